@@ -1,0 +1,141 @@
+/* Images as every layer sees them: a shape, a pointer and strides. */
+#pragma once
+
+#include "kernels/portable.h"
+
+enum { MAX_CHANNELS = 4 };
+
+typedef enum {
+    TYPE_U8,
+    TYPE_I8,
+    TYPE_U16,
+    TYPE_F16,
+    TYPE_BF16,
+    TYPE_F32,
+    TYPE_U32, /* counts; no stage takes them */
+    TYPE_COUNT
+} element_type;
+
+typedef struct {
+    int width, height;
+    uint8_t channels;
+    uint8_t type; /* an element_type */
+    bool planar;
+    bool alpha; /* the fourth channel is opacity, so resampling weights colour by it */
+} image_shape;
+
+typedef struct {
+    int x, y, width, height;
+} image_rect;
+
+/* The elements of a row are adjacent. Rows and planes may lie anywhere, and upside down. */
+typedef struct {
+    uint8_t *data;
+    ptrdiff_t row_stride;   /* bytes */
+    ptrdiff_t plane_stride; /* bytes; used only when planar */
+    image_shape shape;
+} image_view;
+
+INLINE int type_size(int type)
+{
+    return type <= TYPE_I8 ? 1 : type <= TYPE_BF16 ? 2 : 4;
+}
+
+INLINE bool type_is_float(int type)
+{
+    return type >= TYPE_F16 && type <= TYPE_F32;
+}
+
+INLINE int shape_planes(image_shape shape)
+{
+    return shape.planar ? shape.channels : 1;
+}
+
+/* The elements that one pixel has in one plane. */
+INLINE int shape_interleave(image_shape shape)
+{
+    return shape.planar ? 1 : shape.channels;
+}
+
+INLINE int shape_pixel_bytes(image_shape shape)
+{
+    return shape_interleave(shape) * type_size(shape.type);
+}
+
+INLINE size_t shape_row_bytes(image_shape shape)
+{
+    return (size_t)shape.width * shape_pixel_bytes(shape);
+}
+
+INLINE size_t shape_bytes(image_shape shape)
+{
+    return shape_row_bytes(shape) * shape.height * shape_planes(shape);
+}
+
+INLINE image_shape shape_resized(image_shape shape, int width, int height)
+{
+    shape.width = width;
+    shape.height = height;
+    return shape;
+}
+
+INLINE image_rect shape_rect(image_shape shape)
+{
+    image_rect whole = {0, 0, shape.width, shape.height};
+    return whole;
+}
+
+/* The smallest rectangle around both. An empty one adds nothing. */
+INLINE image_rect rect_union(image_rect a, image_rect b)
+{
+    if (a.width == 0 || b.width == 0)
+        return a.width == 0 ? b : a;
+    int x = imin(a.x, b.x), y = imin(a.y, b.y);
+    image_rect both = {x, y, imax(a.x + a.width, b.x + b.width) - x,
+                       imax(a.y + a.height, b.y + b.height) - y};
+    return both;
+}
+
+/* The image in C order, with no gaps: shape_bytes() bytes at `data`. */
+INLINE image_view view_packed(void *data, image_shape shape)
+{
+    ptrdiff_t row = (ptrdiff_t)shape_row_bytes(shape);
+    image_view view = {(uint8_t *)data, row, row * shape.height, shape};
+    return view;
+}
+
+INLINE uint8_t *view_row(const image_view *view, int y)
+{
+    return view->data + y * view->row_stride;
+}
+
+INLINE uint8_t *view_at(const image_view *view, int x, int y, int channel)
+{
+    ptrdiff_t channel_stride =
+        view->shape.planar ? view->plane_stride : type_size(view->shape.type);
+    return view_row(view, y) + (ptrdiff_t)x * shape_pixel_bytes(view->shape) +
+           channel * channel_stride;
+}
+
+INLINE image_view view_crop(image_view view, image_rect rect)
+{
+    view.data = view_at(&view, rect.x, rect.y, 0);
+    view.shape = shape_resized(view.shape, rect.width, rect.height);
+    return view;
+}
+
+INLINE image_view view_upside_down(image_view view)
+{
+    view.data = view_row(&view, view.shape.height - 1);
+    view.row_stride = -view.row_stride;
+    return view;
+}
+
+/* One plane of a planar image, as a one-channel image. */
+INLINE image_view view_plane(image_view view, int channel)
+{
+    view.data += channel * view.plane_stride;
+    view.shape.channels = 1;
+    view.shape.planar = view.shape.alpha = false;
+    return view;
+}

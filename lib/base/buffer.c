@@ -1,0 +1,71 @@
+#include "lib/base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/base/error.h"
+
+enum { CACHE_LINE = 64 };
+
+static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
+{
+    if (buffer->data && needed <= buffer->capacity)
+        return true;
+    size_t grown = buffer->capacity + buffer->capacity / 2 + CACHE_LINE;
+    size_t capacity = align_up(needed > grown ? needed : grown, CACHE_LINE);
+    uint8_t *data = capacity >= needed ? aligned_alloc(CACHE_LINE, capacity) : NULL;
+    if (!data)
+        return FAIL_NO_MEMORY(error);
+    if (buffer->data)
+        memcpy(data, buffer->data, buffer->size);
+    free(buffer->data);
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+bool buffer_allocate(byte_buffer *buffer, size_t size, roccv_error *error)
+{
+    buffer->size = 0;
+    return buffer_extend(buffer, size, error) != NULL;
+}
+
+void *buffer_extend(byte_buffer *buffer, size_t size, roccv_error *error)
+{
+    if (!reserve(buffer, buffer->size + size, error))
+        return NULL;
+    buffer->size += size;
+    return buffer->data + buffer->size - size;
+}
+
+bool buffer_append(byte_buffer *buffer, const void *bytes, size_t size, roccv_error *error)
+{
+    void *end = buffer_extend(buffer, size, error);
+    if (end && size > 0)
+        memcpy(end, bytes, size);
+    return end != NULL;
+}
+
+bool buffer_print(byte_buffer *buffer, roccv_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    char *end = buffer_extend(buffer, length + 1, error);
+    if (!end)
+        return false;
+    va_start(arguments, format);
+    vsnprintf(end, length + 1, format, arguments);
+    va_end(arguments);
+    buffer->size--;
+    return true;
+}
+
+void buffer_free(byte_buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (byte_buffer){0};
+}

@@ -1,0 +1,24 @@
+/* Memory that only grows, so that a steady run stops allocating. */
+#pragma once
+
+#include "lib/roccv.h"
+
+/* Zeroed, it is empty. `data` is aligned to a cache line. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} byte_buffer;
+
+/* Makes the buffer `size` bytes of no particular value. */
+bool buffer_allocate(byte_buffer *buffer, size_t size, roccv_error *error);
+
+/* Adds `size` bytes of no particular value and returns them, or NULL. `data` may move. */
+void *buffer_extend(byte_buffer *buffer, size_t size, roccv_error *error);
+
+bool buffer_append(byte_buffer *buffer, const void *bytes, size_t size, roccv_error *error);
+
+/* Appends text, and a NUL after it that `size` does not count. */
+__attribute__((format(printf, 3, 4))) bool buffer_print(byte_buffer *buffer, roccv_error *error,
+                                                        const char *format, ...);
+
+void buffer_free(byte_buffer *buffer);

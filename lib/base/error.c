@@ -1,0 +1,25 @@
+#include "lib/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_set(roccv_error *error, roccv_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->status = status;
+}
+
+void error_prefix(roccv_error *error, const char *format, ...)
+{
+    char prefix[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+
+    roccv_error cause = *error;
+    error_set(error, cause.status, "%s: %s", prefix, cause.message);
+}

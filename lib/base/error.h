@@ -1,0 +1,15 @@
+/* Reporting a failure to the caller. */
+#pragma once
+
+#include "lib/roccv.h"
+
+__attribute__((format(printf, 3, 4))) void error_set(roccv_error *error, roccv_status status,
+                                                     const char *format, ...);
+
+/* Puts "PREFIX: " in front of the message. */
+__attribute__((format(printf, 2, 3))) void error_prefix(roccv_error *error, const char *format,
+                                                        ...);
+
+/* For `return FAIL(...)`. A macro, so that compilers and analysers see the false. */
+#define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), false)
+#define FAIL_NO_MEMORY(error) FAIL(error, ROCCV_MACHINE_FAILED, "out of memory")

@@ -1,0 +1,3 @@
+#include "lib/roccv.h"
+
+const char *const roccv_type_names[] = {"u8", "i8", "u16", "f16", "bf16", "f32", "u32", NULL};
