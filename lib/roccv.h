@@ -34,8 +34,14 @@ typedef enum {
     ROCCV_COLOR_INDEX
 } roccv_color;
 
+/** "auto", "rgb" and so on, by roccv_color, ending with NULL. */
+extern const char *const roccv_color_names[];
+
 /** The type that image files are decoded to. Arrays keep their own. */
 typedef enum { ROCCV_DEPTH_U8, ROCCV_DEPTH_F32, ROCCV_DEPTH_KEEP } roccv_depth;
+
+/** "u8", "f32" and "keep", by roccv_depth, ending with NULL. */
+extern const char *const roccv_depth_names[];
 
 /** What becomes of colour where alpha must go. */
 typedef struct {
@@ -43,14 +49,17 @@ typedef struct {
     uint8_t rgb[3];
 } roccv_background;
 
+enum { ROCCV_MAX_SIDE = 65500, ROCCV_DEFAULT_MAX_PIXELS = 1 << 28 };
+
 /** How inputs become pixels. These are the options that a manifest records. */
 typedef struct {
     roccv_color color;
     roccv_depth depth;
     roccv_background background;
-    bool planar_arrays; /**< arrays are CHW or NCHW */
-    bool no_orient;     /**< leave EXIF orientation unapplied */
-    bool fast_decode;   /**< allow DCT-scaled decoding ahead of a shrink */
+    bool planar_arrays;  /**< arrays are CHW or NCHW */
+    bool no_orient;      /**< leave EXIF orientation unapplied */
+    bool fast_decode;    /**< allow DCT-scaled decoding ahead of a shrink */
+    uint64_t max_pixels; /**< of one image; 0 for ROCCV_DEFAULT_MAX_PIXELS */
 } roccv_decode_options;
 
 /** Where the inputs are. */
@@ -65,4 +74,8 @@ typedef struct {
     const char *format;   /**< of a folder's files; NULL to follow each input */
     int quality;          /**< of lossy formats, 1 to 100; 0 for 90 */
     const char *manifest; /**< NULL for none */
+    const char *report; /**< a file that the caller will write, checked like the others; or NULL */
 } roccv_output_options;
+
+/** Writes a file whole or not at all, making its folder if need be. "-" is standard output. */
+bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error);

@@ -1,0 +1,38 @@
+/* The JSON Lines record of a run: a header, then a line for each result or failure. */
+#pragma once
+
+#include "lib/io/hash.h"
+#include "lib/io/sink.h"
+
+typedef struct manifest_writer manifest_writer;
+
+typedef struct {
+    const char *pipeline; /* with its presets expanded */
+    uint64_t seed;
+    int copies;
+    const roccv_input_options *inputs;
+    const roccv_decode_options *decode; /* with the colour resolved */
+} manifest_header;
+
+typedef struct {
+    const char *input;              /* its name */
+    const content_hash *input_hash; /* NULL if it could not be read */
+    int copy;
+    const char *error; /* the cause of a failure, which has none of the fields below; or NULL */
+    sink_place place;
+    image_shape shape;
+    content_hash hash; /* hash_bytes() of the packed pixels */
+    const char *replay;
+} manifest_line;
+
+/* Call it after sink_open(), which checks the path. */
+manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error);
+
+/* One call at a time, in input order. */
+bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_error *error);
+
+/* Gives the file its final name. */
+bool manifest_publish(manifest_writer *manifest, roccv_error *error);
+
+/* Discards the file unless it is published. `manifest` may be NULL. */
+void manifest_close(manifest_writer *manifest);

@@ -1,0 +1,11 @@
+/* What travels from an input file to its output beside the pixels. */
+#pragma once
+
+#include "lib/roccv.h"
+
+/* Zeroed, there is none. */
+typedef struct {
+    const uint8_t *icc;
+    size_t icc_size;
+    double dpi_x, dpi_y;
+} image_metadata;

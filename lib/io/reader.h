@@ -1,0 +1,42 @@
+/* Turns an input into pixels in two moves: the header, and then only the region that is needed.
+ *
+ * A reader belongs to one thread and is reused for input after input. Its messages give the cause
+ * alone; the caller names the input. */
+#pragma once
+
+#include "lib/io/hash.h"
+#include "lib/io/inputs.h"
+#include "lib/io/metadata.h"
+
+typedef struct image_reader image_reader;
+
+/* Its pointers are good until the reader opens another input. */
+typedef struct {
+    image_shape shape;   /* as it will be decoded: after --color and --dtype, before orientation */
+    int orientation;     /* EXIF's 1 to 8, for the caller to apply; 1 under --no-orient */
+    const char *format;  /* "jpeg", "png", "npy", "synth"...; a literal */
+    bool is_array;       /* .npy or `synth:` */
+    bool lost_depth;     /* 16-bit samples keep only their high byte; worth one warning a run */
+    const char *warning; /* about this input, or NULL; a literal */
+    image_metadata metadata;
+} image_info;
+
+/* `options` is copied; ROCCV_COLOR_AUTO is read as KEEP. `seed` makes the `synth:` inputs. */
+image_reader *reader_create(const roccv_decode_options *options, uint64_t seed, roccv_error *error);
+void reader_destroy(image_reader *reader);
+
+/* Reads the input's bytes and parses its header. The open input may be abandoned at any point. */
+bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
+                 roccv_error *error);
+
+/* Hashes the file, or what defines the row or `synth:` image. It works after a failed open too,
+ * and returns false if there were no bytes to read. */
+bool reader_hash(const image_reader *reader, content_hash *hash);
+
+/* The rectangle that reader_decode() writes in order to give `wanted`, which is not empty. */
+image_rect reader_cover(const image_reader *reader, image_rect wanted);
+
+/* Decodes into `view`, which has the image's shape at the size of reader_cover(wanted), and any
+ * strides. Only the pixels of `wanted` are sure to be right. Call it once for each open. */
+bool reader_decode(image_reader *reader, image_rect wanted, const image_view *view,
+                   roccv_error *error);

@@ -1,0 +1,54 @@
+/* Where results go: a folder of files, one image, a stacked tensor, or nowhere. */
+#pragma once
+
+#include "lib/io/inputs.h"
+#include "lib/io/metadata.h"
+
+typedef struct result_sink result_sink;
+
+/* What the command line alone says about the results. It decides their names and formats. */
+typedef struct {
+    int copies;       /* --repeat; at least 1 */
+    bool beyond_u16;  /* an image file comes out as a float, i8 or u32, --dtype included */
+    bool bf16;        /* results are bf16 */
+    bool planar;      /* an image file comes out planar */
+    bool normalised;  /* values leave 0..1, so that no image format can hold them */
+    bool thresholded; /* results are two-level, which a lossy format would spoil */
+} result_traits;
+
+typedef struct {
+    size_t input; /* its index in the list */
+    int copy;
+    image_view pixels;       /* packed, and in host memory */
+    image_metadata metadata; /* the input's; a profile that no longer fits is left out */
+} sink_result;
+
+/* Whether the output is one stacked tensor, which makes RGB the default colour. */
+bool sink_is_stack(const roccv_output_options *options);
+
+/* Refuses, as ROCCV_BAD_USAGE and before writing anything, outputs that would overwrite an input
+ * or each other, the manifest and report among them. `options` and `inputs` must outlive it. */
+result_sink *sink_open(const roccv_output_options *options, const input_list *inputs,
+                       const result_traits *traits, roccv_error *error);
+
+/* Encodes and writes the result if it is a file of its own. Any thread may call it, in any order,
+ * each with a `scratch` that it keeps between calls. */
+bool sink_store(const result_sink *sink, const sink_result *result, byte_buffer *scratch,
+                roccv_error *error);
+
+/* Where a result went. */
+typedef struct {
+    const char *path; /* its own file, or NULL; good until the next commit */
+    int64_t row;      /* its row of the stack, or -1 */
+} sink_place;
+
+/* Follows a successful store, one call at a time and in input order. It appends a stack's row, and
+ * reads the pixels only then. A shape unlike the first row's is ROCCV_BAD_INPUT. */
+bool sink_commit(result_sink *sink, const sink_result *result, sink_place *place,
+                 roccv_error *error);
+
+/* Gives a stack its final name. One with no rows is not written. */
+bool sink_publish(result_sink *sink, roccv_error *error);
+
+/* Discards whatever is not published. `sink` may be NULL. */
+void sink_close(result_sink *sink);
