@@ -26,4 +26,5 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 
+add_subdirectory(kernels)
 add_subdirectory(lib)

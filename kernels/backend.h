@@ -1,0 +1,56 @@
+/* The GPU backend: a module, loaded on first use, that exports one table of functions. */
+#pragma once
+
+#include "kernels/step.h"
+
+/* Raise it with any change to this file or to the layout of a step. */
+enum { GPU_BACKEND_VERSION = 1 };
+
+#define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
+
+typedef struct {
+    char name[256];
+    size_t memory_bytes, cache_bytes;
+} gpu_properties;
+
+/* Work on a queue runs in order, and beside that of other queues. One thread uses it at a time. */
+typedef struct gpu_queue gpu_queue;
+
+typedef enum { GPU_UPLOAD, GPU_KERNELS, GPU_DOWNLOAD, GPU_COPY } gpu_activity;
+
+/* A stretch of a queue's time, by the device's own clock. */
+typedef struct {
+    gpu_activity activity;
+    int stage;    /* of GPU_KERNELS: wave_stage() of its steps */
+    double start; /* in seconds since the queue began the first work after its last wait() */
+    double seconds;
+} gpu_span;
+
+/* NULL for success, or else the runtime's own words, which live for ever. */
+typedef const char *gpu_failure;
+
+typedef struct {
+    int version;
+    const char *runtime; /* "CUDA", "HIP" */
+
+    gpu_failure (*count_devices)(int *count);
+    gpu_failure (*describe)(int device, gpu_properties *properties);
+
+    /* Memory on the device, or pinned on the host. Both are aligned to 256 bytes. */
+    gpu_failure (*allocate)(int device, size_t bytes, bool on_host, void **memory);
+    void (*release)(int device, void *memory, bool on_host);
+
+    gpu_failure (*open_queue)(int device, bool timed, gpu_queue **queue);
+    void (*close_queue)(gpu_queue *queue);
+
+    /* These three return before the work is done. */
+    gpu_failure (*transfer)(gpu_queue *queue, gpu_activity direction, void *to, const void *from,
+                            size_t bytes);
+    gpu_failure (*zero)(gpu_queue *queue, void *memory, size_t bytes);
+    /* Runs the steps of a whole batch, wave by wave. It has taken a copy of them, and of their
+     * operations and constants, when it returns. At most one call between two waits. */
+    gpu_failure (*launch)(gpu_queue *queue, const image_step *steps, size_t count);
+
+    /* Waits for all the work so far. A timed queue gives its spans, valid until its next call. */
+    gpu_failure (*wait)(gpu_queue *queue, const gpu_span **spans, size_t *span_count);
+} gpu_backend;

@@ -1,0 +1,53 @@
+/* Colour arithmetic, in torchvision's order of operations. */
+#pragma once
+
+#include "kernels/element.h"
+
+/* The weights sum to 0.9999, so the floor of white is 254, as in torchvision. */
+INLINE float color_luma(float red, float green, float blue, int type)
+{
+    float luma = fmaf(blue, 0.114f, fmaf(green, 0.587f, red * 0.2989f));
+    return type == TYPE_U8 ? floorf(luma) : luma;
+}
+
+/* factor * value + (1 - factor) * other, clamped, and for u8 truncated. */
+INLINE float color_blend(float value, float other, float factor, float white, int type)
+{
+    float blend = fclamp(fmaf(other, 1 - factor, value * factor), 0, white);
+    return type == TYPE_U8 ? floorf(blend) : blend;
+}
+
+/* What a pixel adds to a luma sum, in units of 1 / `scale`. Integers add up in any order. */
+INLINE int32_t color_luma_units(float luma, float scale)
+{
+    return (int32_t)rintf(fclamp(luma * scale, -0x1p30f, 0x1p30f));
+}
+
+/* Turns the hue of `rgb`, each 0..1, by a fraction of the circle. */
+INLINE void color_turn_hue(float *rgb, float turn)
+{
+    float r = rgb[0], g = rgb[1], b = rgb[2];
+    float high = r > g ? r : g, low = r < g ? r : g;
+    high = high > b ? high : b;
+    low = low < b ? low : b;
+    float range = high - low, divisor = range == 0 ? 1 : range;
+    float saturation = range / (range == 0 ? 1 : high);
+    float rc = (high - r) / divisor, gc = (high - g) / divisor, bc = (high - b) / divisor;
+
+    float hue = (high == r ? bc - gc : high == g ? rc + 2 - bc : gc + 4 - rc) * (1.0f / 6) + 1;
+    hue = hue - floorf(hue) + turn;
+    hue = (hue - floorf(hue)) * 6;
+    float sector = floorf(hue), along = saturation * (hue - sector);
+
+    float falling = fclamp((1 - along) * high, 0, 1);
+    float rising = fclamp((along + (1 - saturation)) * high, 0, 1);
+    float bottom = fclamp((1 - saturation) * high, 0, 1);
+    sector = sector < 6 ? sector : 0;
+    rgb[0] = sector < 1   ? high
+             : sector < 2 ? falling
+             : sector < 4 ? bottom
+             : sector < 5 ? rising
+                          : high;
+    rgb[1] = sector < 1 ? rising : sector < 3 ? high : sector < 4 ? falling : bottom;
+    rgb[2] = sector < 2 ? bottom : sector < 3 ? rising : sector < 5 ? high : falling;
+}

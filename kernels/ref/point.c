@@ -1,0 +1,68 @@
+/* Loading and storing a pixel, and the primitives that do no more. */
+#include "kernels/ref/primitives.h"
+
+ref_pixel ref_load(const image_view *view, int x, int y)
+{
+    ref_pixel pixel = {{0}};
+    for (int c = 0; c < view->shape.channels; c++)
+        pixel.channel[c] = view_load(view, x, y, c);
+    return pixel;
+}
+
+ref_pixel ref_load_bordered(const image_step *step, int x, int y)
+{
+    const image_border *border = &step->window.border;
+    x = border_index(x, step->src.shape.width, border->mode);
+    y = border_index(y, step->src.shape.height, border->mode);
+    if (x >= 0 && y >= 0)
+        return ref_load(&step->src, x, y);
+
+    ref_pixel constant;
+    memcpy(constant.channel, border->value, sizeof constant.channel);
+    return constant;
+}
+
+void ref_store(const image_step *step, int x, int y, ref_pixel pixel)
+{
+    int channels = step->dst.shape.channels;
+    for (int c = 0; c < channels; c++)
+        pixel.channel[c] = round_to_type(pixel.channel[c], step->src.shape.type);
+
+    for (int i = 0; i < step->op_count; i++) {
+        const point_op *op = &step->ops[i];
+        if (op->code >= POINT_FIRST_MIXING)
+            point_mix(op->code, op->type, op, pixel.channel);
+        else
+            for (int c = 0; c < channels; c++)
+                pixel.channel[c] =
+                    point_chain_channel(op, 1, pixel.channel[c], step->first_channel + c);
+    }
+
+    x = step->mirror ? step->dst.shape.width - 1 - x : x;
+    for (int c = 0; c < channels; c++)
+        view_store(&step->dst, x, y, c, pixel.channel[c]);
+}
+
+void ref_point(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x++)
+            ref_store(step, x, y, ref_load(&step->src, x, y));
+}
+
+void ref_transpose(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x++)
+            ref_store(step, x, y, ref_load(&step->src, y, x));
+}
+
+void ref_pad(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x++)
+            ref_store(step, x, y, ref_load_bordered(step, step->x + x, step->y + y));
+}

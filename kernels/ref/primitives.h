@@ -1,0 +1,27 @@
+/* The reference's primitives, and the loads and the store that they share. */
+#pragma once
+
+#include "kernels/step.h"
+
+typedef struct {
+    float channel[MAX_CHANNELS];
+} ref_pixel;
+
+ref_pixel ref_load(const image_view *view, int x, int y);
+
+/* From the step's source, or from its window's border. */
+ref_pixel ref_load_bordered(const image_step *step, int x, int y);
+
+/* `pixel` is rounded to the source's type on the way in. */
+void ref_store(const image_step *step, int x, int y, ref_pixel pixel);
+
+void ref_point(const image_step *step, void *workspace);
+void ref_transpose(const image_step *step, void *workspace);
+void ref_pad(const image_step *step, void *workspace);
+void ref_luma_sum(const image_step *step, void *workspace);
+
+size_t ref_resample_workspace(const image_step *step);
+void ref_resample(const image_step *step, void *workspace);
+
+size_t ref_filter_workspace(const image_step *step);
+void ref_filter(const image_step *step, void *workspace);
