@@ -1,0 +1,37 @@
+# Builds the HIP sources into a loadable module with a GPU vendor's compiler. These are custom
+# commands because CMake's own HIP language accepts only a complete ROCm installation.
+
+file(GLOB ROCCV_HIP_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/hip/*.hip)
+
+# roccv_add_gpu_module(VENDOR COMPILER path COMPILE flags... LINK flags...)
+# Adds the target roccv-VENDOR, which makes libroccv-VENDOR.so beside the program.
+function(roccv_add_gpu_module vendor)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" COMPILER "COMPILE;LINK")
+    set(module ${PROJECT_BINARY_DIR}/libroccv-${vendor}.so)
+    message(STATUS "libroccv-${vendor}.so: built with ${arg_COMPILER}")
+
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${vendor})
+    set(objects)
+    foreach(source IN LISTS ROCCV_HIP_SOURCES)
+        cmake_path(GET source STEM name)
+        set(object ${vendor}/${name}.o)
+        add_custom_command(
+            OUTPUT ${object}
+            COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${arg_COMPILER} ${arg_COMPILE} -std=c++17 -O3
+                    -I${PROJECT_SOURCE_DIR} -MD -MF ${object}.d -c ${source} -o ${object}
+            DEPENDS ${source}
+            DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/${object}.d
+            COMMENT "Building ${name}.hip for ${vendor}"
+            VERBATIM)
+        list(APPEND objects ${object})
+    endforeach()
+
+    add_custom_command(
+        OUTPUT ${module}
+        COMMAND ${arg_COMPILER} -shared ${objects} ${arg_LINK} -o ${module}
+                -Xlinker --no-undefined -Xlinker --exclude-libs=ALL
+        DEPENDS ${objects}
+        COMMENT "Linking libroccv-${vendor}.so"
+        VERBATIM)
+    add_custom_target(roccv-${vendor} ALL DEPENDS ${module})
+endfunction()

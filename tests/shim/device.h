@@ -1,0 +1,184 @@
+/* The keywords, vector types and intrinsics of HIP's kernel language. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+#include <type_traits>
+#include <utility>
+
+#include "tests/shim/launch.h"
+
+#define __host__
+#define __device__
+#define __global__
+#define __constant__
+#define __forceinline__ inline __attribute__((always_inline))
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+/* One block runs at a time, so a static variable serves, and ASan guards its ends. shared.ld finds
+ * it by the tag; a section attribute would be simpler, but GCC ignores those in templates. */
+#define __shared__ static __attribute__((used, abi_tag("shim_shared")))
+#define HIP_DYNAMIC_SHARED(type, name) auto *const name = static_cast<type *>(shim::dynamic_shared);
+
+#define SHIM_VECTOR2(name, T)            \
+    struct alignas(2 * sizeof(T)) name { \
+        T x, y;                          \
+    };                                   \
+    inline name make_##name(T x, T y)    \
+    {                                    \
+        return {x, y};                   \
+    }
+#define SHIM_VECTOR4(name, T)                   \
+    struct alignas(4 * sizeof(T)) name {        \
+        T x, y, z, w;                           \
+    };                                          \
+    inline name make_##name(T x, T y, T z, T w) \
+    {                                           \
+        return {x, y, z, w};                    \
+    }
+
+SHIM_VECTOR4(uchar4, unsigned char)
+SHIM_VECTOR2(int2, int)
+SHIM_VECTOR4(int4, int)
+SHIM_VECTOR2(uint2, unsigned)
+SHIM_VECTOR4(uint4, unsigned)
+SHIM_VECTOR2(float2, float)
+SHIM_VECTOR4(float4, float)
+
+inline void __syncthreads(shim::call_site site = {})
+{
+    shim::wait_for_block(site);
+}
+
+inline unsigned long long __ballot(int predicate, shim::call_site site = {})
+{
+    return shim::exchange_in_warp(predicate != 0, site).nonzero;
+}
+
+namespace shim
+{
+
+/* `value` as lane `source` of this group of `width` lanes has it; outside the group, our own. */
+template <typename T> T shuffle(T value, int source, int width, call_site site)
+{
+    static_assert(std::is_arithmetic_v<T> && sizeof(T) <= sizeof(uint64_t));
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    const warp_values &offered = exchange_in_warp(bits, site);
+    if (source >= 0 && source < width)
+        memcpy(&value, &offered.lanes[lane() / width * width + source], sizeof value);
+    return value;
+}
+
+/* Keeps an argument out of template deduction, so that it converts as with HIP's overloads. */
+template <typename T> using same = std::common_type_t<T>;
+
+} // namespace shim
+
+template <typename T> T __shfl(T value, int lane, int width = warpSize, shim::call_site site = {})
+{
+    return shim::shuffle(value, lane & (width - 1), width, site);
+}
+
+template <typename T>
+T __shfl_up(T value, unsigned delta, int width = warpSize, shim::call_site site = {})
+{
+    return shim::shuffle(value, shim::lane() % width - (int)delta, width, site);
+}
+
+template <typename T>
+T __shfl_down(T value, unsigned delta, int width = warpSize, shim::call_site site = {})
+{
+    return shim::shuffle(value, shim::lane() % width + (int)delta, width, site);
+}
+
+template <typename T>
+T __shfl_xor(T value, int mask, int width = warpSize, shim::call_site site = {})
+{
+    return shim::shuffle(value, (shim::lane() % width) ^ mask, width, site);
+}
+
+template <typename T> T min(T a, T b)
+{
+    return b < a ? b : a;
+}
+
+template <typename T> T max(T a, T b)
+{
+    return a < b ? b : a;
+}
+
+/* Integers only: the order of float additions would change their sum. */
+template <typename T> T atomicAdd(T *address, shim::same<T> value)
+{
+    return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+}
+
+template <typename T> T atomicOr(T *address, shim::same<T> value)
+{
+    return std::exchange(*address, *address | value);
+}
+
+template <typename T> T atomicMin(T *address, shim::same<T> value)
+{
+    return std::exchange(*address, min(*address, value));
+}
+
+template <typename T> T atomicMax(T *address, shim::same<T> value)
+{
+    return std::exchange(*address, max(*address, value));
+}
+
+template <typename T> T atomicExch(T *address, shim::same<T> value)
+{
+    return std::exchange(*address, value);
+}
+
+template <typename T> T atomicCAS(T *address, shim::same<T> expected, shim::same<T> value)
+{
+    return std::exchange(*address, *address == expected ? value : *address);
+}
+
+inline void __threadfence()
+{
+}
+
+template <typename T> T __ldg(const T *address)
+{
+    return *address;
+}
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector)
+{
+    uint64_t bytes = uint64_t{high} << 32 | low;
+    unsigned result = 0;
+    for (int i = 0; i < 4; i++)
+        result |= (unsigned)(bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+    return result;
+}
+
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift)
+{
+    return (unsigned)((uint64_t{high} << 32 | low) >> (shift & 31));
+}
+
+inline unsigned __umulhi(unsigned a, unsigned b)
+{
+    return (unsigned)(uint64_t{a} * b >> 32);
+}
+
+inline int __popc(unsigned bits)
+{
+    return __builtin_popcount(bits);
+}
+
+inline int __popcll(unsigned long long bits)
+{
+    return __builtin_popcountll(bits);
+}
+
+inline int __clz(unsigned bits)
+{
+    return bits == 0 ? 32 : __builtin_clz(bits);
+}

@@ -1,0 +1,56 @@
+/* Launching a kernel on the host, and the places where its threads wait for one another. */
+#pragma once
+
+#include <stdint.h>
+
+#include "tests/shim/runtime.h"
+
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)
+        : x(width), y(height), z(depth)
+    {
+    }
+};
+
+extern dim3 gridDim, blockDim, blockIdx, threadIdx;
+extern const int warpSize; /* $ROCCV_SHIM_WARP: 32, the default, or 64 */
+
+namespace shim
+{
+
+/* As a default argument, the line of the call. */
+struct call_site {
+    const char *file;
+    int line;
+    call_site(const char *in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at)
+    {
+    }
+};
+
+/* What the lanes of a warp offered at one exchange. */
+struct warp_values {
+    uint64_t lanes[64]; /* garbage for lanes that have returned */
+    uint64_t nonzero;   /* a bit for each lane that took part and offered other than 0 */
+};
+
+extern void *dynamic_shared;
+
+int lane();
+void wait_for_block(call_site site);
+const warp_values &exchange_in_warp(uint64_t value, call_site site);
+
+void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*body)(void *), void *context);
+
+template <typename... Parameters, typename... Arguments>
+void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes,
+            hipStream_t /*stream*/, Arguments... arguments)
+{
+    auto call = [&] { kernel(arguments...); };
+    auto body = [](void *context) { (*(decltype(call) *)context)(); };
+    run_grid(grid, block, shared_bytes, body, &call);
+}
+
+} // namespace shim
+
+#define hipLaunchKernelGGL(...) shim::launch(__VA_ARGS__)
