@@ -47,7 +47,7 @@ function(find_rocm)
     endif()
 endfunction()
 
-# The same from Debian's clang and HIP runtime, with the device libraries that scripts/test installs.
+# The same from Debian's clang and HIP runtime, with the device libraries that scripts/check-amd installs.
 function(find_clang_hip)
     set(cache $ENV{XDG_CACHE_HOME})
     if(NOT cache)

@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# What every script needs: installing packages, and building. Sourcing it enters the project's root.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/roccv
+
+heading() {
+    printf '\n== %s (at %d s)\n' "$1" "$SECONDS"
+}
+
+die() {
+    echo "$0: $1" >&2
+    exit 1
+}
+
+# debian_packages GROUP...
+debian_packages() {
+    awk -v groups=" $* " '/^[^#]/ && index(groups, " " $2 " ") { print $1 }' scripts/debian-packages.txt
+}
+
+# install_debian GROUP...
+install_debian() {
+    local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+    command -v dpkg-query >/dev/null ||
+        die "this script is for Debian and Ubuntu; docs/development.md shows how to build elsewhere"
+    for package in $(debian_packages "$@"); do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get update -q
+    "${as_root[@]}" apt-get install -q -y --no-install-recommends "${missing[@]}"
+}
+
+# python_packages COLUMN
+python_packages() {
+    awk -v column="$1" '/^[^#]/ { print $column }' scripts/python-packages.txt
+}
+
+# Puts the reference libraries and Python tools first on PATH, installing them if their list changed.
+install_python() {
+    local prefix=$tools/python packages
+    if ! cmp -s scripts/python-packages.txt "$prefix/roccv-packages.txt"; then
+        # conda-forge is preferred for its CPU-only torch, a small fraction of the size of PyPI's.
+        if command -v micromamba >/dev/null && [[ ! -f $prefix/pyvenv.cfg ]]; then
+            mapfile -t packages < <(python_packages 1)
+            [[ -d $prefix/conda-meta ]] || micromamba create -q -y -p "$prefix" -c conda-forge python=3.12
+            micromamba install -q -y -p "$prefix" -c conda-forge "${packages[@]}"
+        else
+            mapfile -t packages < <(python_packages 2)
+            install_debian venv
+            [[ -x $prefix/bin/pip ]] || python3 -m venv "$prefix"
+            "$prefix/bin/pip" install -q "${packages[@]}"
+        fi
+        cp scripts/python-packages.txt "$prefix/roccv-packages.txt"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
+# With paths made relative, a clone in another folder finds the same objects in ccache.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+    CMAKE_GENERATOR=Ninja CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache \
+        cmake -B "$@"
+}
+
+# build FOLDER [CMAKE_OPTION...]
+build() {
+    configure "$@"
+    cmake --build "$1" --parallel "$(nproc)"
+}
+
+# run_ctest FOLDER
+run_ctest() {
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
+}
