@@ -74,6 +74,8 @@ function(add_hip_module)
     endif()
 
     list(TRANSFORM ROCCV_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
+    # The device's memcpy must be declared before the shared maths that calls it. nvcc does so itself.
+    list(APPEND flags -include hip/hip_runtime.h)
     roccv_add_gpu_module(hip COMPILER ${compiler}
                          COMPILE -x hip ${targets} ${flags} ${host_flags} LINK ${libraries})
 endfunction()

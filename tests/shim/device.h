@@ -19,6 +19,8 @@
 /* One block runs at a time, so a static variable serves, and ASan guards its ends. shared.ld finds
  * it by the tag; a section attribute would be simpler, but GCC ignores those in templates. */
 #define __shared__ static __attribute__((used, abi_tag("shim_shared")))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
 #define HIP_DYNAMIC_SHARED(type, name) auto *const name = static_cast<type *>(shim::dynamic_shared);
 
 #define SHIM_VECTOR2(name, T)            \
@@ -37,6 +39,7 @@
     {                                           \
         return {x, y, z, w};                    \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 SHIM_VECTOR4(uchar4, unsigned char)
 SHIM_VECTOR2(int2, int)
