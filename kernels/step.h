@@ -35,7 +35,7 @@ typedef enum {
     /* Adds color_luma_units() of each pixel to the int64_t at `counters`. u8 or f32; no `dst`. */
     PRIMITIVE_LUMA_SUM,
     PRIMITIVE_COUNT
-} primitive;
+} step_primitive;
 
 typedef struct {
     resample_axis horizontal, vertical;
@@ -48,7 +48,7 @@ typedef struct {
 } window_params;
 
 typedef struct {
-    uint8_t primitive;
+    uint8_t primitive; /* a step_primitive */
     uint8_t op_count;
     uint8_t first_channel; /* to `ops`, channel c of this step is channel first_channel + c */
     bool mirror;

@@ -40,7 +40,6 @@ INLINE double axis_stretch(const resample_axis *axis)
 INLINE double axis_support(const resample_axis *axis)
 {
     switch (axis->filter) {
-    case FILTER_NEAREST: return 0.5;
     case FILTER_BOX: return 0.5 * axis_stretch(axis);
     case FILTER_LINEAR: return axis_stretch(axis);
     case FILTER_LANCZOS: return 3 * axis_stretch(axis);
@@ -51,6 +50,8 @@ INLINE double axis_support(const resample_axis *axis)
 /* No window of this axis has more taps. The margin covers rounding at the window's two ends. */
 INLINE int axis_max_taps(const resample_axis *axis)
 {
+    if (axis->filter == FILTER_NEAREST)
+        return 1;
     double width = 2 * axis_support(axis);
     bool exact = axis->start == 0 && axis->scale == (int)axis->scale && width == (int)width;
     return imin((int)(width + 1e-6) + !exact, axis->source_size);
