@@ -75,15 +75,15 @@ INLINE int wave_stage(uint32_t wave)
     return (int)(wave / WAVES_PER_STAGE);
 }
 
-INLINE bool primitive_reduces(int primitive)
+INLINE bool primitive_reduces(int kind)
 {
-    return primitive == PRIMITIVE_LUMA_SUM;
+    return kind == PRIMITIVE_LUMA_SUM;
 }
 
 /* A plain store has no operations, and changes neither direction nor type nor layout. */
-INLINE bool primitive_has_plain_store(int primitive)
+INLINE bool primitive_has_plain_store(int kind)
 {
-    return primitive == PRIMITIVE_TRANSPOSE || primitive == PRIMITIVE_PAD;
+    return kind == PRIMITIVE_TRANSPOSE || kind == PRIMITIVE_PAD;
 }
 
 /* The rows by which a step's work can be shared out. */
