@@ -3,3 +3,21 @@ target_sources(roccv_lib PRIVATE ${sources})
 
 pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libjpeg libpng stb)
 target_link_libraries(roccv_lib PUBLIC PkgConfig::Codecs)
+
+# A format whose library is missing, or that is turned off, is refused by name at run time.
+function(optional_format name)
+    option(ROCCV_${name} "Support ${name} files, if the library is found" ON)
+    if(ROCCV_${name})
+        pkg_check_modules(Format${name} QUIET IMPORTED_TARGET GLOBAL ${ARGN})
+    endif()
+    if(ROCCV_${name} AND Format${name}_FOUND)
+        target_compile_definitions(roccv_lib PRIVATE ROCCV_HAVE_${name})
+        target_link_libraries(roccv_lib PUBLIC PkgConfig::Format${name})
+    else()
+        message(STATUS "Building without ${name} files")
+    endif()
+endfunction()
+
+optional_format(WEBP libwebp libwebpdemux libwebpmux)
+optional_format(TIFF libtiff-4>=4.5)
+optional_format(GIF libgif)

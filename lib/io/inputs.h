@@ -13,7 +13,7 @@ typedef struct {
     input_kind kind;
     const char *path; /* as the user would type it; messages name this */
     const char *name; /* decides the random draws and the output's name */
-    uint32_t row;     /* of a batch array */
+    uint32_t row;     /* of a batch array, or the number of a `synth:` image */
 } input_entry;
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     byte_buffer records, strings;
 } input_list;
 
-/* Fills a zeroed list. `output` (or NULL) is a path that is left out where a folder holds it.
+/* Fills a zeroed list. The folder `output`, if it is one, is left out where another holds it.
  * A path that doesn't exist, a wrong `synth:` and an empty list are ROCCV_BAD_USAGE. What cannot
  * be read inside a folder is listed all the same, and fails by name when it is opened. */
 bool inputs_gather(input_list *inputs, const roccv_input_options *options, const char *output,

@@ -14,6 +14,7 @@ typedef struct {
     bool planar;      /* an image file comes out planar */
     bool normalised;  /* values leave 0..1, so that no image format can hold them */
     bool thresholded; /* results are two-level, which a lossy format would spoil */
+    roccv_background background; /* for alpha that a format cannot hold */
 } result_traits;
 
 typedef struct {

@@ -1,0 +1,33 @@
+#include "lib/base/utf8.h"
+
+/* The length of the character at `bytes`, or 0 if it is malformed. */
+static int character_length(const uint8_t *bytes)
+{
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+    int length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7f >> length);
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *error)
+{
+    escaped->size = 0;
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        int length = character_length(at);
+        if (!(length ? buffer_append(escaped, at, (size_t)length, error)
+                     : buffer_print(escaped, error, "\\x%02x", *at)))
+            return NULL;
+        at += imax(length, 1);
+    }
+    return buffer_append(escaped, "", 1, error) ? (const char *)escaped->data : NULL;
+}

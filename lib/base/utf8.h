@@ -1,0 +1,7 @@
+/* File names are bytes, but JSON and HTML must be UTF-8. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+/* Returns `text` with each byte that is not UTF-8 spelt out as \xNN, in `escaped`; or NULL. */
+const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *error);

@@ -1,0 +1,71 @@
+/* What a file format provides, and the table of them. Each lives in a file under codecs/. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+#include "lib/io/bytes.h"
+#include "lib/io/metadata.h"
+
+/* One input's bytes, and what its codec finds in them. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    const roccv_decode_options *options;
+    void *state;          /* the codec's own `state_size` bytes, zeroed before open() */
+    byte_buffer *scratch; /* the codec's, and kept from input to input */
+
+    /* Filled in by open(). */
+    image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */
+    int orientation;   /* 0 if the file doesn't say */
+    const char *warning;
+    image_metadata metadata;
+    uint8_t palette_channels; /* 1, 3 or 4 if decode() writes indices into `palette`; else 0 */
+    uint8_t palette[256][4];
+} encoded_image;
+
+typedef struct {
+    image_view pixels; /* packed, and of a shape that the codec takes */
+    image_metadata metadata;
+    int quality;
+} encode_request;
+
+typedef struct {
+    const char *name;
+    const char *const *extensions; /* with their dots, ending with NULL */
+    bool (*recognise)(const uint8_t *bytes, size_t size);
+    const char *refusal; /* why there is no open(), if there is none */
+    bool is_array;       /* samples keep their type and channels, both ways */
+
+    size_t state_size;
+    bool (*open)(encoded_image *image, roccv_error *error);
+    /* Optional: the part of the image that decode() writes, if that can be less than the whole. */
+    image_rect (*cover)(const encoded_image *image, image_rect wanted);
+    bool (*decode)(encoded_image *image, image_rect cover, const image_view *view,
+                   roccv_error *error);
+    /* Optional. It follows every open(), failed or not. */
+    void (*close)(encoded_image *image);
+
+    /* Optional. It fills `file`, which is empty. All take u8 RGB, and some take more. */
+    bool (*encode)(const encode_request *request, byte_buffer *file, roccv_error *error);
+    bool encodes_gray, encodes_alpha, encodes_u16;
+} image_codec;
+
+extern const image_codec bmp_codec, gif_codec, jpeg_codec, npy_codec, png_codec, pnm_codec,
+    synth_codec, tga_codec, tiff_codec, webp_codec;
+
+/* These return NULL if there is none. An extension has its dot, and any letter case. */
+const image_codec *codec_for_bytes(const uint8_t *bytes, size_t size);
+const image_codec *codec_for_extension(const char *extension);
+
+/* Sets the shape that decode() will write, unless it is empty or past the limits. */
+bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,
+                     roccv_error *error);
+
+/* The cover() of a codec that can reach any pixel. */
+image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted);
+
+#define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FAIL_TRUNCATED(error) FAIL(error, ROCCV_BAD_INPUT, "the file is truncated")
+#define WARNING_FIRST_FRAME "it has several frames or pages; only the first is read"
+#define METRES_PER_INCH 0.0254
+#define CENTIMETRES_PER_INCH 2.54

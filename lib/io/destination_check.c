@@ -1,0 +1,135 @@
+/* The checks that keep a run from destroying its inputs or its own results. */
+#include "lib/io/destination.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+/* Stands for a name or a file, so that a million of them can be sorted in little memory. */
+typedef struct {
+    uint64_t high, low;
+    size_t input;
+} keyed_input;
+
+typedef struct {
+    const destination *plan;
+    char manifest[PATH_MAX], report[PATH_MAX]; /* resolved; empty if there is none */
+    byte_buffer files; /* the inputs by device and inode; listed once an output is found to exist */
+    roccv_error *error;
+} output_check;
+
+static int compare_keys(const void *left, const void *right)
+{
+    const keyed_input *a = left, *b = right;
+    if (a->high != b->high)
+        return a->high < b->high ? -1 : 1;
+    return (a->low > b->low) - (a->low < b->low);
+}
+
+static bool list_input_files(output_check *check)
+{
+    const input_list *inputs = check->plan->inputs;
+    if (!buffer_allocate(&check->files, inputs->count * sizeof(keyed_input), check->error))
+        return false;
+    keyed_input *files = (keyed_input *)check->files.data;
+    size_t count = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        input_entry entry = inputs_at(inputs, i);
+        struct stat status;
+        if (entry.kind != INPUT_SYNTH && entry.row == 0 && stat(entry.path, &status) == 0)
+            files[count++] = (keyed_input){status.st_dev, status.st_ino, i};
+    }
+    qsort(files, count, sizeof *files, compare_keys);
+    check->files.size = count * sizeof *files;
+    return true;
+}
+
+/* Files are compared by identity, which sees through every kind of link. */
+static bool check_is_no_input(output_check *check, const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (!check->files.data && !list_input_files(check))
+        return false;
+    keyed_input key = {status.st_dev, status.st_ino, 0};
+    const keyed_input *found =
+        bsearch(&key, check->files.data, check->files.size / sizeof key, sizeof key, compare_keys);
+    return !found || FAIL(check->error, ROCCV_BAD_USAGE, "writing %s would overwrite the input %s",
+                          path, inputs_at(check->plan->inputs, found->input).path);
+}
+
+static bool check_differs(output_check *check, const char *path, const char *other,
+                          const char *role)
+{
+    struct stat status;
+    return strcmp(path, other) != 0 || (stat(path, &status) == 0 && S_ISCHR(status.st_mode)) ||
+           FAIL(check->error, ROCCV_BAD_USAGE, "%s would be both the %s and another output", path,
+                role);
+}
+
+static bool check_output(output_check *check, const char *path)
+{
+    return check_is_no_input(check, path) &&
+           check_differs(check, path, check->manifest, "manifest") &&
+           check_differs(check, path, check->report, "report");
+}
+
+static bool add_side_file(output_check *check, const char *typed, char *slot)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (!typed)
+        return true;
+    if (!*path_base(typed) || (stat(typed, &status) == 0 && S_ISDIR(status.st_mode)))
+        return FAIL(check->error, ROCCV_BAD_USAGE, "'%s' must name a file, not a folder", typed);
+    return path_resolve(typed, path, check->error) && check_output(check, path) &&
+           path_print(slot, check->error, "%s", path);
+}
+
+static bool fail_collision(const output_check *check, size_t a, size_t b)
+{
+    char path[PATH_MAX];
+    const image_codec *codec;
+    const input_list *inputs = check->plan->inputs;
+    return destination_of(check->plan, a, 0, path, &codec, check->error) &&
+           FAIL(check->error, ROCCV_BAD_USAGE, "%s and %s would both be written to %s",
+                inputs_at(inputs, a < b ? a : b).path, inputs_at(inputs, a < b ? b : a).path, path);
+}
+
+/* If two inputs collide at all, their last copies do. */
+static bool check_folder(output_check *check, keyed_input *names)
+{
+    const destination *plan = check->plan;
+    for (size_t i = 0; i < plan->inputs->count; i++) {
+        char path[PATH_MAX] = "";
+        const image_codec *codec;
+        for (int copy = 0; copy < plan->traits.copies; copy++)
+            if (!destination_of(plan, i, copy, path, &codec, check->error) ||
+                !check_output(check, path))
+                return false;
+        XXH128_hash_t hash = XXH3_128bits(path, strlen(path));
+        names[i] = (keyed_input){hash.high64, hash.low64, i};
+    }
+    qsort(names, plan->inputs->count, sizeof *names, compare_keys);
+    for (size_t i = 1; i < plan->inputs->count; i++)
+        if (compare_keys(&names[i - 1], &names[i]) == 0)
+            return fail_collision(check, names[i - 1].input, names[i].input);
+    return true;
+}
+
+bool destination_check(const destination *plan, const roccv_output_options *options,
+                       roccv_error *error)
+{
+    output_check check = {.plan = plan, .error = error};
+    byte_buffer names = {0};
+    bool safe = add_side_file(&check, options->manifest, check.manifest) &&
+                add_side_file(&check, options->report, check.report) &&
+                (plan->kind == TO_NOWHERE || check_output(&check, plan->path));
+    if (safe && plan->kind == TO_FOLDER)
+        safe = buffer_allocate(&names, plan->inputs->count * sizeof(keyed_input), error) &&
+               check_folder(&check, (keyed_input *)names.data);
+    buffer_free(&names);
+    buffer_free(&check.files);
+    return safe;
+}

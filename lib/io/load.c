@@ -1,0 +1,74 @@
+#include "lib/io/load.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/base/error.h"
+
+enum { PIPE_CHUNK = 1 << 16 };
+
+static bool fail_from_errno(roccv_error *error)
+{
+    bool exhausted = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+    return FAIL(error, exhausted ? ROCCV_MACHINE_FAILED : ROCCV_BAD_INPUT, "cannot be read: %s",
+                strerror(errno));
+}
+
+/* Appends `size` bytes, or fewer at the end of the file. */
+static bool append(int descriptor, size_t size, byte_buffer *bytes, roccv_error *error)
+{
+    if (!buffer_extend(bytes, size, error))
+        return false;
+    size_t end = bytes->size;
+    for (bytes->size -= size; bytes->size < end;) {
+        ssize_t got = read(descriptor, bytes->data + bytes->size, end - bytes->size);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return fail_from_errno(error);
+        bytes->size += got < 0 ? 0 : (size_t)got;
+    }
+    return true;
+}
+
+static bool append_all(int descriptor, byte_buffer *bytes, roccv_error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return fail_from_errno(error);
+    if (S_ISREG(status.st_mode))
+        return append(descriptor, (size_t)status.st_size, bytes, error);
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+        return FAIL(error, ROCCV_BAD_INPUT, "it is a device, not an image");
+
+    for (size_t asked = bytes->size; bytes->size == asked; asked += PIPE_CHUNK)
+        if (!append(descriptor, PIPE_CHUNK, bytes, error))
+            return false;
+    return true;
+}
+
+bool load_file(const char *path, byte_buffer *bytes, roccv_error *error)
+{
+    bytes->size = 0;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fail_from_errno(error);
+    bool loaded = append_all(descriptor, bytes, error);
+    close(descriptor);
+    return loaded;
+}
+
+bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,
+                roccv_error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fail_from_errno(error);
+    bool loaded = lseek(descriptor, (off_t)offset, SEEK_SET) < 0
+                      ? fail_from_errno(error)
+                      : append(descriptor, size, bytes, error);
+    close(descriptor);
+    return loaded;
+}

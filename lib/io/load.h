@@ -1,0 +1,11 @@
+/* Reading a file's bytes into memory. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+/* Replaces `bytes` with the whole of a file or pipe. */
+bool load_file(const char *path, byte_buffer *bytes, roccv_error *error);
+
+/* Appends `size` bytes of a file from `offset` on, or as many as it has. */
+bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,
+                roccv_error *error);

@@ -1,0 +1,200 @@
+#include "lib/io/manifest.h"
+
+#include <cJSON.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/base/error.h"
+#include "lib/base/utf8.h"
+#include "lib/io/atomic_file.h"
+#include "lib/io/codecs/synth.h"
+#include "lib/io/path.h"
+
+enum { MANIFEST_VERSION = 1, FLUSH_BYTES = 1 << 16 };
+
+struct manifest_writer {
+    atomic_file file;
+    char folder[PATH_MAX]; /* resolved */
+    byte_buffer pending, escaped;
+    roccv_error failure; /* the first, so that a line is built in one go and checked once */
+};
+
+/* Adds `item` to an object, or to an array if there is no key. Returns it, or NULL. */
+static cJSON *add(manifest_writer *manifest, cJSON *parent, const char *key, cJSON *item)
+{
+    if (key ? cJSON_AddItemToObjectCS(parent, key, item) : cJSON_AddItemToArray(parent, item))
+        return item;
+    cJSON_Delete(item);
+    (void)FAIL_NO_MEMORY(&manifest->failure);
+    return NULL;
+}
+
+static void add_text(manifest_writer *manifest, cJSON *parent, const char *key, const char *text)
+{
+    const char *escaped = utf8_escape(text, &manifest->escaped, &manifest->failure);
+    if (escaped)
+        add(manifest, parent, key, cJSON_CreateString(escaped));
+}
+
+/* cJSON's own numbers are doubles, which cannot hold every seed. */
+static void add_integer(manifest_writer *manifest, cJSON *parent, const char *key, uint64_t value)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, value);
+    add(manifest, parent, key, cJSON_CreateRaw(digits));
+}
+
+static void add_path(manifest_writer *manifest, cJSON *parent, const char *key,
+                     const char *resolved)
+{
+    char relative[PATH_MAX];
+    if (resolved[0] != '/')
+        add_text(manifest, parent, key, resolved);
+    else if (path_relative(manifest->folder, resolved, relative, &manifest->failure))
+        add_text(manifest, parent, key, relative);
+}
+
+static bool flush(manifest_writer *manifest, roccv_error *error)
+{
+    size_t size = manifest->pending.size;
+    manifest->pending.size = 0;
+    return atomic_write(&manifest->file, manifest->pending.data, size, error);
+}
+
+/* Takes `line` and frees it. */
+static bool write_line(manifest_writer *manifest, cJSON *line, roccv_error *error)
+{
+    char *text = cJSON_PrintUnformatted(line);
+    bool written =
+        text ? buffer_print(&manifest->pending, error, "%s\n", text) : FAIL_NO_MEMORY(error);
+    cJSON_free(text);
+    cJSON_Delete(line);
+    if (manifest->failure.status != ROCCV_OK)
+        return FAIL(error, ROCCV_MACHINE_FAILED, "the manifest: %s", manifest->failure.message);
+    return written && (manifest->pending.size < FLUSH_BYTES || flush(manifest, error));
+}
+
+/* Resolves all of a path but its last component. */
+static bool resolve_folder_of(const char *path, char *folder, roccv_error *error)
+{
+    char typed[PATH_MAX];
+    return path_print(typed, error, "%.*s.", (int)(path_base(path) - path), path) &&
+           path_resolve(typed, folder, error);
+}
+
+/* An input that is a link keeps its own name, which seeds its draws. */
+static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path)
+{
+    char folder[PATH_MAX], resolved[PATH_MAX], trimmed[PATH_MAX];
+    roccv_error *error = &manifest->failure;
+    if (strncmp(path, SYNTH_PREFIX, strlen(SYNTH_PREFIX)) == 0) {
+        add_text(manifest, inputs, NULL, path);
+        return;
+    }
+    int length = (int)strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    if (!path_print(trimmed, error, "%.*s", length, path))
+        return;
+    const char *base = path_base(trimmed);
+    if (strspn(base, ".") == strlen(base)
+            ? path_resolve(trimmed, resolved, error)
+            : resolve_folder_of(trimmed, folder, error) &&
+                  path_print(resolved, error, "%s/%s", folder[1] ? folder : "", base))
+        add_path(manifest, inputs, NULL, resolved);
+}
+
+static void add_options(manifest_writer *manifest, cJSON *options, const manifest_header *header)
+{
+    const roccv_decode_options *decode = header->decode;
+    const uint8_t *rgb = decode->background.rgb;
+    char color[16];
+    snprintf(color, sizeof color, "%d:%d:%d", rgb[0], rgb[1], rgb[2]);
+    const char *backgrounds[] = {[ROCCV_BACKGROUND_WHITE] = "white",
+                                 [ROCCV_BACKGROUND_RGB] = color,
+                                 [ROCCV_BACKGROUND_NONE] = "none"};
+
+    add_text(manifest, options, "color", roccv_color_names[decode->color]);
+    add_text(manifest, options, "background", backgrounds[decode->background.kind]);
+    add_text(manifest, options, "dtype", roccv_depth_names[decode->depth]);
+    add_text(manifest, options, "input_layout", decode->planar_arrays ? "chw" : "hwc");
+    add(manifest, options, "orient", cJSON_CreateBool(!decode->no_orient));
+    add(manifest, options, "fast_decode", cJSON_CreateBool(decode->fast_decode));
+    add_integer(manifest, options, "repeat", (uint64_t)header->copies);
+}
+
+static bool write_header(manifest_writer *manifest, const manifest_header *header,
+                         roccv_error *error)
+{
+    cJSON *line = cJSON_CreateObject();
+    add_integer(manifest, line, "roccv_manifest", MANIFEST_VERSION);
+    add_text(manifest, line, "pipeline", header->pipeline);
+    add_integer(manifest, line, "seed", header->seed);
+    cJSON *inputs = add(manifest, line, "inputs", cJSON_CreateArray());
+    for (size_t i = 0; i < header->inputs->path_count; i++)
+        add_input(manifest, inputs, header->inputs->paths[i]);
+    add_options(manifest, add(manifest, line, "options", cJSON_CreateObject()), header);
+    return write_line(manifest, line, error);
+}
+
+manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error)
+{
+    manifest_writer *manifest = calloc(1, sizeof *manifest);
+    if (!manifest) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    char resolved[PATH_MAX];
+    if (path_resolve(path, resolved, error) && resolve_folder_of(path, manifest->folder, error) &&
+        atomic_open(&manifest->file, resolved, error) && write_header(manifest, header, error))
+        return manifest;
+    if (error->status == ROCCV_BAD_INPUT) /* an unusable name, which here is the user's */
+        error->status = ROCCV_BAD_USAGE;
+    manifest_close(manifest);
+    return NULL;
+}
+
+static void add_result(manifest_writer *manifest, cJSON *object, const manifest_line *line)
+{
+    if (line->place.path)
+        add_path(manifest, object, "output", line->place.path);
+    if (line->place.row >= 0)
+        add_integer(manifest, object, "row", (uint64_t)line->place.row);
+
+    image_shape shape = line->shape;
+    int axes[] = {shape.channels, shape.height, shape.width, shape.channels};
+    add(manifest, object, "shape", cJSON_CreateIntArray(axes + !shape.planar, 3));
+    add_text(manifest, object, "dtype", roccv_type_names[shape.type]);
+    add_text(manifest, object, "hash", line->hash.hex);
+    add_text(manifest, object, "replay", line->replay);
+}
+
+bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_error *error)
+{
+    cJSON *object = cJSON_CreateObject();
+    add_text(manifest, object, "input", line->input);
+    if (line->input_hash)
+        add_text(manifest, object, "input_hash", line->input_hash->hex);
+    add_integer(manifest, object, "copy", (uint64_t)line->copy);
+    if (line->error)
+        add_text(manifest, object, "error", line->error);
+    else
+        add_result(manifest, object, line);
+    return write_line(manifest, object, error);
+}
+
+bool manifest_publish(manifest_writer *manifest, roccv_error *error)
+{
+    return flush(manifest, error) && atomic_publish(&manifest->file, error);
+}
+
+void manifest_close(manifest_writer *manifest)
+{
+    if (!manifest)
+        return;
+    atomic_discard(&manifest->file);
+    buffer_free(&manifest->pending);
+    buffer_free(&manifest->escaped);
+    free(manifest);
+}

@@ -1,0 +1,22 @@
+/* File names as text. Every `char *` that is written to holds PATH_MAX bytes. */
+#pragma once
+
+#include <limits.h>
+
+#include "lib/roccv.h"
+
+/* What follows the last slash. */
+const char *path_base(const char *path);
+
+/* The base name's last dot and what follows it, or the empty string at the end of `path`. */
+const char *path_extension(const char *path);
+
+/* Prints a path. One that is too long is ROCCV_BAD_INPUT. */
+__attribute__((format(printf, 3, 4))) bool path_print(char *path, roccv_error *error,
+                                                      const char *format, ...);
+
+/* Makes a path absolute and free of links, though its end need not exist yet. "-" stays "-". */
+bool path_resolve(const char *path, char *resolved, roccv_error *error);
+
+/* The way from `folder` to `path`, both of them resolved. */
+bool path_relative(const char *folder, const char *path, char *relative, roccv_error *error);

@@ -1,0 +1,195 @@
+#include "lib/io/reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "lib/io/codec.h"
+#include "lib/io/codecs/npy.h"
+#include "lib/io/convert.h"
+#include "lib/io/load.h"
+
+struct image_reader {
+    roccv_decode_options options;
+    uint64_t seed;
+    byte_buffer file, codec_state, codec_scratch;
+    byte_buffer unconverted; /* the codec's pixels, where they aren't yet the ones asked for */
+    bool is_loaded;
+    const image_codec *codec; /* while an input is open */
+    encoded_image image;
+};
+
+image_reader *reader_create(const roccv_decode_options *options, uint64_t seed, roccv_error *error)
+{
+    image_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    reader->options = *options;
+    if (options->max_pixels == 0)
+        reader->options.max_pixels = ROCCV_DEFAULT_MAX_PIXELS;
+    reader->seed = seed;
+    return reader;
+}
+
+static void close_input(image_reader *reader)
+{
+    if (reader->codec && reader->codec->close)
+        reader->codec->close(&reader->image);
+    reader->codec = NULL;
+}
+
+void reader_destroy(image_reader *reader)
+{
+    if (!reader)
+        return;
+    close_input(reader);
+    buffer_free(&reader->file);
+    buffer_free(&reader->codec_state);
+    buffer_free(&reader->codec_scratch);
+    buffer_free(&reader->unconverted);
+    free(reader);
+}
+
+/* Every kind of input becomes the bytes that define it. */
+static bool load_input(image_reader *reader, input_entry input, roccv_error *error)
+{
+    reader->file.size = 0;
+    switch (input.kind) {
+    case INPUT_ROW: return npy_load_row(input.path, input.row, &reader->file, error);
+    case INPUT_SYNTH:
+        return buffer_print(&reader->file, error, "%s\n%" PRIu32 " %" PRIu64, input.path, input.row,
+                            reader->seed);
+    default: return load_file(input.path, &reader->file, error);
+    }
+}
+
+static bool fail_unrecognised(const byte_buffer *file, roccv_error *error)
+{
+    const char *cause = "not an image in any known format";
+    if (file->size == 0)
+        cause = "the file is empty";
+    else if (file->data[0] == '<')
+        cause = "not an image: it looks like HTML or XML";
+    else if (HAS_SIGNATURE(file->data, file->size, 0, "version https://git-lfs"))
+        cause = "not an image but a Git LFS pointer; run `git lfs pull`";
+    return FAIL(error, ROCCV_BAD_INPUT, "%s", cause);
+}
+
+static bool open_codec(image_reader *reader, const image_codec *codec, roccv_error *error)
+{
+    if (!codec)
+        return fail_unrecognised(&reader->file, error);
+    if (!codec->open)
+        return FAIL(error, ROCCV_BAD_INPUT, "%s", codec->refusal);
+    if (!buffer_allocate(&reader->codec_state, codec->state_size, error))
+        return false;
+    reader->codec = codec;
+    reader->image = (encoded_image){
+        .bytes = reader->file.data,
+        .size = reader->file.size,
+        .options = &reader->options,
+        .state = memset(reader->codec_state.data, 0, codec->state_size),
+        .scratch = &reader->codec_scratch,
+    };
+    return codec->open(&reader->image, error);
+}
+
+/* The shape that --color and --dtype ask of an image file. */
+static image_shape requested_shape(const encoded_image *image, const roccv_decode_options *options)
+{
+    image_shape shape = image->shape;
+    int stored = image->palette_channels ? image->palette_channels : shape.channels;
+    switch (options->color) {
+    case ROCCV_COLOR_GRAY: shape.channels = 1; break;
+    case ROCCV_COLOR_RGB: shape.channels = 3; break;
+    case ROCCV_COLOR_RGBA: shape.channels = 4; break;
+    default: shape.channels = (uint8_t)(stored == 2 ? 4 : stored); break;
+    }
+    shape.alpha = shape.channels == 4;
+    /* Indices are labels, which scaling would destroy. */
+    if (options->depth != ROCCV_DEPTH_KEEP && options->color != ROCCV_COLOR_INDEX)
+        shape.type = options->depth == ROCCV_DEPTH_F32 ? TYPE_F32 : TYPE_U8;
+    return shape;
+}
+
+static image_info describe(const image_reader *reader)
+{
+    const encoded_image *image = &reader->image;
+    bool is_array = reader->codec->is_array;
+    image_info info = {
+        .shape = is_array ? image->shape : requested_shape(image, &reader->options),
+        .orientation = reader->options.no_orient ? 1 : imax(image->orientation, 1),
+        .format = reader->codec->name,
+        .is_array = is_array,
+        .warning = image->warning,
+        .metadata = image->metadata,
+    };
+    info.lost_depth = image->shape.type == TYPE_U16 && info.shape.type == TYPE_U8;
+    if (info.orientation >= 5) { /* these turn the image on its side */
+        info.metadata.dpi_x = image->metadata.dpi_y;
+        info.metadata.dpi_y = image->metadata.dpi_x;
+    }
+    return info;
+}
+
+bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
+                 roccv_error *error)
+{
+    close_input(reader);
+    input_entry input = inputs_at(inputs, index);
+    reader->is_loaded = load_input(reader, input, error);
+    if (!reader->is_loaded)
+        return false;
+    const image_codec *codec = input.kind == INPUT_SYNTH
+                                   ? &synth_codec
+                                   : codec_for_bytes(reader->file.data, reader->file.size);
+    if (!open_codec(reader, codec, error))
+        return false;
+
+    if (reader->options.color == ROCCV_COLOR_INDEX)
+        reader->image.palette_channels = 0;
+    if (input.row > 0) /* once is enough for a batch */
+        reader->image.warning = NULL;
+    *info = describe(reader);
+    return true;
+}
+
+bool reader_hash(const image_reader *reader, content_hash *hash)
+{
+    if (reader->is_loaded)
+        *hash = hash_bytes(reader->file.data, reader->file.size);
+    return reader->is_loaded;
+}
+
+image_rect reader_cover(const image_reader *reader, image_rect wanted)
+{
+    return reader->codec->cover ? reader->codec->cover(&reader->image, wanted)
+                                : shape_rect(reader->image.shape);
+}
+
+bool reader_decode(image_reader *reader, image_rect wanted, const image_view *view,
+                   roccv_error *error)
+{
+    encoded_image *image = &reader->image;
+    image_rect cover = reader_cover(reader, wanted);
+    image_shape stored = shape_resized(image->shape, cover.width, cover.height);
+    if (!image->palette_channels && stored.channels == view->shape.channels &&
+        stored.type == view->shape.type)
+        return reader->codec->decode(image, cover, view, error);
+
+    if (!buffer_allocate(&reader->unconverted, shape_bytes(stored), error))
+        return false;
+    image_view unconverted = view_packed(reader->unconverted.data, stored);
+    if (!reader->codec->decode(image, cover, &unconverted, error))
+        return false;
+    image_rect part = {wanted.x - cover.x, wanted.y - cover.y, wanted.width, wanted.height};
+    convert_image(&(image_conversion){
+        .from = view_crop(unconverted, part),
+        .to = view_crop(*view, part),
+        .palette = image->palette_channels ? image->palette : NULL,
+        .palette_channels = image->palette_channels,
+        .background = reader->options.background,
+    });
+    return true;
+}
