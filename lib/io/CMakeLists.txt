@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 target_sources(roccv_lib PRIVATE ${sources})
 
-pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libjpeg libpng stb)
+pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libdeflate libjpeg libpng stb)
 target_link_libraries(roccv_lib PUBLIC PkgConfig::Codecs)
 
 # A format whose library is missing, or that is turned off, is refused by name at run time.

@@ -1,8 +1,8 @@
-/* PNG through libpng. */
+/* Reads PNG through libpng. */
 #include <png.h>
-#include <zlib.h>
 
 #include "lib/io/codec.h"
+#include "lib/io/codecs/png_encode.h"
 #include "lib/io/exif.h"
 
 enum { SIGNATURE_BYTES = 8, CHUNK_OVERHEAD = 12 };
@@ -154,55 +154,6 @@ static void close_png(encoded_image *image)
     png_destroy_read_struct(&state->png, &state->info, NULL);
 }
 
-static void write_bytes(png_structp png, png_bytep bytes, size_t size)
-{
-    if (!buffer_append(png_get_io_ptr(png), bytes, size, png_get_error_ptr(png)))
-        png_longjmp(png, 1);
-}
-
-static void flush_nothing(png_structp png)
-{
-    (void)png;
-}
-
-static bool write_image(png_structp png, png_infop info, const encode_request *request)
-{
-    if (setjmp(png_jmpbuf(png)))
-        return false;
-    image_shape shape = request->pixels.shape;
-    const image_metadata *metadata = &request->metadata;
-    static const int color_types[] = {
-        [1] = PNG_COLOR_TYPE_GRAY, [3] = PNG_COLOR_TYPE_RGB, [4] = PNG_COLOR_TYPE_RGBA};
-    png_set_IHDR(png, info, shape.width, shape.height, 8 * type_size(shape.type),
-                 color_types[shape.channels], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
-                 PNG_FILTER_TYPE_DEFAULT);
-    png_set_benign_errors(png, 1);
-    if (metadata->icc)
-        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, metadata->icc,
-                     metadata->icc_size);
-    if (metadata->dpi_x > 0)
-        png_set_pHYs(png, info, lround(metadata->dpi_x / METRES_PER_INCH),
-                     lround(metadata->dpi_y / METRES_PER_INCH), PNG_RESOLUTION_METER);
-    png_set_filter(png, 0, PNG_FILTER_PAETH);
-    png_set_compression_strategy(png, Z_RLE);
-    png_write_info(png, info);
-    png_set_swap(png);
-    for (int y = 0; y < shape.height; y++)
-        png_write_row(png, view_row(&request->pixels, y));
-    png_write_end(png, NULL);
-    return true;
-}
-
-static bool encode(const encode_request *request, byte_buffer *file, roccv_error *error)
-{
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
-    png_infop info = png_create_info_struct(png);
-    png_set_write_fn(png, file, write_bytes, flush_nothing);
-    bool encoded = info ? write_image(png, info, request) : FAIL_NO_MEMORY(error);
-    png_destroy_write_struct(&png, &info);
-    return encoded;
-}
-
 const image_codec png_codec = {
     .name = "png",
     .extensions = EXTENSIONS(".png", ".apng"),
@@ -211,7 +162,7 @@ const image_codec png_codec = {
     .open = open_png,
     .decode = decode,
     .close = close_png,
-    .encode = encode,
+    .encode = png_encode,
     .encodes_gray = true,
     .encodes_alpha = true,
     .encodes_u16 = true,
