@@ -74,7 +74,7 @@ bool path_relative(const char *folder, const char *path, char *relative, roccv_e
 
     char up[PATH_MAX] = "";
     for (size_t size = 0; *folder && size + 3 < sizeof up; size += 3) {
-        memcpy(up + size, "../", 3);
+        memcpy(up + size, "../", sizeof "../");
         folder += strcspn(folder, "/");
         folder += *folder == '/';
     }

@@ -82,7 +82,8 @@ INLINE uint8_t predict_paeth(int16_t left, int16_t up, int16_t corner)
     int16_t from_left = (int16_t)abs(down), from_up = (int16_t)abs(across),
             from_corner = (int16_t)abs(both);
     int16_t other = from_up <= from_corner ? up : corner;
-    return (uint8_t)((from_left <= from_up) & (from_left <= from_corner) ? left : other);
+    int16_t from_other = from_up <= from_corner ? from_up : from_corner;
+    return (uint8_t)(from_left <= from_other ? left : other);
 }
 
 static void filter_paeth(const uint8_t *row, const uint8_t *above, int size, int step,

@@ -122,7 +122,7 @@ static float load_sample(const tiff_state *state, const uint8_t *row, size_t ind
         return element_load(row, (ptrdiff_t)index, type);
     uint32_t sample = load_packed(row, index, state->bits);
     if (state->photometric != PHOTOMETRIC_PALETTE)
-        sample = sample * (uint32_t)type_white(type) / ((1u << state->bits) - 1);
+        sample = sample * (uint32_t)type_white(type) / (uint32_t)imax((1 << state->bits) - 1, 1);
     return (float)sample;
 }
 
