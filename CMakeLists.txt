@@ -17,7 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE ROCCV_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wvla $<$<BOOL:${ROCCV_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wvla $<$<BOOL:${ROCCV_WERROR}>:-Werror>)
 # Contraction would change results between compilers. The other two change no result: they let
 # loops that round, compare or take roots vectorise.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)

@@ -12,7 +12,7 @@ typedef enum {
     POINT_QUANTIZE,   /* a[0] * x, truncated, above the type's black */
     POINT_NORMALIZE,  /* (a[0] * x - b[c]) / c[c] */
     POINT_BRIGHTNESS, /* blends with black by a[0] */
-    POINT_CONTRAST,   /* blends by a[0] with the mean luma: the sum at `data`, over b[0] * b[1] */
+    POINT_CONTRAST, /* blends by a[0] with the mean luma: the sum at `data`, over b[0] b[1] b[2] */
 
     /* The channels together. */
     POINT_SATURATION,  /* blends with the pixel's luma by a[0] */
@@ -62,7 +62,7 @@ INLINE float point_channel(int code, int type, const point_op *op, float x, int 
     case POINT_BRIGHTNESS: return color_blend(x, 0, op->a[0], op->white, type);
     case POINT_CONTRAST: {
         double sum = (double)*(const int64_t *)op->data;
-        float mean = (float)(sum / ((double)op->b[0] * op->b[1]));
+        float mean = (float)(sum / ((double)op->b[0] * op->b[1] * op->b[2]));
         return color_blend(x, mean, op->a[0], op->white, type);
     }
     default: return x;

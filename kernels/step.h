@@ -80,6 +80,11 @@ INLINE bool primitive_reduces(int kind)
     return kind == PRIMITIVE_LUMA_SUM;
 }
 
+INLINE bool primitive_has_window(int primitive)
+{
+    return primitive == PRIMITIVE_PAD || primitive == PRIMITIVE_FILTER;
+}
+
 /* A plain store has no operations, and changes neither direction nor type nor layout. */
 INLINE bool primitive_has_plain_store(int kind)
 {

@@ -1,5 +1,17 @@
 file(GLOB sources CONFIGURE_DEPENDS base/*.c pipeline/*.c ops/*.c engine/*.c)
-add_library(roccv_lib STATIC ${sources})
+
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pipelines/*.pipe)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
+foreach(preset ${presets})
+    cmake_path(GET preset STEM name)
+    file(READ ${preset} text HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" text "${text}")
+    string(APPEND preset_names "\"${name}\", ")
+    string(APPEND preset_texts "\"${text}\", ")
+endforeach()
+configure_file(pipeline/presets.c.in presets.c @ONLY)
+
+add_library(roccv_lib STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/presets.c)
 
 pkg_check_modules(Support REQUIRED IMPORTED_TARGET libcjson libxxhash)
 target_link_libraries(roccv_lib PUBLIC roccv_kernels PkgConfig::Support OpenMP::OpenMP_C ${CMAKE_DL_LIBS})

@@ -24,6 +24,20 @@ typedef struct {
 /** "u8", "f32" and so on, by element_type, ending with NULL. */
 extern const char *const roccv_type_names[];
 
+/** A parsed pipeline. It never changes, so threads may share it. */
+typedef struct roccv_pipeline roccv_pipeline;
+
+/** A mistake's message has the cause, the line and a caret. */
+roccv_pipeline *roccv_pipeline_parse(const char *text, roccv_error *error);
+
+/** The pipeline in its usual spelling, with presets and files expanded. */
+const char *roccv_pipeline_text(const roccv_pipeline *pipeline);
+
+void roccv_pipeline_free(roccv_pipeline *pipeline);
+
+/** The presets, and the file that defines each. Both end with NULL. */
+extern const char *const roccv_preset_names[], *const roccv_preset_texts[];
+
 /** The channels that image files are decoded to. Arrays keep their own. */
 typedef enum {
     ROCCV_COLOR_AUTO, /**< RGB for a pipeline that normalises or a stacked output, else KEEP */

@@ -1,0 +1,41 @@
+/* The stages, and the arguments and helpers that several families share. */
+#pragma once
+
+#include <float.h>
+
+#include "lib/pipeline/lower.h"
+
+extern const stage_def stage_resize, stage_rrc;
+extern const stage_def stage_crop, stage_ccrop, stage_rcrop, stage_pad, stage_flip;
+extern const stage_def stage_bc, stage_brightness, stage_contrast, stage_saturation, stage_hue;
+extern const stage_def stage_gauss;
+extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
+
+/* Ranges, for the `numbers`, `min` and `max` of an arg_def. */
+#define ANY_NUMBER .min = -INFINITY, .max = INFINITY
+#define ABOVE_ZERO .min = FLT_MIN, .max = INFINITY
+#define FROM_ZERO .min = 0, .max = INFINITY
+#define WHOLE(low, high) .numbers = NUMBERS_WHOLE, .min = (low), .max = (high)
+#define ODD(low, high) .numbers = NUMBERS_ODD, .min = (low), .max = (high)
+
+#define SIZE_ARG(help)                                                         \
+    {                                                                          \
+        "size", help, ARG_SIZE, WHOLE(1, ROCCV_MAX_SIDE), .presence = REQUIRED \
+    }
+#define SWITCH_ARG(name, help, on)                                   \
+    {                                                                \
+        name, help, ARG_NUMBER, WHOLE(0, 1), .fallback.number = (on) \
+    }
+
+/* Two arguments: `border`, and after it `value`. */
+#define BORDER_ARGS(usual)                                                       \
+    {"border", "what lies beyond the edge", ARG_CHOICE, .choices = border_names, \
+     .fallback.number = (usual)},                                                \
+    {                                                                            \
+        "value", "the colour of a constant border", ARG_CHANNELS, ANY_NUMBER     \
+    }
+
+extern const char *const border_names[];
+
+/* `border` points to the two arguments of BORDER_ARGS. */
+image_border border_of(const image_plan *plan, const stage_arg *border);

@@ -1,0 +1,200 @@
+/* Resizing, and the random resized crop. */
+#include "lib/ops/ops.h"
+
+/* In the order of resample_filter. */
+static const char *const filter_names[] = {"nearest", "linear", "cubic", "lanczos", "box", NULL};
+
+#define FILTER_ARG                                                                            \
+    {                                                                                         \
+        "filter", "how pixels are interpolated", ARG_CHOICE, .choices = filter_names,         \
+                                                             .fallback.number = FILTER_LINEAR \
+    }
+
+enum { RESIZE_SIZE, RESIZE_FILTER, RESIZE_MODE, RESIZE_ENLARGE, RESIZE_ANTIALIAS, RESIZE_MATCH };
+enum { MODE_AUTO, MODE_FIT, MODE_COVER };
+enum { MATCH_TV, MATCH_PILLOW };
+
+typedef struct {
+    int width, height;
+} image_size;
+
+/* Out-of-range sizes stay out of range, for the planner to refuse. */
+static int side_of(double length)
+{
+    return (int)fmin(fmax(length, 1), INT32_MAX);
+}
+
+static image_size resized_size(image_shape from, stage_arg size, int mode)
+{
+    image_size box = {arg_width(size), arg_height(size)};
+    if (mode == MODE_AUTO && size.second != 0)
+        return box;
+
+    /* torchvision truncates the long side; the other modes round. */
+    double rounding = mode == MODE_AUTO ? 0 : 0.5;
+    bool is_wider = (int64_t)from.width * box.height > (int64_t)box.width * from.height;
+    if (is_wider == (mode == MODE_FIT))
+        box.height = side_of((double)box.width * from.height / from.width + rounding);
+    else
+        box.width = side_of((double)box.height * from.width / from.height + rounding);
+    return box;
+}
+
+static resample_axis axis_between(int from, int to, resample_filter filter, bool antialias)
+{
+    /* An axis that keeps its size is copied, which is what every filter comes to. */
+    return (resample_axis){.scale = (double)from / to,
+                           .source_size = from,
+                           .result_size = to,
+                           .filter = from == to ? FILTER_NEAREST : filter,
+                           .antialias = antialias};
+}
+
+static void resample_to(image_plan *plan, image_size to, resample_filter filter, bool antialias,
+                        bool pillow)
+{
+    image_shape from = plan_shape(plan);
+    emit_resample(plan, (resample_params){axis_between(from.width, to.width, filter, antialias),
+                                          axis_between(from.height, to.height, filter, antialias),
+                                          pillow});
+}
+
+static void resample_like_pillow(image_plan *plan, image_size to, resample_filter filter)
+{
+    image_shape from = plan_shape(plan);
+    /* Pillow shrinks a very tall image's columns first, and the order of the passes shows. */
+    if (from.height > 100 * from.width && to.height < from.height)
+        resample_to(plan, (image_size){from.width, to.height}, filter, true, true);
+    resample_to(plan, to, filter, true, true);
+}
+
+/* OpenCV doesn't clamp the cubic's overshoot between the passes, so u8 goes through floats. */
+static void resample_like_opencv_cubic(image_plan *plan, image_size to)
+{
+    bool is_u8 = plan_shape(plan).type == TYPE_U8;
+    if (is_u8)
+        emit_linear(plan, TYPE_F32, 1, 0);
+    resample_to(plan, to, FILTER_CUBIC_OPENCV, false, false);
+    if (is_u8)
+        emit_linear(plan, TYPE_U8, 1, 0);
+}
+
+static bool only_pillow_has(int filter)
+{
+    return filter == FILTER_LANCZOS || filter == FILTER_BOX;
+}
+
+static void lower_resize(image_plan *plan, const stage_arg *args)
+{
+    image_shape from = plan_shape(plan);
+    image_size to = resized_size(from, args[RESIZE_SIZE], arg_int(args[RESIZE_MODE]));
+    if (!arg_int(args[RESIZE_ENLARGE]))
+        to = (image_size){imin(to.width, from.width), imin(to.height, from.height)};
+    if (to.width == from.width && to.height == from.height)
+        return;
+
+    resample_filter filter = (resample_filter)arg_int(args[RESIZE_FILTER]);
+    bool antialias = arg_int(args[RESIZE_ANTIALIAS]);
+    bool blends = filter != FILTER_NEAREST, weighs_alpha = from.alpha && blends;
+    if (weighs_alpha)
+        emit_point(plan, (point_op){.code = POINT_PREMULTIPLY, .type = from.type});
+
+    if (only_pillow_has(filter) || (blends && arg_int(args[RESIZE_MATCH]) == MATCH_PILLOW))
+        resample_like_pillow(plan, to, filter);
+    else if (filter == FILTER_CUBIC && !antialias)
+        resample_like_opencv_cubic(plan, to);
+    else
+        resample_to(plan, to, filter, antialias, false);
+
+    if (weighs_alpha)
+        emit_point(plan, (point_op){.code = POINT_UNPREMULTIPLY, .type = from.type});
+}
+
+static arg_conflict check_resize(const stage_arg *args)
+{
+    bool pillow_filter = only_pillow_has(arg_int(args[RESIZE_FILTER]));
+    bool pillow_asked = arg_int(args[RESIZE_MATCH]) == MATCH_PILLOW;
+    if (pillow_filter && args[RESIZE_MATCH].given && !pillow_asked)
+        return (arg_conflict){"torchvision has no lanczos or box filter to match", RESIZE_MATCH};
+    if ((pillow_filter || pillow_asked) && args[RESIZE_ANTIALIAS].number == 0)
+        return (arg_conflict){"lanczos, box and match=pillow always antialias", RESIZE_ANTIALIAS};
+    return (arg_conflict){0};
+}
+
+const stage_def stage_resize = {
+    .name = "resize",
+    .summary = "scale the image",
+    .examples = WORDS("resize=256", "resize=37x21,filter=cubic", "resize=3..90,filter=nearest",
+                      "resize=48,mode=fit,filter=lanczos,enlarge=0", "resize=9x7,filter=box",
+                      "resize=40x30,mode=cover,filter=cubic,match=pillow", "resize=2x3",
+                      "resize=50x19,antialias=0", "resize=23x70,filter=cubic,antialias=0"),
+    .positional = 1,
+    .args = {SIZE_ARG("one number is the short side; WxH is exact"),
+             FILTER_ARG,
+             {"mode", "fit and cover keep the shape, inside or around the size", ARG_CHOICE,
+              .choices = WORDS("auto", "fit", "cover")},
+             SWITCH_ARG("enlarge", "0 never makes a side longer", 1),
+             SWITCH_ARG("antialias", "0 samples as OpenCV does, with no smoothing", 1),
+             {"match", "whose bytes to give; lanczos and box are Pillow's", ARG_CHOICE,
+              .choices = WORDS("tv", "pillow")}},
+    .lower = lower_resize,
+    .check = check_resize,
+};
+
+enum { RRC_SIZE, RRC_SCALE, RRC_RATIO, RRC_FILTER };
+enum { RRC_ATTEMPTS = 10 };
+
+/* The whole image, trimmed about its middle to the nearest ratio that is allowed. */
+static image_rect fallback_crop(image_shape shape, stage_arg ratio)
+{
+    int width = shape.width, height = shape.height;
+    if ((double)width / height < ratio.number)
+        height = side_of(rint(width / ratio.number));
+    else if ((double)width / height > ratio.second)
+        width = side_of(rint(height * ratio.second));
+    return (image_rect){(shape.width - width) / 2, (shape.height - height) / 2, width, height};
+}
+
+static image_rect draw_crop(image_plan *plan, stage_arg scale, stage_arg ratio)
+{
+    image_shape shape = plan_shape(plan);
+    float log_low = (float)portable_log(ratio.number), log_high = (float)portable_log(ratio.second);
+    for (int attempt = 0; attempt < RRC_ATTEMPTS; attempt++) {
+        double area = (double)shape.width * shape.height *
+                      draw_between(plan, (float)scale.number, (float)scale.second);
+        double aspect = portable_exp(draw_between(plan, log_low, log_high));
+        double width = rint(sqrt(area * aspect)), height = rint(sqrt(area / aspect));
+        if (width >= 1 && width <= shape.width && height >= 1 && height <= shape.height) {
+            int y = draw_below(plan, shape.height - (int)height + 1);
+            int x = draw_below(plan, shape.width - (int)width + 1);
+            return (image_rect){x, y, (int)width, (int)height};
+        }
+    }
+    return fallback_crop(shape, ratio);
+}
+
+static void lower_rrc(image_plan *plan, const stage_arg *args)
+{
+    image_rect crop = draw_crop(plan, args[RRC_SCALE], args[RRC_RATIO]);
+    plan_stage(plan, &stage_crop,
+               STAGE_ARGS(size_arg(crop.width, crop.height), keyed(number_arg(crop.x)),
+                          keyed(number_arg(crop.y))));
+    plan_stage(plan, &stage_resize,
+               STAGE_ARGS(size_arg(arg_width(args[RRC_SIZE]), arg_height(args[RRC_SIZE])),
+                          args[RRC_FILTER]));
+}
+
+const stage_def stage_rrc = {
+    .name = "rrc",
+    .summary = "random resized crop: cut out a random area and shape, and resize it",
+    .examples = WORDS("rrc=224", "rrc=31x17,scale=0.5..1,ratio=2..3,filter=cubic"),
+    .positional = 1,
+    .args = {SIZE_ARG("the size of the result"),
+             {"scale", "the crop's share of the area, drawn uniformly", ARG_INTERVAL, FROM_ZERO,
+              .fallback = {0.08f, 1}},
+             {"ratio", "its width over its height, drawn log-uniformly", ARG_INTERVAL, ABOVE_ZERO,
+              .fallback = {0.75f, 1.3333f}},
+             FILTER_ARG},
+    .mode = DRAWS_STAGES,
+    .lower = lower_rrc,
+};

@@ -1,0 +1,14 @@
+/* One argument's value, to and from text. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/pipeline/source.h"
+#include "lib/pipeline/stage.h"
+
+/* `arg` may come to own a list, even if this fails. */
+bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def, stage_arg *arg);
+
+bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error);
+
+/* Appends the values that `def` takes, in words: "an odd number from 1 to 255". */
+bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error);

@@ -1,0 +1,55 @@
+/* What a stage's lower() is written with.
+ *
+ * Each emit_ function applies one primitive to the current image, and its result becomes the
+ * current image. Emit the simplest steps that are right: the planner fuses them. After a failure
+ * they all do nothing, so a stage has no errors to pass on. */
+#pragma once
+
+#include "lib/pipeline/plan.h"
+
+image_shape plan_shape(const image_plan *plan);
+
+/* Full intensity in the current image. A widened u16 image keeps its 65535. */
+float plan_white(const image_plan *plan);
+
+/* A pixel value from an argument, as the current image holds it. */
+float plan_pixel_value(const image_plan *plan, double value);
+
+/* Fails this input. */
+__attribute__((format(printf, 2, 3))) void plan_reject(image_plan *plan, const char *format, ...);
+
+/* Applies another stage, from one that DRAWS_STAGES. Arguments left zeroed take their defaults. */
+void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[MAX_STAGE_ARGS]);
+
+#define STAGE_ARGS(...) ((const stage_arg[MAX_STAGE_ARGS]){__VA_ARGS__})
+
+/* The stage's next random numbers. Pixels for a seed depend on the order of these calls. */
+float draw_between(image_plan *plan, float low, float high);
+int draw_below(image_plan *plan, int count);
+
+/* Costs nothing. `rect` lies inside the image. */
+void emit_crop(image_plan *plan, image_rect rect);
+
+void emit_flip(image_plan *plan, bool horizontal, bool vertical);
+void emit_transpose(image_plan *plan);
+void emit_layout(image_plan *plan, bool planar);
+
+/* The part `rect` of the image and its endless border. */
+void emit_pad(image_plan *plan, image_rect rect, image_border border);
+
+/* The result has the operation's type. Its `white` is filled in. */
+void emit_point(image_plan *plan, point_op op);
+
+/* The same, for an operation that reads what a reduction has counted. */
+void emit_point_with(image_plan *plan, point_op op, int reduction);
+
+/* scale * x + offset, rounded to `type`. */
+void emit_linear(image_plan *plan, element_type type, float scale, float offset);
+
+void emit_resample(image_plan *plan, resample_params resample);
+
+/* The anchor is the window's middle, rounded down and right. */
+void emit_filter(image_plan *plan, window_params window, const float *across, const float *down);
+
+/* Returns the reduction. The current image stays. */
+int emit_luma_sum(image_plan *plan, float scale);

@@ -1,0 +1,55 @@
+#include "lib/pipeline/pipeline.h"
+
+#include <stdlib.h>
+
+#include "lib/pipeline/argument.h"
+
+const arg_def probability_def = {"p",        "the probability that the stage is applied",
+                                 ARG_NUMBER, .min = 0,
+                                 .max = 1,   .fallback.number = 1};
+
+result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
+{
+    result_format format = {.type = type};
+    for (int i = 0; i < pipeline->stage_count; i++) {
+        const pipeline_stage *stage = pipeline_stage_at(pipeline, i);
+        if (stage->def->reformat)
+            stage->def->reformat(stage->args, &format);
+    }
+    return format;
+}
+
+bool stage_print(byte_buffer *text, const pipeline_stage *stage, roccv_error *error)
+{
+    if (!buffer_print(text, error, "%s%s", text->size ? "|" : "", stage->def->name))
+        return false;
+    int count = stage_arg_count(stage->def), printed = 0;
+    bool keys = false;
+    for (int i = 0; i <= count; i++) {
+        const arg_def *def = i < count ? &stage->def->args[i] : &probability_def;
+        stage_arg arg = i < count ? stage->args[i] : stage->probability;
+        keys |= !arg.given || arg.keyed || i >= stage->def->positional;
+        if (arg.given && !(buffer_print(text, error, "%c%s%s", printed++ ? ',' : '=',
+                                        keys ? def->name : "", keys ? "=" : "") &&
+                           arg_print(text, def, arg, error)))
+            return false;
+    }
+    return true;
+}
+
+const char *roccv_pipeline_text(const roccv_pipeline *pipeline)
+{
+    return (const char *)pipeline->text.data;
+}
+
+void roccv_pipeline_free(roccv_pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    for (int i = 0; i < pipeline->stage_count; i++)
+        for (int arg = 0; arg < MAX_STAGE_ARGS; arg++)
+            free((void *)pipeline_stage_at(pipeline, i)->args[arg].list);
+    buffer_free(&pipeline->stages);
+    buffer_free(&pipeline->text);
+    free(pipeline);
+}

@@ -1,0 +1,31 @@
+/* A parsed pipeline: stages with their arguments, and presets expanded. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/pipeline/stage.h"
+
+typedef struct {
+    const stage_def *def;
+    stage_arg args[MAX_STAGE_ARGS]; /* it owns their lists */
+    stage_arg probability;
+} pipeline_stage;
+
+struct roccv_pipeline {
+    int stage_count;
+    byte_buffer stages; /* of pipeline_stage */
+    byte_buffer text;
+};
+
+/* The argument `p`, which every stage takes. */
+extern const arg_def probability_def;
+
+static inline const pipeline_stage *pipeline_stage_at(const roccv_pipeline *pipeline, int position)
+{
+    return (const pipeline_stage *)pipeline->stages.data + position;
+}
+
+/* What the pipeline makes of interleaved images of `type`. */
+result_format pipeline_format(const roccv_pipeline *pipeline, element_type type);
+
+/* Appends a stage to `text`, after a bar unless it is the first, so that it parses the same. */
+bool stage_print(byte_buffer *text, const pipeline_stage *stage, roccv_error *error);

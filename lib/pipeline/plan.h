@@ -1,0 +1,101 @@
+/* The plan for one image: its draws made, its stages lowered to steps, and the steps optimised.
+ *
+ *     plan_image()   lower (plan.c, emit.c), find regions (region.c), fuse (fuse.c), lay out
+ * (bind.c) plan_bind()    give the steps their addresses, in the memory of whichever backend runs
+ * them
+ */
+#pragma once
+
+#include "kernels/step.h"
+#include "lib/pipeline/pipeline.h"
+
+typedef enum {
+    PLAN_FUSED,   /* only what is needed, in as few passes as can be */
+    PLAN_UNFUSED, /* only what is needed, a pass for each step */
+    PLAN_LITERAL  /* every pixel of every step: what the other two are tested against */
+} plan_level;
+
+typedef struct {
+    const roccv_pipeline *pipeline;
+    plan_level level;
+    uint64_t max_pixels; /* at any stage; 0 for the default */
+    bool replay;         /* write `replay` */
+    int stage_limit;     /* plan only this many stages; 0 for all */
+} plan_options;
+
+/* A window onto the result of a node. Cropping only narrows the window. */
+typedef struct {
+    int node;
+    image_rect window;
+} plan_value;
+
+/* One step before it has addresses. Node 0 is the input. */
+typedef struct {
+    image_step step;   /* without its views and pointers */
+    image_shape shape; /* of the whole result */
+    plan_value source;
+    int data_node; /* the reduction that its operations read, or 0 */
+    bool upside_down;
+    int first_op;
+    size_t constants_offset, counter_bytes;
+    int first_stage, last_stage; /* counted from 1; 0 is the input's orientation */
+
+    image_rect region; /* the part of the result that is needed */
+    image_rect reads;  /* the part of the source's buffer that this takes */
+    int readers, last_reader;
+    int fused_into; /* the node that does its work, or 0 */
+    int slot;       /* the node whose scratch memory it uses */
+    size_t offset, slot_bytes;
+    int slot_free_after;
+} plan_node;
+
+/* Zero it once, and plan image after image in it without allocating. */
+struct image_plan {
+    image_rect input_region; /* all that the steps read of the input */
+    image_shape result;
+    int step_count;
+    size_t scratch_bytes, counter_bytes;
+    byte_buffer replay; /* the pipeline with its draws filled in */
+
+    /* The rest belongs to the planner. */
+    const plan_options *options;
+    roccv_error *error;
+    bool failed;
+    int position; /* of the stage being lowered */
+    uint64_t draw_key, draw_count;
+    element_type stage_type; /* as the stage received it, before any widening */
+    plan_value current;
+    int node_count;
+    byte_buffer nodes, ops, constants;
+};
+
+/* What an image's draws depend on, besides the position of the stage. */
+uint64_t plan_key(uint64_t seed, const char *name, int copy);
+
+/* `orientation` is EXIF's, from 1 to 8. */
+bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                uint64_t key, roccv_error *error);
+
+typedef struct {
+    image_view input; /* of `input_region` */
+    image_view output;
+    uint8_t *scratch;  /* `scratch_bytes`, aligned to PLAN_ALIGNMENT */
+    uint8_t *counters; /* `counter_bytes`, aligned likewise, and zeroed before the steps run */
+} plan_memory;
+
+enum { PLAN_ALIGNMENT = 64 };
+
+/* Writes `step_count` steps, in the order in which they run. They point into the plan. */
+void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps);
+
+void plan_free(image_plan *plan);
+
+static inline plan_node *plan_node_at(const image_plan *plan, int index)
+{
+    return (plan_node *)plan->nodes.data + index;
+}
+
+static inline point_op *plan_ops_of(const image_plan *plan, const plan_node *node)
+{
+    return node->step.op_count ? (point_op *)plan->ops.data + node->first_op : NULL;
+}

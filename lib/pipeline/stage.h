@@ -1,0 +1,138 @@
+/* A stage's table entry. It drives the parser, the help, the tests and the benchmarks. */
+#pragma once
+
+#include "lib/roccv.h"
+
+enum { MAX_STAGE_ARGS = 8 };
+
+typedef enum {
+    ARG_NUMBER,   /* 0.5, or a range to draw from: 0.1..2 */
+    ARG_INTERVAL, /* 0.08..1, which the stage samples in its own way */
+    ARG_SIZE,     /* 640x480, or one number, or a range */
+    ARG_LIST,     /* 1:2:3, or one number, or a range */
+    ARG_CHANNELS, /* a list with one value, or one for each channel */
+    ARG_CHOICE    /* a word, held as its index */
+} arg_kind;
+
+/* The numbers that an argument takes. */
+typedef enum {
+    NUMBERS_FLOAT, /* rounded to float as they are read, like those that are drawn */
+    NUMBERS_WHOLE,
+    NUMBERS_ODD
+} arg_numbers;
+
+typedef struct {
+    double number;
+    double second;      /* a size's height, or 0 for one number; the end of a range or interval */
+    const double *list; /* of `count` numbers, where there are several */
+    int count;
+    bool given;    /* not the default */
+    bool keyed;    /* written key=value, and printed so again */
+    bool is_range; /* still to be drawn; never so when lower() sees it */
+} stage_arg;
+
+typedef struct {
+    const char *name, *help;
+    arg_kind kind;
+    arg_numbers numbers;
+    double min, max;
+    const char *const *choices; /* ends with NULL */
+    enum { HAS_DEFAULT, REQUIRED, OPTIONAL } presence;
+    stage_arg fallback;
+} arg_def;
+
+/* What is known of the results before any input is seen. */
+typedef struct {
+    element_type type;
+    bool planar, normalised, thresholded;
+} result_format;
+
+/* An argument that is in range, but wrong beside the others. Zeroed, there is none. */
+typedef struct {
+    const char *cause;
+    int arg;
+} arg_conflict;
+
+typedef struct image_plan image_plan;
+
+typedef struct {
+    const char *name, *summary;
+    /* Ends with NULL. The first is shown and timed; all are tested, so cover every path. */
+    const char *const *examples;
+    int positional; /* how many of `args` may be given without their key */
+    arg_def args[MAX_STAGE_ARGS];
+
+    /* lower() sees u8 or f32: other types are widened before it and rounded back after it. */
+    enum {
+        TAKES_U8_OR_F32,
+        TAKES_ANY_TYPE,
+        DRAWS_STAGES /* it only calls plan_stage(), and those stages stand for it in a replay */
+    } mode;
+    void (*lower)(image_plan *plan, const stage_arg *args);
+
+    arg_conflict (*check)(const stage_arg *args); /* optional */
+    /* Optional. Returns whether the type, channel count or layout may change, which rules out p. */
+    bool (*reformat)(const stage_arg *args, result_format *format);
+} stage_def;
+
+/* In the order in which they are listed to users. Ends with NULL. */
+extern const stage_def *const stage_table[];
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static inline int stage_arg_count(const stage_def *stage)
+{
+    int count = 0;
+    while (count < MAX_STAGE_ARGS && stage->args[count].name)
+        count++;
+    return count;
+}
+
+static inline int arg_int(stage_arg arg)
+{
+    return (int)arg.number;
+}
+
+static inline float arg_float(stage_arg arg)
+{
+    return (float)arg.number;
+}
+
+static inline int arg_width(stage_arg size)
+{
+    return (int)size.number;
+}
+
+static inline int arg_height(stage_arg size)
+{
+    return (int)(size.second != 0 ? size.second : size.number);
+}
+
+static inline int arg_length(stage_arg list)
+{
+    return list.list ? list.count : 1;
+}
+
+/* One number stands for every item. */
+static inline double arg_item(stage_arg list, int index)
+{
+    return list.list ? list.list[index % list.count] : list.number;
+}
+
+/* Arguments for plan_stage(). */
+
+static inline stage_arg number_arg(double number)
+{
+    return (stage_arg){.number = number, .given = true};
+}
+
+static inline stage_arg size_arg(int width, int height)
+{
+    return (stage_arg){.number = width, .second = height, .given = true};
+}
+
+static inline stage_arg keyed(stage_arg arg)
+{
+    arg.keyed = true;
+    return arg;
+}
