@@ -31,6 +31,8 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(kernels)
 add_subdirectory(lib)
+enable_testing()
+add_subdirectory(tests)
 if(ROCCV_GPU)
     add_subdirectory(kernels/hip)
 endif()

@@ -1,0 +1,41 @@
+/* checkasm: every backend and every optimisation against the reference, byte for byte. */
+#pragma once
+
+#include "kernels/backend.h"
+#include "kernels/cpu/cpu.h"
+#include "lib/pipeline/plan.h"
+
+/* One random image, and what the reference makes of it. */
+typedef struct {
+    uint64_t key;
+    int orientation;
+    image_view input; /* packed */
+    image_view expected;
+} trial;
+
+typedef struct {
+    const char *name;
+    plan_level level;
+    cpu_level cpu;
+    const gpu_backend *gpu; /* or NULL */
+    gpu_queue *queue;
+} contender;
+
+typedef struct {
+    uint64_t key, count;
+} dice;
+
+int roll(dice *d, int sides);
+
+/* These two end the program on failure, which here is never the fault under test. */
+void *allocate(size_t bytes);
+void require(const char *failure);
+
+/* Finds an image that the pipeline takes, of at most `longest` pixels a side. */
+bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest);
+void trial_free(trial *t);
+
+/* Runs the trials as one batch, in memory with odd strides and guard bytes. Each result is
+ * returned packed, for the caller to free; or as NULL, if a guard byte was overwritten. */
+void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial *trials, int count,
+               dice *d, uint8_t **results);

@@ -1,0 +1,219 @@
+/* Checks every example in the stage table, every preset, and random chains of the examples.
+ *
+ *     checkasm [--seed N] [--trials N] [--chains N] [--longest N] [--cpu-only | --gpu-only] [TEXT]
+ *
+ * TEXT picks the pipelines that contain it, or is a pipeline of its own if none does. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <xxhash.h>
+
+#include "lib/engine/gpu_module.h"
+#include "tests/checkasm/checkasm.h"
+
+enum { MAX_TRIALS = 256, MAX_CONTENDERS = 8, LONGEST_CHAIN = 5 };
+
+static struct {
+    uint64_t seed;
+    int trials, chains, longest;
+    bool cpu_only, gpu_only;
+    const char *only;
+} options = {.trials = 24, .chains = 150, .longest = 160, .only = ""};
+
+static contender contenders[MAX_CONTENDERS];
+static int contender_count, passed, failed, skipped;
+
+static void print_image(const char *label, image_shape shape)
+{
+    printf(" %s %dx%dx%d %s%s%s", label, shape.width, shape.height, shape.channels,
+           roccv_type_names[shape.type], shape.planar ? " planar" : "",
+           shape.alpha ? " alpha" : "");
+}
+
+/* Prints the first element whose bits differ. Any NaN is as good as another. */
+static bool matches(const trial *t, uint8_t *result)
+{
+    if (!result) {
+        printf("  a guard byte was overwritten\n");
+        return false;
+    }
+    image_shape shape = t->expected.shape;
+    if (memcmp(result, t->expected.data, shape_bytes(shape)) == 0)
+        return true;
+    image_view got = view_packed(result, shape);
+    for (int y = 0; y < shape.height; y++)
+        for (int i = 0; i < shape.width * shape.channels; i++) {
+            int x = i / shape.channels, c = i % shape.channels;
+            float a = view_load(&got, x, y, c), b = view_load(&t->expected, x, y, c);
+            if (float_bits(a) != float_bits(b) && !(isnan(a) && isnan(b))) {
+                printf("  at (%d, %d) channel %d: %.9g, expected %.9g\n", x, y, c, a, b);
+                return false;
+            }
+        }
+    return true;
+}
+
+static void compare(const contender *who, const roccv_pipeline *pipeline, const trial *trials,
+                    int count, dice d)
+{
+    uint8_t *results[MAX_TRIALS];
+    run_batch(who, pipeline, trials, count, &d, results);
+    bool good = true;
+    for (int i = 0; i < count; i++) {
+        if (good && !matches(&trials[i], results[i])) {
+            printf("FAILED %s, seed %" PRIu64 ": '%s',", who->name, options.seed,
+                   roccv_pipeline_text(pipeline));
+            print_image("from", trials[i].input.shape);
+            print_image("to", trials[i].expected.shape);
+            printf(", orientation %d\n", trials[i].orientation);
+            good = false;
+        }
+        free(results[i]);
+    }
+    passed += good;
+    failed += !good;
+}
+
+/* Returns whether the pipeline takes any image. */
+static bool check(const char *text, int trial_count)
+{
+    roccv_error error;
+    roccv_pipeline *pipeline = roccv_pipeline_parse(text, &error);
+    require(pipeline ? NULL : error.message);
+
+    /* Seeded by the text, so that a failure can be run again alone. */
+    dice d = {XXH3_64bits_withSeed(text, strlen(text), options.seed), 0};
+    trial trials[MAX_TRIALS];
+    int count = 0;
+    while (count < trial_count && trial_make(&trials[count], pipeline, &d, options.longest))
+        count++;
+    for (int i = 0; i < contender_count && count > 0; i++)
+        compare(&contenders[i], pipeline, trials, count, d);
+
+    for (int i = 0; i < count; i++)
+        trial_free(&trials[i]);
+    roccv_pipeline_free(pipeline);
+    return count > 0;
+}
+
+static void check_if_picked(const char *text, int trial_count)
+{
+    if (strstr(text, options.only) && !check(text, trial_count)) {
+        printf("FAILED '%s' takes no image\n", text);
+        failed++;
+    }
+}
+
+static const char *random_example(dice *d)
+{
+    int stages = 0, examples = 0;
+    while (stage_table[stages])
+        stages++;
+    const stage_def *stage = stage_table[roll(d, stages)];
+    while (stage->examples[examples])
+        examples++;
+    return stage->examples[roll(d, examples)];
+}
+
+/* Chains are where regions and fusion are put to work. Some take no image, which is no fault. */
+static void check_chains(void)
+{
+    dice d = {options.seed, 0};
+    for (int i = 0; i < options.chains; i++) {
+        char text[1024] = "";
+        for (int length = 2 + roll(&d, LONGEST_CHAIN - 1); length > 0; length--)
+            snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", random_example(&d),
+                     length > 1 ? "|" : "");
+        if (strstr(text, options.only))
+            check(text, ceil_div(options.trials, 6));
+    }
+}
+
+static void check_all(void)
+{
+    for (const stage_def *const *stage = stage_table; *stage; stage++)
+        for (const char *const *example = (*stage)->examples; *example; example++)
+            check_if_picked(*example, options.trials);
+    for (const char *const *preset = roccv_preset_names; *preset; preset++) {
+        char text[128];
+        snprintf(text, sizeof text, "@%s", *preset);
+        check_if_picked(text, ceil_div(options.trials, 3));
+    }
+    check_chains();
+    if (passed + failed == 0 && *options.only)
+        check_if_picked(options.only, options.trials);
+}
+
+static void enlist_cpu(void)
+{
+    static const char *const names[CPU_LEVEL_COUNT] = {"scalar", "portable", "avx2", "avx512"};
+    for (cpu_level level = 0; level < CPU_LEVEL_COUNT; level++) {
+        if (level <= cpu_best_level()) {
+            contenders[contender_count++] = (contender){names[level], PLAN_FUSED, level};
+        } else {
+            printf("skipped %s: this processor lacks it\n", names[level]);
+            skipped++;
+        }
+    }
+    contenders[contender_count++] = (contender){"cpu unfused", PLAN_UNFUSED, cpu_best_level()};
+}
+
+static void enlist_gpu(void)
+{
+    roccv_error error;
+    const gpu_backend *gpu = gpu_module_load(&(int){0}, &error);
+    if (!gpu) {
+        require(options.gpu_only || getenv("ROCCV_GPU_MODULE") ? error.message : NULL);
+        printf("skipped gpu: %s\n", error.message);
+        skipped++;
+        return;
+    }
+    gpu_queue *queue;
+    require(gpu->open_queue(0, false, &queue));
+    contenders[contender_count++] = (contender){"gpu", PLAN_FUSED, .gpu = gpu, .queue = queue};
+    contenders[contender_count++] =
+        (contender){"gpu unfused", PLAN_UNFUSED, .gpu = gpu, .queue = queue};
+}
+
+static void read_options(int argc, char **argv)
+{
+    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
+                                          {"trials", required_argument, NULL, 't'},
+                                          {"chains", required_argument, NULL, 'c'},
+                                          {"longest", required_argument, NULL, 'l'},
+                                          {"cpu-only", no_argument, NULL, 'C'},
+                                          {"gpu-only", no_argument, NULL, 'G'},
+                                          {0}};
+    for (int key; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        int number = optarg ? (int)strtol(optarg, NULL, 10) : 0;
+        switch (key) {
+        case 's': options.seed = (uint64_t)number; break;
+        case 't': options.trials = iclamp(number, 1, MAX_TRIALS); break;
+        case 'c': options.chains = number; break;
+        case 'l': options.longest = imax(number, 16); break;
+        case 'C': options.cpu_only = true; break;
+        case 'G': options.gpu_only = true; break;
+        default: exit(2);
+        }
+    }
+    options.only = optind < argc ? argv[optind] : "";
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    read_options(argc, argv);
+    if (!options.gpu_only)
+        enlist_cpu();
+    if (!options.cpu_only)
+        enlist_gpu();
+    check_all();
+
+    const contender *last = &contenders[imax(contender_count - 1, 0)];
+    if (last->gpu)
+        last->gpu->close_queue(last->queue);
+    printf("checkasm: %d passed, %d failed, %d skipped\n", passed, failed, skipped);
+    return failed > 0 || passed == 0;
+}
