@@ -60,7 +60,8 @@ static bool read_palette(encoded_image *image, const tiff_state *state, roccv_er
     return true;
 }
 
-/* Of the samples beyond the colours, only a first that is alpha is kept. */
+/* Of the samples beyond the colours, only a first that is alpha is kept. OpenCV writes RGBA
+ * without saying what the fourth sample is. */
 static int count_channels(tiff_state *state)
 {
     if (state->photometric == PHOTOMETRIC_PALETTE)
@@ -69,7 +70,8 @@ static int count_channels(tiff_state *state)
     uint16_t extra_count = 0, *extras = NULL;
     TIFFGetField(state->file.tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
     state->premultiplied = extra_count > 0 && extras[0] == EXTRASAMPLE_ASSOCALPHA;
-    bool has_alpha = extra_count > 0 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
+    bool has_alpha =
+        extra_count > 0 ? extras[0] != EXTRASAMPLE_UNSPECIFIED : colors == 3 && state->samples == 4;
     return colors + has_alpha;
 }
 
@@ -103,8 +105,8 @@ static bool open_tiff(encoded_image *image, roccv_error *error)
                                                            : TYPE_U16;
     if (!state->needs_conversion && channels > state->samples)
         return FAIL(error, ROCCV_BAD_INPUT, "damaged TIFF: it has too few samples for its colours");
-    if (channels == 1 && state->samples > 1)
-        image->warning = "it has several bands; only the first is read";
+    if (!state->needs_conversion && state->samples > channels)
+        image->warning = "it has bands beyond its colours and alpha, which are not read";
     if (is_float && image->options->depth == ROCCV_DEPTH_U8)
         image->warning =
             "its float samples are taken as 0..1 and cut to 8 bits; --dtype keep keeps them";
