@@ -1,3 +1,20 @@
-file(GLOB sources CONFIGURE_DEPENDS ref/*.c)
-add_library(roccv_kernels STATIC ${sources} cpu/cpu.c)
+file(GLOB reference CONFIGURE_DEPENDS ref/*.c)
+add_library(roccv_kernels STATIC ${reference} cpu/cpu.c cpu/bordered.c)
 target_link_libraries(roccv_kernels PUBLIC m)
+
+# The tuned kernels are compiled once for each level. cpu.c checks for the same features.
+file(GLOB tuned CONFIGURE_DEPENDS cpu/tuned/*.c)
+function(add_cpu_level level)
+    add_library(roccv_${level} OBJECT ${tuned})
+    target_compile_definitions(roccv_${level} PRIVATE LEVEL_NAME=${level})
+    target_compile_options(roccv_${level} PRIVATE ${ARGN})
+    target_sources(roccv_kernels PRIVATE $<TARGET_OBJECTS:roccv_${level}>)
+endfunction()
+
+add_cpu_level(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+    set(avx2 -mavx2 -mfma -mf16c)
+    add_cpu_level(avx2 ${avx2})
+    add_cpu_level(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
+                  -mavx512vnni -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,20 @@
+/* Rows of an image that goes on for ever, so that no inner loop has to think about edges. */
+#pragma once
+
+#include "kernels/border.h"
+
+enum { MAX_PIXEL_BYTES = MAX_CHANNELS * sizeof(float) };
+
+typedef struct {
+    image_view view; /* interleaved, or one plane */
+    border_mode mode;
+    uint8_t constant[MAX_PIXEL_BYTES];
+} bordered_image;
+
+bordered_image bordered_open(image_view view, const image_border *border);
+
+/* Copies `count` pixels from (x, y), which may lie anywhere. */
+void bordered_copy(const bordered_image *image, uint8_t *to, int x, int y, int count);
+
+/* The same pixels: where they are, if all are inside the image, or else copied to `spare`. */
+const uint8_t *bordered_span(const bordered_image *image, uint8_t *spare, int x, int y, int count);

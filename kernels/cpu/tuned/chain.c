@@ -1,0 +1,89 @@
+#include "kernels/cpu/tuned/chain.h"
+
+#include "kernels/cpu/tuned/row.h"
+
+typedef struct {
+    point_op op; /* a copy, which no store to a pixel can be thought to change */
+    float_chunk *chunk;
+    int first_channel, planes, count;
+} pass;
+
+INLINE void run_on_channels(pass p, int code, int type)
+{
+    for (int plane = 0; plane < p.planes; plane++) {
+        int channel = p.first_channel + plane;
+        if (p.op.skip_channel >> channel & 1)
+            continue;
+        for (float *block = p.chunk->plane[plane], *end = block + p.count; block < end;
+             block += BLOCK)
+            for (int i = 0; i < BLOCK; i++)
+                block[i] = point_channel(code, type, &p.op, block[i], channel);
+    }
+}
+
+INLINE void run_on_pixels(pass p, int code, int type)
+{
+    float(*plane)[CHUNK] = p.chunk->plane;
+    for (int i = 0; i < whole_blocks(p.count); i++) {
+        float pixel[MAX_CHANNELS] = {plane[0][i], plane[1][i], plane[2][i], plane[3][i]};
+        point_mix(code, type, &p.op, pixel);
+        for (int c = 0; c < MAX_CHANNELS; c++)
+            plane[c][i] = pixel[c];
+    }
+}
+
+INLINE void run_typed(const pass *p, int code, int type)
+{
+    if (code < POINT_FIRST_MIXING)
+        run_on_channels(*p, code, type);
+    else
+        run_on_pixels(*p, code, type);
+}
+
+/* Stages compute in u8 or f32, so those two get loops of their own. */
+INLINE void run_code(const pass *p, int code)
+{
+    if (p->op.type == TYPE_U8)
+        run_typed(p, code, TYPE_U8);
+    else if (p->op.type == TYPE_F32)
+        run_typed(p, code, TYPE_F32);
+    else
+        run_typed(p, code, p->op.type);
+}
+
+/* This is how types change. Storing rounds, so the last of a chain need not. */
+static void run_linear(const pass *p, bool is_last)
+{
+    run_typed(p, POINT_LINEAR, TYPE_F32);
+    for (int plane = 0; plane < p->planes && !is_last && p->op.type != TYPE_F32; plane++) {
+        _Alignas(CACHE_LINE) uint8_t rounded[CHUNK * sizeof(float)];
+        if (p->op.skip_channel >> (p->first_channel + plane) & 1)
+            continue;
+        row_from_floats(rounded, p->chunk->plane[plane], p->count, p->op.type);
+        row_to_floats(p->chunk->plane[plane], rounded, p->count, p->op.type);
+    }
+}
+
+/* A code works without a line here, and is vectorised with one. */
+static void run_op(const pass *p, bool is_last)
+{
+    switch (p->op.code) {
+    case POINT_LINEAR: run_linear(p, is_last); break;
+    case POINT_QUANTIZE: run_code(p, POINT_QUANTIZE); break;
+    case POINT_NORMALIZE: run_code(p, POINT_NORMALIZE); break;
+    case POINT_BRIGHTNESS: run_code(p, POINT_BRIGHTNESS); break;
+    case POINT_CONTRAST: run_code(p, POINT_CONTRAST); break;
+    case POINT_SATURATION: run_code(p, POINT_SATURATION); break;
+    case POINT_HUE: run_code(p, POINT_HUE); break;
+    case POINT_PREMULTIPLY: run_code(p, POINT_PREMULTIPLY); break;
+    case POINT_UNPREMULTIPLY: run_code(p, POINT_UNPREMULTIPLY); break;
+    default: run_typed(p, p->op.code, p->op.type); break;
+    }
+}
+
+void chain_run(const image_step *step, float_chunk *chunk, int planes, int count)
+{
+    for (int i = 0; i < step->op_count; i++)
+        run_op(&(pass){step->ops[i], chunk, step->first_channel, planes, count},
+               i == step->op_count - 1);
+}

@@ -1,0 +1,15 @@
+/* The tuned kernels. To add one, declare it here and enter it in table.c. */
+#pragma once
+
+#include "kernels/cpu/tuned/level.h"
+
+void LEVELED(point)(const image_step *step, void *workspace);
+void LEVELED(transpose)(const image_step *step, void *workspace);
+void LEVELED(pad)(const image_step *step, void *workspace);
+void LEVELED(luma_sum)(const image_step *step, void *workspace);
+
+size_t LEVELED(resample_workspace)(const image_step *step);
+void LEVELED(resample)(const image_step *step, void *workspace);
+
+size_t LEVELED(filter_workspace)(const image_step *step);
+void LEVELED(filter)(const image_step *step, void *workspace);

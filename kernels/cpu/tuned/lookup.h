@@ -1,0 +1,19 @@
+/* Tables from a byte to an element of 1, 2 or 4 bytes. */
+#pragma once
+
+#include "kernels/cpu/tuned/level.h"
+
+#define lookup_open LEVELED(lookup_open)
+#define lookup_row LEVELED(lookup_row)
+
+enum { LOOKUP_ENTRIES = 256 };
+
+typedef struct {
+    _Alignas(CACHE_LINE) uint8_t bytes[LOOKUP_ENTRIES * sizeof(float)]; /* in the level's order */
+    int size;
+} lookup_table;
+
+void lookup_open(lookup_table *table, const void *entries, int size);
+
+/* `count` is BLOCK or more. */
+void lookup_row(const lookup_table *table, void *to, const uint8_t *from, int count);

@@ -1,0 +1,74 @@
+/* Reductions. They add atomically, because the strips of one image may run at the same time. */
+#include "kernels/cpu/tuned/chain.h"
+#include "kernels/cpu/tuned/kernels.h"
+#include "kernels/cpu/tuned/row.h"
+
+enum { PLANE_BYTES = CHUNK * sizeof(float) };
+
+/* `count` pixels from (x, y) as planes, which can be read in whole blocks. */
+static row_planes load_planes(const image_view *view, uint8_t *buffer, int x, int y, int count)
+{
+    image_shape shape = view->shape;
+    row_planes pixels = {view_at(view, x, y, 0), view->plane_stride};
+    row_planes planes = {buffer, PLANE_BYTES};
+    size_t size = (size_t)type_size(shape.type), bytes = count * size;
+
+    if (shape_interleave(shape) > 1) {
+        _Alignas(CACHE_LINE) uint8_t lengthened[MAX_CHANNELS * BLOCK * sizeof(float)];
+        if (count < BLOCK)
+            pixels.data = memcpy(lengthened, pixels.data, bytes * shape.channels);
+        row_split(planes, pixels.data, imax(count, BLOCK), shape.channels, (int)size);
+    } else if (count % BLOCK == 0) {
+        return pixels;
+    } else {
+        for (int c = 0; c < shape.channels; c++)
+            memcpy(plane_of(planes, c), plane_of(pixels, c), bytes);
+    }
+    /* Black adds nothing to a sum. */
+    for (int c = 0; c < shape.channels && count % BLOCK; c++)
+        memset(plane_of(planes, c) + bytes, 0, whole_blocks(count) * size - bytes);
+    return planes;
+}
+
+INLINE int64_t sum_luma(row_planes planes, int count, bool grey, int type, float scale)
+{
+    int64_t sum = 0;
+    int32_t short_sum = 0;
+    for (int i = 0; i < whole_blocks(count); i++) {
+        float luma = element_load(planes.data, i, type);
+        if (!grey)
+            luma = color_luma(luma, element_load(plane_of(planes, 1), i, type),
+                              element_load(plane_of(planes, 2), i, type), type);
+        /* The luma of u8 is a small whole number already. */
+        if (type == TYPE_U8 && scale == 1)
+            short_sum += (int32_t)luma;
+        else
+            sum += color_luma_units(luma, scale);
+    }
+    return sum + short_sum;
+}
+
+static int64_t sum_any_luma(const image_step *step, row_planes planes, int count)
+{
+    bool grey = step->src.shape.channels == 1;
+    float scale = step->luma_scale;
+    if (step->src.shape.type == TYPE_F32)
+        return sum_luma(planes, count, grey, TYPE_F32, scale);
+    return scale == 1 ? sum_luma(planes, count, grey, TYPE_U8, 1)
+                      : sum_luma(planes, count, grey, TYPE_U8, scale);
+}
+
+void LEVELED(luma_sum)(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    _Alignas(CACHE_LINE) uint8_t buffer[MAX_CHANNELS * PLANE_BYTES];
+    image_shape shape = step->src.shape;
+    int piece = PLANE_BYTES / type_size(shape.type);
+    int64_t sum = 0;
+    for (int y = 0; y < shape.height; y++)
+        for (int x = 0; x < shape.width; x += piece) {
+            int count = imin(piece, shape.width - x);
+            sum += sum_any_luma(step, load_planes(&step->src, buffer, x, y, count), count);
+        }
+    __atomic_fetch_add((int64_t *)step->counters, sum, __ATOMIC_RELAXED);
+}

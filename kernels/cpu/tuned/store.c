@@ -1,0 +1,173 @@
+/* A piece of a row is mirrored, arranged in planes or interleaved, transformed, and merged. Stages
+ * with nothing to do are skipped, and the last that remains writes straight to `dst`. */
+#include "kernels/cpu/tuned/store.h"
+
+/* Whether interleaved elements can go through the operation as if they were all one channel. */
+static bool treats_channels_alike(const point_op *op, int channels)
+{
+    if (op->code >= POINT_FIRST_MIXING || op->skip_channel & ((1 << channels) - 1))
+        return false;
+    if (op->code == POINT_QUANTIZE || op->code == POINT_BRIGHTNESS || op->code == POINT_CONTRAST)
+        return true;
+    for (int c = 1; c < channels; c++)
+        if (float_bits(op->a[c]) != float_bits(op->a[0]) ||
+            float_bits(op->b[c]) != float_bits(op->b[0]) ||
+            float_bits(op->c[c]) != float_bits(op->c[0]))
+            return false;
+    return true;
+}
+
+static bool chain_treats_channels_alike(const image_step *step)
+{
+    for (int i = 0; i < step->op_count; i++)
+        if (!treats_channels_alike(&step->ops[i], step->src.shape.channels))
+            return false;
+    return true;
+}
+
+static bool table_pays(const image_step *step)
+{
+    if (type_size(step->src.shape.type) > 1 || point_ops_mix_channels(step->ops, step->op_count))
+        return false;
+    /* AVX2 looks up wide entries one by one, which a single operation in vectors outruns. */
+    return VECTOR_BYTES != 32 || type_size(step->dst.shape.type) == 1 || step->op_count > 1;
+}
+
+static void build_tables(row_store *store, int count)
+{
+    _Static_assert((int)CHUNK >= LOOKUP_ENTRIES, "a table is one chunk");
+    const image_step *step = store->step;
+    uint8_t *entries = store->transformed.bytes;
+    for (int i = 0; i < LOOKUP_ENTRIES; i++)
+        entries[i] = (uint8_t)i;
+    for (int c = 0; c < count; c++)
+        row_to_floats(store->chunk.plane[c], entries, LOOKUP_ENTRIES, step->src.shape.type);
+    chain_run(step, &store->chunk, count, LOOKUP_ENTRIES);
+    for (int c = 0; c < count; c++) {
+        row_from_floats(entries, store->chunk.plane[c], LOOKUP_ENTRIES, step->dst.shape.type);
+        lookup_open(&store->tables[c], entries, type_size(step->dst.shape.type));
+    }
+}
+
+void store_open(row_store *store, const image_step *step)
+{
+    image_shape from = step->src.shape, to = step->dst.shape;
+    store->step = step;
+    store->transforms = step->op_count > 0 || from.type != to.type;
+    store->plain = !store->transforms && !step->mirror && from.planar == to.planar;
+    store->looks_up = store->transforms && table_pays(step);
+    store->by_planes = to.planar || !chain_treats_channels_alike(step);
+    store->piece = PIECE_BYTES / imax(type_size(from.type), type_size(to.type));
+
+    if (step->mirror)
+        row_mirror_open(&store->mirror, shape_pixel_bytes(from));
+    if (store->looks_up)
+        build_tables(store, store->by_planes ? from.channels : 1);
+    else if (store->transforms) /* the chain runs on whole blocks, and may read every plane */
+        memset(&store->chunk, 0, sizeof store->chunk);
+}
+
+INLINE row_planes planes_in(piece_buffer *buffer)
+{
+    return (row_planes){buffer->bytes, PIECE_BYTES};
+}
+
+static void copy_planes(row_planes to, row_planes from, image_shape shape, int count)
+{
+    for (int plane = 0; plane < shape_planes(shape); plane++)
+        memcpy(plane_of(to, plane), plane_of(from, plane),
+               (size_t)count * shape_pixel_bytes(shape));
+}
+
+static void run_chain(row_store *store, row_planes to, int to_planes, row_planes from,
+                      int from_planes, int elements)
+{
+    const image_step *step = store->step;
+    int from_type = step->src.shape.type, to_type = step->dst.shape.type;
+    for (int done = 0; done < elements; done += CHUNK) {
+        int start = imin(done, elements - BLOCK), count = imin(elements - start, CHUNK);
+        for (int c = 0; c < from_planes; c++)
+            row_to_floats(store->chunk.plane[c], plane_of(from, c) + start * type_size(from_type),
+                          count, from_type);
+        chain_run(step, &store->chunk, imax(from_planes, to_planes), count);
+        for (int c = 0; c < to_planes; c++)
+            row_from_floats(plane_of(to, c) + start * type_size(to_type), store->chunk.plane[c],
+                            count, to_type);
+    }
+}
+
+static void transform(row_store *store, row_planes to, row_planes from, int count)
+{
+    int from_planes = store->by_planes ? store->step->src.shape.channels : 1;
+    int to_planes = store->by_planes ? store->step->dst.shape.channels : 1;
+    int elements = store->by_planes ? count : count * store->step->src.shape.channels;
+    if (!store->looks_up) {
+        run_chain(store, to, to_planes, from, from_planes, elements);
+        return;
+    }
+    for (int c = 0; c < to_planes; c++)
+        lookup_row(&store->tables[c], plane_of(to, c), plane_of(from, c), elements);
+}
+
+/* `count` is from BLOCK to `piece`. */
+static void store_piece(row_store *store, row_planes dst, row_planes pixels, int count)
+{
+    image_shape from = store->step->src.shape, to = store->step->dst.shape;
+    bool arranges = from.channels > 1 && from.planar != store->by_planes;
+    bool merges = to.channels > 1 && !to.planar && store->by_planes;
+
+    if (store->step->mirror) {
+        row_planes next = arranges || store->transforms ? planes_in(&store->mirrored) : dst;
+        for (int plane = 0; plane < shape_planes(from); plane++)
+            row_mirror(&store->mirror, plane_of(next, plane), plane_of(pixels, plane), count);
+        pixels = next;
+    }
+    if (arranges) {
+        row_planes next = store->transforms ? planes_in(&store->arranged) : dst;
+        if (from.planar)
+            row_merge(next.data, pixels, count, from.channels, type_size(from.type));
+        else
+            row_split(next, pixels.data, count, from.channels, type_size(from.type));
+        pixels = next;
+    }
+    if (store->transforms)
+        transform(store, merges ? planes_in(&store->transformed) : dst, pixels, count);
+    if (merges)
+        row_merge(dst.data, planes_in(&store->transformed), count, to.channels, type_size(to.type));
+}
+
+/* Fewer than BLOCK pixels are made up to it with zeros. */
+static void store_short(row_store *store, row_planes dst, row_planes pixels, int count)
+{
+    enum { STRIDE = BLOCK * sizeof(float) };
+    _Alignas(CACHE_LINE) uint8_t before[MAX_CHANNELS * STRIDE] = {0}, after[MAX_CHANNELS * STRIDE];
+    const image_step *step = store->step;
+    int skipped = step->mirror ? (BLOCK - count) * shape_pixel_bytes(step->src.shape) : 0;
+    copy_planes((row_planes){before + skipped, STRIDE}, pixels, step->src.shape, count);
+    store_piece(store, (row_planes){after, STRIDE}, (row_planes){before, STRIDE}, BLOCK);
+    copy_planes(dst, (row_planes){after, STRIDE}, step->dst.shape, count);
+}
+
+void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
+{
+    const image_step *step = store->step;
+    x = step->mirror ? step->dst.shape.width - x - count : x;
+    row_planes dst = {view_at(&step->dst, x, y, 0), step->dst.plane_stride};
+    if (store->plain) {
+        copy_planes(dst, pixels, step->dst.shape, count);
+        return;
+    }
+    if (count < BLOCK) {
+        store_short(store, dst, pixels, count);
+        return;
+    }
+
+    ptrdiff_t from_size = shape_pixel_bytes(step->src.shape);
+    ptrdiff_t to_size = shape_pixel_bytes(step->dst.shape);
+    for (int done = 0; done < count; done += store->piece) {
+        int start = imin(done, count - BLOCK), length = imin(count - start, store->piece);
+        int source = step->mirror ? count - start - length : start;
+        store_piece(store, (row_planes){dst.data + start * to_size, dst.stride},
+                    (row_planes){pixels.data + source * from_size, pixels.stride}, length);
+    }
+}

@@ -1,0 +1,13 @@
+/* This level's table. A primitive that is left out runs as the reference. */
+#include "kernels/cpu/table.h"
+
+#include "kernels/cpu/tuned/kernels.h"
+
+const cpu_table LEVELED(cpu_table) = {{
+    [PRIMITIVE_POINT] = {LEVELED(point), NULL},
+    [PRIMITIVE_TRANSPOSE] = {LEVELED(transpose), NULL},
+    [PRIMITIVE_PAD] = {LEVELED(pad), NULL},
+    [PRIMITIVE_RESAMPLE] = {LEVELED(resample), LEVELED(resample_workspace)},
+    [PRIMITIVE_FILTER] = {LEVELED(filter), LEVELED(filter_workspace)},
+    [PRIMITIVE_LUMA_SUM] = {LEVELED(luma_sum), NULL},
+}};

@@ -1,0 +1,202 @@
+/* The level's widest vector, and the few operations on it that C cannot spell or compilers do not
+ * find. The plain C branch of each is its definition. */
+#pragma once
+
+#include "kernels/element.h"
+
+/* A window is the stretch of bytes within which one instruction can shuffle freely. */
+#if defined(__AVX512VBMI__) && defined(__AVX512VNNI__)
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define WINDOW_BYTES 64
+#define X86(operation) _mm512_##operation
+typedef __m512i native_vector;
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define WINDOW_BYTES 16
+#define X86(operation) _mm256_##operation
+typedef __m256i native_vector;
+#else
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
+#define VECTOR_BYTES 16
+#define WINDOW_BYTES 16
+#endif
+
+enum { LANES = VECTOR_BYTES / 4, WINDOWS = VECTOR_BYTES / WINDOW_BYTES };
+
+/* A pick, or byte index, that gives zero. */
+enum { PICK_ZERO = 0x80 };
+
+typedef uint8_t byte_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t int_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t uint_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef float float_vector __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE byte_vector vector_load(const void *from)
+{
+    byte_vector vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+INLINE void vector_store(void *to, byte_vector vector)
+{
+    memcpy(to, &vector, sizeof vector);
+}
+
+INLINE int_vector vector_of(int32_t value)
+{
+    return (int_vector){0} + value;
+}
+
+INLINE float_vector vector_of_float(float value)
+{
+    return (float_vector)vector_of((int32_t)float_bits(value));
+}
+
+/* Each window from its own offset. */
+INLINE byte_vector vector_load_windows(const uint8_t *from, const int offsets[WINDOWS])
+{
+#if VECTOR_BYTES == 32
+    return (byte_vector)_mm256_loadu2_m128i((const __m128i *)(from + offsets[1]),
+                                            (const __m128i *)(from + offsets[0]));
+#else
+    return vector_load(from + offsets[0]);
+#endif
+}
+
+INLINE void vector_store_windows(uint8_t *to, const int offsets[WINDOWS], byte_vector vector)
+{
+#if VECTOR_BYTES == 32
+    _mm256_storeu2_m128i((__m128i *)(to + offsets[1]), (__m128i *)(to + offsets[0]),
+                         (__m256i)vector);
+#else
+    vector_store(to + offsets[0], vector);
+#endif
+}
+
+/* Each byte becomes the one that its pick names in the same window. */
+INLINE byte_vector vector_pick(byte_vector bytes, byte_vector picks)
+{
+#if VECTOR_BYTES == 64
+    __mmask64 wanted = _mm512_testn_epi8_mask((__m512i)picks, _mm512_set1_epi8((char)PICK_ZERO));
+    return (byte_vector)_mm512_maskz_permutexvar_epi8(wanted, (__m512i)picks, (__m512i)bytes);
+#elif VECTOR_BYTES == 32
+    return (byte_vector)_mm256_shuffle_epi8((__m256i)bytes, (__m256i)picks);
+#elif defined(__aarch64__)
+    return (byte_vector)vqtbl1q_u8((uint8x16_t)bytes, (uint8x16_t)picks);
+#else
+    uint8_t from[VECTOR_BYTES], to[VECTOR_BYTES];
+    vector_store(from, bytes);
+    vector_store(to, picks);
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        to[i] = to[i] & PICK_ZERO ? 0 : from[to[i] % WINDOW_BYTES];
+    return vector_load(to);
+#endif
+}
+
+/* Adds to each lane the two products of its int16_t halves in `a` and `b`. */
+INLINE int_vector vector_add_products(int_vector sum, int_vector a, int_vector b)
+{
+#if VECTOR_BYTES == 64
+    return (int_vector)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+#elif VECTOR_BYTES == 32
+    return sum + (int_vector)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#else
+    int_vector low_a = (int_vector)((uint_vector)a << 16) >> 16;
+    int_vector low_b = (int_vector)((uint_vector)b << 16) >> 16;
+    return sum + low_a * low_b + (a >> 16) * (b >> 16);
+#endif
+}
+
+INLINE float_vector vector_fma(float_vector a, float_vector b, float_vector sum)
+{
+#ifdef X86
+    return X86(fmadd_ps)(a, b, sum);
+#elif defined(__aarch64__)
+    return vfmaq_f32(sum, a, b);
+#else
+    for (int i = 0; i < LANES; i++)
+        sum[i] = fmaf(a[i], b[i], sum[i]);
+    return sum;
+#endif
+}
+
+/* Rounds to integers that saturate to round_to_type(values, TYPE_U8). */
+INLINE int_vector vector_round_for_u8(float_vector values)
+{
+#ifdef X86
+    return (int_vector)X86(cvtps_epi32)(X86(min_ps)(vector_of_float(255), values));
+#else
+    int_vector rounded = {0};
+    for (int i = 0; i < LANES; i++)
+        rounded[i] = (int32_t)round_to_type(values[i], TYPE_U8);
+    return rounded;
+#endif
+}
+
+/* Gives each byte of `low` a lane, with that of `high` as its upper int16_t. The lanes come in the
+ * order that vector_pack() undoes. */
+INLINE void vector_unpack_pairs(int_vector pairs[4], byte_vector low, byte_vector high)
+{
+#ifdef X86
+    native_vector zero = {0};
+    native_vector first = X86(unpacklo_epi8)((native_vector)low, (native_vector)high);
+    native_vector second = X86(unpackhi_epi8)((native_vector)low, (native_vector)high);
+    pairs[0] = (int_vector)X86(unpacklo_epi8)(first, zero);
+    pairs[1] = (int_vector)X86(unpackhi_epi8)(first, zero);
+    pairs[2] = (int_vector)X86(unpacklo_epi8)(second, zero);
+    pairs[3] = (int_vector)X86(unpackhi_epi8)(second, zero);
+#else
+    int32_t lanes[VECTOR_BYTES];
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        lanes[i] = low[i] | high[i] << 16;
+    memcpy(pairs, lanes, sizeof lanes);
+#endif
+}
+
+/* Saturates to bytes. Each 16 bytes take four lanes from each vector in turn. */
+INLINE byte_vector vector_pack(const int_vector values[4])
+{
+#ifdef X86
+    return (byte_vector)X86(packus_epi16)(
+        X86(packs_epi32)((native_vector)values[0], (native_vector)values[1]),
+        X86(packs_epi32)((native_vector)values[2], (native_vector)values[3]));
+#else
+    int32_t lanes[VECTOR_BYTES];
+    uint8_t bytes[VECTOR_BYTES];
+    memcpy(lanes, values, sizeof lanes);
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        bytes[i] = (uint8_t)iclamp(lanes[i], 0, 255);
+    return vector_load(bytes);
+#endif
+}
+
+/* Saturates to bytes, in order. */
+INLINE byte_vector vector_narrow(const int_vector values[4])
+{
+#if VECTOR_BYTES == 64
+    int_vector order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return (byte_vector)_mm512_permutexvar_epi32((__m512i)order, (__m512i)vector_pack(values));
+#elif VECTOR_BYTES == 32
+    int_vector order = {0, 4, 1, 5, 2, 6, 3, 7};
+    return (byte_vector)_mm256_permutevar8x32_epi32((__m256i)vector_pack(values), (__m256i)order);
+#else
+    return vector_pack(values);
+#endif
+}
+
+/* LANES bytes as floats. */
+INLINE float_vector vector_load_u8(const uint8_t *from)
+{
+#if VECTOR_BYTES == 64
+    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from)));
+#elif VECTOR_BYTES == 32
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from)));
+#else
+    return __builtin_convertvector((int_vector){from[0], from[1], from[2], from[3]}, float_vector);
+#endif
+}
