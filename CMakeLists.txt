@@ -31,6 +31,7 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(kernels)
 add_subdirectory(lib)
+add_subdirectory(cli)
 enable_testing()
 add_subdirectory(tests)
 if(ROCCV_GPU)

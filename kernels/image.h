@@ -104,6 +104,20 @@ INLINE image_view view_packed(void *data, image_shape shape)
     return view;
 }
 
+/* The image with each row on a cache line, which is where packed loads and stores want it. */
+INLINE image_view view_aligned(void *data, image_shape shape)
+{
+    ptrdiff_t row = (ptrdiff_t)align_up(shape_row_bytes(shape), 64);
+    image_view view = {(uint8_t *)data, row, row * shape.height, shape};
+    return view;
+}
+
+/* The memory that a packed or aligned view takes. */
+INLINE size_t view_bytes(image_view view)
+{
+    return (size_t)view.plane_stride * shape_planes(view.shape);
+}
+
 INLINE uint8_t *view_row(const image_view *view, int y)
 {
     return view->data + y * view->row_stride;

@@ -24,6 +24,13 @@ typedef struct {
 /** "u8", "f32" and so on, by element_type, ending with NULL. */
 extern const char *const roccv_type_names[];
 
+typedef struct {
+    char text[48];
+} roccv_shape_name;
+
+/** "640x480x3 u8": width, height, channels and type, and "chw" if it is planar. */
+roccv_shape_name roccv_shape_text(image_shape shape);
+
 /** A parsed pipeline. It never changes, so threads may share it. */
 typedef struct roccv_pipeline roccv_pipeline;
 
@@ -93,3 +100,148 @@ typedef struct {
 
 /** Writes a file whole or not at all, making its folder if need be. "-" is standard output. */
 bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error);
+
+typedef enum {
+    ROCCV_DEVICE_AUTO, /**< the CPU, moving to a GPU once that promises to repay starting it */
+    ROCCV_DEVICE_CPU,
+    ROCCV_DEVICE_GPU
+} roccv_device_kind;
+
+typedef struct {
+    roccv_device_kind kind;
+    int index; /**< of the GPU */
+} roccv_device;
+
+/** The highest instruction set to use. */
+typedef enum {
+    ROCCV_CPU_BEST,
+    ROCCV_CPU_SCALAR,
+    ROCCV_CPU_PORTABLE,
+    ROCCV_CPU_AVX2,
+    ROCCV_CPU_AVX512
+} roccv_cpu;
+
+/** "auto", "scalar" and so on, by roccv_cpu, ending with NULL. */
+extern const char *const roccv_cpu_names[];
+
+enum { ROCCV_DEFAULT_BATCH = 256 };
+
+/** How the work is done. None of these changes a pixel. */
+typedef struct {
+    roccv_device device;
+    int threads; /**< 0 for every core that the process may use */
+    int batch;   /**< results that go to a GPU together; 0 for ROCCV_DEFAULT_BATCH */
+    roccv_cpu cpu;
+    bool no_fuse;
+    bool trace; /**< fill in roccv_report.spans */
+} roccv_engine_options;
+
+/** One draw of one input. Its pointers are good until the observer returns. */
+typedef struct {
+    size_t input, input_count; /**< its place among the inputs, and how many there are */
+    int copy;
+    const char *name, *path; /**< of the input */
+    const char *format;      /**< of the input: "jpeg", "png"...; NULL if it could not be opened */
+    const char *warning;     /**< about the input, or NULL */
+    const char *error;       /**< why there is no result, or NULL */
+    image_view pixels;       /**< packed; `data` is NULL unless the observer wants pixels */
+    const char *input_hash, *hash, *replay; /**< as in a manifest, if the observer wants hashes */
+} roccv_result;
+
+/** Hears of each result in input order, one call at a time, on any thread. */
+typedef struct {
+    /** Returning false abandons the job. */
+    bool (*on_result)(void *context, const roccv_result *result);
+    void *context;
+    bool wants_pixels, wants_hashes;
+} roccv_observer;
+
+typedef struct {
+    const roccv_pipeline *pipeline;
+    uint64_t seed;
+    int repeat; /**< draws of each input; 0 for 1 */
+    roccv_input_options inputs;
+    roccv_decode_options decode;
+    roccv_output_options output;
+    roccv_engine_options engine;
+    roccv_observer observer;
+} roccv_job;
+
+/** The time that one kind of work took, added up over all threads or GPU queues. */
+typedef struct {
+    char name[96]; /**< "decode", or the stages fused into one group: "gauss+normalize" */
+    bool on_gpu;
+    double seconds;
+} roccv_step_time;
+
+/** One stretch of that time. */
+typedef struct {
+    int step;  /**< an index into roccv_report.steps */
+    int track; /**< the thread, or for a step on the GPU the queue */
+    double start, seconds;
+} roccv_span;
+
+typedef struct {
+    size_t images, failed; /**< results made, and inputs that failed */
+    size_t skipped;        /**< files in folders that are not images */
+    image_shape shape;     /**< of the first result */
+    bool mixed_shapes;
+    bool lost_depth; /**< some 16-bit file kept only its high bytes */
+    bool on_gpu;
+    char device_name[256]; /**< the GPU's model, or the CPU's instruction set */
+    int threads, batch;
+    double seconds, batch_p50_ms, batch_p95_ms;
+    roccv_step_time *steps;
+    roccv_span *spans;
+    size_t step_count, span_count;
+} roccv_report;
+
+/** Runs a whole job. Inputs that fail are counted and told to the observer, and the job goes on;
+ * false means that it could not. Either way, free the report afterwards. */
+bool roccv_run(const roccv_job *job, roccv_report *report, roccv_error *error);
+
+void roccv_report_free(roccv_report *report);
+
+/** Describes the plan for the job's first input, as text for the caller to free(). */
+char *roccv_explain(const roccv_job *job, roccv_error *error);
+
+typedef struct {
+    char model[128];
+    int cores;       /**< that this process may use */
+    roccv_cpu level; /**< the best that they run */
+} roccv_cpu_info;
+
+roccv_cpu_info roccv_describe_cpu(void);
+
+typedef struct {
+    char model[256];
+    const char *runtime; /**< "HIP" or "CUDA" */
+    size_t memory_bytes;
+} roccv_gpu_info;
+
+/** Fails, with the reason, if there is no such GPU. The first call starts the GPU runtime. */
+bool roccv_describe_gpu(int index, roccv_gpu_info *info, roccv_error *error);
+
+typedef struct {
+    const char *name, *help;
+    char values[160];  /**< what it takes, in words */
+    char fallback[96]; /**< its default, as it would be typed; empty if it has none */
+    bool required, positional;
+} roccv_argument_info;
+
+typedef struct {
+    const char *name, *summary;
+    const char *const *examples; /**< at least one, ending with NULL */
+    int argument_count;
+    roccv_argument_info arguments[8];
+} roccv_stage_info;
+
+int roccv_stage_count(void);
+
+/** The stage's index, whatever the letter case; or -1, with the nearest name in the error. */
+int roccv_find_stage(const char *name, roccv_error *error);
+
+bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error);
+
+/** Seconds since some fixed moment, on a clock that never steps. */
+double roccv_clock(void);

@@ -1,15 +1,9 @@
 /* Giving a plan's steps their memory: first offsets, then addresses. */
 #include "lib/pipeline/passes.h"
 
-/* Rows begin on cache lines, which is also where the GPU's packed loads and stores want them. */
 static image_view scratch_view(const plan_node *node, uint8_t *data)
 {
-    image_view view = {.shape =
-                           shape_resized(node->shape, node->region.width, node->region.height)};
-    view.data = data;
-    view.row_stride = (ptrdiff_t)align_up(shape_row_bytes(view.shape), PLAN_ALIGNMENT);
-    view.plane_stride = view.row_stride * view.shape.height;
-    return view;
+    return view_aligned(data, shape_resized(node->shape, node->region.width, node->region.height));
 }
 
 static bool writes_output(const plan_node *node)
@@ -42,7 +36,7 @@ static void take_slot(image_plan *plan, int index)
         if (slot == node || (slot->slot_bytes > 0 && slot->slot_free_after < index))
             break;
     }
-    size_t bytes = (size_t)scratch_view(node, NULL).plane_stride * shape_planes(node->shape);
+    size_t bytes = view_bytes(scratch_view(node, NULL));
     slot->slot_bytes = bytes > slot->slot_bytes ? bytes : slot->slot_bytes;
     slot->slot_free_after = node->last_reader;
 }

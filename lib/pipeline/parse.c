@@ -10,9 +10,10 @@
 
 #include "lib/base/error.h"
 #include "lib/pipeline/argument.h"
+#include "lib/pipeline/catalogue.h"
 #include "lib/pipeline/pipeline.h"
 
-enum { MAX_STAGES = 256, MAX_NESTING = 8, MAX_FILE_BYTES = 1 << 20, MAX_STAGE_KINDS = 128 };
+enum { MAX_NESTING = 8, MAX_FILE_BYTES = 1 << 20 };
 
 typedef struct {
     pipeline_source source;
@@ -151,22 +152,6 @@ static bool check_stage(parser *p, const pipeline_stage *stage, const stage_plac
     return true;
 }
 
-static const stage_def *find_stage(parser *p, text_span name)
-{
-    const char *names[MAX_STAGE_KINDS + 1] = {0};
-    for (int i = 0; i < MAX_STAGE_KINDS && stage_table[i]; i++)
-        names[i] = stage_table[i]->name;
-    int index = span_index(name, names);
-    if (index >= 0)
-        return stage_table[index];
-
-    if (span_index(name, roccv_preset_names) >= 0)
-        source_report(&p->source, name, "a preset begins with @: write @%.*s", SPAN_ARGS(name));
-    else
-        source_report_unknown(&p->source, name, "stage", names);
-    return NULL;
-}
-
 static bool parse_stage(parser *p)
 {
     stage_places places = {0};
@@ -176,9 +161,11 @@ static bool parse_stage(parser *p)
         return MISTAKE(&p->source, places.name, "a stage is missing here");
     if (p->pipeline->stage_count == MAX_STAGES)
         return MISTAKE(&p->source, places.name, "a pipeline has at most %d stages", MAX_STAGES);
-    const stage_def *def = find_stage(p, places.name);
-    pipeline_stage *stage =
-        def ? buffer_extend(&p->pipeline->stages, sizeof *stage, p->source.error) : NULL;
+    int index = stage_index(&p->source, places.name);
+    if (index < 0)
+        return false;
+    const stage_def *def = stage_table[index];
+    pipeline_stage *stage = buffer_extend(&p->pipeline->stages, sizeof *stage, p->source.error);
     if (!stage)
         return false;
     *stage = (pipeline_stage){.def = def};

@@ -4,6 +4,8 @@
 #include "lib/base/buffer.h"
 #include "lib/pipeline/stage.h"
 
+enum { MAX_STAGES = 256 };
+
 typedef struct {
     const stage_def *def;
     stage_arg args[MAX_STAGE_ARGS]; /* it owns their lists */

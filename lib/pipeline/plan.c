@@ -97,6 +97,7 @@ void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[M
     check_channel_lists(plan, stage, filled.args);
     if (plan->failed)
         return;
+    plan->applied_count += stage->mode != DRAWS_STAGES;
     if (plan->options->replay && stage->mode != DRAWS_STAGES)
         plan->failed = !stage_print(&plan->replay, &filled, plan->error);
 
@@ -140,7 +141,7 @@ static void finish_lowering(image_plan *plan)
     if (!is_last || shape.width != made.width || shape.height != made.height)
         emit_layout(plan, shape.planar);
     plan->result = shape;
-    if (plan->options->replay && plan->replay.size == 0 && !plan->failed)
+    if (plan->options->replay && plan->applied_count == 0 && !plan->failed)
         plan->failed = !buffer_print(&plan->replay, plan->error, "copy");
 }
 
@@ -150,7 +151,7 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     plan->options = options;
     plan->error = error;
     plan->failed = false;
-    plan->position = 0;
+    plan->position = plan->applied_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->node_count = 1;
     plan->nodes.size = plan->ops.size = plan->constants.size = plan->replay.size = 0;

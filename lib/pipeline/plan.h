@@ -55,6 +55,7 @@ struct image_plan {
     image_shape result;
     int step_count;
     size_t scratch_bytes, counter_bytes;
+    int applied_count;  /* of stages, after the draws */
     byte_buffer replay; /* the pipeline with its draws filled in */
 
     /* The rest belongs to the planner. */

@@ -1,0 +1,18 @@
+/* The commands, and how they talk to the user. Data goes to stdout, and all else to stderr. */
+#pragma once
+
+#include "lib/roccv.h"
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* as the usage line shows them */
+    const char *summary;
+    int (*run)(int argc, char **argv); /* argv[0] is the command's name; returns the exit status */
+} command;
+
+extern const command command_run, command_explain, command_ops, command_devices;
+
+/* Prints "roccv: MESSAGE" and returns `status`. */
+__attribute__((format(printf, 2, 3))) int complain(roccv_status status, const char *format, ...);
+
+int complain_of(const roccv_error *error);

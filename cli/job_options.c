@@ -1,0 +1,101 @@
+#include "cli/job_options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define IN_JOB(field) offsetof(roccv_job, field)
+
+/* Reads a number up to `most` and the character `then`, and returns what follows; or NULL. */
+static const char *read_part(const char *text, long most, char then, long *number)
+{
+    char *end;
+    *number = strtol(text, &end, 10);
+    return end > text && *end == then && *number >= 0 && *number <= most ? end + 1 : NULL;
+}
+
+bool option_device(const option_def *option, const char *text, void *field)
+{
+    long index = 0;
+    if (strcasecmp(text, "auto") == 0)
+        *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_AUTO};
+    else if (strcasecmp(text, "cpu") == 0)
+        *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_CPU};
+    else if (strcasecmp(text, "gpu") == 0 ||
+             (strncasecmp(text, "gpu:", 4) == 0 && read_part(text + 4, INT16_MAX, '\0', &index)))
+        *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_GPU, (int)index};
+    else
+        return option_refuse(option, text, "auto, cpu, gpu or gpu:N");
+    return true;
+}
+
+static bool option_background(const option_def *option, const char *text, void *field)
+{
+    roccv_background *background = field;
+    *background = (roccv_background){strcasecmp(text, "white") == 0  ? ROCCV_BACKGROUND_WHITE
+                                     : strcasecmp(text, "none") == 0 ? ROCCV_BACKGROUND_NONE
+                                                                     : ROCCV_BACKGROUND_RGB};
+    if (background->kind != ROCCV_BACKGROUND_RGB || strcasecmp(text, "black") == 0)
+        return true;
+    const char *rest = text;
+    for (int c = 0; c < 3 && rest; c++) {
+        long level;
+        rest = read_part(rest, UINT8_MAX, c < 2 ? ':' : '\0', &level);
+        background->rgb[c] = (uint8_t)level;
+    }
+    return rest || option_refuse(option, text, "white, black, none or R:G:B, each from 0 to 255");
+}
+
+static bool option_layout(const option_def *option, const char *text, void *field)
+{
+    *(bool *)field = strcasecmp(text, "chw") == 0;
+    return *(bool *)field || strcasecmp(text, "hwc") == 0 ||
+           option_refuse(option, text, "hwc or chw");
+}
+
+const option_def seed_options[] = {
+    {"seed", "N", "decides every random draw (default 0)", IN_JOB(seed), option_u64},
+    {0},
+};
+
+const option_def decode_options[] = {
+    {"color", "MODE", "rgb, gray, rgba, keep or index (default: rgb for tensors, else keep)",
+     IN_JOB(decode.color), option_choice, .choices = roccv_color_names},
+    {"dtype", "TYPE", "u8 (default), f32 from 0 to 1, or keep", IN_JOB(decode.depth), option_choice,
+     .choices = roccv_depth_names},
+    {"background", "COLOR", "what alpha is blended over: white (default), black, R:G:B or none",
+     IN_JOB(decode.background), option_background},
+    {"input-layout", "ORDER", "the axes of .npy inputs: hwc (default) or chw",
+     IN_JOB(decode.planar_arrays), option_layout},
+    {"no-orient", NULL, "leave EXIF orientation unapplied", IN_JOB(decode.no_orient)},
+    {"max-pixels", "N", "refuse a larger image at any stage (default 268435456)",
+     IN_JOB(decode.max_pixels), option_u64, .min = 1},
+    {0},
+};
+
+const option_def engine_options[] = {
+    {"device", "DEVICE", "auto (default), cpu, gpu or gpu:N", IN_JOB(engine.device), option_device},
+    {"threads", "N", "worker threads (default: every core that may be used)",
+     IN_JOB(engine.threads), option_int, 1, 1024},
+    {"batch", "N", "images that go to the GPU together (default 256)", IN_JOB(engine.batch),
+     option_int, 1, 1 << 20},
+    {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", IN_JOB(engine.cpu),
+     option_choice, .choices = roccv_cpu_names},
+    {"no-fuse", NULL, "make a pass over memory for each step", IN_JOB(engine.no_fuse)},
+    {0},
+};
+
+int with_pipeline(roccv_job *job, operand_list operands, int (*body)(roccv_job *, void *),
+                  void *context)
+{
+    roccv_error error;
+    roccv_pipeline *pipeline = roccv_pipeline_parse(operands.words[0], &error);
+    if (!pipeline)
+        return complain_of(&error);
+    job->pipeline = pipeline;
+    job->inputs.paths = operands.words + 1;
+    job->inputs.path_count = (size_t)operands.count - 1;
+    int status = body(job, context);
+    roccv_pipeline_free(pipeline);
+    return status;
+}

@@ -1,0 +1,30 @@
+#include "cli/json.h"
+
+#include <stdlib.h>
+
+#include "cli/command.h"
+
+int json_write(const char *path, cJSON *json)
+{
+    char *text = cJSON_Print(json);
+    cJSON_Delete(json);
+    if (!text)
+        return complain(ROCCV_MACHINE_FAILED, "out of memory");
+    size_t length = strlen(text);
+    text[length] = '\n';
+    roccv_error error;
+    int status = roccv_write_file(path, text, length + 1, &error) ? ROCCV_OK : complain_of(&error);
+    free(text);
+    return status;
+}
+
+cJSON *json_machine(const char *gpu)
+{
+    roccv_cpu_info cpu = roccv_describe_cpu();
+    cJSON *machine = cJSON_CreateObject();
+    cJSON_AddStringToObject(machine, "cpu", cpu.model);
+    cJSON_AddNumberToObject(machine, "cores", cpu.cores);
+    cJSON_AddStringToObject(machine, "cpu_level", roccv_cpu_names[cpu.level]);
+    cJSON_AddItemToObject(machine, "gpu", gpu ? cJSON_CreateString(gpu) : cJSON_CreateNull());
+    return machine;
+}

@@ -1,0 +1,12 @@
+/* The JSON that several commands write. */
+#pragma once
+
+#include <cJSON.h>
+
+#include "lib/roccv.h"
+
+/* Writes and frees `json`, and returns the exit status. "-" is standard output. */
+int json_write(const char *path, cJSON *json);
+
+/* `gpu` is the model of the GPU that was used, or NULL. */
+cJSON *json_machine(const char *gpu);

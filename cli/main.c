@@ -1,0 +1,66 @@
+/* Picks the command. */
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+
+static const command *const commands[] = {&command_run, &command_explain, &command_ops,
+                                          &command_devices};
+
+int complain(roccv_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("roccv: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return (int)status;
+}
+
+int complain_of(const roccv_error *error)
+{
+    return complain(error->status, "%s", error->message);
+}
+
+static int print_overview(FILE *stream, roccv_status status)
+{
+    fputs("Usage: roccv [run] PIPELINE INPUT... -o OUTPUT\n"
+          "       roccv COMMAND [ARGUMENT...]\n"
+          "Preprocess batches of images, with the same bytes on every CPU and GPU.\n\n"
+          "  roccv 'resize=256|rrc=224|bc=0.2,0.2|gauss=3|normalize' photos/ -o batch.npy\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'roccv COMMAND --help' lists a command's options, and 'roccv --version' the version.\n"
+          "Exit status: 0 done, 1 some inputs or checks failed, 2 wrong usage, 3 the machine "
+          "failed.\n",
+          stream);
+    return (int)status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2)
+        return print_overview(stderr, ROCCV_BAD_USAGE);
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+        return print_overview(stdout, ROCCV_OK);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i]->name) == 0)
+            return commands[i]->run(argc - 1, argv + 1);
+    return command_run.run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    /* A file size limit then fails the write, like a full disk, and temporaries get removed. */
+    signal(SIGXFSZ, SIG_IGN);
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain(ROCCV_MACHINE_FAILED, "cannot write to standard output: %s",
+                        strerror(errno));
+    return status;
+}

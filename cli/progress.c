@@ -1,0 +1,101 @@
+#include "cli/progress.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+
+enum { BAR_WIDTH = 24 };
+#define REDRAW_SECONDS 0.1
+
+typedef struct {
+    roccv_observer inner;
+    bool has_bar, bar_is_shown;
+    int copies;
+    double began, drawn;
+    size_t last_named; /* one past the input that was last complained of */
+} progress;
+
+static volatile sig_atomic_t caught_signal;
+
+static void note_signal(int number)
+{
+    caught_signal = number;
+}
+
+/* A second signal kills at once. One that the parent ignores, as nohup does, stays ignored. */
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+            action = (struct sigaction){.sa_handler = note_signal,
+                                        .sa_flags = SA_RESETHAND | SA_RESTART};
+            sigaction(numbers[i], &action, NULL);
+        }
+    }
+}
+
+static void erase_bar(progress *p)
+{
+    if (p->bar_is_shown)
+        fputs("\r\033[K", stderr);
+    p->bar_is_shown = false;
+}
+
+static void draw_bar(progress *p, size_t done, size_t total)
+{
+    double now = roccv_clock();
+    if (now - p->drawn < REDRAW_SECONDS)
+        return;
+    double rate = (double)done / (now - p->began);
+    long left = lround((double)(total - done) / rate);
+    char bar[BAR_WIDTH + 1] = "";
+    for (size_t i = 0; i < BAR_WIDTH; i++)
+        bar[i] = i < BAR_WIDTH * done / total ? '#' : '.';
+    fprintf(stderr, "\r[%s] %zu/%zu  %.0f images/s  %ld:%02ld left\033[K", bar, done, total, rate,
+            left / 60, left % 60);
+    p->bar_is_shown = true;
+    p->drawn = now;
+}
+
+static bool on_result(void *context, const roccv_result *result)
+{
+    progress *p = context;
+    if (result->warning && result->copy == 0) {
+        erase_bar(p);
+        complain(ROCCV_OK, "%s: warning: %s", result->path, result->warning);
+    }
+    if (result->error && p->last_named != result->input + 1) {
+        erase_bar(p);
+        complain(ROCCV_BAD_INPUT, "%s: %s", result->path, result->error);
+        p->last_named = result->input + 1;
+    }
+    if (p->has_bar)
+        draw_bar(p, result->input * p->copies + result->copy + 1, result->input_count * p->copies);
+    return !caught_signal && (!p->inner.on_result || p->inner.on_result(p->inner.context, result));
+}
+
+int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *completed)
+{
+    progress p = {job.observer, .has_bar = !quiet && isatty(STDERR_FILENO),
+                  .copies = imax(job.repeat, 1)};
+    p.began = p.drawn = roccv_clock();
+    job.observer.on_result = on_result;
+    job.observer.context = &p;
+
+    catch_signals();
+    roccv_error error;
+    *completed = roccv_run(&job, report, &error);
+    erase_bar(&p);
+    if (caught_signal)
+        raise(caught_signal);
+    if (!*completed)
+        return complain_of(&error);
+    if (report->lost_depth)
+        complain(ROCCV_OK,
+                 "warning: 16-bit images kept only their high byte; --dtype keep or f32 keeps all");
+    return report->failed ? ROCCV_BAD_INPUT : ROCCV_OK;
+}

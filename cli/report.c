@@ -1,0 +1,65 @@
+#include "cli/report.h"
+
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "cli/json.h"
+
+static const char *device_word(bool on_gpu)
+{
+    return on_gpu ? "gpu" : "cpu";
+}
+
+void print_summary(const roccv_report *report)
+{
+    fprintf(stderr, "%zu image%s", report->images, report->images == 1 ? "" : "s");
+    if (report->images)
+        fprintf(stderr, ", %s,",
+                report->mixed_shapes ? "mixed shapes" : roccv_shape_text(report->shape).text);
+    fprintf(stderr, " on %s (%s) in %.2f s: %.0f images/s", device_word(report->on_gpu),
+            report->device_name, report->seconds, (double)report->images / report->seconds);
+    if (report->failed)
+        fprintf(stderr, "; %zu failed", report->failed);
+    if (report->skipped)
+        fprintf(stderr, "; %zu other file%s skipped", report->skipped,
+                report->skipped == 1 ? "" : "s");
+    fputc('\n', stderr);
+}
+
+static double peak_memory_bytes(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss * 1024;
+}
+
+int write_report(const char *path, const roccv_job *job, const roccv_report *report)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "roccv_report", 1);
+    cJSON_AddStringToObject(json, "version", ROCCV_VERSION);
+    cJSON_AddItemToObject(json, "machine",
+                          json_machine(report->on_gpu ? report->device_name : NULL));
+    cJSON_AddStringToObject(json, "pipeline", roccv_pipeline_text(job->pipeline));
+    cJSON_AddStringToObject(json, "device", device_word(report->on_gpu));
+    cJSON_AddNumberToObject(json, "threads", report->threads);
+    cJSON_AddNumberToObject(json, "batch", report->batch);
+    cJSON_AddNumberToObject(json, "images", (double)report->images);
+    cJSON_AddNumberToObject(json, "failed", (double)report->failed);
+    cJSON_AddNumberToObject(json, "seconds", report->seconds);
+    cJSON_AddNumberToObject(json, "images_per_s", (double)report->images / report->seconds);
+    cJSON *batch = cJSON_AddObjectToObject(json, "batch_ms");
+    cJSON_AddNumberToObject(batch, "p50", report->batch_p50_ms);
+    cJSON_AddNumberToObject(batch, "p95", report->batch_p95_ms);
+    cJSON_AddNumberToObject(json, "peak_memory_bytes", peak_memory_bytes());
+
+    cJSON *steps = cJSON_AddArrayToObject(json, "steps");
+    for (size_t i = 0; i < report->step_count; i++) {
+        cJSON *step = cJSON_CreateObject();
+        cJSON_AddStringToObject(step, "name", report->steps[i].name);
+        cJSON_AddStringToObject(step, "device", device_word(report->steps[i].on_gpu));
+        cJSON_AddNumberToObject(step, "seconds", report->steps[i].seconds);
+        cJSON_AddItemToArray(steps, step);
+    }
+    return json_write(path, json);
+}

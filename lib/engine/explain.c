@@ -1,0 +1,103 @@
+/* A plan in words: the image after each stage, the region decoded, and the steps that are left. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/base/error.h"
+#include "lib/engine/job.h"
+
+typedef struct {
+    image_plan plan;
+    plan_options options;
+    const char *name;
+    image_info info;
+    uint64_t key;
+    byte_buffer text;
+    roccv_error *error;
+} explanation;
+
+static bool plan_up_to(explanation *e, int stages)
+{
+    e->options.stage_limit = stages;
+    return plan_image(&e->plan, &e->options, e->info.shape, e->info.orientation, e->key, e->error);
+}
+
+static bool print_stages(explanation *e)
+{
+    if (!buffer_print(&e->text, e->error, "%s: %s, %s", e->name, e->info.format,
+                      roccv_shape_text(e->info.shape).text) ||
+        (e->info.orientation > 1 &&
+         !buffer_print(&e->text, e->error, ", orientation %d", e->info.orientation)) ||
+        !buffer_print(&e->text, e->error, "\n\nStages, as drawn for this input:\n"))
+        return false;
+
+    size_t shown = 0;
+    for (int stages = 1; stages <= e->options.pipeline->stage_count; stages++) {
+        if (!plan_up_to(e, stages))
+            return false;
+        const char *drawn = e->plan.applied_count ? (const char *)e->plan.replay.data + shown : "";
+        shown += strlen(drawn);
+        if (!buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
+                          pipeline_stage_at(e->options.pipeline, stages - 1)->def->name,
+                          roccv_shape_text(e->plan.result).text,
+                          *drawn ? drawn + (*drawn == '|') : "(skipped)"))
+            return false;
+    }
+    return true;
+}
+
+static bool print_steps(explanation *e, image_rect decoded)
+{
+    static const char *const primitives[PRIMITIVE_COUNT] = {
+        [PRIMITIVE_POINT] = "point",   [PRIMITIVE_TRANSPOSE] = "transpose",
+        [PRIMITIVE_PAD] = "pad",       [PRIMITIVE_RESAMPLE] = "resample",
+        [PRIMITIVE_FILTER] = "filter", [PRIMITIVE_LUMA_SUM] = "luma sum"};
+    double share =
+        100.0 * decoded.width * decoded.height / e->info.shape.width / e->info.shape.height;
+    if (!buffer_print(&e->text, e->error,
+                      "\nRegion decoded: %dx%d at (%d, %d), %.0f%% of the image\n"
+                      "\nSteps, each one pass over memory (stages joined by + are fused):\n",
+                      decoded.width, decoded.height, decoded.x, decoded.y, share))
+        return false;
+
+    for (int i = 1; i < e->plan.node_count; i++) {
+        const plan_node *node = plan_node_at(&e->plan, i);
+        char stages[256];
+        name_stage_group(stages, sizeof stages, e->options.pipeline, node->first_stage,
+                         node->last_stage);
+        image_shape computed = shape_resized(node->shape, node->region.width, node->region.height);
+        if (!node->fused_into && !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
+                                               primitives[node->step.primitive],
+                                               roccv_shape_text(computed).text, stages))
+            return false;
+    }
+    return true;
+}
+
+static bool explain_first(explanation *e, const roccv_job *job, const input_list *inputs,
+                          image_reader *reader)
+{
+    e->name = inputs_at(inputs, 0).name;
+    e->key = plan_key(job->seed, e->name, 0);
+    if (reader_open(reader, inputs, 0, &e->info, e->error) && print_stages(e))
+        return print_steps(e, reader_cover(reader, e->plan.input_region));
+    error_prefix(e->error, "%s", inputs_at(inputs, 0).path);
+    return false;
+}
+
+char *roccv_explain(const roccv_job *job, roccv_error *error)
+{
+    explanation e = {.options = job_plan_options(job), .error = error};
+    e.options.replay = true;
+    roccv_decode_options decode = job_decode_options(job);
+    input_list inputs = {0};
+    image_reader *reader = reader_create(&decode, job->seed, error);
+    if (!reader)
+        return NULL;
+    if (!inputs_gather(&inputs, &job->inputs, NULL, error) ||
+        !explain_first(&e, job, &inputs, reader))
+        buffer_free(&e.text);
+    plan_free(&e.plan);
+    inputs_free(&inputs);
+    reader_destroy(reader);
+    return (char *)e.text.data;
+}

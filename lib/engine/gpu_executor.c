@@ -1,0 +1,103 @@
+#include "lib/engine/gpu_executor.h"
+
+#include "lib/base/error.h"
+
+bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes, roccv_error *error)
+{
+    if (buffer->data && bytes <= buffer->capacity)
+        return true;
+    /* Batches vary in size, and freeing stalls the whole device: once it has grown, leave room. */
+    size_t capacity = align_up(bytes + (buffer->data ? bytes / 4 : 1), PLAN_ALIGNMENT);
+    gpu_buffer_free(gpu, buffer);
+    void *memory = NULL;
+    gpu_failure failure = gpu->backend->allocate(gpu->index, capacity, buffer->on_host, &memory);
+    if (failure)
+        return FAIL(error, ROCCV_MACHINE_FAILED,
+                    "cannot get %zu MiB of %s memory: %s; try a smaller --batch", capacity >> 20,
+                    buffer->on_host ? "pinned" : "GPU", failure);
+    buffer->data = memory;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void gpu_buffer_free(const gpu_device *gpu, gpu_buffer *buffer)
+{
+    if (buffer->data)
+        gpu->backend->release(gpu->index, buffer->data, buffer->on_host);
+    *buffer = (gpu_buffer){.on_host = buffer->on_host};
+}
+
+bool gpu_executor_open(gpu_executor *executor, const gpu_device *gpu, timeline *times,
+                       roccv_error *error)
+{
+    *executor = (gpu_executor){.gpu = gpu, .times = times};
+    return gpu_check(gpu->backend->open_queue(gpu->index, times != NULL, &executor->queue), error);
+}
+
+void gpu_executor_close(gpu_executor *executor)
+{
+    if (executor->queue)
+        executor->gpu->backend->close_queue(executor->queue);
+    gpu_buffer_free(executor->gpu, &executor->scratch);
+    gpu_buffer_free(executor->gpu, &executor->output);
+    buffer_free(&executor->steps);
+}
+
+bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
+                  size_t bytes, roccv_error *error)
+{
+    return gpu_check(executor->gpu->backend->transfer(executor->queue, direction, to, from, bytes),
+                     error);
+}
+
+bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error)
+{
+    size_t scratch_bytes = 0, counter_bytes = 0, step_count = 0;
+    executor->output_bytes = 0;
+    for (gpu_item *item = items; item < items + count; item++) {
+        item->output_offset = executor->output_bytes;
+        executor->output_bytes += align_up(shape_bytes(item->plan->result), PLAN_ALIGNMENT);
+        scratch_bytes += item->plan->scratch_bytes;
+        counter_bytes += item->plan->counter_bytes;
+        step_count += (size_t)item->plan->step_count;
+    }
+    const gpu_device *gpu = executor->gpu;
+    if (!gpu_buffer_reserve(gpu, &executor->scratch, counter_bytes + scratch_bytes, error) ||
+        !gpu_buffer_reserve(gpu, &executor->output, executor->output_bytes, error) ||
+        !buffer_allocate(&executor->steps, step_count * sizeof(image_step), error))
+        return false;
+
+    /* The counters of the whole batch lie together, to be zeroed at once. */
+    uint8_t *counters = executor->scratch.data;
+    plan_memory memory = {.scratch = counters + counter_bytes, .counters = counters};
+    image_step *steps = (image_step *)executor->steps.data, *next = steps;
+    for (gpu_item *item = items; item < items + count; item++) {
+        memory.input = item->input;
+        memory.output =
+            view_packed(executor->output.data + item->output_offset, item->plan->result);
+        plan_bind(item->plan, &memory, next);
+        memory.scratch += item->plan->scratch_bytes;
+        memory.counters += item->plan->counter_bytes;
+        next += item->plan->step_count;
+    }
+
+    if (counter_bytes > 0 &&
+        !gpu_check(gpu->backend->zero(executor->queue, counters, counter_bytes), error))
+        return false;
+    return gpu_check(gpu->backend->launch(executor->queue, steps, step_count), error);
+}
+
+bool gpu_wait(gpu_executor *executor, double began, roccv_error *error)
+{
+    const gpu_span *spans = NULL;
+    size_t count = 0;
+    if (!gpu_check(executor->gpu->backend->wait(executor->queue, &spans, &count), error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        int work = spans[i].activity == GPU_KERNELS    ? WORK_STAGE + spans[i].stage
+                   : spans[i].activity == GPU_DOWNLOAD ? WORK_DOWNLOAD
+                                                       : WORK_UPLOAD;
+        timeline_add(executor->times, work, began + spans[i].start, spans[i].seconds);
+    }
+    return true;
+}

@@ -1,0 +1,45 @@
+/* Takes a batch of images through their plans on one queue of a GPU. */
+#pragma once
+
+#include "lib/engine/machine.h"
+#include "lib/engine/timeline.h"
+
+/* Memory that only grows, on the device or pinned on the host. Zeroed, it is empty. */
+typedef struct {
+    uint8_t *data;
+    size_t capacity;
+    bool on_host;
+} gpu_buffer;
+
+/* The contents do not survive growing. */
+bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes,
+                        roccv_error *error);
+void gpu_buffer_free(const gpu_device *gpu, gpu_buffer *buffer);
+
+typedef struct {
+    image_plan *plan;
+    image_view input;     /* of the plan's input region, in the device's memory */
+    size_t output_offset; /* set by gpu_launch(): where in `output` the packed result begins */
+} gpu_item;
+
+typedef struct {
+    const gpu_device *gpu;
+    gpu_queue *queue;
+    timeline *times;
+    gpu_buffer scratch, output;
+    size_t output_bytes; /* of the last launch */
+    byte_buffer steps;
+} gpu_executor;
+
+/* With `times`, the device's clock times each transfer and stage. Close it even if this fails. */
+bool gpu_executor_open(gpu_executor *executor, const gpu_device *gpu, timeline *times,
+                       roccv_error *error);
+void gpu_executor_close(gpu_executor *executor);
+
+/* These two return before the work is done. The plans may be reused as soon as they do. */
+bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
+                  size_t bytes, roccv_error *error);
+bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error);
+
+/* `began` is roccv_clock() at the first call since the last wait. It places the spans. */
+bool gpu_wait(gpu_executor *executor, double began, roccv_error *error);

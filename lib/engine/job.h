@@ -1,0 +1,118 @@
+/* A job under way, and the tasks that it is divided into.
+ *
+ * A task is one input, with a few of its draws. Any worker takes the next task through
+ *
+ *     task_open()   task_decode()   (a CPU or a GPU computes)   task_store()
+ *
+ * and hands it back. Tasks are then committed in input order by whichever worker finished the
+ * oldest, so that no thread ever waits at the end of a batch for a slow image. */
+#pragma once
+
+#include <pthread.h>
+
+#include "lib/engine/machine.h"
+#include "lib/engine/timeline.h"
+#include "lib/io/manifest.h"
+#include "lib/io/reader.h"
+
+enum {
+    DRAWS_PER_TASK = 8, /* they share one decode, and their results wait in memory together */
+    TASK_WINDOW = 2048, /* how far workers may run ahead of the oldest unfinished task */
+    GPU_QUEUES = 3
+};
+
+typedef struct {
+    image_plan plan;
+    image_view pixels;
+    content_hash hash;
+    roccv_error error; /* its status is ROCCV_OK as long as the draw is good */
+} task_draw;
+
+typedef struct job_task job_task;
+struct job_task {
+    size_t number, input;
+    int first_copy, draw_count;
+    image_info info;
+    bool has_input_hash;
+    content_hash input_hash;
+    image_rect wanted, covered; /* by the draws, and by the decoder to give that */
+    byte_buffer icc, output;
+    size_t
+        *holder; /* a count to lower on commit, if the pixels are in memory that is not its own */
+    job_task *next; /* in whichever list holds it */
+    task_draw draws[];
+};
+
+typedef struct {
+    const roccv_job *request;
+    roccv_engine_options engine; /* resolved */
+    roccv_decode_options decode; /* resolved */
+    plan_options planning;
+    int copies;
+    bool hashes;       /* someone wants them */
+    bool reads_pixels; /* someone wants the results at all */
+    bool keeps_pixels; /* ...and as late as the commit */
+
+    input_list inputs;
+    result_sink *sink;
+    manifest_writer *manifest;
+    timeline *times; /* GPU_QUEUES of them, then one for each worker */
+
+    /* These belong to the worker that is committing. */
+    roccv_report *report;
+    size_t last_failed_input;
+    double batch_began;
+    byte_buffer batch_seconds;
+
+    /* The lock guards all that follows. Whoever changes any of it broadcasts. */
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t task_count, task_limit; /* in the job, and to be started for now */
+    size_t started, finished, committed;
+    size_t waiting_bytes; /* of results that are finished but not committed */
+    bool committing;
+    job_task *spare, *done[TASK_WINDOW];
+    roccv_error *error; /* why the job has stopped; ROCCV_OK while it has not */
+} job_state;
+
+typedef struct {
+    job_state *job;
+    timeline *times;
+    image_reader *reader;
+    byte_buffer encoded;
+} job_worker;
+
+/* task.c. A fault of the input marks the draws; false is for a fault that ends the job. */
+
+bool task_open(job_worker *worker, job_task *task, roccv_error *error);
+bool task_is_live(const job_task *task);
+
+/* The memory that task_decode() needs, and the view of it that a draw's plan reads. */
+size_t task_decoded_bytes(const job_task *task);
+image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded);
+
+bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_error *error);
+bool task_store(job_worker *worker, job_task *task, roccv_error *error);
+bool task_commit(job_worker *worker, job_task *task, roccv_error *error);
+
+/* schedule.c. Call these with the lock held; job_finish() lets go of it while it commits. */
+
+bool job_has_stopped(const job_state *job);
+void job_stop(job_state *job, const roccv_error *cause);
+void job_wait(job_state *job);
+
+/* The next task; or NULL if there are no more, or too many are waiting to be committed. */
+job_task *job_take(job_state *job);
+void job_finish(job_worker *worker, job_task *task);
+
+/* Runs `loop` on `count` threads, each holding the lock as it enters and leaves. */
+void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context);
+void job_free_tasks(job_state *job);
+
+/* Each runs the tasks up to `task_limit`, or until the job stops. */
+void job_run_on_cpu(job_state *job);
+void job_run_on_gpu(job_state *job, const gpu_device *gpu);
+
+/* What ROCCV_COLOR_AUTO comes to for this job. */
+roccv_decode_options job_decode_options(const roccv_job *request);
+plan_options job_plan_options(const roccv_job *request);

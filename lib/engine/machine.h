@@ -1,0 +1,26 @@
+/* The processors that a job may use. */
+#pragma once
+
+#include "kernels/backend.h"
+#include "kernels/cpu/cpu.h"
+#include "lib/roccv.h"
+
+typedef struct {
+    const gpu_backend *backend;
+    int index;
+    gpu_properties properties;
+} gpu_device;
+
+bool gpu_device_open(gpu_device *gpu, int index, roccv_error *error);
+
+/* Turns a backend's failure into an error, and returns whether there was none. */
+bool gpu_check(gpu_failure failure, roccv_error *error);
+
+/* The options with their defaults filled in, and the instruction set capped at what there is. */
+roccv_engine_options engine_resolve(roccv_engine_options options);
+
+/* Of resolved options. */
+static inline cpu_level engine_cpu_level(const roccv_engine_options *options)
+{
+    return (cpu_level)(options->cpu - ROCCV_CPU_SCALAR);
+}

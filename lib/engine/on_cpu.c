@@ -1,0 +1,138 @@
+/* A job on the CPU: each worker takes one image at a time from its file to its result. */
+#include "lib/engine/cpu_executor.h"
+#include "lib/engine/job.h"
+
+/* Workers keep the memory of an ordinary image for the next. Larger images take turns within a
+ * budget instead, and are shared out between the workers who wait. */
+#define ORDINARY_BYTES ((size_t)64 << 20)
+#define LARGE_BUDGET ((size_t)1 << 30)
+
+typedef struct {
+    size_t large_bytes;
+    int waiting;
+} memory_gate;
+
+typedef struct {
+    job_worker *worker;
+    memory_gate *gate;
+    cpu_executor executor;
+    byte_buffer decoded, output;
+} cpu_worker;
+
+static size_t output_bytes(const job_task *task, int draws)
+{
+    size_t bytes = 0;
+    for (const task_draw *draw = task->draws; draw < task->draws + draws; draw++)
+        if (draw->error.status == ROCCV_OK)
+            bytes += align_up(shape_bytes(draw->plan.result), PLAN_ALIGNMENT);
+    return bytes;
+}
+
+static size_t task_bytes(const job_task *task)
+{
+    size_t scratch = 0;
+    for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
+        if (draw->error.status == ROCCV_OK && draw->plan.scratch_bytes > scratch)
+            scratch = draw->plan.scratch_bytes;
+    return task_decoded_bytes(task) + scratch + output_bytes(task, task->draw_count);
+}
+
+static void free_memory(cpu_worker *self)
+{
+    cpu_executor_free(&self->executor);
+    buffer_free(&self->decoded);
+    buffer_free(&self->output);
+}
+
+/* This worker's share of the cores, counting those that have nothing else to do. */
+static int threads_to_use(const cpu_worker *self)
+{
+    job_state *job = self->worker->job;
+    pthread_mutex_lock(&job->lock);
+    size_t threads = (size_t)job->engine.threads, unfinished = job->task_limit - job->finished;
+    size_t busy = (unfinished < threads ? unfinished : threads) - (size_t)self->gate->waiting;
+    pthread_mutex_unlock(&job->lock);
+    return (int)(threads / busy);
+}
+
+static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
+{
+    byte_buffer *output = self->worker->job->keeps_pixels ? &task->output : &self->output;
+    if (!buffer_allocate(&self->decoded, task_decoded_bytes(task), error) ||
+        !buffer_allocate(output, output_bytes(task, task->draw_count), error) ||
+        !task_decode(self->worker, task, self->decoded.data, error))
+        return false;
+
+    for (int i = 0; i < task->draw_count; i++) {
+        task_draw *draw = &task->draws[i];
+        if (draw->error.status != ROCCV_OK)
+            continue;
+        draw->pixels.data = output->data + output_bytes(task, i);
+        if (!cpu_execute(&self->executor, &draw->plan,
+                         task_input_view(task, draw, self->decoded.data), draw->pixels,
+                         threads_to_use(self), error))
+            return false;
+    }
+    return task_store(self->worker, task, error);
+}
+
+static bool compute_large(cpu_worker *self, job_task *task, size_t bytes, roccv_error *error)
+{
+    job_state *job = self->worker->job;
+    memory_gate *gate = self->gate;
+    pthread_mutex_lock(&job->lock);
+    gate->waiting++;
+    while (gate->large_bytes > 0 && gate->large_bytes + bytes > LARGE_BUDGET)
+        job_wait(job);
+    gate->waiting--;
+    gate->large_bytes += bytes;
+    pthread_mutex_unlock(&job->lock);
+
+    bool computed = compute(self, task, error);
+    free_memory(self);
+
+    pthread_mutex_lock(&job->lock);
+    gate->large_bytes -= bytes;
+    pthread_cond_broadcast(&job->changed);
+    pthread_mutex_unlock(&job->lock);
+    return computed;
+}
+
+static bool process(cpu_worker *self, job_task *task, roccv_error *error)
+{
+    if (!task_open(self->worker, task, error))
+        return false;
+    if (!task_is_live(task))
+        return true;
+    size_t bytes = task_bytes(task);
+    return bytes > ORDINARY_BYTES ? compute_large(self, task, bytes, error)
+                                  : compute(self, task, error);
+}
+
+static void work(job_worker *worker, void *gate)
+{
+    job_state *job = worker->job;
+    cpu_worker self = {worker, gate, {engine_cpu_level(&job->engine), worker->times}};
+    while (!job_has_stopped(job) && job->started < job->task_limit) {
+        job_task *task = job_take(job);
+        if (!task) {
+            if (!job_has_stopped(job))
+                job_wait(job);
+            continue;
+        }
+        roccv_error error;
+        pthread_mutex_unlock(&job->lock);
+        bool processed = process(&self, task, &error);
+        pthread_mutex_lock(&job->lock);
+        if (!processed)
+            job_stop(job, &error);
+        job_finish(worker, task);
+    }
+    free_memory(&self);
+}
+
+void job_run_on_cpu(job_state *job)
+{
+    size_t tasks = job->task_limit - job->started, threads = (size_t)job->engine.threads;
+    job_run_workers(job, (int)(tasks < threads ? tasks : threads), work, &(memory_gate){0});
+}

@@ -1,0 +1,195 @@
+/* A whole job: checking the request, choosing the device, and publishing what was made. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/base/error.h"
+#include "lib/base/statistics.h"
+#include "lib/engine/job.h"
+
+/* Starting a GPU runtime and pinning its memory; and what carrying a result there and back costs.
+ */
+#define GPU_START_SECONDS 1.0
+#define GPU_SECONDS_PER_BYTE 1e-10
+
+enum { TRIAL_TASKS_PER_THREAD = 4 };
+
+roccv_decode_options job_decode_options(const roccv_job *request)
+{
+    roccv_decode_options decode = request->decode;
+    if (decode.color == ROCCV_COLOR_AUTO) {
+        bool is_tensor = pipeline_format(request->pipeline, TYPE_U8).normalised ||
+                         sink_is_stack(&request->output);
+        decode.color = is_tensor ? ROCCV_COLOR_RGB : ROCCV_COLOR_KEEP;
+    }
+    return decode;
+}
+
+plan_options job_plan_options(const roccv_job *request)
+{
+    return (plan_options){.pipeline = request->pipeline,
+                          .level = request->engine.no_fuse ? PLAN_UNFUSED : PLAN_FUSED,
+                          .max_pixels = request->decode.max_pixels,
+                          .replay = request->output.manifest || request->observer.wants_hashes};
+}
+
+static result_traits traits_of(const job_state *job)
+{
+    element_type decoded = job->decode.depth == ROCCV_DEPTH_F32 ? TYPE_F32 : TYPE_U8;
+    result_format format = pipeline_format(job->request->pipeline, decoded);
+    return (result_traits){.copies = job->copies,
+                           .beyond_u16 = format.type != TYPE_U8 && format.type != TYPE_U16,
+                           .bf16 = format.type == TYPE_BF16,
+                           .planar = format.planar,
+                           .normalised = format.normalised,
+                           .thresholded = format.thresholded,
+                           .background = job->decode.background};
+}
+
+static bool open_files(job_state *job, roccv_error *error)
+{
+    const roccv_job *request = job->request;
+    result_traits traits = traits_of(job);
+    job->sink = sink_open(&request->output, &job->inputs, &traits, error);
+    if (!job->sink || !request->output.manifest)
+        return job->sink != NULL;
+    manifest_header header = {roccv_pipeline_text(request->pipeline), request->seed, job->copies,
+                              &request->inputs, &job->decode};
+    job->manifest = manifest_open(request->output.manifest, &header, error);
+    return job->manifest != NULL;
+}
+
+static int timeline_count(const job_state *job)
+{
+    return GPU_QUEUES + job->engine.threads;
+}
+
+static bool start_timelines(job_state *job, double began, roccv_error *error)
+{
+    job->times = calloc((size_t)timeline_count(job), sizeof *job->times);
+    if (!job->times)
+        return FAIL_NO_MEMORY(error);
+    for (int i = 0; i < timeline_count(job); i++) {
+        bool on_gpu = i < GPU_QUEUES;
+        job->times[i] = (timeline){on_gpu, job->engine.trace, on_gpu ? i : i - GPU_QUEUES, began};
+    }
+    return true;
+}
+
+/* Judged by the time that the stages have taken on the tasks so far. */
+static bool gpu_would_repay(const job_state *job)
+{
+    double seconds =
+        -GPU_SECONDS_PER_BYTE * (double)(job->report->images * shape_bytes(job->report->shape));
+    for (int i = 0; i < timeline_count(job); i++)
+        for (int work = WORK_STAGE; work < WORK_DOWNLOAD; work++)
+            seconds += job->times[i].seconds[work];
+    double times_more = (double)(job->task_count - job->committed) / (double)job->committed;
+    return seconds * times_more / job->engine.threads > GPU_START_SECONDS;
+}
+
+/* Both devices give the same bytes, so `auto` can time a few tasks on the CPU and then change. */
+static bool try_cpu_first(job_state *job, gpu_device *gpu)
+{
+    size_t trial = (size_t)job->engine.threads * TRIAL_TASKS_PER_THREAD;
+    if (job->task_count < 2 * trial)
+        return false;
+    job->task_limit = trial;
+    job_run_on_cpu(job);
+    timeline_resume(&job->times[GPU_QUEUES]);
+    return !job_has_stopped(job) && gpu_would_repay(job) &&
+           gpu_device_open(gpu, 0, &(roccv_error){0});
+}
+
+static bool run_tasks(job_state *job, gpu_device *gpu)
+{
+    roccv_report *report = job->report;
+    timeline_lap(&job->times[GPU_QUEUES], WORK_START_UP);
+    job->batch_began = roccv_clock();
+    job->task_count = job->inputs.count * (size_t)ceil_div(job->copies, DRAWS_PER_TASK);
+    report->on_gpu = job->engine.device.kind == ROCCV_DEVICE_AUTO
+                         ? try_cpu_first(job, gpu)
+                         : job->engine.device.kind == ROCCV_DEVICE_GPU;
+    snprintf(report->device_name, sizeof report->device_name, "%s",
+             report->on_gpu ? gpu->properties.name : roccv_cpu_names[job->engine.cpu]);
+
+    job->task_limit = job->task_count;
+    if (report->on_gpu)
+        job_run_on_gpu(job, gpu);
+    else if (job->started < job->task_limit)
+        job_run_on_cpu(job);
+    return !job_has_stopped(job);
+}
+
+static bool publish(job_state *job, roccv_error *error)
+{
+    timeline *times = &job->times[GPU_QUEUES];
+    timeline_resume(times);
+    if (!sink_publish(job->sink, error) ||
+        (job->manifest && !manifest_publish(job->manifest, error)))
+        return false;
+    if (job->request->output.path || job->manifest)
+        timeline_lap(times, WORK_WRITE);
+    return true;
+}
+
+static bool finish_report(job_state *job, double began, roccv_error *error)
+{
+    roccv_report *report = job->report;
+    /* A job smaller than a batch counts as one. */
+    double only_batch = roccv_clock() - job->batch_began;
+    size_t full = job->batch_seconds.size / sizeof(double);
+    double *batches = full ? (double *)job->batch_seconds.data : &only_batch;
+    report->batch_p50_ms = 1e3 * percentile(batches, full ? full : 1, 0.5);
+    report->batch_p95_ms = 1e3 * percentile(batches, full ? full : 1, 0.95);
+    report->skipped = job->inputs.skipped;
+    report->threads = job->engine.threads;
+    report->batch = job->engine.batch;
+    report->seconds = roccv_clock() - began;
+    return timelines_report(job->times, timeline_count(job), job->request->pipeline, began, report,
+                            error);
+}
+
+static void free_job(job_state *job)
+{
+    job_free_tasks(job);
+    for (int i = 0; job->times && i < timeline_count(job); i++)
+        buffer_free(&job->times[i].spans);
+    free(job->times);
+    buffer_free(&job->batch_seconds);
+    manifest_close(job->manifest);
+    sink_close(job->sink);
+    inputs_free(&job->inputs);
+}
+
+bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *error)
+{
+    double began = roccv_clock();
+    *report = (roccv_report){0};
+    job_state job = {
+        .request = request,
+        .engine = engine_resolve(request->engine),
+        .decode = job_decode_options(request),
+        .planning = job_plan_options(request),
+        .copies = imax(request->repeat, 1),
+        .keeps_pixels = request->observer.wants_pixels || sink_is_stack(&request->output),
+        .report = report,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .error = error,
+    };
+    job.hashes = job.planning.replay;
+    job.reads_pixels = job.keeps_pixels || job.hashes || request->output.path;
+
+    gpu_device gpu = {0};
+    roccv_device device = job.engine.device;
+    bool ok = start_timelines(&job, began, error) &&
+              inputs_gather(&job.inputs, &request->inputs, request->output.path, error) &&
+              (device.kind != ROCCV_DEVICE_GPU || gpu_device_open(&gpu, device.index, error)) &&
+              open_files(&job, error);
+    if (ok) {
+        error->status = ROCCV_OK;
+        ok = run_tasks(&job, &gpu) && publish(&job, error) && finish_report(&job, began, error);
+    }
+    free_job(&job);
+    return ok;
+}

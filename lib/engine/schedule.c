@@ -1,0 +1,131 @@
+/* Handing tasks out, and committing them in order as they come back. */
+#include <omp.h>
+#include <stdlib.h>
+
+#include "lib/base/error.h"
+#include "lib/engine/job.h"
+
+enum { MOST_WAITING_BYTES = 64 << 20, MOST_KEPT_BYTES = 8 << 20 };
+
+bool job_has_stopped(const job_state *job)
+{
+    return job->error->status != ROCCV_OK;
+}
+
+void job_stop(job_state *job, const roccv_error *cause)
+{
+    if (!job_has_stopped(job))
+        *job->error = *cause;
+    pthread_cond_broadcast(&job->changed);
+}
+
+void job_wait(job_state *job)
+{
+    pthread_cond_wait(&job->changed, &job->lock);
+}
+
+static int most_draws(const job_state *job)
+{
+    return imin(job->copies, DRAWS_PER_TASK);
+}
+
+job_task *job_take(job_state *job)
+{
+    if (job->started == job->task_limit || job->started - job->committed == TASK_WINDOW ||
+        job->waiting_bytes > MOST_WAITING_BYTES)
+        return NULL;
+    /* The task used last is the likeliest to be in a cache still. */
+    job_task *task =
+        job->spare ? job->spare : calloc(1, sizeof *task + most_draws(job) * sizeof(task_draw));
+    if (!task) {
+        job_stop(job, &(roccv_error){ROCCV_MACHINE_FAILED, "out of memory"});
+        return NULL;
+    }
+    job->spare = task->next;
+
+    size_t tasks_per_input = (size_t)ceil_div(job->copies, DRAWS_PER_TASK);
+    task->number = job->started++;
+    task->input = task->number / tasks_per_input;
+    task->first_copy = (int)(task->number % tasks_per_input) * DRAWS_PER_TASK;
+    task->draw_count = imin(job->copies - task->first_copy, DRAWS_PER_TASK);
+    task->output.size = 0;
+    task->holder = NULL;
+    return task;
+}
+
+static void retire(job_state *job, job_task *task)
+{
+    job->done[job->committed++ % TASK_WINDOW] = NULL;
+    job->waiting_bytes -= task->output.size;
+    if (task->holder)
+        --*task->holder;
+    if (task->output.capacity > MOST_KEPT_BYTES)
+        buffer_free(&task->output);
+    task->next = job->spare;
+    job->spare = task;
+}
+
+void job_finish(job_worker *worker, job_task *task)
+{
+    job_state *job = worker->job;
+    job->done[task->number % TASK_WINDOW] = task;
+    job->finished++;
+    job->waiting_bytes += task->output.size;
+    if (job->committing)
+        return;
+
+    job->committing = true;
+    while (!job_has_stopped(job) && (task = job->done[job->committed % TASK_WINDOW])) {
+        roccv_error error;
+        pthread_mutex_unlock(&job->lock);
+        bool committed = task_commit(worker, task, &error);
+        pthread_mutex_lock(&job->lock);
+        if (!committed)
+            job_stop(job, &error);
+        retire(job, task);
+        pthread_cond_broadcast(&job->changed);
+    }
+    job->committing = false;
+}
+
+void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context)
+{
+    /* A worker with a large image starts a team of its own. */
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(count)
+    {
+        roccv_error error;
+        job_worker worker = {job, &job->times[GPU_QUEUES + omp_get_thread_num()],
+                             reader_create(&job->decode, job->request->seed, &error)};
+        pthread_mutex_lock(&job->lock);
+        if (worker.reader)
+            loop(&worker, context);
+        else
+            job_stop(job, &error);
+        pthread_mutex_unlock(&job->lock);
+        if (worker.reader)
+            reader_destroy(worker.reader);
+        buffer_free(&worker.encoded);
+    }
+}
+
+static void free_task(const job_state *job, job_task *task)
+{
+    for (int i = 0; i < most_draws(job); i++)
+        plan_free(&task->draws[i].plan);
+    buffer_free(&task->icc);
+    buffer_free(&task->output);
+    free(task);
+}
+
+void job_free_tasks(job_state *job)
+{
+    for (int i = 0; i < TASK_WINDOW; i++)
+        if (job->done[i])
+            free_task(job, job->done[i]);
+    while (job->spare) {
+        job_task *task = job->spare;
+        job->spare = task->next;
+        free_task(job, task);
+    }
+}

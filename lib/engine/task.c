@@ -1,0 +1,209 @@
+/* The life of one task, apart from computing its pixels. */
+#include "lib/base/error.h"
+#include "lib/engine/job.h"
+
+static bool is_good(const task_draw *draw)
+{
+    return draw->error.status == ROCCV_OK;
+}
+
+bool task_is_live(const job_task *task)
+{
+    for (int i = 0; i < task->draw_count; i++)
+        if (is_good(&task->draws[i]))
+            return true;
+    return false;
+}
+
+/* Keeps a bad input's error with its draw. Any other ends the job. */
+static bool fail_draw(task_draw *draw, const roccv_error *error)
+{
+    draw->error = *error;
+    return error->status == ROCCV_BAD_INPUT;
+}
+
+static bool fail_task(job_task *task, const roccv_error *error)
+{
+    for (int i = 0; i < task->draw_count; i++)
+        fail_draw(&task->draws[i], error);
+    return error->status == ROCCV_BAD_INPUT;
+}
+
+static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
+{
+    const job_state *job = worker->job;
+    const char *name = inputs_at(&job->inputs, task->input).name;
+    task->wanted = (image_rect){0};
+    for (int i = 0; i < task->draw_count; i++) {
+        task_draw *draw = &task->draws[i];
+        uint64_t key = plan_key(job->request->seed, name, task->first_copy + i);
+        if (plan_image(&draw->plan, &job->planning, task->info.shape, task->info.orientation, key,
+                       error)) {
+            draw->error.status = ROCCV_OK;
+            draw->pixels = view_packed(NULL, draw->plan.result);
+            task->wanted = rect_union(task->wanted, draw->plan.input_region);
+            timeline_note_plan(worker->times, &draw->plan);
+        } else if (!fail_draw(draw, error)) {
+            return false;
+        }
+    }
+    if (task_is_live(task))
+        task->covered = reader_cover(worker->reader, task->wanted);
+    timeline_lap(worker->times, WORK_PLAN);
+    return true;
+}
+
+bool task_open(job_worker *worker, job_task *task, roccv_error *error)
+{
+    timeline_resume(worker->times);
+    bool opened =
+        reader_open(worker->reader, &worker->job->inputs, task->input, &task->info, error);
+    timeline_lap(worker->times, WORK_READ);
+    task->has_input_hash = worker->job->hashes && reader_hash(worker->reader, &task->input_hash);
+    if (task->has_input_hash)
+        timeline_lap(worker->times, WORK_HASH);
+    if (!opened) {
+        task->info = (image_info){0};
+        return fail_task(task, error);
+    }
+
+    /* The reader will have moved on by the time that a GPU's result is stored. */
+    image_metadata *metadata = &task->info.metadata;
+    if (metadata->icc) {
+        task->icc.size = 0;
+        if (!buffer_append(&task->icc, metadata->icc, metadata->icc_size, error))
+            return false;
+        metadata->icc = task->icc.data;
+    }
+    return plan_draws(worker, task, error);
+}
+
+static image_view decoded_view(const job_task *task, uint8_t *decoded)
+{
+    image_shape shape = shape_resized(task->info.shape, task->covered.width, task->covered.height);
+    return view_aligned(decoded, shape);
+}
+
+size_t task_decoded_bytes(const job_task *task)
+{
+    return view_bytes(decoded_view(task, NULL));
+}
+
+image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded)
+{
+    image_rect region = draw->plan.input_region;
+    region.x -= task->covered.x;
+    region.y -= task->covered.y;
+    return view_crop(decoded_view(task, decoded), region);
+}
+
+bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_error *error)
+{
+    timeline_resume(worker->times);
+    image_view view = decoded_view(task, decoded);
+    bool ok = reader_decode(worker->reader, task->wanted, &view, error) || fail_task(task, error);
+    timeline_lap(worker->times, WORK_DECODE);
+    return ok;
+}
+
+static sink_result result_of(const job_task *task, int draw)
+{
+    return (sink_result){task->input, task->first_copy + draw, task->draws[draw].pixels,
+                         task->info.metadata};
+}
+
+bool task_store(job_worker *worker, job_task *task, roccv_error *error)
+{
+    const job_state *job = worker->job;
+    timeline_resume(worker->times);
+    for (int i = 0; i < task->draw_count; i++) {
+        task_draw *draw = &task->draws[i];
+        if (is_good(draw) && job->hashes) {
+            draw->hash = hash_bytes(draw->pixels.data, shape_bytes(draw->pixels.shape));
+            timeline_lap(worker->times, WORK_HASH);
+        }
+        if (is_good(draw) && job->request->output.path) {
+            sink_result result = result_of(task, i);
+            if (!sink_store(job->sink, &result, &worker->encoded, error) && !fail_draw(draw, error))
+                return false;
+            timeline_lap(worker->times, WORK_ENCODE);
+        }
+    }
+    return true;
+}
+
+static bool same_shape(image_shape a, image_shape b)
+{
+    return a.width == b.width && a.height == b.height && a.channels == b.channels &&
+           a.type == b.type && a.planar == b.planar;
+}
+
+static bool count_result(job_state *job, const job_task *task, const task_draw *draw,
+                         roccv_error *error)
+{
+    roccv_report *report = job->report;
+    report->lost_depth |= task->info.lost_depth;
+    if (!is_good(draw)) {
+        report->failed += report->failed == 0 || job->last_failed_input != task->input;
+        job->last_failed_input = task->input;
+        return true;
+    }
+    if (report->images++ == 0)
+        report->shape = draw->pixels.shape;
+    report->mixed_shapes |= !same_shape(report->shape, draw->pixels.shape);
+    if (report->images % (size_t)job->engine.batch != 0)
+        return true;
+    double seconds = roccv_clock() - job->batch_began;
+    job->batch_began += seconds;
+    return buffer_append(&job->batch_seconds, &seconds, sizeof seconds, error);
+}
+
+static bool announce(const job_state *job, const job_task *task, int index, sink_place place,
+                     roccv_error *error)
+{
+    const task_draw *draw = &task->draws[index];
+    input_entry input = inputs_at(&job->inputs, task->input);
+    manifest_line line = {.input = input.name,
+                          .copy = task->first_copy + index,
+                          .input_hash = task->has_input_hash ? &task->input_hash : NULL};
+    roccv_result result = {
+        task->input,        job->inputs.count,
+        line.copy,          input.name,
+        input.path,         task->info.format,
+        task->info.warning, .input_hash = task->has_input_hash ? task->input_hash.hex : NULL};
+    const roccv_observer *observer = &job->request->observer;
+    if (is_good(draw)) {
+        line.place = place;
+        line.shape = draw->pixels.shape;
+        line.hash = draw->hash;
+        result.replay = line.replay = (const char *)draw->plan.replay.data;
+        result.hash = job->hashes ? draw->hash.hex : NULL;
+        result.pixels = view_packed(observer->wants_pixels ? draw->pixels.data : NULL, line.shape);
+    } else {
+        result.error = line.error = draw->error.message;
+    }
+
+    if (job->manifest && !manifest_add(job->manifest, &line, error))
+        return false;
+    return !observer->on_result || observer->on_result(observer->context, &result) ||
+           FAIL(error, ROCCV_BAD_INPUT, "stopped before the end");
+}
+
+bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
+{
+    job_state *job = worker->job;
+    timeline_resume(worker->times);
+    for (int i = 0; i < task->draw_count; i++) {
+        task_draw *draw = &task->draws[i];
+        sink_result result = result_of(task, i);
+        sink_place place = {0};
+        if (is_good(draw) && !sink_commit(job->sink, &result, &place, error) &&
+            !fail_draw(draw, error))
+            return false;
+        if (!count_result(job, task, draw, error) || !announce(job, task, i, place, error))
+            return false;
+    }
+    if (job->request->output.path || job->manifest)
+        timeline_lap(worker->times, WORK_WRITE);
+    return true;
+}

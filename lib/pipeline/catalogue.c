@@ -1,0 +1,63 @@
+#include "lib/pipeline/catalogue.h"
+
+#include <stdio.h>
+
+#include "lib/pipeline/argument.h"
+
+enum { MAX_STAGE_KINDS = 128 };
+
+int roccv_stage_count(void)
+{
+    int count = 0;
+    while (stage_table[count])
+        count++;
+    return count;
+}
+
+int stage_index(const pipeline_source *source, text_span name)
+{
+    const char *names[MAX_STAGE_KINDS + 1] = {0};
+    for (int i = 0; i < MAX_STAGE_KINDS && stage_table[i]; i++)
+        names[i] = stage_table[i]->name;
+    int index = span_index(name, names);
+    if (index < 0 && span_index(name, roccv_preset_names) >= 0)
+        source_report(source, name, "a preset begins with @: write @%.*s", SPAN_ARGS(name));
+    else if (index < 0)
+        source_report_unknown(source, name, "stage", names);
+    return index;
+}
+
+int roccv_find_stage(const char *name, roccv_error *error)
+{
+    return stage_index(&(pipeline_source){name, NULL, error}, (text_span){name, strchr(name, 0)});
+}
+
+static bool describe_argument(const arg_def *def, roccv_argument_info *info, roccv_error *error)
+{
+    byte_buffer values = {0}, fallback = {0};
+    bool described =
+        arg_describe(&values, def, error) && buffer_print(&fallback, error, "%s", "") &&
+        (def->presence != HAS_DEFAULT || arg_print(&fallback, def, def->fallback, error));
+    if (described) {
+        *info = (roccv_argument_info){def->name, def->help, .required = def->presence == REQUIRED};
+        snprintf(info->values, sizeof info->values, "%s", (char *)values.data);
+        snprintf(info->fallback, sizeof info->fallback, "%s", (char *)fallback.data);
+    }
+    buffer_free(&values);
+    buffer_free(&fallback);
+    return described;
+}
+
+bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
+{
+    _Static_assert(COUNT_OF(info->arguments) == MAX_STAGE_ARGS, "room for every argument");
+    const stage_def *stage = stage_table[index];
+    *info =
+        (roccv_stage_info){stage->name, stage->summary, stage->examples, stage_arg_count(stage)};
+    for (int i = 0; i < info->argument_count; i++) {
+        if (!describe_argument(&stage->args[i], &info->arguments[i], error))
+            return false;
+        info->arguments[i].positional = i < stage->positional;
+    }
+    return true;
+}
