@@ -2,15 +2,52 @@
 
 enum { WINDOW_LANES = LANES / WINDOWS };
 
-/* Whether the first terms of so many consecutive elements always lie within one window. */
-static bool window_holds(const across_pass *pass, int lanes)
+/* Some of the vectors of ACROSS_ROWS rows. */
+typedef struct {
+    uint8_t *to[ACROSS_ROWS];
+    const uint8_t *from[ACROSS_ROWS], *ahead[ACROSS_ROWS];
+    int first, end;
+} row_group;
+
+/* The furthest apart that the windows of two pixels begin, if they are `steps` apart. */
+static double spread_bound(const axis_weights *weights, int steps)
 {
-    int channels = pass->channels;
-    int steps = lanes % channels ? (lanes + channels - 2) / channels : lanes / channels - 1;
     /* The quarter is more than rounding can add, even in the floats of FILTER_NEAREST. */
-    double distance = steps ? floor(steps * pass->weights.axis->scale + 0.25) + 1 : 0;
-    int term_pixels = pass->weights.limbs ? 2 : 1;
-    return (distance + term_pixels) * channels * pass->element_bytes <= WINDOW_BYTES;
+    return steps ? floor(steps * weights->axis->scale + 0.25) + 1 : 0;
+}
+
+static double spread_measured(const axis_weights *weights, int steps)
+{
+    int spread = 0;
+    steps = imin(steps, weights->size - 1);
+    for (int x = steps; x < weights->size; x++)
+        spread = imax(spread, weights->first[x] - weights->first[x - steps]);
+    return spread;
+}
+
+/* The most consecutive elements whose first terms always lie within one window. */
+static int most_lanes(const across_pass *pass, double (*spread)(const axis_weights *, int))
+{
+    int channels = pass->channels, term_pixels = pass->weights.limbs ? 2 : 1;
+    for (int lanes = WINDOW_LANES;; lanes--) {
+        int steps = lanes % channels ? (lanes + channels - 2) / channels : lanes / channels - 1;
+        if ((spread(&pass->weights, steps) + term_pixels) * channels * pass->element_bytes <=
+            WINDOW_BYTES)
+            return lanes;
+    }
+}
+
+static void use_lanes(across_pass *pass, int lanes)
+{
+    pass->lanes_used = lanes;
+    pass->vectors = ceil_div(pass->weights.size * pass->channels, lanes * WINDOWS);
+}
+
+/* How far beyond a window's offset its last term reads. */
+static size_t reach(const across_pass *pass)
+{
+    int term_bytes = (pass->weights.limbs ? 2 : 1) * pass->channels * pass->element_bytes;
+    return (size_t)(pass->weights.terms - 1) * term_bytes + WINDOW_BYTES;
 }
 
 static int program_stride(const axis_weights *weights)
@@ -21,18 +58,14 @@ static int program_stride(const axis_weights *weights)
 across_pass across_lay_out(const image_step *step, workspace_cursor *memory)
 {
     image_shape shape = step->src.shape;
-    across_pass pass = {weights_lay_out(step, false, memory), shape.channels, type_size(shape.type),
-                        WINDOW_LANES};
-    while (!window_holds(&pass, pass.lanes_used))
-        pass.lanes_used--;
-    pass.vectors = ceil_div(step->dst.shape.width * shape.channels, pass.lanes_used * WINDOWS);
+    across_pass pass = {weights_lay_out(step, false, memory), shape.channels,
+                        type_size(shape.type)};
+    use_lanes(&pass, most_lanes(&pass, spread_bound));
     pass.offsets = workspace_take(memory, sizeof(int) * WINDOWS * pass.vectors);
     pass.program =
         workspace_take(memory, sizeof(int_vector) * program_stride(&pass.weights) * pass.vectors);
-
-    size_t beyond = (size_t)2 * pass.weights.terms * shape_pixel_bytes(shape) + WINDOW_BYTES;
-    pass.source_stride = align_up(shape_row_bytes(shape) + beyond, CACHE_LINE);
-    pass.sources = workspace_take(memory, ACROSS_ROWS * pass.source_stride);
+    pass.tail_stride = align_up(shape_row_bytes(shape) + reach(&pass), CACHE_LINE);
+    pass.tails = workspace_take(memory, ACROSS_ROWS * pass.tail_stride);
     return pass;
 }
 
@@ -45,19 +78,17 @@ static uint32_t first_picks(const across_pass *pass)
     return picks;
 }
 
-void across_open(across_pass *pass, const image_step *step)
+static void write_program(across_pass *pass, bool mirror)
 {
-    axis_weights *weights = &pass->weights;
-    weights_compute(weights);
+    const axis_weights *weights = &pass->weights;
     int channels = pass->channels, used = pass->lanes_used, last = weights->size - 1;
     int limbs = imax(weights->limbs, 1), stride = program_stride(weights);
     uint32_t picks = first_picks(pass);
-    memset(pass->program, 0, sizeof(int_vector) * stride * pass->vectors);
 
     for (int window = 0, x = 0, channel = 0; window < pass->vectors * WINDOWS; window++) {
         int pixels[WINDOW_LANES] = {0}, offsets[WINDOW_LANES] = {0};
         for (int lane = 0; lane < used; lane++) {
-            pixels[lane] = step->mirror ? imax(last - x, 0) : imin(x, last);
+            pixels[lane] = mirror ? imax(last - x, 0) : imin(x, last);
             offsets[lane] = weights->first[pixels[lane]] * channels + channel;
             x += channel + 1 == channels;
             channel = channel + 1 == channels ? 0 : channel + 1;
@@ -90,14 +121,45 @@ static byte_vector closing_picks(int lanes_used)
     return vector_load(picks);
 }
 
-INLINE void run_fixed(across_pass pass, uint8_t *const *results, int terms, int limbs)
+static void find_tail(across_pass *pass, size_t row_bytes)
 {
-    uint8_t *to[ACROSS_ROWS] = {results[0], results[1], results[2], results[3]};
-    const int_vector *program = pass.program;
-    int_vector half = vector_of(1 << (pass.weights.bits - 1)), bits = vector_of(pass.weights.bits);
-    byte_vector closing = closing_picks(pass.lanes_used);
+    pass->safe_first = pass->safe_end = 0;
+    pass->tail_start = row_bytes;
+    for (int v = 0; v < pass->vectors; v++) {
+        const int *offsets = pass->offsets + v * WINDOWS;
+        size_t low = imin(offsets[0], offsets[WINDOWS - 1]);
+        size_t high = imax(offsets[0], offsets[WINDOWS - 1]);
+        if (high + reach(pass) > row_bytes) {
+            pass->tail_start = low < pass->tail_start ? low : pass->tail_start;
+        } else {
+            pass->safe_first = pass->safe_end ? pass->safe_first : v;
+            pass->safe_end = v + 1;
+        }
+    }
+}
 
-    for (int v = 0; v < pass.vectors; v++) {
+void across_open(across_pass *pass, const image_step *step)
+{
+    weights_compute(&pass->weights);
+    use_lanes(pass, most_lanes(pass, spread_measured));
+    write_program(pass, step->mirror);
+    find_tail(pass, shape_row_bytes(step->src.shape));
+    pass->closing = closing_picks(pass->lanes_used);
+}
+
+INLINE void prefetch_ahead(const row_group *rows, int offset)
+{
+    for (int row = 0; row < ACROSS_ROWS; row++)
+        __builtin_prefetch(rows->ahead[row] + offset);
+}
+
+INLINE void run_fixed(across_pass pass, row_group rows, int terms, int limbs)
+{
+    const int_vector *program = pass.program + (ptrdiff_t)rows.first * (1 + terms * limbs);
+    int_vector half = vector_of(1 << (pass.weights.bits - 1)), bits = vector_of(pass.weights.bits);
+
+    for (ptrdiff_t v = rows.first; v < rows.end; v++) {
+        prefetch_ahead(&rows, pass.offsets[v * WINDOWS]);
         byte_vector picks = (byte_vector)*program++;
         int_vector sums[ACROSS_ROWS];
         for (int row = 0; row < ACROSS_ROWS; row++)
@@ -107,8 +169,7 @@ INLINE void run_fixed(across_pass pass, uint8_t *const *results, int terms, int 
                 sums[row] *= 1 << LOW_LIMB_BITS;
             for (int term = 0; term < terms; term++, program++)
                 for (int row = 0; row < ACROSS_ROWS; row++) {
-                    const uint8_t *from =
-                        pass.sources + row * pass.source_stride + 2 * term * pass.channels;
+                    const uint8_t *from = rows.from[row] + (ptrdiff_t)2 * term * pass.channels;
                     byte_vector window = vector_load_windows(from, pass.offsets + v * WINDOWS);
                     sums[row] = vector_add_products(
                         sums[row], (int_vector)vector_pick(window, picks), *program);
@@ -117,19 +178,21 @@ INLINE void run_fixed(across_pass pass, uint8_t *const *results, int terms, int 
         for (int row = 0; row < ACROSS_ROWS; row++)
             sums[row] >>= bits;
         byte_vector bytes = vector_narrow(sums);
-        bytes = WINDOWS > 1 ? vector_pick(bytes, closing) : bytes;
+        bytes = WINDOWS > 1 ? vector_pick(bytes, pass.closing) : bytes;
         for (int row = 0; row < ACROSS_ROWS; row++)
-            memcpy(to[row] + v * WINDOWS * pass.lanes_used, (uint8_t *)&bytes + row * LANES, LANES);
+            memcpy(rows.to[row] + v * WINDOWS * pass.lanes_used, (uint8_t *)&bytes + row * LANES,
+                   LANES);
     }
 }
 
-static void run_float(across_pass pass, uint8_t *const *to)
+INLINE void run_float(across_pass pass, row_group rows)
 {
-    const int_vector *program = pass.program;
+    const int_vector *program = pass.program + (ptrdiff_t)rows.first * (1 + pass.weights.terms);
     int pixel_bytes = pass.channels * (int)sizeof(float);
     const int places[] = {0, pass.lanes_used * (int)sizeof(float)};
 
-    for (int v = 0; v < pass.vectors; v++) {
+    for (ptrdiff_t v = rows.first; v < rows.end; v++) {
+        prefetch_ahead(&rows, pass.offsets[v * WINDOWS]);
         byte_vector picks = (byte_vector)*program++;
         float_vector sums[ACROSS_ROWS] = {0};
         for (int term = 0; term < pass.weights.terms; term++, program++) {
@@ -138,33 +201,52 @@ static void run_float(across_pass pass, uint8_t *const *to)
             float_vector weight = (float_vector)(*program & ~(beyond & INT32_MAX));
             byte_vector wanted = picks | (byte_vector)beyond;
             for (int row = 0; row < ACROSS_ROWS; row++) {
-                const uint8_t *from = pass.sources + row * pass.source_stride + term * pixel_bytes;
+                const uint8_t *from = rows.from[row] + (ptrdiff_t)term * pixel_bytes;
                 byte_vector window = vector_load_windows(from, pass.offsets + v * WINDOWS);
                 sums[row] =
                     vector_fma(weight, (float_vector)vector_pick(window, wanted), sums[row]);
             }
         }
         for (int row = 0; row < ACROSS_ROWS; row++)
-            vector_store_windows(to[row] + v * WINDOWS * places[1], places, (byte_vector)sums[row]);
+            vector_store_windows(rows.to[row] + v * WINDOWS * places[1], places,
+                                 (byte_vector)sums[row]);
     }
 }
 
-void across_run(const across_pass *pass, uint8_t *const to[ACROSS_ROWS], const image_view *source,
-                const int rows[ACROSS_ROWS])
+static void run_vectors(const across_pass *pass, row_group *rows, int first, int end)
 {
-    for (int row = 0; row < ACROSS_ROWS; row++)
-        memcpy(pass->sources + row * pass->source_stride, view_row(source, rows[row]),
-               shape_row_bytes(source->shape));
-
+    if (first == end)
+        return;
+    rows->first = first;
+    rows->end = end;
     int terms = pass->weights.terms, limbs = pass->weights.limbs;
     if (limbs == 0)
-        run_float(*pass, to);
+        run_float(*pass, *rows);
     else if (limbs == 2)
-        run_fixed(*pass, to, terms, 2);
+        run_fixed(*pass, *rows, terms, 2);
     else if (terms == 1)
-        run_fixed(*pass, to, 1, 1);
+        run_fixed(*pass, *rows, 1, 1);
     else if (terms == 2)
-        run_fixed(*pass, to, 2, 1);
+        run_fixed(*pass, *rows, 2, 1);
     else
-        run_fixed(*pass, to, terms, 1);
+        run_fixed(*pass, *rows, terms, 1);
+}
+
+void across_run(const across_pass *pass, uint8_t *const to[ACROSS_ROWS], const image_view *source,
+                const int rows[2 * ACROSS_ROWS])
+{
+    row_group bodies, tails;
+    for (int row = 0; row < ACROSS_ROWS; row++) {
+        uint8_t *tail = pass->tails + row * pass->tail_stride;
+        bodies.to[row] = tails.to[row] = to[row];
+        bodies.ahead[row] = tails.ahead[row] = view_row(source, rows[ACROSS_ROWS + row]);
+        bodies.from[row] = view_row(source, rows[row]);
+        tails.from[row] = tail;
+        memcpy(tail + pass->tail_start, bodies.from[row] + pass->tail_start,
+               shape_row_bytes(source->shape) - pass->tail_start);
+    }
+    /* In order, since each vector writes a little into the next. */
+    run_vectors(pass, &tails, 0, pass->safe_first);
+    run_vectors(pass, &bodies, pass->safe_first, pass->safe_end);
+    run_vectors(pass, &tails, pass->safe_end, pass->vectors);
 }

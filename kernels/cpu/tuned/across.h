@@ -22,8 +22,13 @@ typedef struct {
     int vectors;         /* in a row of the result */
     int *offsets;        /* of each window in the source row, in bytes */
     int_vector *program; /* for each vector: its picks, then its terms, limb after limb */
-    size_t source_stride;
-    uint8_t *sources; /* copies of the rows, with room to read beyond their ends */
+
+    byte_vector closing;
+
+    /* The other vectors would read beyond the end of a row, so they read a copy of its tail. */
+    int safe_first, safe_end;
+    size_t tail_start, tail_stride;
+    uint8_t *tails;
 } across_pass;
 
 across_pass across_lay_out(const image_step *step, workspace_cursor *memory);
@@ -31,6 +36,7 @@ across_pass across_lay_out(const image_step *step, workspace_cursor *memory);
 /* It mirrors at no cost, if the step asks. */
 void across_open(across_pass *pass, const image_step *step);
 
-/* Resamples those rows of `source`. It writes up to VECTOR_BYTES beyond the end of each result. */
+/* Resamples the first ACROSS_ROWS of `rows`, and prefetches as many after them. It writes up to
+ * VECTOR_BYTES beyond the end of each result. */
 void across_run(const across_pass *pass, uint8_t *const to[ACROSS_ROWS], const image_view *source,
-                const int rows[ACROSS_ROWS]);
+                const int rows[2 * ACROSS_ROWS]);

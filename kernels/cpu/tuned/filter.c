@@ -5,7 +5,7 @@
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/store.h"
 
-enum { RING_BYTES = 16 << 10, NARROWEST_TILE = 2 * BLOCK };
+enum { RING_BYTES = 16 << 10, NARROWEST_TILE = 2 * BLOCK, ROWS_AHEAD = 2 };
 
 typedef struct {
     const image_step *step;
@@ -18,6 +18,16 @@ typedef struct {
     uint8_t *spare;
 } filter_job;
 
+/* One row's work. */
+typedef struct {
+    const float *padded;
+    float *const *ring; /* from the oldest row to the one that is to be filled */
+    uint8_t *to;        /* or NULL, until the ring is full */
+    const uint8_t
+        *upcoming[2]; /* rows of a tile are too short for the processor to guess the next */
+    int elements;
+} filter_rows;
+
 static filter_job lay_out(const image_step *step, workspace_cursor *memory)
 {
     int channels = step->src.shape.channels, width = step->dst.shape.width;
@@ -27,7 +37,7 @@ static filter_job lay_out(const image_step *step, workspace_cursor *memory)
     filter_job job = {step, .tile = whole_blocks(ceil_div(width, tiles))};
     /* An odd number of cache lines spreads the rows over the cache's sets. */
     job.ring_stride = job.tile * channels + CACHE_LINE / (int)sizeof(float);
-    job.padded_bytes = (size_t)(job.tile + step->window.width) * channels * sizeof(float);
+    job.padded_bytes = (size_t)((job.tile + step->window.width) * channels + LANES) * sizeof(float);
     job.bytes = workspace_take(memory, job.padded_bytes / sizeof(float));
     job.padded = workspace_take(memory, job.padded_bytes);
     job.ring = workspace_take(memory, sizeof(float) * job.ring_stride * step->window.height);
@@ -42,26 +52,32 @@ size_t LEVELED(filter_workspace)(const image_step *step)
     return memory.next;
 }
 
-/* Filters `padded` across into the last of `rows` and, given somewhere to put it, `rows` down. */
-INLINE void filter_sized(const filter_job *job, float *const *rows, uint8_t *to, int elements,
-                         int width, int height)
+/* Filters one row across into the ring, and the ring down. */
+INLINE void filter_sized(const image_step *step, filter_rows rows, int width, int height)
 {
-    const float *across = job->step->constants, *down = across + width, *padded = job->padded;
-    int channels = job->step->src.shape.channels;
-    bool is_u8 = job->step->src.shape.type == TYPE_U8;
+    const float *across = step->constants, *down = across + width, *padded = rows.padded;
+    ptrdiff_t channels = step->src.shape.channels;
+    bool is_u8 = step->src.shape.type == TYPE_U8;
+    uint8_t *restrict to = rows.to;
 
-    for (int i = 0; i < elements; i = next_block(i, elements)) {
+    for (int i = 0; i < rows.elements; i = next_block(i, rows.elements)) {
+        for (int j = 0; j < 2; j++)
+            if (is_u8)
+                prefetch(rows.upcoming[j] + i, BLOCK);
+            else
+                prefetch(rows.upcoming[j] + i * sizeof(float), BLOCK * sizeof(float));
+
         float_block newest, sum;
         block_clear(&newest);
         for (int tap = 0; tap < width; tap++)
             block_add_weighted(&newest, across[tap], padded + i + tap * channels);
-        block_store_f32(rows[height - 1] + i, &newest);
+        block_store_f32(rows.ring[height - 1] + i, &newest);
         if (!to)
             continue;
 
         block_clear(&sum);
         for (int tap = 0; tap < height - 1; tap++)
-            block_add_weighted(&sum, down[tap], rows[tap] + i);
+            block_add_weighted(&sum, down[tap], rows.ring[tap] + i);
         for (int j = 0; j < BLOCK_VECTORS; j++)
             sum.part[j] =
                 vector_fma(vector_of_float(down[height - 1]), newest.part[j], sum.part[j]);
@@ -72,31 +88,55 @@ INLINE void filter_sized(const filter_job *job, float *const *rows, uint8_t *to,
     }
 }
 
-static void filter_row(const filter_job *job, float *const *rows, uint8_t *restrict to,
-                       int elements)
+static void filter_row(const image_step *step, const filter_rows *rows)
 {
-    int width = job->step->window.width, height = job->step->window.height;
+    int width = step->window.width, height = step->window.height;
     if (width == 3 && height == 3)
-        filter_sized(job, rows, to, elements, 3, 3);
+        filter_sized(step, *rows, 3, 3);
     else if (width == 5 && height == 5)
-        filter_sized(job, rows, to, elements, 5, 5);
+        filter_sized(step, *rows, 5, 5);
     else
-        filter_sized(job, rows, to, elements, width, height);
+        filter_sized(step, *rows, width, height);
 }
 
-static void load_row(const filter_job *job, const bordered_image *source, int x, int y, int count)
+/* `count` pixels from (x, y) as floats, readable for a whole block at least. */
+static const float *load_row(const filter_job *job, const bordered_image *source, int x, int y,
+                             int count)
 {
     image_shape shape = source->view.shape;
+    int channels = shape.channels, reach = job->step->window.width - 1;
+    if (shape.type == TYPE_F32 && (count - reach) * channels >= BLOCK)
+        return (const float *)bordered_span(source, (uint8_t *)job->padded, x, y, count);
     if (shape.type == TYPE_F32) {
         bordered_copy(source, (uint8_t *)job->padded, x, y, count);
-        return;
+        return job->padded;
     }
-    int elements = count * shape.channels;
-    if (elements < BLOCK)
+
+    int left = imax(-x, 0), end = imin(count, shape.width - x);
+    if ((end - left) * channels < BLOCK || y < 0 || y >= shape.height) {
         bordered_copy(source, job->bytes, x, y, count);
-    row_to_floats(job->padded,
-                  elements < BLOCK ? job->bytes : bordered_span(source, job->bytes, x, y, count),
-                  imax(elements, BLOCK), TYPE_U8);
+        row_to_floats(job->padded, job->bytes, imax(count * channels, BLOCK), TYPE_U8);
+        return job->padded;
+    }
+
+    /* The inside is converted where it lies, into aligned vectors, and the border one by one. */
+    const uint8_t *row = view_row(&source->view, y);
+    float *padded = job->padded + floor_mod(-left * channels, LANES);
+    for (int i = left ? 0 : end; i < count; i = i + 1 == left ? end : i + 1) {
+        int index = border_index(x + i, shape.width, source->mode);
+        const uint8_t *pixel = index < 0 ? source->constant : row + index * channels;
+        for (int c = 0; c < channels; c++)
+            padded[i * channels + c] = pixel[c];
+    }
+    row_to_floats(padded + left * channels, row + (x + left) * channels, (end - left) * channels,
+                  TYPE_U8);
+    return padded;
+}
+
+static const uint8_t *nearest_pixel(const image_view *view, int x, int y)
+{
+    return view_at(view, iclamp(x, 0, view->shape.width - 1), iclamp(y, 0, view->shape.height - 1),
+                   0);
 }
 
 static void filter_tile(const filter_job *job, const bordered_image *source, row_store *store,
@@ -111,12 +151,17 @@ static void filter_tile(const filter_job *job, const bordered_image *source, row
         rows[i] = rows[height + i] = job->ring + i * job->ring_stride;
 
     for (int y = 1 - height, oldest = 0; y < step->dst.shape.height; y++) {
-        load_row(job, source, step->x + x, step->y + y + height - 1,
-                 count + step->window.width - 1);
-        uint8_t *row = y < 0 ? NULL : store_target(store, job->spare, x, y, count);
-        filter_row(job, rows + oldest, row, elements);
-        if (row)
-            store_row(store, row, x, y, count);
+        int source_y = step->y + y + height - 1;
+        filter_rows work = {
+            load_row(job, source, step->x + x, source_y, count + step->window.width - 1),
+            rows + oldest,
+            y < 0 ? NULL : store_target(store, job->spare, x, y, count),
+            {nearest_pixel(&step->src, step->x + x, source_y + ROWS_AHEAD),
+             store->plain ? nearest_pixel(&step->dst, x, y + ROWS_AHEAD) : job->spare},
+            elements};
+        filter_row(step, &work);
+        if (work.to)
+            store_row(store, work.to, x, y, count);
         oldest = oldest + 1 < height ? oldest + 1 : 0;
     }
 }

@@ -30,32 +30,46 @@ static row_planes load_planes(const image_view *view, uint8_t *buffer, int x, in
     return planes;
 }
 
+/* The luma of u8 is a small whole number already, and a piece's sum is exact in floats. */
+static int64_t sum_whole_luma(row_planes planes, int count)
+{
+    float_vector sums = {0};
+    for (int i = 0; i < whole_blocks(count); i += LANES) {
+        float rgb[3][LANES], luma[LANES];
+        for (int c = 0; c < 3; c++)
+            vector_store(rgb[c], (byte_vector)vector_load_u8(plane_of(planes, c) + i));
+#pragma GCC unroll 1
+        for (int j = 0; j < LANES; j++)
+            luma[j] = color_luma(rgb[0][j], rgb[1][j], rgb[2][j], TYPE_U8);
+        sums += (float_vector)vector_load(luma);
+    }
+    int sum = 0;
+    for (int j = 0; j < LANES; j++)
+        sum += (int)sums[j];
+    return sum;
+}
+
 INLINE int64_t sum_luma(row_planes planes, int count, bool grey, int type, float scale)
 {
     int64_t sum = 0;
-    int32_t short_sum = 0;
     for (int i = 0; i < whole_blocks(count); i++) {
         float luma = element_load(planes.data, i, type);
         if (!grey)
             luma = color_luma(luma, element_load(plane_of(planes, 1), i, type),
                               element_load(plane_of(planes, 2), i, type), type);
-        /* The luma of u8 is a small whole number already. */
-        if (type == TYPE_U8 && scale == 1)
-            short_sum += (int32_t)luma;
-        else
-            sum += color_luma_units(luma, scale);
+        sum += color_luma_units(luma, scale);
     }
-    return sum + short_sum;
+    return sum;
 }
 
 static int64_t sum_any_luma(const image_step *step, row_planes planes, int count)
 {
     bool grey = step->src.shape.channels == 1;
-    float scale = step->luma_scale;
     if (step->src.shape.type == TYPE_F32)
-        return sum_luma(planes, count, grey, TYPE_F32, scale);
-    return scale == 1 ? sum_luma(planes, count, grey, TYPE_U8, 1)
-                      : sum_luma(planes, count, grey, TYPE_U8, scale);
+        return sum_luma(planes, count, grey, TYPE_F32, step->luma_scale);
+    if (step->luma_scale == 1 && !grey)
+        return sum_whole_luma(planes, count);
+    return sum_luma(planes, count, grey, TYPE_U8, step->luma_scale);
 }
 
 void LEVELED(luma_sum)(const image_step *step, void *workspace)

@@ -20,7 +20,7 @@ static resample_job lay_out(const image_step *step, workspace_cursor *memory)
     resample_job job;
     job.across = across_lay_out(step, memory);
     job.down = weights_lay_out(step, true, memory);
-    job.needed = workspace_take(memory, sizeof(int) * (step->src.shape.height + ACROSS_ROWS));
+    job.needed = workspace_take(memory, sizeof(int) * (step->src.shape.height + 2 * ACROSS_ROWS));
     job.ring_size = axis_max_taps(job.down.axis) + ACROSS_ROWS - 1;
     int elements = whole_blocks(step->dst.shape.width * step->src.shape.channels);
     job.ring_stride = (size_t)elements * type_size(step->src.shape.type) + CACHE_LINE;
@@ -47,7 +47,7 @@ static void list_needed_rows(resample_job *job)
             job->needed[listed++] = next;
         job->down.first[y] = listed - (next - first);
     }
-    for (int i = 0; i < ACROSS_ROWS; i++)
+    for (int i = 0; i < 2 * ACROSS_ROWS; i++)
         job->needed[listed + i] = next - 1;
 }
 

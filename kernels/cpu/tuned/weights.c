@@ -74,7 +74,11 @@ INLINE void place_windows(window_block *restrict windows, resample_axis axis, in
 static void measure_windows(window_block *restrict windows, const resample_axis *axis, int start,
                             int last)
 {
-    place_windows(windows, *axis, start, last);
+    /* The same call twice, so that each loop knows whether it is for the nearest pixel. */
+    if (axis->filter == FILTER_NEAREST) /* NOLINT(bugprone-branch-clone) */
+        place_windows(windows, *axis, start, last);
+    else
+        place_windows(windows, *axis, start, last);
     for (int tap = 0; tap < windows->longest; tap++) {
         double responses[BLOCK];
         respond(responses, axis, windows, tap);
@@ -99,6 +103,9 @@ static int short_bits_of(const resample_axis *axis)
             double weight = windows.peak[i] / windows.total[i];
             largest[i] = weight > largest[i] ? weight : largest[i];
         }
+        /* No linear weight is above one, which the first pixel of an enlargement has. */
+        if (axis->filter == FILTER_LINEAR && largest[0] == 1)
+            break;
     }
     for (int i = 1; i < BLOCK; i++)
         largest[0] = largest[i] > largest[0] ? largest[i] : largest[0];
@@ -141,19 +148,15 @@ void weights_compute(axis_weights *weights)
     weights->bits = weights->limbs == 1 ? short_bits_of(axis) : PILLOW_WEIGHT_BITS;
 
     int last = weights->start + weights->size - 1, longest = 0;
-    window_block windows;
-    for (int start = weights->start; start <= last; start += BLOCK) {
-        place_windows(&windows, *axis, start, last);
-        longest = imax(longest, windows.longest);
-    }
-    weights->terms = terms_for(longest, weights->limbs);
-
     for (int at = 0; at < weights->size; at += BLOCK) {
+        window_block windows;
         measure_windows(&windows, axis, weights->start + at, last);
         for (int i = 0, origin = axis->source_origin; i < BLOCK; i++)
             weights->first[at + i] = windows.first[i] - origin;
         memcpy(weights->count + at, windows.count, sizeof windows.count);
         for (int term = 0; term < weights->terms; term++)
             (weights->limbs ? fixed_term : float_term)(weights, &windows, term, at);
+        longest = imax(longest, windows.longest);
     }
+    weights->terms = terms_for(longest, weights->limbs);
 }
