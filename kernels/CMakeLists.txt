@@ -7,7 +7,8 @@ file(GLOB tuned CONFIGURE_DEPENDS cpu/tuned/*.c)
 function(add_cpu_level level)
     add_library(roccv_${level} OBJECT ${tuned})
     target_compile_definitions(roccv_${level} PRIVATE LEVEL_NAME=${level})
-    target_compile_options(roccv_${level} PRIVATE ${ARGN})
+    # Threading jumps turns chains of selections into branches that GCC cannot then vectorise.
+    target_compile_options(roccv_${level} PRIVATE ${ARGN} $<$<C_COMPILER_ID:GNU>:-fno-thread-jumps>)
     target_sources(roccv_kernels PRIVATE $<TARGET_OBJECTS:roccv_${level}>)
 endfunction()
 

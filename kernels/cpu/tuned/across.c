@@ -4,8 +4,9 @@ enum { WINDOW_LANES = LANES / WINDOWS };
 
 /* Some of the vectors of ACROSS_ROWS rows. */
 typedef struct {
-    uint8_t *to[ACROSS_ROWS];
-    const uint8_t *from[ACROSS_ROWS], *ahead[ACROSS_ROWS];
+    row_planes to;
+    const uint8_t *from[ACROSS_ROWS];
+    ptrdiff_t ahead; /* from these rows to the next group's */
     int first, end;
 } row_group;
 
@@ -150,7 +151,7 @@ void across_open(across_pass *pass, const image_step *step)
 INLINE void prefetch_ahead(const row_group *rows, int offset)
 {
     for (int row = 0; row < ACROSS_ROWS; row++)
-        __builtin_prefetch(rows->ahead[row] + offset);
+        __builtin_prefetch(rows->from[row] + (rows->ahead + offset));
 }
 
 INLINE void run_fixed(across_pass pass, row_group rows, int terms, int limbs)
@@ -176,12 +177,12 @@ INLINE void run_fixed(across_pass pass, row_group rows, int terms, int limbs)
                 }
         }
         for (int row = 0; row < ACROSS_ROWS; row++)
-            sums[row] >>= bits;
+            sums[row] = vector_shift_right(sums[row], bits);
         byte_vector bytes = vector_narrow(sums);
         bytes = WINDOWS > 1 ? vector_pick(bytes, pass.closing) : bytes;
         for (int row = 0; row < ACROSS_ROWS; row++)
-            memcpy(rows.to[row] + v * WINDOWS * pass.lanes_used, (uint8_t *)&bytes + row * LANES,
-                   LANES);
+            memcpy(plane_of(rows.to, row) + v * WINDOWS * pass.lanes_used,
+                   (uint8_t *)&bytes + row * LANES, LANES);
     }
 }
 
@@ -208,7 +209,7 @@ INLINE void run_float(across_pass pass, row_group rows)
             }
         }
         for (int row = 0; row < ACROSS_ROWS; row++)
-            vector_store_windows(rows.to[row] + v * WINDOWS * places[1], places,
+            vector_store_windows(plane_of(rows.to, row) + v * WINDOWS * places[1], places,
                                  (byte_vector)sums[row]);
     }
 }
@@ -232,14 +233,13 @@ static void run_vectors(const across_pass *pass, row_group *rows, int first, int
         run_fixed(*pass, *rows, terms, 1);
 }
 
-void across_run(const across_pass *pass, uint8_t *const to[ACROSS_ROWS], const image_view *source,
-                const int rows[2 * ACROSS_ROWS])
+void across_run(const across_pass *pass, row_planes to, const image_view *source,
+                const int rows[ACROSS_ROWS + 1])
 {
-    row_group bodies, tails;
+    row_group bodies = {to, .ahead = (rows[ACROSS_ROWS] - rows[0]) * source->row_stride};
+    row_group tails = {to};
     for (int row = 0; row < ACROSS_ROWS; row++) {
         uint8_t *tail = pass->tails + row * pass->tail_stride;
-        bodies.to[row] = tails.to[row] = to[row];
-        bodies.ahead[row] = tails.ahead[row] = view_row(source, rows[ACROSS_ROWS + row]);
         bodies.from[row] = view_row(source, rows[row]);
         tails.from[row] = tail;
         memcpy(tail + pass->tail_start, bodies.from[row] + pass->tail_start,

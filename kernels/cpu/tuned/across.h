@@ -5,7 +5,7 @@
  * on. The further apart the pixels' sources lie, the fewer lanes are used. */
 #pragma once
 
-#include "kernels/cpu/tuned/vector.h"
+#include "kernels/cpu/tuned/row.h"
 #include "kernels/cpu/tuned/weights.h"
 
 #define across_lay_out LEVELED(across_lay_out)
@@ -36,7 +36,7 @@ across_pass across_lay_out(const image_step *step, workspace_cursor *memory);
 /* It mirrors at no cost, if the step asks. */
 void across_open(across_pass *pass, const image_step *step);
 
-/* Resamples the first ACROSS_ROWS of `rows`, and prefetches as many after them. It writes up to
- * VECTOR_BYTES beyond the end of each result. */
-void across_run(const across_pass *pass, uint8_t *const to[ACROSS_ROWS], const image_view *source,
-                const int rows[2 * ACROSS_ROWS]);
+/* Resamples those rows of `source`; the one listed after them begins the next group. It writes up
+ * to VECTOR_BYTES beyond the end of each result. */
+void across_run(const across_pass *pass, row_planes to, const image_view *source,
+                const int rows[ACROSS_ROWS + 1]);

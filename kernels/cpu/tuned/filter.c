@@ -5,7 +5,7 @@
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/store.h"
 
-enum { RING_BYTES = 16 << 10, NARROWEST_TILE = 2 * BLOCK, ROWS_AHEAD = 2 };
+enum { RING_BYTES = 16 << 10, NARROWEST_TILE = 2 * BLOCK, ROWS_AHEAD = 2, LARGEST_SMALL = 5 };
 
 typedef struct {
     const image_step *step;
@@ -53,9 +53,10 @@ size_t LEVELED(filter_workspace)(const image_step *step)
 }
 
 /* Filters one row across into the ring, and the ring down. */
-INLINE void filter_sized(const image_step *step, filter_rows rows, int width, int height)
+INLINE void filter_sized(const image_step *step, filter_rows rows, const float *across, int width,
+                         int height)
 {
-    const float *across = step->constants, *down = across + width, *padded = rows.padded;
+    const float *down = across + width, *padded = rows.padded;
     ptrdiff_t channels = step->src.shape.channels;
     bool is_u8 = step->src.shape.type == TYPE_U8;
     uint8_t *restrict to = rows.to;
@@ -88,15 +89,28 @@ INLINE void filter_sized(const image_step *step, filter_rows rows, int width, in
     }
 }
 
+/* With copies of the weights and the rows' addresses, which can then stay in registers. */
+INLINE void filter_small(const image_step *step, filter_rows rows, int side)
+{
+    float weights[2 * LARGEST_SMALL], *ring[LARGEST_SMALL];
+    for (int i = 0; i < side; i++) {
+        weights[i] = ((const float *)step->constants)[i];
+        weights[side + i] = ((const float *)step->constants)[side + i];
+        ring[i] = rows.ring[i];
+    }
+    rows.ring = ring;
+    filter_sized(step, rows, weights, side, side);
+}
+
 static void filter_row(const image_step *step, const filter_rows *rows)
 {
     int width = step->window.width, height = step->window.height;
     if (width == 3 && height == 3)
-        filter_sized(step, *rows, 3, 3);
+        filter_small(step, *rows, 3);
     else if (width == 5 && height == 5)
-        filter_sized(step, *rows, 5, 5);
+        filter_small(step, *rows, 5);
     else
-        filter_sized(step, *rows, width, height);
+        filter_sized(step, *rows, step->constants, width, height);
 }
 
 /* `count` pixels from (x, y) as floats, readable for a whole block at least. */
@@ -157,7 +171,7 @@ static void filter_tile(const filter_job *job, const bordered_image *source, row
             rows + oldest,
             y < 0 ? NULL : store_target(store, job->spare, x, y, count),
             {nearest_pixel(&step->src, step->x + x, source_y + ROWS_AHEAD),
-             store->plain ? nearest_pixel(&step->dst, x, y + ROWS_AHEAD) : job->spare},
+             store_is_direct(store) ? nearest_pixel(&step->dst, x, y + ROWS_AHEAD) : job->spare},
             elements};
         filter_row(step, &work);
         if (work.to)
@@ -176,4 +190,5 @@ void LEVELED(filter)(const image_step *step, void *workspace)
     store_open(&store, step);
     for (int x = 0; x < step->dst.shape.width; x += job.tile)
         filter_tile(&job, &source, &store, x, imin(job.tile, step->dst.shape.width - x));
+    store_close(&store);
 }

@@ -11,13 +11,24 @@ void LEVELED(point)(const image_step *step, void *workspace)
     for (int y = 0; y < step->dst.shape.height; y++)
         store_planes(&store, (row_planes){view_row(&step->src, y), step->src.plane_stride}, 0, y,
                      step->dst.shape.width);
+    store_close(&store);
+}
+
+size_t LEVELED(pad_workspace)(const image_step *step)
+{
+    return shape_row_bytes(step->dst.shape);
 }
 
 void LEVELED(pad)(const image_step *step, void *workspace)
 {
-    (void)workspace;
     bordered_image source = bordered_open(step->src, &step->window.border);
-    for (int y = 0; y < step->dst.shape.height; y++)
-        bordered_copy(&source, view_row(&step->dst, y), step->x, step->y + y,
-                      step->dst.shape.width);
+    row_store store;
+    store_open(&store, step);
+    int width = step->dst.shape.width;
+    for (int y = 0; y < step->dst.shape.height; y++) {
+        uint8_t *row = store_target(&store, workspace, 0, y, width);
+        bordered_copy(&source, row, step->x, step->y + y, width);
+        store_row(&store, row, 0, y, width);
+    }
+    store_close(&store);
 }

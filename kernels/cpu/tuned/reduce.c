@@ -24,28 +24,38 @@ static row_planes load_planes(const image_view *view, uint8_t *buffer, int x, in
         for (int c = 0; c < shape.channels; c++)
             memcpy(plane_of(planes, c), plane_of(pixels, c), bytes);
     }
-    /* Black adds nothing to a sum. */
-    for (int c = 0; c < shape.channels && count % BLOCK; c++)
-        memset(plane_of(planes, c) + bytes, 0, whole_blocks(count) * size - bytes);
     return planes;
 }
 
-/* The luma of u8 is a small whole number already, and a piece's sum is exact in floats. */
+static int64_t sum_bytes(const uint8_t *bytes, int count)
+{
+    int32_t sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += bytes[i];
+    return sum;
+}
+
+/* The luma of u8 is a small whole number already. */
 static int64_t sum_whole_luma(row_planes planes, int count)
 {
-    float_vector sums = {0};
-    for (int i = 0; i < whole_blocks(count); i += LANES) {
-        float rgb[3][LANES], luma[LANES];
+    int_vector sums = {0};
+    for (int i = 0; i < count; i += LANES) {
+        float rgb[3][LANES];
+        int32_t luma[LANES];
         for (int c = 0; c < 3; c++)
             vector_store(rgb[c], (byte_vector)vector_load_u8(plane_of(planes, c) + i));
 #pragma GCC unroll 1
-        for (int j = 0; j < LANES; j++)
-            luma[j] = color_luma(rgb[0][j], rgb[1][j], rgb[2][j], TYPE_U8);
-        sums += (float_vector)vector_load(luma);
+        for (int j = 0; j < LANES; j++) {
+            int32_t whole = (int32_t)color_luma(rgb[0][j], rgb[1][j], rgb[2][j], TYPE_U8);
+            luma[j] = j < count - i ? whole : 0;
+        }
+        sums += (int_vector)vector_load(luma);
     }
-    int sum = 0;
+    int32_t lanes[LANES], sum = 0;
+    vector_store(lanes, (byte_vector)sums);
+#pragma GCC unroll 1
     for (int j = 0; j < LANES; j++)
-        sum += (int)sums[j];
+        sum += lanes[j];
     return sum;
 }
 
@@ -57,7 +67,7 @@ INLINE int64_t sum_luma(row_planes planes, int count, bool grey, int type, float
         if (!grey)
             luma = color_luma(luma, element_load(plane_of(planes, 1), i, type),
                               element_load(plane_of(planes, 2), i, type), type);
-        sum += color_luma_units(luma, scale);
+        sum += color_luma_units(i < count ? luma : 0, scale);
     }
     return sum;
 }
@@ -67,15 +77,15 @@ static int64_t sum_any_luma(const image_step *step, row_planes planes, int count
     bool grey = step->src.shape.channels == 1;
     if (step->src.shape.type == TYPE_F32)
         return sum_luma(planes, count, grey, TYPE_F32, step->luma_scale);
-    if (step->luma_scale == 1 && !grey)
-        return sum_whole_luma(planes, count);
+    if (step->luma_scale == 1)
+        return grey ? sum_bytes(planes.data, count) : sum_whole_luma(planes, count);
     return sum_luma(planes, count, grey, TYPE_U8, step->luma_scale);
 }
 
 void LEVELED(luma_sum)(const image_step *step, void *workspace)
 {
     (void)workspace;
-    _Alignas(CACHE_LINE) uint8_t buffer[MAX_CHANNELS * PLANE_BYTES];
+    _Alignas(CACHE_LINE) uint8_t buffer[MAX_CHANNELS * PLANE_BYTES] = {0};
     image_shape shape = step->src.shape;
     int piece = PLANE_BYTES / type_size(shape.type);
     int64_t sum = 0;

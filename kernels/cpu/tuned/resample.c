@@ -20,8 +20,8 @@ static resample_job lay_out(const image_step *step, workspace_cursor *memory)
     resample_job job;
     job.across = across_lay_out(step, memory);
     job.down = weights_lay_out(step, true, memory);
-    job.needed = workspace_take(memory, sizeof(int) * (step->src.shape.height + 2 * ACROSS_ROWS));
-    job.ring_size = axis_max_taps(job.down.axis) + ACROSS_ROWS - 1;
+    job.needed = workspace_take(memory, sizeof(int) * (step->src.shape.height + ACROSS_ROWS));
+    job.ring_size = (int)align_up(axis_max_taps(job.down.axis) + ACROSS_ROWS - 1, ACROSS_ROWS);
     int elements = whole_blocks(step->dst.shape.width * step->src.shape.channels);
     job.ring_stride = (size_t)elements * type_size(step->src.shape.type) + CACHE_LINE;
     job.ring = workspace_take(memory, job.ring_stride * job.ring_size);
@@ -47,7 +47,7 @@ static void list_needed_rows(resample_job *job)
             job->needed[listed++] = next;
         job->down.first[y] = listed - (next - first);
     }
-    for (int i = 0; i < 2 * ACROSS_ROWS; i++)
+    for (int i = 0; i < ACROSS_ROWS; i++)
         job->needed[listed + i] = next - 1;
 }
 
@@ -74,7 +74,7 @@ INLINE void down_fixed(axis_weights weights, uint8_t *restrict to, uint8_t *cons
                 }
             }
             for (int j = 0; j < 4; j++)
-                sums[j] >>= bits;
+                sums[j] = vector_shift_right(sums[j], bits);
             vector_store(to + i, vector_pack(sums));
         }
 }
@@ -126,7 +126,9 @@ void LEVELED(resample)(const image_step *step, void *workspace)
     bool copies_rows = job.down.limbs > 0 && job.down.axis->filter == FILTER_NEAREST;
     for (int y = 0, done = 0; y < step->dst.shape.height; y++) {
         for (; done < job.down.first[y] + job.down.count[y]; done += ACROSS_ROWS)
-            across_run(&job.across, job.rows + done % job.ring_size, &step->src, job.needed + done);
+            across_run(&job.across,
+                       (row_planes){job.rows[done % job.ring_size], (ptrdiff_t)job.ring_stride},
+                       &step->src, job.needed + done);
 
         uint8_t *const *window = job.rows + job.down.first[y] % job.ring_size;
         uint8_t *row = copies_rows ? window[0] : store_target(&store, job.spare, 0, y, width);
@@ -134,4 +136,5 @@ void LEVELED(resample)(const image_step *step, void *workspace)
             down_run(&job.down, row, window, y, elements);
         store_row(&store, row, 0, y, width);
     }
+    store_close(&store);
 }

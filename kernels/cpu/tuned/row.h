@@ -9,6 +9,7 @@
 #define row_merge LEVELED(row_merge)
 #define row_mirror_open LEVELED(row_mirror_open)
 #define row_mirror LEVELED(row_mirror)
+#define row_stream LEVELED(row_stream)
 #define row_to_floats LEVELED(row_to_floats)
 #define row_from_floats LEVELED(row_from_floats)
 
@@ -34,6 +35,19 @@ typedef struct {
 
 void row_mirror_open(mirror_shuffle *shuffle, int pixel_bytes);
 void row_mirror(const mirror_shuffle *shuffle, uint8_t *to, const uint8_t *from, int count);
+
+enum { CAN_STREAM = VECTOR_BYTES > 16, STREAM_ALIGNMENT = 16 };
+
+/* Copies past the caches, which saves reading what is about to be overwritten. `to` and `bytes` are
+ * multiples of STREAM_ALIGNMENT. Other threads see the copy only after row_stream_end(). */
+void row_stream(uint8_t *to, const uint8_t *from, size_t bytes);
+
+INLINE void row_stream_end(void)
+{
+#ifdef X86
+    _mm_sfence();
+#endif
+}
 
 /* element_load() and element_store() of `count` elements. */
 void row_to_floats(float *to, const void *from, int count, int type);

@@ -2,6 +2,8 @@
  * with nothing to do are skipped, and the last that remains writes straight to `dst`. */
 #include "kernels/cpu/tuned/store.h"
 
+enum { LEAST_STREAMED_BYTES = 4 << 20 };
+
 /* Whether interleaved elements can go through the operation as if they were all one channel. */
 static bool treats_channels_alike(const point_op *op, int channels)
 {
@@ -49,6 +51,17 @@ static void build_tables(row_store *store, int count)
     }
 }
 
+/* It does where the result would only flush the caches, and writing is most of the work. */
+static bool streaming_pays(const row_store *store)
+{
+    const image_view *dst = &store->step->dst;
+    size_t edges = (uintptr_t)dst->data | dst->row_stride | shape_row_bytes(dst->shape) |
+                   (dst->shape.planar ? dst->plane_stride : 0);
+    return CAN_STREAM && edges % STREAM_ALIGNMENT == 0 &&
+           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES &&
+           (!store->transforms || store->looks_up);
+}
+
 void store_open(row_store *store, const image_step *step)
 {
     image_shape from = step->src.shape, to = step->dst.shape;
@@ -57,6 +70,7 @@ void store_open(row_store *store, const image_step *step)
     store->plain = !store->transforms && !step->mirror && from.planar == to.planar;
     store->looks_up = store->transforms && table_pays(step);
     store->by_planes = to.planar || !chain_treats_channels_alike(step);
+    store->streams = streaming_pays(store);
     store->piece = PIECE_BYTES / imax(type_size(from.type), type_size(to.type));
 
     if (step->mirror)
@@ -77,6 +91,13 @@ static void copy_planes(row_planes to, row_planes from, image_shape shape, int c
     for (int plane = 0; plane < shape_planes(shape); plane++)
         memcpy(plane_of(to, plane), plane_of(from, plane),
                (size_t)count * shape_pixel_bytes(shape));
+}
+
+static void stream_planes(row_planes to, row_planes from, image_shape shape, int count)
+{
+    for (int plane = 0; plane < shape_planes(shape); plane++)
+        row_stream(plane_of(to, plane), plane_of(from, plane),
+                   (size_t)count * shape_pixel_bytes(shape));
 }
 
 static void run_chain(row_store *store, row_planes to, int to_planes, row_planes from,
@@ -148,13 +169,20 @@ static void store_short(row_store *store, row_planes dst, row_planes pixels, int
     copy_planes(dst, (row_planes){after, STRIDE}, step->dst.shape, count);
 }
 
+INLINE void prefetch_next_row(const image_view *view, row_planes pixels, int count)
+{
+    for (int plane = 0; plane < shape_planes(view->shape); plane++)
+        prefetch(plane_of(pixels, plane) + view->row_stride,
+                 (size_t)count * shape_pixel_bytes(view->shape));
+}
+
 void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
 {
     const image_step *step = store->step;
     x = step->mirror ? step->dst.shape.width - x - count : x;
     row_planes dst = {view_at(&step->dst, x, y, 0), step->dst.plane_stride};
     if (store->plain) {
-        copy_planes(dst, pixels, step->dst.shape, count);
+        (store->streams ? stream_planes : copy_planes)(dst, pixels, step->dst.shape, count);
         return;
     }
     if (count < BLOCK) {
@@ -167,7 +195,12 @@ void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
     for (int done = 0; done < count; done += store->piece) {
         int start = imin(done, count - BLOCK), length = imin(count - start, store->piece);
         int source = step->mirror ? count - start - length : start;
-        store_piece(store, (row_planes){dst.data + start * to_size, dst.stride},
-                    (row_planes){pixels.data + source * from_size, pixels.stride}, length);
+        row_planes from = {pixels.data + source * from_size, pixels.stride};
+        row_planes to = {dst.data + start * to_size, dst.stride};
+        if (step->primitive == PRIMITIVE_POINT && store->streams)
+            prefetch_next_row(&step->src, from, length);
+        store_piece(store, store->streams ? planes_in(&store->finished) : to, from, length);
+        if (store->streams)
+            stream_planes(to, planes_in(&store->finished), step->dst.shape, length);
     }
 }

@@ -7,6 +7,7 @@
  *         uint8_t *row = store_target(&store, spare, x, y, count);
  *         make the pixels in `row`
  *         store_row(&store, row, x, y, count);
+ *     store_close(&store);
  */
 #pragma once
 
@@ -30,14 +31,26 @@ typedef struct {
     bool transforms; /* their values or their type change */
     bool looks_up;   /* by tables, and not by running the chain */
     bool by_planes;  /* with the channels apart, whatever the layouts */
+    bool streams;    /* writes past the caches */
     int piece;       /* in pixels */
     mirror_shuffle mirror;
     lookup_table tables[MAX_CHANNELS];
     float_chunk chunk;
-    piece_buffer mirrored, arranged, transformed;
+    piece_buffer mirrored, arranged, transformed, finished;
 } row_store;
 
 void store_open(row_store *store, const image_step *step);
+
+INLINE void store_close(const row_store *store)
+{
+    if (store->streams)
+        row_stream_end();
+}
+
+INLINE bool store_is_direct(const row_store *store)
+{
+    return store->plain && !store->streams;
+}
 
 /* Stores `count` pixels as those from (x, y), before any mirroring. */
 void store_planes(row_store *store, row_planes pixels, int x, int y, int count);
@@ -47,7 +60,8 @@ void store_planes(row_store *store, row_planes pixels, int x, int y, int count);
 INLINE uint8_t *store_target(const row_store *store, uint8_t *spare, int x, int y, int count)
 {
     const image_view *dst = &store->step->dst;
-    return store->plain && count * dst->shape.channels >= BLOCK ? view_at(dst, x, y, 0) : spare;
+    return store_is_direct(store) && count * dst->shape.channels >= BLOCK ? view_at(dst, x, y, 0)
+                                                                          : spare;
 }
 
 INLINE void store_row(row_store *store, const uint8_t *row, int x, int y, int count)

@@ -112,6 +112,16 @@ INLINE int_vector vector_add_products(int_vector sum, int_vector a, int_vector b
 #endif
 }
 
+/* Left to itself, a compiler finds the slower instruction for counts that are all the same. */
+INLINE int_vector vector_shift_right(int_vector values, int_vector counts)
+{
+#ifdef X86
+    return (int_vector)X86(srav_epi32)((native_vector)values, (native_vector)counts);
+#else
+    return values >> counts;
+#endif
+}
+
 INLINE float_vector vector_fma(float_vector a, float_vector b, float_vector sum)
 {
 #ifdef X86

@@ -56,8 +56,10 @@ static void respond(double *restrict responses, const resample_axis *axis,
     }
 }
 
-INLINE void place_windows(window_block *restrict windows, resample_axis axis, int start, int last)
+INLINE void place_as(int filter, window_block *restrict windows, resample_axis axis, int start,
+                     int last)
 {
+    axis.filter = (uint8_t)filter;
     int longest = 0;
     for (int i = 0; i < BLOCK; i++) {
         tap_window window = axis_window(&axis, imin(start + i, last));
@@ -74,11 +76,12 @@ INLINE void place_windows(window_block *restrict windows, resample_axis axis, in
 static void measure_windows(window_block *restrict windows, const resample_axis *axis, int start,
                             int last)
 {
-    /* The same call twice, so that each loop knows whether it is for the nearest pixel. */
-    if (axis->filter == FILTER_NEAREST) /* NOLINT(bugprone-branch-clone) */
-        place_windows(windows, *axis, start, last);
-    else
-        place_windows(windows, *axis, start, last);
+    switch (axis->filter) {
+    case FILTER_LINEAR: place_as(FILTER_LINEAR, windows, *axis, start, last); break;
+    case FILTER_CUBIC: place_as(FILTER_CUBIC, windows, *axis, start, last); break;
+    case FILTER_NEAREST: place_as(FILTER_NEAREST, windows, *axis, start, last); break;
+    default: place_as(axis->filter, windows, *axis, start, last); break;
+    }
     for (int tap = 0; tap < windows->longest; tap++) {
         double responses[BLOCK];
         respond(responses, axis, windows, tap);
