@@ -6,6 +6,8 @@
 
 #include <cuda_runtime.h>
 
+#define VENDOR_RUNTIME "CUDA"
+
 #define hipError_t cudaError_t
 #define hipSuccess cudaSuccess
 #define hipErrorNotReady cudaErrorNotReady
@@ -68,6 +70,8 @@
 #else
 
 #include <hip/hip_runtime.h>
+
+#define VENDOR_RUNTIME "HIP"
 
 #if defined(__HIP__) && HIP_VERSION_MAJOR == 5 && HIP_VERSION_MINOR == 2
 /* This version's __syncthreads calls a function that device libraries new enough for gfx942 lack.

@@ -171,6 +171,17 @@ inline unsigned __umulhi(unsigned a, unsigned b)
     return (unsigned)(uint64_t{a} * b >> 32);
 }
 
+/* Saturates, and makes 0 of NaN. */
+inline int __float2int_rn(float value)
+{
+    return isnan(value) ? 0 : (int)fmin(fmax(rint((double)value), INT32_MIN), INT32_MAX);
+}
+
+inline float __fdividef(float dividend, float divisor)
+{
+    return dividend / divisor;
+}
+
 inline int __popc(unsigned bits)
 {
     return __builtin_popcount(bits);

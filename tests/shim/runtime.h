@@ -27,7 +27,7 @@ enum { hipEventDefault = 0, hipEventBlockingSync = 1, hipEventDisableTiming = 2 
 struct hipDeviceProp_t {
     char name[256];
     size_t totalGlobalMem, sharedMemPerBlock;
-    int major, minor, multiProcessorCount, maxThreadsPerBlock, warpSize;
+    int major, minor, multiProcessorCount, maxThreadsPerBlock, warpSize, l2CacheSize;
 };
 
 using hipStream_t = struct shim_stream *;

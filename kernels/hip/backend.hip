@@ -1,0 +1,187 @@
+/* The module's table of functions: devices, memory and queues. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/hip/queue.h"
+
+static const char OUT_OF_MEMORY[] = "out of memory";
+
+static gpu_failure count_devices(int *count)
+{
+    *count = 0;
+    return failure_of(hipGetDeviceCount(count));
+}
+
+static gpu_failure describe(int device, gpu_properties *properties)
+{
+    hipDeviceProp_t all;
+    TRY(hipGetDeviceProperties(&all, device));
+    snprintf(properties->name, sizeof properties->name, "%s", all.name);
+    properties->memory_bytes = all.totalGlobalMem;
+    properties->cache_bytes = all.l2CacheSize;
+    return NULL;
+}
+
+static gpu_failure allocate_here(size_t bytes, bool on_host, void **memory)
+{
+    return failure_of(on_host ? hipHostMalloc(memory, bytes, hipHostMallocDefault)
+                              : hipMalloc(memory, bytes));
+}
+
+static void release_here(void *memory, bool on_host)
+{
+    if (memory)
+        failure_of(on_host ? hipHostFree(memory) : hipFree(memory));
+}
+
+static gpu_failure allocate(int device, size_t bytes, bool on_host, void **memory)
+{
+    *memory = NULL;
+    TRY(hipSetDevice(device));
+    return allocate_here(bytes, on_host, memory);
+}
+
+static void release(int device, void *memory, bool on_host)
+{
+    failure_of(hipSetDevice(device));
+    release_here(memory, on_host);
+}
+
+static void discard(growing_memory *memory)
+{
+    if (memory->place == IN_HEAP)
+        free(memory->data);
+    else
+        release_here(memory->data, memory->place == PINNED);
+    *memory = {memory->place, NULL, 0};
+}
+
+gpu_failure reserve(growing_memory *memory, size_t bytes)
+{
+    if (bytes <= memory->capacity)
+        return NULL;
+    /* With room to spare, since freeing device memory stalls every queue. */
+    bytes += bytes / 2;
+    void *data = NULL;
+    if (memory->place == IN_HEAP) {
+        data = realloc(memory->data, bytes);
+        TRY(data ? NULL : OUT_OF_MEMORY);
+    } else {
+        discard(memory);
+        TRY(allocate_here(bytes, memory->place == PINNED, &data));
+    }
+    *memory = {memory->place, (uint8_t *)data, bytes};
+    return NULL;
+}
+
+static hipEvent_t *events_of(const gpu_queue *queue, size_t span)
+{
+    return (hipEvent_t *)queue->events.data + 2 * span;
+}
+
+static gpu_failure open_queue(int device, bool timed, gpu_queue **opened)
+{
+    TRY(hipSetDevice(device));
+    gpu_queue *queue = (gpu_queue *)calloc(1, sizeof *queue);
+    if (!queue)
+        return OUT_OF_MEMORY;
+    queue->device = device;
+    queue->timed = timed;
+    queue->staged.place = PINNED;
+    queue->uploaded.place = queue->workspace.place = ON_DEVICE;
+    gpu_failure failure =
+        failure_of(hipStreamCreateWithFlags(&queue->stream, hipStreamNonBlocking));
+    if (failure)
+        free(queue);
+    *opened = failure ? NULL : queue;
+    return failure;
+}
+
+static void close_queue(gpu_queue *queue)
+{
+    if (!queue)
+        return;
+    failure_of(hipSetDevice(queue->device));
+    failure_of(hipStreamSynchronize(queue->stream));
+    for (size_t i = 0; i < queue->event_count; i++)
+        failure_of(hipEventDestroy(events_of(queue, 0)[i]));
+    growing_memory *all[] = {&queue->staged,  &queue->uploaded, &queue->workspace, &queue->groups,
+                             &queue->members, &queue->spans,    &queue->events};
+    for (growing_memory *memory : all)
+        discard(memory);
+    failure_of(hipStreamDestroy(queue->stream));
+    free(queue);
+}
+
+gpu_failure begin_span(gpu_queue *queue, gpu_activity activity, int stage)
+{
+    if (!queue->timed)
+        return NULL;
+    size_t index = queue->span_count;
+    TRY(reserve(&queue->spans, (index + 1) * sizeof(gpu_span)));
+    TRY(reserve(&queue->events, (index + 1) * 2 * sizeof(hipEvent_t)));
+    for (; queue->event_count < (index + 1) * 2; queue->event_count++)
+        TRY(hipEventCreate(events_of(queue, 0) + queue->event_count));
+    ((gpu_span *)queue->spans.data)[index] = {activity, stage, 0, 0};
+    return failure_of(hipEventRecord(events_of(queue, index)[0], queue->stream));
+}
+
+gpu_failure end_span(gpu_queue *queue)
+{
+    if (!queue->timed)
+        return NULL;
+    TRY(hipEventRecord(events_of(queue, queue->span_count)[1], queue->stream));
+    queue->span_count++;
+    return NULL;
+}
+
+static gpu_failure transfer(gpu_queue *queue, gpu_activity direction, void *to, const void *from,
+                            size_t bytes)
+{
+    hipMemcpyKind kind = direction == GPU_UPLOAD     ? hipMemcpyHostToDevice
+                         : direction == GPU_DOWNLOAD ? hipMemcpyDeviceToHost
+                                                     : hipMemcpyDeviceToDevice;
+    TRY(hipSetDevice(queue->device));
+    TRY(begin_span(queue, direction, 0));
+    if (bytes > 0)
+        TRY(hipMemcpyAsync(to, from, bytes, kind, queue->stream));
+    return end_span(queue);
+}
+
+static gpu_failure zero(gpu_queue *queue, void *memory, size_t bytes)
+{
+    TRY(hipSetDevice(queue->device));
+    return bytes > 0 ? failure_of(hipMemsetAsync(memory, 0, bytes, queue->stream)) : NULL;
+}
+
+static gpu_failure seconds_between(hipEvent_t first, hipEvent_t second, double *seconds)
+{
+    float milliseconds = 0;
+    TRY(hipEventElapsedTime(&milliseconds, first, second));
+    *seconds = milliseconds / 1e3;
+    return NULL;
+}
+
+static gpu_failure wait_for_queue(gpu_queue *queue, const gpu_span **spans, size_t *span_count)
+{
+    gpu_span *timed = (gpu_span *)queue->spans.data;
+    size_t count = queue->span_count;
+    *spans = timed;
+    *span_count = queue->span_count = 0;
+    TRY(hipSetDevice(queue->device));
+    TRY(hipStreamSynchronize(queue->stream));
+    for (size_t i = 0; i < count; i++) {
+        const hipEvent_t *events = events_of(queue, i);
+        TRY(seconds_between(events_of(queue, 0)[0], events[0], &timed[i].start));
+        TRY(seconds_between(events[0], events[1], &timed[i].seconds));
+    }
+    *span_count = count;
+    return NULL;
+}
+
+/* Not const, or HIP's compiler would want a copy on the device. */
+extern "C" {
+__attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {
+    GPU_BACKEND_VERSION, VENDOR_RUNTIME, count_devices, describe, allocate,     release,
+    open_queue,          close_queue,    transfer,      zero,     launch_steps, wait_for_queue};
+}

@@ -1,0 +1,78 @@
+/* Bytes packed in words. NVIDIA has instructions for some of this that HIP has no name for. */
+#pragma once
+
+#include "kernels/hip/job.h"
+
+DEVICE uint32_t byte_of(const uint32_t *words, int index)
+{
+    return __byte_perm(words[index / 4], 0, 0x4440 + index % 4);
+}
+
+/* The low byte of each. */
+DEVICE uint32_t pack_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
+}
+
+/* Each clamped to 0..255. */
+DEVICE uint32_t pack_clamped(int a, int b, int c, int d)
+{
+#ifdef __CUDACC__
+    uint32_t word;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(word) : "r"(d), "r"(c));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(b), "r"(a));
+    return word;
+#else
+    return pack_bytes(iclamp(a, 0, 255), iclamp(b, 0, 255), iclamp(c, 0, 255), iclamp(d, 0, 255));
+#endif
+}
+
+/* round_to_type(value, TYPE_U8) of four values. */
+DEVICE uint32_t pack_rounded(const float *values)
+{
+    return pack_clamped(__float2int_rn(values[0]), __float2int_rn(values[1]),
+                        __float2int_rn(values[2]), __float2int_rn(values[3]));
+}
+
+/* Adds the products of two int16_t with the low or the high two of four bytes. */
+template <bool HIGH> DEVICE uint32_t add_products(uint32_t sum, uint32_t weights, uint32_t bytes)
+{
+#ifdef __CUDACC__
+    if (HIGH)
+        asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+    else
+        asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+    return sum;
+#else
+    bytes >>= HIGH ? 16 : 0;
+    return sum + (int16_t)weights * (bytes & 255) + (int16_t)(weights >> 16) * (bytes >> 8 & 255);
+#endif
+}
+
+/* Conversion instructions run at an eighth of the rate of additions, so these two go through the
+ * floats from 2^23, whose low bits count whole numbers. */
+DEVICE float byte_to_float(uint32_t byte)
+{
+    return bits_float(byte | float_bits(0x1p23f)) - 0x1p23f;
+}
+
+DEVICE uint32_t whole_to_low_byte(float whole)
+{
+    return float_bits(whole + 0x1p23f);
+}
+
+/* The 16 bytes that begin `shift` bytes into `low` and run on into `high`. */
+DEVICE uint4 shift_chunk(uint4 low, uint4 high, int shift)
+{
+    uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < 6; i++)
+        words[i] = shift & 8 ? words[i + 2] : words[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++)
+        words[i] = shift & 4 ? words[i + 1] : words[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        words[i] = __funnelshift_r(words[i], words[i + 1], 8 * shift);
+    return make_uint4(words[0], words[1], words[2], words[3]);
+}

@@ -1,0 +1,195 @@
+/* Separable filtering with constant taps: small windows on bytes in registers, and any other
+ * through a tile of filtered rows. */
+#include "kernels/hip/load.h"
+#include "kernels/hip/store.h"
+
+enum {
+    STRIP_BYTES = 8,           /* of each row, for one thread */
+    SMALL_ROW_BYTES = 512,     /* of a tile: tall tiles read fewer rows twice */
+    FILTERED_BYTES = 24 << 10, /* of rows filtered across */
+    RUN = GROUP_PIXELS         /* results along the filter's direction, for one thread */
+};
+
+/* A byte's bits, read as a float, are its value times 2^-149. Scaling the weights makes up for that
+ * and changes no rounding, so bytes need no conversion. */
+static constexpr float ACROSS_SCALE = 0x1p100f, DOWN_SCALE = 0x1p49f;
+
+/* Filters a strip's row across, and adds it to all the results that it belongs to. Those of
+ * sums[tap] have then had their taps up to `tap`. */
+template <int TAPS, int CHANNELS>
+DEVICE void add_row(float (*sums)[STRIP_BYTES], const uint2 *row, const float *across,
+                    const float *down)
+{
+    uint32_t words[(STRIP_BYTES + (TAPS - 1) * CHANNELS + 7) / 8 * 2];
+    memcpy(words, __builtin_assume_aligned(row, sizeof *row), sizeof words);
+#pragma unroll
+    for (int i = 0; i < STRIP_BYTES; i++) {
+        float filtered = 0;
+#pragma unroll
+        for (int tap = 0; tap < TAPS; tap++)
+            filtered = fmaf(across[tap], bits_float(byte_of(words, i + tap * CHANNELS)), filtered);
+#pragma unroll
+        for (int tap = TAPS - 1; tap >= 0; tap--)
+            sums[tap][i] = fmaf(down[tap], filtered, tap ? sums[tap - 1][i] : 0);
+    }
+}
+
+template <int TAPS, int CHANNELS>
+DEVICE void filter_strip(const pixel_tile &from, const pixel_tile &to, int column,
+                         const float *across, const float *down)
+{
+    float sums[TAPS][STRIP_BYTES] = {};
+#pragma unroll
+    for (int y = 0; y < TAPS - 1; y++)
+        add_row<TAPS, CHANNELS>(sums, tile_row<uint2>(from, y) + column, across, down);
+#pragma unroll 2
+    for (int y = 0; y < to.height; y++) {
+        add_row<TAPS, CHANNELS>(sums, tile_row<uint2>(from, y + TAPS - 1) + column, across, down);
+        const float *done = sums[TAPS - 1];
+        tile_row<uint2>(to, y)[column] = make_uint2(pack_rounded(done), pack_rounded(done + 4));
+    }
+}
+
+template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
+{
+    __shared__ tile_memory<> source, result;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    pixel_tile from =
+        interleaved_tile(source.bytes, rect.width + TAPS - 1, rect.height + TAPS - 1, CHANNELS);
+    pixel_tile to = interleaved_tile(result.bytes, rect.width, rect.height, CHANNELS);
+    load_bordered_tile(from, step, step.x + rect.x, step.y + rect.y);
+
+    float across[TAPS], down[TAPS];
+#pragma unroll
+    for (int tap = 0; tap < TAPS; tap++) {
+        across[tap] = __ldg((const float *)step.constants + tap) * ACROSS_SCALE;
+        down[tap] = __ldg((const float *)step.constants + TAPS + tap) * DOWN_SCALE;
+    }
+    __syncthreads();
+
+    int columns = ceil_div(rect.width * CHANNELS, STRIP_BYTES);
+    int strips = divide(BLOCK_THREADS, divider_by(columns));
+    int rows = divide(rect.height + strips - 1, divider_by(strips));
+    for_each_cell(columns, strips, [&](int column, int strip) {
+        int y = strip * rows, count = imin(rows, rect.height - y);
+        if (count > 0)
+            filter_strip<TAPS, CHANNELS>(tile_rows(from, y, count + TAPS - 1),
+                                         tile_rows(to, y, count), column, across, down);
+    });
+    store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
+}
+
+DEVICE float as_float(float element)
+{
+    return element;
+}
+
+DEVICE float as_float(uint8_t element)
+{
+    return byte_to_float(element);
+}
+
+/* RUN results in either direction, from elements that are `stride` apart. Each is read once. */
+template <typename T>
+DEVICE void filter_run(const T *elements, int stride, const float *weights, int taps, float *sums)
+{
+    float window[RUN];
+#pragma unroll
+    for (int i = 0; i < RUN; i++) {
+        window[i] = i ? as_float(elements[(i - 1) * stride]) : 0;
+        sums[i] = 0;
+    }
+#pragma unroll 4
+    for (int tap = 0; tap < taps; tap++) {
+        float weight = __ldg(weights + tap);
+#pragma unroll
+        for (int i = 0; i < RUN; i++) {
+            window[i] = i + 1 < RUN ? window[i + 1] : as_float(elements[(tap + i) * stride]);
+            sums[i] = fmaf(weight, window[i], sums[i]);
+        }
+    }
+}
+
+template <typename T> KERNEL void filter_any(job_list list)
+{
+    __shared__ tile_memory<> source;
+    __shared__ tile_memory<FILTERED_BYTES> filtered;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    int channels = step.src.shape.channels, pixel_bytes = channels * (int)sizeof(T);
+    int taps_across = step.window.width, taps_down = step.window.height;
+    const float *across = (const float *)step.constants, *down = across + taps_across;
+
+    int runs = ceil_div(rect.width, RUN);
+    pixel_tile rows = interleaved_tile(filtered.bytes, rect.width, rect.height + taps_down - 1,
+                                       channels * (int)sizeof(float));
+    pixel_tile band = interleaved_tile(source.bytes, runs * RUN + taps_across - 1, 0, pixel_bytes);
+    int band_rows = divide(TILE_BYTES, divider_by(band.row_stride));
+    divider by_channels = divider_by(channels);
+    for (int top = 0; top < rows.height; top += band_rows) {
+        band.height = imin(band_rows, rows.height - top);
+        load_bordered_tile(band, step, step.x + rect.x, step.y + rect.y + top);
+        __syncthreads();
+        for_each_cell(runs * channels, band.height, [&](int column, int y) {
+            int first = column + divide(column, by_channels) * (RUN - 1) * channels;
+            float sums[RUN];
+            filter_run(tile_row<T>(band, y) + first, channels, across, taps_across, sums);
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                tile_row<float>(rows, top + y)[first + i * channels] = sums[i];
+        });
+        __syncthreads();
+    }
+
+    pixel_tile result = interleaved_tile(source.bytes, rect.width, rect.height, pixel_bytes);
+    for_each_cell(rect.width * channels, ceil_div(rect.height, RUN), [&](int x, int run) {
+        float sums[RUN];
+        filter_run(tile_row<float>(rows, run * RUN) + x, rows.row_stride / (int)sizeof(float), down,
+                   taps_down, sums);
+        uint32_t bytes = pack_rounded(sums);
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            tile_row<T>(result, run * RUN + i)[x] =
+                sizeof(T) == 1 ? (T)(bytes >> 8 * i) : (T)sums[i];
+    });
+    store_tile<T>(job, rect, result, filtered.bytes);
+}
+
+template <int TAPS> static void plan_small(gpu_job *job)
+{
+    const image_shape &shape = job->step.dst.shape;
+    job->kernel = by_channels(shape.channels, filter_small<TAPS, 1>, filter_small<TAPS, 3>,
+                              filter_small<TAPS, 4>);
+    job->tile_width = even_width(shape.width, SMALL_ROW_BYTES / shape.channels);
+    int rows = TILE_BYTES / tile_stride(job->tile_width + TAPS - 1, shape.channels);
+    job->tile_height = even_part(shape.height, rows - (TAPS - 1), 1);
+}
+
+static void plan_any(gpu_job *job)
+{
+    const image_step &step = job->step;
+    int taps_down = step.window.height, float_bytes = step.src.shape.channels * (int)sizeof(float);
+    job->kernel = step.src.shape.type == TYPE_U8 ? filter_any<uint8_t> : filter_any<float>;
+
+    /* Narrow enough that most of the filtered rows are not shared with the next tile down. */
+    int wanted_rows = imax(32, 3 * taps_down);
+    job->tile_width = even_width(step.dst.shape.width, FILTERED_BYTES / wanted_rows / float_bytes);
+    int rows = imin(FILTERED_BYTES / tile_stride(job->tile_width, float_bytes) - (taps_down - 1),
+                    TILE_BYTES / tile_row_bytes(job->tile_width, step.src.shape));
+    job->tile_height = even_part(step.dst.shape.height, rows & -RUN, RUN);
+}
+
+void plan_filter(gpu_job *job)
+{
+    const window_params &window = job->step.window;
+    bool square_bytes = job->step.src.shape.type == TYPE_U8 && window.width == window.height;
+    if (square_bytes && window.width == 3)
+        plan_small<3>(job);
+    else if (square_bytes && window.width == 5)
+        plan_small<5>(job);
+    else
+        plan_any(job);
+}

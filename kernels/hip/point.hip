@@ -1,0 +1,114 @@
+/* Point operations: the store alone, and the tables that it looks bytes up in. */
+#include "kernels/hip/load.h"
+#include "kernels/hip/store.h"
+
+KERNEL void fill_table(job_list list)
+{
+    const gpu_job &job = block_job(list);
+    const image_step &step = job.step;
+    if (!job.table)
+        return;
+    for_each_cell(TABLE_ENTRIES, step.dst.shape.channels, [&](int byte, int c) {
+        float value = (float)(step.src.shape.type == TYPE_I8 ? (int8_t)byte : byte);
+        value = point_chain_channel(step.ops + job.mixed_ops, step.op_count - job.mixed_ops, value,
+                                    step.first_channel + c);
+        element_store(job.table, c * TABLE_ENTRIES + byte, step.dst.shape.type, value);
+    });
+}
+
+gpu_kernel table_kernel()
+{
+    return fill_table;
+}
+
+DEVICE pixel_tile load_source(const gpu_job &job, image_rect rect, uint8_t *memory)
+{
+    pixel_tile tile = tile_like(memory, rect.width, rect.height, job.step.src.shape);
+    load_tile(tile, job.step.src, rect.x, rect.y);
+    return tile;
+}
+
+template <int CHANNELS> KERNEL void point_bytes(job_list list)
+{
+    __shared__ tile_memory<> source, spare;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    store_bytes<CHANNELS>(job, rect, load_source(job, rect, source.bytes), spare.bytes);
+}
+
+/* Each code gets a copy of the loop over the group, in which it is a constant. */
+DEVICE void mix_group(pixel_group *group, const point_op *ops, int count)
+{
+    float pixels[GROUP_PIXELS][MAX_CHANNELS];
+#pragma unroll
+    for (int i = 0; i < GROUP_PIXELS * MAX_CHANNELS; i++)
+        pixels[i / MAX_CHANNELS][i % MAX_CHANNELS] =
+            byte_to_float(group->at[i / MAX_CHANNELS][i % MAX_CHANNELS]);
+
+#pragma unroll 1
+    for (const point_op *op = ops; op < ops + count; op++) {
+        int own_code = op->code;
+#pragma unroll
+        for (int code = 0; code < POINT_CODE_COUNT; code++) {
+            if (code != own_code)
+                continue;
+#pragma unroll
+            for (int i = 0; i < GROUP_PIXELS; i++)
+                apply_op<true>(code, TYPE_U8, op, pixels[i], 0, MAX_CHANNELS);
+        }
+    }
+
+#pragma unroll
+    for (int i = 0; i < GROUP_PIXELS * MAX_CHANNELS; i++)
+        group->at[i / MAX_CHANNELS][i % MAX_CHANNELS] =
+            whole_to_low_byte(pixels[i / MAX_CHANNELS][i % MAX_CHANNELS]);
+}
+
+KERNEL void point_mixed_bytes(job_list list)
+{
+    __shared__ tile_memory<> source, result;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const point_op *ops = job.step.ops;
+    int op_count = job.mixed_ops;
+    int channels_in = job.step.src.shape.channels, channels_out = job.step.dst.shape.channels;
+
+    pixel_tile from = load_source(job, rect, source.bytes);
+    pixel_tile to = interleaved_tile(result.bytes, rect.width, rect.height, channels_out);
+    __syncthreads();
+    for_each_cell(ceil_div(rect.width, GROUP_PIXELS), rect.height, [&](int index, int y) {
+        pixel_group group;
+        with_channels(channels_in, [&](auto channels) {
+            group = read_group<decltype(channels)::value>(from, index, y);
+        });
+        mix_group(&group, ops, op_count);
+        with_channels(channels_out, [&](auto channels) {
+            write_group<decltype(channels)::value, 1>(to, index, y, group);
+        });
+    });
+    store_bytes<ANY_CHANNELS>(job, rect, to, source.bytes);
+}
+
+KERNEL void point_pixels(job_list list)
+{
+    __shared__ tile_memory<> source, spare;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    store_pixels<true>(job, rect, load_source(job, rect, source.bytes), spare.bytes);
+}
+
+void plan_point(gpu_job *job)
+{
+    const image_step &step = job->step;
+    plan_plain_tiles(job, step.src.shape);
+    if (!job->bytewise) {
+        job->kernel = point_pixels;
+    } else if (job->mixed_ops) {
+        job->kernel = point_mixed_bytes;
+        int mixed_stride = tile_stride(job->tile_width, step.dst.shape.channels);
+        job->tile_height = imin(job->tile_height, TILE_BYTES / mixed_stride);
+    } else {
+        job->kernel =
+            by_channels(step.src.shape.channels, point_bytes<1>, point_bytes<3>, point_bytes<4>);
+    }
+}

@@ -1,0 +1,317 @@
+/* Resampling. The source passes through one tile in bands, is resampled across into another, and
+ * from there down. */
+#include "kernels/hip/load.h"
+#include "kernels/hip/resample_taps.h"
+#include "kernels/hip/store.h"
+
+enum {
+    ROWS_AT_ONCE = 4,       /* that share a column's weights */
+    RESULT_ROW_BYTES = 384, /* of a tile: tall tiles resample fewer rows twice */
+    SOURCE_ROW_BYTES = 816, /* likewise, unless that would be under STEEP_WIDTH results */
+    STEEP_WIDTH = 16
+};
+
+/* Runs add(tap, weights) over a window, sizeof(Weights) bytes of weights at a time, and leaves the
+ * rounded results in `sums`, unclamped. */
+template <typename Weights, int COUNT, typename Add>
+DEVICE void fixed_sums(const axis_taps &taps, int index, int tap_count, uint32_t (&sums)[COUNT],
+                       Add add)
+{
+    const weight_format &format = taps.format;
+    const int16_t *weights = weights_of<int16_t>(taps, index);
+    uint32_t half = 1u << (format.bits - 1) >> (format.parts - 1) * LOW_PART_BITS;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        sums[i] = half;
+#pragma unroll 1
+    for (int part = 1;; part++, weights += format.length) {
+#pragma unroll 1
+        for (int tap = 0; tap < tap_count; tap += sizeof(Weights) / sizeof *weights)
+            add(tap, *(const Weights *)(weights + tap));
+        if (part == format.parts)
+            break;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            sums[i] <<= LOW_PART_BITS;
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        sums[i] = (int32_t)sums[i] >> format.bits;
+}
+
+/* Adds four pixels, which begin `shift` bits into `from`, to the sum of each channel. */
+template <int CHANNELS>
+DEVICE void add_quad(uint32_t *sums, const uint32_t *from, int shift, uint2 weights)
+{
+    uint32_t words[CHANNELS + 1];
+    memcpy(words, __builtin_assume_aligned(from, 4), sizeof words);
+#pragma unroll
+    for (int i = 0; i < CHANNELS; i++)
+        words[i] = __funnelshift_r(words[i], words[i + 1], shift);
+#pragma unroll
+    for (int tap = 0; tap < QUAD; tap += 2)
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c += 2) {
+            /* This channel of two taps, then the next channel of the same two. */
+            int byte = tap * CHANNELS + c, order = byte % 4 * 0x1111 + CHANNELS * 0x1010 + 0x1100;
+            uint32_t pairs = __byte_perm(words[byte / 4], words[byte / 4 + 1], order);
+            sums[c] = add_products<false>(sums[c], tap ? weights.y : weights.x, pairs);
+            if (c + 1 < CHANNELS)
+                sums[c + 1] = add_products<true>(sums[c + 1], tap ? weights.y : weights.x, pairs);
+        }
+}
+
+/* `from` begins at column `left` of the source. */
+template <int CHANNELS>
+DEVICE void bytes_across(const pixel_tile &from, const pixel_tile &to, const axis_taps &taps,
+                         int left)
+{
+    for_each_cell(to.width, ceil_div(to.height, ROWS_AT_ONCE), [&](int x, int rows) {
+        source_span span = taps.spans[x];
+        int y = rows * ROWS_AT_ONCE, byte = (span.first - left) * CHANNELS;
+        uint32_t sums[ROWS_AT_ONCE * CHANNELS];
+        fixed_sums<uint2>(taps, x, span.count, sums, [&](int tap, uint2 weights) {
+#pragma unroll
+            for (int i = 0; i < ROWS_AT_ONCE; i++)
+                add_quad<CHANNELS>(
+                    sums + i * CHANNELS,
+                    (uint32_t *)(tile_row(from, y + i) + (byte & -4) + tap * CHANNELS), 8 * byte,
+                    weights);
+        });
+#pragma unroll
+        for (int i = 0; i < ROWS_AT_ONCE * CHANNELS; i++)
+            (tile_row(to, y + i / CHANNELS) + x * CHANNELS)[i % CHANNELS] =
+                (uint8_t)iclamp((int32_t)sums[i], 0, 255);
+    });
+}
+
+/* Adds a word from each of two rows to the sums of its four bytes. */
+DEVICE void add_rows(uint32_t *sums, uint32_t upper, uint32_t lower, uint32_t weights)
+{
+    uint32_t first = __byte_perm(upper, lower, 0x5140), second = __byte_perm(upper, lower, 0x7362);
+    sums[0] = add_products<false>(sums[0], weights, first);
+    sums[1] = add_products<true>(sums[1], weights, first);
+    sums[2] = add_products<false>(sums[2], weights, second);
+    sums[3] = add_products<true>(sums[3], weights, second);
+}
+
+/* `from` begins at row `top` of the source. */
+DEVICE void bytes_down(const pixel_tile &from, const pixel_tile &to, const axis_taps &taps, int top)
+{
+    for_each_cell(to.row_stride / CHUNK_BYTES, to.height, [&](int column, int y) {
+        source_span span = taps.spans[y];
+        uint32_t sums[CHUNK_BYTES];
+        fixed_sums<uint32_t>(taps, y, span.count, sums, [&](int tap, uint32_t weights) {
+            uint4 upper = tile_row<uint4>(from, span.first - top + tap)[column];
+            uint4 lower = tile_row<uint4>(from, span.first - top + tap + 1)[column];
+            add_rows(sums, upper.x, lower.x, weights);
+            add_rows(sums + 4, upper.y, lower.y, weights);
+            add_rows(sums + 8, upper.z, lower.z, weights);
+            add_rows(sums + 12, upper.w, lower.w, weights);
+        });
+        auto word = [&](int i) {
+            return pack_clamped(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+        };
+        tile_row<uint4>(to, y)[column] = make_uint4(word(0), word(4), word(8), word(12));
+    });
+}
+
+DEVICE void floats_across(const pixel_tile &from, const pixel_tile &to, const axis_taps &taps,
+                          int left, int channels)
+{
+    divider by_channels = divider_by(channels);
+    for_each_cell(
+        to.width * channels, ceil_div(to.height, ROWS_AT_ONCE), [&](int column, int rows) {
+            int x = divide(column, by_channels), y = rows * ROWS_AT_ONCE;
+            source_span span = taps.spans[x];
+            int first = column + (span.first - left - x) * channels;
+            float sums[ROWS_AT_ONCE] = {};
+#pragma unroll 2
+            for (int tap = 0; tap < span.count; tap++) {
+                float weight = weights_of<float>(taps, x)[tap];
+#pragma unroll
+                for (int i = 0; i < ROWS_AT_ONCE; i++)
+                    sums[i] =
+                        fmaf(weight, tile_row<float>(from, y + i)[first + tap * channels], sums[i]);
+            }
+#pragma unroll
+            for (int i = 0; i < ROWS_AT_ONCE; i++)
+                tile_row<float>(to, y + i)[column] = sums[i];
+        });
+}
+
+DEVICE void floats_down(const pixel_tile &from, const pixel_tile &to, const axis_taps &taps,
+                        int top)
+{
+    for_each_cell(to.row_stride / CHUNK_BYTES, to.height, [&](int column, int y) {
+        source_span span = taps.spans[y];
+        float4 sum = make_float4(0, 0, 0, 0);
+#pragma unroll 2
+        for (int tap = 0; tap < span.count; tap++) {
+            float weight = weights_of<float>(taps, y)[tap];
+            float4 row = tile_row<float4>(from, span.first - top + tap)[column];
+            sum = make_float4(fmaf(weight, row.x, sum.x), fmaf(weight, row.y, sum.y),
+                              fmaf(weight, row.z, sum.z), fmaf(weight, row.w, sum.w));
+        }
+        tile_row<float4>(to, y)[column] = sum;
+    });
+}
+
+/* All that the first `count` results read. */
+DEVICE source_span whole_span(const axis_taps &taps, int count)
+{
+    source_span first = taps.spans[0], last = taps.spans[count - 1];
+    return {first.first, last.first + last.count - first.first};
+}
+
+template <typename T, int CHANNELS> KERNEL void resample(job_list list)
+{
+    __shared__ tile_memory<> source, narrowed;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    job_taps taps = taps_of(job, rect);
+    source_span columns = whole_span(taps.across, rect.width);
+    source_span rows = whole_span(taps.down, rect.height);
+    int channels = CHANNELS ? CHANNELS : job.step.src.shape.channels;
+    int pixel_bytes = channels * (int)sizeof(T);
+
+    pixel_tile band = interleaved_tile(source.bytes, columns.count, 0, pixel_bytes);
+    pixel_tile middle = interleaved_tile(narrowed.bytes, rect.width, rows.count, pixel_bytes);
+    int band_rows = divide(TILE_BYTES, divider_by(band.row_stride)) & -ROWS_AT_ONCE;
+    for (int y = 0; y < rows.count; y += band_rows) {
+        const image_view &image = job.step.src;
+        band.height = imin(band_rows, rows.count - y);
+        load_rows(band, view_row(&image, rows.first + y) + columns.first * pixel_bytes,
+                  image.row_stride, 0, columns.count * pixel_bytes);
+        __syncthreads();
+        pixel_tile to = tile_rows(middle, y, band.height);
+        if constexpr (sizeof(T) == 1)
+            bytes_across<CHANNELS>(band, to, taps.across, columns.first);
+        else
+            floats_across(band, to, taps.across, columns.first, channels);
+        __syncthreads();
+    }
+
+    pixel_tile result = interleaved_tile(source.bytes, rect.width, rect.height, pixel_bytes);
+    if constexpr (sizeof(T) == 1)
+        bytes_down(middle, result, taps.down, rows.first);
+    else
+        floats_down(middle, result, taps.down, rows.first);
+    store_tile<T, CHANNELS>(job, rect, result, narrowed.bytes);
+}
+
+/* One element's sum over a window, in the arithmetic of either type. */
+struct running_sum {
+    int32_t fixed;
+    float real;
+};
+
+DEVICE void add_tap(running_sum *sum, const axis_taps &taps, int index, int tap, float value,
+                    int type)
+{
+    if (type != TYPE_U8) {
+        sum->real = fmaf(weights_of<float>(taps, index)[tap], value, sum->real);
+        return;
+    }
+    const int16_t *parts = weights_of<int16_t>(taps, index) + tap;
+    int32_t weight = taps.format.parts == 1
+                         ? parts[0]
+                         : parts[0] * (1 << LOW_PART_BITS) + parts[taps.format.length];
+    sum->fixed += weight * (int32_t)value;
+}
+
+DEVICE float sum_result(running_sum sum, const axis_taps &taps, int type)
+{
+    return type == TYPE_U8 ? (float)fixed_sum_to_u8(sum.fixed, taps.format.bits) : sum.real;
+}
+
+/* For windows too large for any tile. A block makes a few pixels of one row, straight from the
+ * image, and a thread for each element keeps its sum from one band of rows to the next. */
+KERNEL void resample_steep(job_list list)
+{
+    __shared__ tile_memory<> narrowed;
+    __shared__ tile_memory<STEEP_WIDTH * MAX_CHANNELS * sizeof(float)> finished;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_view image = job.step.src;
+    job_taps taps = taps_of(job, rect);
+    source_span rows = taps.down.spans[0];
+    int type = image.shape.type, channels = image.shape.channels, elements = rect.width * channels;
+    int own = (int)threadIdx.x, band_rows = TILE_BYTES / (int)sizeof(float) / elements;
+    float *band = (float *)narrowed.bytes;
+
+    running_sum down = {};
+    for (int top = 0; top < rows.count; top += band_rows) {
+        int height = imin(band_rows, rows.count - top);
+        for_each_cell(elements, height, [&](int i, int y) {
+            int x = i / channels;
+            source_span span = taps.across.spans[x];
+            const uint8_t *first = view_at(&image, span.first, rows.first + top + y, i % channels);
+            running_sum across = {};
+            for (int tap = 0; tap < span.count; tap++)
+                add_tap(&across, taps.across, x, tap, element_load(first, tap * channels, type),
+                        type);
+            band[y * elements + i] = sum_result(across, taps.across, type);
+        });
+        __syncthreads();
+        for (int y = 0; own < elements && y < height; y++)
+            add_tap(&down, taps.down, 0, top + y, band[y * elements + own], type);
+        __syncthreads();
+    }
+
+    if (own < elements)
+        element_store(finished.bytes, own, type, sum_result(down, taps.down, type));
+    store_pixels<false>(job, rect, tile_like(finished.bytes, rect.width, 1, image.shape),
+                        narrowed.bytes);
+}
+
+/* How many adjacent results are sure to read no more than `pixels` of the source. */
+static int results_within(const resample_axis &axis, int pixels)
+{
+    int beyond_first = pixels - axis_max_taps(&axis) - 1;
+    return beyond_first < 0 ? 0 : 1 + (int)fmin(beyond_first / axis.scale, TILE_BYTES);
+}
+
+/* Returns whether any tile fits. */
+static bool plan_tiles(gpu_job *job)
+{
+    const image_step &step = job->step;
+    const resample_axis &across = step.resample.horizontal, &down = step.resample.vertical;
+    int pixel_bytes = shape_pixel_bytes(step.src.shape);
+
+    int widest =
+        imin(results_within(across, SOURCE_ROW_BYTES / pixel_bytes),
+             imin(RESULT_ROW_BYTES, TILE_BYTES / (3 * axis_max_taps(&down))) / pixel_bytes);
+    if (widest < STEEP_WIDTH) {
+        int longest_row = TILE_BYTES / ROWS_AT_ONCE / pixel_bytes & -STEEP_WIDTH;
+        widest = imin(results_within(across, longest_row), imax(widest, GROUP_PIXELS));
+        if (widest < GROUP_PIXELS)
+            return false;
+    }
+    job->tile_width = even_width(step.dst.shape.width, widest);
+
+    /* The pass down reads rows in pairs, so perhaps one more than it needs. */
+    int rows = TILE_BYTES / tile_stride(job->tile_width, pixel_bytes);
+    int tallest = imin(results_within(down, (rows - 1) & -ROWS_AT_ONCE), rows);
+    if (tallest == 0)
+        return false;
+    job->tile_height = even_part(step.dst.shape.height, tallest, 1);
+    return true;
+}
+
+void plan_resample(gpu_job *job)
+{
+    const image_shape &shape = job->step.src.shape;
+    job->prepare = taps_kernel();
+    job->workspace_bytes = taps_bytes(job->step);
+    if (!plan_tiles(job)) {
+        job->kernel = resample_steep;
+        job->tile_width = STEEP_WIDTH;
+        job->tile_height = 1;
+    } else if (shape.type == TYPE_U8) {
+        job->kernel = by_channels(shape.channels, resample<uint8_t, 1>, resample<uint8_t, 3>,
+                                  resample<uint8_t, 4>);
+    } else {
+        job->kernel = resample<float, ANY_CHANNELS>;
+    }
+}

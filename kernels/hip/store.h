@@ -1,0 +1,191 @@
+/* The store in which every primitive ends: operations, mirror, type and layout.
+ *
+ * A tile that needs any of these is first rewritten, in shared memory, as the bytes of the result.
+ * Writing it out is then the same copy whatever those bytes mean.
+ *
+ * The whole block calls store_tile(), which waits for the tile to be complete. `spare` is
+ * TILE_BYTES of shared memory that the primitive has finished with. */
+#pragma once
+
+#include "kernels/hip/tile.h"
+
+enum { ANY_CHANNELS = 0 };
+
+/* Aligned chunks, between a head and a tail of single bytes. The tile too may begin anywhere. */
+DEVICE void write_rows(uint8_t *to, ptrdiff_t stride, const pixel_tile &tile, int bytes)
+{
+    auto head_of = [&](const uint8_t *row) { return (int)(-(uintptr_t)row % CHUNK_BYTES); };
+    for_each_cell(bytes / CHUNK_BYTES, tile.height, [&](int column, int y) {
+        uint8_t *row = to + y * stride;
+        int x = head_of(row) + column * CHUNK_BYTES;
+        if (x + CHUNK_BYTES > bytes)
+            return;
+        const uint8_t *from = tile_row(tile, y) + x;
+        int shift = (int)((uintptr_t)from % CHUNK_BYTES);
+        const uint4 *chunks = (const uint4 *)(from - shift);
+        uint4 chunk = chunks[0];
+        if (shift)
+            chunk = shift_chunk(chunk, chunks[1], shift);
+        *(uint4 *)(row + x) = chunk;
+    });
+    if (((uintptr_t)to | stride | bytes) % CHUNK_BYTES == 0)
+        return;
+
+    for_each_cell(2 * CHUNK_BYTES, tile.height, [&](int i, int y) {
+        uint8_t *row = to + y * stride;
+        int head = imin(head_of(row), bytes);
+        int x = i < head ? i : i + ((bytes - head) & -CHUNK_BYTES);
+        if (x < bytes)
+            row[x] = tile_row(tile, y)[x];
+    });
+}
+
+/* The plain store, of a complete tile that is like the image. */
+DEVICE void write_tile(const image_view &image, int x, int y, const pixel_tile &tile)
+{
+    int pixel_bytes = shape_pixel_bytes(image.shape), planes = shape_planes(image.shape);
+    uint8_t *to = in_global(view_row(&image, y)) + x * pixel_bytes;
+    ptrdiff_t row_stride = image.row_stride, plane_stride = image.plane_stride;
+    pixel_tile rows = tile;
+#pragma unroll 1
+    for (int plane = 0; plane < planes; plane++) {
+        write_rows(to, row_stride, rows, tile.width * pixel_bytes);
+        to += plane_stride;
+        rows.data += tile.plane_stride;
+    }
+}
+
+/* Writes the tile out, through rewrite(from, to) if it `changes`: a band at a time, since the
+ * result may be larger. rewrite() mirrors whole groups, which leaves their padding on the left. */
+template <typename Rewrite>
+DEVICE void store_bands(const image_step &step, image_rect rect, const pixel_tile &tile,
+                        uint8_t *spare, bool changes, Rewrite rewrite)
+{
+    const image_shape shape = step.dst.shape;
+    int x = step.mirror ? shape.width - rect.x - rect.width : rect.x;
+    int padding = step.mirror ? (-rect.width & (GROUP_PIXELS - 1)) * shape_pixel_bytes(shape) : 0;
+    changes |= step.mirror || shape.planar != (tile.plane_stride != 0);
+    int rows =
+        changes ? divide(TILE_BYTES, divider_by(tile_row_bytes(rect.width, shape))) : rect.height;
+#pragma unroll 1
+    for (int y = 0; y < rect.height; y += rows) {
+        pixel_tile band = tile_rows(tile, y, imin(rows, rect.height - y));
+        __syncthreads();
+        if (changes) {
+            pixel_tile result = tile_like(spare, band.width, band.height, shape);
+            rewrite(band, result);
+            band = result;
+            band.data += padding;
+            __syncthreads();
+        }
+        write_tile(step.dst, x, rect.y + y, band);
+    }
+}
+
+template <int CHANNELS, typename T>
+DEVICE void look_up(const pixel_tile &from, const pixel_tile &to, const T *table, bool has_table,
+                    bool mirror)
+{
+    int groups = ceil_div(from.width, GROUP_PIXELS);
+    for_each_cell(groups, from.height, [&](int index, int y) {
+        pixel_group group = read_group<CHANNELS>(from, index, y), mirrored;
+        if (sizeof(T) > 1 || has_table) {
+#pragma unroll
+            for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++) {
+                uint32_t &element = group.at[i / CHANNELS][i % CHANNELS];
+                element = (table + i % CHANNELS * TABLE_ENTRIES)[element];
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++)
+            mirrored.at[i / CHANNELS][i % CHANNELS] =
+                group.at[GROUP_PIXELS - 1 - i / CHANNELS][i % CHANNELS];
+        if (mirror)
+            write_group<CHANNELS, sizeof(T)>(to, groups - 1 - index, y, mirrored);
+        else
+            write_group<CHANNELS, sizeof(T)>(to, index, y, group);
+    });
+}
+
+/* The store of a `bytewise` job, whose operations are a table. */
+template <int CHANNELS>
+DEVICE void store_bytes(const gpu_job &job, image_rect rect, const pixel_tile &tile, uint8_t *spare)
+{
+    __shared__ uint4 table[(CHANNELS ? CHANNELS : MAX_CHANNELS) * TABLE_ENTRIES * 4 / CHUNK_BYTES];
+    int channels = job.step.dst.shape.channels, size = type_size(job.step.dst.shape.type);
+    bool has_table = job.table, mirror = job.step.mirror;
+    int chunks = has_table ? channels * size * (TABLE_ENTRIES / CHUNK_BYTES) : 0;
+#pragma unroll 1
+    for (int i = (int)threadIdx.x; i < chunks; i += BLOCK_THREADS)
+        table[i] = __ldg((const uint4 *)job.table + i);
+
+    store_bands(job.step, rect, tile, spare, has_table, [&](pixel_tile from, pixel_tile to) {
+        auto rewrite = [&](auto count) {
+            constexpr int COUNT = decltype(count)::value;
+            if (size == 1)
+                look_up<COUNT>(from, to, (const uint8_t *)table, has_table, mirror);
+            else if (size == 2)
+                look_up<COUNT>(from, to, (const uint16_t *)table, has_table, mirror);
+            else
+                look_up<COUNT>(from, to, (const uint32_t *)table, has_table, mirror);
+        };
+        if constexpr (CHANNELS == ANY_CHANNELS)
+            with_channels(channels, rewrite);
+        else
+            rewrite(std::integral_constant<int, CHANNELS>());
+    });
+}
+
+/* One operation on one pixel. `code` and `type` are its own, as for point_channel(). */
+template <bool MIXES>
+DEVICE void apply_op(int code, int type, const point_op *op, float *pixel, int first_channel,
+                     int channels)
+{
+    if (MIXES && code >= POINT_FIRST_MIXING) {
+        point_mix(code, type, op, pixel);
+        return;
+    }
+#pragma unroll
+    for (int c = 0; c < MAX_CHANNELS; c++)
+        if (c < channels && !(op->skip_channel >> (first_channel + c) & 1))
+            pixel[c] = point_channel(code, type, op, pixel[c], first_channel + c);
+}
+
+/* The store of any job, a pixel at a time. The tile is like the source. */
+template <bool MIXES>
+DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &tile,
+                         uint8_t *spare)
+{
+    const image_step &step = job.step;
+    const image_shape source = step.src.shape, result = step.dst.shape;
+    const point_op *ops = step.ops;
+    int op_count = step.op_count, first_channel = step.first_channel;
+    /* An operation that mixes channels may also add some. */
+    int channels = MIXES && job.mixed_ops ? (int)MAX_CHANNELS : source.channels;
+    int mirror_about = step.mirror ? (rect.width - 1) | (GROUP_PIXELS - 1) : 0;
+
+    store_bands(step, rect, tile, spare, op_count > 0, [&](pixel_tile from, pixel_tile to) {
+        for_each_cell(from.width, from.height, [&](int x, int y) {
+            float pixel[MAX_CHANNELS];
+            read_pixel(from, source, x, y, pixel);
+#pragma unroll 1
+            for (const point_op *op = ops; op < ops + op_count; op++)
+                apply_op<MIXES>(op->code, op->type, op, pixel, first_channel, channels);
+            x = mirror_about ? mirror_about - x : x;
+#pragma unroll
+            for (int c = 0; c < MAX_CHANNELS; c++)
+                if (c < result.channels)
+                    element_store(tile_at(to, result, x, y, c), 0, result.type, pixel[c]);
+        });
+    });
+}
+
+/* The tile holds `rect` of the result, in elements of type T, which is the source's. */
+template <typename T, int CHANNELS = ANY_CHANNELS>
+DEVICE void store_tile(const gpu_job &job, image_rect rect, const pixel_tile &tile, uint8_t *spare)
+{
+    if constexpr (sizeof(T) == 1)
+        store_bytes<CHANNELS>(job, rect, tile, spare);
+    else
+        store_pixels<false>(job, rect, tile, spare);
+}
