@@ -1,0 +1,61 @@
+"""Making and reading the files that the tests of inputs and outputs use."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+DATA = Path(os.environ.get("ROCCV_TEST_DATA", "/nonexistent"))
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="ROCCV_TEST_DATA is not set")
+
+
+def noise(*shape, dtype=np.uint8, seed=0):
+    return np.random.default_rng(seed).integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
+
+
+def save(path, pixels=None, **options):
+    """Saves an array or a Pillow image, by default a small noisy one, and returns the path."""
+    pixels = noise(24, 32, 3) if pixels is None else pixels
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(path, **options)
+    return path
+
+
+def pillow_pixels(path, mode=None):
+    """Pillow's decode, upright and with a channel axis."""
+    with Image.open(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+    return np.atleast_3d(image.convert(mode) if mode else image)
+
+
+def decode(roccv, path, *options, pipeline="copy"):
+    """The pixels of one input. A folder is written, since a stack would default to RGB."""
+    folder = path.parent / "decoded"
+    roccv(pipeline, path, "-o", folder, "--format", "npy", *options)
+    return np.load(folder / f"{path.stem}.npy")
+
+
+def refusal(roccv, path, *options, pipeline="copy"):
+    """The message for an input that must fail by name and leave no output."""
+    folder = path.parent / "refused"
+    message = roccv(pipeline, path, "-o", folder, *options, status=1).stderr
+    assert path.name in message
+    assert files_under(folder) == []
+    return message.replace(str(path), "")
+
+
+def files_under(folder):
+    """Hidden ones too, so that a temporary left behind is seen."""
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def read_manifest(path):
+    header, *lines = map(json.loads, path.read_bytes().decode().splitlines())
+    return header, lines
+
+
+def assert_same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
