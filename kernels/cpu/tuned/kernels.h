@@ -5,10 +5,8 @@
 
 void LEVELED(point)(const image_step *step, void *workspace);
 void LEVELED(transpose)(const image_step *step, void *workspace);
-void LEVELED(luma_sum)(const image_step *step, void *workspace);
-
-size_t LEVELED(pad_workspace)(const image_step *step);
 void LEVELED(pad)(const image_step *step, void *workspace);
+void LEVELED(luma_sum)(const image_step *step, void *workspace);
 
 size_t LEVELED(resample_workspace)(const image_step *step);
 void LEVELED(resample)(const image_step *step, void *workspace);

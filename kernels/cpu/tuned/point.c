@@ -14,21 +14,20 @@ void LEVELED(point)(const image_step *step, void *workspace)
     store_close(&store);
 }
 
-size_t LEVELED(pad_workspace)(const image_step *step)
-{
-    return shape_row_bytes(step->dst.shape);
-}
-
 void LEVELED(pad)(const image_step *step, void *workspace)
 {
+    (void)workspace;
     bordered_image source = bordered_open(step->src, &step->window.border);
     row_store store;
     store_open(&store, step);
-    int width = step->dst.shape.width;
-    for (int y = 0; y < step->dst.shape.height; y++) {
-        uint8_t *row = store_target(&store, workspace, 0, y, width);
-        bordered_copy(&source, row, step->x, step->y + y, width);
-        store_row(&store, row, 0, y, width);
-    }
+    piece_buffer spare;
+    int width = step->dst.shape.width, piece = store.streams ? store.piece : width;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < width; x += piece) {
+            int count = imin(piece, width - x);
+            uint8_t *target = store_target(&store, spare.bytes, x, y, count);
+            store_row(&store, bordered_span(&source, target, step->x + x, step->y + y, count), x, y,
+                      count);
+        }
     store_close(&store);
 }

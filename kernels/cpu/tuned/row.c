@@ -82,7 +82,7 @@ void row_mirror_open(mirror_shuffle *shuffle, int pixel_bytes)
     for (int window = 0; window < VECTOR_BYTES; window += WINDOW_BYTES)
         for (int pixel = 0; pixel < whole_bytes; pixel += pixel_bytes)
             for (int i = 0; i < pixel_bytes; i++)
-                picks[window + pixel + i] = (uint8_t)(WINDOW_BYTES - pixel_bytes - pixel + i);
+                picks[window + WINDOW_BYTES - pixel_bytes - pixel + i] = (uint8_t)(pixel + i);
     *shuffle = (mirror_shuffle){vector_load(picks), pixel_bytes, whole_bytes};
 }
 
@@ -92,18 +92,17 @@ void row_mirror(const mirror_shuffle *shuffle, uint8_t *to, const uint8_t *from,
     int bytes = count * shuffle->pixel_bytes, whole = shuffle->whole_bytes, done = 0;
     const int forwards[] = {0, whole}, backwards[] = {0, -whole};
     int reach = (WINDOWS - 1) * whole + WINDOW_BYTES;
-    for (; done + reach <= bytes; done += WINDOWS * whole) {
-        byte_vector pixels = vector_load_windows(from + bytes - done - WINDOW_BYTES, backwards);
-        vector_store_windows(to + done, forwards, vector_pick(pixels, picks));
-    }
+    for (; done + reach <= bytes; done += WINDOWS * whole)
+        vector_store_windows(to + bytes - done - WINDOW_BYTES, backwards,
+                             vector_pick(vector_load_windows(from + done, forwards), picks));
 
     /* What is left is too near the ends for whole windows, so it goes through a buffer. */
-    for (; done < bytes; done += whole) {
-        int start = imax(bytes - done - whole, 0);
+    for (int excess = WINDOW_BYTES - whole; done < bytes; done += whole) {
+        int start = imin(done, bytes - whole);
         uint8_t mirrored[VECTOR_BYTES];
-        byte_vector pixels = vector_load_windows(from + start, (const int[]){0, 0});
-        vector_store(mirrored, vector_pick(pixels, picks - (uint8_t)(WINDOW_BYTES - whole)));
-        memcpy(to + bytes - start - whole, mirrored, (size_t)whole);
+        byte_vector pixels = vector_load_windows(from + start - excess, (const int[]){0, 0});
+        vector_store(mirrored, vector_pick(pixels, picks + (uint8_t)excess));
+        memcpy(to + bytes - start - whole, mirrored + excess, (size_t)whole);
     }
 }
 

@@ -29,7 +29,7 @@ void row_split(row_planes to, const uint8_t *from, int count, int channels, int 
 void row_merge(uint8_t *to, row_planes from, int count, int channels, int size);
 
 typedef struct {
-    byte_vector picks; /* reverses the whole pixels at the end of a window, into its start */
+    byte_vector picks; /* reverses the whole pixels at the start of a window, into its end */
     int pixel_bytes, whole_bytes;
 } mirror_shuffle;
 

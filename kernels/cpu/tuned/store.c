@@ -57,9 +57,9 @@ static bool streaming_pays(const row_store *store)
     const image_view *dst = &store->step->dst;
     size_t edges = (uintptr_t)dst->data | dst->row_stride | shape_row_bytes(dst->shape) |
                    (dst->shape.planar ? dst->plane_stride : 0);
-    return CAN_STREAM && edges % STREAM_ALIGNMENT == 0 &&
-           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES &&
-           (!store->transforms || store->looks_up);
+    bool is_light = !store->transforms || (store->looks_up && !store->by_planes);
+ return CAN_STREAM && edges % STREAM_ALIGNMENT == 0 &&
+           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && is_light ;
 }
 
 void store_open(row_store *store, const image_step *step)
@@ -74,7 +74,7 @@ void store_open(row_store *store, const image_step *step)
     store->piece = PIECE_BYTES / imax(type_size(from.type), type_size(to.type));
 
     if (step->mirror)
-        row_mirror_open(&store->mirror, shape_pixel_bytes(from));
+ row_mirror_open(&store->mirror, shape_pixel_bytes(from));
     if (store->looks_up)
         build_tables(store, store->by_planes ? from.channels : 1);
     else if (store->transforms) /* the chain runs on whole blocks, and may read every plane */
@@ -169,13 +169,6 @@ static void store_short(row_store *store, row_planes dst, row_planes pixels, int
     copy_planes(dst, (row_planes){after, STRIDE}, step->dst.shape, count);
 }
 
-INLINE void prefetch_next_row(const image_view *view, row_planes pixels, int count)
-{
-    for (int plane = 0; plane < shape_planes(view->shape); plane++)
-        prefetch(plane_of(pixels, plane) + view->row_stride,
-                 (size_t)count * shape_pixel_bytes(view->shape));
-}
-
 void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
 {
     const image_step *step = store->step;
@@ -194,11 +187,9 @@ void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
     ptrdiff_t to_size = shape_pixel_bytes(step->dst.shape);
     for (int done = 0; done < count; done += store->piece) {
         int start = imin(done, count - BLOCK), length = imin(count - start, store->piece);
-        int source = step->mirror ? count - start - length : start;
-        row_planes from = {pixels.data + source * from_size, pixels.stride};
-        row_planes to = {dst.data + start * to_size, dst.stride};
-        if (step->primitive == PRIMITIVE_POINT && store->streams)
-            prefetch_next_row(&step->src, from, length);
+        int place = step->mirror ? count - start - length : start;
+        row_planes from = {pixels.data + start * from_size, pixels.stride};
+        row_planes to = {dst.data + place * to_size, dst.stride};
         store_piece(store, store->streams ? planes_in(&store->finished) : to, from, length);
         if (store->streams)
             stream_planes(to, planes_in(&store->finished), step->dst.shape, length);

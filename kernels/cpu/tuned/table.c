@@ -6,7 +6,7 @@
 const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_POINT] = {LEVELED(point), NULL},
     [PRIMITIVE_TRANSPOSE] = {LEVELED(transpose), NULL},
-    [PRIMITIVE_PAD] = {LEVELED(pad), LEVELED(pad_workspace)},
+    [PRIMITIVE_PAD] = {LEVELED(pad), NULL},
     [PRIMITIVE_RESAMPLE] = {LEVELED(resample), LEVELED(resample_workspace)},
     [PRIMITIVE_FILTER] = {LEVELED(filter), LEVELED(filter_workspace)},
     [PRIMITIVE_LUMA_SUM] = {LEVELED(luma_sum), NULL},

@@ -68,11 +68,12 @@ INLINE byte_vector vector_load_windows(const uint8_t *from, const int offsets[WI
 #endif
 }
 
+/* In order, where they overlap. */
 INLINE void vector_store_windows(uint8_t *to, const int offsets[WINDOWS], byte_vector vector)
 {
 #if VECTOR_BYTES == 32
-    _mm256_storeu2_m128i((__m128i *)(to + offsets[1]), (__m128i *)(to + offsets[0]),
-                         (__m256i)vector);
+    _mm_storeu_si128((__m128i *)(to + offsets[0]), _mm256_castsi256_si128((__m256i)vector));
+    _mm_storeu_si128((__m128i *)(to + offsets[1]), _mm256_extracti128_si256((__m256i)vector, 1));
 #else
     vector_store(to + offsets[0], vector);
 #endif
