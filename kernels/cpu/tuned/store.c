@@ -58,8 +58,8 @@ static bool streaming_pays(const row_store *store)
     size_t edges = (uintptr_t)dst->data | dst->row_stride | shape_row_bytes(dst->shape) |
                    (dst->shape.planar ? dst->plane_stride : 0);
     bool is_light = !store->transforms || (store->looks_up && !store->by_planes);
- return CAN_STREAM && edges % STREAM_ALIGNMENT == 0 &&
-           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && is_light ;
+    return CAN_STREAM && edges % STREAM_ALIGNMENT == 0 &&
+           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && is_light;
 }
 
 void store_open(row_store *store, const image_step *step)
@@ -74,7 +74,7 @@ void store_open(row_store *store, const image_step *step)
     store->piece = PIECE_BYTES / imax(type_size(from.type), type_size(to.type));
 
     if (step->mirror)
- row_mirror_open(&store->mirror, shape_pixel_bytes(from));
+        row_mirror_open(&store->mirror, shape_pixel_bytes(from));
     if (store->looks_up)
         build_tables(store, store->by_planes ? from.channels : 1);
     else if (store->transforms) /* the chain runs on whole blocks, and may read every plane */

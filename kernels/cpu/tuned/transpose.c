@@ -43,10 +43,14 @@ INLINE void transpose_square(uint8_t *to, ptrdiff_t to_stride, const uint8_t *fr
 INLINE void transpose_pixels(uint8_t *to, ptrdiff_t to_stride, const uint8_t *from,
                              ptrdiff_t from_stride, int width, int height, int size, size_t moved)
 {
-    for (int y = 0; y < height; y++, to += to_stride, from += size)
-#pragma GCC unroll 4
+    for (ptrdiff_t y = 0; y < height; y++) {
+        /* A row of the next tile, on each side, which the processor could not guess. */
+        prefetch(to + y * to_stride + TILE * size, (size_t)TILE * size);
+        prefetch(from + (TILE + y) * from_stride, (size_t)TILE * size);
+#pragma GCC unroll 8
         for (ptrdiff_t x = 0; x < width; x++)
-            memcpy(to + x * size, from + x * from_stride, moved);
+            memcpy(to + y * to_stride + x * size, from + y * size + x * from_stride, moved);
+    }
 }
 
 INLINE void transpose_tile(const image_step *step, int left, int top, int size)
@@ -57,12 +61,6 @@ INLINE void transpose_tile(const image_step *step, int left, int top, int size)
     int width = imin(TILE, step->dst.shape.width - left);
     int height = imin(TILE, step->dst.shape.height - top);
     bool is_inner = left + TILE < step->dst.shape.width && top + TILE < step->dst.shape.height;
-
-    /* The processor cannot guess the next tile. */
-    for (int i = 0; i < imin(TILE, step->dst.shape.width - left - TILE); i++)
-        prefetch(from + (TILE + i) * from_stride, (size_t)height * size);
-    for (int i = 0; i < TILE && is_inner; i++)
-        prefetch(to + TILE * size + i * to_stride, (size_t)TILE * size);
 
     int side = LINE_BYTES / size;
     if ((size == 1 || size == 4) && width % side == 0 && height % side == 0) {
