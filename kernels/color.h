@@ -1,4 +1,4 @@
-/* Colour arithmetic, in torchvision's order of operations. */
+/* Colour arithmetic, in the order of operations of torchvision, or of OpenCV where it says so. */
 #pragma once
 
 #include "kernels/element.h"
@@ -50,4 +50,33 @@ INLINE void color_turn_hue(float *rgb, float turn)
                           : high;
     rgb[1] = sector < 1 ? rising : sector < 3 ? high : sector < 4 ? falling : bottom;
     rgb[2] = sector < 2 ? bottom : sector < 3 ? rising : sector < 5 ? high : falling;
+}
+
+/* OpenCV's RGB2GRAY on integers. */
+INLINE uint32_t color_opencv_gray(uint32_t red, uint32_t green, uint32_t blue)
+{
+    return (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15;
+}
+
+/* `value` plus a correction in 16384ths, rounded half up to u8. Floats hold all of it exactly. */
+INLINE float color_corrected(float value, float correction)
+{
+    return fclamp(value + floorf(fmaf(correction, 0x1p-14f, 0.5f)), 0, 255);
+}
+
+/* OpenCV's RGB2YCrCb on u8, and its YCrCb2RGB. */
+INLINE void color_to_ycrcb(float *pixel)
+{
+    float luma = color_corrected(0, fmaf(pixel[0], 4899, fmaf(pixel[1], 9617, pixel[2] * 1868)));
+    pixel[1] = color_corrected(128, (pixel[0] - luma) * 11682);
+    pixel[2] = color_corrected(128, (pixel[2] - luma) * 9241);
+    pixel[0] = luma;
+}
+
+INLINE void color_from_ycrcb(float *pixel)
+{
+    float luma = pixel[0], red = pixel[1] - 128, blue = pixel[2] - 128;
+    pixel[0] = color_corrected(luma, red * 22987);
+    pixel[1] = color_corrected(luma, fmaf(red, -11698, blue * -5636));
+    pixel[2] = color_corrected(luma, blue * 29049);
 }

@@ -85,6 +85,13 @@ INLINE image_rect shape_rect(image_shape shape)
     return whole;
 }
 
+INLINE image_rect rect_moved(image_rect rect, int right, int down)
+{
+    rect.x += right;
+    rect.y += down;
+    return rect;
+}
+
 /* The smallest rectangle around both. An empty one adds nothing. */
 INLINE image_rect rect_union(image_rect a, image_rect b)
 {

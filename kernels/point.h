@@ -13,12 +13,17 @@ typedef enum {
     POINT_NORMALIZE,  /* (a[0] * x - b[c]) / c[c] */
     POINT_BRIGHTNESS, /* blends with black by a[0] */
     POINT_CONTRAST, /* blends by a[0] with the mean luma: the sum at `data`, over b[0] b[1] b[2] */
+    POINT_LINEAR_ABS, /* the absolute value of POINT_LINEAR, before it is rounded */
+    POINT_LOOK_UP,    /* in the u8 curve of channel c, at `data` */
 
     /* The channels together. */
     POINT_SATURATION,  /* blends with the pixel's luma by a[0] */
     POINT_HUE,         /* turns by a[0] */
     POINT_PREMULTIPLY, /* colour by alpha */
     POINT_UNPREMULTIPLY,
+    POINT_TO_GRAY, /* these three are OpenCV's, on u8; grey has one channel */
+    POINT_TO_YCRCB,
+    POINT_FROM_YCRCB,
 
     POINT_CODE_COUNT,
     POINT_FIRST_MIXING = POINT_SATURATION
@@ -37,6 +42,12 @@ typedef struct {
 INLINE float quantize_scale(int type)
 {
     return type == TYPE_U16 ? 65536.0f : 255.999f;
+}
+
+/* The channels that an operation leaves of `channels`. */
+INLINE int point_channels_after(int code, int channels)
+{
+    return code == POINT_TO_GRAY ? 1 : channels;
 }
 
 INLINE bool point_ops_mix_channels(const point_op *ops, int count)
@@ -65,6 +76,9 @@ INLINE float point_channel(int code, int type, const point_op *op, float x, int 
         float mean = (float)(sum / ((double)op->b[0] * op->b[1] * op->b[2]));
         return color_blend(x, mean, op->a[0], op->white, type);
     }
+    case POINT_LINEAR_ABS:
+        return round_to_type(fabsf(fmaf(op->a[channel], x, op->b[channel])), type);
+    case POINT_LOOK_UP: return ((const uint8_t *)op->data)[channel * 256 + ((int)x & 255)];
     default: return x;
     }
 }
@@ -96,6 +110,11 @@ INLINE void point_mix(int code, int type, const point_op *op, float *pixel)
             pixel[c] = type == TYPE_U8 ? floorf(fclamp(color, 0, op->white)) : color;
         }
         break;
+    case POINT_TO_GRAY:
+        pixel[0] = (float)(int)color_opencv_gray((int)pixel[0], (int)pixel[1], (int)pixel[2]);
+        break;
+    case POINT_TO_YCRCB: color_to_ycrcb(pixel); break;
+    case POINT_FROM_YCRCB: color_from_ycrcb(pixel); break;
     default: break;
     }
 }

@@ -4,7 +4,7 @@
  *
  * Every primitive that makes an image ends in the same store, where fusion happens: its pixels go
  * through `ops`, are mirrored if `mirror` is set, and are written in the type and layout of `dst`.
- * Only PRIMITIVE_POINT has operations that mix channels, and only it and PRIMITIVE_LUMA_SUM have
+ * Only PRIMITIVE_POINT has operations that mix channels, and only it and the reductions have
  * a planar `src`: for the others, each plane is a step of its own.
  *
  * `src` and `dst` never overlap, and are aligned to their elements and no more. A kernel writes
@@ -13,8 +13,12 @@
 #pragma once
 
 #include "kernels/border.h"
+#include "kernels/combine.h"
+#include "kernels/jpeg.h"
 #include "kernels/point.h"
+#include "kernels/rank.h"
 #include "kernels/taps.h"
+#include "kernels/tone.h"
 
 enum { MAX_WINDOW = 255, MAX_POINT_OPS = 16 };
 
@@ -34,6 +38,29 @@ typedef enum {
     PRIMITIVE_FILTER,
     /* Adds color_luma_units() of each pixel to the int64_t at `counters`. u8 or f32; no `dst`. */
     PRIMITIVE_LUMA_SUM,
+    /* box_mean() of a window that is placed as for PRIMITIVE_FILTER. u8. */
+    PRIMITIVE_BOX,
+    /* rank_result() of the middle value of such a window, whose sides are odd and whose border is
+     * replicated. u8 or f32. */
+    PRIMITIVE_MEDIAN,
+    /* rank_result() of its least or greatest value. `constants` is empty for the whole window, or
+     * holds a byte for each place, row by row, that is 1 if the place counts. u8 or f32. */
+    PRIMITIVE_ERODE,
+    PRIMITIVE_DILATE,
+    /* combine() of `src` and `other`, which have the shape of `dst`. u8 or f32. */
+    PRIMITIVE_COMBINE,
+    /* Adds to the uint32_t histograms of the tiles, at `counters`. `src` is as wide as the grid,
+     * and begins at its row y. u8; no `dst`. */
+    PRIMITIVE_HISTOGRAM,
+    /* Turns the histograms at `data` into curves at `counters`. It reads no pixel; no `dst`. */
+    PRIMITIVE_TONE_CURVES,
+    /* Each pixel through the curves at `data` of the four nearest tiles, blended. `src` and `dst`
+     * both begin at pixel (x, y) of the grid. u8. */
+    PRIMITIVE_TONE_TILES,
+    /* The whole of `src` as JPEG would give it back, from pixel (x, y) on. `constants` holds a byte
+     * for each quantisation step of luma, row by row, and then of chroma. A fourth channel is
+     * copied. u8. */
+    PRIMITIVE_JPEG,
     PRIMITIVE_COUNT
 } step_primitive;
 
@@ -55,14 +82,18 @@ typedef struct {
     uint32_t wave; /* a step needs only steps of lower waves: see WAVES_PER_STAGE */
     int x, y;
     uint32_t constant_bytes;
-    image_view src, dst;
+    image_view src, other, dst;
     const point_op *ops;   /* in host memory */
     const void *constants; /* in host memory */
-    void *counters;        /* zeroed before the image's first step */
+    void *counters;        /* a reduction's result; zeroed before the image's first step */
+    const void *data;      /* an earlier step's counters */
     union {
         resample_params resample;
         window_params window; /* 1x1 for PRIMITIVE_PAD */
         float luma_scale;
+        combine_params combine;
+        tone_params tone;
+        jpeg_params jpeg;
     };
 } image_step;
 
@@ -77,12 +108,20 @@ INLINE int wave_stage(uint32_t wave)
 
 INLINE bool primitive_reduces(int kind)
 {
-    return kind == PRIMITIVE_LUMA_SUM;
+    return kind == PRIMITIVE_LUMA_SUM || kind == PRIMITIVE_HISTOGRAM ||
+           kind == PRIMITIVE_TONE_CURVES;
 }
 
-INLINE bool primitive_has_window(int primitive)
+INLINE bool primitive_has_window(int kind)
 {
-    return primitive == PRIMITIVE_PAD || primitive == PRIMITIVE_FILTER;
+    return kind == PRIMITIVE_PAD || kind == PRIMITIVE_FILTER ||
+           (kind >= PRIMITIVE_BOX && kind <= PRIMITIVE_DILATE);
+}
+
+/* Each pixel of the result needs only the pixel of the source at the same place. */
+INLINE bool primitive_is_pointwise(int kind)
+{
+    return kind == PRIMITIVE_POINT || kind == PRIMITIVE_COMBINE || kind == PRIMITIVE_TONE_TILES;
 }
 
 /* A plain store has no operations, and changes neither direction nor type nor layout. */
@@ -94,6 +133,8 @@ INLINE bool primitive_has_plain_store(int kind)
 /* The rows by which a step's work can be shared out. */
 INLINE int step_height(const image_step *step)
 {
+    if (step->primitive == PRIMITIVE_TONE_CURVES)
+        return 1;
     return primitive_reduces(step->primitive) ? step->src.shape.height : step->dst.shape.height;
 }
 
@@ -104,12 +145,13 @@ INLINE image_step step_strip(image_step step, int first, int count)
     image_rect src_columns = {first, 0, count, step.src.shape.height};
     image_rect dst_rows = {0, first, step.dst.shape.width, count};
 
-    if (step.primitive == PRIMITIVE_POINT || primitive_reduces(step.primitive))
+    step.y += first;
+    if (primitive_is_pointwise(step.primitive) || primitive_reduces(step.primitive))
         step.src = view_crop(step.src, src_rows);
     else if (step.primitive == PRIMITIVE_TRANSPOSE)
         step.src = view_crop(step.src, src_columns);
-    else
-        step.y += first;
+    if (step.primitive == PRIMITIVE_COMBINE)
+        step.other = view_crop(step.other, src_rows);
     if (!primitive_reduces(step.primitive))
         step.dst = view_crop(step.dst, dst_rows);
     return step;

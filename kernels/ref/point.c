@@ -9,22 +9,25 @@ ref_pixel ref_load(const image_view *view, int x, int y)
     return pixel;
 }
 
-ref_pixel ref_load_bordered(const image_step *step, int x, int y)
+float ref_load_element(const image_step *step, int x, int y, int channel)
 {
     const image_border *border = &step->window.border;
     x = border_index(x, step->src.shape.width, border->mode);
     y = border_index(y, step->src.shape.height, border->mode);
-    if (x >= 0 && y >= 0)
-        return ref_load(&step->src, x, y);
+    return x >= 0 && y >= 0 ? view_load(&step->src, x, y, channel) : border->value[channel];
+}
 
-    ref_pixel constant;
-    memcpy(constant.channel, border->value, sizeof constant.channel);
-    return constant;
+ref_pixel ref_load_bordered(const image_step *step, int x, int y)
+{
+    ref_pixel pixel = {{0}};
+    for (int c = 0; c < step->src.shape.channels; c++)
+        pixel.channel[c] = ref_load_element(step, x, y, c);
+    return pixel;
 }
 
 void ref_store(const image_step *step, int x, int y, ref_pixel pixel)
 {
-    int channels = step->dst.shape.channels;
+    int channels = step->src.shape.channels;
     for (int c = 0; c < channels; c++)
         pixel.channel[c] = round_to_type(pixel.channel[c], step->src.shape.type);
 
@@ -36,6 +39,7 @@ void ref_store(const image_step *step, int x, int y, ref_pixel pixel)
             for (int c = 0; c < channels; c++)
                 pixel.channel[c] =
                     point_chain_channel(op, 1, pixel.channel[c], step->first_channel + c);
+        channels = point_channels_after(op->code, channels);
     }
 
     x = step->mirror ? step->dst.shape.width - 1 - x : x;
@@ -65,4 +69,17 @@ void ref_pad(const image_step *step, void *workspace)
     for (int y = 0; y < step->dst.shape.height; y++)
         for (int x = 0; x < step->dst.shape.width; x++)
             ref_store(step, x, y, ref_load_bordered(step, step->x + x, step->y + y));
+}
+
+void ref_combine(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x++) {
+            ref_pixel pixel = ref_load(&step->src, x, y), other = ref_load(&step->other, x, y);
+            for (int c = 0; c < MAX_CHANNELS; c++)
+                pixel.channel[c] =
+                    combine(step->combine.code, &step->combine, pixel.channel[c], other.channel[c]);
+            ref_store(step, x, y, pixel);
+        }
 }

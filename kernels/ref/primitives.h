@@ -10,6 +10,7 @@ typedef struct {
 ref_pixel ref_load(const image_view *view, int x, int y);
 
 /* From the step's source, or from its window's border. */
+float ref_load_element(const image_step *step, int x, int y, int channel);
 ref_pixel ref_load_bordered(const image_step *step, int x, int y);
 
 /* `pixel` is rounded to the source's type on the way in. */
@@ -18,10 +19,20 @@ void ref_store(const image_step *step, int x, int y, ref_pixel pixel);
 void ref_point(const image_step *step, void *workspace);
 void ref_transpose(const image_step *step, void *workspace);
 void ref_pad(const image_step *step, void *workspace);
+void ref_combine(const image_step *step, void *workspace);
 void ref_luma_sum(const image_step *step, void *workspace);
+void ref_histogram(const image_step *step, void *workspace);
+void ref_tone_curves(const image_step *step, void *workspace);
+void ref_tone_tiles(const image_step *step, void *workspace);
 
 size_t ref_resample_workspace(const image_step *step);
 void ref_resample(const image_step *step, void *workspace);
 
 size_t ref_filter_workspace(const image_step *step);
 void ref_filter(const image_step *step, void *workspace);
+
+size_t ref_window_workspace(const image_step *step);
+void ref_window(const image_step *step, void *workspace);
+
+size_t ref_jpeg_workspace(const image_step *step);
+void ref_jpeg(const image_step *step, void *workspace);

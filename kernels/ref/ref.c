@@ -12,6 +12,15 @@ static const struct {
     [PRIMITIVE_RESAMPLE] = {ref_resample, ref_resample_workspace},
     [PRIMITIVE_FILTER] = {ref_filter, ref_filter_workspace},
     [PRIMITIVE_LUMA_SUM] = {ref_luma_sum, NULL},
+    [PRIMITIVE_BOX] = {ref_window, ref_window_workspace},
+    [PRIMITIVE_MEDIAN] = {ref_window, ref_window_workspace},
+    [PRIMITIVE_ERODE] = {ref_window, ref_window_workspace},
+    [PRIMITIVE_DILATE] = {ref_window, ref_window_workspace},
+    [PRIMITIVE_COMBINE] = {ref_combine, NULL},
+    [PRIMITIVE_HISTOGRAM] = {ref_histogram, NULL},
+    [PRIMITIVE_TONE_CURVES] = {ref_tone_curves, NULL},
+    [PRIMITIVE_TONE_TILES] = {ref_tone_tiles, NULL},
+    [PRIMITIVE_JPEG] = {ref_jpeg, ref_jpeg_workspace},
 };
 
 size_t ref_workspace_bytes(const image_step *step)

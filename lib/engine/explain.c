@@ -47,10 +47,21 @@ static bool print_stages(explanation *e)
 
 static bool print_steps(explanation *e, image_rect decoded)
 {
-    static const char *const primitives[PRIMITIVE_COUNT] = {
-        [PRIMITIVE_POINT] = "point",   [PRIMITIVE_TRANSPOSE] = "transpose",
-        [PRIMITIVE_PAD] = "pad",       [PRIMITIVE_RESAMPLE] = "resample",
-        [PRIMITIVE_FILTER] = "filter", [PRIMITIVE_LUMA_SUM] = "luma sum"};
+    static const char *const primitives[PRIMITIVE_COUNT] = {[PRIMITIVE_POINT] = "point",
+                                                            [PRIMITIVE_TRANSPOSE] = "transpose",
+                                                            [PRIMITIVE_PAD] = "pad",
+                                                            [PRIMITIVE_RESAMPLE] = "resample",
+                                                            [PRIMITIVE_FILTER] = "filter",
+                                                            [PRIMITIVE_LUMA_SUM] = "luma sum",
+                                                            [PRIMITIVE_BOX] = "box",
+                                                            [PRIMITIVE_MEDIAN] = "median",
+                                                            [PRIMITIVE_ERODE] = "erode",
+                                                            [PRIMITIVE_DILATE] = "dilate",
+                                                            [PRIMITIVE_COMBINE] = "combine",
+                                                            [PRIMITIVE_HISTOGRAM] = "histogram",
+                                                            [PRIMITIVE_TONE_CURVES] = "curves",
+                                                            [PRIMITIVE_TONE_TILES] = "tile blend",
+                                                            [PRIMITIVE_JPEG] = "jpeg"};
     double share =
         100.0 * decoded.width * decoded.height / e->info.shape.width / e->info.shape.height;
     if (!buffer_print(&e->text, e->error,

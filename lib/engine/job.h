@@ -48,6 +48,7 @@ typedef struct {
     roccv_engine_options engine; /* resolved */
     roccv_decode_options decode; /* resolved */
     plan_options planning;
+    image_shape largest[MAX_STAGES]; /* see plan_options */
     int copies;
     bool hashes;       /* someone wants them */
     bool reads_pixels; /* someone wants the results at all */
@@ -108,6 +109,9 @@ void job_finish(job_worker *worker, job_task *task);
 /* Runs `loop` on `count` threads, each holding the lock as it enters and leaves. */
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context);
 void job_free_tasks(job_state *job);
+
+/* survey.c. Fills in `largest`, if a stage needs it, from the header of every input. */
+bool job_survey(job_state *job);
 
 /* Each runs the tasks up to `task_limit`, or until the job stops. */
 void job_run_on_cpu(job_state *job);

@@ -91,9 +91,7 @@ size_t task_decoded_bytes(const job_task *task)
 
 image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded)
 {
-    image_rect region = draw->plan.input_region;
-    region.x -= task->covered.x;
-    region.y -= task->covered.y;
+    image_rect region = rect_moved(draw->plan.input_region, -task->covered.x, -task->covered.y);
     return view_crop(decoded_view(task, decoded), region);
 }
 

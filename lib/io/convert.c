@@ -1,6 +1,6 @@
 #include "lib/io/convert.h"
 
-#include "kernels/element.h"
+#include "kernels/color.h"
 
 /* Samples are floats in the units of the type they are going to, and whole if that is an integer.
  */
@@ -29,8 +29,7 @@ INLINE float luma(const float rgb[3], int type)
 {
     if (type == TYPE_F32)
         return rgb[0] * 0.299f + rgb[1] * 0.587f + rgb[2] * 0.114f;
-    uint32_t sum = (uint32_t)rgb[0] * 9798 + (uint32_t)rgb[1] * 19235 + (uint32_t)rgb[2] * 3735;
-    return (float)((sum + (1 << 14)) >> 15);
+    return (float)color_opencv_gray((uint32_t)rgb[0], (uint32_t)rgb[1], (uint32_t)rgb[2]);
 }
 
 /* The sample is already one that the type holds, so element_store()'s rounding would be wasted. */

@@ -91,7 +91,7 @@ const stage_def stage_rcrop = {
     .lower = lower_rcrop,
 };
 
-enum { PAD_AMOUNT, PAD_TO, PAD_MULTIPLE, PAD_ALIGN, PAD_BORDER };
+enum { PAD_AMOUNT, PAD_TO, PAD_MULTIPLE, PAD_ALIGN, PAD_BORDER, PAD_VALUE };
 enum { ALIGN_CENTER, ALIGN_TOP_LEFT };
 
 static arg_conflict check_pad(const stage_arg *args)
@@ -144,6 +144,38 @@ const stage_def stage_pad = {
     .mode = TAKES_ANY_TYPE,
     .lower = lower_pad,
     .check = check_pad,
+};
+
+enum { PADSTACK_MULTIPLE, PADSTACK_BORDER, PADSTACK_VALUE };
+
+static void lower_padstack(image_plan *plan, const stage_arg *args)
+{
+    image_shape largest = plan_largest_shape(plan);
+    plan_stage(
+        plan, &stage_pad,
+        STAGE_ARGS([PAD_TO] = size_arg(largest.width, largest.height),
+                   [PAD_MULTIPLE] = args[PADSTACK_MULTIPLE],
+                   [PAD_ALIGN] = number_arg(ALIGN_TOP_LEFT), [PAD_BORDER] = args[PADSTACK_BORDER],
+                   [PAD_VALUE] = args[PADSTACK_VALUE]));
+}
+
+static arg_conflict check_padstack(const stage_arg *args)
+{
+    const char *cause = "multiple cannot be a range here: the results would differ in size";
+    return (arg_conflict){args[PADSTACK_MULTIPLE].is_range ? cause : NULL, PADSTACK_MULTIPLE};
+}
+
+const stage_def stage_padstack = {
+    .name = "padstack",
+    .summary = "pad right and bottom to the largest size in the whole job, so that results stack",
+    .examples = WORDS("padstack=multiple=32", "padstack=multiple=7x3,border=replicate"),
+    .args = {{"multiple", "round that size up to a multiple of this", ARG_SIZE,
+              WHOLE(1, ROCCV_MAX_SIDE), .fallback.number = 1},
+             BORDER_ARGS(BORDER_CONSTANT)},
+    .mode = DRAWS_STAGES,
+    .lower = lower_padstack,
+    .needs_largest_shape = true,
+    .check = check_padstack,
 };
 
 enum { FLIP_H, FLIP_V, FLIP_HV };

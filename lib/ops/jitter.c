@@ -1,8 +1,6 @@
 /* Brightness, contrast, saturation and hue, singly or drawn together. */
 #include "lib/ops/ops.h"
 
-enum { SKIP_FOURTH_CHANNEL = 1 << 3 };
-
 static point_op adjustment(const image_plan *plan, point_code code, stage_arg factor)
 {
     return (point_op){code, plan_shape(plan).type, SKIP_FOURTH_CHANNEL, .a = {arg_float(factor)}};

@@ -5,10 +5,14 @@
 
 #include "lib/pipeline/lower.h"
 
-extern const stage_def stage_resize, stage_rrc;
-extern const stage_def stage_crop, stage_ccrop, stage_rcrop, stage_pad, stage_flip;
+extern const stage_def stage_resize, stage_hqresize, stage_rrc;
+extern const stage_def stage_crop, stage_ccrop, stage_rcrop, stage_pad, stage_padstack, stage_flip;
 extern const stage_def stage_bc, stage_brightness, stage_contrast, stage_saturation, stage_hue;
-extern const stage_def stage_gauss;
+extern const stage_def stage_linear, stage_equalize, stage_clahe;
+extern const stage_def stage_gauss, stage_blur, stage_median, stage_adaptive;
+extern const stage_def stage_erode, stage_dilate, stage_open, stage_close;
+extern const stage_def stage_gradient, stage_tophat, stage_blackhat;
+extern const stage_def stage_jpeg;
 extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
 
 /* Ranges, for the `numbers`, `min` and `max` of an arg_def. */
@@ -27,15 +31,28 @@ extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
         name, help, ARG_NUMBER, WHOLE(0, 1), .fallback.number = (on) \
     }
 
-/* Two arguments: `border`, and after it `value`. */
-#define BORDER_ARGS(usual)                                                       \
-    {"border", "what lies beyond the edge", ARG_CHOICE, .choices = border_names, \
-     .fallback.number = (usual)},                                                \
-    {                                                                            \
-        "value", "the colour of a constant border", ARG_CHANNELS, ANY_NUMBER     \
+#define BORDER_ARG(usual)                                                             \
+    {                                                                                 \
+        "border", "what lies beyond the edge", ARG_CHOICE, .choices = border_names,   \
+                                                           .fallback.number = (usual) \
     }
+
+/* Two arguments: `border`, and after it `value`. */
+#define BORDER_ARGS(usual)                                                   \
+    BORDER_ARG(usual),                                                       \
+    {                                                                        \
+        "value", "the colour of a constant border", ARG_CHANNELS, ANY_NUMBER \
+    }
+
+enum { SKIP_FOURTH_CHANNEL = 1 << 3 };
 
 extern const char *const border_names[];
 
 /* `border` points to the two arguments of BORDER_ARGS. */
 image_border border_of(const image_plan *plan, const stage_arg *border);
+
+static inline window_params window_of(const image_plan *plan, stage_arg size,
+                                      const stage_arg *border)
+{
+    return (window_params){arg_width(size), arg_height(size), border_of(plan, border)};
+}

@@ -10,6 +10,12 @@ static const char *const filter_names[] = {"nearest", "linear", "cubic", "lanczo
                                                              .fallback.number = FILTER_LINEAR \
     }
 
+#define MODE_ARG                                                                       \
+    {                                                                                  \
+        "mode", "fit and cover keep the shape, inside or around the size", ARG_CHOICE, \
+            .choices = WORDS("auto", "fit", "cover")                                   \
+    }
+
 enum { RESIZE_SIZE, RESIZE_FILTER, RESIZE_MODE, RESIZE_ENLARGE, RESIZE_ANTIALIAS, RESIZE_MATCH };
 enum { MODE_AUTO, MODE_FIT, MODE_COVER };
 enum { MATCH_TV, MATCH_PILLOW };
@@ -24,7 +30,7 @@ static int side_of(double length)
     return (int)fmin(fmax(length, 1), INT32_MAX);
 }
 
-static image_size resized_size(image_shape from, stage_arg size, int mode)
+static image_size resized_size(double width, double height, stage_arg size, int mode)
 {
     image_size box = {arg_width(size), arg_height(size)};
     if (mode == MODE_AUTO && size.second != 0)
@@ -32,11 +38,11 @@ static image_size resized_size(image_shape from, stage_arg size, int mode)
 
     /* torchvision truncates the long side; the other modes round. */
     double rounding = mode == MODE_AUTO ? 0 : 0.5;
-    bool is_wider = (int64_t)from.width * box.height > (int64_t)box.width * from.height;
+    bool is_wider = width * box.height > box.width * height;
     if (is_wider == (mode == MODE_FIT))
-        box.height = side_of((double)box.width * from.height / from.width + rounding);
+        box.height = side_of(box.width * height / width + rounding);
     else
-        box.width = side_of((double)box.height * from.width / from.height + rounding);
+        box.width = side_of(box.height * width / height + rounding);
     return box;
 }
 
@@ -87,7 +93,8 @@ static bool only_pillow_has(int filter)
 static void lower_resize(image_plan *plan, const stage_arg *args)
 {
     image_shape from = plan_shape(plan);
-    image_size to = resized_size(from, args[RESIZE_SIZE], arg_int(args[RESIZE_MODE]));
+    image_size to =
+        resized_size(from.width, from.height, args[RESIZE_SIZE], arg_int(args[RESIZE_MODE]));
     if (!arg_int(args[RESIZE_ENLARGE]))
         to = (image_size){imin(to.width, from.width), imin(to.height, from.height)};
     if (to.width == from.width && to.height == from.height)
@@ -131,14 +138,79 @@ const stage_def stage_resize = {
     .positional = 1,
     .args = {SIZE_ARG("one number is the short side; WxH is exact"),
              FILTER_ARG,
-             {"mode", "fit and cover keep the shape, inside or around the size", ARG_CHOICE,
-              .choices = WORDS("auto", "fit", "cover")},
+             MODE_ARG,
              SWITCH_ARG("enlarge", "0 never makes a side longer", 1),
              SWITCH_ARG("antialias", "0 samples as OpenCV does, with no smoothing", 1),
              {"match", "whose bytes to give; lanczos and box are Pillow's", ARG_CHOICE,
               .choices = WORDS("tv", "pillow")}},
     .lower = lower_resize,
     .check = check_resize,
+};
+
+enum { HQ_SIZE, HQ_DOWN, HQ_UP, HQ_ROI, HQ_MODE };
+enum { HQ_LINEAR, HQ_CUBIC, HQ_LANCZOS, HQ_GAUSSIAN };
+static const char *const hq_filter_names[] = {"linear", "cubic", "lanczos", "gaussian", NULL};
+
+/* The ends are floats, as in Pillow, whose box this is. */
+static resample_axis hq_axis(int from, int to, float start, float end, const stage_arg *args)
+{
+    static const resample_filter filters[] = {FILTER_LINEAR, FILTER_CUBIC, FILTER_LANCZOS,
+                                              FILTER_GAUSSIAN};
+    double scale = (double)(end - start) / to;
+    resample_filter filter = filters[arg_int(args[scale > 1 ? HQ_DOWN : HQ_UP])];
+    if (start == 0 && end == (float)from)
+        return axis_between(from, to, filter, true);
+    return (resample_axis){start, scale, from, to, .filter = filter, .antialias = true};
+}
+
+static void lower_hqresize(image_plan *plan, const stage_arg *args)
+{
+    image_shape from = plan_shape(plan);
+    stage_arg roi = args[HQ_ROI];
+    double x = roi.given ? roi.list[0] : 0, width = roi.given ? roi.list[2] : from.width;
+    double y = roi.given ? roi.list[1] : 0, height = roi.given ? roi.list[3] : from.height;
+    float right = (float)(x + width), bottom = (float)(y + height);
+    if (right > (float)from.width || bottom > (float)from.height)
+        plan_reject(plan, "the roi reaches (%g, %g), outside the %dx%d image", right, bottom,
+                    from.width, from.height);
+
+    image_size to = resized_size(width, height, args[HQ_SIZE], arg_int(args[HQ_MODE]));
+    if (from.type == TYPE_U8)
+        emit_linear(plan, TYPE_F32, 1, 0);
+    if (from.alpha)
+        emit_point(plan, (point_op){.code = POINT_PREMULTIPLY, .type = TYPE_F32});
+    emit_resample(plan, (resample_params){hq_axis(from.width, to.width, (float)x, right, args),
+                                          hq_axis(from.height, to.height, (float)y, bottom, args)});
+    if (from.alpha)
+        emit_point(plan, (point_op){.code = POINT_UNPREMULTIPLY, .type = TYPE_F32});
+    if (from.type == TYPE_U8)
+        emit_linear(plan, TYPE_U8, 1, 0);
+}
+
+static arg_conflict check_hqresize(const stage_arg *args)
+{
+    stage_arg roi = args[HQ_ROI];
+    if (roi.given && (arg_length(roi) != 4 || roi.list[2] == 0 || roi.list[3] == 0))
+        return (arg_conflict){"roi must be X:Y:WIDTH:HEIGHT, and not empty", HQ_ROI};
+    return (arg_conflict){0};
+}
+
+const stage_def stage_hqresize = {
+    .name = "hqresize",
+    .summary = "scale the image, or a part of it, with no rounding until the end",
+    .examples = WORDS("hqresize=256", "hqresize=33x70,down=gaussian,up=linear",
+                      "hqresize=40,mode=fit,down=cubic,up=lanczos,roi=1.5:0.25:20.5:9"),
+    .positional = 1,
+    .args = {SIZE_ARG("one number is the short side; WxH is exact"),
+             {"down", "the filter along a side that shrinks", ARG_CHOICE,
+              .choices = hq_filter_names, .fallback.number = HQ_LANCZOS},
+             {"up", "the filter along a side that grows", ARG_CHOICE, .choices = hq_filter_names,
+              .fallback.number = HQ_CUBIC},
+             {"roi", "the part to scale, as X:Y:WIDTH:HEIGHT; it may be fractional", ARG_LIST,
+              FROM_ZERO, .numbers = NUMBERS_DOUBLE, .presence = OPTIONAL},
+             MODE_ARG},
+    .lower = lower_hqresize,
+    .check = check_hqresize,
 };
 
 enum { RRC_SIZE, RRC_SCALE, RRC_RATIO, RRC_FILTER };

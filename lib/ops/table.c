@@ -1,8 +1,11 @@
 #include "lib/ops/ops.h"
 
 const stage_def *const stage_table[] = {
-    &stage_resize,     &stage_rrc,  &stage_crop,  &stage_ccrop,      &stage_rcrop,
-    &stage_pad,        &stage_flip, &stage_bc,    &stage_brightness, &stage_contrast,
-    &stage_saturation, &stage_hue,  &stage_gauss, &stage_normalize,  &stage_convert,
-    &stage_layout,     &stage_copy, NULL,
+    &stage_resize,     &stage_hqresize, &stage_rrc,        &stage_crop, &stage_ccrop,
+    &stage_rcrop,      &stage_pad,      &stage_padstack,   &stage_flip, &stage_bc,
+    &stage_brightness, &stage_contrast, &stage_saturation, &stage_hue,  &stage_linear,
+    &stage_equalize,   &stage_clahe,    &stage_gauss,      &stage_blur, &stage_median,
+    &stage_adaptive,   &stage_erode,    &stage_dilate,     &stage_open, &stage_close,
+    &stage_gradient,   &stage_tophat,   &stage_blackhat,   &stage_jpeg, &stage_normalize,
+    &stage_convert,    &stage_layout,   &stage_copy,       NULL,
 };

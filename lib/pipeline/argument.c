@@ -10,13 +10,18 @@ typedef struct {
     char text[96];
 } short_text;
 
-/* With the fewest digits that read back as the same float. */
-static short_text number_text(double number)
+static double as_held(const arg_def *def, double number)
+{
+    return def->numbers == NUMBERS_FLOAT ? (float)number : number;
+}
+
+/* With the fewest digits that read back the same. */
+static short_text number_text(const arg_def *def, double number)
 {
     short_text printed;
-    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+    for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(printed.text, sizeof printed.text, "%.*g", digits, number);
-        if ((float)strtod(printed.text, NULL) == (float)number)
+        if (as_held(def, strtod(printed.text, NULL)) == as_held(def, number))
             break;
     }
     return printed;
@@ -24,7 +29,7 @@ static short_text number_text(double number)
 
 static short_text numbers_text(const arg_def *def)
 {
-    static const char *const kinds[] = {"a number", "a whole number", "an odd number"};
+    static const char *const kinds[] = {"a number", "a number", "a whole number", "an odd number"};
     short_text described;
     const char *kind = kinds[def->numbers];
     if (isinf(def->min))
@@ -54,9 +59,9 @@ static bool parse_number(const pipeline_source *source, text_span text, const ar
     double value = decimal ? strtod(digits, &end) : 0;
 
     bool valid = decimal && *end == '\0' && fabs(value) <= FLT_MAX;
-    *number = valid && def->numbers == NUMBERS_FLOAT ? (float)value : value;
+    *number = valid ? as_held(def, value) : 0;
     valid = valid && *number >= def->min && *number <= def->max &&
-            (def->numbers == NUMBERS_FLOAT || value == floor(value)) &&
+            (def->numbers < NUMBERS_WHOLE || value == floor(value)) &&
             (def->numbers != NUMBERS_ODD || fmod(value, 2) != 0);
     return valid || MISTAKE(source, text, "%s must be %s, not '%.*s'", def->name,
                             numbers_text(def).text, SPAN_ARGS(text));
@@ -125,7 +130,7 @@ bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def
         return parse_pair(source, text, (text_span){dots, dots + 2}, def, arg) &&
                (arg->number <= arg->second ||
                 MISTAKE(source, text, "a range runs upwards: write %s..%s",
-                        number_text(arg->second).text, number_text(arg->number).text));
+                        number_text(def, arg->second).text, number_text(def, arg->number).text));
     }
 
     bool parsed = parse_number(source, text, def, &arg->number);
@@ -138,10 +143,11 @@ bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error
     if (def->kind == ARG_CHOICE)
         return buffer_print(text, error, "%s", def->choices[arg_int(arg)]);
     for (int i = 0; i < arg_length(arg); i++)
-        if (!buffer_print(text, error, "%s%s", i ? ":" : "", number_text(arg_item(arg, i)).text))
+        if (!buffer_print(text, error, "%s%s", i ? ":" : "",
+                          number_text(def, arg_item(arg, i)).text))
             return false;
     if (arg.is_range || def->kind == ARG_INTERVAL)
-        return buffer_print(text, error, "..%s", number_text(arg.second).text);
+        return buffer_print(text, error, "..%s", number_text(def, arg.second).text);
     return arg.second == 0 || buffer_print(text, error, "x%d", arg_height(arg));
 }
 

@@ -19,7 +19,7 @@ static bool writes_scratch(const plan_node *node)
 /* Planar is several one-channel images, wherever the channels need not meet. */
 static int steps_of(const image_plan *plan, const plan_node *node)
 {
-    image_shape source = plan_node_at(plan, node->source.node)->shape;
+    image_shape source = plan_source_of(plan, node, 0)->shape;
     bool by_planes = source.planar && node->shape.planar &&
                      !primitive_reduces(node->step.primitive) &&
                      !point_ops_mix_channels(plan_ops_of(plan, node), node->step.op_count);
@@ -49,7 +49,8 @@ void plan_lay_out(image_plan *plan)
         plan_node *node = plan_node_at(plan, i);
         if (node->fused_into)
             continue;
-        plan_node_at(plan, node->source.node)->last_reader = i;
+        for (int s = 0; s < node->source_count; s++)
+            plan_source_of(plan, node, s)->last_reader = i;
         uint32_t first_of_stage = (uint32_t)node->first_stage * WAVES_PER_STAGE;
         node->step.wave = wave = wave < first_of_stage ? first_of_stage : wave + 1;
         plan->step_count += steps_of(plan, node);
@@ -88,7 +89,10 @@ static image_step bound_step(image_plan *plan, const plan_memory *memory, int in
 {
     const plan_node *node = plan_node_at(plan, index);
     image_step step = node->step;
-    step.src = simplified(view_crop(result_view(plan, memory, node->source.node), node->reads));
+    image_view *sources[] = {&step.src, &step.other};
+    for (int s = 0; s < node->source_count && s < 2; s++)
+        *sources[s] =
+            simplified(view_crop(result_view(plan, memory, node->sources[s].node), node->reads[s]));
     if (primitive_reduces(step.primitive))
         step.counters = memory->counters + node->offset;
     else
@@ -100,7 +104,9 @@ static image_step bound_step(image_plan *plan, const plan_memory *memory, int in
 
     point_op *ops = plan_ops_of(plan, node);
     if (node->data_node)
-        ops[0].data = memory->counters + plan_node_at(plan, node->data_node)->offset;
+        step.data = memory->counters + plan_node_at(plan, node->data_node)->offset;
+    if (node->data_node && step.primitive == PRIMITIVE_POINT)
+        ops[0].data = step.data;
     step.ops = ops;
     return step;
 }
@@ -109,6 +115,8 @@ static image_step plane_step(image_step step, int channel)
 {
     step.src = view_plane(step.src, channel);
     step.dst = view_plane(step.dst, channel);
+    if (step.primitive == PRIMITIVE_COMBINE)
+        step.other = view_plane(step.other, channel);
     step.first_channel = (uint8_t)channel;
     if (primitive_has_window(step.primitive))
         step.window.border.value[0] = step.window.border.value[channel];

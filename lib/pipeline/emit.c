@@ -33,7 +33,8 @@ static plan_node *add_node(image_plan *plan, step_primitive primitive, image_sha
     *node = (plan_node){
         .step.primitive = primitive,
         .shape = shape,
-        .source = plan->current,
+        .sources = {plan->current},
+        .source_count = 1,
         .first_op = (int)(plan->ops.size / sizeof(point_op)),
         .first_stage = plan->position,
         .last_stage = plan->position,
@@ -51,13 +52,20 @@ image_shape plan_shape(const image_plan *plan)
                          window.height);
 }
 
+plan_value plan_current(const image_plan *plan)
+{
+    return plan->current;
+}
+
+void plan_resume(image_plan *plan, plan_value image)
+{
+    plan->current = image;
+}
+
 void emit_crop(image_plan *plan, image_rect rect)
 {
-    if (plan->failed)
-        return;
-    rect.x += plan->current.window.x;
-    rect.y += plan->current.window.y;
-    plan->current.window = rect;
+    if (!plan->failed)
+        plan->current.window = rect_moved(rect, plan->current.window.x, plan->current.window.y);
 }
 
 void emit_flip(image_plan *plan, bool horizontal, bool vertical)
@@ -98,6 +106,8 @@ void emit_point_with(image_plan *plan, point_op op, int reduction)
     op.white = plan_white(plan);
     image_shape shape = plan_shape(plan);
     shape.type = op.type;
+    shape.channels = (uint8_t)point_channels_after(op.code, shape.channels);
+    shape.alpha &= shape.channels == MAX_CHANNELS;
     plan_node *node = add_node(plan, PRIMITIVE_POINT, shape);
     point_op *stored = extend(plan, &plan->ops, sizeof op);
     if (stored) {
@@ -127,20 +137,58 @@ void emit_resample(image_plan *plan, resample_params resample)
         node->step.resample = resample;
 }
 
+static void give_constants(image_plan *plan, plan_node *node, const void *constants, size_t bytes)
+{
+    node->constants_offset = plan->constants.size;
+    node->step.constant_bytes = (uint32_t)bytes;
+    /* Bytes may be followed by floats. */
+    void *stored = bytes ? extend(plan, &plan->constants, align_up(bytes, sizeof(float))) : NULL;
+    if (stored)
+        memcpy(stored, constants, bytes);
+}
+
+void emit_window_at(image_plan *plan, step_primitive primitive, window_params window, int anchor_x,
+                    int anchor_y, const void *constants, size_t bytes)
+{
+    plan_node *node = add_node(plan, primitive, plan_shape(plan));
+    if (node) {
+        node->step.x = -anchor_x;
+        node->step.y = -anchor_y;
+        node->step.window = window;
+        give_constants(plan, node, constants, bytes);
+    }
+}
+
+void emit_window(image_plan *plan, step_primitive primitive, window_params window)
+{
+    emit_window_at(plan, primitive, window, window.width / 2, window.height / 2, NULL, 0);
+}
+
 void emit_filter(image_plan *plan, window_params window, const float *across, const float *down)
 {
-    size_t offset = plan->constants.size, bytes = (window.width + window.height) * sizeof(float);
-    plan_node *node = add_node(plan, PRIMITIVE_FILTER, plan_shape(plan));
-    float *weights = extend(plan, &plan->constants, bytes);
-    if (!weights)
-        return;
+    float weights[2 * MAX_WINDOW];
     memcpy(weights, across, window.width * sizeof(float));
     memcpy(weights + window.width, down, window.height * sizeof(float));
-    node->constants_offset = offset;
-    node->step.constant_bytes = (uint32_t)bytes;
-    node->step.x = -(window.width / 2);
-    node->step.y = -(window.height / 2);
-    node->step.window = window;
+    emit_window_at(plan, PRIMITIVE_FILTER, window, window.width / 2, window.height / 2, weights,
+                   (window.width + window.height) * sizeof(float));
+}
+
+void emit_combine(image_plan *plan, plan_value other, combine_params combination)
+{
+    plan_node *node = add_node(plan, PRIMITIVE_COMBINE, plan_shape(plan));
+    if (node) {
+        node->sources[node->source_count++] = other;
+        node->step.combine = combination;
+    }
+}
+
+void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS])
+{
+    plan_node *node = add_node(plan, PRIMITIVE_JPEG, plan_shape(plan));
+    if (node) {
+        node->step.jpeg = jpeg;
+        give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
+    }
 }
 
 int emit_luma_sum(image_plan *plan, float scale)
@@ -151,4 +199,27 @@ int emit_luma_sum(image_plan *plan, float scale)
         node->counter_bytes = sizeof(int64_t);
     }
     return plan->node_count - 1;
+}
+
+static int add_tone_node(image_plan *plan, step_primitive primitive, tone_params tone,
+                         int data_node, size_t bytes_per_level)
+{
+    plan_node *node = add_node(plan, primitive, plan_shape(plan));
+    if (node) {
+        node->step.tone = tone;
+        node->data_node = data_node;
+        node->counter_bytes = bytes_per_level * TONE_LEVELS * (size_t)tone_table_count(&tone);
+    }
+    return plan->node_count - 1;
+}
+
+int emit_tone_curves(image_plan *plan, tone_params tone)
+{
+    int histograms = add_tone_node(plan, PRIMITIVE_HISTOGRAM, tone, 0, sizeof(uint32_t));
+    return add_tone_node(plan, PRIMITIVE_TONE_CURVES, tone, histograms, sizeof(uint8_t));
+}
+
+void emit_tone_tiles(image_plan *plan, tone_params tone, int curves)
+{
+    add_tone_node(plan, PRIMITIVE_TONE_TILES, tone, curves, 0);
 }

@@ -26,16 +26,16 @@ static bool store_can_take(const image_plan *plan, const plan_node *producer,
         return true;
 
     /* A step that works plane by plane never holds a whole pixel. */
-    bool by_planes = plan_node_at(plan, producer->source.node)->shape.planar;
+    bool by_planes = plan_source_of(plan, producer, 0)->shape.planar;
     return !point_ops_mix_channels(plan_ops_of(plan, point), point->step.op_count) &&
            (point->shape.planar || !by_planes);
 }
 
 static bool can_fuse(const image_plan *plan, const plan_node *point)
 {
-    const plan_node *producer = plan_node_at(plan, point->source.node);
+    const plan_node *producer = plan_source_of(plan, point, 0);
     /* What a reduction counts does not exist yet when the producer runs. */
-    return point->step.primitive == PRIMITIVE_POINT && point->source.node > 0 &&
+    return point->step.primitive == PRIMITIVE_POINT && point->sources[0].node > 0 &&
            !point->data_node && producer->readers == 1 &&
            point->region.width == producer->region.width &&
            point->region.height == producer->region.height && store_can_take(plan, producer, point);
@@ -45,19 +45,19 @@ void plan_fuse(image_plan *plan)
 {
     for (int i = 1; i < plan->node_count; i++) {
         plan_node *node = plan_node_at(plan, i);
-        int moved_to = plan_node_at(plan, node->source.node)->fused_into;
-        if (moved_to)
-            node->source.node = moved_to;
+        for (int s = 0; s < node->source_count; s++)
+            if (plan_source_of(plan, node, s)->fused_into)
+                node->sources[s].node = plan_source_of(plan, node, s)->fused_into;
         if (!can_fuse(plan, node))
             continue;
 
-        plan_node *producer = plan_node_at(plan, node->source.node);
+        plan_node *producer = plan_source_of(plan, node, 0);
         producer->step.op_count += node->step.op_count;
         producer->step.mirror ^= node->step.mirror;
         producer->upside_down ^= node->upside_down;
         producer->shape = node->shape;
         producer->readers = node->readers;
         producer->last_stage = node->last_stage;
-        node->fused_into = node->source.node;
+        node->fused_into = node->sources[0].node;
     }
 }

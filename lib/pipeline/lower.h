@@ -9,6 +9,13 @@
 
 image_shape plan_shape(const image_plan *plan);
 
+/* For a stage that uses an image twice: note it, and later make it the current one again. */
+plan_value plan_current(const image_plan *plan);
+void plan_resume(image_plan *plan, plan_value image);
+
+/* The largest width and height that reach this stage in the whole job. */
+image_shape plan_largest_shape(image_plan *plan);
+
 /* Full intensity in the current image. A widened u16 image keeps its 65535. */
 float plan_white(const image_plan *plan);
 
@@ -48,8 +55,21 @@ void emit_linear(image_plan *plan, element_type type, float scale, float offset)
 
 void emit_resample(image_plan *plan, resample_params resample);
 
-/* The anchor is the window's middle, rounded down and right. */
+/* The anchor, the place in the window that lies on the result's pixel, is (width / 2, height / 2)
+ * unless it is given. */
+void emit_window(image_plan *plan, step_primitive primitive, window_params window);
+void emit_window_at(image_plan *plan, step_primitive primitive, window_params window, int anchor_x,
+                    int anchor_y, const void *constants, size_t bytes);
 void emit_filter(image_plan *plan, window_params window, const float *across, const float *down);
 
-/* Returns the reduction. The current image stays. */
+/* `other` has the current image's shape. */
+void emit_combine(image_plan *plan, plan_value other, combine_params combination);
+
+/* The image is interleaved. */
+void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS]);
+
+void emit_tone_tiles(image_plan *plan, tone_params tone, int curves);
+
+/* These two return their reduction, and the current image stays. */
+int emit_tone_curves(image_plan *plan, tone_params tone);
 int emit_luma_sum(image_plan *plan, float scale);

@@ -34,7 +34,7 @@ static stage_arg draw_arg(image_plan *plan, const arg_def *def, stage_arg arg, i
         return arg;
     plan->draw_count = (uint64_t)place;
     int stride = def->numbers == NUMBERS_ODD ? 2 : 1;
-    if (def->numbers == NUMBERS_FLOAT)
+    if (def->numbers < NUMBERS_WHOLE)
         arg.number = draw_between(plan, (float)arg.number, (float)arg.second);
     else
         arg.number += stride * draw_below(plan, (int)(arg.second - arg.number) / stride + 1);
@@ -66,6 +66,14 @@ float plan_pixel_value(const image_plan *plan, double value)
            type_black(plan_shape(plan).type);
 }
 
+image_shape plan_largest_shape(image_plan *plan)
+{
+    plan->reached = plan_shape(plan);
+    const image_shape *largest = plan->options->largest;
+    return largest && largest[plan->position - 1].width ? largest[plan->position - 1]
+                                                        : plan->reached;
+}
+
 static void check_channel_lists(image_plan *plan, const stage_def *stage, const stage_arg *args)
 {
     int channels = plan_shape(plan).channels;
@@ -94,6 +102,9 @@ void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[M
     plan->stage_type = plan_shape(plan).type;
     if (plan->stage_type == TYPE_U32)
         plan_reject(plan, "no stage takes u32");
+    if (stage->mode == TAKES_U8 && plan->stage_type != TYPE_U8)
+        plan_reject(plan, "it takes u8, not %s; put convert=u8 before it",
+                    roccv_type_names[plan->stage_type]);
     check_channel_lists(plan, stage, filled.args);
     if (plan->failed)
         return;
@@ -162,6 +173,7 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;
     for (int i = 0; i < stages && !plan->failed; i++) {
         plan->position = i + 1;
+        plan->reached = (image_shape){0};
         plan->draw_key = random_bits(key, (uint64_t)i);
         draw_and_lower(plan, pipeline_stage_at(options->pipeline, i));
     }

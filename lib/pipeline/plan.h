@@ -21,6 +21,8 @@ typedef struct {
     uint64_t max_pixels; /* at any stage; 0 for the default */
     bool replay;         /* write `replay` */
     int stage_limit;     /* plan only this many stages; 0 for all */
+    /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
+    const image_shape *largest;
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -33,15 +35,16 @@ typedef struct {
 typedef struct {
     image_step step;   /* without its views and pointers */
     image_shape shape; /* of the whole result */
-    plan_value source;
-    int data_node; /* the reduction that its operations read, or 0 */
+    plan_value sources[2];
+    int source_count;
+    int data_node; /* the reduction that it reads, or 0 */
     bool upside_down;
     int first_op;
     size_t constants_offset, counter_bytes;
     int first_stage, last_stage; /* counted from 1; 0 is the input's orientation */
 
-    image_rect region; /* the part of the result that is needed */
-    image_rect reads;  /* the part of the source's buffer that this takes */
+    image_rect region;   /* the part of the result that is needed */
+    image_rect reads[2]; /* the part of each source's buffer that this takes */
     int readers, last_reader;
     int fused_into; /* the node that does its work, or 0 */
     int slot;       /* the node whose scratch memory it uses */
@@ -55,8 +58,9 @@ struct image_plan {
     image_shape result;
     int step_count;
     size_t scratch_bytes, counter_bytes;
-    int applied_count;  /* of stages, after the draws */
-    byte_buffer replay; /* the pipeline with its draws filled in */
+    image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
+    int applied_count;   /* of stages, after the draws */
+    byte_buffer replay;  /* the pipeline with its draws filled in */
 
     /* The rest belongs to the planner. */
     const plan_options *options;
@@ -99,4 +103,9 @@ static inline plan_node *plan_node_at(const image_plan *plan, int index)
 static inline point_op *plan_ops_of(const image_plan *plan, const plan_node *node)
 {
     return node->step.op_count ? (point_op *)plan->ops.data + node->first_op : NULL;
+}
+
+static inline plan_node *plan_source_of(const image_plan *plan, const plan_node *node, int source)
+{
+    return plan_node_at(plan, node->sources[source].node);
 }

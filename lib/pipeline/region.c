@@ -67,15 +67,20 @@ static image_rect point_reads(const plan_node *node, image_rect region)
 /* Narrows the node's step to its region, and returns what it then reads of its source's window. */
 static image_rect narrow(plan_node *node)
 {
-    image_rect region = node->region, source = node->source.window;
+    image_rect region = node->region, source = node->sources[0].window;
     if (primitive_has_window(node->step.primitive))
         return window_reads(&node->step, region, source);
     switch (node->step.primitive) {
     case PRIMITIVE_POINT: return point_reads(node, region);
     case PRIMITIVE_TRANSPOSE: return (image_rect){region.y, region.x, region.height, region.width};
     case PRIMITIVE_RESAMPLE: return resample_reads(&node->step, region);
-    default: return (image_rect){0, 0, source.width, source.height};
+    default: break;
     }
+    node->step.x = region.x;
+    node->step.y = region.y;
+    return primitive_is_pointwise(node->step.primitive)
+               ? region
+               : (image_rect){0, 0, source.width, source.height};
 }
 
 void plan_find_regions(image_plan *plan)
@@ -88,19 +93,23 @@ void plan_find_regions(image_plan *plan)
         if (i == 0)
             break;
 
-        node->reads = narrow(node);
-        node->reads.x += node->source.window.x;
-        node->reads.y += node->source.window.y;
-        plan_node *source = plan_node_at(plan, node->source.node);
-        source->region = rect_union(source->region, node->reads);
-        source->readers++;
+        image_rect reads = narrow(node);
+        for (int s = 0; s < node->source_count; s++) {
+            plan_node *source = plan_source_of(plan, node, s);
+            node->reads[s] =
+                rect_moved(reads, node->sources[s].window.x, node->sources[s].window.y);
+            source->region = rect_union(source->region, node->reads[s]);
+            source->readers++;
+        }
     }
 
     /* A buffer holds its node's region alone. */
     for (int i = 1; i < plan->node_count; i++) {
         plan_node *node = plan_node_at(plan, i);
-        node->reads.x -= plan_node_at(plan, node->source.node)->region.x;
-        node->reads.y -= plan_node_at(plan, node->source.node)->region.y;
+        for (int s = 0; s < node->source_count; s++) {
+            image_rect held = plan_source_of(plan, node, s)->region;
+            node->reads[s] = rect_moved(node->reads[s], -held.x, -held.y);
+        }
     }
     plan->input_region = plan_node_at(plan, 0)->region;
 }

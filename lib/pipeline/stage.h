@@ -16,7 +16,8 @@ typedef enum {
 
 /* The numbers that an argument takes. */
 typedef enum {
-    NUMBERS_FLOAT, /* rounded to float as they are read, like those that are drawn */
+    NUMBERS_FLOAT,  /* rounded to float as they are read, like those that are drawn */
+    NUMBERS_DOUBLE, /* kept as typed, where rounding to float would change a result */
     NUMBERS_WHOLE,
     NUMBERS_ODD
 } arg_numbers;
@@ -66,10 +67,12 @@ typedef struct {
     enum {
         TAKES_U8_OR_F32,
         TAKES_ANY_TYPE,
+        TAKES_U8,
         DRAWS_STAGES /* it only calls plan_stage(), and those stages stand for it in a replay */
     } mode;
     void (*lower)(image_plan *plan, const stage_arg *args);
 
+    bool needs_largest_shape; /* so every input's header is read before the job begins */
     arg_conflict (*check)(const stage_arg *args); /* optional */
     /* Optional. Returns whether the type, channel count or layout may change, which rules out p. */
     bool (*reformat)(const stage_arg *args, result_format *format);

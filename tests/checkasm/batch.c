@@ -171,7 +171,9 @@ void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial
 
     size_t step_count = steps.size / sizeof(image_step);
     if (who->gpu) {
-        require(who->gpu->launch(who->queue, (image_step *)steps.data, step_count));
+        gpu_failure failure = who->gpu->launch(who->queue, (image_step *)steps.data, step_count);
+        if (failure) /* The results will differ, and the other pipelines still get their turn. */
+            printf("  the launch failed: %s\n", failure);
         for (int i = 0; i < count; i++) {
             block_move(who, &jobs[i].output, GPU_DOWNLOAD);
             block_move(who, &jobs[i].scratch, GPU_DOWNLOAD);

@@ -77,6 +77,11 @@ static void run_op(const pass *p, bool is_last)
     case POINT_HUE: run_code(p, POINT_HUE); break;
     case POINT_PREMULTIPLY: run_code(p, POINT_PREMULTIPLY); break;
     case POINT_UNPREMULTIPLY: run_code(p, POINT_UNPREMULTIPLY); break;
+    case POINT_LINEAR_ABS: run_code(p, POINT_LINEAR_ABS); break;
+    case POINT_LOOK_UP: run_code(p, POINT_LOOK_UP); break;
+    case POINT_TO_GRAY: run_code(p, POINT_TO_GRAY); break;
+    case POINT_TO_YCRCB: run_code(p, POINT_TO_YCRCB); break;
+    case POINT_FROM_YCRCB: run_code(p, POINT_FROM_YCRCB); break;
     default: run_typed(p, p->op.code, p->op.type); break;
     }
 }

@@ -7,7 +7,8 @@ enum { LEAST_STREAMED_BYTES = 4 << 20 };
 /* Whether interleaved elements can go through the operation as if they were all one channel. */
 static bool treats_channels_alike(const point_op *op, int channels)
 {
-    if (op->code >= POINT_FIRST_MIXING || op->skip_channel & ((1 << channels) - 1))
+    if (op->code >= POINT_FIRST_MIXING || op->code == POINT_LOOK_UP ||
+        op->skip_channel & ((1 << channels) - 1))
         return false;
     if (op->code == POINT_QUANTIZE || op->code == POINT_BRIGHTNESS || op->code == POINT_CONTRAST)
         return true;

@@ -1,0 +1,66 @@
+/* A pass over every input's header, for a stage that must know the largest image in the job. */
+#include "lib/engine/job.h"
+
+typedef struct {
+    plan_options planning; /* as far as the stage */
+    size_t next_input;
+    image_shape largest;
+} survey;
+
+static void widen(image_shape *largest, image_shape shape)
+{
+    largest->width = imax(largest->width, shape.width);
+    largest->height = imax(largest->height, shape.height);
+}
+
+/* A bad input adds nothing here. It is named when the job comes to it. */
+static bool measure(job_worker *worker, const survey *s, size_t input, image_plan *plan,
+                    image_shape *largest, roccv_error *error)
+{
+    const job_state *job = worker->job;
+    image_info info;
+    if (!reader_open(worker->reader, &job->inputs, input, &info, error))
+        return error->status == ROCCV_BAD_INPUT;
+    for (int copy = 0; copy < job->copies; copy++) {
+        uint64_t key = plan_key(job->request->seed, inputs_at(&job->inputs, input).name, copy);
+        if (plan_image(plan, &s->planning, info.shape, info.orientation, key, error))
+            widen(largest, plan->reached);
+        else if (error->status != ROCCV_BAD_INPUT)
+            return false;
+    }
+    return true;
+}
+
+static void work(job_worker *worker, void *context)
+{
+    survey *s = context;
+    job_state *job = worker->job;
+    image_plan plan = {0};
+    while (!job_has_stopped(job) && s->next_input < job->inputs.count) {
+        size_t input = s->next_input++;
+        image_shape largest = {0};
+        roccv_error error;
+        pthread_mutex_unlock(&job->lock);
+        bool measured = measure(worker, s, input, &plan, &largest, &error);
+        pthread_mutex_lock(&job->lock);
+        if (!measured)
+            job_stop(job, &error);
+        widen(&s->largest, largest);
+    }
+    plan_free(&plan);
+}
+
+bool job_survey(job_state *job)
+{
+    const roccv_pipeline *pipeline = job->request->pipeline;
+    job->planning.largest = job->largest;
+    for (int i = 0; i < pipeline->stage_count && !job_has_stopped(job); i++) {
+        if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)
+            continue;
+        survey s = {job->planning};
+        s.planning.stage_limit = i + 1;
+        job_run_workers(job, job->engine.threads, work, &s);
+        job->largest[i] = s.largest;
+    }
+    return !job_has_stopped(job);
+}
