@@ -10,7 +10,7 @@ typedef struct {
     int (*run)(int argc, char **argv); /* argv[0] is the command's name; returns the exit status */
 } command;
 
-extern const command command_run, command_explain, command_ops, command_devices;
+extern const command command_run, command_bench, command_explain, command_ops, command_devices;
 
 /* Prints "roccv: MESSAGE" and returns `status`. */
 __attribute__((format(printf, 2, 3))) int complain(roccv_status status, const char *format, ...);

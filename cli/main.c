@@ -6,8 +6,8 @@
 
 #include "cli/command.h"
 
-static const command *const commands[] = {&command_run, &command_explain, &command_ops,
-                                          &command_devices};
+static const command *const commands[] = {&command_run, &command_bench, &command_explain,
+                                          &command_ops, &command_devices};
 
 int complain(roccv_status status, const char *format, ...)
 {

@@ -2,9 +2,11 @@
 #include "cli/job_options.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/trace.h"
 
 typedef struct {
     roccv_job job;
+    const char *trace;
     bool quiet;
 } run_settings;
 
@@ -22,6 +24,7 @@ static const option_def output_options[] = {
      SETTING(job.output.manifest), option_text},
     {"report", "FILE", "write timings as JSON; - is standard output", SETTING(job.output.report),
      option_text},
+    {"trace", "FILE", "write a timeline that Perfetto opens", SETTING(trace), option_text},
     {"quiet", NULL, "show no progress bar and no summary", SETTING(quiet), .letter = 'q'},
     {0},
 };
@@ -31,15 +34,22 @@ static int run_job(roccv_job *job, void *context)
     const run_settings *settings = context;
     if (job->inputs.path_count == 0)
         return usage_error(&command_run, "no inputs: give files, folders or a synth: description");
-    if (!job->output.path && !job->output.manifest && !job->output.report)
+    if (!job->output.path && !job->output.manifest && !job->output.report && !settings->trace)
         return usage_error(&command_run,
                            "nothing would be written: give -o, --manifest or --report");
 
+    job->engine.trace = settings->trace != NULL;
+    job->output.trace = settings->trace;
     roccv_report report;
     bool completed;
     int status = run_with_progress(*job, settings->quiet, &report, &completed);
     if (completed && job->output.report)
         status = imax(status, write_report(job->output.report, job, &report));
+    if (completed && settings->trace) {
+        trace_file trace = {0};
+        trace_add(&trace, roccv_pipeline_text(job->pipeline), &report);
+        status = imax(status, trace_write(&trace, settings->trace));
+    }
     if (completed && !settings->quiet)
         print_summary(&report);
     roccv_report_free(&report);

@@ -188,8 +188,8 @@ bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *erro
               open_files(&job, error);
     if (ok) {
         error->status = ROCCV_OK;
-        ok = job_survey(&job) && run_tasks(&job, &gpu) && publish(&job, error) &&
-             finish_report(&job, began, error);
+        ok = job_survey(&job) && run_tasks(&job, &gpu) && publish(&job, error);
+        ok = finish_report(&job, began, error) && ok;
     }
     free_job(&job);
     return ok;

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     const destination *plan;
-    char manifest[PATH_MAX], report[PATH_MAX]; /* resolved; empty if there is none */
+    char manifest[PATH_MAX], report[PATH_MAX],
+        trace[PATH_MAX]; /* resolved; empty if there is none */
     byte_buffer files; /* the inputs by device and inode; listed once an output is found to exist */
     roccv_error *error;
 } output_check;
@@ -72,7 +73,8 @@ static bool check_output(output_check *check, const char *path)
 {
     return check_is_no_input(check, path) &&
            check_differs(check, path, check->manifest, "manifest") &&
-           check_differs(check, path, check->report, "report");
+           check_differs(check, path, check->report, "report") &&
+           check_differs(check, path, check->trace, "trace");
 }
 
 static bool add_side_file(output_check *check, const char *typed, char *slot)
@@ -125,6 +127,7 @@ bool destination_check(const destination *plan, const roccv_output_options *opti
     byte_buffer names = {0};
     bool safe = add_side_file(&check, options->manifest, check.manifest) &&
                 add_side_file(&check, options->report, check.report) &&
+                add_side_file(&check, options->trace, check.trace) &&
                 (plan->kind == TO_NOWHERE || check_output(&check, plan->path));
     if (safe && plan->kind == TO_FOLDER)
         safe = buffer_allocate(&names, plan->inputs->count * sizeof(keyed_input), error) &&

@@ -1,0 +1,293 @@
+/* roccv bench: its options, and the order in which things are done. */
+#include <stdlib.h>
+
+#include "cli/bench/sweep.h"
+#include "cli/job_options.h"
+
+#define SETTING(field) offsetof(sweep_settings, field)
+#define DEFAULT_SECONDS 0.5
+#define DEFAULT_MAX_REGRESSION 10
+
+enum { DEFAULT_STEPS = 100, DEFAULT_WIDTH = 1920, DEFAULT_HEIGHT = 1080 };
+
+typedef bool parse_function(const option_def *option, const char *text, void *field);
+
+/* Gives each word of a comma list to `parse`. */
+static bool parse_words(const option_def *option, const char *text, parse_function *parse,
+                        void *field)
+{
+    for (const char *rest = text;; rest++) {
+        rest += strspn(rest, " ");
+        size_t length = strcspn(rest, ",");
+        char word[64];
+        snprintf(word, sizeof word, "%.*s", (int)length, rest);
+        if (!parse(option, word, field))
+            return false;
+        rest += length;
+        if (!*rest)
+            return true;
+    }
+}
+
+static bool parse_size(const option_def *option, const char *text, sweep_size *size)
+{
+    char *end;
+    long width = strtol(text, &end, 10), height = width;
+    if (*end == 'x' || *end == 'X')
+        height = strtol(end + 1, &end, 10);
+    *size = (sweep_size){(int)width, (int)height};
+    return (!*end && width > 0 && height > 0 && width <= ROCCV_MAX_SIDE &&
+            height <= ROCCV_MAX_SIDE) ||
+           option_refuse(option, text, "a size such as 640x480, of 1 to 65500 a side");
+}
+
+static bool add_value(const option_def *option, const char *text, void *field)
+{
+    sweep_axis *axis = field;
+    if (axis->count == MAX_SWEEP_VALUES)
+        return !complain(ROCCV_BAD_USAGE, "--%s takes at most %d values", option->name,
+                         MAX_SWEEP_VALUES);
+    sweep_value *value = &axis->values[axis->count++];
+    switch ((option->offset - SETTING(axes)) / sizeof *axis) {
+    case AXIS_DEVICE: return option_device(option, text, &value->device);
+    case AXIS_SIZE: return parse_size(option, text, &value->size);
+    case AXIS_CHANNELS:
+        return strlen(text) == 1 && strchr("134", *text) ? option_int(option, text, &value->number)
+                                                         : option_refuse(option, text, "1, 3 or 4");
+    default: return (option->choices ? option_choice : option_int)(option, text, &value->number);
+    }
+}
+
+static bool option_axis(const option_def *option, const char *text, void *field)
+{
+    return parse_words(option, text, add_value, field);
+}
+
+static bool add_candidate(candidate_list *list, sweep_candidate candidate)
+{
+    if (list->count == MAX_PIPELINES)
+        return !complain(ROCCV_BAD_USAGE, "at most %d pipelines can be timed", MAX_PIPELINES);
+    list->items[list->count++] = candidate;
+    return true;
+}
+
+static bool add_pipeline(candidate_list *list, const char *text)
+{
+    roccv_error error;
+    roccv_pipeline *pipeline = roccv_pipeline_parse(text, &error);
+    if (!pipeline)
+        return !complain_of(&error);
+    roccv_pipeline_free(pipeline);
+    return add_candidate(list, (sweep_candidate){text});
+}
+
+static bool add_stage(candidate_list *list, int index)
+{
+    roccv_stage_info stage;
+    roccv_error error;
+    return roccv_describe_stage(index, &stage, &error)
+               ? add_candidate(list, (sweep_candidate){stage.name, stage.examples})
+               : !complain_of(&error);
+}
+
+static bool add_named_stage(const option_def *option, const char *name, void *list)
+{
+    roccv_error error;
+    int index = roccv_find_stage(name, &error);
+    return index >= 0 ? add_stage(list, index)
+                      : !complain(ROCCV_BAD_USAGE, "--%s: %s", option->name, error.message);
+}
+
+static bool option_stages(const option_def *option, const char *text, void *list)
+{
+    return parse_words(option, text, add_named_stage, list);
+}
+
+static bool option_pipeline(const option_def *option, const char *text, void *list)
+{
+    return option_text(option, text, &text) && add_pipeline(list, text);
+}
+
+static bool option_amount(const option_def *option, const char *text, void *field)
+{
+    char *end, expected[64];
+    double amount = *(double *)field = strtod(text, &end);
+    snprintf(expected, sizeof expected, "a number from %g to %g", option->min, option->max);
+    return (end > text && !*end && amount >= option->min && amount <= option->max) ||
+           option_refuse(option, text, expected);
+}
+
+static const option_def subject_options[] = {
+    {"pipeline", "PIPELINE", "time this one; may be repeated, and then all operands are inputs",
+     SETTING(candidates), option_pipeline, .letter = 'p'},
+    {"stages", "LIST", "time an example of each of these stages (default: of every stage)",
+     SETTING(candidates), option_stages},
+    {"from-files", NULL, "time reading and decoding the inputs too", SETTING(from_files)},
+    {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", SETTING(job.engine.cpu),
+     option_choice, .choices = roccv_cpu_names},
+    {"no-fuse", NULL, "make a pass over memory for each step", SETTING(job.engine.no_fuse)},
+    {0},
+};
+
+static const char *const dtype_names[] = {"u8", "i8", "u16", "f16", "bf16", "f32", NULL};
+static const char *const layout_names[] = {"hwc", "chw", NULL};
+
+static const option_def sweep_options[] = {
+    {"device", "LIST", "cpu, gpu, gpu:N or auto (default: the CPU, and a GPU if there is one)",
+     SETTING(axes[AXIS_DEVICE]), option_axis},
+    {"size", "LIST", "such as 224,640x480 (default 1920x1080, or the inputs' own)",
+     SETTING(axes[AXIS_SIZE]), option_axis},
+    {"dtype", "LIST", "u8 (default), i8, u16, f16, bf16 or f32", SETTING(axes[AXIS_DTYPE]),
+     option_axis, .choices = dtype_names},
+    {"channels", "LIST", "1, 3 (default) or 4", SETTING(axes[AXIS_CHANNELS]), option_axis, 1, 4},
+    {"layout", "LIST", "hwc (default) or chw", SETTING(axes[AXIS_LAYOUT]), option_axis,
+     .choices = layout_names},
+    {"batch", "LIST", "images a step (default 8 on the CPU, 64 on a GPU, 256 with inputs)",
+     SETTING(axes[AXIS_BATCH]), option_axis, 1, 1 << 20},
+    {"threads", "LIST", "worker threads (default: every core that may be used)",
+     SETTING(axes[AXIS_THREADS]), option_axis, 1, 1024},
+    {0},
+};
+
+static const option_def result_options[] = {
+    {"steps", "N", "time at most N batches a row (default 100)", SETTING(steps), option_int, 1,
+     1e6},
+    {"seconds", "S", "and begin none after S seconds (default 0.5)", SETTING(seconds),
+     option_amount, 0, 3600},
+    {"rounds", "N", "go through the sweep N times, and keep each row's best", SETTING(rounds),
+     option_int, 1, 1000},
+    {"json", "FILE", "write the results, which can be a baseline; - is standard output",
+     SETTING(json), option_text},
+    {"trace", "FILE", "write a timeline of a few more steps, which Perfetto opens", SETTING(trace),
+     option_text},
+    {"baseline", "FILE", "exit 1 if a row is slower than it is in these results", SETTING(baseline),
+     option_text},
+    {"max-regression", "PCT", "how much longer a row may take (default 10)",
+     SETTING(max_regression), option_amount, 0, 1e6},
+    {0},
+};
+
+static void default_to(sweep_axis *axis, sweep_value value)
+{
+    if (axis->count == 0)
+        axis->values[axis->count++] = value;
+}
+
+static bool has_gpu(void)
+{
+    return roccv_describe_gpu(0, &(roccv_gpu_info){0}, &(roccv_error){0});
+}
+
+/* A GPU that is missing is found out now, not after all the CPU's rows. */
+static int resolve_devices(sweep_axis *devices)
+{
+    if (devices->count == 0)
+        *devices = (sweep_axis){has_gpu() ? 2 : 1,
+                                {{.device = {ROCCV_DEVICE_CPU}}, {.device = {ROCCV_DEVICE_GPU}}}};
+    for (int i = 0; i < devices->count; i++) {
+        roccv_device *device = &devices->values[i].device;
+        roccv_error error;
+        if (device->kind == ROCCV_DEVICE_AUTO)
+            device->kind = has_gpu() ? ROCCV_DEVICE_GPU : ROCCV_DEVICE_CPU;
+        if (device->kind == ROCCV_DEVICE_GPU &&
+            !roccv_describe_gpu(device->index, &(roccv_gpu_info){0}, &error))
+            return complain_of(&error);
+    }
+    return ROCCV_OK;
+}
+
+static bool decoder_gives(const sweep_settings *settings)
+{
+    const sweep_axis *types = &settings->axes[AXIS_DTYPE];
+    for (int i = 0; i < types->count; i++)
+        if (types->values[i].number != TYPE_U8 && types->values[i].number != TYPE_F32)
+            return false;
+    return settings->axes[AXIS_SIZE].count == 0 && settings->axes[AXIS_LAYOUT].count == 0;
+}
+
+static int complete_settings(sweep_settings *settings, operand_list operands)
+{
+    candidate_list *candidates = &settings->candidates;
+    int first_input = candidates->count == 0 && operands.count > 0;
+    if (first_input && !add_pipeline(candidates, operands.words[0]))
+        return ROCCV_BAD_USAGE;
+    for (int i = 0, count = candidates->count ? 0 : roccv_stage_count(); i < count; i++)
+        if (!add_stage(candidates, i))
+            return ROCCV_MACHINE_FAILED;
+    settings->job.inputs.paths = operands.words + first_input;
+    settings->job.inputs.path_count = (size_t)(operands.count - first_input);
+
+    if (settings->from_files && settings->job.inputs.path_count == 0)
+        return usage_error(&command_bench, "--from-files needs inputs");
+    if (settings->from_files && !decoder_gives(settings))
+        return usage_error(&command_bench, "--from-files times the files as they are: it takes no "
+                                           "--size or --layout, and --dtype only as u8 or f32");
+    if (settings->max_regression >= 0 && !settings->baseline)
+        return usage_error(&command_bench, "--max-regression needs --baseline");
+    if (settings->max_regression < 0)
+        settings->max_regression = DEFAULT_MAX_REGRESSION;
+    if (settings->job.inputs.path_count == 0)
+        default_to(&settings->axes[AXIS_SIZE],
+                   (sweep_value){.size = {DEFAULT_WIDTH, DEFAULT_HEIGHT}});
+    default_to(&settings->axes[AXIS_CHANNELS], (sweep_value){3});
+    return resolve_devices(&settings->axes[AXIS_DEVICE]);
+}
+
+/* One round prints its rows as it goes. More are printed when the best of each is known. */
+static int measure(sweep_state *sweep)
+{
+    int status = ROCCV_OK, rounds = sweep->settings->rounds;
+    for (int round = 0; round < rounds && status == ROCCV_OK; round++)
+        status = sweep_pass(sweep);
+    if (rounds > 1 && status == ROCCV_OK) {
+        print_heading(sweep);
+        for (size_t i = 0; i < sweep->row_count; i++)
+            if (sweep->rows[i].text)
+                print_row(sweep, &sweep->rows[i]);
+    }
+    return status;
+}
+
+static int run_sweep(const sweep_settings *settings, const cJSON *baseline)
+{
+    sweep_state sweep;
+    int status = sweep_open(&sweep, settings);
+    status = status == ROCCV_OK ? measure(&sweep) : status;
+    if (status == ROCCV_OK) {
+        status = baseline ? gate_check(&sweep, baseline) : ROCCV_OK;
+        if (settings->json)
+            status = imax(status, write_results(&sweep, settings->json));
+    }
+    if (sweep.trace.stream || sweep.trace.failed)
+        status = imax(status, trace_write(&sweep.trace, settings->trace));
+    sweep_close(&sweep);
+    return imax(status, sweep.status);
+}
+
+static int run(int argc, char **argv)
+{
+    sweep_settings settings = {
+        .steps = DEFAULT_STEPS, .rounds = 1, .seconds = DEFAULT_SECONDS, .max_regression = -1};
+    const option_group groups[] = {
+        {"What is timed", subject_options, &settings},
+        {NULL, seed_options, &settings.job},
+        {"The sweep (each takes a comma list)", sweep_options, &settings},
+        {"Measuring and results", result_options, &settings},
+        {0}};
+    operand_list operands;
+    int status = options_parse(&command_bench, groups, argc, argv, &operands);
+    if (status != KEEP_GOING)
+        return status;
+    status = complete_settings(&settings, operands);
+    if (status != ROCCV_OK)
+        return status;
+    cJSON *baseline = settings.baseline ? baseline_load(&settings) : NULL;
+    if (settings.baseline && !baseline)
+        return ROCCV_BAD_USAGE;
+    status = run_sweep(&settings, baseline);
+    cJSON_Delete(baseline);
+    return status;
+}
+
+const command command_bench = {"bench", "[PIPELINE] [INPUT...]",
+                               "time pipelines, or every stage, and catch slowdowns", run};

@@ -1,0 +1,168 @@
+/* The regression gate. Other programs can only slow a row down, so it is judged by its least
+ * disturbed batches, and fails only if it is slow every time that it is measured. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/bench/sweep.h"
+
+enum { BASELINE_FORMAT = 1, MOST_RETRIES = 8 };
+
+static const cJSON *field(const cJSON *object, const char *name)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, name);
+}
+
+static double number_or(const cJSON *object, const char *name, double fallback)
+{
+    return cJSON_IsNumber(field(object, name)) ? field(object, name)->valuedouble : fallback;
+}
+
+static cJSON *read_json(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    if (!file) {
+        complain(ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+        return NULL;
+    }
+    char *text = NULL;
+    size_t capacity = 0;
+    cJSON *json = getdelim(&text, &capacity, '\0', file) > 0 ? cJSON_Parse(text) : NULL;
+    free(text);
+    fclose(file);
+    if (!json)
+        complain(ROCCV_BAD_USAGE, "%s is not JSON; 'roccv bench --json' writes a baseline", path);
+    return json;
+}
+
+static bool is_baseline(const cJSON *json, const char *path)
+{
+    double format = number_or(json, "roccv_bench", 0);
+    if (format > BASELINE_FORMAT)
+        return !complain(ROCCV_BAD_USAGE, "%s was written by a newer roccv (format %g)", path,
+                         format);
+    if (format < 1 || !cJSON_IsArray(field(json, "results")))
+        return !complain(ROCCV_BAD_USAGE, "%s is not a baseline; 'roccv bench --json' writes one",
+                         path);
+    const cJSON *row;
+    cJSON_ArrayForEach(
+        row, field(json,
+                   "results")) if (!(number_or(row, "images_per_s", 0) > 0 &&
+                                     number_or(row, "peak_ratio", 1) >
+                                         0)) return !complain(ROCCV_BAD_USAGE,
+                                                              "%s is damaged: a result has no rate",
+                                                              path);
+    return true;
+}
+
+/* A GPU that only one of the two used is left to the matching of rows. */
+static bool is_same_model(const cJSON *then, const cJSON *now, const char *part, const char *path)
+{
+    const char *old = cJSON_GetStringValue(field(then, part));
+    const char *new = cJSON_GetStringValue(field(now, part));
+    if (old && new ? strcmp(old, new) == 0 : strcmp(part, "gpu") == 0)
+        return true;
+    return !complain(ROCCV_BAD_USAGE,
+                     "%s is from another machine: its %s is '%s', and this is '%s'", path, part,
+                     old ? old : "not given", new);
+}
+
+cJSON *baseline_load(const sweep_settings *settings)
+{
+    const char *path = settings->baseline;
+    cJSON *json = read_json(path), *machine = sweep_machine(settings);
+    bool usable = json && is_baseline(json, path) &&
+                  is_same_model(field(json, "machine"), machine, "cpu", path) &&
+                  is_same_model(field(json, "machine"), machine, "gpu", path);
+    cJSON_Delete(machine);
+    if (usable)
+        return json;
+    cJSON_Delete(json);
+    return NULL;
+}
+
+/* The old text is parsed, in case the usual spelling has changed since. */
+static bool is_same_pipeline(const cJSON *old, const cJSON *new)
+{
+    roccv_pipeline *pipeline =
+        cJSON_IsString(old) ? roccv_pipeline_parse(old->valuestring, &(roccv_error){0}) : NULL;
+    bool same = pipeline && strcmp(roccv_pipeline_text(pipeline), new->valuestring) == 0;
+    roccv_pipeline_free(pipeline);
+    return same;
+}
+
+/* A field that an older baseline lacks tells no rows apart. */
+static bool matches(const cJSON *old, const cJSON *identity)
+{
+    const cJSON *pipeline = field(identity, "pipeline"), *item;
+    cJSON_ArrayForEach(
+        item, identity) if (item != pipeline && field(old, item->string) &&
+                            !cJSON_Compare(item, field(old, item->string), true)) return false;
+    return pipeline && is_same_pipeline(field(old, "pipeline"), pipeline);
+}
+
+static const cJSON *find_match(const sweep_state *sweep, const sweep_row *row,
+                               const cJSON *baseline)
+{
+    cJSON *identity = row_identity(sweep, row);
+    const cJSON *old;
+    cJSON_ArrayForEach(old, field(baseline, "results")) if (matches(old, identity)) break;
+    cJSON_Delete(identity);
+    return old;
+}
+
+/* How much longer the same work takes. */
+static double slowdown_pct(const sweep_row *row, const cJSON *old)
+{
+    double old_peak = number_or(old, "images_per_s", 0) * number_or(old, "peak_ratio", 1);
+    return 100 * (old_peak / peak_rate(&row->timing) - 1);
+}
+
+/* The noisier of two measurements must not blind the gate, so the quieter one counts. */
+static double allowance_pct(const sweep_state *sweep, const sweep_row *row, const cJSON *old)
+{
+    return fmax(sweep->settings->max_regression,
+                fmin(row->timing.noise_pct, number_or(old, "noise_pct", 0)));
+}
+
+static size_t mark_suspects(sweep_state *sweep, const cJSON *baseline)
+{
+    size_t suspects = 0;
+    for (sweep_row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
+        const cJSON *old = row->text && row->wanted ? find_match(sweep, row, baseline) : NULL;
+        row->wanted = old && slowdown_pct(row, old) > allowance_pct(sweep, row, old);
+        suspects += row->wanted;
+    }
+    return suspects;
+}
+
+static int give_verdict(const sweep_state *sweep, const cJSON *baseline, size_t slower)
+{
+    size_t matched = 0;
+    for (const sweep_row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
+        const cJSON *old = row->text ? find_match(sweep, row, baseline) : NULL;
+        matched += old != NULL;
+        if (row->text && !old)
+            complain(ROCCV_OK, "not in the baseline: %s", title_of(row).text);
+        else if (row->wanted)
+            complain(ROCCV_BAD_INPUT, "%.0f%% slower (%.0f%% is allowed): %s",
+                     slowdown_pct(row, old), allowance_pct(sweep, row, old), title_of(row).text);
+    }
+    const char *path = sweep->settings->baseline;
+    if (matched == 0)
+        return complain(ROCCV_BAD_USAGE, "no row matches one in %s, so nothing was compared", path);
+    return complain(slower ? ROCCV_BAD_INPUT : ROCCV_OK, "%zu of %zu rows are slower than in %s",
+                    slower, matched, path);
+}
+
+int gate_check(sweep_state *sweep, const cJSON *baseline)
+{
+    size_t suspects = mark_suspects(sweep, baseline);
+    for (int retry = 0; suspects > 0 && retry < MOST_RETRIES; retry++) {
+        complain(ROCCV_OK, "measuring %zu suspect row%s again", suspects, suspects == 1 ? "" : "s");
+        int status = sweep_pass(sweep);
+        if (status != ROCCV_OK)
+            return status;
+        suspects = mark_suspects(sweep, baseline);
+    }
+    return give_verdict(sweep, baseline, suspects);
+}
