@@ -7,6 +7,7 @@
 #include "kernels/portable.h"
 
 enum { JPEG_BLOCK = 8, JPEG_COEFFICIENTS = 64, DCT_CONSTANT_BITS = 13, DCT_EXTRA_BITS = 2 };
+enum { JPEG_RECIPROCAL_BITS = 19 };
 
 typedef struct {
     bool subsampled; /* 4:2:0 rather than 4:4:4 */
@@ -124,10 +125,18 @@ INLINE void dct_forward(int32_t *v, ptrdiff_t stride, bool first_pass)
         v[(2 * i + 1) * stride] = descale(odd[i], bits);
 }
 
-/* What a decoder gets back for a coefficient of dct_forward(): halves round away from zero. */
-INLINE int32_t jpeg_quantize(int32_t coefficient, int32_t step)
+/* Multiplying by this divides exactly up to 2^19 / 255 = 2056, and no dividend is much above 1024
+ * and half a step. */
+INLINE int32_t jpeg_reciprocal(int32_t step)
 {
-    int32_t size = ((coefficient < 0 ? -coefficient : coefficient) + 4 * step) / (8 * step) * step;
+    return ceil_div(1 << JPEG_RECIPROCAL_BITS, step);
+}
+
+/* What a decoder gets back for a coefficient of dct_forward(): halves round away from zero. */
+INLINE int32_t jpeg_quantize(int32_t coefficient, int32_t step, int32_t reciprocal)
+{
+    int32_t dividend = ((coefficient < 0 ? -coefficient : coefficient) + 4 * step) >> 3;
+    int32_t size = (dividend * reciprocal >> JPEG_RECIPROCAL_BITS) * step;
     return coefficient < 0 ? -size : size;
 }
 

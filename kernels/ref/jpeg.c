@@ -57,7 +57,7 @@ static void distort_block(const image_step *step, const image_view *plane, int l
     for (int column = 0; column < JPEG_BLOCK; column++)
         dct_forward(block + column, JPEG_BLOCK, false);
     for (int i = 0; i < JPEG_COEFFICIENTS; i++)
-        block[i] = jpeg_quantize(block[i], steps[i]);
+        block[i] = jpeg_quantize(block[i], steps[i], jpeg_reciprocal(steps[i]));
     for (int column = 0; column < JPEG_BLOCK; column++)
         dct_inverse(block + column, JPEG_BLOCK, true);
     for (ptrdiff_t row = 0; row < JPEG_BLOCK; row++)
