@@ -59,8 +59,9 @@ static int program_stride(const axis_weights *weights)
 across_pass across_lay_out(const image_step *step, workspace_cursor *memory)
 {
     image_shape shape = step->src.shape;
-    across_pass pass = {weights_lay_out(step, false, memory), shape.channels,
-                        type_size(shape.type)};
+    across_pass pass = {.weights = weights_lay_out(step, false, memory),
+                        .channels = shape.channels,
+                        .element_bytes = type_size(shape.type)};
     use_lanes(&pass, most_lanes(&pass, spread_bound));
     pass.offsets = workspace_take(memory, sizeof(int) * WINDOWS * pass.vectors);
     pass.program =
@@ -112,7 +113,6 @@ static void write_program(across_pass *pass, bool mirror)
     }
 }
 
-/* With two windows to a vector, closes the gap that unused lanes leave between them. */
 static byte_vector closing_picks(int lanes_used)
 {
     uint8_t picks[VECTOR_BYTES];

@@ -16,14 +16,13 @@
 enum { ACROSS_ROWS = 4 };
 
 typedef struct {
+    byte_vector closing; /* picks that close the gap between two windows' results */
     axis_weights weights;
     int channels, element_bytes;
     int lanes_used;      /* of each window */
     int vectors;         /* in a row of the result */
     int *offsets;        /* of each window in the source row, in bytes */
     int_vector *program; /* for each vector: its picks, then its terms, limb after limb */
-
-    byte_vector closing;
 
     /* The other vectors would read beyond the end of a row, so they read a copy of its tail. */
     int safe_first, safe_end;

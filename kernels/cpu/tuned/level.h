@@ -36,8 +36,7 @@ INLINE void *workspace_take(workspace_cursor *cursor, size_t bytes)
     return memory;
 }
 
-/* Call it from INLINE or from code with effects: GCC drops calls to a function that only
- * prefetches. */
+/* Any address will do. Beware that GCC drops calls to a function that does nothing else. */
 INLINE void prefetch(const uint8_t *memory, size_t bytes)
 {
     for (size_t i = 0; i < bytes; i += CACHE_LINE)

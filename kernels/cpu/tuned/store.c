@@ -59,8 +59,8 @@ static bool streaming_pays(const row_store *store)
     size_t edges = (uintptr_t)dst->data | dst->row_stride | shape_row_bytes(dst->shape) |
                    (dst->shape.planar ? dst->plane_stride : 0);
     bool is_light = !store->transforms || (store->looks_up && !store->by_planes);
-    return CAN_STREAM && edges % STREAM_ALIGNMENT == 0 &&
-           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && is_light;
+    return edges % STREAM_ALIGNMENT == 0 && is_light &&
+           shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && CAN_STREAM;
 }
 
 void store_open(row_store *store, const image_step *step)
