@@ -4,20 +4,31 @@
 
 enum { LEAST_STREAMED_BYTES = 4 << 20 };
 
-/* Whether interleaved elements can go through the operation as if they were all one channel. */
-static bool treats_channels_alike(const point_op *op, int channels)
+static bool has_equal_parameters(const point_op *op, int channels)
 {
-    if (op->code >= POINT_FIRST_MIXING || op->code == POINT_LOOK_UP ||
-        op->skip_channel & ((1 << channels) - 1))
-        return false;
-    if (op->code == POINT_QUANTIZE || op->code == POINT_BRIGHTNESS || op->code == POINT_CONTRAST)
-        return true;
     for (int c = 1; c < channels; c++)
         if (float_bits(op->a[c]) != float_bits(op->a[0]) ||
             float_bits(op->b[c]) != float_bits(op->b[0]) ||
             float_bits(op->c[c]) != float_bits(op->c[0]))
             return false;
     return true;
+}
+
+/* Whether interleaved elements can go through the operation as if they were all one channel. That
+ * only saves splitting and merging them, so no is always a safe answer. */
+static bool treats_channels_alike(const point_op *op, int channels)
+{
+    if (op->skip_channel & ((1 << channels) - 1))
+        return false;
+    switch (op->code) {
+    case POINT_QUANTIZE:
+    case POINT_BRIGHTNESS:
+    case POINT_CONTRAST: return true;
+    case POINT_LINEAR:
+    case POINT_LINEAR_ABS:
+    case POINT_NORMALIZE: return has_equal_parameters(op, channels);
+    default: return false;
+    }
 }
 
 static bool chain_treats_channels_alike(const image_step *step)
