@@ -136,6 +136,26 @@ INLINE float_vector vector_fma(float_vector a, float_vector b, float_vector sum)
 #endif
 }
 
+/* The lesser of each pair of u8 or f32 elements, or the greater. */
+INLINE byte_vector vector_extreme(byte_vector a, byte_vector b, int type, bool greater)
+{
+    float_vector x = (float_vector)a, y = (float_vector)b;
+#ifdef X86
+    if (type == TYPE_F32)
+        return (byte_vector)(greater ? X86(max_ps)(x, y) : X86(min_ps)(x, y));
+    return (byte_vector)(greater ? X86(max_epu8)((native_vector)a, (native_vector)b)
+                                 : X86(min_epu8)((native_vector)a, (native_vector)b));
+#else
+#ifdef __aarch64__
+    if (type == TYPE_U8)
+        return (byte_vector)(greater ? vmaxq_u8(a, b) : vminq_u8(a, b));
+#endif
+    byte_vector first = type == TYPE_F32 ? (byte_vector)(greater ? x > y : x < y)
+                                         : (byte_vector)(greater ? a > b : a < b);
+    return (a & first) | (b & ~first);
+#endif
+}
+
 /* Rounds to integers that saturate to round_to_type(values, TYPE_U8). */
 INLINE int_vector vector_round_for_u8(float_vector values)
 {
