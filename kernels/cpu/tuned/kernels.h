@@ -7,9 +7,19 @@ void LEVELED(point)(const image_step *step, void *workspace);
 void LEVELED(transpose)(const image_step *step, void *workspace);
 void LEVELED(pad)(const image_step *step, void *workspace);
 void LEVELED(luma_sum)(const image_step *step, void *workspace);
+void LEVELED(combine)(const image_step *step, void *workspace);
 
 size_t LEVELED(resample_workspace)(const image_step *step);
 void LEVELED(resample)(const image_step *step, void *workspace);
 
 size_t LEVELED(filter_workspace)(const image_step *step);
 void LEVELED(filter)(const image_step *step, void *workspace);
+
+size_t LEVELED(box_workspace)(const image_step *step);
+void LEVELED(box)(const image_step *step, void *workspace);
+
+size_t LEVELED(median_workspace)(const image_step *step);
+void LEVELED(median)(const image_step *step, void *workspace);
+
+size_t LEVELED(morphology_workspace)(const image_step *step);
+void LEVELED(morphology)(const image_step *step, void *workspace);

@@ -10,4 +10,9 @@ const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_RESAMPLE] = {LEVELED(resample), LEVELED(resample_workspace)},
     [PRIMITIVE_FILTER] = {LEVELED(filter), LEVELED(filter_workspace)},
     [PRIMITIVE_LUMA_SUM] = {LEVELED(luma_sum), NULL},
+    [PRIMITIVE_BOX] = {LEVELED(box), LEVELED(box_workspace)},
+    [PRIMITIVE_MEDIAN] = {LEVELED(median), LEVELED(median_workspace)},
+    [PRIMITIVE_ERODE] = {LEVELED(morphology), LEVELED(morphology_workspace)},
+    [PRIMITIVE_DILATE] = {LEVELED(morphology), LEVELED(morphology_workspace)},
+    [PRIMITIVE_COMBINE] = {LEVELED(combine), NULL},
 }};
