@@ -23,3 +23,11 @@ void LEVELED(median)(const image_step *step, void *workspace);
 
 size_t LEVELED(morphology_workspace)(const image_step *step);
 void LEVELED(morphology)(const image_step *step, void *workspace);
+
+void LEVELED(histogram)(const image_step *step, void *workspace);
+
+size_t LEVELED(tone_tiles_workspace)(const image_step *step);
+void LEVELED(tone_tiles)(const image_step *step, void *workspace);
+
+size_t LEVELED(jpeg_workspace)(const image_step *step);
+void LEVELED(jpeg)(const image_step *step, void *workspace);
