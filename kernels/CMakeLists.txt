@@ -10,7 +10,7 @@ function(add_cpu_level level)
     # Threading jumps turns chains of selections into branches that GCC cannot then vectorise.
     target_compile_options(roccv_${level} PRIVATE ${ARGN} $<$<C_COMPILER_ID:GNU>:-fno-thread-jumps>)
     # Unrolled loops with a check on every access take minutes to compile.
-    target_compile_options(roccv_${level} PRIVATE $<$<BOOL:${ROCCV_SANITIZE}>:-O1>)
+    target_compile_options(roccv_${level} PRIVATE "$<$<BOOL:${ROCCV_SANITIZE}>:-O1;-g1>")
     target_sources(roccv_kernels PRIVATE $<TARGET_OBJECTS:roccv_${level}>)
 endfunction()
 

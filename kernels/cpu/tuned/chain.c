@@ -40,6 +40,12 @@ INLINE void run_typed(const pass *p, int code, int type)
         run_on_pixels(*p, code, type);
 }
 
+/* Right for any operation, but with the switches inside the loop. */
+static void run_unspecialised(const pass *p)
+{
+    run_typed(p, p->op.code, p->op.type);
+}
+
 /* Stages compute in u8 or f32, so those two get loops of their own. */
 INLINE void run_code(const pass *p, int code)
 {
@@ -48,7 +54,7 @@ INLINE void run_code(const pass *p, int code)
     else if (p->op.type == TYPE_F32)
         run_typed(p, code, TYPE_F32);
     else
-        run_typed(p, code, p->op.type);
+        run_unspecialised(p);
 }
 
 /* This is how types change. Storing rounds, so the last of a chain need not. */
@@ -69,7 +75,7 @@ static void run_op(const pass *p, bool is_last)
 {
     switch (p->op.code) {
     case POINT_LINEAR: run_linear(p, is_last); break;
-    case POINT_QUANTIZE: run_code(p, POINT_QUANTIZE); break;
+    case POINT_QUANTIZE: run_typed(p, POINT_QUANTIZE, p->op.type); break;
     case POINT_NORMALIZE: run_code(p, POINT_NORMALIZE); break;
     case POINT_BRIGHTNESS: run_code(p, POINT_BRIGHTNESS); break;
     case POINT_CONTRAST: run_code(p, POINT_CONTRAST); break;
@@ -82,7 +88,7 @@ static void run_op(const pass *p, bool is_last)
     case POINT_TO_GRAY: run_code(p, POINT_TO_GRAY); break;
     case POINT_TO_YCRCB: run_code(p, POINT_TO_YCRCB); break;
     case POINT_FROM_YCRCB: run_code(p, POINT_FROM_YCRCB); break;
-    default: run_typed(p, p->op.code, p->op.type); break;
+    default: run_unspecialised(p); break;
     }
 }
 

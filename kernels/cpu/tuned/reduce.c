@@ -38,24 +38,18 @@ static int64_t sum_bytes(const uint8_t *bytes, int count)
 /* The luma of u8 is a small whole number already. */
 static int64_t sum_whole_luma(row_planes planes, int count)
 {
-    int_vector sums = {0};
-    for (int i = 0; i < count; i += LANES) {
-        float rgb[3][LANES];
-        int32_t luma[LANES];
+    int32_t sum = 0;
+    for (int start = 0; start < count; start += BLOCK) {
+        _Alignas(CACHE_LINE) float rgb[3][BLOCK];
         for (int c = 0; c < 3; c++)
-            vector_store(rgb[c], (byte_vector)vector_load_u8(plane_of(planes, c) + i));
-#pragma GCC unroll 1
-        for (int j = 0; j < LANES; j++) {
-            int32_t whole = (int32_t)color_luma(rgb[0][j], rgb[1][j], rgb[2][j], TYPE_U8);
-            luma[j] = j < count - i ? whole : 0;
+            for (int i = 0; i < BLOCK; i += LANES)
+                vector_store(rgb[c] + i,
+                             (byte_vector)vector_load_u8(plane_of(planes, c) + start + i));
+        for (int i = 0; i < BLOCK; i++) {
+            int32_t luma = (int32_t)color_luma(rgb[0][i], rgb[1][i], rgb[2][i], TYPE_U8);
+            sum += i < count - start ? luma : 0;
         }
-        sums += (int_vector)vector_load(luma);
     }
-    int32_t lanes[LANES], sum = 0;
-    vector_store(lanes, (byte_vector)sums);
-#pragma GCC unroll 1
-    for (int j = 0; j < LANES; j++)
-        sum += lanes[j];
     return sum;
 }
 
