@@ -58,25 +58,35 @@ INLINE uint32_t color_opencv_gray(uint32_t red, uint32_t green, uint32_t blue)
     return (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15;
 }
 
-/* `value` plus a correction in 16384ths, rounded half up to u8. Floats hold all of it exactly. */
-INLINE float color_corrected(float value, float correction)
+/* A sum with weights in 16384ths, rounded half up. The weights go in two halves, which keeps the
+ * sums of YCrCb within 16 bits, where vectors have twice the lanes. */
+INLINE int16_t color_weighted(int a, int a_weight, int b, int b_weight, int c, int c_weight)
 {
-    return fclamp(value + floorf(fmaf(correction, 0x1p-14f, 0.5f)), 0, 255);
+    int16_t low = (int16_t)(a * (a_weight & 127) + b * (b_weight & 127) + c * (c_weight & 127));
+    int16_t high = (int16_t)(a * (a_weight >> 7) + b * (b_weight >> 7) + c * (c_weight >> 7));
+    return (int16_t)((int16_t)(high + (low >> 7) + 64) >> 7);
+}
+
+/* `value` plus such a sum of two terms, saturated. */
+INLINE uint8_t color_corrected(int value, int a, int a_weight, int b, int b_weight)
+{
+    return (uint8_t)iclamp((int16_t)(value + color_weighted(a, a_weight, b, b_weight, 0, 0)), 0,
+                           255);
 }
 
 /* OpenCV's RGB2YCrCb on u8, and its YCrCb2RGB. */
-INLINE void color_to_ycrcb(float *pixel)
+INLINE void color_to_ycrcb(uint8_t *pixel)
 {
-    float luma = color_corrected(0, fmaf(pixel[0], 4899, fmaf(pixel[1], 9617, pixel[2] * 1868)));
-    pixel[1] = color_corrected(128, (pixel[0] - luma) * 11682);
-    pixel[2] = color_corrected(128, (pixel[2] - luma) * 9241);
-    pixel[0] = luma;
+    int luma = color_weighted(pixel[0], 4899, pixel[1], 9617, pixel[2], 1868);
+    pixel[1] = color_corrected(128, pixel[0] - luma, 11682, 0, 0);
+    pixel[2] = color_corrected(128, pixel[2] - luma, 9241, 0, 0);
+    pixel[0] = (uint8_t)luma;
 }
 
-INLINE void color_from_ycrcb(float *pixel)
+INLINE void color_from_ycrcb(uint8_t *pixel)
 {
-    float luma = pixel[0], red = pixel[1] - 128, blue = pixel[2] - 128;
-    pixel[0] = color_corrected(luma, red * 22987);
-    pixel[1] = color_corrected(luma, fmaf(red, -11698, blue * -5636));
-    pixel[2] = color_corrected(luma, blue * 29049);
+    int luma = pixel[0], red = pixel[1] - 128, blue = pixel[2] - 128;
+    pixel[0] = color_corrected(luma, red, 22987, 0, 0);
+    pixel[1] = color_corrected(luma, red, -11698, blue, -5636);
+    pixel[2] = color_corrected(luma, blue, 29049, 0, 0);
 }

@@ -58,6 +58,17 @@ INLINE bool point_ops_mix_channels(const point_op *ops, int count)
     return false;
 }
 
+/* The operations that are defined on the first three channels of u8. */
+INLINE void point_mix_bytes(int code, uint8_t *pixel)
+{
+    if (code == POINT_TO_GRAY)
+        pixel[0] = (uint8_t)color_opencv_gray(pixel[0], pixel[1], pixel[2]);
+    else if (code == POINT_TO_YCRCB)
+        color_to_ycrcb(pixel);
+    else
+        color_from_ycrcb(pixel);
+}
+
 /* In the next two functions `code` and `type` are the operation's own, given apart so that a
  * caller can make them constants, and so take the switches out of its loop. */
 
@@ -111,10 +122,16 @@ INLINE void point_mix(int code, int type, const point_op *op, float *pixel)
         }
         break;
     case POINT_TO_GRAY:
-        pixel[0] = (float)(int)color_opencv_gray((int)pixel[0], (int)pixel[1], (int)pixel[2]);
+    case POINT_TO_YCRCB:
+    case POINT_FROM_YCRCB: {
+        uint8_t bytes[3];
+        for (int c = 0; c < 3; c++)
+            bytes[c] = (uint8_t)(int)pixel[c];
+        point_mix_bytes(code, bytes);
+        for (int c = 0; c < 3; c++)
+            pixel[c] = bytes[c];
         break;
-    case POINT_TO_YCRCB: color_to_ycrcb(pixel); break;
-    case POINT_FROM_YCRCB: color_from_ycrcb(pixel); break;
+    }
     default: break;
     }
 }

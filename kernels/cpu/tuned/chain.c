@@ -1,5 +1,6 @@
 #include "kernels/cpu/tuned/chain.h"
 
+#include "kernels/cpu/tuned/lookup.h"
 #include "kernels/cpu/tuned/row.h"
 
 typedef struct {
@@ -70,6 +71,20 @@ static void run_linear(const pass *p, bool is_last)
     }
 }
 
+/* Shuffles look up bytes, where a compiler would load each value by itself. */
+static void run_look_up(const pass *p)
+{
+    for (int plane = 0; plane < p->planes; plane++) {
+        _Alignas(CACHE_LINE) uint8_t before[CHUNK], after[CHUNK];
+        int channel = p->first_channel + plane;
+        if (p->op.skip_channel >> channel & 1)
+            continue;
+        row_from_floats(before, p->chunk->plane[plane], p->count, TYPE_U8);
+        lookup_curve(&p->op, channel, after, before, p->count);
+        row_to_floats(p->chunk->plane[plane], after, p->count, TYPE_U8);
+    }
+}
+
 /* A code works without a line here, and is vectorised with one. */
 static void run_op(const pass *p, bool is_last)
 {
@@ -84,10 +99,10 @@ static void run_op(const pass *p, bool is_last)
     case POINT_PREMULTIPLY: run_code(p, POINT_PREMULTIPLY); break;
     case POINT_UNPREMULTIPLY: run_code(p, POINT_UNPREMULTIPLY); break;
     case POINT_LINEAR_ABS: run_code(p, POINT_LINEAR_ABS); break;
-    case POINT_LOOK_UP: run_code(p, POINT_LOOK_UP); break;
-    case POINT_TO_GRAY: run_code(p, POINT_TO_GRAY); break;
-    case POINT_TO_YCRCB: run_code(p, POINT_TO_YCRCB); break;
-    case POINT_FROM_YCRCB: run_code(p, POINT_FROM_YCRCB); break;
+    case POINT_LOOK_UP: run_look_up(p); break;
+    case POINT_TO_GRAY: run_typed(p, POINT_TO_GRAY, TYPE_U8); break;
+    case POINT_TO_YCRCB: run_typed(p, POINT_TO_YCRCB, TYPE_U8); break;
+    case POINT_FROM_YCRCB: run_typed(p, POINT_FROM_YCRCB, TYPE_U8); break;
     default: run_unspecialised(p); break;
     }
 }

@@ -17,3 +17,12 @@ void lookup_open(lookup_table *table, const void *entries, int size);
 
 /* `count` is BLOCK or more. */
 void lookup_row(const lookup_table *table, void *to, const uint8_t *from, int count);
+
+/* POINT_LOOK_UP on one channel. */
+INLINE void lookup_curve(const point_op *op, int channel, uint8_t *to, const uint8_t *from,
+                         int count)
+{
+    lookup_table table;
+    lookup_open(&table, (const uint8_t *)op->data + channel * LOOKUP_ENTRIES, 1);
+    lookup_row(&table, to, from, count);
+}

@@ -2,6 +2,8 @@
  * with nothing to do are skipped, and the last that remains writes straight to `dst`. */
 #include "kernels/cpu/tuned/store.h"
 
+#include "kernels/cpu/tuned/bytes.h"
+
 enum { LEAST_STREAMED_BYTES = 4 << 20 };
 
 static bool has_equal_parameters(const point_op *op, int channels)
@@ -81,6 +83,7 @@ void store_open(row_store *store, const image_step *step)
     store->transforms = step->op_count > 0 || from.type != to.type;
     store->plain = !store->transforms && !step->mirror && from.planar == to.planar;
     store->looks_up = store->transforms && table_pays(step);
+    store->in_bytes = bytes_can_run(step);
     store->by_planes = to.planar || !chain_treats_channels_alike(step);
     store->streams = streaming_pays(store);
     store->piece = PIECE_BYTES / imax(type_size(from.type), type_size(to.type));
@@ -134,12 +137,14 @@ static void transform(row_store *store, row_planes to, row_planes from, int coun
     int from_planes = store->by_planes ? store->step->src.shape.channels : 1;
     int to_planes = store->by_planes ? store->step->dst.shape.channels : 1;
     int elements = store->by_planes ? count : count * store->step->src.shape.channels;
-    if (!store->looks_up) {
+    _Static_assert((int)PIECE_BYTES <= MOST_BYTE_PIXELS, "a piece goes through at once");
+    if (store->looks_up)
+        for (int c = 0; c < to_planes; c++)
+            lookup_row(&store->tables[c], plane_of(to, c), plane_of(from, c), elements);
+    else if (store->in_bytes)
+        bytes_run(store->step, to, from, count);
+    else
         run_chain(store, to, to_planes, from, from_planes, elements);
-        return;
-    }
-    for (int c = 0; c < to_planes; c++)
-        lookup_row(&store->tables[c], plane_of(to, c), plane_of(from, c), elements);
 }
 
 /* `count` is from BLOCK to `piece`. */

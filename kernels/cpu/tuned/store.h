@@ -30,6 +30,7 @@ typedef struct {
     bool plain;      /* the pixels are only copied */
     bool transforms; /* their values or their type change */
     bool looks_up;   /* by tables, and not by running the chain */
+    bool in_bytes;   /* by bytes_run(), likewise */
     bool by_planes;  /* with the channels apart, whatever the layouts */
     bool streams;    /* writes past the caches */
     int piece;       /* in pixels */

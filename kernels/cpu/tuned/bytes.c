@@ -1,0 +1,84 @@
+#include "kernels/cpu/tuned/bytes.h"
+
+#include "kernels/cpu/tuned/lookup.h"
+
+enum { COLORS = 3 };
+
+typedef struct {
+    uint8_t *plane[MAX_CHANNELS];
+} byte_planes;
+
+bool bytes_can_run(const image_step *step)
+{
+    for (const point_op *op = step->ops; op < step->ops + step->op_count; op++)
+        if (op->code != POINT_LOOK_UP && op->code != POINT_TO_GRAY && op->code != POINT_TO_YCRCB &&
+            op->code != POINT_FROM_YCRCB)
+            return false;
+    return step->src.shape.type == TYPE_U8 && step->dst.shape.type == TYPE_U8 &&
+           point_ops_mix_channels(step->ops, step->op_count);
+}
+
+/* The planes are parameters of their own, as only those can be `restrict`. */
+INLINE void mix_as(int code, uint8_t *restrict first, uint8_t *restrict second,
+                   uint8_t *restrict third, byte_planes from, int count)
+{
+    for (ptrdiff_t x = 0; x < count; x = next_block(x, count))
+        for (ptrdiff_t i = 0; i < BLOCK; i++) {
+            uint8_t pixel[] = {from.plane[0][x + i], from.plane[1][x + i], from.plane[2][x + i]};
+            point_mix_bytes(code, pixel);
+            first[x + i] = pixel[0];
+            if (code != POINT_TO_GRAY) {
+                second[x + i] = pixel[1];
+                third[x + i] = pixel[2];
+            }
+        }
+}
+
+static void mix(int code, byte_planes *pixels, byte_planes to, int count)
+{
+    if (code == POINT_TO_GRAY)
+        mix_as(POINT_TO_GRAY, to.plane[0], NULL, NULL, *pixels, count);
+    else if (code == POINT_TO_YCRCB)
+        mix_as(POINT_TO_YCRCB, to.plane[0], to.plane[1], to.plane[2], *pixels, count);
+    else
+        mix_as(POINT_FROM_YCRCB, to.plane[0], to.plane[1], to.plane[2], *pixels, count);
+    for (int c = 0; c < point_channels_after(code, COLORS); c++)
+        pixels->plane[c] = to.plane[c];
+}
+
+static void look_up(const point_op *op, byte_planes *pixels, byte_planes to, int channels,
+                    int count)
+{
+    for (int c = 0; c < channels; c++) {
+        if (op->skip_channel >> c & 1)
+            continue;
+        lookup_curve(op, c, to.plane[c], pixels->plane[c], count);
+        pixels->plane[c] = to.plane[c];
+    }
+}
+
+void bytes_run(const image_step *step, row_planes to, row_planes from, int count)
+{
+    /* A channel stays where it is until an operation changes it, into its other buffer. */
+    _Alignas(CACHE_LINE) uint8_t buffers[MAX_CHANNELS][2][MOST_BYTE_PIXELS];
+    int channels = step->src.shape.channels;
+    byte_planes pixels = {0};
+    for (int c = 0; c < channels; c++)
+        pixels.plane[c] = plane_of(from, c);
+
+    for (int i = 0; i < step->op_count; i++) {
+        const point_op *op = &step->ops[i];
+        byte_planes next = {0};
+        for (int c = 0; c < point_channels_after(op->code, channels); c++)
+            next.plane[c] = i + 1 < step->op_count ? buffers[c][pixels.plane[c] == buffers[c][0]]
+                                                   : plane_of(to, c);
+        if (op->code == POINT_LOOK_UP)
+            look_up(op, &pixels, next, channels, count);
+        else
+            mix(op->code, &pixels, next, count);
+        channels = point_channels_after(op->code, channels);
+    }
+    for (int c = 0; c < channels; c++)
+        if (pixels.plane[c] != plane_of(to, c))
+            memcpy(plane_of(to, c), pixels.plane[c], (size_t)count);
+}
