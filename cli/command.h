@@ -11,8 +11,18 @@ typedef struct {
 } command;
 
 extern const command command_run, command_bench, command_explain, command_ops, command_devices;
+extern const command command_verify, command_compare, command_preview, command_stats;
 
 /* Prints "roccv: MESSAGE" and returns `status`. */
 __attribute__((format(printf, 2, 3))) int complain(roccv_status status, const char *format, ...);
 
 int complain_of(const roccv_error *error);
+
+/* Whether both paths lead to one file, which exists. */
+bool is_same_file(const char *path, const char *other);
+
+/* What follows a noun that there are `count` of. */
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

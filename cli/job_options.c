@@ -31,19 +31,8 @@ bool option_device(const option_def *option, const char *text, void *field)
 
 static bool option_background(const option_def *option, const char *text, void *field)
 {
-    roccv_background *background = field;
-    *background = (roccv_background){strcasecmp(text, "white") == 0  ? ROCCV_BACKGROUND_WHITE
-                                     : strcasecmp(text, "none") == 0 ? ROCCV_BACKGROUND_NONE
-                                                                     : ROCCV_BACKGROUND_RGB};
-    if (background->kind != ROCCV_BACKGROUND_RGB || strcasecmp(text, "black") == 0)
-        return true;
-    const char *rest = text;
-    for (int c = 0; c < 3 && rest; c++) {
-        long level;
-        rest = read_part(rest, UINT8_MAX, c < 2 ? ':' : '\0', &level);
-        background->rgb[c] = (uint8_t)level;
-    }
-    return rest || option_refuse(option, text, "white, black, none or R:G:B, each from 0 to 255");
+    return roccv_background_parse(text, field) ||
+           option_refuse(option, text, "white, black, none or R:G:B, each from 0 to 255");
 }
 
 static bool option_layout(const option_def *option, const char *text, void *field)

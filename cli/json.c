@@ -28,3 +28,10 @@ cJSON *json_machine(const char *gpu)
     cJSON_AddItemToObject(machine, "gpu", gpu ? cJSON_CreateString(gpu) : cJSON_CreateNull());
     return machine;
 }
+
+void json_add_text(cJSON *object, const char *key, const char *text)
+{
+    char *valid = roccv_as_utf8(text);
+    cJSON_AddStringToObject(object, key, valid);
+    free(valid);
+}

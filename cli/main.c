@@ -3,11 +3,13 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
 
-static const command *const commands[] = {&command_run, &command_bench, &command_explain,
-                                          &command_ops, &command_devices};
+static const command *const commands[] = {&command_run,     &command_bench,   &command_verify,
+                                          &command_compare, &command_preview, &command_stats,
+                                          &command_explain, &command_ops,     &command_devices};
 
 int complain(roccv_status status, const char *format, ...)
 {
@@ -23,6 +25,13 @@ int complain(roccv_status status, const char *format, ...)
 int complain_of(const roccv_error *error)
 {
     return complain(error->status, "%s", error->message);
+}
+
+bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 static int print_overview(FILE *stream, roccv_status status)

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c pipeline/*.c ops/*.c engine/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c pipeline/*.c ops/*.c engine/*.c inspect/*.c)
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pipelines/*.pipe)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})

@@ -70,6 +70,9 @@ typedef struct {
     uint8_t rgb[3];
 } roccv_background;
 
+/** Reads "white", "black", "none" or "R:G:B"; false for anything else. */
+bool roccv_background_parse(const char *text, roccv_background *background);
+
 enum { ROCCV_MAX_SIDE = 65500, ROCCV_DEFAULT_MAX_PIXELS = 1 << 28 };
 
 /** How inputs become pixels. These are the options that a manifest records. */
@@ -87,6 +90,8 @@ typedef struct {
 typedef struct {
     const char *const *paths; /**< files, folders and `synth:` descriptions */
     size_t path_count;
+    const char *former_output; /**< a folder to leave out, if the job has no output of its own */
+    bool may_be_missing;       /**< pass over a path that doesn't exist, and allow an empty list */
 } roccv_input_options;
 
 /** Where the results go. */
@@ -101,6 +106,12 @@ typedef struct {
 
 /** Writes a file whole or not at all, making its folder if need be. "-" is standard output. */
 bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error);
+
+/** Writes packed pixels likewise, in the format that the path's extension names. */
+bool roccv_write_image(const char *path, image_view pixels, roccv_error *error);
+
+/** A copy of `text` to free(), with each byte that is not UTF-8 spelt out as \xNN; or NULL. */
+char *roccv_as_utf8(const char *text);
 
 typedef enum {
     ROCCV_DEVICE_AUTO, /**< the CPU, moving to a GPU once that promises to repay starting it */
@@ -137,6 +148,15 @@ typedef struct {
     bool trace; /**< fill in roccv_report.spans */
 } roccv_engine_options;
 
+/** The finite samples of one channel, on the scale where black is 0 and white is 1. */
+typedef struct {
+    double count, mean;
+    double scatter; /**< the sum of their squared distances from the mean */
+} roccv_moments;
+
+/** The moments of two sets of samples taken together. */
+roccv_moments roccv_moments_merge(roccv_moments a, roccv_moments b);
+
 /** One draw of one input. Its pointers are good until the observer returns. */
 typedef struct {
     size_t input, input_count; /**< its place among the inputs, and how many there are */
@@ -147,6 +167,8 @@ typedef struct {
     const char *error;       /**< why there is no result, or NULL */
     image_view pixels;       /**< packed; `data` is NULL unless the observer wants pixels */
     const char *input_hash, *hash, *replay; /**< as in a manifest, if the observer wants hashes */
+    image_shape stored;           /**< of the input, before any conversion or orientation */
+    const roccv_moments *moments; /**< of each channel, if the observer wants them */
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */
@@ -154,7 +176,8 @@ typedef struct {
     /** Returning false abandons the job. */
     bool (*on_result)(void *context, const roccv_result *result);
     void *context;
-    bool wants_pixels, wants_hashes;
+    bool wants_pixels, wants_hashes, wants_moments;
+    size_t input_limit; /**< end the job after this many inputs; 0 for no limit */
 } roccv_observer;
 
 typedef struct {
@@ -244,6 +267,109 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
 
 /** Describes the plan for the job's first input, as text for the caller to free(). */
 char *roccv_explain(const roccv_job *job, roccv_error *error);
+
+/** A result's line in a manifest. */
+typedef struct {
+    const char *name, *input_hash; /**< the hash is NULL if the input could not be read */
+    int copy;
+    const char *error;  /**< why it failed, or NULL */
+    const char *hash;   /**< NULL unless the pixels were computed */
+    const char *output; /**< the file or stack that holds it, or NULL */
+    int64_t row;        /**< of the stack, or -1 */
+    int axes[3];        /**< in C order */
+    element_type type;
+    bool claimed;
+} roccv_record;
+
+typedef struct {
+    roccv_job job; /**< does the work again, and writes nothing */
+    roccv_record *records;
+    size_t record_count;
+} roccv_manifest;
+
+/** The manifest's paths are taken from `root`, or from its own folder if that is NULL. */
+roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error);
+
+/** Marks and returns the record of a result of the manifest's job; NULL if it has none. */
+roccv_record *roccv_manifest_claim(roccv_manifest *manifest, const roccv_result *result);
+
+void roccv_manifest_free(roccv_manifest *manifest);
+
+/** Whether the result was made from the recorded bytes. */
+bool roccv_record_has_input(const roccv_record *record, const roccv_result *result);
+
+/** Whether pixels of this shape and hash are the recorded ones. */
+bool roccv_record_matches(const roccv_record *record, image_shape shape, const char *hash);
+
+/** The images in a file or folder, to be read whole and in any order. */
+typedef struct roccv_images roccv_images;
+
+typedef struct {
+    const char *path;
+    const char *file; /**< the path below the folder; empty if a file was opened */
+    int64_t row;      /**< of a stack, or -1 */
+} roccv_image_place;
+
+/** Arrays are read as HWC if they can be, and else as CHW. */
+roccv_images *roccv_images_open(const char *path, const roccv_decode_options *options,
+                                roccv_error *error);
+
+size_t roccv_images_count(const roccv_images *images);
+
+/** They are in byte order of `file`, and then by row. */
+roccv_image_place roccv_images_place(const roccv_images *images, size_t index);
+
+typedef struct {
+    image_view pixels; /**< packed and upright; good until the next is read */
+    const char *warning;
+} roccv_image;
+
+bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error);
+
+void roccv_images_close(roccv_images *images);
+
+typedef enum {
+    ROCCV_OUTPUT_SAME,
+    ROCCV_OUTPUT_LOSSY, /**< it is there, but its format cannot hold the result exactly */
+    ROCCV_OUTPUT_CHANGED,
+    ROCCV_OUTPUT_MISSING,
+    ROCCV_OUTPUT_UNREADABLE /**< the error says why */
+} roccv_output_state;
+
+/** Reads back the output of a record that has one. */
+roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
+                                               roccv_error *error);
+
+/** Elements agree if |a - b| <= absolute + relative * |b|. */
+typedef struct {
+    double absolute, relative;
+} roccv_tolerance;
+
+typedef struct {
+    int x, y, channel;
+    double a, b;
+} roccv_element_pair;
+
+/** How two images differ, in their own units. NaN against a number is infinitely far. */
+typedef struct {
+    uint64_t elements, beyond; /**< in all, and outside the tolerance */
+    double largest, sum;
+    double squares; /**< the sum of the squared differences, as fractions of black to white */
+    roccv_element_pair worst; /**< the first element to differ by `largest` */
+} roccv_difference;
+
+/** The images have one size, channel count and type, in any layout. */
+roccv_difference roccv_compare(const image_view *a, const image_view *b, roccv_tolerance tolerance);
+
+/** Paints an RGB u8 `map` of their size: black where they are equal, blue within the tolerance,
+ * and beyond it red, rising to yellow at the largest difference. */
+void roccv_heat_map(const image_view *a, const image_view *b, roccv_tolerance tolerance,
+                    const image_view *map);
+
+/** Paints a result in the middle of an RGB u8 `cell`, scaled to fit, with alpha over a chequer and
+ * the `normalize` stages of its pipeline undone. Values in other units are stretched. */
+bool roccv_paint(const image_view *result, const roccv_pipeline *pipeline, const image_view *cell,
+                 roccv_error *error);
 
 typedef struct {
     char model[128];

@@ -1,4 +1,6 @@
 #include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
 #include "lib/roccv.h"
 
@@ -14,4 +16,22 @@ roccv_shape_name roccv_shape_text(image_shape shape)
     snprintf(name.text, sizeof name.text, "%dx%dx%d %s%s", shape.width, shape.height,
              shape.channels, roccv_type_names[shape.type], shape.planar ? " chw" : "");
     return name;
+}
+
+bool roccv_background_parse(const char *text, roccv_background *background)
+{
+    *background = (roccv_background){strcasecmp(text, "white") == 0  ? ROCCV_BACKGROUND_WHITE
+                                     : strcasecmp(text, "none") == 0 ? ROCCV_BACKGROUND_NONE
+                                                                     : ROCCV_BACKGROUND_RGB};
+    if (background->kind != ROCCV_BACKGROUND_RGB || strcasecmp(text, "black") == 0)
+        return true;
+    for (int c = 0; c < 3; c++) {
+        char *end;
+        long level = strtol(text, &end, 10);
+        if (end == text || *end != (c < 2 ? ':' : '\0') || level < 0 || level > UINT8_MAX)
+            return false;
+        background->rgb[c] = (uint8_t)level;
+        text = end + 1;
+    }
+    return true;
 }

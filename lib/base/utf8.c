@@ -1,5 +1,8 @@
 #include "lib/base/utf8.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+
 /* The length of the character at `bytes`, or 0 if it is malformed. */
 static int character_length(const uint8_t *bytes)
 {
@@ -30,4 +33,26 @@ const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *err
         at += imax(length, 1);
     }
     return buffer_append(escaped, "", 1, error) ? (const char *)escaped->data : NULL;
+}
+
+void utf8_unescape(char *text)
+{
+    for (const char *at = text; (*text = *at++); text++) {
+        if (*text != '\\' || at[0] != 'x' || !isxdigit((uint8_t)at[1]) || !isxdigit((uint8_t)at[2]))
+            continue;
+        long byte = strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+        if (byte >= 0x80) {
+            *text = (char)byte;
+            at += 3;
+        }
+    }
+}
+
+char *roccv_as_utf8(const char *text)
+{
+    byte_buffer escaped = {0};
+    const char *valid = utf8_escape(text, &escaped, &(roccv_error){0});
+    char *copy = valid ? strdup(valid) : NULL;
+    buffer_free(&escaped);
+    return copy;
 }

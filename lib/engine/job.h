@@ -24,7 +24,8 @@ enum {
 typedef struct {
     image_plan plan;
     image_view pixels;
-    content_hash hash;
+    content_hash hash; /* empty until the pixels are hashed */
+    roccv_moments moments[MAX_CHANNELS];
     roccv_error error; /* its status is ROCCV_OK as long as the draw is good */
 } task_draw;
 

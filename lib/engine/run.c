@@ -52,8 +52,13 @@ static bool open_files(job_state *job, roccv_error *error)
     job->sink = sink_open(&request->output, &job->inputs, &traits, error);
     if (!job->sink || !request->output.manifest)
         return job->sink != NULL;
-    manifest_header header = {roccv_pipeline_text(request->pipeline), request->seed, job->copies,
-                              &request->inputs, &job->decode};
+    manifest_header header = {roccv_pipeline_text(request->pipeline),
+                              request->seed,
+                              job->copies,
+                              &request->inputs,
+                              &job->decode,
+                              request->output.path,
+                              job->inputs.count * (size_t)job->copies};
     job->manifest = manifest_open(request->output.manifest, &header, error);
     return job->manifest != NULL;
 }
@@ -105,7 +110,9 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
     roccv_report *report = job->report;
     timeline_lap(&job->times[GPU_QUEUES], WORK_START_UP);
     job->batch_began = roccv_clock();
-    job->task_count = job->inputs.count * (size_t)ceil_div(job->copies, DRAWS_PER_TASK);
+    size_t limit = job->request->observer.input_limit;
+    size_t inputs = limit && limit < job->inputs.count ? limit : job->inputs.count;
+    job->task_count = inputs * (size_t)ceil_div(job->copies, DRAWS_PER_TASK);
     report->on_gpu = job->engine.device.kind == ROCCV_DEVICE_AUTO
                          ? try_cpu_first(job, gpu)
                          : job->engine.device.kind == ROCCV_DEVICE_GPU;
@@ -113,7 +120,7 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
              report->on_gpu ? gpu->properties.name : roccv_cpu_names[job->engine.cpu]);
 
     job->task_limit = job->task_count;
-    if (report->on_gpu)
+    if (report->on_gpu && job->started < job->task_limit)
         job_run_on_gpu(job, gpu);
     else if (job->started < job->task_limit)
         job_run_on_cpu(job);
@@ -178,7 +185,8 @@ bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *erro
         .error = error,
     };
     job.hashes = job.planning.replay;
-    job.reads_pixels = job.keeps_pixels || job.hashes || request->output.path;
+    job.reads_pixels =
+        job.keeps_pixels || job.hashes || request->observer.wants_moments || request->output.path;
 
     gpu_device gpu = {0};
     roccv_device device = job.engine.device;

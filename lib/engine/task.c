@@ -1,6 +1,7 @@
 /* The life of one task, apart from computing its pixels. */
 #include "lib/base/error.h"
 #include "lib/engine/job.h"
+#include "lib/inspect/moments.h"
 
 static bool is_good(const task_draw *draw)
 {
@@ -55,6 +56,8 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
 
 bool task_open(job_worker *worker, job_task *task, roccv_error *error)
 {
+    for (int i = 0; i < task->draw_count; i++)
+        task->draws[i].hash = (content_hash){0};
     timeline_resume(worker->times);
     bool opened =
         reader_open(worker->reader, &worker->job->inputs, task->input, &task->info, error);
@@ -120,6 +123,8 @@ bool task_store(job_worker *worker, job_task *task, roccv_error *error)
             draw->hash = hash_bytes(draw->pixels.data, shape_bytes(draw->pixels.shape));
             timeline_lap(worker->times, WORK_HASH);
         }
+        if (is_good(draw) && job->request->observer.wants_moments)
+            measure_moments(&draw->pixels, draw->moments);
         if (is_good(draw) && job->request->output.path) {
             sink_result result = result_of(task, i);
             if (!sink_store(job->sink, &result, &worker->encoded, error) && !fail_draw(draw, error))
@@ -169,11 +174,13 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
         line.copy,          input.name,
         input.path,         task->info.format,
         task->info.warning, .input_hash = task->has_input_hash ? task->input_hash.hex : NULL};
+    line.hash = draw->hash;
+    result.stored = task->info.stored;
     const roccv_observer *observer = &job->request->observer;
     if (is_good(draw)) {
         line.place = place;
         line.shape = draw->pixels.shape;
-        line.hash = draw->hash;
+        result.moments = observer->wants_moments ? draw->moments : NULL;
         result.replay = line.replay = (const char *)draw->plan.replay.data;
         result.hash = job->hashes ? draw->hash.hex : NULL;
         result.pixels = view_packed(observer->wants_pixels ? draw->pixels.data : NULL, line.shape);

@@ -2,6 +2,7 @@
 
 #include "kernels/element.h"
 #include "lib/io/convert.h"
+#include "lib/io/path.h"
 
 enum { ICC_COLOR_SPACE_OFFSET = 16, MAX_DPI = 65535 };
 
@@ -35,6 +36,14 @@ static image_shape storable_shape(const image_codec *codec, image_shape shape)
     shape.type = shape.type == TYPE_U16 && codec->encodes_u16 ? TYPE_U16 : TYPE_U8;
     shape.planar = false;
     return shape;
+}
+
+bool encodes_exactly(const image_codec *codec, image_shape shape)
+{
+    image_shape stored = storable_shape(codec, shape);
+    bool is_lossy = codec == &jpeg_codec || codec == &webp_codec;
+    return codec->is_array || (!is_lossy && stored.type == shape.type && !shape.planar &&
+                               shape.channels != 2 && stored.channels >= shape.channels);
 }
 
 static image_metadata fitting_metadata(image_metadata metadata, int channels)
@@ -71,4 +80,18 @@ bool encode_image(const image_codec *codec, encode_request request, roccv_backgr
     bool encoded = codec->encode(&request, file, error);
     buffer_free(&converted);
     return encoded;
+}
+
+bool roccv_write_image(const char *path, image_view pixels, roccv_error *error)
+{
+    const image_codec *codec = codec_for_extension(path_extension(path));
+    if (!codec || !codec->encode)
+        return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: name an image file, such as a .png",
+                    path);
+    byte_buffer file = {0};
+    encode_request request = {pixels, .quality = DEFAULT_QUALITY};
+    bool written = encode_image(codec, request, (roccv_background){0}, &file, error) &&
+                   roccv_write_file(path, file.data, file.size, error);
+    buffer_free(&file);
+    return written;
 }

@@ -3,6 +3,11 @@
 
 #include "lib/io/codec.h"
 
+enum { DEFAULT_QUALITY = 90 };
+
+/* Whether a file of this format gives such pixels back unchanged. */
+bool encodes_exactly(const image_codec *codec, image_shape shape);
+
 /* Replaces `file`. Alpha that the format cannot hold is blended over `background`. */
 bool encode_image(const image_codec *codec, encode_request request, roccv_background background,
                   byte_buffer *file, roccv_error *error);

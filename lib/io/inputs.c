@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/io/codec.h"
 #include "lib/io/codecs/npy.h"
@@ -188,16 +189,25 @@ static bool add_argument(input_list *inputs, const char *path, const folder_chai
     return add_file(inputs, path, path_base(path), may_be_batch, error);
 }
 
+static bool is_missing(const char *path)
+{
+    return !HAS_SIGNATURE(path, strlen(path), 0, SYNTH_PREFIX) && access(path, F_OK) != 0;
+}
+
 bool inputs_gather(input_list *inputs, const roccv_input_options *options, const char *output,
                    roccv_error *error)
 {
     /* At the head of every chain, the output folder is passed over just as a loop is. */
     folder_chain output_folder = {0};
+    output = output ? output : options->former_output;
     bool output_exists = output && stat(output, &output_folder.status) == 0;
     for (size_t i = 0; i < options->path_count; i++)
-        if (!add_argument(inputs, options->paths[i], output_exists ? &output_folder : NULL, error))
+        if (!(options->may_be_missing && is_missing(options->paths[i])) &&
+            !add_argument(inputs, options->paths[i], output_exists ? &output_folder : NULL, error))
             return false;
 
+    if (options->may_be_missing)
+        return true;
     if (inputs->count == 0 && inputs->skipped > 0)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "no inputs: %zu found, but none with the extension of an image",

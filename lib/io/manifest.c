@@ -11,7 +11,7 @@
 #include "lib/io/codecs/synth.h"
 #include "lib/io/path.h"
 
-enum { MANIFEST_VERSION = 1, FLUSH_BYTES = 1 << 16 };
+enum { FLUSH_BYTES = 1 << 16 };
 
 struct manifest_writer {
     atomic_file file;
@@ -122,6 +122,8 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
     add(manifest, options, "orient", cJSON_CreateBool(!decode->no_orient));
     add(manifest, options, "fast_decode", cJSON_CreateBool(decode->fast_decode));
     add_integer(manifest, options, "repeat", (uint64_t)header->copies);
+    if (decode->max_pixels != 0 && decode->max_pixels != ROCCV_DEFAULT_MAX_PIXELS)
+        add_integer(manifest, options, "max_pixels", decode->max_pixels);
 }
 
 static bool write_header(manifest_writer *manifest, const manifest_header *header,
@@ -135,6 +137,10 @@ static bool write_header(manifest_writer *manifest, const manifest_header *heade
     for (size_t i = 0; i < header->inputs->path_count; i++)
         add_input(manifest, inputs, header->inputs->paths[i]);
     add_options(manifest, add(manifest, line, "options", cJSON_CreateObject()), header);
+    char output[PATH_MAX];
+    if (header->output && path_resolve(header->output, output, &manifest->failure))
+        add_path(manifest, line, "output", output);
+    add_integer(manifest, line, "results", header->results);
     return write_line(manifest, line, error);
 }
 
@@ -181,6 +187,9 @@ bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_er
         add_text(manifest, object, "error", line->error);
     else
         add_result(manifest, object, line);
+    /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
+    if (line->error && line->hash.hex[0])
+        add_text(manifest, object, "unwritten", line->hash.hex);
     return write_line(manifest, object, error);
 }
 

@@ -4,6 +4,8 @@
 #include "lib/io/hash.h"
 #include "lib/io/sink.h"
 
+enum { MANIFEST_VERSION = 1 };
+
 typedef struct manifest_writer manifest_writer;
 
 typedef struct {
@@ -12,16 +14,18 @@ typedef struct {
     int copies;
     const roccv_input_options *inputs;
     const roccv_decode_options *decode; /* with the colour resolved */
+    const char *output;                 /* as typed, or NULL */
+    size_t results; /* the lines to follow, so that a reader notices a file cut short */
 } manifest_header;
 
 typedef struct {
     const char *input;              /* its name */
     const content_hash *input_hash; /* NULL if it could not be read */
     int copy;
-    const char *error; /* the cause of a failure, which has none of the fields below; or NULL */
+    const char *error; /* the cause of a failure, or NULL. It may have a hash, but no more */
     sink_place place;
     image_shape shape;
-    content_hash hash; /* hash_bytes() of the packed pixels */
+    content_hash hash; /* hash_bytes() of the packed pixels; empty if there are none */
     const char *replay;
 } manifest_line;
 

@@ -125,6 +125,9 @@ static image_info describe(const image_reader *reader)
         .warning = image->warning,
         .metadata = image->metadata,
     };
+    info.stored = image->shape;
+    if (image->palette_channels)
+        info.stored.channels = image->palette_channels;
     info.lost_depth = image->shape.type == TYPE_U16 && info.shape.type == TYPE_U8;
     if (info.orientation >= 5) { /* these turn the image on its side */
         info.metadata.dpi_x = image->metadata.dpi_y;

@@ -8,8 +8,6 @@
 #include "lib/io/destination.h"
 #include "lib/io/encode.h"
 
-enum { DEFAULT_QUALITY = 90 };
-
 struct result_sink {
     destination plan;
     int quality;

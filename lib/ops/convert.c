@@ -14,8 +14,6 @@ static float unit_scale(element_type type)
     return (float)(1.0 / type_white(type));
 }
 
-enum { NORMALIZE_MEAN, NORMALIZE_STD };
-
 static void lower_normalize(image_plan *plan, const stage_arg *args)
 {
     point_op op = {POINT_NORMALIZE, TYPE_F32, .a = {unit_scale(without_sign(plan))}};

@@ -15,6 +15,8 @@ extern const stage_def stage_gradient, stage_tophat, stage_blackhat;
 extern const stage_def stage_jpeg;
 extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
 
+enum { NORMALIZE_MEAN, NORMALIZE_STD };
+
 /* Ranges, for the `numbers`, `min` and `max` of an arg_def. */
 #define ANY_NUMBER .min = -INFINITY, .max = INFINITY
 #define ABOVE_ZERO .min = FLT_MIN, .max = INFINITY

@@ -137,7 +137,7 @@ static bool check_stage(parser *p, const pipeline_stage *stage, const stage_plac
         if (def->args[i].presence == REQUIRED && !stage->args[i].given)
             return MISTAKE(&p->source, places->name, "%s needs its %s, as in %s", def->name,
                            def->args[i].name, def->examples[0]);
-        args[i] = stage->args[i].given ? stage->args[i] : def->args[i].fallback;
+        args[i] = stage_argument(stage, i);
     }
 
     arg_conflict conflict = def->check ? def->check(args) : (arg_conflict){0};

@@ -26,6 +26,12 @@ static inline const pipeline_stage *pipeline_stage_at(const roccv_pipeline *pipe
     return (const pipeline_stage *)pipeline->stages.data + position;
 }
 
+/* As it was given, or else its default. */
+static inline stage_arg stage_argument(const pipeline_stage *stage, int index)
+{
+    return stage->args[index].given ? stage->args[index] : stage->def->args[index].fallback;
+}
+
 /* What the pipeline makes of interleaved images of `type`. */
 result_format pipeline_format(const roccv_pipeline *pipeline, element_type type);
 

@@ -1,0 +1,203 @@
+/* roccv verify: does a recorded job again, and says what is no longer as recorded. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/job_options.h"
+#include "cli/progress.h"
+
+typedef enum {
+    RESULT_CHANGED,
+    INPUT_CHANGED,
+    INPUT_MISSING,
+    INPUT_ADDED,
+    OUTPUT_CHANGED,
+    OUTPUT_MISSING,
+    FINDING_KINDS
+} finding_kind;
+
+static const struct {
+    const char *state, *thing;
+} finding_words[FINDING_KINDS] = {{"changed", "result"}, {"changed", "input"},
+                                  {"missing", "input"},  {"added", "input"},
+                                  {"changed", "output"}, {"missing", "output"}};
+
+typedef struct {
+    roccv_job job; /* only its engine options count */
+    const char *root;
+    bool outputs, quiet;
+
+    roccv_manifest *manifest;
+    FILE *findings; /* held back until the progress bar has gone */
+    size_t counts[FINDING_KINDS];
+    size_t matches, same_failures, same_outputs, lossy_outputs;
+} verification;
+
+/* Begins a line, for the caller to end. */
+static FILE *begin_finding(verification *check, finding_kind kind, const char *name)
+{
+    check->counts[kind]++;
+    fprintf(check->findings, "%s %s: %s", finding_words[kind].state, finding_words[kind].thing,
+            name);
+    return check->findings;
+}
+
+static void note_changed_result(verification *check, const roccv_record *record,
+                                const roccv_result *result)
+{
+    FILE *line = begin_finding(check, RESULT_CHANGED, record->name);
+    if (check->manifest->job.repeat > 1)
+        fprintf(line, ", copy %d", record->copy);
+    if (result->error)
+        fprintf(line, ": it now fails: %s\n", result->error);
+    else if (!record->hash)
+        fprintf(line, ": it no longer fails: %s\n", record->error);
+    else if (strcmp(record->hash, result->hash) == 0)
+        fprintf(line, ": it is now %s\n", roccv_shape_text(result->pixels.shape).text);
+    else
+        fprintf(line, ": %s is now %s\n", record->hash, result->hash);
+}
+
+static bool check_result(void *context, const roccv_result *result)
+{
+    verification *check = context;
+    const roccv_record *record = roccv_manifest_claim(check->manifest, result);
+    const char *output = check->manifest->job.inputs.former_output;
+    if (!record) {
+        if (result->copy == 0 && !(output && is_same_file(result->path, output)))
+            fputc('\n', begin_finding(check, INPUT_ADDED, result->name));
+        return true;
+    }
+
+    bool is_same = result->error ? !record->hash
+                                 : roccv_record_matches(record, result->pixels.shape, result->hash);
+    if (!roccv_record_has_input(record, result)) {
+        if (result->copy == 0)
+            fputs(is_same && !result->error ? " (its result is the same)\n" : "\n",
+                  begin_finding(check, INPUT_CHANGED, record->name));
+    } else if (!is_same) {
+        note_changed_result(check, record, result);
+    } else {
+        *(record->error ? &check->same_failures : &check->matches) += 1;
+    }
+    return true;
+}
+
+/* Returns whether the rest of the same file is worth checking. */
+static bool check_output(verification *check, const roccv_record *record)
+{
+    roccv_error error;
+    switch (roccv_manifest_check_output(check->manifest, record, &error)) {
+    case ROCCV_OUTPUT_SAME: check->same_outputs++; return true;
+    case ROCCV_OUTPUT_LOSSY: check->lossy_outputs++; return true;
+    case ROCCV_OUTPUT_CHANGED:
+        begin_finding(check, OUTPUT_CHANGED, record->output);
+        if (record->row >= 0)
+            fprintf(check->findings, ", row %" PRId64 " (%s)", record->row, record->name);
+        fputc('\n', check->findings);
+        return true;
+    case ROCCV_OUTPUT_MISSING:
+        fputc('\n', begin_finding(check, OUTPUT_MISSING, record->output));
+        return false;
+    default:
+        fprintf(begin_finding(check, OUTPUT_CHANGED, record->output), ": %s\n", error.message);
+        return false;
+    }
+}
+
+static void check_records(verification *check)
+{
+    const char *lost = NULL;
+    for (size_t i = 0; i < check->manifest->record_count; i++) {
+        const roccv_record *record = &check->manifest->records[i];
+        if (!record->claimed && record->copy == 0)
+            fputc('\n', begin_finding(check, INPUT_MISSING, record->name));
+        if (check->outputs && record->output && record->output != lost &&
+            !check_output(check, record))
+            lost = record->output;
+    }
+}
+
+static void print_verdict(const verification *check, const roccv_report *report, bool passed)
+{
+    fprintf(stderr, "%s: %zu result%s as recorded", passed ? "verified" : "NOT verified",
+            check->matches, plural(check->matches));
+    if (check->same_failures)
+        fprintf(stderr, ", %zu failure%s as recorded", check->same_failures,
+                plural(check->same_failures));
+    if (check->outputs)
+        fprintf(stderr, ", %zu output%s as recorded", check->same_outputs,
+                plural(check->same_outputs));
+    if (check->lossy_outputs)
+        fprintf(stderr, ", %zu lossy output%s not compared", check->lossy_outputs,
+                plural(check->lossy_outputs));
+    for (int kind = 0; kind < FINDING_KINDS; kind++)
+        if (check->counts[kind])
+            fprintf(stderr, ", %zu %s %s%s", check->counts[kind], finding_words[kind].state,
+                    finding_words[kind].thing, plural(check->counts[kind]));
+    fprintf(stderr, "; on %s (%s)\n", report->on_gpu ? "gpu" : "cpu", report->device_name);
+    if (check->counts[INPUT_MISSING] && report->images + report->failed == 0)
+        fputs("No input was found. If the manifest has moved without them, give --root.\n", stderr);
+}
+
+static int run_again(verification *check)
+{
+    char *findings = NULL;
+    size_t size = 0;
+    check->findings = open_memstream(&findings, &size);
+    if (!check->findings)
+        return complain(ROCCV_MACHINE_FAILED, "out of memory");
+
+    roccv_job job = check->manifest->job;
+    job.engine = check->job.engine;
+    job.observer = (roccv_observer){check_result, check, .wants_hashes = true};
+    roccv_report report;
+    bool completed;
+    int status = run_with_progress(job, check->quiet, &report, &completed);
+    if (completed)
+        check_records(check);
+    if (fclose(check->findings) != 0) {
+        status = complain(ROCCV_MACHINE_FAILED, "out of memory");
+    } else if (completed) {
+        fputs(findings, stdout);
+        fflush(stdout);
+        if (!check->quiet)
+            print_verdict(check, &report, size == 0);
+        status = size == 0 ? ROCCV_OK : ROCCV_BAD_INPUT;
+    }
+    roccv_report_free(&report);
+    free(findings);
+    return status;
+}
+
+static int verify(int argc, char **argv)
+{
+    static const option_def options[] = {
+        {"root", "FOLDER", "take the manifest's paths from here, not from its own folder",
+         offsetof(verification, root), option_text},
+        {"outputs", NULL, "also check the stored outputs; lossy ones need only exist",
+         offsetof(verification, outputs)},
+        {"quiet", NULL, "show no progress bar and no summary", offsetof(verification, quiet),
+         .letter = 'q'},
+        {0}};
+    verification check = {0};
+    const option_group groups[] = {
+        {"Options", options, &check},
+        {"Speed (none of these changes a pixel)", engine_options, &check.job},
+        {0}};
+    operand_list operands;
+    int status = options_parse(&command_verify, groups, argc, argv, &operands);
+    if (status != KEEP_GOING)
+        return status;
+    if (operands.count != 1)
+        return usage_error(&command_verify, "give one manifest");
+
+    roccv_error error;
+    check.manifest = roccv_manifest_read(operands.words[0], check.root, &error);
+    status = check.manifest ? run_again(&check) : complain_of(&error);
+    roccv_manifest_free(check.manifest);
+    return status;
+}
+
+const command command_verify = {"verify", "MANIFEST",
+                                "run a recorded job again, and compare the hashes", verify};

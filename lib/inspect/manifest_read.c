@@ -1,0 +1,340 @@
+/* Reading a manifest back into the job that it records. */
+#include <cJSON.h>
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/base/utf8.h"
+#include "lib/inspect/recorded.h"
+#include "lib/io/codec.h"
+#include "lib/io/codecs/synth.h"
+#include "lib/io/manifest.h"
+#include "lib/io/path.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define JSON_BLANKS " \t\r\n"
+
+/* The first fault stays in `error`, so that a line is read in one go and checked once. */
+typedef struct {
+    recorded_job *recorded;
+    char root[PATH_MAX]; /* empty, or ending with a slash */
+    const char *line;
+    size_t line_number, results;
+    roccv_error *error;
+} manifest_reader;
+
+static bool is_sound(const manifest_reader *reader)
+{
+    return reader->error->status == ROCCV_OK;
+}
+
+static bool expect(manifest_reader *reader, bool holds, const char *key, const char *kind)
+{
+    if (!holds && is_sound(reader))
+        error_set(reader->error, ROCCV_BAD_USAGE, "the manifest is damaged: \"%s\" must be %s", key,
+                  kind);
+    return holds;
+}
+
+static const cJSON *member(const cJSON *object, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+static const char *text_of(manifest_reader *reader, const cJSON *item, const char *key)
+{
+    return expect(reader, cJSON_IsString(item), key, "text") ? item->valuestring : "";
+}
+
+static int64_t whole_of(manifest_reader *reader, const cJSON *item, const char *key, double least,
+                        double most)
+{
+    double value = cJSON_GetNumberValue(item);
+    bool valid = value >= least && value <= most && value == floor(value);
+    return (int64_t)(expect(reader, valid, key, "a whole number in range") ? value : least);
+}
+
+static int read_int(manifest_reader *reader, const cJSON *object, const char *key, int least)
+{
+    return (int)whole_of(reader, member(object, key), key, least, INT_MAX);
+}
+
+/* cJSON's numbers are doubles, so the digits are taken from the line. Only a key can be followed
+ * by a colon. */
+static uint64_t read_u64(manifest_reader *reader, const char *key)
+{
+    char quoted[32];
+    int length = snprintf(quoted, sizeof quoted, "\"%s\"", key);
+    const char *at = reader->line;
+    while ((at = strstr(at, quoted))) {
+        at += length + strspn(at + length, JSON_BLANKS);
+        if (*at == ':')
+            break;
+    }
+    const char *digits = at ? at + 1 + strspn(at + 1, JSON_BLANKS) : "";
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(digits, &end, 10);
+    expect(reader, isdigit((uint8_t)*digits) && errno == 0 && strchr(",}" JSON_BLANKS, *end), key,
+           "a whole number below 2^64");
+    return number;
+}
+
+static bool read_flag(manifest_reader *reader, const cJSON *object, const char *key)
+{
+    expect(reader, cJSON_IsBool(member(object, key)), key, "true or false");
+    return cJSON_IsTrue(member(object, key));
+}
+
+static int read_choice(manifest_reader *reader, const cJSON *object, const char *key,
+                       const char *const *choices)
+{
+    const char *text = text_of(reader, member(object, key), key);
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(text, choices[i]) == 0)
+            return i;
+    expect(reader, false, key, "a value that this version of roccv knows");
+    return 0;
+}
+
+static const char *keep(manifest_reader *reader, const char *text)
+{
+    char *copy = strdup(text);
+    if (copy ? buffer_append(&reader->recorded->strings, (void *)&copy, sizeof copy, reader->error)
+             : FAIL_NO_MEMORY(reader->error))
+        return copy;
+    free(copy);
+    return "";
+}
+
+static const char *read_text(manifest_reader *reader, const cJSON *object, const char *key)
+{
+    return keep(reader, text_of(reader, member(object, key), key));
+}
+
+static const char *read_hash(manifest_reader *reader, const cJSON *object, const char *key)
+{
+    const char *hash = read_text(reader, object, key);
+    size_t digits = sizeof(content_hash) - 1;
+    expect(reader, strlen(hash) == digits && strspn(hash, "0123456789abcdef") == digits, key,
+           "32 hexadecimal digits");
+    return hash;
+}
+
+static const char *locate(manifest_reader *reader, const char *recorded)
+{
+    char path[PATH_MAX] = "";
+    path_print(path, reader->error, "%s%s", recorded[0] == '/' ? "" : reader->root, recorded);
+    if (strstr(path, "\\x") && access(path, F_OK) != 0)
+        utf8_unescape(path);
+    return keep(reader, path);
+}
+
+/* NULL if there is none, or it went to standard output. */
+static const char *read_output(manifest_reader *reader, const cJSON *object)
+{
+    const cJSON *item = member(object, "output");
+    const char *output = item ? text_of(reader, item, "output") : "-";
+    return strcmp(output, "-") == 0 ? NULL : locate(reader, output);
+}
+
+static roccv_background read_background(manifest_reader *reader, const cJSON *options)
+{
+    const char *text = text_of(reader, member(options, "background"), "background");
+    roccv_background background = {0};
+    expect(reader, roccv_background_parse(text, &background), "background", "a colour");
+    return background;
+}
+
+static void read_options(manifest_reader *reader, const cJSON *options, roccv_job *job)
+{
+    static const char *const layouts[] = {"hwc", "chw", NULL};
+    expect(reader, cJSON_IsObject(options), "options", "an object");
+    job->repeat = read_int(reader, options, "repeat", 1);
+    job->decode.color = read_choice(reader, options, "color", roccv_color_names);
+    job->decode.depth = read_choice(reader, options, "dtype", roccv_depth_names);
+    job->decode.background = read_background(reader, options);
+    job->decode.planar_arrays = read_choice(reader, options, "input_layout", layouts);
+    job->decode.no_orient = !read_flag(reader, options, "orient");
+    job->decode.fast_decode = read_flag(reader, options, "fast_decode");
+    if (member(options, "max_pixels"))
+        job->decode.max_pixels = read_u64(reader, "max_pixels");
+}
+
+static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job *job)
+{
+    byte_buffer *paths = &reader->recorded->input_paths;
+    if (!expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
+        return;
+    for (const cJSON *input = inputs->child; input; input = input->next) {
+        const char *text = text_of(reader, input, "inputs");
+        const char *path = HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX)
+                               ? keep(reader, text)
+                               : locate(reader, text);
+        buffer_append(paths, (const void *)&path, sizeof path, reader->error);
+    }
+    job->inputs = (roccv_input_options){.paths = (const char *const *)paths->data,
+                                        .path_count = paths->size / sizeof(char *),
+                                        .former_output = reader->recorded->output,
+                                        .may_be_missing = true};
+}
+
+static void read_header(manifest_reader *reader, const cJSON *header)
+{
+    recorded_job *recorded = reader->recorded;
+    roccv_job *job = &recorded->manifest.job;
+    int version = read_int(reader, header, "roccv_manifest", 1);
+    if (version > MANIFEST_VERSION) {
+        error_set(
+            reader->error, ROCCV_BAD_USAGE,
+            "the manifest is of version %d, and needs a newer roccv; this one reads version %d",
+            version, MANIFEST_VERSION);
+        return;
+    }
+    const char *pipeline = text_of(reader, member(header, "pipeline"), "pipeline");
+    job->seed = read_u64(reader, "seed");
+    recorded->output = read_output(reader, header);
+    read_inputs(reader, member(header, "inputs"), job);
+    read_options(reader, member(header, "options"), job);
+    reader->results = read_u64(reader, "results");
+    if (is_sound(reader))
+        job->pipeline = recorded->pipeline = roccv_pipeline_parse(pipeline, reader->error);
+}
+
+static void read_result(manifest_reader *reader, const cJSON *line, roccv_record *record)
+{
+    const cJSON *shape = member(line, "shape");
+    expect(reader, cJSON_GetArraySize(shape) == 3, "shape", "three numbers");
+    for (int i = 0; i < 3; i++)
+        record->axes[i] = (int)whole_of(reader, cJSON_GetArrayItem(shape, i), "shape", 1, INT_MAX);
+    record->type = read_choice(reader, line, "dtype", roccv_type_names);
+    record->hash = read_hash(reader, line, "hash");
+    if (member(line, "row")) {
+        record->row = whole_of(reader, member(line, "row"), "row", 0, UINT32_MAX);
+        record->output = reader->recorded->output;
+        reader->recorded->rows++;
+    } else {
+        record->output = read_output(reader, line);
+    }
+}
+
+static void read_record(manifest_reader *reader, const cJSON *line)
+{
+    if (member(line, "roccv_manifest"))
+        error_set(reader->error, ROCCV_BAD_USAGE,
+                  "a second manifest begins here; verify each on its own");
+    roccv_record record = {.name = read_text(reader, line, "input"), .row = -1};
+    record.copy = read_int(reader, line, "copy", 0);
+    if (member(line, "input_hash") || !member(line, "error"))
+        record.input_hash = read_hash(reader, line, "input_hash");
+    if (member(line, "error")) {
+        record.error = read_text(reader, line, "error");
+        record.hash = member(line, "unwritten") ? read_hash(reader, line, "unwritten") : NULL;
+    } else {
+        read_result(reader, line, &record);
+    }
+    if (buffer_append(&reader->recorded->records, &record, sizeof record, reader->error))
+        reader->recorded->manifest.record_count++;
+}
+
+static void read_line(manifest_reader *reader, const char *text, size_t size)
+{
+    if (HAS_SIGNATURE(text, size, 0, BYTE_ORDER_MARK)) {
+        text += strlen(BYTE_ORDER_MARK);
+        size -= strlen(BYTE_ORDER_MARK);
+    }
+    if (strspn(text, JSON_BLANKS) == size)
+        return;
+    reader->line = text;
+    cJSON *line = strlen(text) == size ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+    bool has_header = reader->recorded->pipeline != NULL;
+    const char *fault = NULL;
+    if (!has_header &&
+        (HAS_SIGNATURE(text, size, 0, "\xff\xfe") || HAS_SIGNATURE(text, size, 0, "\xfe\xff")))
+        fault = "the file is UTF-16 text; save it as UTF-8";
+    else if (!has_header && !strstr(text, "\"roccv_manifest\""))
+        fault = "this is not a manifest, whose first line has \"roccv_manifest\"";
+    else if (!cJSON_IsObject(line))
+        fault = text[size - 1] == '\n' ? "the manifest is damaged: this line is not a JSON object"
+                                       : "the manifest is truncated in the middle of this line";
+    else
+        (has_header ? read_record : read_header)(reader, line);
+    if (fault)
+        error_set(reader->error, ROCCV_BAD_USAGE, "%s", fault);
+    cJSON_Delete(line);
+}
+
+static bool read_lines(manifest_reader *reader, const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+    char *text = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; is_sound(reader) && (size = getline(&text, &capacity, file)) > 0;) {
+        reader->line_number++;
+        read_line(reader, text, (size_t)size);
+    }
+    if (!is_sound(reader))
+        error_prefix(reader->error, "%s:%zu", path, reader->line_number);
+    else if (ferror(file))
+        error_set(reader->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+    free(text);
+    fclose(file);
+    return is_sound(reader);
+}
+
+static bool check_complete(const manifest_reader *reader, const char *path)
+{
+    size_t count = reader->recorded->manifest.record_count;
+    if (!reader->recorded->pipeline)
+        return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: the manifest is empty", path);
+    return count == reader->results ||
+           FAIL(reader->error, ROCCV_BAD_USAGE,
+                "%s: the manifest is %s: it has %zu results, but its first line says %zu", path,
+                count < reader->results ? "truncated" : "damaged", count, reader->results);
+}
+
+static bool choose_root(manifest_reader *reader, const char *path, const char *root)
+{
+    if (!root)
+        return path_print(reader->root, reader->error, "%.*s", (int)(path_base(path) - path), path);
+    return path_print(reader->root, reader->error, "%s%s", root, *path_base(root) ? "/" : "") &&
+           (access(reader->root, F_OK) == 0 ||
+            FAIL(reader->error, ROCCV_BAD_USAGE, "%s: %s", root, strerror(errno)));
+}
+
+roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error)
+{
+    recorded_job *recorded = calloc(1, sizeof *recorded);
+    if (!recorded) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    error->status = ROCCV_OK;
+    manifest_reader reader = {.recorded = recorded, .error = error};
+    if (choose_root(&reader, path, root) && read_lines(&reader, path) &&
+        check_complete(&reader, path) && recorded_index(recorded, error))
+        return &recorded->manifest;
+    roccv_manifest_free(&recorded->manifest);
+    return NULL;
+}
+
+void roccv_manifest_free(roccv_manifest *manifest)
+{
+    recorded_job *recorded = (recorded_job *)manifest;
+    if (!recorded)
+        return;
+    for (size_t i = 0; i < recorded->strings.size / sizeof(char *); i++)
+        free(((char **)recorded->strings.data)[i]);
+    buffer_free(&recorded->strings);
+    buffer_free(&recorded->records);
+    buffer_free(&recorded->input_paths);
+    buffer_free(&recorded->escaped);
+    roccv_pipeline_free(recorded->pipeline);
+    roccv_images_close(recorded->stack);
+    free((void *)recorded->by_name);
+    free(recorded);
+}
