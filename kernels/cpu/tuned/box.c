@@ -1,29 +1,29 @@
-/* The mean of a window of u8. Each row is summed across in 16 bits, and kept in a ring; a running
- * total takes the newest of those sums in, and the oldest out. */
-#include "kernels/cpu/tuned/fold.h"
+/* The mean of a window of u8. Each column has a running sum, which takes the entering row in and
+ * the leaving row out. A small window adds up its columns; a large one has a running sum of them.
+ */
 #include "kernels/cpu/tuned/kernels.h"
+#include "kernels/cpu/tuned/sweep.h"
 
-enum { TILE_ELEMENTS = 2 << 10, RADIX = 4 };
+enum { TILE_BYTES = 8 << 10, VECTORS = 4 };
 
-/* Between these areas, totals have 16 bits, and two high products divide them exactly. */
-enum { LEAST_NARROW_AREA = 3, MOST_NARROW_AREA = 128 };
+/* Between these areas, sums fit in 16 bits, and a 16-bit reciprocal divides them exactly. */
+enum { LEAST_SMALL_AREA = 2, MOST_SMALL_AREA = 128, WIDEST_SMALL = 11 };
+
+/* A running sum begins among these, left of the first column. */
+enum { EMPTY_COLUMNS = (MAX_WINDOW + 1) * MAX_CHANNELS + BLOCK };
 
 typedef struct {
     row_sweep sweep;
-    int stride; /* of the rows below, in bytes */
-    uint8_t *widened, *partial, *ring;
-    void *totals; /* each with half the area added, for rounding */
+    size_t column_bytes;
+    uint16_t *columns;
 } box_job;
 
 static box_job lay_out(const image_step *step, workspace_cursor *memory)
 {
-    int widest = imax(TILE_ELEMENTS / step->src.shape.channels, 8 * step->window.width);
-    box_job job = {sweep_lay_out(step, widest, 1, 1, memory)};
-    job.stride = job.sweep.stride * (int)sizeof(uint16_t) + CACHE_LINE;
-    job.widened = workspace_take(memory, job.stride);
-    job.partial = workspace_take(memory, job.stride);
-    job.ring = workspace_take(memory, (size_t)job.stride * step->window.height);
-    job.totals = workspace_take(memory, job.sweep.stride * sizeof(int32_t));
+    int widest = TILE_BYTES / step->src.shape.channels;
+    box_job job = {sweep_lay_out(step, widest, step->window.height + 1, 1, memory)};
+    job.column_bytes = (EMPTY_COLUMNS + job.sweep.stride) * sizeof(uint16_t);
+    job.columns = workspace_take(memory, job.column_bytes);
     return job;
 }
 
@@ -34,56 +34,89 @@ size_t LEVELED(box_workspace)(const image_step *step)
     return memory.next;
 }
 
-static void widen(uint16_t *restrict to, const uint8_t *restrict from, int count)
+static void slide_columns(uint16_t *restrict columns, const uint8_t *entering,
+                          const uint8_t *leaving, int count)
 {
     for (int i = 0; i < count; i += BLOCK)
         for (int j = 0; j < BLOCK; j++)
-            to[i + j] = from[i + j];
+            columns[i + j] += entering[i + j] - leaving[i + j];
 }
 
-/* A sum of `width` pixels is RADIX sums of width / RADIX, and the few pixels that are left. */
-static void sum_across(const box_job *job, uint8_t *to, int width, int bytes,
-                       const uint8_t *upcoming)
+static void average_small(row_target to, const uint16_t *columns, int bytes, int channels,
+                          int width, int area)
 {
-    int pixel_bytes = job->sweep.step->src.shape.channels * (int)sizeof(uint16_t);
-    int part = width < 2 * RADIX ? 0 : width / RADIX, count = 0;
-    const uint8_t *rows[2 * RADIX];
-    if (part) {
-        sum_across(job, job->partial, part, bytes + (RADIX - 1) * part * pixel_bytes, upcoming);
-        for (; count < RADIX; count++)
-            rows[count] = job->partial + count * part * pixel_bytes;
-    }
-    for (int x = RADIX * part; x < width; x++)
-        rows[count++] = job->widened + x * pixel_bytes;
-    fold_rows(FOLD_SUM_U16, to, rows, count, whole_folds(bytes), upcoming);
-}
-
-INLINE uint16_t high_product(uint16_t a, uint16_t b)
-{
-    return (uint16_t)((uint32_t)a * b >> 16);
-}
-
-/* Both of these write box_mean() of the totals with `newest`, and then take `oldest` away. */
-static void slide_narrow(uint8_t *restrict to, uint16_t *restrict totals, const uint16_t *newest,
-                         const uint16_t *oldest, int count, uint16_t reciprocal, uint16_t scale)
-{
-    for (int i = 0; i < count; i++) {
-        uint16_t total = totals[i] + newest[i];
-        totals[i] = total - oldest[i];
-        to[i] = (uint8_t)high_product(high_product(total, reciprocal), scale);
+    enum { SHORTS = VECTOR_BYTES / sizeof(uint16_t) };
+    int shift = ilogbf((float)(area - 1));
+    short_vector reciprocal = (short_vector){0} + (uint16_t)ceil_div(1 << (16 + shift), area);
+    for (int i = 0; i < bytes; i = next_span(i, VECTORS * SHORTS, bytes)) {
+        short_vector sums[VECTORS];
+        for (int j = 0; j < VECTORS; j++)
+            sums[j] = (short_vector)vector_load(columns + i + j * SHORTS) + (uint16_t)(area / 2);
+        for (int x = 1; x < width; x++)
+            for (int j = 0; j < VECTORS; j++)
+                sums[j] += (short_vector)vector_load(columns + i + x * channels + j * SHORTS);
+        for (int j = 0; j < VECTORS; j++)
+            sums[j] = vector_high_products(sums[j], reciprocal) >> shift;
+        for (int j = 0; j < VECTORS; j += 2)
+            target_put(to, i + j * SHORTS, vector_narrow_shorts(sums + j));
     }
 }
 
-static void slide_wide(uint8_t *restrict to, int32_t *restrict totals, const uint16_t *newest,
-                       const uint16_t *oldest, int count, int area)
+/* Each lane's sum with the earlier lanes of its channel, and with that channel's last in `before`.
+ */
+INLINE int_vector accumulate(int_vector values, int_vector before, int channels)
 {
-    float reciprocal = 1.0f / (float)area;
-    for (int i = 0; i < count; i++) {
-        int32_t total = totals[i] + newest[i];
-        totals[i] = total - oldest[i];
-        int32_t nearest = (int32_t)((float)total * reciprocal + 0.5f);
-        to[i] = (uint8_t)(nearest - (nearest * area > total));
+    int_vector lane = {0};
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        lane[i] = i;
+#pragma GCC unroll 4
+    for (int distance = channels; distance < LANES; distance *= 2)
+        values += vector_pick_lanes(values, lane - distance);
+    return values + vector_pick_lanes(before, LANES - channels + lane % channels);
+}
+
+/* box_mean() of each. The quotient of floats, rounded down, is that or one less. */
+INLINE int_vector means_of(int_vector sums, int area)
+{
+    float_vector quotients = __builtin_convertvector(sums, float_vector) * (1.0f / (float)area);
+    int_vector means = __builtin_convertvector(quotients, int_vector);
+    return means - (sums - means * area >= area - area / 2);
+}
+
+INLINE void average_large(row_target to, const uint16_t *columns, int bytes, int channels,
+                          int width, int area)
+{
+    const uint16_t *entering = columns + (width - 1) * channels, *leaving = columns - channels;
+    int_vector sums = {0};
+    for (int i = -whole_blocks((width - 1) * channels); i < bytes; i += VECTOR_BYTES) {
+        int_vector means[VECTORS];
+#pragma GCC unroll 4
+        for (int j = 0; j < VECTORS; j++) {
+            int at = i + j * LANES;
+            sums = accumulate(vector_load_u16(entering + at) - vector_load_u16(leaving + at), sums,
+                              channels);
+            means[j] = means_of(sums, area);
+        }
+        if (i + VECTOR_BYTES > bytes)
+            memcpy(to.row + i, (byte_vector[]){vector_narrow(means)}, bytes - i);
+        else if (i >= 0)
+            target_put(to, i, vector_narrow(means));
     }
+}
+
+static void average_row(const image_step *step, row_target to, const uint16_t *columns, int bytes)
+{
+    int channels = step->src.shape.channels, width = step->window.width;
+    int area = width * step->window.height;
+    if (area >= LEAST_SMALL_AREA && area <= MOST_SMALL_AREA && width <= WIDEST_SMALL)
+        average_small(to, columns, bytes, channels, width, area);
+    else if (channels == 1)
+        average_large(to, columns, bytes, 1, width, area);
+    else if (channels == 3)
+        average_large(to, columns, bytes, 3, width, area);
+    else
+        average_large(to, columns, bytes, channels, width, area);
 }
 
 static void make_tile(const void *context)
@@ -91,36 +124,22 @@ static void make_tile(const void *context)
     const box_job *job = context;
     const row_sweep *sweep = &job->sweep;
     const image_step *step = sweep->step;
-    int width = step->window.width, height = step->window.height, area = width * height;
-    int count = sweep->bytes, padded = count + (width - 1) * step->src.shape.channels;
-    bool narrow = area >= LEAST_NARROW_AREA && area <= MOST_NARROW_AREA;
-    int shift = narrow ? ilogbf((float)(area - 1)) : 1;
+    int height = step->window.height;
+    int padded = sweep->bytes + (step->window.width - 1) * step->src.shape.channels;
+    uint16_t *columns = job->columns + EMPTY_COLUMNS;
 
-    for (int i = 0; i < count; i++)
-        if (narrow)
-            ((uint16_t *)job->totals)[i] = area / 2;
-        else
-            ((int32_t *)job->totals)[i] = area / 2;
-    /* Until the window is full, the oldest row is the last of the ring, with nothing in it yet. */
-    uint8_t *last = job->ring + (height - 1) * job->stride;
-    memset(last, 0, job->stride);
-
+    /* Until the window is full, what leaves it is the one row of the ring that is not yet loaded.
+     */
+    memset(sweep_row(sweep, height), 0, sweep->stride);
+    memset(job->columns, 0, job->column_bytes);
     for (int y = 1 - height; y < step->dst.shape.height; y++) {
-        int source_y = y + height - 1;
-        uint8_t *newest = job->ring + source_y % height * job->stride;
-        const uint8_t *oldest = y < 0 ? last : job->ring + y % height * job->stride;
-        uint8_t *to = y < 0 ? sweep->spares : sweep_target(sweep, y, 0);
-
-        widen((uint16_t *)job->widened, sweep_load(sweep, source_y), padded);
-        sum_across(job, newest, width, count * (int)sizeof(uint16_t),
-                   sweep_upcoming(sweep, source_y + 1));
-        if (narrow)
-            slide_narrow(to, job->totals, (uint16_t *)newest, (const uint16_t *)oldest, count,
-                         ceil_div(1 << (16 + shift), area), 1 << (16 - shift));
-        else
-            slide_wide(to, job->totals, (uint16_t *)newest, (const uint16_t *)oldest, count, area);
-        if (y >= 0)
-            sweep_store(sweep, to, y);
+        slide_columns(columns, sweep_load(sweep, y + height - 1),
+                      sweep_row(sweep, y > 0 ? y - 1 : height), padded);
+        if (y < 0)
+            continue;
+        row_target to = sweep_target(sweep, y, 0, y + height);
+        average_row(step, to, columns, sweep->bytes);
+        sweep_store(sweep, to, y);
     }
 }
 

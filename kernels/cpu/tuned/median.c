@@ -8,7 +8,7 @@
 #include "kernels/median_network.h"
 
 /* A network walks down BAND rows before it moves right. */
-enum { BAND = 8, LARGEST_NETWORK = 5, TILE_BYTES = 8 << 10, COUNTED_TILE = 512 };
+enum { BAND = 8, LARGEST_NETWORK = 5, TILE_BYTES = 32 << 10, COUNTED_TILE = 512 };
 
 typedef struct {
     row_sweep sweep;
@@ -54,8 +54,8 @@ INLINE byte_vector median_max(byte_vector a, byte_vector b, int type)
 }
 
 typedef struct {
-    const uint8_t *from[BAND + LARGEST_NETWORK - 1], *upcoming[BAND];
-    uint8_t *to[BAND];
+    const uint8_t *from[BAND + LARGEST_NETWORK - 1];
+    row_target to[BAND];
     int bytes, pixel_bytes;
 } band_rows;
 
@@ -90,8 +90,7 @@ INLINE void walk_down(const band_rows *band, int i, int side, int type)
         load_sorted(rows[y + side], band, y + side, i, side, type);
         for (int j = 0; j < 2; j++) {
             byte_vector median = median_select(candidates, rows[y + j * side], side, type);
-            vector_store(band->to[y + j] + i, vector_rank_result(median, type));
-            prefetch(band->upcoming[y + j] + i, 1);
+            target_put(band->to[y + j], i, vector_rank_result(median, type));
         }
     }
 }
@@ -113,10 +112,8 @@ static void sort_tile(const void *context)
     for (int y = 0; y < height; y += BAND) {
         for (int j = 0; j < BAND + side - 1; j++)
             band.from[j] = y && j < side - 1 ? sweep_row(sweep, y + j) : sweep_load(sweep, y + j);
-        for (int j = 0; j < BAND; j++) {
-            band.to[j] = sweep_target(sweep, y + j, j);
-            band.upcoming[j] = sweep_upcoming(sweep, y + BAND + side - 1 + j);
-        }
+        for (int j = 0; j < BAND; j++)
+            band.to[j] = sweep_target(sweep, y + j, j, y + j + BAND + side - 1);
         if (is_u8 && side == 3)
             sort_band(&band, 3, TYPE_U8);
         else if (is_u8)
@@ -142,14 +139,14 @@ static void count_tile(const void *context)
         counts_clear(job->columns[c]);
     for (int y = 1 - height; y < step->dst.shape.height; y++) {
         const uint8_t *entering = sweep_load(sweep, y + height - 1);
-        uint8_t *to = y < 0 ? NULL : sweep_target(sweep, y, 0);
+        row_target to = sweep_target(sweep, y, 0, y + height);
         for (int c = 0; c < channels; c++) {
             counts_slide(job->columns[c], entering + c, y > 0 ? sweep_row(sweep, y - 1) + c : NULL,
                          channels, padded);
-            if (to)
-                counts_medians(job->columns[c], to + c, channels, sweep->count, &step->window);
+            if (y >= 0)
+                counts_medians(job->columns[c], to.row + c, channels, sweep->count, &step->window);
         }
-        if (to)
+        if (y >= 0)
             sweep_store(sweep, to, y);
     }
 }
@@ -191,9 +188,9 @@ static void bisect_tile(const void *context)
             vector_store(row + i, (byte_vector)reorder((int_vector)vector_load(row + i)));
         if (y < 0)
             continue;
-        uint8_t *to = sweep_target(sweep, y, 0);
+        row_target to = sweep_target(sweep, y, 0, y + height);
         for (int i = 0; i < bytes; i = next_span(i, VECTOR_BYTES, bytes))
-            vector_store(to + i, bisect(sweep, sweep->ring + i));
+            target_put(to, i, bisect(sweep, sweep->ring + i));
         sweep_store(sweep, to, y);
     }
 }

@@ -6,10 +6,18 @@
  * of that length, and so on down to 1. Each run is read once, and spreading takes logarithmic time.
  *
  * A tall rectangle does not even read each of its rows: see fold_column(). */
-#include "kernels/cpu/tuned/fold.h"
 #include "kernels/cpu/tuned/kernels.h"
+#include "kernels/cpu/tuned/sweep.h"
 
-enum { TILE_BYTES = 8 << 10, TALLEST_DIRECT = 5, MOST_SHIFTS = 5, NO_RUN = -1 };
+enum {
+    TILE_BYTES = 32 << 10,
+    FOLD_VECTORS = 4,
+    FOLD_BYTES = FOLD_VECTORS * VECTOR_BYTES,
+    NO_RUN = -1
+};
+
+/* The last fold of a row waits for memory, and has time to take more rows than the others. */
+enum { ROWS_IN_A_FOLD = 5, ROWS_IN_THE_LAST = 9, TALLEST_DIRECT = 9 };
 
 typedef struct {
     uint8_t x, y;
@@ -18,7 +26,6 @@ typedef struct {
 
 typedef struct {
     row_sweep sweep;
-    fold_code code;
     int pixel_bytes;
     element_run *runs;
     int16_t first_run[MAX_WINDOW + 1]; /* by length */
@@ -31,15 +38,10 @@ static morphology_job lay_out(const image_step *step, workspace_cursor *memory)
 {
     window_params window = step->window;
     morphology_job job = {.pixel_bytes = shape_pixel_bytes(step->src.shape)};
-    if (step->src.shape.type == TYPE_U8)
-        job.code = step->primitive == PRIMITIVE_ERODE ? FOLD_MIN_U8 : FOLD_MAX_U8;
-    else
-        job.code = step->primitive == PRIMITIVE_ERODE ? FOLD_MIN_F32 : FOLD_MAX_F32;
-
     size_t most_runs = (size_t)window.height * ceil_div(window.width, 2);
     job.sweep = sweep_lay_out(step, TILE_BYTES / job.pixel_bytes, window.height, 1, memory);
     job.runs = workspace_take(memory, most_runs * sizeof *job.runs);
-    job.rows = workspace_take(memory, (most_runs + MOST_SHIFTS) * sizeof *job.rows);
+    job.rows = workspace_take(memory, (most_runs + ROWS_IN_THE_LAST) * sizeof *job.rows);
     job.folded = workspace_take(memory, job.sweep.stride);
     job.latest = workspace_take(memory, job.sweep.stride);
     return job;
@@ -70,10 +72,44 @@ static void find_runs(morphology_job *job, const image_step *step)
         }
 }
 
-/* Of a row with its border. */
-static int padded_bytes(const morphology_job *job)
+INLINE void fold_typed(row_target to, const uint8_t *const *rows, int count, int bytes, int type,
+                       bool greater)
 {
-    return whole_folds((job->sweep.count + job->sweep.step->window.width - 1) * job->pixel_bytes);
+    for (int i = 0; i < bytes; i = next_span(i, FOLD_BYTES, bytes)) {
+        byte_vector folded[FOLD_VECTORS];
+        for (int j = 0; j < FOLD_VECTORS; j++)
+            folded[j] = vector_load(rows[0] + i + j * VECTOR_BYTES);
+        for (int row = 1; row < count; row++)
+            for (int j = 0; j < FOLD_VECTORS; j++)
+                folded[j] = vector_extreme(folded[j], vector_load(rows[row] + i + j * VECTOR_BYTES),
+                                           type, greater);
+        for (int j = 0; j < FOLD_VECTORS; j++)
+            target_put(to, i + j * VECTOR_BYTES, vector_rank_result(folded[j], type));
+    }
+}
+
+/* The extreme of several rows, element by element. */
+static void fold_rows(const image_step *step, const row_target *to, const uint8_t *const *rows,
+                      int count, int bytes)
+{
+    bool is_u8 = step->src.shape.type == TYPE_U8, dilates = step->primitive == PRIMITIVE_DILATE;
+    if (is_u8 && dilates)
+        fold_typed(*to, rows, count, bytes, TYPE_U8, true);
+    else if (is_u8)
+        fold_typed(*to, rows, count, bytes, TYPE_U8, false);
+    else if (dilates)
+        fold_typed(*to, rows, count, bytes, TYPE_F32, true);
+    else
+        fold_typed(*to, rows, count, bytes, TYPE_F32, false);
+}
+
+/* Of rows with their border. No span is made twice, so the rows may begin in `to` itself. */
+static void fold_padded(const morphology_job *job, uint8_t *to, const uint8_t *const *rows,
+                        int count)
+{
+    const image_step *step = job->sweep.step;
+    size_t bytes = (size_t)(job->sweep.count + step->window.width - 1) * job->pixel_bytes;
+    fold_rows(step, &(row_target){to, to}, rows, count, (int)align_up(bytes, FOLD_BYTES));
 }
 
 /* Each of these takes the `count` rows that wait in `job->rows`, and says how many then do. */
@@ -86,18 +122,21 @@ static int add_runs(const morphology_job *job, int count, int length, int y)
 }
 
 /* From runs of `length` to runs of `shorter`. */
-static int spread(const morphology_job *job, int count, int length, int shorter,
-                  const uint8_t *upcoming)
+static int spread(const morphology_job *job, int count, int length, int shorter)
 {
-    for (int reach = 1, total = length - shorter + 1; reach < total; reach *= MOST_SHIFTS) {
-        const uint8_t *row = job->rows[0];
-        if (count > 1) {
-            fold_rows(job->code, job->folded, job->rows, count, padded_bytes(job), upcoming);
-            row = job->folded;
+    for (int reach = 1, total = length - shorter + 1, shifts; reach < total; reach *= shifts) {
+        int left = ceil_div(total, reach);
+        shifts = left <= ROWS_IN_THE_LAST ? left
+                                          : imin(ceil_div(left, ROWS_IN_THE_LAST), ROWS_IN_A_FOLD);
+        if (count * shifts > ROWS_IN_THE_LAST) {
+            fold_padded(job, job->folded, job->rows, count);
+            job->rows[0] = job->folded;
+            count = 1;
         }
-        count = imin(ceil_div(total, reach), MOST_SHIFTS);
-        for (int i = 0; i < count; i++)
-            job->rows[i] = row + imin(i * reach, total - reach) * job->pixel_bytes;
+        for (int i = count; i < count * shifts; i++)
+            job->rows[i] =
+                job->rows[i % count] + imin(i / count * reach, total - reach) * job->pixel_bytes;
+        count *= shifts;
     }
     return count;
 }
@@ -109,10 +148,10 @@ static int spread(const morphology_job *job, int count, int length, int shorter,
 static int fold_column(const morphology_job *job, int newest)
 {
     const row_sweep *sweep = &job->sweep;
-    int height = sweep->ring_rows, place = newest % height, bytes = padded_bytes(job);
+    int height = sweep->ring_rows, place = newest % height;
     const uint8_t *pair[2] = {sweep_row(sweep, place), job->latest};
     if (place < height - 1) {
-        fold_rows(job->code, job->latest, pair, place ? 2 : 1, bytes, sweep_row(sweep, place + 1));
+        fold_padded(job, job->latest, pair, place ? 2 : 1);
         job->rows[0] = sweep_row(sweep, place + 1);
         job->rows[1] = job->latest;
         return 2;
@@ -120,24 +159,24 @@ static int fold_column(const morphology_job *job, int newest)
     for (int y = height - 2; y >= 0; y--) {
         pair[0] = sweep_row(sweep, y);
         pair[1] = sweep_row(sweep, y + 1);
-        fold_rows(job->code, sweep_row(sweep, y), pair, 2, bytes, sweep_row(sweep, imax(y - 1, 0)));
+        fold_padded(job, sweep_row(sweep, y), pair, 2);
     }
     job->rows[0] = sweep_row(sweep, 0);
     return 1;
 }
 
-static int fold_element(const morphology_job *job, int y, const uint8_t *upcoming)
+static int fold_element(const morphology_job *job, int y)
 {
     int count = 0, previous = 0;
     for (int length = job->sweep.step->window.width; length > 0; length--) {
         if (job->first_run[length] == NO_RUN)
             continue;
         if (count)
-            count = spread(job, count, previous, length, upcoming);
+            count = spread(job, count, previous, length);
         count = add_runs(job, count, length, y);
         previous = length;
     }
-    return spread(job, count, previous, 1, upcoming);
+    return spread(job, count, previous, 1);
 }
 
 static void make_tile(const void *context)
@@ -152,12 +191,11 @@ static void make_tile(const void *context)
         sweep_load(sweep, y);
     for (int y = 0; y < step->dst.shape.height; y++) {
         sweep_load(sweep, y + height - 1);
-        uint8_t *to = sweep_target(sweep, y, 0);
-        const uint8_t *upcoming = sweep_upcoming(sweep, y + height);
+        row_target to = sweep_target(sweep, y, 0, y + height);
         int count = is_tall_rectangle
-                        ? spread(job, fold_column(job, y + height - 1), step->window.width, 1, to)
-                        : fold_element(job, y, to);
-        fold_rows(job->code, to, job->rows, count, sweep->bytes, upcoming);
+                        ? spread(job, fold_column(job, y + height - 1), step->window.width, 1)
+                        : fold_element(job, y);
+        fold_rows(step, &to, job->rows, count, sweep->bytes);
         sweep_store(sweep, to, y);
     }
 }

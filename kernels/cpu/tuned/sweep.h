@@ -56,18 +56,39 @@ INLINE const uint8_t *sweep_upcoming(const row_sweep *sweep, int y)
                    iclamp(step->y + y, 0, step->src.shape.height - 1), 0);
 }
 
-/* Where to make row `y` of the result, which may lie below its end. */
-INLINE uint8_t *sweep_target(const row_sweep *sweep, int y, int spare_row)
+/* Where a row is made. The loop that makes it also keeps the memory busy. */
+typedef struct {
+    uint8_t *row;
+    const uint8_t *upcoming; /* as long a row, to prefetch */
+    bool streams;
+} row_target;
+
+INLINE void target_put(row_target target, int offset, byte_vector vector)
 {
-    uint8_t *spare = sweep->spares + spare_row * sweep->stride;
-    if (sweep->bytes == SWEEP_BYTES || y >= sweep->step->dst.shape.height)
-        return spare;
-    return store_target(sweep->store, spare, sweep->x, y, sweep->count);
+    prefetch(target.upcoming + offset, 1);
+    if (target.streams)
+        vector_stream(target.row + offset, vector);
+    else
+        vector_store(target.row + offset, vector);
 }
 
-INLINE void sweep_store(const row_sweep *sweep, const uint8_t *row, int y)
+/* For row `y` of the result, which may lie outside it. Row `upcoming` is yet to be loaded. */
+INLINE row_target sweep_target(const row_sweep *sweep, int y, int spare_row, int upcoming)
 {
-    store_row(sweep->store, row, sweep->x, y, sweep->count);
+    const image_view *dst = &sweep->step->dst;
+    row_target target = {sweep->spares + spare_row * sweep->stride,
+                         sweep_upcoming(sweep, upcoming)};
+    if (!sweep->store->plain || sweep->bytes == SWEEP_BYTES || y < 0 || y >= dst->shape.height)
+        return target;
+    target.row = view_at(dst, sweep->x, y, 0);
+    target.streams =
+        sweep->store->streams && ((uintptr_t)target.row | sweep->bytes) % VECTOR_BYTES == 0;
+    return target;
+}
+
+INLINE void sweep_store(const row_sweep *sweep, row_target target, int y)
+{
+    store_row(sweep->store, target.row, sweep->x, y, sweep->count);
 }
 
 /* next_block(), for blocks of any size. */

@@ -31,6 +31,7 @@ enum { LANES = VECTOR_BYTES / 4, WINDOWS = VECTOR_BYTES / WINDOW_BYTES };
 enum { PICK_ZERO = 0x80 };
 
 typedef uint8_t byte_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t short_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t int_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t uint_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef float float_vector __attribute__((vector_size(VECTOR_BYTES)));
@@ -45,6 +46,18 @@ INLINE byte_vector vector_load(const void *from)
 INLINE void vector_store(void *to, byte_vector vector)
 {
     memcpy(to, &vector, sizeof vector);
+}
+
+/* Past the caches, if the level can. `to` is aligned to a vector. */
+INLINE void vector_stream(void *to, byte_vector vector)
+{
+#if VECTOR_BYTES == 64
+    _mm512_stream_si512(to, (__m512i)vector);
+#elif VECTOR_BYTES == 32
+    _mm256_stream_si256(to, (__m256i)vector);
+#else
+    vector_store(to, vector);
+#endif
 }
 
 INLINE int_vector vector_of(int32_t value)
@@ -99,6 +112,20 @@ INLINE byte_vector vector_pick(byte_vector bytes, byte_vector picks)
 #endif
 }
 
+/* Each lane becomes the one that its pick names, or zero if that is negative. */
+INLINE int_vector vector_pick_lanes(int_vector lanes, int_vector picks)
+{
+#if VECTOR_BYTES == 64
+    __mmask16 wanted = _mm512_cmpge_epi32_mask((__m512i)picks, _mm512_setzero_si512());
+    return (int_vector)_mm512_maskz_permutexvar_epi32(wanted, (__m512i)picks, (__m512i)lanes);
+#elif VECTOR_BYTES == 32
+    return (int_vector)_mm256_permutevar8x32_epi32((__m256i)lanes, (__m256i)picks) & (picks >= 0);
+#else
+    int_vector at = picks & 3;
+    return (int_vector){lanes[at[0]], lanes[at[1]], lanes[at[2]], lanes[at[3]]} & (picks >= 0);
+#endif
+}
+
 /* Adds to each lane the two products of its int16_t halves in `a` and `b`. */
 INLINE int_vector vector_add_products(int_vector sum, int_vector a, int_vector b)
 {
@@ -110,6 +137,17 @@ INLINE int_vector vector_add_products(int_vector sum, int_vector a, int_vector b
     int_vector low_a = (int_vector)((uint_vector)a << 16) >> 16;
     int_vector low_b = (int_vector)((uint_vector)b << 16) >> 16;
     return sum + low_a * low_b + (a >> 16) * (b >> 16);
+#endif
+}
+
+/* The upper 16 bits of each product. */
+INLINE short_vector vector_high_products(short_vector a, short_vector b)
+{
+#ifdef X86
+    return (short_vector)X86(mulhi_epu16)((native_vector)a, (native_vector)b);
+#else
+    uint_vector x = (uint_vector)a, y = (uint_vector)b;
+    return (short_vector)((x & 0xffff) * (y & 0xffff) >> 16 | ((x >> 16) * (y >> 16) & 0xffff0000));
 #endif
 }
 
@@ -217,6 +255,37 @@ INLINE byte_vector vector_narrow(const int_vector values[4])
     return (byte_vector)_mm256_permutevar8x32_epi32((__m256i)vector_pack(values), (__m256i)order);
 #else
     return vector_pack(values);
+#endif
+}
+
+/* Values that are below 256 to bytes, in order. */
+INLINE byte_vector vector_narrow_shorts(const short_vector values[2])
+{
+#ifdef X86
+    native_vector packed = X86(packus_epi16)((native_vector)values[0], (native_vector)values[1]);
+#if VECTOR_BYTES == 64
+    return (byte_vector)_mm512_permutexvar_epi64((__m512i){0, 2, 4, 6, 1, 3, 5, 7}, packed);
+#else
+    return (byte_vector)_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0));
+#endif
+#else
+    uint16_t lanes[VECTOR_BYTES];
+    uint8_t bytes[VECTOR_BYTES];
+    memcpy(lanes, values, sizeof lanes);
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        bytes[i] = (uint8_t)lanes[i];
+    return vector_load(bytes);
+#endif
+}
+
+INLINE int_vector vector_load_u16(const uint16_t *from)
+{
+#if VECTOR_BYTES == 64
+    return (int_vector)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+#elif VECTOR_BYTES == 32
+    return (int_vector)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
+#else
+    return (int_vector){from[0], from[1], from[2], from[3]};
 #endif
 }
 
