@@ -61,6 +61,16 @@ DEVICE uint32_t whole_to_low_byte(float whole)
     return float_bits(whole + 0x1p23f);
 }
 
+/* COUNT words from any address in shared memory. It reads one more. */
+template <int COUNT> DEVICE void read_words(uint32_t *words, const uint8_t *from)
+{
+    uint32_t address = (uint32_t)(uintptr_t)from;
+    const uint32_t *aligned = (const uint32_t *)(from - address % 4);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        words[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * address);
+}
+
 /* The 16 bytes that begin `shift` bytes into `low` and run on into `high`. */
 DEVICE uint4 shift_chunk(uint4 low, uint4 high, int shift)
 {

@@ -35,7 +35,8 @@ struct gpu_job {
 
     /* Set by the primitive's planner. */
     gpu_kernel kernel;
-    gpu_kernel prepare; /* or NULL; fills `workspace` before the first wave, a block to a job */
+    gpu_kernel first_pass; /* or NULL; fills `workspace` just before `kernel`, on the same tiles */
+    gpu_kernel prepare;    /* or NULL; fills `workspace` before the first wave, a block to a job */
     int tile_width, tile_height;
     size_t workspace_bytes;
 
@@ -55,6 +56,14 @@ void plan_pad(gpu_job *job);
 void plan_resample(gpu_job *job);
 void plan_filter(gpu_job *job);
 void plan_luma_sum(gpu_job *job);
+void plan_box(gpu_job *job);
+void plan_median(gpu_job *job);
+void plan_extreme(gpu_job *job);
+void plan_combine(gpu_job *job);
+void plan_histogram(gpu_job *job);
+void plan_tone_curves(gpu_job *job);
+void plan_tone_tiles(gpu_job *job);
+void plan_jpeg(gpu_job *job);
 
 /* Fills `table`, a block to a job. */
 gpu_kernel table_kernel();

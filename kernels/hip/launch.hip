@@ -14,6 +14,15 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_RESAMPLE: plan_resample(job); return true;
     case PRIMITIVE_FILTER: plan_filter(job); return true;
     case PRIMITIVE_LUMA_SUM: plan_luma_sum(job); return true;
+    case PRIMITIVE_BOX: plan_box(job); return true;
+    case PRIMITIVE_MEDIAN: plan_median(job); return true;
+    case PRIMITIVE_ERODE:
+    case PRIMITIVE_DILATE: plan_extreme(job); return true;
+    case PRIMITIVE_COMBINE: plan_combine(job); return true;
+    case PRIMITIVE_HISTOGRAM: plan_histogram(job); return true;
+    case PRIMITIVE_TONE_CURVES: plan_tone_curves(job); return true;
+    case PRIMITIVE_TONE_TILES: plan_tone_tiles(job); return true;
+    case PRIMITIVE_JPEG: plan_jpeg(job); return true;
     default: return false;
     }
 }
@@ -21,7 +30,7 @@ static bool plan_primitive(gpu_job *job)
 /* The jobs of one launch. */
 struct job_group {
     uint32_t wave;
-    gpu_kernel kernel, prepare;
+    gpu_kernel kernel, first_pass, prepare;
     uint32_t id; /* its place before sorting */
     uint32_t first_entry, job_count, tile_count;
     bool has_tables;
@@ -92,7 +101,8 @@ static job_group *group_of(batch *b, const gpu_job *job)
             return group;
     }
     uint32_t id = b->recent_group = b->group_count++;
-    b->groups[id] = {job->step.wave, job->kernel, job->prepare, id, 0, 0, 0, false, false};
+    b->groups[id] = {job->step.wave, job->kernel, job->first_pass, job->prepare, id, 0, 0, 0,
+                     false,          false};
     return &b->groups[id];
 }
 
@@ -124,7 +134,7 @@ static gpu_failure add_job(batch *b, const image_step &step)
     job_group *group = group_of(b, job);
     group_member *member = &b->members[b->job_count++];
     *member = {group->id, group->job_count++, group->tile_count, b->workspace_bytes, 0};
-    const image_shape &shape = tiled_shape(step);
+    const image_shape &shape = tiled_shape(job->step);
     job->tiles_across = ceil_div(shape.width, job->tile_width);
     group->tile_count += job->tiles_across * ceil_div(shape.height, job->tile_height);
 
@@ -215,6 +225,8 @@ static gpu_failure run_groups(const batch *b)
             TRY(prepare_from(b, group));
         if (group->has_tables)
             TRY(fill_tables_from(b, group));
+        if (group->first_pass)
+            TRY(run(b, group->first_pass, group, group, group->tile_count));
         TRY(run(b, group->kernel, group, group, group->tile_count));
     }
     return end_span(queue);

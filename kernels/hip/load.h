@@ -54,10 +54,10 @@ DEVICE void load_tile(const pixel_tile &tile, const image_view &image, int x, in
     }
 }
 
-DEVICE void load_border_pixel(uint8_t *to, const image_step &step, int x, int y)
+DEVICE void load_border_pixel(uint8_t *to, const image_view &image, const image_border &border,
+                              int x, int y)
 {
-    const image_shape &shape = step.src.shape;
-    const image_border &border = step.window.border;
+    const image_shape &shape = image.shape;
     x = border_index(x, shape.width, border.mode);
     y = border_index(y, shape.height, border.mode);
     if (x < 0 || y < 0) {
@@ -66,17 +66,17 @@ DEVICE void load_border_pixel(uint8_t *to, const image_step &step, int x, int y)
             element_store(to, c, shape.type, border.value[c]);
     } else {
         int pixel_bytes = shape_pixel_bytes(shape);
-        const uint8_t *from = view_row(&step.src, y) + x * pixel_bytes;
+        const uint8_t *from = view_row(&image, y) + x * pixel_bytes;
 #pragma unroll 1
         for (int i = 0; i < pixel_bytes; i++)
             to[i] = __ldg(from + i);
     }
 }
 
-/* The pixels from (x, y) of the step's source, or of its window's border. */
-DEVICE void load_bordered_tile(const pixel_tile &tile, const image_step &step, int x, int y)
+/* The pixels from (x, y) of the image, or of its border. */
+DEVICE void load_bordered_tile(const pixel_tile &tile, const image_view &image,
+                               const image_border &border, int x, int y)
 {
-    const image_view &image = step.src;
     int pixel_bytes = shape_pixel_bytes(image.shape);
     int left = iclamp(-x, 0, tile.width), right = iclamp(image.shape.width - x, 0, tile.width);
     int top = iclamp(-y, 0, tile.height), bottom = iclamp(image.shape.height - y, 0, tile.height);
@@ -100,7 +100,54 @@ DEVICE void load_bordered_tile(const pixel_tile &tile, const image_step &step, i
                       [&](int i, int j) {
                           i += sides && i >= left ? columns : 0;
                           j += sides ? top : j >= top ? rows : 0;
-                          load_border_pixel(tile_row(tile, j) + i * pixel_bytes, step, x + i,
-                                            y + j);
+                          load_border_pixel(tile_row(tile, j) + i * pixel_bytes, image, border,
+                                            x + i, y + j);
                       });
+}
+
+/* The same for the step's source and its window's border. */
+DEVICE void load_bordered_tile(const pixel_tile &tile, const image_step &step, int x, int y)
+{
+    load_bordered_tile(tile, step.src, step.window.border, x, y);
+}
+
+/* The rest lay a tile out in `memory` as well as loading it. await_tile() ends the load. */
+
+INLINE int loaded_row_bytes(int width, const image_shape &shape)
+{
+    return tile_row_bytes(width, shape);
+}
+
+DEVICE pixel_tile load_tile(uint8_t *memory, const image_view &image, image_rect rect)
+{
+    pixel_tile tile = tile_like(memory, rect.width, rect.height, image.shape);
+    load_tile(tile, image, rect.x, rect.y);
+    return tile;
+}
+
+DEVICE pixel_tile load_bordered_tile(uint8_t *memory, const image_view &image,
+                                     const image_border &border, image_rect rect)
+{
+    pixel_tile tile =
+        interleaved_tile(memory, rect.width, rect.height, shape_pixel_bytes(image.shape));
+    load_bordered_tile(tile, image, border, rect.x, rect.y);
+    return tile;
+}
+
+/* What the step's window covers while it makes `rect` of the result. */
+DEVICE pixel_tile load_window_tile(uint8_t *memory, const image_step &step, image_rect rect)
+{
+    image_rect covered = {step.x + rect.x, step.y + rect.y, rect.width + step.window.width - 1,
+                          rect.height + step.window.height - 1};
+    return load_bordered_tile(memory, step.src, step.window.border, covered);
+}
+
+DEVICE void await_tile()
+{
+    __syncthreads();
+}
+
+static inline void plan_plain_tiles(gpu_job *job)
+{
+    plan_plain_tiles(job, job->step.src.shape);
 }

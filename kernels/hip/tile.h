@@ -18,7 +18,7 @@ struct pixel_tile {
 
 /* Reading a little past the end of a tile's last row does no harm. */
 template <int BYTES = TILE_BYTES> struct alignas(CHUNK_BYTES) tile_memory {
-    uint8_t bytes[BYTES + 2 * CHUNK_BYTES];
+    uint8_t bytes[BYTES + 8 * CHUNK_BYTES];
 };
 
 INLINE int tile_stride(int width, int pixel_bytes)
@@ -122,10 +122,7 @@ template <int CHANNELS> DEVICE pixel_group read_group(const pixel_tile &tile, in
         for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++)
             group.at[i % GROUP_PIXELS][i / GROUP_PIXELS] = byte_of(words, i);
     } else {
-        memcpy(words,
-               __builtin_assume_aligned(tile_row<uint32_t>(tile, y) + index * CHANNELS,
-                                        CHANNELS == 4 ? 16 : 4),
-               sizeof words);
+        read_words<CHANNELS>(words, tile_row(tile, y) + index * GROUP_PIXELS * CHANNELS);
 #pragma unroll
         for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++)
             group.at[i / CHANNELS][i % CHANNELS] = byte_of(words, i);

@@ -1,0 +1,121 @@
+/* Windows of any size, for operations that join values in any order. The source passes through a
+ * tile in bands, while a thread keeps the totals of one word in each of several rows.
+ *
+ * A `Fold` has a type `total`, and:
+ *
+ *     Fold(step)
+ *     none()            the total of no words
+ *     lift(word)        the total of one
+ *     join(a, b)
+ *     finish(total)     the word of the result */
+#pragma once
+
+#include "kernels/hip/load.h"
+#include "kernels/hip/store.h"
+
+enum { FOLD_ROWS = 8, FOLD_ROW_BYTES = 128, FOLD_BAND_BYTES = 16 << 10 };
+
+DEVICE uint32_t word_at(const uint8_t *from)
+{
+    uint32_t word;
+    read_words<1>(&word, from);
+    return word;
+}
+
+/* Joins one row of the source, the `row`th of the first window, to the windows that hold it. */
+template <typename Fold>
+DEVICE void fold_element_row(const Fold &fold, typename Fold::total *totals, const image_step &step,
+                             const uint8_t *from, int row)
+{
+    int width = step.window.width, pixel_bytes = shape_pixel_bytes(step.src.shape);
+#pragma unroll
+    for (int i = 0; i < FOLD_ROWS; i++) {
+        if (row < i || row - i >= step.window.height)
+            continue;
+        const uint8_t *counts = (const uint8_t *)step.constants + (row - i) * width;
+#pragma unroll 1
+        for (int tap = 0; tap < width; tap++)
+            if (__ldg(counts + tap))
+                totals[i] = Fold::join(totals[i], fold.lift(word_at(from + tap * pixel_bytes)));
+    }
+}
+
+/* Folds each row of the band across, once for all the windows that hold it. */
+template <typename Fold>
+DEVICE void fold_across(const Fold &fold, typename Fold::total *to, int columns,
+                        const pixel_tile &band, int taps, int pixel_bytes)
+{
+    for_each_cell(columns, band.height, [&](int column, int y) {
+        const uint8_t *from = tile_row(band, y) + 4 * column;
+        typename Fold::total total = Fold::none();
+#pragma unroll 4
+        for (int tap = 0; tap < taps; tap++)
+            total = Fold::join(total, fold.lift(word_at(from + tap * pixel_bytes)));
+        to[y * columns + column] = total;
+    });
+    __syncthreads();
+}
+
+/* T is the source's type. Only with an ELEMENT does the step say which places count. */
+template <typename Fold, typename T, bool ELEMENT> KERNEL void fold_window(job_list list)
+{
+    using total = typename Fold::total;
+    __shared__ tile_memory<FOLD_BAND_BYTES> source;
+    __shared__ tile_memory<> middle;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    Fold fold(step);
+    int pixel_bytes = shape_pixel_bytes(step.src.shape), height = step.window.height;
+    int columns = ceil_div(rect.width * pixel_bytes, 4), rows = rect.height + height - 1;
+    int column = (int)threadIdx.x % columns, first = (int)threadIdx.x / columns * FOLD_ROWS;
+
+    total totals[FOLD_ROWS], *across = (total *)middle.bytes;
+#pragma unroll
+    for (total &each : totals)
+        each = Fold::none();
+    image_rect covered = {step.x + rect.x, 0, rect.width + step.window.width - 1, 0};
+    int band_rows = imin(FOLD_BAND_BYTES / loaded_row_bytes(covered.width, step.src.shape),
+                         TILE_BYTES / (int)sizeof(total) / columns);
+    for (int top = 0; top < rows; top += band_rows) {
+        covered.y = step.y + rect.y + top;
+        covered.height = imin(band_rows, rows - top);
+        pixel_tile band = load_bordered_tile(source.bytes, step.src, step.window.border, covered);
+        await_tile();
+        if constexpr (!ELEMENT)
+            fold_across(fold, across, columns, band, step.window.width, pixel_bytes);
+
+        int end = first < rect.height ? imin(band.height, first + FOLD_ROWS + height - 1 - top) : 0;
+        for (int y = imax(first - top, 0); y < end; y++) {
+            int row = top + y - first;
+            if constexpr (ELEMENT) {
+                fold_element_row(fold, totals, step, tile_row(band, y) + 4 * column, row);
+            } else {
+                total value = across[y * columns + column];
+#pragma unroll
+                for (int i = 0; i < FOLD_ROWS; i++)
+                    if (row >= i && row - i < height)
+                        totals[i] = Fold::join(totals[i], value);
+            }
+        }
+        __syncthreads();
+    }
+
+    pixel_tile result = interleaved_tile(middle.bytes, rect.width, rect.height, pixel_bytes);
+#pragma unroll
+    for (int i = 0; i < FOLD_ROWS; i++)
+        if (first + i < rect.height)
+            tile_row<uint32_t>(result, first + i)[column] = fold.finish(totals[i]);
+    store_tile<T>(job, rect, result, source.bytes);
+}
+
+static inline void plan_fold(gpu_job *job, gpu_kernel kernel)
+{
+    const image_shape &shape = job->step.src.shape;
+    int pixel_bytes = shape_pixel_bytes(shape);
+    /* The taller the window, the more rows a tile shares with the next one down. */
+    int row_bytes = job->step.window.height > 15 ? FOLD_ROW_BYTES / 2 : FOLD_ROW_BYTES;
+    job->kernel = kernel;
+    job->tile_width = row_bytes / pixel_bytes & -GROUP_PIXELS;
+    job->tile_height = BLOCK_THREADS / (job->tile_width * pixel_bytes / 4) * FOLD_ROWS;
+}

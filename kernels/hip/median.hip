@@ -1,0 +1,195 @@
+/* The median: of small windows of bytes by a sorting network, of larger ones from a histogram that
+ * slides down the image, and of floats by bisection. A large window fits no tile, so the last two
+ * read the image through the cache. */
+#include "kernels/hip/strips.h"
+
+#define MEDIAN_LANES uint32_t
+#include "kernels/median_network.h"
+
+enum {
+    LEVELS = 256,
+    SLIDING_COLUMNS = 64, /* histograms of uint16_t, two to a word */
+    SLIDING_ROWS = 128,
+    FLOAT_TILE_SIDE = 16
+};
+
+INLINE uint32_t median_min(uint32_t a, uint32_t b, int)
+{
+    return pair_extreme<false>(a, b);
+}
+
+INLINE uint32_t median_max(uint32_t a, uint32_t b, int)
+{
+    return pair_extreme<true>(a, b);
+}
+
+template <int SIDE, int CHANNELS> struct median_window {
+    struct row {
+        uint32_t sorted[SIDE];
+    };
+    static constexpr int WORDS = SIDE == 3 ? 3 : 1;
+    static constexpr uint32_t flip = 0;
+
+    __device__ explicit median_window(const image_step &)
+    {
+    }
+
+    DEVICE row across(const uint32_t *words, int index)
+    {
+        row values;
+#pragma unroll
+        for (int tap = 0; tap < SIDE; tap++)
+            values.sorted[tap] = high_pair(words, index + tap * CHANNELS);
+        median_sort(values.sorted, SIDE, TYPE_U8);
+        return values;
+    }
+
+    DEVICE uint32_t down(const row *rows, int y)
+    {
+        const row *shared = rows + (y | 1), &own = rows[y % 2 ? y + SIDE - 1 : y];
+        uint32_t candidates[SIDE + 1];
+        if constexpr (SIDE == 3) {
+            median_candidates_3(candidates, shared[0].sorted, shared[1].sorted, TYPE_U8);
+        } else {
+            uint32_t upper[2 * SIDE], lower[2 * SIDE];
+            median_merge_5(upper, shared[0].sorted, shared[1].sorted, 1, TYPE_U8);
+            median_merge_5(lower, shared[2].sorted, shared[3].sorted, 1, TYPE_U8);
+            median_candidates_5(candidates, upper, lower, TYPE_U8);
+        }
+        return median_select(candidates, own.sorted, SIDE, TYPE_U8);
+    }
+
+    DEVICE uint32_t pack(uint32_t even, uint32_t odd)
+    {
+        return join_high_pairs(even, odd);
+    }
+};
+
+/* One channel of the windows of one column of the result. */
+struct window_column {
+    image_view image;
+    int left, channel, width, height;
+};
+
+/* `element` counts from the left of `rect`. */
+DEVICE window_column column_of(const image_step &step, image_rect rect, int element)
+{
+    int channels = step.src.shape.channels;
+    return {step.src, step.x + rect.x + element / channels, element % channels, step.window.width,
+            step.window.height};
+}
+
+/* Calls visit(value) along row `y` of the source, with the border replicated. */
+template <typename T, typename Visit>
+DEVICE void visit_row(const window_column &column, int y, Visit visit)
+{
+    const image_shape &shape = column.image.shape;
+    const T *row = (const T *)view_row(&column.image, iclamp(y, 0, shape.height - 1));
+#pragma unroll 4
+    for (int x = column.left; x < column.left + column.width; x++)
+        visit(__ldg(row + (iclamp(x, 0, shape.width - 1) * shape.channels + column.channel)));
+}
+
+/* `counts` has a word for each level, of which this thread owns the half at `shift`. */
+DEVICE void slide_histogram(uint8_t *to, const pixel_tile &tile, const window_column &column,
+                            int top, uint32_t *counts, int shift)
+{
+    constexpr int STRIDE = SLIDING_COLUMNS / 2;
+    auto count_of = [&](int level) { return (int)(counts[level * STRIDE] >> shift & 0xffff); };
+    int median = 0, below = 0, middle = column.width * column.height / 2;
+    auto change = [&](int y, int by) {
+        visit_row<uint8_t>(column, y, [&](int level) {
+            atomicAdd(counts + level * STRIDE, (uint32_t)by << shift);
+            below += level < median ? by : 0;
+        });
+    };
+
+    for (int y = 1 - column.height; y < tile.height; y++) {
+        change(top + y + column.height - 1, 1);
+        if (y < 0)
+            continue;
+        while (below > middle)
+            below -= count_of(--median);
+        while (below + count_of(median) <= middle)
+            below += count_of(median++);
+        to[y * tile.row_stride] = (uint8_t)median;
+        change(top + y, -1);
+    }
+}
+
+KERNEL void median_of_bytes(job_list list)
+{
+    __shared__ tile_memory<LEVELS * SLIDING_COLUMNS * sizeof(uint16_t)> histograms;
+    __shared__ tile_memory<SLIDING_COLUMNS * SLIDING_ROWS> result;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    int channels = step.src.shape.channels, own = (int)threadIdx.x, half = SLIDING_COLUMNS / 2;
+    pixel_tile to = interleaved_tile(result.bytes, rect.width, rect.height, channels);
+    uint32_t *counts = (uint32_t *)histograms.bytes;
+
+    for (int i = own; i < LEVELS * half; i += BLOCK_THREADS)
+        counts[i] = 0;
+    __syncthreads();
+    if (own < rect.width * channels)
+        slide_histogram(to.data + own, to, column_of(step, rect, own), step.y + rect.y,
+                        counts + own % half, own / half * 16);
+    store_tile<uint8_t>(job, rect, to, histograms.bytes);
+}
+
+/* Between a float's bits and an integer that sorts as it does, in either direction. */
+DEVICE int32_t sortable(int32_t bits)
+{
+    return bits ^ (bits >> 31 & INT32_MAX);
+}
+
+/* Each pass halves the range that holds the median, and shrinks it to the values in it. */
+DEVICE float bisect_window(const window_column &column, int top)
+{
+    int32_t low = INT32_MIN, high = INT32_MAX;
+    while (low < high) {
+        int32_t pivot = (int32_t)(((int64_t)low + high) >> 1), under = low, over = high;
+        int count = 0;
+        for (int y = top; y < top + column.height; y++)
+            visit_row<int32_t>(column, y, [&](int32_t bits) {
+                int32_t key = sortable(bits);
+                count += key <= pivot;
+                under = key <= pivot ? imax(under, key) : under;
+                over = key <= pivot ? over : imin(over, key);
+            });
+        if (count > column.width * column.height / 2)
+            high = under;
+        else
+            low = over;
+    }
+    return bits_float(sortable(low));
+}
+
+KERNEL void median_of_floats(job_list list)
+{
+    __shared__ tile_memory<FLOAT_TILE_SIDE * FLOAT_TILE_SIDE * MAX_CHANNELS * sizeof(float)> result;
+    __shared__ tile_memory<> spare;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    pixel_tile to = tile_like(result.bytes, rect.width, rect.height, step.src.shape);
+    for_each_cell(rect.width * step.src.shape.channels, rect.height, [&](int element, int y) {
+        tile_row<float>(to, y)[element] =
+            rank_result(bisect_window(column_of(step, rect, element), step.y + rect.y + y));
+    });
+    store_tile<float>(job, rect, to, spare.bytes);
+}
+
+void plan_median(gpu_job *job)
+{
+    const image_shape &shape = job->step.src.shape;
+    if (shape.type != TYPE_U8) {
+        job->kernel = median_of_floats;
+        job->tile_width = job->tile_height = FLOAT_TILE_SIDE;
+    } else if (!plan_small_window<median_window, 3>(job) &&
+               !plan_small_window<median_window, 5>(job)) {
+        job->kernel = median_of_bytes;
+        job->tile_width = SLIDING_COLUMNS / shape.channels & -GROUP_PIXELS;
+        job->tile_height = SLIDING_ROWS;
+    }
+}

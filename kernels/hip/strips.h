@@ -1,0 +1,94 @@
+/* Small square windows on bytes. A thread makes a strip of the tile in its registers.
+ *
+ * Every loop is unrolled, so a window can be written as if each result stood alone: the compiler
+ * finds the work that neighbours have in common. A `Window` has:
+ *
+ *     Window(step)
+ *     row across(words, index)   what the window's row gives for the pair of bytes at `index`
+ *     down(rows, y)              the pair of results whose window begins at rows[y]
+ *     pack(even, odd)            the word of two such pairs
+ *     flip                       the bits to invert in the source and in the result */
+#pragma once
+
+#include "kernels/hip/load.h"
+#include "kernels/hip/pairs.h"
+#include "kernels/hip/store.h"
+
+enum {
+    STRIP_HEIGHT = 8,
+    STRIPS_ACROSS = 32,
+    STRIP_TILE_HEIGHT = 4 * STRIP_HEIGHT,
+    /* An odd number of words spreads a row of strips over the memory's banks. */
+    STRIP_TILE_WORDS = 3 * STRIPS_ACROSS
+};
+
+/* The strip begins `x` bytes into row `top`. */
+template <typename Window, int SIDE, int CHANNELS, int WORDS>
+DEVICE void make_strip(const Window &window, const pixel_tile &from, const pixel_tile &to, int x,
+                       int top)
+{
+    typename Window::row rows[2 * WORDS][STRIP_HEIGHT + SIDE - 1];
+#pragma unroll
+    for (int y = 0; y < STRIP_HEIGHT + SIDE - 1; y++) {
+        uint32_t words[WORDS + ((SIDE - 1) * CHANNELS + 3) / 4];
+        read_words<COUNT_OF(words)>(words, tile_row(from, top + y) + x);
+#pragma unroll
+        for (uint32_t &word : words)
+            word ^= window.flip;
+#pragma unroll
+        for (int i = 0; i < 2 * WORDS; i++)
+            rows[i][y] = Window::across(words, i / 2 * 4 + i % 2);
+
+        int done = y - (SIDE - 1);
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            if (done >= 0)
+                ((uint32_t *)(tile_row(to, top + done) + x))[i] =
+                    window.flip ^ Window::pack(Window::down(rows[2 * i], done),
+                                               Window::down(rows[2 * i + 1], done));
+    }
+}
+
+template <template <int, int> class Windows, int SIDE, int CHANNELS>
+KERNEL void small_window(job_list list)
+{
+    using Window = Windows<SIDE, CHANNELS>;
+    constexpr int ROW_BYTES = 4 * STRIP_TILE_WORDS;
+    constexpr int LOADED_BYTES = ROW_BYTES + (SIDE + GROUP_PIXELS) * CHANNELS + 3 * CHUNK_BYTES;
+    __shared__ tile_memory<LOADED_BYTES *(STRIP_TILE_HEIGHT + SIDE - 1)> source;
+    __shared__ tile_memory<ROW_BYTES * STRIP_TILE_HEIGHT> result;
+    static_assert(sizeof source >= TILE_BYTES, "the source is the store's spare");
+
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    pixel_tile from = load_window_tile(source.bytes, job.step, rect);
+    pixel_tile to = {result.bytes, rect.width, rect.height, ROW_BYTES, 0};
+    Window window(job.step);
+    await_tile();
+
+    constexpr int COLUMNS = STRIP_TILE_WORDS / Window::WORDS;
+#pragma unroll 1
+    for (int strip = (int)threadIdx.x; strip / COLUMNS * STRIP_HEIGHT < rect.height;
+         strip += BLOCK_THREADS) {
+        int x = strip % COLUMNS * Window::WORDS * 4;
+        if (x < rect.width * CHANNELS)
+            make_strip<Window, SIDE, CHANNELS, Window::WORDS>(window, from, to, x,
+                                                              strip / COLUMNS * STRIP_HEIGHT);
+    }
+    store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
+}
+
+/* Returns whether the job's window is a whole square of bytes with this side. */
+template <template <int, int> class Windows, int SIDE> static bool plan_small_window(gpu_job *job)
+{
+    const image_step &step = job->step;
+    if (step.src.shape.type != TYPE_U8 || step.constant_bytes || step.window.width != SIDE ||
+        step.window.height != SIDE)
+        return false;
+    int channels = step.src.shape.channels;
+    job->kernel = by_channels(channels, small_window<Windows, SIDE, 1>,
+                              small_window<Windows, SIDE, 3>, small_window<Windows, SIDE, 4>);
+    job->tile_width = 4 * STRIP_TILE_WORDS / channels;
+    job->tile_height = STRIP_TILE_HEIGHT;
+    return true;
+}
