@@ -8,14 +8,17 @@ typedef struct {
     uint8_t *plane[MAX_CHANNELS];
 } byte_planes;
 
-bool bytes_can_run(const image_step *step)
+int bytes_op_count(const image_step *step)
 {
-    for (const point_op *op = step->ops; op < step->ops + step->op_count; op++)
-        if (op->code != POINT_LOOK_UP && op->code != POINT_TO_GRAY && op->code != POINT_TO_YCRCB &&
-            op->code != POINT_FROM_YCRCB)
-            return false;
-    return step->src.shape.type == TYPE_U8 && step->dst.shape.type == TYPE_U8 &&
-           point_ops_mix_channels(step->ops, step->op_count);
+    int count = 0;
+    for (int i = 0; i < step->op_count && step->src.shape.type == TYPE_U8; i++) {
+        int code = step->ops[i].code;
+        if (code == POINT_TO_GRAY || code == POINT_TO_YCRCB || code == POINT_FROM_YCRCB)
+            count = i + 1;
+        else if (code != POINT_LOOK_UP)
+            break;
+    }
+    return count;
 }
 
 /* The planes are parameters of their own, as only those can be `restrict`. */
@@ -57,7 +60,7 @@ static void look_up(const point_op *op, byte_planes *pixels, byte_planes to, int
     }
 }
 
-void bytes_run(const image_step *step, row_planes to, row_planes from, int count)
+void bytes_run(const image_step *step, int ops, row_planes to, row_planes from, int count)
 {
     /* A channel stays where it is until an operation changes it, into its other buffer. */
     _Alignas(CACHE_LINE) uint8_t buffers[MAX_CHANNELS][2][MOST_BYTE_PIXELS];
@@ -66,12 +69,12 @@ void bytes_run(const image_step *step, row_planes to, row_planes from, int count
     for (int c = 0; c < channels; c++)
         pixels.plane[c] = plane_of(from, c);
 
-    for (int i = 0; i < step->op_count; i++) {
+    for (int i = 0; i < ops; i++) {
         const point_op *op = &step->ops[i];
         byte_planes next = {0};
         for (int c = 0; c < point_channels_after(op->code, channels); c++)
-            next.plane[c] = i + 1 < step->op_count ? buffers[c][pixels.plane[c] == buffers[c][0]]
-                                                   : plane_of(to, c);
+            next.plane[c] =
+                i + 1 < ops ? buffers[c][pixels.plane[c] == buffers[c][0]] : plane_of(to, c);
         if (op->code == POINT_LOOK_UP)
             look_up(op, &pixels, next, channels, count);
         else

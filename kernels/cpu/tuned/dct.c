@@ -1,9 +1,5 @@
 #include "kernels/cpu/tuned/dct.h"
 
-/* Samples move as whole words, which keeps them in their block's lane. */
-enum { WORD_SAMPLES = sizeof(uint32_t) };
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first sample is the lowest byte");
-
 typedef struct {
     _Alignas(CACHE_LINE) int32_t at[JPEG_BLOCK][JPEG_BLOCK][LANES]; /* by row, column and block */
 } block_group;
@@ -21,12 +17,10 @@ INLINE void forward_row(block_group *restrict group, const uint8_t *restrict sam
 #pragma GCC unroll 1
     for (int block = 0; block < LANES; block++) {
         int32_t v[JPEG_BLOCK];
-        for (int i = 0; i < JPEG_BLOCK; i += WORD_SAMPLES) {
-            uint32_t word;
-            memcpy(&word, samples + block * JPEG_BLOCK + i, sizeof word);
-            for (int j = 0; j < WORD_SAMPLES; j++)
-                v[i + j] = (int32_t)(word >> 8 * j & 255) - 128;
-        }
+        for (int i = 0; i < JPEG_BLOCK; i += WORD_SAMPLES)
+            samples_load(v + i, samples + block * JPEG_BLOCK + i);
+        for (int i = 0; i < JPEG_BLOCK; i++)
+            v[i] -= 128;
         dct_forward(v, 1, true);
         for (int i = 0; i < JPEG_BLOCK; i++)
             group->at[row][i][block] = v[i];
@@ -59,12 +53,10 @@ INLINE void inverse_row(uint8_t *restrict samples, const block_group *restrict g
         for (int i = 0; i < JPEG_BLOCK; i++)
             v[i] = group->at[row][i][block];
         dct_inverse(v, 1, false);
-        for (int i = 0; i < JPEG_BLOCK; i += WORD_SAMPLES) {
-            uint32_t word = 0;
-            for (int j = 0; j < WORD_SAMPLES; j++)
-                word |= (uint32_t)jpeg_sample(v[i + j]) << 8 * j;
-            memcpy(samples + block * JPEG_BLOCK + i, &word, sizeof word);
-        }
+        for (int i = 0; i < JPEG_BLOCK; i++)
+            v[i] = jpeg_sample(v[i]);
+        for (int i = 0; i < JPEG_BLOCK; i += WORD_SAMPLES)
+            samples_store(samples + block * JPEG_BLOCK + i, v + i);
     }
 }
 

@@ -66,24 +66,27 @@ INLINE uint8_t *ring_row(const jpeg_plane *plane, int y)
     return plane->ring + (y & (2 * plane->band_rows - 1)) * plane->stride;
 }
 
-static void from_rgb(uint8_t *restrict luma, uint8_t *restrict blue, uint8_t *restrict red,
-                     row_planes rgb, int count)
-{
-    const uint8_t *r = plane_of(rgb, 0), *g = plane_of(rgb, 1), *b = plane_of(rgb, 2);
-    for (int i = 0; i < whole_blocks(count); i++) {
-        luma[i] = (uint8_t)jpeg_luma(r[i], g[i], b[i]);
-        blue[i] = (uint8_t)jpeg_blue_chroma(r[i], g[i], b[i]);
-        red[i] = (uint8_t)jpeg_red_chroma(r[i], g[i], b[i]);
-    }
-}
+typedef struct {
+    const uint8_t *row[COMPONENTS];
+} component_rows;
 
-static void to_rgb(uint8_t *restrict r, uint8_t *restrict g, uint8_t *restrict b,
-                   const uint8_t *luma, const uint8_t *blue, const uint8_t *red, int count)
+/* From RGB to YCbCr, or back. Only parameters can be `restrict`. */
+INLINE void convert(uint8_t *restrict first, uint8_t *restrict second, uint8_t *restrict third,
+                    component_rows from, int count, bool encodes)
 {
-    for (int i = 0; i < whole_blocks(count); i++) {
-        r[i] = (uint8_t)jpeg_red(luma[i], red[i]);
-        g[i] = (uint8_t)jpeg_green(luma[i], blue[i], red[i]);
-        b[i] = (uint8_t)jpeg_blue(luma[i], blue[i]);
+    for (ptrdiff_t x = 0; x < whole_blocks(count); x += WORD_SAMPLES) {
+        int32_t in[COMPONENTS][WORD_SAMPLES], out[COMPONENTS][WORD_SAMPLES];
+        for (int c = 0; c < COMPONENTS; c++)
+            samples_load(in[c], from.row[c] + x);
+        for (int i = 0; i < WORD_SAMPLES; i++) {
+            int a = in[0][i], b = in[1][i], c = in[2][i];
+            out[0][i] = encodes ? jpeg_luma(a, b, c) : jpeg_red(a, c);
+            out[1][i] = encodes ? jpeg_blue_chroma(a, b, c) : jpeg_green(a, b, c);
+            out[2][i] = encodes ? jpeg_red_chroma(a, b, c) : jpeg_blue(a, b);
+        }
+        samples_store(first + x, out[0]);
+        samples_store(second + x, out[1]);
+        samples_store(third + x, out[2]);
     }
 }
 
@@ -109,7 +112,10 @@ static void encode_row(const jpeg_job *job, int y)
     for (int c = 0; c < COMPONENTS; c++)
         to[c] = planes[c].full[0] ? planes[c].full[y & 1] : ring_row(&planes[c], y);
     split_load(&job->row, job->left, y, job->width);
-    from_rgb(to[LUMA], to[BLUE_CHROMA], to[RED_CHROMA], job->row.planes, job->width);
+    row_planes rgb = job->row.planes;
+    convert(to[LUMA], to[BLUE_CHROMA], to[RED_CHROMA],
+            (component_rows){{plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2)}}, job->width,
+            true);
     for (int c = BLUE_CHROMA; c < COMPONENTS && job->halves && y & 1; c++)
         downsample(ring_row(&planes[c], y / 2), planes[c].full[0], planes[c].full[1],
                    planes[c].width);
@@ -123,8 +129,8 @@ static void distort_band(const jpeg_job *job, int band)
         encode_row(job, y);
 
     for (const jpeg_plane *plane = job->planes; plane < job->planes + job->components; plane++)
-        for (int y = band * plane->band_rows; y < imin((band + 1) * plane->band_rows, plane->height);
-             y += JPEG_BLOCK) {
+        for (int y = band * plane->band_rows;
+             y < imin((band + 1) * plane->band_rows, plane->height); y += JPEG_BLOCK) {
             for (int below = plane->height; below < y + JPEG_BLOCK; below++)
                 memcpy(ring_row(plane, below), ring_row(plane, below - 1), (size_t)plane->width);
             dct_distort(&plane->quantizer, ring_row(plane, y), plane->stride, plane->width);
@@ -173,9 +179,9 @@ static void decode_row(const jpeg_job *job, row_store *store, int y)
     if (step->src.shape.channels > COMPONENTS)
         split_load(&job->row, job->left, y, job->width);
     row_planes rgb = job->row.planes;
-    to_rgb(plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2), luma,
-           decode_chroma(job, &job->planes[BLUE_CHROMA], y),
-           decode_chroma(job, &job->planes[RED_CHROMA], y), job->width);
+    component_rows decoded = {{luma, decode_chroma(job, &job->planes[BLUE_CHROMA], y),
+                               decode_chroma(job, &job->planes[RED_CHROMA], y)}};
+    convert(plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2), decoded, job->width, false);
     split_store(&job->row, store, step->x - job->left, y - step->y);
 }
 

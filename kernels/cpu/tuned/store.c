@@ -52,7 +52,7 @@ static bool table_pays(const image_step *step)
 static void build_tables(row_store *store, int count)
 {
     _Static_assert((int)CHUNK >= LOOKUP_ENTRIES, "a table is one chunk");
-    const image_step *step = store->step;
+    const image_step *step = &store->rest;
     uint8_t *entries = store->transformed.bytes;
     for (int i = 0; i < LOOKUP_ENTRIES; i++)
         entries[i] = (uint8_t)i;
@@ -76,14 +76,28 @@ static bool streaming_pays(const row_store *store)
            shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && CAN_STREAM;
 }
 
+static image_step without_first_ops(image_step step, int count)
+{
+    for (int i = 0; i < count; i++, step.ops++, step.op_count--)
+        step.src.shape.channels =
+            (uint8_t)point_channels_after(step.ops->code, step.src.shape.channels);
+    return step;
+}
+
+static bool changes_values(const image_step *step)
+{
+    return step->op_count > 0 || step->src.shape.type != step->dst.shape.type;
+}
+
 void store_open(row_store *store, const image_step *step)
 {
     image_shape from = step->src.shape, to = step->dst.shape;
     store->step = step;
-    store->transforms = step->op_count > 0 || from.type != to.type;
+    store->byte_ops = bytes_op_count(step);
+    store->rest = without_first_ops(*step, store->byte_ops);
+    store->transforms = changes_values(step);
     store->plain = !store->transforms && !step->mirror && from.planar == to.planar;
-    store->looks_up = store->transforms && table_pays(step);
-    store->in_bytes = bytes_can_run(step);
+    store->looks_up = changes_values(&store->rest) && table_pays(&store->rest);
     store->by_planes = to.planar || !chain_treats_channels_alike(step);
     store->streams = streaming_pays(store);
     store->piece = PIECE_BYTES / imax(type_size(from.type), type_size(to.type));
@@ -91,8 +105,9 @@ void store_open(row_store *store, const image_step *step)
     if (step->mirror)
         row_mirror_open(&store->mirror, shape_pixel_bytes(from));
     if (store->looks_up)
-        build_tables(store, store->by_planes ? from.channels : 1);
-    else if (store->transforms) /* the chain runs on whole blocks, and may read every plane */
+        build_tables(store, store->by_planes ? store->rest.src.shape.channels : 1);
+    else if (changes_values(
+                 &store->rest)) /* the chain runs on whole blocks, and may read every plane */
         memset(&store->chunk, 0, sizeof store->chunk);
 }
 
@@ -118,7 +133,7 @@ static void stream_planes(row_planes to, row_planes from, image_shape shape, int
 static void run_chain(row_store *store, row_planes to, int to_planes, row_planes from,
                       int from_planes, int elements)
 {
-    const image_step *step = store->step;
+    const image_step *step = &store->rest;
     int from_type = step->src.shape.type, to_type = step->dst.shape.type;
     for (int done = 0; done < elements; done += CHUNK) {
         int start = imin(done, elements - BLOCK), count = imin(elements - start, CHUNK);
@@ -134,16 +149,21 @@ static void run_chain(row_store *store, row_planes to, int to_planes, row_planes
 
 static void transform(row_store *store, row_planes to, row_planes from, int count)
 {
-    int from_planes = store->by_planes ? store->step->src.shape.channels : 1;
-    int to_planes = store->by_planes ? store->step->dst.shape.channels : 1;
-    int elements = store->by_planes ? count : count * store->step->src.shape.channels;
     _Static_assert((int)PIECE_BYTES <= MOST_BYTE_PIXELS, "a piece goes through at once");
+    const image_step *rest = &store->rest;
+    if (store->byte_ops > 0) {
+        row_planes next = changes_values(rest) ? planes_in(&store->mixed) : to;
+        bytes_run(store->step, store->byte_ops, next, from, count);
+        from = next;
+    }
+
+    int from_planes = store->by_planes ? rest->src.shape.channels : 1;
+    int to_planes = store->by_planes ? rest->dst.shape.channels : 1;
+    int elements = store->by_planes ? count : count * rest->src.shape.channels;
     if (store->looks_up)
         for (int c = 0; c < to_planes; c++)
             lookup_row(&store->tables[c], plane_of(to, c), plane_of(from, c), elements);
-    else if (store->in_bytes)
-        bytes_run(store->step, to, from, count);
-    else
+    else if (changes_values(rest))
         run_chain(store, to, to_planes, from, from_planes, elements);
 }
 

@@ -27,17 +27,18 @@ typedef struct {
 
 typedef struct {
     const image_step *step;
+    int byte_ops;    /* the leading operations, which bytes_run() sees to */
+    image_step rest; /* what is left to do after them */
     bool plain;      /* the pixels are only copied */
     bool transforms; /* their values or their type change */
     bool looks_up;   /* by tables, and not by running the chain */
-    bool in_bytes;   /* by bytes_run(), likewise */
     bool by_planes;  /* with the channels apart, whatever the layouts */
     bool streams;    /* writes past the caches */
     int piece;       /* in pixels */
     mirror_shuffle mirror;
     lookup_table tables[MAX_CHANNELS];
     float_chunk chunk;
-    piece_buffer mirrored, arranged, transformed, finished;
+    piece_buffer mirrored, arranged, mixed, transformed, finished;
 } row_store;
 
 void store_open(row_store *store, const image_step *step);
