@@ -256,7 +256,7 @@ typedef struct {
     double images_per_s;
     double bytes_per_s;    /**< those of the input that are needed, plus those of the result */
     double p50_ms, p95_ms; /**< from one batch's end to the next's */
-    double peak_ratio; /**< the rate of the batches that were least disturbed, over images_per_s */
+    double peak_ratio; /**< the rate of the work that was least disturbed, over images_per_s */
     double noise_pct;  /**< how far the two halves of the trial differ on that rate */
     double start_up_seconds; /**< from files: until the first batch was done */
 } roccv_timing;

@@ -6,6 +6,7 @@
 
 #define SETTING(field) offsetof(sweep_settings, field)
 #define DEFAULT_SECONDS 0.5
+#define DEFAULT_PATIENCE 30
 #define DEFAULT_MAX_REGRESSION 10
 
 enum { DEFAULT_STEPS = 100, DEFAULT_WIDTH = 1920, DEFAULT_HEIGHT = 1080 };
@@ -164,6 +165,8 @@ static const option_def result_options[] = {
      option_text},
     {"max-regression", "PCT", "how much longer a row may take (default 10)",
      SETTING(max_regression), option_amount, 0, 1e6},
+    {"patience", "S", "measure rows that seem slower again for S seconds (default 30)",
+     SETTING(patience), option_amount, 0, 86400},
     {0},
 };
 
@@ -266,8 +269,11 @@ static int run_sweep(const sweep_settings *settings, const cJSON *baseline)
 
 static int run(int argc, char **argv)
 {
-    sweep_settings settings = {
-        .steps = DEFAULT_STEPS, .rounds = 1, .seconds = DEFAULT_SECONDS, .max_regression = -1};
+    sweep_settings settings = {.steps = DEFAULT_STEPS,
+                               .rounds = 1,
+                               .seconds = DEFAULT_SECONDS,
+                               .max_regression = -1,
+                               .patience = DEFAULT_PATIENCE};
     const option_group groups[] = {
         {"What is timed", subject_options, &settings},
         {NULL, seed_options, &settings.job},

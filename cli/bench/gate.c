@@ -1,11 +1,11 @@
 /* The regression gate. Other programs can only slow a row down, so it is judged by its least
- * disturbed batches, and fails only if it is slow every time that it is measured. */
+ * disturbed work, and fails only if it is slow every time that it is measured. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "cli/bench/sweep.h"
 
-enum { BASELINE_FORMAT = 1, MOST_RETRIES = 8 };
+enum { BASELINE_FORMAT = 1, LEAST_RETRIES = 2 };
 
 static const cJSON *field(const cJSON *object, const char *name)
 {
@@ -157,8 +157,12 @@ static int give_verdict(const sweep_state *sweep, const cJSON *baseline, size_t 
 int gate_check(sweep_state *sweep, const cJSON *baseline)
 {
     size_t suspects = mark_suspects(sweep, baseline);
-    for (int retry = 0; suspects > 0 && retry < MOST_RETRIES; retry++) {
-        complain(ROCCV_OK, "measuring %zu suspect row%s again", suspects, suspects == 1 ? "" : "s");
+    if (suspects > 0)
+        complain(ROCCV_OK, "measuring %zu suspect row%s again, for up to %g s (--patience)",
+                 suspects, suspects == 1 ? "" : "s", sweep->settings->patience);
+    double deadline = roccv_clock() + sweep->settings->patience;
+    for (int retry = 0; suspects > 0 && (retry < LEAST_RETRIES || roccv_clock() < deadline);
+         retry++) {
         int status = sweep_pass(sweep);
         if (status != ROCCV_OK)
             return status;

@@ -53,7 +53,7 @@ typedef struct {
     candidate_list candidates;
     bool from_files;
     int steps, rounds;
-    double seconds, max_regression;
+    double seconds, max_regression, patience;
     const char *json, *baseline, *trace;
 } sweep_settings;
 
@@ -75,7 +75,7 @@ typedef struct {
     trace_file trace;
 } sweep_state;
 
-/* The rate of a row's least disturbed batches. */
+/* The rate of a row's least disturbed work. */
 static inline double peak_rate(const roccv_timing *timing)
 {
     return timing->images_per_s * timing->peak_ratio;

@@ -41,6 +41,7 @@ typedef struct {
     double *costs; /* NULL, or each unit's share of the time, had nothing else been running */
     size_t units, units_per_batch;
     size_t lanes; /* how many units were under way at once */
+    bool units_are_alike;
     double bytes;
 } bench_record;
 

@@ -13,7 +13,7 @@
 #include "lib/engine/job.h"
 
 /* A GPU's buffers have settled on their size by the third batch. */
-enum { GPU_WARM_UP_BATCHES = 3, PLANS_PER_THREAD = 32 };
+enum { GPU_WARM_UP_BATCHES = 3, PLANS_PER_THREAD = 32, SAMPLED_DRAWS = 64 };
 #define WARM_UP_SHARE 0.1
 #define MOST_WARM_UP_SECONDS 0.1
 
@@ -274,6 +274,23 @@ static void close_race(race_state *race)
     free(race->record.costs);
 }
 
+/* Whether every image takes the same stages, steps and memory, whatever is drawn. */
+static bool draws_are_alike(const race_state *race)
+{
+    image_plan first = {0}, plan = {0};
+    roccv_error error;
+    bool alike = !race->bench->info.mixed_shapes &&
+                 bench_plan(race->bench, race->planning, 0, &first, &error);
+    for (size_t draw = 1; alike && draw < SAMPLED_DRAWS; draw++)
+        alike = bench_plan(race->bench, race->planning, draw, &plan, &error) &&
+                plan.applied_count == first.applied_count && plan.step_count == first.step_count &&
+                plan.constants.size == first.constants.size &&
+                bench_traffic(&plan) == bench_traffic(&first);
+    plan_free(&first);
+    plan_free(&plan);
+    return alike;
+}
+
 static bool run_race(race_state *race, const roccv_trial *trial, roccv_timing *timing,
                      roccv_error *error)
 {
@@ -286,6 +303,7 @@ static bool run_race(race_state *race, const roccv_trial *trial, roccv_timing *t
         return false;
 
     bench_record *record = &race->record;
+    record->units_are_alike = trial->pipeline && draws_are_alike(race);
     record->units = race->next_unit < race->unit_limit ? race->next_unit : race->unit_limit;
     for (int i = 0; i < race->lane_count; i++)
         record->bytes += race->lanes[i].bytes;

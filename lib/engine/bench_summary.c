@@ -5,8 +5,8 @@
 #include "lib/base/statistics.h"
 #include "lib/engine/bench.h"
 
-/* Other programs only ever add time, so the quick end of the batches is what repeats. */
-#define UNDISTURBED_FRACTION 0.1
+/* Other programs only ever add time, so the quickest work is what repeats. */
+#define UNDISTURBED_FRACTION 0.02
 
 /* Units that are under way together tend to end together, so an interval spans all the lanes. */
 static size_t list_intervals(const bench_record *record, double *seconds)
@@ -20,12 +20,16 @@ static size_t list_intervals(const bench_record *record, double *seconds)
     return count;
 }
 
+/* What a batch costs, judged by as little work as is representative: a busy machine has many more
+ * quiet moments as long as an image than as long as a batch. */
 static size_t list_costs(const bench_record *record, double *seconds)
 {
-    size_t count = record->units / record->units_per_batch;
+    size_t group = record->units_are_alike ? 1 : record->units_per_batch;
+    size_t count = record->units / group;
     memset(seconds, 0, count * sizeof *seconds);
-    for (size_t unit = 0; unit < count * record->units_per_batch; unit++)
-        seconds[unit / record->units_per_batch] += record->costs[unit];
+    for (size_t unit = 0; unit < count * group; unit++)
+        seconds[unit / group] +=
+            record->costs[unit] * (double)record->units_per_batch / (double)group;
     return count;
 }
 
@@ -42,7 +46,7 @@ bool bench_summarise(const bench_record *record, int batch, roccv_timing *timing
                      roccv_error *error)
 {
     timing->steps = record->units / record->units_per_batch;
-    double *seconds = malloc(timing->steps * sizeof *seconds);
+    double *seconds = malloc(record->units * sizeof *seconds);
     if (!seconds)
         return FAIL_NO_MEMORY(error);
 

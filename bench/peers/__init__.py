@@ -1,0 +1,1 @@
+"""The libraries that roccv is measured against, and the means of measuring them."""

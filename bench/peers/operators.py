@@ -1,0 +1,266 @@
+"""The table of operators: each stage, and the calls that do the same in each peer.
+
+A call takes an image in its library's own form. OpenCV's take the array to write to as well.
+Where a peer has several ways, the fastest that agrees with roccv is timed.
+"""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import npp
+from .libraries import Image, ImageFilter, ImageOps, cv2, pyvips, torch, tv
+
+Call = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    size: str
+    dtype: str
+
+
+SHAPES = {
+    "1080p-u8": Shape("1920x1080", "u8"),
+    "4k-u8": Shape("3840x2160", "u8"),
+    "1080p-f32": Shape("1920x1080", "f32"),
+}
+U8_ONLY = ("1080p-u8", "4k-u8")
+
+
+@dataclass(frozen=True)
+class Close:
+    """A call that does the same job with another filter or rounding."""
+
+    call: Call
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.call(*arguments)
+
+
+class Operator:
+    def __init__(
+        self,
+        pipeline: str,
+        label: str = "",
+        channels: int = 3,
+        shapes: tuple[str, ...] = tuple(SHAPES),
+        devices: tuple[str, ...] = ("cpu", "gpu"),
+        **calls: Call | list[Call] | None,
+    ) -> None:
+        self.pipeline, self.label, self.stage = pipeline, label or pipeline, pipeline.split("=")[0]
+        self.channels, self.shapes, self.devices = channels, shapes, devices
+        self.calls = {
+            peer: ways if isinstance(ways, list) else [ways] for peer, ways in calls.items() if ways
+        }
+
+    def pipeline_for(self, size: str) -> str:
+        return self.pipeline.format(half="x".join(str(int(side) // 2) for side in size.split("x")))
+
+
+def diagonal(gains: Any, offsets: Any) -> Any:
+    return np.column_stack([np.diag(gains), offsets]).astype(np.float32)
+
+
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+LINEAR = diagonal([1.2] * 3, [10] * 3)
+LINEAR_TABLE = [min(round(1.2 * level + 10), 255) for level in range(256)] * 3
+NORMALIZE = diagonal(1 / np.array(STD), -np.array(MEAN) / STD)
+UNIT_TABLE = np.arange(256, dtype=np.float32) / 255
+NORMALIZE_TABLE = ((UNIT_TABLE[:, None, None] - MEAN) / STD).astype(np.float32)
+
+
+def half(width: int, height: int) -> tuple[int, int]:
+    return width // 2, height // 2
+
+
+def planar(call: Call) -> Call:
+    """torchvision sees interleaved images as channels-last CHW, as its own decoder gives them."""
+    return lambda image: call(image.movedim(-1, -3)).movedim(-3, -1)
+
+
+def tv_normalize(image: Any) -> Any:
+    scaled = tv.to_dtype(image, torch.float32, scale=True)
+    return tv.normalize(scaled, MEAN, STD, inplace=scaled is not image)
+
+
+def cv_to_planes(image: Any, out: Any) -> Any:
+    out = np.empty((3, *image.shape[:2]), image.dtype) if out is None else out
+    cv2.split(image, list(out))
+    return out
+
+
+def cv_jpeg(image: Any, _: Any) -> Any:
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    file = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+    return cv2.imdecode(file, cv2.IMREAD_COLOR_RGB)
+
+
+def pillow_jpeg(image: Any) -> Any:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=75)
+    decoded = Image.open(file)
+    decoded.load()
+    return decoded
+
+
+def gauss(side: int) -> Operator:
+    sigma = 0.15 * side + 0.35
+    bell = np.exp(-0.5 * ((np.arange(side) - side // 2) / sigma) ** 2)
+    taps = tuple((bell / bell.sum()).tolist())
+    square = np.outer(taps, taps).ravel().tolist()
+    return Operator(
+        f"gauss={side}",
+        opencv=lambda x, out: cv2.GaussianBlur(x, (side, side), sigma, out),
+        pillow=lambda x: x.filter(ImageFilter.Kernel((side, side), square)),
+        torchvision=planar(lambda x: tv.gaussian_blur(x, [side, side], [sigma, sigma])),
+        libvips=Close(lambda x: x.gaussblur(sigma, min_ampl=0.9 * bell[0])),
+        npp=[lambda x: npp.gauss(x, taps), Close(lambda x: npp.gauss_fixed(x, side))],
+    )
+
+
+def window_operator(stage: str, side: int, **options: Any) -> Operator:
+    """Large windows show how the cost grows, for which one shape on the CPU is enough."""
+    if side >= 15:
+        options.update(shapes=("1080p-u8",), devices=("cpu",))
+    return Operator(f"{stage}={side}", **options)
+
+
+def blur(side: int) -> Operator:
+    return window_operator(
+        "blur",
+        side,
+        opencv=lambda x, out: cv2.blur(x, (side, side), out),
+        pillow=lambda x: x.filter(ImageFilter.BoxBlur(side // 2)),
+        npp=lambda x: npp.rectangle(x, "Box", side),
+    )
+
+
+def morphology(stage: str, side: int) -> Operator:
+    element = np.ones((side, side), np.uint8)
+    return window_operator(
+        stage,
+        side,
+        opencv=lambda x, out: getattr(cv2, stage)(x, element, out),
+        npp=[
+            lambda x: npp.morphology(x, stage.title(), side),
+            lambda x: npp.rectangle(x, "Min" if stage == "erode" else "Max", side),
+        ],
+    )
+
+
+def median(side: int) -> Operator:
+    return window_operator(
+        "median",
+        side,
+        opencv=lambda x, out: cv2.medianBlur(x, side, out),
+        libvips=(lambda x: x.median(side)) if side == 3 else None,
+        npp=lambda x: npp.median(x, side),
+    )
+
+
+OPERATORS = [
+    Operator(
+        "linear=1.2,10",
+        opencv=[
+            lambda x, out: cv2.convertScaleAbs(x, out, 1.2, 10),
+            lambda x, out: cv2.addWeighted(x, 1.2, x, 0, 10, out),
+        ],
+        pillow=lambda x: x.point(LINEAR_TABLE),
+        libvips=lambda x: x.linear(1.2, 10, uchar=x.format == "uchar"),
+        npp=lambda x: npp.twist(x, LINEAR),
+    ),
+    Operator(
+        "flip=h",
+        opencv=lambda x, out: cv2.flip(x, 1, out),
+        pillow=lambda x: ImageOps.mirror(x),
+        torchvision=planar(lambda x: tv.horizontal_flip(x)),
+        libvips=lambda x: x.fliphor(),
+        npp=npp.flip,
+    ),
+    Operator(
+        "pad=16",
+        opencv=lambda x, out: cv2.copyMakeBorder(x, 16, 16, 16, 16, cv2.BORDER_CONSTANT, out),
+        pillow=lambda x: ImageOps.expand(x, 16),
+        torchvision=planar(lambda x: tv.pad(x, [16])),
+        libvips=lambda x: x.embed(16, 16, x.width + 32, x.height + 32),
+        npp=lambda x: npp.pad(x, 16),
+    ),
+    Operator(
+        "normalize",
+        opencv=lambda x, out: (
+            cv2.LUT(x, NORMALIZE_TABLE, out)
+            if x.itemsize == 1
+            else cv2.transform(x, NORMALIZE, out)
+        ),
+        torchvision=planar(tv_normalize),
+        npp=lambda x: npp.twist(npp.to_float(x) if x.element_size() == 1 else x, NORMALIZE),
+    ),
+    Operator(
+        "convert=f32",
+        shapes=U8_ONLY,
+        opencv=[
+            lambda x, out: cv2.LUT(x, UNIT_TABLE, out),
+            lambda x, out: cv2.addWeighted(x, 1 / 255, x, 0, 0, out, cv2.CV_32F),
+        ],
+        torchvision=lambda x: tv.to_dtype(x, torch.float32, scale=True),
+        libvips=lambda x: x.linear(1 / 255, 0),
+        npp=npp.to_float,
+    ),
+    Operator(
+        "layout=chw",
+        opencv=cv_to_planes,
+        torchvision=lambda x: x.movedim(-1, -3).contiguous(),
+        npp=npp.to_planes,
+    ),
+    Operator(
+        "resize={half}",
+        "resize to half",
+        opencv=Close(lambda x, out: cv2.resize(x, None, out, 0.5, 0.5, cv2.INTER_AREA)),
+        pillow=lambda x: x.resize(half(*x.size), Image.BILINEAR),
+        torchvision=planar(lambda x: tv.resize(x, list(half(*x.shape[-2:])))),
+        libvips=Close(lambda x: x.resize(0.5, kernel=pyvips.Kernel.LINEAR)),
+        npp=Close(lambda x: npp.halve(x, npp.INTER_SUPER)),
+    ),
+    Operator(
+        "hqresize={half}",
+        "hqresize to half",
+        pillow=Close(lambda x: x.resize(half(*x.size), Image.LANCZOS)),
+        libvips=Close(lambda x: x.resize(0.5)),
+        npp=Close(lambda x: npp.halve(x, npp.INTER_LANCZOS)),
+    ),
+    *(gauss(side) for side in (3, 5)),
+    *(blur(side) for side in (3, 5, 15, 101)),
+    *(morphology("erode", side) for side in (3, 15, 101)),
+    *(morphology("dilate", side) for side in (3, 5, 9)),
+    *(median(side) for side in (3, 5, 15, 101)),
+    Operator(
+        "adaptive=7,5",
+        "adaptive=7,5 (grey)",
+        channels=1,
+        shapes=U8_ONLY,
+        opencv=lambda x, out: cv2.adaptiveThreshold(
+            x, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 7, 5, out
+        ),
+        npp=Close(lambda x: npp.adaptive(x, 7, 5)),
+    ),
+    Operator(
+        "equalize",
+        shapes=U8_ONLY,
+        opencv=lambda x, out: cv2.merge([cv2.equalizeHist(plane) for plane in cv2.split(x)], out),
+        pillow=Close(lambda x: ImageOps.equalize(x)),
+        torchvision=Close(planar(lambda x: tv.equalize(x))),
+        libvips=Close(lambda x: x.hist_equal()),
+    ),
+    Operator(
+        "clahe=2,8",
+        "clahe=2,8 (grey)",
+        channels=1,
+        shapes=U8_ONLY,
+        opencv=lambda x, out: cv2.createCLAHE(2, (8, 8)).apply(x, out),
+    ),
+    Operator("jpeg=75", shapes=U8_ONLY, opencv=cv_jpeg, pillow=pillow_jpeg),
+]
