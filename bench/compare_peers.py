@@ -66,7 +66,7 @@ class Comparison:
         done = subprocess.run(
             command, capture_output=True, text=True, env=environment, timeout=limit
         )
-        if done.returncode != 0 and not done.stdout:
+        if done.returncode != 0 and not done.stdout:  # status 1 still leaves figures
             raise RuntimeError(f"roccv gave status {done.returncode}: {done.stderr[-300:]}")
         return done.stdout
 
@@ -78,7 +78,7 @@ class Comparison:
     def in_sandbox(self, peer: str, device: str, function: Callable[..., Row], *rest: Any) -> Row:
         if (peer, device) not in self.sandboxes:
             seconds = max(self.options.seconds, self.options.pipeline_seconds)
-            self.sandboxes[peer, device] = Sandbox(seconds)
+            self.sandboxes[peer, device] = Sandbox(device, seconds)
         return self.sandboxes[peer, device].call(function, *rest)
 
     def attempt(self, title: Row, function: Callable[[], Any]) -> Any:

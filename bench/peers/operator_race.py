@@ -63,7 +63,7 @@ PEERS = {
         ("u8", "f32"),
         lambda: f"{pyvips.version(0)}.{pyvips.version(1)}",
         vips_image,
-        lambda count: pyvips.concurrency_set(count),
+        lambda _: None,  # it has threads of its own in either arrangement
     ),
     "npp": Peer("torch", ("gpu",), ("u8", "f32"), npp.version, lambda a: torch.from_numpy(a)),
 }

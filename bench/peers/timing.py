@@ -38,9 +38,11 @@ def before_alarm(seconds: float, function: Callable[..., Row], *arguments: Any) 
 class Sandbox:
     """A process for one peer, which is replaced if it crashes, hangs or breaks its GPU context."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, device: str, seconds: float) -> None:
         self.seconds = seconds
-        self.pool = ProcessPoolExecutor(1, PROCESSES)
+        # CUDA cannot be used after a fork if an import has so much as looked for a GPU.
+        self.context = multiprocessing.get_context("spawn") if device == "gpu" else PROCESSES
+        self.pool = ProcessPoolExecutor(1, self.context)
 
     def call(self, function: Callable[..., Row], *arguments: Any) -> Row:
         try:
@@ -48,7 +50,7 @@ class Sandbox:
         except Exception as failure:
             if isinstance(failure, BrokenExecutor) or "CUDA error" in str(failure):
                 self.pool.shutdown()
-                self.pool = ProcessPoolExecutor(1, PROCESSES)
+                self.pool = ProcessPoolExecutor(1, self.context)
             raise
 
 
