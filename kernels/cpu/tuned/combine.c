@@ -1,43 +1,52 @@
-/* Two images into one, element by element. u8 stays in 8 or 16 bits. */
+/* Two images into one, element by element. */
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/store.h"
 
-INLINE void combine_floats(int code, combine_params params, float *restrict to, const float *from,
-                           const float *other, int count)
+/* combine() of each element in `bytes`. u8 stays in integers, more of which fit in a vector. */
+INLINE void combine_span(int code, int type, combine_params params, void *restrict to,
+                         const uint8_t *from, const uint8_t *other, int bytes)
 {
-    for (int i = 0; i < count; i++)
-        to[i] = combine(code, &params, from[i], other[i]);
-}
-
-static void subtract_bytes(uint8_t *restrict to, const uint8_t *from, const uint8_t *other,
-                           int count)
-{
-    for (int i = 0; i < count; i++)
-        to[i] = (from[i] > other[i] ? from[i] : other[i]) - other[i];
-}
-
-static void compare_bytes(combine_params params, uint8_t *restrict to, const uint8_t *from,
-                          const uint8_t *other, int count)
-{
+    if (type == TYPE_F32) {
+        /* Unrolled, it would not be vectorised. */
+#pragma GCC unroll 1
+        for (int i = 0; i < bytes / type_size(type); i++)
+            element_store(
+                to, i, type,
+                combine(code, &params, element_load(from, i, type), element_load(other, i, type)));
+        return;
+    }
     int16_t level = (int16_t)floorf(fclamp(params.level, -256, 255));
-    uint8_t above = (uint8_t)round_to_type(params.above, TYPE_U8);
-    uint8_t below = (uint8_t)round_to_type(params.below, TYPE_U8);
-    for (int i = 0; i < count; i++)
-        to[i] = (int16_t)(from[i] - other[i]) > level ? above : below;
+    uint8_t above = (uint8_t)round_to_type(params.above, type);
+    uint8_t below = (uint8_t)round_to_type(params.below, type);
+    for (int i = 0; i < bytes; i++)
+        if (code == COMBINE_COMPARE)
+            ((uint8_t *)to)[i] = (int16_t)(from[i] - other[i]) > level ? above : below;
+        else
+            ((uint8_t *)to)[i] = (from[i] > other[i] ? from[i] : other[i]) - other[i];
 }
 
-static void combine_row(const image_step *step, void *to, const void *from, const void *other,
-                        int count)
+INLINE void combine_rows(row_store *store, int code, int type)
 {
-    bool compares = step->combine.code == COMBINE_COMPARE;
-    if (step->src.shape.type == TYPE_U8 && compares)
-        compare_bytes(step->combine, to, from, other, count);
-    else if (step->src.shape.type == TYPE_U8)
-        subtract_bytes(to, from, other, count);
-    else if (compares)
-        combine_floats(COMBINE_COMPARE, step->combine, to, from, other, count);
-    else
-        combine_floats(COMBINE_SUBTRACT, step->combine, to, from, other, count);
+    const image_step *step = store->step;
+    combine_params params = step->combine;
+    int width = step->dst.shape.width, pixel_bytes = shape_pixel_bytes(step->src.shape);
+    piece_buffer spare;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < width; x += store->piece) {
+            int count = imin(store->piece, width - x), bytes = count * pixel_bytes;
+            const uint8_t *from = view_at(&step->src, x, y, 0),
+                          *other = view_at(&step->other, x, y, 0);
+            uint8_t *to = store->plain ? view_at(&step->dst, x, y, 0) : spare.bytes;
+            if (store->plain && store->streams && ((uintptr_t)to | bytes) % VECTOR_BYTES == 0)
+                for (int i = 0; i < bytes; i += VECTOR_BYTES) {
+                    float made[LANES];
+                    combine_span(code, type, params, made, from + i, other + i, VECTOR_BYTES);
+                    vector_stream(to + i, vector_load(made));
+                }
+            else
+                combine_span(code, type, params, to, from, other, bytes);
+            store_row(store, to, x, y, count);
+        }
 }
 
 void LEVELED(combine)(const image_step *step, void *workspace)
@@ -45,15 +54,14 @@ void LEVELED(combine)(const image_step *step, void *workspace)
     (void)workspace;
     row_store store;
     store_open(&store, step);
-    piece_buffer spare;
-    int width = step->dst.shape.width;
-    for (int y = 0; y < step->dst.shape.height; y++)
-        for (int x = 0; x < width; x += store.piece) {
-            int count = imin(store.piece, width - x);
-            uint8_t *to = store_target(&store, spare.bytes, x, y, count);
-            combine_row(step, to, view_at(&step->src, x, y, 0), view_at(&step->other, x, y, 0),
-                        count * step->src.shape.channels);
-            store_row(&store, to, x, y, count);
-        }
+    bool is_u8 = step->src.shape.type == TYPE_U8, compares = step->combine.code == COMBINE_COMPARE;
+    if (is_u8 && compares)
+        combine_rows(&store, COMBINE_COMPARE, TYPE_U8);
+    else if (is_u8)
+        combine_rows(&store, COMBINE_SUBTRACT, TYPE_U8);
+    else if (compares)
+        combine_rows(&store, COMBINE_COMPARE, TYPE_F32);
+    else
+        combine_rows(&store, COMBINE_SUBTRACT, TYPE_F32);
     store_close(&store);
 }
