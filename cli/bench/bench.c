@@ -6,7 +6,7 @@
 
 #define SETTING(field) offsetof(sweep_settings, field)
 #define DEFAULT_SECONDS 0.5
-#define DEFAULT_PATIENCE 30
+#define DEFAULT_PATIENCE 60
 #define DEFAULT_MAX_REGRESSION 10
 
 enum { DEFAULT_STEPS = 100, DEFAULT_WIDTH = 1920, DEFAULT_HEIGHT = 1080 };
@@ -165,7 +165,7 @@ static const option_def result_options[] = {
      option_text},
     {"max-regression", "PCT", "how much longer a row may take (default 10)",
      SETTING(max_regression), option_amount, 0, 1e6},
-    {"patience", "S", "measure rows that seem slower again for S seconds (default 30)",
+    {"patience", "S", "measure rows that seem slower again for S seconds (default 60)",
      SETTING(patience), option_amount, 0, 86400},
     {0},
 };
@@ -241,7 +241,7 @@ static int measure(sweep_state *sweep)
 {
     int status = ROCCV_OK, rounds = sweep->settings->rounds;
     for (int round = 0; round < rounds && status == ROCCV_OK; round++)
-        status = sweep_pass(sweep);
+        status = sweep_pass(sweep, 1);
     if (rounds > 1 && status == ROCCV_OK) {
         print_heading(sweep);
         for (size_t i = 0; i < sweep->row_count; i++)

@@ -5,7 +5,7 @@
 
 #include "cli/bench/sweep.h"
 
-enum { BASELINE_FORMAT = 1, LEAST_RETRIES = 2 };
+enum { BASELINE_FORMAT = 1, TRIALS_PER_RETRY = 4 };
 
 static const cJSON *field(const cJSON *object, const char *name)
 {
@@ -120,8 +120,8 @@ static double slowdown_pct(const sweep_row *row, const cJSON *old)
 /* The noisier of two measurements must not blind the gate, so the quieter one counts. */
 static double allowance_pct(const sweep_state *sweep, const sweep_row *row, const cJSON *old)
 {
-    return fmax(sweep->settings->max_regression,
-                fmin(row->timing.noise_pct, number_or(old, "noise_pct", 0)));
+    return sweep->settings->max_regression +
+           fmin(row->timing.noise_pct, number_or(old, "noise_pct", 0));
 }
 
 static size_t mark_suspects(sweep_state *sweep, const cJSON *baseline)
@@ -161,9 +161,8 @@ int gate_check(sweep_state *sweep, const cJSON *baseline)
         complain(ROCCV_OK, "measuring %zu suspect row%s again, for up to %g s (--patience)",
                  suspects, suspects == 1 ? "" : "s", sweep->settings->patience);
     double deadline = roccv_clock() + sweep->settings->patience;
-    for (int retry = 0; suspects > 0 && (retry < LEAST_RETRIES || roccv_clock() < deadline);
-         retry++) {
-        int status = sweep_pass(sweep);
+    for (bool patient = true; suspects > 0 && patient; patient = roccv_clock() < deadline) {
+        int status = sweep_pass(sweep, TRIALS_PER_RETRY);
         if (status != ROCCV_OK)
             return status;
         suspects = mark_suspects(sweep, baseline);

@@ -119,7 +119,8 @@ static bool measure_rows(sweep_state *sweep, sweep_setup *setup, sweep_row *rows
         if (sweep->first_pass)
             ok = first_timing(sweep, setup, settings->candidates.items[i], &rows[i], error);
         else if (rows[i].wanted && rows[i].text)
-            ok = time_row(sweep, setup, &rows[i], error);
+            for (int trial = 0; ok && trial < sweep->trials; trial++)
+                ok = time_row(sweep, setup, &rows[i], error);
     return ok;
 }
 
@@ -197,8 +198,9 @@ static bool measure_setup(sweep_state *sweep, size_t index, sweep_row *rows, roc
     return measured;
 }
 
-int sweep_pass(sweep_state *sweep)
+int sweep_pass(sweep_state *sweep, int trials)
 {
+    sweep->trials = trials;
     size_t per_setup = (size_t)sweep->settings->candidates.count;
     for (size_t first = 0; first < sweep->row_count; first += per_setup) {
         bool wanted = false;

@@ -70,6 +70,7 @@ typedef struct {
     sweep_row *rows;
     size_t row_count;
     bool first_pass;
+    int trials;
     int status; /* of faults that did not stop it */
     FILE *table;
     trace_file trace;
@@ -86,8 +87,8 @@ static inline double peak_rate(const roccv_timing *timing)
 int sweep_open(sweep_state *sweep, const sweep_settings *settings);
 void sweep_close(sweep_state *sweep);
 
-/* Measures the rows that are wanted. */
-int sweep_pass(sweep_state *sweep);
+/* Measures the rows that are wanted: once in the first pass, and `trials` times in others. */
+int sweep_pass(sweep_state *sweep, int trials);
 
 /* results.c */
 
