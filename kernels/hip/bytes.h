@@ -49,23 +49,29 @@ template <bool HIGH> DEVICE uint32_t add_products(uint32_t sum, uint32_t weights
 #endif
 }
 
-/* Conversion instructions run at an eighth of the rate of additions, so these two go through the
- * floats from 2^23, whose low bits count whole numbers. */
-DEVICE float byte_to_float(uint32_t byte)
-{
-    return bits_float(byte | float_bits(0x1p23f)) - 0x1p23f;
-}
-
+/* Conversion is slow, but the low bits of the floats from 2^23 count whole numbers. */
 DEVICE uint32_t whole_to_low_byte(float whole)
 {
     return float_bits(whole + 0x1p23f);
 }
 
+/* Of an address or a stride, from a whole number of chunks. */
+DEVICE int misalignment(uintptr_t bytes)
+{
+    return (int)(bytes % CHUNK_BYTES);
+}
+
 /* COUNT words from any address in shared memory. It reads one more. */
 template <int COUNT> DEVICE void read_words(uint32_t *words, const uint8_t *from)
 {
+#ifdef __CUDACC__
+    /* Or else the compiler may lose track of the memory, and use slower loads that suit any. */
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(from);
+    const uint32_t *aligned = (const uint32_t *)__cvta_shared_to_generic(address & ~3u);
+#else
     uint32_t address = (uint32_t)(uintptr_t)from;
     const uint32_t *aligned = (const uint32_t *)(from - address % 4);
+#endif
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
         words[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * address);
@@ -86,3 +92,53 @@ DEVICE uint4 shift_chunk(uint4 low, uint4 high, int shift)
         words[i] = __funnelshift_r(words[i], words[i + 1], 8 * shift);
     return make_uint4(words[0], words[1], words[2], words[3]);
 }
+
+/* Copying a chunk from global to shared memory, in two halves so that many can be under way. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+
+enum { COPIES_AT_ONCE = 1 };
+
+struct chunk_copy {
+};
+
+DEVICE chunk_copy begin_copy(void *to, const void *from)
+{
+    uint32_t place = (uint32_t)__cvta_generic_to_shared(to);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from));
+    return {};
+}
+
+DEVICE void end_copy(chunk_copy)
+{
+}
+
+DEVICE void await_copies()
+{
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+#else
+
+enum { COPIES_AT_ONCE = 4 };
+
+struct chunk_copy {
+    uint4 *to;
+    uint4 chunk;
+};
+
+DEVICE chunk_copy begin_copy(void *to, const void *from)
+{
+    return {(uint4 *)to, *(const uint4 *)from};
+}
+
+DEVICE void end_copy(const chunk_copy &copy)
+{
+    if (copy.to)
+        *copy.to = copy.chunk;
+}
+
+DEVICE void await_copies()
+{
+}
+
+#endif

@@ -4,7 +4,6 @@
 #include "kernels/hip/store.h"
 
 enum {
-    STRIP_BYTES = 8,           /* of each row, for one thread */
     SMALL_ROW_BYTES = 512,     /* of a tile: tall tiles read fewer rows twice */
     FILTERED_BYTES = 24 << 10, /* of rows filtered across */
     RUN = GROUP_PIXELS         /* results along the filter's direction, for one thread */
@@ -14,16 +13,19 @@ enum {
  * and changes no rounding, so bytes need no conversion. */
 static constexpr float ACROSS_SCALE = 0x1p100f, DOWN_SCALE = 0x1p49f;
 
+/* A thread takes this much of each row: for three channels, a group. */
+template <int CHANNELS> constexpr int STRIP_BYTES = CHANNELS == 3 ? 12 : 8;
+
 /* Filters a strip's row across, and adds it to all the results that it belongs to. Those of
  * sums[tap] have then had their taps up to `tap`. */
-template <int TAPS, int CHANNELS>
-DEVICE void add_row(float (*sums)[STRIP_BYTES], const uint2 *row, const float *across,
+template <int TAPS, int CHANNELS, int BYTES>
+DEVICE void add_row(float (*sums)[BYTES], const uint8_t *row, const float *across,
                     const float *down)
 {
-    uint32_t words[(STRIP_BYTES + (TAPS - 1) * CHANNELS + 7) / 8 * 2];
-    memcpy(words, __builtin_assume_aligned(row, sizeof *row), sizeof words);
+    uint32_t words[(BYTES + (TAPS - 1) * CHANNELS + 3) / 4];
+    read_words<COUNT_OF(words)>(words, row);
 #pragma unroll
-    for (int i = 0; i < STRIP_BYTES; i++) {
+    for (int i = 0; i < BYTES; i++) {
         float filtered = 0;
 #pragma unroll
         for (int tap = 0; tap < TAPS; tap++)
@@ -34,19 +36,21 @@ DEVICE void add_row(float (*sums)[STRIP_BYTES], const uint2 *row, const float *a
     }
 }
 
+/* The strip begins `x` bytes into each row. */
 template <int TAPS, int CHANNELS>
-DEVICE void filter_strip(const pixel_tile &from, const pixel_tile &to, int column,
-                         const float *across, const float *down)
+DEVICE void filter_strip(const pixel_tile &from, const pixel_tile &to, int x, const float *across,
+                         const float *down)
 {
-    float sums[TAPS][STRIP_BYTES] = {};
+    float sums[TAPS][STRIP_BYTES<CHANNELS>] = {};
 #pragma unroll
     for (int y = 0; y < TAPS - 1; y++)
-        add_row<TAPS, CHANNELS>(sums, tile_row<uint2>(from, y) + column, across, down);
-#pragma unroll 2
+        add_row<TAPS, CHANNELS>(sums, tile_row(from, y) + x, across, down);
+#pragma unroll 1
     for (int y = 0; y < to.height; y++) {
-        add_row<TAPS, CHANNELS>(sums, tile_row<uint2>(from, y + TAPS - 1) + column, across, down);
-        const float *done = sums[TAPS - 1];
-        tile_row<uint2>(to, y)[column] = make_uint2(pack_rounded(done), pack_rounded(done + 4));
+        add_row<TAPS, CHANNELS>(sums, tile_row(from, y + TAPS - 1) + x, across, down);
+#pragma unroll
+        for (int i = 0; i < STRIP_BYTES<CHANNELS>; i += 4)
+            *(uint32_t *)(tile_row(to, y) + x + i) = pack_rounded(sums[TAPS - 1] + i);
     }
 }
 
@@ -56,10 +60,8 @@ template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
-    pixel_tile from =
-        interleaved_tile(source.bytes, rect.width + TAPS - 1, rect.height + TAPS - 1, CHANNELS);
+    pixel_tile from = load_window_tile(source.bytes, step, rect);
     pixel_tile to = interleaved_tile(result.bytes, rect.width, rect.height, CHANNELS);
-    load_bordered_tile(from, step, step.x + rect.x, step.y + rect.y);
 
     float across[TAPS], down[TAPS];
 #pragma unroll
@@ -67,16 +69,17 @@ template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
         across[tap] = __ldg((const float *)step.constants + tap) * ACROSS_SCALE;
         down[tap] = __ldg((const float *)step.constants + TAPS + tap) * DOWN_SCALE;
     }
-    __syncthreads();
+    await_tile();
 
-    int columns = ceil_div(rect.width * CHANNELS, STRIP_BYTES);
+    int columns = ceil_div(rect.width * CHANNELS, STRIP_BYTES<CHANNELS>);
     int strips = divide(BLOCK_THREADS, divider_by(columns));
     int rows = divide(rect.height + strips - 1, divider_by(strips));
     for_each_cell(columns, strips, [&](int column, int strip) {
         int y = strip * rows, count = imin(rows, rect.height - y);
         if (count > 0)
             filter_strip<TAPS, CHANNELS>(tile_rows(from, y, count + TAPS - 1),
-                                         tile_rows(to, y, count), column, across, down);
+                                         tile_rows(to, y, count), column * STRIP_BYTES<CHANNELS>,
+                                         across, down);
     });
     store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
 }
@@ -88,12 +91,13 @@ DEVICE float as_float(float element)
 
 DEVICE float as_float(uint8_t element)
 {
-    return byte_to_float(element);
+    return bits_float(element);
 }
 
 /* RUN results in either direction, from elements that are `stride` apart. Each is read once. */
 template <typename T>
-DEVICE void filter_run(const T *elements, int stride, const float *weights, int taps, float *sums)
+DEVICE void filter_run(const T *elements, int stride, const float *weights, int taps, float scale,
+                       float *sums)
 {
     float window[RUN];
 #pragma unroll
@@ -103,7 +107,7 @@ DEVICE void filter_run(const T *elements, int stride, const float *weights, int 
     }
 #pragma unroll 4
     for (int tap = 0; tap < taps; tap++) {
-        float weight = __ldg(weights + tap);
+        float weight = __ldg(weights + tap) * scale;
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
             window[i] = i + 1 < RUN ? window[i + 1] : as_float(elements[(tap + i) * stride]);
@@ -126,17 +130,19 @@ template <typename T> KERNEL void filter_any(job_list list)
     int runs = ceil_div(rect.width, RUN);
     pixel_tile rows = interleaved_tile(filtered.bytes, rect.width, rect.height + taps_down - 1,
                                        channels * (int)sizeof(float));
-    pixel_tile band = interleaved_tile(source.bytes, runs * RUN + taps_across - 1, 0, pixel_bytes);
-    int band_rows = divide(TILE_BYTES, divider_by(band.row_stride));
+    image_rect covered = {step.x + rect.x, 0, runs * RUN + taps_across - 1, 0};
+    int band_rows = divide(TILE_BYTES, divider_by(loaded_row_bytes(covered.width, step.src.shape)));
     divider by_channels = divider_by(channels);
     for (int top = 0; top < rows.height; top += band_rows) {
-        band.height = imin(band_rows, rows.height - top);
-        load_bordered_tile(band, step, step.x + rect.x, step.y + rect.y + top);
-        __syncthreads();
+        covered.y = step.y + rect.y + top;
+        covered.height = imin(band_rows, rows.height - top);
+        pixel_tile band = load_bordered_tile(source.bytes, step.src, step.window.border, covered);
+        await_tile();
         for_each_cell(runs * channels, band.height, [&](int column, int y) {
             int first = column + divide(column, by_channels) * (RUN - 1) * channels;
             float sums[RUN];
-            filter_run(tile_row<T>(band, y) + first, channels, across, taps_across, sums);
+            filter_run(tile_row<T>(band, y) + first, channels, across, taps_across,
+                       sizeof(T) == 1 ? ACROSS_SCALE : 1, sums);
 #pragma unroll
             for (int i = 0; i < RUN; i++)
                 tile_row<float>(rows, top + y)[first + i * channels] = sums[i];
@@ -148,7 +154,7 @@ template <typename T> KERNEL void filter_any(job_list list)
     for_each_cell(rect.width * channels, ceil_div(rect.height, RUN), [&](int x, int run) {
         float sums[RUN];
         filter_run(tile_row<float>(rows, run * RUN) + x, rows.row_stride / (int)sizeof(float), down,
-                   taps_down, sums);
+                   taps_down, sizeof(T) == 1 ? DOWN_SCALE : 1, sums);
         uint32_t bytes = pack_rounded(sums);
 #pragma unroll
         for (int i = 0; i < RUN; i++)
@@ -164,7 +170,7 @@ template <int TAPS> static void plan_small(gpu_job *job)
     job->kernel = by_channels(shape.channels, filter_small<TAPS, 1>, filter_small<TAPS, 3>,
                               filter_small<TAPS, 4>);
     job->tile_width = even_width(shape.width, SMALL_ROW_BYTES / shape.channels);
-    int rows = TILE_BYTES / tile_stride(job->tile_width + TAPS - 1, shape.channels);
+    int rows = TILE_BYTES / loaded_row_bytes(job->tile_width + TAPS - 1, job->step.src.shape);
     job->tile_height = even_part(shape.height, rows - (TAPS - 1), 1);
 }
 

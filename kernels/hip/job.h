@@ -8,7 +8,7 @@
 #define KERNEL static __global__ __launch_bounds__(BLOCK_THREADS)
 
 enum {
-    BLOCK_THREADS = 256,
+    BLOCK_THREADS = 128,
     TABLE_ENTRIES = 256,
     CHUNK_BYTES = 16,        /* what a thread loads or stores at once */
     TILE_BYTES = 12 << 10,   /* of shared memory: small enough for several blocks to overlap */

@@ -21,19 +21,12 @@ gpu_kernel table_kernel()
     return fill_table;
 }
 
-DEVICE pixel_tile load_source(const gpu_job &job, image_rect rect, uint8_t *memory)
-{
-    pixel_tile tile = tile_like(memory, rect.width, rect.height, job.step.src.shape);
-    load_tile(tile, job.step.src, rect.x, rect.y);
-    return tile;
-}
-
 template <int CHANNELS> KERNEL void point_bytes(job_list list)
 {
     __shared__ tile_memory<> source, spare;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
-    store_bytes<CHANNELS>(job, rect, load_source(job, rect, source.bytes), spare.bytes);
+    store_bytes<CHANNELS>(job, rect, load_tile(source.bytes, job.step.src, rect), spare.bytes);
 }
 
 /* Each code gets a copy of the loop over the group, in which it is a constant. */
@@ -43,7 +36,7 @@ DEVICE void mix_group(pixel_group *group, const point_op *ops, int count)
 #pragma unroll
     for (int i = 0; i < GROUP_PIXELS * MAX_CHANNELS; i++)
         pixels[i / MAX_CHANNELS][i % MAX_CHANNELS] =
-            byte_to_float(group->at[i / MAX_CHANNELS][i % MAX_CHANNELS]);
+            (float)group->at[i / MAX_CHANNELS][i % MAX_CHANNELS];
 
 #pragma unroll 1
     for (const point_op *op = ops; op < ops + count; op++) {
@@ -73,9 +66,9 @@ KERNEL void point_mixed_bytes(job_list list)
     int op_count = job.mixed_ops;
     int channels_in = job.step.src.shape.channels, channels_out = job.step.dst.shape.channels;
 
-    pixel_tile from = load_source(job, rect, source.bytes);
+    pixel_tile from = load_tile(source.bytes, job.step.src, rect);
     pixel_tile to = interleaved_tile(result.bytes, rect.width, rect.height, channels_out);
-    __syncthreads();
+    await_tile();
     for_each_cell(ceil_div(rect.width, GROUP_PIXELS), rect.height, [&](int index, int y) {
         pixel_group group;
         with_channels(channels_in, [&](auto channels) {
@@ -94,13 +87,13 @@ KERNEL void point_pixels(job_list list)
     __shared__ tile_memory<> source, spare;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
-    store_pixels<true>(job, rect, load_source(job, rect, source.bytes), spare.bytes);
+    store_pixels<true>(job, rect, load_tile(source.bytes, job.step.src, rect), spare.bytes);
 }
 
 void plan_point(gpu_job *job)
 {
     const image_step &step = job->step;
-    plan_plain_tiles(job, step.src.shape);
+    plan_plain_tiles(job);
     if (!job->bytewise) {
         job->kernel = point_pixels;
     } else if (job->mixed_ops) {

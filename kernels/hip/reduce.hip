@@ -6,7 +6,7 @@ DEVICE void add_to_counter(void *counter, long long value)
     for (int distance = warpSize / 2; distance > 0; distance /= 2)
         value += __shfl_down(value, distance);
     if (threadIdx.x % warpSize == 0)
-        atomicAdd((unsigned long long *)counter, (unsigned long long)value);
+        atomicAdd((unsigned long long *)in_global(counter), (unsigned long long)value);
 }
 
 DEVICE int32_t luma_units(const float *pixel, int channels, int type, float scale)
@@ -23,8 +23,7 @@ template <int CHANNELS> DEVICE long long luma_of_bytes(const pixel_tile &tile, f
 #pragma unroll
         for (int i = 0; i < GROUP_PIXELS; i++) {
             const uint32_t *bytes = group.at[i];
-            float pixel[] = {byte_to_float(bytes[0]), byte_to_float(bytes[1]),
-                             byte_to_float(bytes[2])};
+            float pixel[] = {(float)bytes[0], (float)bytes[1], (float)bytes[2]};
             int32_t units = luma_units(pixel, CHANNELS, TYPE_U8, scale);
             sum += index * GROUP_PIXELS + i < tile.width ? units : 0;
         }
@@ -39,9 +38,8 @@ KERNEL void luma_sum(job_list list)
     const image_step &step = find_tile(list, &rect).step;
     const image_shape shape = step.src.shape;
     float scale = step.luma_scale;
-    pixel_tile tile = tile_like(memory.bytes, rect.width, rect.height, shape);
-    load_tile(tile, step.src, rect.x, rect.y);
-    __syncthreads();
+    pixel_tile tile = load_tile(memory.bytes, step.src, rect);
+    await_tile();
 
     long long sum = 0;
     if (shape.type == TYPE_U8)
@@ -60,5 +58,5 @@ KERNEL void luma_sum(job_list list)
 void plan_luma_sum(gpu_job *job)
 {
     job->kernel = luma_sum;
-    plan_plain_tiles(job, job->step.src.shape);
+    plan_plain_tiles(job);
 }

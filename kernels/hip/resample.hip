@@ -8,7 +8,8 @@ enum {
     ROWS_AT_ONCE = 4,       /* that share a column's weights */
     RESULT_ROW_BYTES = 384, /* of a tile: tall tiles resample fewer rows twice */
     SOURCE_ROW_BYTES = 816, /* likewise, unless that would be under STEEP_WIDTH results */
-    STEEP_WIDTH = 16
+    STEEP_WIDTH = 16,
+    BAND_BYTES = TILE_BYTES
 };
 
 /* Runs add(tap, weights) over a window, sizeof(Weights) bytes of weights at a time, and leaves the
@@ -25,9 +26,12 @@ DEVICE void fixed_sums(const axis_taps &taps, int index, int tap_count, uint32_t
         sums[i] = half;
 #pragma unroll 1
     for (int part = 1;; part++, weights += format.length) {
+        int tap = 0;
 #pragma unroll 1
-        for (int tap = 0; tap < tap_count; tap += sizeof(Weights) / sizeof *weights)
+        do {
             add(tap, *(const Weights *)(weights + tap));
+            tap += sizeof(Weights) / sizeof *weights;
+        } while (tap < tap_count);
         if (part == format.parts)
             break;
 #pragma unroll
@@ -39,15 +43,11 @@ DEVICE void fixed_sums(const axis_taps &taps, int index, int tap_count, uint32_t
         sums[i] = (int32_t)sums[i] >> format.bits;
 }
 
-/* Adds four pixels, which begin `shift` bits into `from`, to the sum of each channel. */
-template <int CHANNELS>
-DEVICE void add_quad(uint32_t *sums, const uint32_t *from, int shift, uint2 weights)
+/* Adds four pixels to the sum of each channel. */
+template <int CHANNELS> DEVICE void add_quad(uint32_t *sums, const uint8_t *from, uint2 weights)
 {
-    uint32_t words[CHANNELS + 1];
-    memcpy(words, __builtin_assume_aligned(from, 4), sizeof words);
-#pragma unroll
-    for (int i = 0; i < CHANNELS; i++)
-        words[i] = __funnelshift_r(words[i], words[i + 1], shift);
+    uint32_t words[CHANNELS + 1] = {};
+    read_words<CHANNELS>(words, from);
 #pragma unroll
     for (int tap = 0; tap < QUAD; tap += 2)
 #pragma unroll
@@ -73,10 +73,8 @@ DEVICE void bytes_across(const pixel_tile &from, const pixel_tile &to, const axi
         fixed_sums<uint2>(taps, x, span.count, sums, [&](int tap, uint2 weights) {
 #pragma unroll
             for (int i = 0; i < ROWS_AT_ONCE; i++)
-                add_quad<CHANNELS>(
-                    sums + i * CHANNELS,
-                    (uint32_t *)(tile_row(from, y + i) + (byte & -4) + tap * CHANNELS), 8 * byte,
-                    weights);
+                add_quad<CHANNELS>(sums + i * CHANNELS,
+                                   tile_row(from, y + i) + byte + tap * CHANNELS, weights);
         });
 #pragma unroll
         for (int i = 0; i < ROWS_AT_ONCE * CHANNELS; i++)
@@ -166,29 +164,32 @@ DEVICE source_span whole_span(const axis_taps &taps, int count)
 
 template <typename T, int CHANNELS> KERNEL void resample(job_list list)
 {
-    __shared__ tile_memory<> source, narrowed;
+    __shared__ tile_memory<BAND_BYTES> source;
+    __shared__ tile_memory<> narrowed;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     job_taps taps = taps_of(job, rect);
     source_span columns = whole_span(taps.across, rect.width);
     source_span rows = whole_span(taps.down, rect.height);
-    int channels = CHANNELS ? CHANNELS : job.step.src.shape.channels;
-    int pixel_bytes = channels * (int)sizeof(T);
+    image_view image = job.step.src;
+    image.shape.planar = false;
+    image.shape.type = sizeof(T) == 1 ? TYPE_U8 : TYPE_F32;
+    image.shape.channels = CHANNELS ? CHANNELS : image.shape.channels;
+    int pixel_bytes = shape_pixel_bytes(image.shape);
 
-    pixel_tile band = interleaved_tile(source.bytes, columns.count, 0, pixel_bytes);
     pixel_tile middle = interleaved_tile(narrowed.bytes, rect.width, rows.count, pixel_bytes);
-    int band_rows = divide(TILE_BYTES, divider_by(band.row_stride)) & -ROWS_AT_ONCE;
+    int band_rows = divide(BAND_BYTES, divider_by(loaded_row_bytes(columns.count, image.shape))) &
+                    -ROWS_AT_ONCE;
     for (int y = 0; y < rows.count; y += band_rows) {
-        const image_view &image = job.step.src;
-        band.height = imin(band_rows, rows.count - y);
-        load_rows(band, view_row(&image, rows.first + y) + columns.first * pixel_bytes,
-                  image.row_stride, 0, columns.count * pixel_bytes);
-        __syncthreads();
+        image_rect covered = {columns.first, rows.first + y, columns.count,
+                              imin(band_rows, rows.count - y)};
+        pixel_tile band = load_tile(source.bytes, image, covered);
+        await_tile();
         pixel_tile to = tile_rows(middle, y, band.height);
         if constexpr (sizeof(T) == 1)
             bytes_across<CHANNELS>(band, to, taps.across, columns.first);
         else
-            floats_across(band, to, taps.across, columns.first, channels);
+            floats_across(band, to, taps.across, columns.first, image.shape.channels);
         __syncthreads();
     }
 
@@ -283,7 +284,8 @@ static bool plan_tiles(gpu_job *job)
         imin(results_within(across, SOURCE_ROW_BYTES / pixel_bytes),
              imin(RESULT_ROW_BYTES, TILE_BYTES / (3 * axis_max_taps(&down))) / pixel_bytes);
     if (widest < STEEP_WIDTH) {
-        int longest_row = TILE_BYTES / ROWS_AT_ONCE / pixel_bytes & -STEEP_WIDTH;
+        int longest_row =
+            (BAND_BYTES / ROWS_AT_ONCE - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
         widest = imin(results_within(across, longest_row), imax(widest, GROUP_PIXELS));
         if (widest < GROUP_PIXELS)
             return false;

@@ -14,26 +14,31 @@ enum { ANY_CHANNELS = 0 };
 /* Aligned chunks, between a head and a tail of single bytes. The tile too may begin anywhere. */
 DEVICE void write_rows(uint8_t *to, ptrdiff_t stride, const pixel_tile &tile, int bytes)
 {
-    auto head_of = [&](const uint8_t *row) { return (int)(-(uintptr_t)row % CHUNK_BYTES); };
-    for_each_cell(bytes / CHUNK_BYTES, tile.height, [&](int column, int y) {
-        uint8_t *row = to + y * stride;
-        int x = head_of(row) + column * CHUNK_BYTES;
-        if (x + CHUNK_BYTES > bytes)
-            return;
-        const uint8_t *from = tile_row(tile, y) + x;
-        int shift = (int)((uintptr_t)from % CHUNK_BYTES);
-        const uint4 *chunks = (const uint4 *)(from - shift);
-        uint4 chunk = chunks[0];
-        if (shift)
-            chunk = shift_chunk(chunk, chunks[1], shift);
-        *(uint4 *)(row + x) = chunk;
-    });
-    if (((uintptr_t)to | stride | bytes) % CHUNK_BYTES == 0)
+    int columns = bytes / CHUNK_BYTES;
+    if (!misalignment((uintptr_t)to | stride | (uintptr_t)tile.data | tile.row_stride))
+        for_each_cell(columns, tile.height, [&](int column, int y) {
+            ((uint4 *)(to + y * stride))[column] = tile_row<uint4>(tile, y)[column];
+        });
+    else
+        for_each_cell(columns, tile.height, [&](int column, int y) {
+            uint8_t *row = to + y * stride;
+            int x = misalignment(-(uintptr_t)row) + column * CHUNK_BYTES;
+            if (x + CHUNK_BYTES > bytes)
+                return;
+            const uint8_t *from = tile_row(tile, y) + x;
+            int shift = misalignment((uintptr_t)from);
+            const uint4 *chunks = (const uint4 *)(from - shift);
+            uint4 chunk = chunks[0];
+            if (shift)
+                chunk = shift_chunk(chunk, chunks[1], shift);
+            *(uint4 *)(row + x) = chunk;
+        });
+    if (!misalignment((uintptr_t)to | stride | bytes))
         return;
 
     for_each_cell(2 * CHUNK_BYTES, tile.height, [&](int i, int y) {
         uint8_t *row = to + y * stride;
-        int head = imin(head_of(row), bytes);
+        int head = imin(misalignment(-(uintptr_t)row), bytes);
         int x = i < head ? i : i + ((bytes - head) & -CHUNK_BYTES);
         if (x < bytes)
             row[x] = tile_row(tile, y)[x];
@@ -61,7 +66,8 @@ template <typename Rewrite>
 DEVICE void store_bands(const image_step &step, image_rect rect, const pixel_tile &tile,
                         uint8_t *spare, bool changes, Rewrite rewrite)
 {
-    const image_shape shape = step.dst.shape;
+    const image_view image = step.dst;
+    const image_shape &shape = image.shape;
     int x = step.mirror ? shape.width - rect.x - rect.width : rect.x;
     int padding = step.mirror ? (-rect.width & (GROUP_PIXELS - 1)) * shape_pixel_bytes(shape) : 0;
     changes |= step.mirror || shape.planar != (tile.plane_stride != 0);
@@ -70,7 +76,7 @@ DEVICE void store_bands(const image_step &step, image_rect rect, const pixel_til
 #pragma unroll 1
     for (int y = 0; y < rect.height; y += rows) {
         pixel_tile band = tile_rows(tile, y, imin(rows, rect.height - y));
-        __syncthreads();
+        await_tile();
         if (changes) {
             pixel_tile result = tile_like(spare, band.width, band.height, shape);
             rewrite(band, result);
@@ -78,7 +84,7 @@ DEVICE void store_bands(const image_step &step, image_rect rect, const pixel_til
             band.data += padding;
             __syncthreads();
         }
-        write_tile(step.dst, x, rect.y + y, band);
+        write_tile(image, x, rect.y + y, band);
     }
 }
 
@@ -117,7 +123,7 @@ DEVICE void store_bytes(const gpu_job &job, image_rect rect, const pixel_tile &t
     int chunks = has_table ? channels * size * (TABLE_ENTRIES / CHUNK_BYTES) : 0;
 #pragma unroll 1
     for (int i = (int)threadIdx.x; i < chunks; i += BLOCK_THREADS)
-        table[i] = __ldg((const uint4 *)job.table + i);
+        end_copy(begin_copy(table + i, (const uint4 *)job.table + i));
 
     store_bands(job.step, rect, tile, spare, has_table, [&](pixel_tile from, pixel_tile to) {
         auto rewrite = [&](auto count) {

@@ -1,5 +1,8 @@
-/* Tiles: rectangles of pixels in shared memory, with aligned rows. Only load.h and store.h touch
- * images, so the loops of a primitive meet no border, no alignment and no 64-bit address. */
+/* Tiles: rectangles of pixels in shared memory. Only load.h and store.h touch images, so the loops
+ * of a primitive meet no border and no 64-bit address.
+ *
+ * The rows of a tile that is laid out here begin on chunks. Those of a loaded tile are aligned only
+ * to their elements: read_words() reads several bytes of them at once. */
 #pragma once
 
 #include <type_traits>
@@ -16,7 +19,7 @@ struct pixel_tile {
     int plane_stride; /* 0 if interleaved */
 };
 
-/* Reading a little past the end of a tile's last row does no harm. */
+/* With room for a loaded tile's misalignment, and for reading a little past its last row. */
 template <int BYTES = TILE_BYTES> struct alignas(CHUNK_BYTES) tile_memory {
     uint8_t bytes[BYTES + 8 * CHUNK_BYTES];
 };
@@ -58,13 +61,11 @@ DEVICE pixel_tile tile_rows(pixel_tile tile, int first, int count)
     return tile;
 }
 
-/* The widest tiles that hold pixels like those of `shape`, as tall as fits. */
-static inline void plan_plain_tiles(gpu_job *job, const image_shape &shape)
+/* A barrier after which every thread sees all that the block has loaded or written. */
+DEVICE void await_tile()
 {
-    const image_shape &whole = tiled_shape(job->step);
-    int channels = imax(shape.channels, whole.channels);
-    job->tile_width = even_width(whole.width, MAX_TILE_ELEMENTS / channels / type_size(shape.type));
-    job->tile_height = TILE_BYTES / tile_row_bytes(job->tile_width, shape);
+    await_copies();
+    __syncthreads();
 }
 
 /* Division by multiplication, exact while both numbers are below 2^15. */
@@ -117,7 +118,7 @@ template <int CHANNELS> DEVICE pixel_group read_group(const pixel_tile &tile, in
     if (CHANNELS > 1 && tile.plane_stride) {
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
-            words[c] = tile_row<uint32_t>(tile, y, c)[index];
+            read_words<1>(words + c, tile_row(tile, y, c) + index * GROUP_PIXELS);
 #pragma unroll
         for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++)
             group.at[i % GROUP_PIXELS][i / GROUP_PIXELS] = byte_of(words, i);

@@ -10,13 +10,9 @@ KERNEL void transpose(job_list list)
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;
     int pixel_bytes = shape_pixel_bytes(step.src.shape);
-    pixel_tile from = interleaved_tile(source.bytes, rect.height, rect.width, pixel_bytes);
+    pixel_tile from = load_tile(source.bytes, step.src, {rect.y, rect.x, rect.height, rect.width});
     pixel_tile to = interleaved_tile(result.bytes, rect.width, rect.height, pixel_bytes);
-    /* An odd number of chunks spreads a column over the memory's banks. */
-    from.row_stride |= CHUNK_BYTES;
-
-    load_tile(from, step.src, rect.y, rect.x);
-    __syncthreads();
+    await_tile();
     for_each_cell(rect.width, rect.height, [&](int x, int y) {
         for (int i = 0; i < pixel_bytes; i++)
             tile_row(to, y)[x * pixel_bytes + i] = tile_row(from, x)[y * pixel_bytes + i];
@@ -27,7 +23,7 @@ KERNEL void transpose(job_list list)
 
 void plan_transpose(gpu_job *job)
 {
-    int column_bytes = TILE_BYTES / TRANSPOSED_WIDTH - CHUNK_BYTES;
+    int column_bytes = TILE_BYTES / TRANSPOSED_WIDTH - 2 * CHUNK_BYTES;
     job->kernel = transpose;
     job->tile_width = TRANSPOSED_WIDTH;
     job->tile_height = column_bytes / shape_pixel_bytes(job->step.src.shape) & -GROUP_PIXELS;
