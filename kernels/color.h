@@ -32,9 +32,13 @@ INLINE void color_turn_hue(float *rgb, float turn)
     low = low < b ? low : b;
     float range = high - low, divisor = range == 0 ? 1 : range;
     float saturation = range / (range == 0 ? 1 : high);
-    float rc = (high - r) / divisor, gc = (high - g) / divisor, bc = (high - b) / divisor;
 
-    float hue = (high == r ? bc - gc : high == g ? rc + 2 - bc : gc + 4 - rc) * (1.0f / 6) + 1;
+    /* How far the other two channels lie below the highest, in their order around the circle. */
+    float next = (high - (high == r ? g : high == g ? b : r)) / divisor;
+    float previous = (high - (high == r ? b : high == g ? r : g)) / divisor;
+    float sixths = high == r ? 0.0f : high == g ? 2.0f : 4.0f;
+
+    float hue = (previous + sixths - next) * (1.0f / 6) + 1;
     hue = hue - floorf(hue) + turn;
     hue = (hue - floorf(hue)) * 6;
     float sector = floorf(hue), along = saturation * (hue - sector);
