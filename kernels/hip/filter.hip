@@ -4,9 +4,10 @@
 #include "kernels/hip/store.h"
 
 enum {
-    SMALL_ROW_BYTES = 512,     /* of a tile: tall tiles read fewer rows twice */
-    FILTERED_BYTES = 24 << 10, /* of rows filtered across */
-    RUN = GROUP_PIXELS         /* results along the filter's direction, for one thread */
+    SMALL_ROW_BYTES = 512,       /* of a tile: tall tiles read fewer rows twice */
+    SMALL_TILE_BYTES = 19 << 10, /* likewise */
+    FILTERED_BYTES = 24 << 10,   /* of rows filtered across */
+    RUN = GROUP_PIXELS           /* results along the filter's direction, for one thread */
 };
 
 /* A byte's bits, read as a float, are its value times 2^-149. Scaling the weights makes up for that
@@ -56,7 +57,7 @@ DEVICE void filter_strip(const pixel_tile &from, const pixel_tile &to, int x, co
 
 template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
 {
-    __shared__ tile_memory<> source, result;
+    __shared__ tile_memory<SMALL_TILE_BYTES> source, result;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
@@ -170,7 +171,7 @@ template <int TAPS> static void plan_small(gpu_job *job)
     job->kernel = by_channels(shape.channels, filter_small<TAPS, 1>, filter_small<TAPS, 3>,
                               filter_small<TAPS, 4>);
     job->tile_width = even_width(shape.width, SMALL_ROW_BYTES / shape.channels);
-    int rows = TILE_BYTES / loaded_row_bytes(job->tile_width + TAPS - 1, job->step.src.shape);
+    int rows = SMALL_TILE_BYTES / loaded_row_bytes(job->tile_width + TAPS - 1, job->step.src.shape);
     job->tile_height = even_part(shape.height, rows - (TAPS - 1), 1);
 }
 

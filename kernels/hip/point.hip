@@ -26,7 +26,8 @@ template <int CHANNELS> KERNEL void point_bytes(job_list list)
     __shared__ tile_memory<> source, spare;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
-    store_bytes<CHANNELS>(job, rect, load_tile(source.bytes, job.step.src, rect), spare.bytes);
+    store_bytes<CHANNELS, true>(job, rect, load_tile(source.bytes, job.step.src, rect),
+                                spare.bytes);
 }
 
 /* Each code gets a copy of the loop over the group, in which it is a constant. */

@@ -9,7 +9,7 @@ enum {
     RESULT_ROW_BYTES = 384, /* of a tile: tall tiles resample fewer rows twice */
     SOURCE_ROW_BYTES = 816, /* likewise, unless that would be under STEEP_WIDTH results */
     STEEP_WIDTH = 16,
-    BAND_BYTES = TILE_BYTES
+    RESAMPLE_TILE_BYTES = 16 << 10
 };
 
 /* Runs add(tap, weights) over a window, sizeof(Weights) bytes of weights at a time, and leaves the
@@ -164,8 +164,7 @@ DEVICE source_span whole_span(const axis_taps &taps, int count)
 
 template <typename T, int CHANNELS> KERNEL void resample(job_list list)
 {
-    __shared__ tile_memory<BAND_BYTES> source;
-    __shared__ tile_memory<> narrowed;
+    __shared__ tile_memory<RESAMPLE_TILE_BYTES> source, narrowed;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     job_taps taps = taps_of(job, rect);
@@ -178,8 +177,9 @@ template <typename T, int CHANNELS> KERNEL void resample(job_list list)
     int pixel_bytes = shape_pixel_bytes(image.shape);
 
     pixel_tile middle = interleaved_tile(narrowed.bytes, rect.width, rows.count, pixel_bytes);
-    int band_rows = divide(BAND_BYTES, divider_by(loaded_row_bytes(columns.count, image.shape))) &
-                    -ROWS_AT_ONCE;
+    int band_rows =
+        divide(RESAMPLE_TILE_BYTES, divider_by(loaded_row_bytes(columns.count, image.shape))) &
+        -ROWS_AT_ONCE;
     for (int y = 0; y < rows.count; y += band_rows) {
         image_rect covered = {columns.first, rows.first + y, columns.count,
                               imin(band_rows, rows.count - y)};
@@ -280,12 +280,12 @@ static bool plan_tiles(gpu_job *job)
     const resample_axis &across = step.resample.horizontal, &down = step.resample.vertical;
     int pixel_bytes = shape_pixel_bytes(step.src.shape);
 
-    int widest =
-        imin(results_within(across, SOURCE_ROW_BYTES / pixel_bytes),
-             imin(RESULT_ROW_BYTES, TILE_BYTES / (3 * axis_max_taps(&down))) / pixel_bytes);
+    int widest = imin(results_within(across, SOURCE_ROW_BYTES / pixel_bytes),
+                      imin(RESULT_ROW_BYTES, RESAMPLE_TILE_BYTES / (3 * axis_max_taps(&down))) /
+                          pixel_bytes);
     if (widest < STEEP_WIDTH) {
         int longest_row =
-            (BAND_BYTES / ROWS_AT_ONCE - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
+            (RESAMPLE_TILE_BYTES / ROWS_AT_ONCE - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
         widest = imin(results_within(across, longest_row), imax(widest, GROUP_PIXELS));
         if (widest < GROUP_PIXELS)
             return false;
@@ -293,7 +293,7 @@ static bool plan_tiles(gpu_job *job)
     job->tile_width = even_width(step.dst.shape.width, widest);
 
     /* The pass down reads rows in pairs, so perhaps one more than it needs. */
-    int rows = TILE_BYTES / tile_stride(job->tile_width, pixel_bytes);
+    int rows = RESAMPLE_TILE_BYTES / tile_stride(job->tile_width, pixel_bytes);
     int tallest = imin(results_within(down, (rows - 1) & -ROWS_AT_ONCE), rows);
     if (tallest == 0)
         return false;

@@ -113,8 +113,15 @@ DEVICE void look_up(const pixel_tile &from, const pixel_tile &to, const T *table
     });
 }
 
-/* The store of a `bytewise` job, whose operations are a table. */
-template <int CHANNELS>
+DEVICE pixel_tile one_plane(pixel_tile tile)
+{
+    tile.plane_stride = 0;
+    return tile;
+}
+
+/* The store of a `bytewise` job, whose operations are a table. Where it is ALONE in its kernel,
+ * its speed is the kernel's, and the commonest cases get loops of their own. */
+template <int CHANNELS, bool ALONE = false>
 DEVICE void store_bytes(const gpu_job &job, image_rect rect, const pixel_tile &tile, uint8_t *spare)
 {
     __shared__ uint4 table[(CHANNELS ? CHANNELS : MAX_CHANNELS) * TABLE_ENTRIES * 4 / CHUNK_BYTES];
@@ -128,7 +135,13 @@ DEVICE void store_bytes(const gpu_job &job, image_rect rect, const pixel_tile &t
     store_bands(job.step, rect, tile, spare, has_table, [&](pixel_tile from, pixel_tile to) {
         auto rewrite = [&](auto count) {
             constexpr int COUNT = decltype(count)::value;
-            if (size == 1)
+
+            bool interleaved = ALONE && size == 1 && !from.plane_stride && !to.plane_stride;
+            if (interleaved && !mirror)
+                look_up<COUNT>(one_plane(from), one_plane(to), (const uint8_t *)table, true, false);
+            else if (interleaved && !has_table)
+                look_up<COUNT>(one_plane(from), one_plane(to), (const uint8_t *)table, false, true);
+            else if (size == 1)
                 look_up<COUNT>(from, to, (const uint8_t *)table, has_table, mirror);
             else if (size == 2)
                 look_up<COUNT>(from, to, (const uint16_t *)table, has_table, mirror);
