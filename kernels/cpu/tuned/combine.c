@@ -7,9 +7,10 @@ INLINE void combine_span(int code, int type, combine_params params, void *restri
                          const uint8_t *from, const uint8_t *other, int bytes)
 {
     if (type == TYPE_F32) {
+        int count = bytes / type_size(type);
         /* Unrolled, it would not be vectorised. */
 #pragma GCC unroll 1
-        for (int i = 0; i < bytes / type_size(type); i++)
+        for (int i = 0; i < count; i++)
             element_store(
                 to, i, type,
                 combine(code, &params, element_load(from, i, type), element_load(other, i, type)));

@@ -71,8 +71,9 @@ INLINE void load_sorted(byte_vector *sorted, const band_rows *band, int y, int i
 INLINE void walk_down(const band_rows *band, int i, int side, int type)
 {
     byte_vector rows[BAND + LARGEST_NETWORK - 1][LARGEST_NETWORK], pairs[BAND / 2 + 1][10];
+    int shared = side - 1;
 #pragma GCC unroll 4
-    for (int y = 0; y < side - 1; y++)
+    for (int y = 0; y < shared; y++)
         load_sorted(rows[y], band, y, i, side, type);
     if (side == 5)
         median_merge_5(pairs[0], rows[1], rows[2], 1, type);
@@ -80,7 +81,7 @@ INLINE void walk_down(const band_rows *band, int i, int side, int type)
 #pragma GCC unroll 4
     for (int y = 0; y < BAND; y += 2) {
         byte_vector candidates[LARGEST_NETWORK + 1];
-        load_sorted(rows[y + side - 1], band, y + side - 1, i, side, type);
+        load_sorted(rows[y + shared], band, y + shared, i, side, type);
         if (side == 5) {
             median_merge_5(pairs[y / 2 + 1], rows[y + 3], rows[y + 4], 1, type);
             median_candidates_5(candidates, pairs[y / 2], pairs[y / 2 + 1], type);
