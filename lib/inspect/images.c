@@ -57,6 +57,9 @@ bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, r
         if (!reader_open(reader, &images->inputs, index, &info, &(roccv_error){0}))
             return false;
     }
+    /* An array's only warning is that it is rounded, which could hide a difference. */
+    if (info.is_array && info.warning)
+        return FAIL(error, ROCCV_BAD_INPUT, "float64 is not compared; save it as float32");
     if (!buffer_allocate(&images->decoded, shape_bytes(info.shape), error))
         return false;
     *image = (roccv_image){view_packed(images->decoded.data, info.shape), info.warning};

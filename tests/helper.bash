@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # bats' run sets status, output and stderr
+# What the command-line tests share. Each test starts in an empty folder.
+
+bats_require_minimum_version 1.5.0
+
+ROCCV=$(realpath "${ROCCV:-$BATS_TEST_DIRNAME/../build/roccv}")
+export TINY=synth:photo,size=40x30
+export RANDOM_PIPELINE='resize=24|rrc=16|flip=h,p=0.5|bc=0.2,0.2|gauss=3,sigma=0.1..2|normalize'
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+roccv() {
+    "$ROCCV" "$@"
+}
+
+# exits STATUS ARGUMENT...
+exits() {
+    run "-$1" --separate-stderr "$ROCCV" "${@:2}"
+}
+
+# holds TEXT PART...
+holds() {
+    local part
+    for part in "${@:2}"; do
+        [[ $1 == *"$part"* ]] || { printf 'no "%s" in:\n%s\n' "$part" "$1"; return 1; }
+    done
+}
+
+prints() { holds "$output" "$@"; }
+says() { holds "$stderr" "$@"; }
+prints_json() { jq -e "$1" <<<"$output"; }
+
+# same ACTUAL EXPECTED
+same() {
+    diff <(printf '%s\n' "$1") <(printf '%s\n' "$2")
+}
+
+# results FILTER MANIFEST
+results() {
+    jq -r "select(.input) | $1" "$2"
+}
+
+# photos FOLDER NAME...: a different small picture under each name
+photos() {
+    local name seed=0
+    for name in "${@:2}"; do
+        roccv -q copy "$TINY" --seed $((++seed)) -o "$1/$name"
+    done
+}
+
+# A module that is asked for must work: only a machine without any may skip.
+need_gpu() {
+    [[ -n ${ROCCV_GPU_MODULE:-} ]] ||
+        roccv -q copy "$TINY" --device gpu --report /dev/null 2>/dev/null || skip "no GPU or shim"
+}

@@ -1,0 +1,72 @@
+#!/usr/bin/env bats
+# Help, exit statuses, and the commands that only describe.
+
+load helper
+
+@test "--help names every command, and each has its own" {
+    for command in run bench verify compare preview stats explain ops devices; do
+        exits 0 --help
+        prints "  $command "
+        exits 0 "$command" --help
+        prints "Usage: roccv $command"
+    done
+}
+
+@test "--version" {
+    exits 0 --version
+    [[ $output =~ ^roccv\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
+}
+
+@test "a wrong command line is status 2, says why, and writes nothing" {
+    mkdir -p here/empty && cd here
+    refused() { exits 2 "${@:2}" && says "$1" && same "$output" ""; }
+    refused Usage
+    refused --colour copy "$TINY" -o out --colour rgb
+    refused "--threads must be a whole number" copy "$TINY" -o out --threads 0
+    refused "--seed must be" copy "$TINY" -o out --seed -1
+    refused "--seed must be" copy "$TINY" -o out --seed 18446744073709551616
+    refused "auto, cpu, gpu or gpu:N" copy "$TINY" -o out --device tpu
+    refused "R:G:B" copy "$TINY" -o out --background 1:2:256
+    refused "nowhere.png: No such file" copy "$TINY" nowhere.png -o out
+    refused "no inputs" copy -o out
+    refused "no inputs" copy empty -o out
+    refused "nothing would be written" copy "$TINY"
+    same "$(ls -A)" empty
+}
+
+@test "options go anywhere, in any GNU spelling" {
+    roccv rcrop=8 "$TINY" -o a.npy --seed 7
+    roccv run --seed=7 -qob.npy -- rcrop=8 "$TINY"
+    cmp a.npy b.npy
+}
+
+@test "--device gpu without one is status 3, and auto goes on" {
+    export ROCCV_GPU_MODULE=$PWD/none.so
+    exits 3 copy "$TINY" -o out.npy --device gpu
+    says GPU
+    [[ ! -e out.npy ]]
+    exits 0 copy "$TINY" -o out.npy --device auto
+    exits 0 devices
+    prints none.so
+}
+
+@test "a full disk is status 3" {
+    exits 3 copy "$TINY" -o /dev/full
+    says "No space left"
+}
+
+@test "ops lists the stages, and describes one" {
+    exits 0 ops
+    prints resize normalize imagenet-train
+    exits 0 ops GAUSS
+    prints sigma gauss=
+    exits 2 ops gaus
+    says "did you mean 'gauss'"
+    exits 0 ops --json
+    prints_json 'length > 10 and all(.name and .summary and .arguments and .example)'
+}
+
+@test "explain shows the shape after each stage" {
+    exits 0 explain 'resize=20|ccrop=16|normalize|layout=chw' synth:photo,size=80x40
+    prints "80x40x3 u8" "40x20x3 u8" "16x16x3 u8" "16x16x3 f32 chw"
+}
