@@ -65,13 +65,13 @@ void bytes_run(const image_step *step, int ops, row_planes to, row_planes from, 
     /* A channel stays where it is until an operation changes it, into its other buffer. */
     _Alignas(CACHE_LINE) uint8_t buffers[MAX_CHANNELS][2][MOST_BYTE_PIXELS];
     int channels = step->src.shape.channels;
-    byte_planes pixels = {0};
-    for (int c = 0; c < channels; c++)
-        pixels.plane[c] = plane_of(from, c);
+    byte_planes pixels;
+    for (int c = 0; c < MAX_CHANNELS; c++)
+        pixels.plane[c] = plane_of(from, imin(c, channels - 1));
 
     for (int i = 0; i < ops; i++) {
         const point_op *op = &step->ops[i];
-        byte_planes next = {0};
+        byte_planes next = pixels;
         for (int c = 0; c < point_channels_after(op->code, channels); c++)
             next.plane[c] =
                 i + 1 < ops ? buffers[c][pixels.plane[c] == buffers[c][0]] : plane_of(to, c);

@@ -3,7 +3,8 @@
 #include "kernels/cpu/tuned/kernels.h"
 
 /* Neighbours are often equal, and would wait for each other if they counted in the same bank. The
- * padding keeps a level's counters from looking alike to the processor, by their low address bits. */
+ * padding keeps a level's counters from looking alike to the processor, by their low address bits.
+ */
 enum { BANKS = 4, BANK_SIZE = TONE_LEVELS + 16, ROWS_AHEAD = 2 };
 
 typedef struct {

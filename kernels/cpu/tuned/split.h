@@ -39,8 +39,8 @@ INLINE void split_store(const split_row *row, row_store *store, int first, int y
     uint8_t *pixels = row->planes.data + first;
     if (channels > 1) {
         row_planes planes = {pixels, row->planes.stride};
-        pixels = width < BLOCK ? row->interleaved
-                               : store_target(store, row->interleaved, 0, y, width);
+        pixels =
+            width < BLOCK ? row->interleaved : store_target(store, row->interleaved, 0, y, width);
         row_merge(pixels, planes, imax(width, BLOCK), channels, 1);
     }
     store_row(store, pixels, 0, y, width);
