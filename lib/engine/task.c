@@ -84,12 +84,13 @@ bool task_open(job_worker *worker, job_task *task, roccv_error *error)
 static image_view decoded_view(const job_task *task, uint8_t *decoded)
 {
     image_shape shape = shape_resized(task->info.shape, task->covered.width, task->covered.height);
-    return view_aligned(decoded, shape);
+    /* Not aligned: libjpeg-turbo would then write its rows past the cache. */
+    return view_packed(decoded, shape);
 }
 
 size_t task_decoded_bytes(const job_task *task)
 {
-    return view_bytes(decoded_view(task, NULL));
+    return align_up(view_bytes(decoded_view(task, NULL)), PLAN_ALIGNMENT);
 }
 
 image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded)

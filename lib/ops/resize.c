@@ -253,7 +253,7 @@ static void lower_rrc(image_plan *plan, const stage_arg *args)
                           keyed(number_arg(crop.y))));
     plan_stage(plan, &stage_resize,
                STAGE_ARGS(size_arg(arg_width(args[RRC_SIZE]), arg_height(args[RRC_SIZE])),
-                          args[RRC_FILTER]));
+                          keyed(args[RRC_FILTER])));
 }
 
 const stage_def stage_rrc = {

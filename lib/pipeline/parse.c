@@ -70,7 +70,7 @@ static bool read_token(parser *p, const char *stops, text_span *token)
 /* Where each argument of a stage was written; `p` is the one after the stage's own. */
 typedef struct {
     text_span name, args[MAX_STAGE_ARGS + 1];
-    int unkeyed_count;
+    int count, unkeyed_count;
     bool has_key;
 } stage_places;
 
@@ -125,6 +125,7 @@ static bool parse_argument(parser *p, pipeline_stage *stage, stage_places *place
     places->args[index] = (text_span){key.start, value.end};
     bool parsed = arg_parse(&p->source, value, def, arg);
     arg->keyed = is_keyed;
+    arg->place = (uint8_t)places->count++;
     return parsed;
 }
 

@@ -24,16 +24,18 @@ bool stage_print(byte_buffer *text, const pipeline_stage *stage, roccv_error *er
     if (!buffer_print(text, error, "%s%s", text->size ? "|" : "", stage->def->name))
         return false;
     int count = stage_arg_count(stage->def), printed = 0;
-    bool keys = false;
-    for (int i = 0; i <= count; i++) {
-        const arg_def *def = i < count ? &stage->def->args[i] : &probability_def;
-        stage_arg arg = i < count ? stage->args[i] : stage->probability;
-        keys |= !arg.given || arg.keyed || i >= stage->def->positional;
-        if (arg.given && !(buffer_print(text, error, "%c%s%s", printed++ ? ',' : '=',
-                                        keys ? def->name : "", keys ? "=" : "") &&
-                           arg_print(text, def, arg, error)))
-            return false;
-    }
+    for (int place = 0; place <= count; place++)
+        for (int i = 0; i <= count; i++) {
+            const arg_def *def = i < count ? &stage->def->args[i] : &probability_def;
+            stage_arg arg = i < count ? stage->args[i] : stage->probability;
+            if (!arg.given || arg.place != place)
+                continue;
+            bool has_key = arg.keyed || i != printed || i >= stage->def->positional;
+            if (!buffer_print(text, error, "%c%s%s", printed++ ? ',' : '=',
+                              has_key ? def->name : "", has_key ? "=" : "") ||
+                !arg_print(text, def, arg, error))
+                return false;
+        }
     return true;
 }
 

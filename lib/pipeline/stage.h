@@ -17,7 +17,7 @@ typedef enum {
 /* The numbers that an argument takes. */
 typedef enum {
     NUMBERS_FLOAT,  /* rounded to float as they are read, like those that are drawn */
-    NUMBERS_DOUBLE, /* kept as typed, where rounding to float would change a result */
+    NUMBERS_DOUBLE, /* kept as typed, where the digits beyond a float matter */
     NUMBERS_WHOLE,
     NUMBERS_ODD
 } arg_numbers;
@@ -27,6 +27,7 @@ typedef struct {
     double second;      /* a size's height, or 0 for one number; the end of a range or interval */
     const double *list; /* of `count` numbers, where there are several */
     int count;
+    uint8_t place; /* how many arguments were written before it */
     bool given;    /* not the default */
     bool keyed;    /* written key=value, and printed so again */
     bool is_range; /* still to be drawn; never so when lower() sees it */

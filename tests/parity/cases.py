@@ -1,0 +1,221 @@
+"""Each stage beside its reference, and how far from it the stage may be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import references as ref
+import torch
+import torchvision.transforms.v2.functional as tv
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Case:
+    pipeline: str
+    library: str
+    reference: Callable
+    levels: int = 0  # the most that a u8 may differ
+    absolute: float = 1e-5  # the most that a float may, unless within 1e-4 of its size
+    share: float = 0  # of the elements, that may differ by any amount
+    types: tuple = ("u1", "f4")
+    channels: tuple = (1, 3, 4)
+    least_side: int = 1
+    large: bool = False  # also at 1920x1080; other arguments of a stage meet the same loops
+
+    @property
+    def stage(self):
+        return self.pipeline.partition("=")[0]
+
+
+TV, CV, PILLOW, NUMPY = "torchvision", "OpenCV", "Pillow", "arithmetic"
+U8 = ("u1",)
+RESAMPLED = {"absolute": 1e-4}
+
+
+def adjust(name, factor, levels, **options):
+    function = ref.torchvision(getattr(tv, f"adjust_{name}"), factor)
+    return Case(f"{name}={factor}", TV, ref.on_color(function), levels, **options)
+
+
+def convert(name, dtype, **options):
+    return Case(
+        f"convert={name}", TV, ref.torchvision(tv.to_dtype, dtype, scale=True), 1, **options
+    )
+
+
+def pillow(arguments, size, resample, **options):
+    return Case(
+        f"resize={arguments}", PILLOW, ref.pillow_resize(size, resample), **RESAMPLED, **options
+    )
+
+
+def unsmoothed(arguments, size, interpolation, **options):
+    function = ref.opencv(cv2.resize, size, interpolation=interpolation)
+    return Case(f"resize={arguments},antialias=0", CV, function, 1, **RESAMPLED, **options)
+
+
+def morphology(pipeline, operation, size, large=False, **options):
+    return Case(pipeline, CV, ref.morphology(operation, size, **options), large=large)
+
+
+GEOMETRY = [
+    Case("resize=64", TV, ref.resize([64]), **RESAMPLED, large=True),
+    Case("resize=960x540", TV, ref.resize([540, 960]), **RESAMPLED, large=True),
+    Case("resize=701x133,filter=cubic", TV, ref.resize([133, 701], "bicubic"), **RESAMPLED),
+    Case("resize=333x777,filter=nearest", TV, ref.resize([777, 333], "nearest-exact"), large=True),
+    pillow("224x224,match=pillow", (224, 224), Image.BILINEAR),
+    pillow("700x101,filter=cubic,match=pillow", (700, 101), Image.BICUBIC),
+    pillow("256x144,filter=lanczos", (256, 144), Image.LANCZOS, large=True),
+    pillow("97x500,filter=box", (97, 500), Image.BOX),
+    unsmoothed("640x360", (640, 360), cv2.INTER_LINEAR, large=True),
+    unsmoothed("801x207,filter=cubic", (801, 207), cv2.INTER_CUBIC),
+    Case("hqresize=960x540", PILLOW, ref.hqresize((960, 540)), 1, **RESAMPLED, large=True),
+    Case(
+        "hqresize=700x100,down=linear,up=lanczos",
+        PILLOW,
+        ref.hqresize((700, 100), Image.BILINEAR, Image.LANCZOS),
+        1,
+        **RESAMPLED,
+    ),
+    Case(
+        "hqresize=50x300,roi=10.5:3.25:201.5:90.75",
+        PILLOW,
+        ref.hqresize((50, 300), box=(10.5, 3.25, 212, 94)),
+        1,
+        **RESAMPLED,
+        least_side=212,
+    ),
+    Case(
+        "hqresize=90x600,down=gaussian,up=gaussian",
+        NUMPY,
+        ref.gaussian_resize((90, 600)),
+        1,
+        **RESAMPLED,
+    ),
+    Case("crop=201x188,x=31,y=12", NUMPY, lambda x: x[12:200, 31:232], least_side=232, large=True),
+    Case("ccrop=224", TV, ref.torchvision(tv.center_crop, [224]), large=True),
+    Case("ccrop=37x483", TV, ref.torchvision(tv.center_crop, [483, 37])),
+    Case("flip=h", TV, ref.torchvision(tv.horizontal_flip), large=True),
+    Case("flip=v", TV, ref.torchvision(tv.vertical_flip)),
+    Case("flip=hv", NUMPY, lambda x: x[::-1, ::-1]),
+    Case("pad=3:5,value=1", TV, ref.torchvision(tv.pad, [3, 5], 1), large=True),
+    *(Case(f"pad=1:9:20:0,border={name}", CV, ref.pad(1, 9, 20, 0, name)) for name in ref.BORDERS),
+    Case("copy", NUMPY, lambda x: x),
+]
+
+COLOR = [
+    adjust("brightness", 1.37, 0, large=True),
+    adjust("contrast", 0.61, 1, large=True),
+    adjust("contrast", 1.4, 1),
+    adjust("saturation", 1.7, 1, large=True),
+    adjust("hue", -0.23, 1, large=True),
+    adjust("hue", 0.5, 1),
+    Case("normalize", TV, ref.normalize(*ref.IMAGENET), channels=(3,), large=True),
+    Case("normalize=0.4,0.3", TV, ref.normalize([0.4], [0.3])),
+    convert("f32", torch.float32, large=True),
+    convert("u8", torch.uint8),
+    convert("u16", torch.uint16),
+    Case(
+        "convert=f16", TV, ref.torchvision(tv.to_dtype, torch.float16, scale=True), absolute=2**-11
+    ),
+    Case(
+        "convert=u8,alpha=300,beta=-20", NUMPY, lambda x: ref.like(np.uint8(0), x * 300.0 - 20), 1
+    ),
+    Case("linear=1.3,-0.25", NUMPY, lambda x: ref.like(x, x * 1.3 - 0.25), 1, large=True),
+    Case(
+        "linear=0.5:-1:2,0:200:3",
+        NUMPY,
+        lambda x: ref.like(x, x * [0.5, -1, 2] + [0, 200, 3]),
+        1,
+        channels=(3,),
+    ),
+    Case(
+        "linear=1.7,-90,abs=1",
+        CV,
+        ref.opencv(cv2.convertScaleAbs, alpha=1.7, beta=-90),
+        1,
+        types=U8,
+    ),
+    Case("equalize", CV, ref.each_channel(ref.opencv(cv2.equalizeHist)), types=U8, large=True),
+    Case("equalize=on=luma", CV, ref.on_luma(ref.opencv(cv2.equalizeHist)), types=U8),
+    Case("clahe", CV, ref.on_luma(ref.clahe(2, (8, 8))), 1, types=U8, large=True),
+    Case("clahe=3.3,7x5,on=channels", CV, ref.each_channel(ref.clahe(3.3, (7, 5))), 1, types=U8),
+    Case("clahe=0,3,on=channels", CV, ref.each_channel(ref.clahe(0, (3, 3))), 1, types=U8),
+    Case("jpeg=75", TV, ref.jpeg(75), large=True),
+    *(Case(f"jpeg={quality}", TV, ref.jpeg(quality), types=U8) for quality in (1, 30, 100)),
+    Case("jpeg=60,chroma=444", CV, ref.jpeg_444(60)),
+]
+
+FILTERS = [
+    Case("gauss=3", TV, ref.gauss(3, 3), 1, large=True),
+    Case("gauss=5,sigma=0.1", TV, ref.gauss(5, 5, 0.1), 1),
+    Case("gauss=23x1,sigma=4", TV, ref.gauss(23, 1, 4), 1),
+    *(
+        Case(f"gauss=3x7,border={name},value=1", TV, ref.gauss(3, 7, None, name, 1), 1)
+        for name in ref.BORDERS
+    ),
+    Case("blur=3", CV, ref.opencv(cv2.blur, (3, 3)), 1, large=True),
+    Case(
+        "blur=4x9,border=replicate",
+        CV,
+        ref.opencv(cv2.blur, (4, 9), borderType=cv2.BORDER_REPLICATE),
+        1,
+    ),
+    Case("blur=5,border=wrap", CV, ref.padded(ref.opencv(cv2.blur, (5, 5)), 2, "wrap"), 1),
+    Case("blur=101", CV, ref.padded(ref.opencv(cv2.blur, (101, 101)), 50, "reflect101"), 1),
+    Case("median=3", CV, ref.median(3), large=True),
+    Case("median=5", CV, ref.median(5)),
+    Case("median=7", CV, ref.median(7), channels=(1,)),
+    Case("median=31", CV, ref.median(31), types=U8),
+    Case("adaptive=7,5", CV, ref.adaptive(7, 5), types=U8, large=True),
+    Case(
+        "adaptive=31,-2.5,invert=1,max=200",
+        CV,
+        ref.adaptive(31, -2.5, kind=cv2.THRESH_BINARY_INV, top=200),
+        types=U8,
+    ),
+    *(
+        Case(
+            f"adaptive={size},1.5,method=gaussian",
+            CV,
+            ref.adaptive(size, 1.5, cv2.ADAPTIVE_THRESH_GAUSSIAN_C),
+            share=1e-4,
+            types=U8,
+        )
+        for size in (3, 5, 7, 9, 21)
+    ),
+]
+
+MORPHOLOGY = [
+    morphology("erode=3", cv2.MORPH_ERODE, (3, 3), large=True),
+    morphology("erode=9x6,shape=ellipse", cv2.MORPH_ERODE, (9, 6), shape=cv2.MORPH_ELLIPSE),
+    morphology("erode=2x4,iterations=3", cv2.MORPH_ERODE, (2, 4), iterations=3),
+    morphology("erode=5,value=0", cv2.MORPH_ERODE, (5, 5), borderValue=0),
+    morphology("dilate=9", cv2.MORPH_DILATE, (9, 9), large=True),
+    morphology("dilate=101x15", cv2.MORPH_DILATE, (101, 15)),
+    morphology(
+        "dilate=4x5,shape=cross,iterations=2",
+        cv2.MORPH_DILATE,
+        (4, 5),
+        shape=cv2.MORPH_CROSS,
+        iterations=2,
+    ),
+    morphology(
+        "dilate=3x2,element=1:0:0:0:0:1,border=reflect",
+        cv2.MORPH_DILATE,
+        None,
+        element=[[1, 0, 0], [0, 0, 1]],
+        borderType=cv2.BORDER_REFLECT,
+    ),
+    morphology("open=5,shape=ellipse", cv2.MORPH_OPEN, (5, 5), shape=cv2.MORPH_ELLIPSE),
+    morphology("close=3,iterations=2", cv2.MORPH_CLOSE, (3, 3), iterations=2),
+    morphology("gradient=3", cv2.MORPH_GRADIENT, (3, 3), large=True),
+    morphology("tophat=4x2", cv2.MORPH_TOPHAT, (4, 2)),
+    morphology(
+        "blackhat=7,border=replicate", cv2.MORPH_BLACKHAT, (7, 7), borderType=cv2.BORDER_REPLICATE
+    ),
+]
+
+CASES = GEOMETRY + COLOR + FILTERS + MORPHOLOGY

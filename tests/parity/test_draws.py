@@ -1,0 +1,125 @@
+"""Stages that draw: their pixels given the draws, and the draws' distributions."""
+
+import json
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+import references as ref
+import torch
+from pictures import picture
+from PIL import Image
+from torchvision.transforms import v2
+
+MAIN_JOB = "resize=256|rrc=224|bc=0.2,0.2|gauss=3|normalize"
+ONE_LEVEL_NORMALIZED = 0.0176
+DRAWS = 4000
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "tolerance"),
+    [
+        (MAIN_JOB, ONE_LEVEL_NORMALIZED),
+        ("@imagenet-train", ONE_LEVEL_NORMALIZED),
+        ("@imagenet-val", 1e-5),
+        ("rrc=224", 0),
+        ("rcrop=100x400", 0),
+        ("bc=0.8,0,0.8,0.2", 0),
+    ],
+)
+def test_pixels_are_torchvisions_given_the_draws(process, pipeline, tolerance):
+    images = [picture(500, 375), picture(333, 500), picture(75, 56)]
+    results = process(pipeline, images, "--repeat", 4, "--seed", 7)
+    assert len(results) == 12
+    for i, (result, line) in enumerate(results):
+        expected = ref.replayed(line["replay"])(images[i // 4])
+        np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance)
+
+
+def test_the_main_job_on_photo_files(roccv, device, test_data, tmp_path):
+    photos = test_data / "photos"
+    roccv(
+        MAIN_JOB,
+        photos,
+        "-o",
+        tmp_path / "x.npy",
+        "--manifest",
+        tmp_path / "m.jsonl",
+        "--no-orient",
+        "--device",
+        device,
+    )
+    lines = [json.loads(line) for line in (tmp_path / "m.jsonl").read_text().splitlines()[1:]]
+    assert len(lines) == 4
+    for result, line in zip(np.load(tmp_path / "x.npy"), lines, strict=True):
+        photo = np.array(Image.open(photos / line["input"]).convert("RGB"))
+        np.testing.assert_allclose(
+            result, ref.replayed(line["replay"])(photo), rtol=0, atol=ONE_LEVEL_NORMALIZED
+        )
+
+
+@pytest.fixture
+def replays(roccv):
+    def draw(pipeline, size="8x8"):
+        done = roccv(pipeline, f"synth:checker,size={size}", "--repeat", DRAWS, "--manifest", "-")
+        return [json.loads(line)["replay"] for line in done.stdout.splitlines()[1:]]
+
+    return draw
+
+
+def assert_same_distribution(ours, theirs):
+    """Kolmogorov and Smirnov's test, which equal distributions fail about once in 10,000 seeds."""
+    ours, theirs = np.sort(ours), np.sort(theirs)
+    points = np.concatenate([ours, theirs])
+    gap = np.searchsorted(ours, points, "right") / len(ours) - np.searchsorted(
+        theirs, points, "right"
+    ) / len(theirs)
+    assert np.abs(gap).max() < 2.2 * np.sqrt(1 / len(ours) + 1 / len(theirs))
+
+
+def crops_of(replays):
+    return np.array(
+        [re.search(r"crop=(\d+)x(\d+),x=(\d+),y=(\d+)", text).groups() for text in replays], int
+    )
+
+
+@pytest.mark.parametrize(
+    ("width", "height"), [(341, 256), (400, 30)], ids=["photo", "mostly the fallback"]
+)
+def test_rrc_draws_as_torchvision_does(replays, width, height):
+    torch.manual_seed(0)
+    transform, image = v2.RandomResizedCrop(4), torch.empty(3, height, width)
+    drawn = [transform.make_params([image]) for _ in range(DRAWS)]
+    theirs = np.array([[crop[key] for key in ("width", "height", "left", "top")] for crop in drawn])
+    ours = crops_of(replays("rrc=4", f"{width}x{height}"))
+    for column in range(4):
+        assert_same_distribution(ours[:, column], theirs[:, column])
+    assert_same_distribution(ours[:, 0] / ours[:, 1], theirs[:, 0] / theirs[:, 1])
+
+
+def test_rcrop_draws_as_torchvision_does(replays):
+    torch.manual_seed(0)
+    transform, image = v2.RandomCrop((12, 5), pad_if_needed=True), torch.empty(3, 8, 8)
+    theirs = [transform.make_params([image]) for _ in range(DRAWS)]
+    drawn = replays("rcrop=5x12")
+    assert {text.partition("|")[0] for text in drawn} == {"pad={}:{}".format(*theirs[0]["padding"])}
+    assert_same_distribution(crops_of(drawn)[:, 2], [crop["left"] for crop in theirs])
+    assert_same_distribution(crops_of(drawn)[:, 3], [crop["top"] for crop in theirs])
+
+
+def test_bc_draws_as_torchvision_does(replays):
+    torch.manual_seed(0)
+    transform = v2.ColorJitter(0.2, 1.5, 0.8, 0.1)
+    theirs = [transform.make_params([]) for _ in range(DRAWS)]
+    ours = [
+        dict(item.split("=") for item in text.split("|")) for text in replays("bc=0.2,1.5,0.8,0.1")
+    ]
+    for name in ("brightness", "contrast", "saturation", "hue"):
+        assert_same_distribution(
+            [float(draw[name]) for draw in ours], [draw[f"{name}_factor"] for draw in theirs]
+        )
+
+    orders = Counter(tuple(draw) for draw in ours)
+    assert len(orders) == 24
+    assert all(abs(count - DRAWS / 24) < 4 * np.sqrt(DRAWS / 24) for count in orders.values())
