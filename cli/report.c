@@ -1,7 +1,7 @@
 #include "cli/report.h"
 
 #include <stdio.h>
-#include <sys/resource.h>
+#include <stdlib.h>
 
 #include "cli/json.h"
 
@@ -26,11 +26,19 @@ void print_summary(const roccv_report *report)
     fputc('\n', stderr);
 }
 
+/* Not getrusage, whose figure begins at the size of the process that started this one. */
 static double peak_memory_bytes(void)
 {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss * 1024;
+    static const char key[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status)
+        return 0;
+    double kibibytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kibibytes = strtod(line + strlen(key), NULL);
+    fclose(status);
+    return kibibytes * 1024;
 }
 
 int write_report(const char *path, const roccv_job *job, const roccv_report *report)

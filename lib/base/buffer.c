@@ -3,18 +3,30 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "lib/base/error.h"
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+/* A large image on huge pages takes a few faults in place of thousands, and few TLB entries. */
+static uint8_t *allocate(size_t *bytes)
+{
+    size_t alignment = *bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+    *bytes = align_up(*bytes, alignment);
+    uint8_t *data = aligned_alloc(alignment, *bytes);
+    if (data && alignment == HUGE_PAGE)
+        madvise(data, *bytes, MADV_HUGEPAGE);
+    return data;
+}
 
 static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
 {
     if (buffer->data && needed <= buffer->capacity)
         return true;
     size_t grown = buffer->capacity + buffer->capacity / 2 + CACHE_LINE;
-    size_t capacity = align_up(needed > grown ? needed : grown, CACHE_LINE);
-    uint8_t *data = capacity >= needed ? aligned_alloc(CACHE_LINE, capacity) : NULL;
+    size_t capacity = needed > grown ? needed : grown;
+    uint8_t *data = capacity <= PTRDIFF_MAX ? allocate(&capacity) : NULL;
     if (!data)
         return FAIL_NO_MEMORY(error);
     if (buffer->data)
