@@ -100,8 +100,7 @@ void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[M
         filled.args[i] = args[i].given ? args[i] : stage->args[i].fallback;
 
     plan->stage_type = plan_shape(plan).type;
-    if (plan->stage_type == TYPE_U32)
-        plan_reject(plan, "no stage takes u32");
+
     if (stage->mode == TAKES_U8 && plan->stage_type != TYPE_U8)
         plan_reject(plan, "it takes u8, not %s; put convert=u8 before it",
                     roccv_type_names[plan->stage_type]);
@@ -169,6 +168,10 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     if (!buffer_append(&plan->nodes, &(plan_node){.shape = input}, sizeof(plan_node), error))
         return false;
 
+    if (input.channels == 2)
+        plan_reject(plan, "stages take 1, 3 or 4 channels, not 2");
+    if (input.type == TYPE_U32)
+        plan_reject(plan, "no stage takes u32");
     orient(plan, orientation);
     int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;
     for (int i = 0; i < stages && !plan->failed; i++) {

@@ -25,7 +25,8 @@ DRAWS = 4000
         ("@imagenet-val", 1e-5),
         ("rrc=224", 0),
         ("rcrop=100x400", 0),
-        ("bc=0.8,0,0.8,0.2", 0),
+        ("bc=0.8,hue=0.2", 0),
+        ("bc=saturation=0.8", 1),
     ],
 )
 def test_pixels_are_torchvisions_given_the_draws(process, pipeline, tolerance):

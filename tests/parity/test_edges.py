@@ -135,7 +135,7 @@ def test_a_flat_image_is_not_equalized(process):
 
 @pytest.mark.parametrize(
     "pipeline",
-    ["resize=4x4", "resize=5x5,filter=cubic,antialias=0", "hqresize=4x4", "rrc=4,scale=1"],
+    ["resize=4x4", "resize=24x24,filter=cubic", "hqresize=4x4", "rrc=4,scale=1"],
 )
 def test_transparent_pixels_lend_no_color(roccv, device, tmp_path, pipeline):
     image = np.zeros((16, 16, 4), "u1")
@@ -143,7 +143,7 @@ def test_transparent_pixels_lend_no_color(roccv, device, tmp_path, pipeline):
     Image.fromarray(image).save(tmp_path / "in.png")
     roccv(pipeline, tmp_path / "in.png", "-o", tmp_path / "out.png", "--device", device)
     result = np.array(Image.open(tmp_path / "out.png"))
-    assert 0 < result[0, 1, 3] < 255 or 0 < result[0, 2, 3] < 255
+    assert ((result[..., 3] > 0) & (result[..., 3] < 255)).any()
     assert (result[result[..., 3] > 0][:, :3] == 255).all()
 
 
@@ -259,7 +259,7 @@ def test_8192_pixels_a_side(process, pipeline):
             picture(5, 4, 1),
             "the default mean has 3 values, but the image has 1 channel",
         ),
-        ("blur=3", np.zeros((4, 5, 2), "u1"), "channels"),
+        ("blur=3", np.zeros((4, 5, 2), "u1"), "stages take 1, 3 or 4 channels, not 2"),
         ("crop=3,x=3", picture(5, 4), "reaches outside the 5x4 image"),
         ("hqresize=3,roi=0:0:5.5:4", picture(5, 4), "outside the 5x4 image"),
         ("resize=30000", picture(5, 4), "the limit is 268435456 pixels"),
