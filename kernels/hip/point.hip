@@ -30,32 +30,41 @@ template <int CHANNELS> KERNEL void point_bytes(job_list list)
                                 spare.bytes);
 }
 
-/* Each code gets a copy of the loop over the group, in which it is a constant. */
+/* Bisects FIRST..END - 1 for `code`, each of which has its own copy of the loop over the group. */
+template <int FIRST, int END>
+DEVICE void apply_to_group(int code, const point_op *op, float (*pixels)[MAX_CHANNELS])
+{
+    constexpr int MIDDLE = (FIRST + END) / 2;
+    if constexpr (MIDDLE == FIRST) {
+        const point_op in_registers = *op;
+#pragma unroll
+        for (int i = 0; i < GROUP_PIXELS; i++)
+            apply_op<true>(FIRST, TYPE_U8, &in_registers, pixels[i], 0, MAX_CHANNELS);
+    } else if (code < MIDDLE) {
+        apply_to_group<FIRST, MIDDLE>(code, op, pixels);
+    } else {
+        apply_to_group<MIDDLE, END>(code, op, pixels);
+    }
+}
+
 DEVICE void mix_group(pixel_group *group, const point_op *ops, int count)
 {
     float pixels[GROUP_PIXELS][MAX_CHANNELS];
 #pragma unroll
-    for (int i = 0; i < GROUP_PIXELS * MAX_CHANNELS; i++)
-        pixels[i / MAX_CHANNELS][i % MAX_CHANNELS] =
-            (float)group->at[i / MAX_CHANNELS][i % MAX_CHANNELS];
+    for (int i = 0; i < GROUP_PIXELS; i++)
+#pragma unroll
+        for (int c = 0; c < MAX_CHANNELS; c++)
+            pixels[i][c] = (float)group->at[i][c];
 
 #pragma unroll 1
-    for (const point_op *op = ops; op < ops + count; op++) {
-        int own_code = op->code;
-#pragma unroll
-        for (int code = 0; code < POINT_CODE_COUNT; code++) {
-            if (code != own_code)
-                continue;
-#pragma unroll
-            for (int i = 0; i < GROUP_PIXELS; i++)
-                apply_op<true>(code, TYPE_U8, op, pixels[i], 0, MAX_CHANNELS);
-        }
-    }
+    for (const point_op *op = ops; op < ops + count; op++)
+        apply_to_group<0, POINT_CODE_COUNT>(op->code, op, pixels);
 
 #pragma unroll
-    for (int i = 0; i < GROUP_PIXELS * MAX_CHANNELS; i++)
-        group->at[i / MAX_CHANNELS][i % MAX_CHANNELS] =
-            whole_to_low_byte(pixels[i / MAX_CHANNELS][i % MAX_CHANNELS]);
+    for (int i = 0; i < GROUP_PIXELS; i++)
+#pragma unroll
+        for (int c = 0; c < MAX_CHANNELS; c++)
+            group->at[i][c] = whole_to_low_byte(pixels[i][c]);
 }
 
 KERNEL void point_mixed_bytes(job_list list)
