@@ -58,10 +58,8 @@ class Comparison:
             "failures": [],
         }
 
-    def roccv(
-        self, *words: object, launcher: tuple[str, ...] = (), limit: float | None = None
-    ) -> str:
-        command = [*launcher, str(self.options.roccv), *map(str, words)]
+    def roccv(self, *words: object, limit: float | None = None) -> str:
+        command = [str(self.options.roccv), *map(str, words)]
         environment = timing.USERS_ENVIRONMENT
         done = subprocess.run(
             command, capture_output=True, text=True, env=environment, timeout=limit
@@ -128,10 +126,8 @@ def list_photos(folder: Path) -> list[Path]:
 def whole_process(run: Comparison, device: str, images: int) -> Row:
     """From starting roccv until it has exited, going round the folder to reach `images`."""
     folders = [run.options.photos] * -(-images // len(list_photos(run.options.photos)))
-    # A process starts with its parent's peak memory as its own, so a small parent goes between.
-    shell = "sh", "-c", '"$@"; exit', "sh"
     began = time.perf_counter()
-    text = run.roccv(PIPELINE, *folders, "--device", device, "--report", "-", launcher=shell)
+    text = run.roccv(PIPELINE, *folders, "--device", device, "--report", "-")
     seconds = time.perf_counter() - began
     report = json.loads(text)
     return {
@@ -186,7 +182,7 @@ def compare_pipeline(run: Comparison) -> None:
         title("gpu", "decoded", "torchvision"), partial(on_gpu, photos, PIPELINE_BATCH, seconds)
     )
     decode = partial(run.in_sandbox, "nvjpeg", "gpu", nvjpeg.measure, photos)
-    for backend, lanes in ("hardware", 1), ("hardware", 3), ("CUDA", 4):
+    for backend, lanes in ("hardware", 1), ("CUDA", 4):
         run.measure(
             title("gpu", "decoding alone", "nvjpeg"),
             partial(decode, backend, lanes, PIPELINE_BATCH, seconds / 2),

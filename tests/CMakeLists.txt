@@ -2,3 +2,10 @@ file(GLOB sources CONFIGURE_DEPENDS checkasm/*.c)
 add_executable(checkasm ${sources})
 target_link_libraries(checkasm PRIVATE roccv_lib)
 add_test(NAME checkasm COMMAND checkasm)
+
+# The examples are too small for streaming stores, and for a second tile along a row.
+foreach(pipeline "pad=to=1536x1024|flip=h" "resize=1536x1024|gauss=3|normalize"
+                 "resize=9000x12|blur=5|gradient=5|median=5|jpeg=50")
+    add_test(NAME "checkasm ${pipeline}"
+             COMMAND checkasm --cpu-only --trials 2 --chains 0 --longest 500 ${pipeline})
+endforeach()

@@ -116,7 +116,7 @@ COLOR = [
     Case("normalize=0.4,0.3", TV, ref.normalize([0.4], [0.3])),
     convert("f32", torch.float32, large=True),
     convert("u8", torch.uint8),
-    convert("u16", torch.uint16),
+    Case("convert=u16", TV, ref.to_u16, 1),
     Case(
         "convert=f16", TV, ref.torchvision(tv.to_dtype, torch.float16, scale=True), absolute=2**-11
     ),

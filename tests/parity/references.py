@@ -115,6 +115,12 @@ def like(image, values):
     return values.astype(image.dtype)
 
 
+def to_u16(image):
+    """torchvision wraps exactly 1.0 round to 0, so it is given the float just below."""
+    below_white = image if image.dtype == "u1" else np.minimum(image, np.float32(1 - 2**-24))
+    return torchvision(tv.to_dtype, torch.uint16, scale=True)(below_white)
+
+
 def normalize(mean, std):
     return torchvision(lambda x: tv.normalize(tv.to_dtype(x, torch.float32, scale=True), mean, std))
 
