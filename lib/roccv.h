@@ -75,7 +75,7 @@ bool roccv_background_parse(const char *text, roccv_background *background);
 
 enum { ROCCV_MAX_SIDE = 65500, ROCCV_DEFAULT_MAX_PIXELS = 1 << 28 };
 
-/** How inputs become pixels. These are the options that a manifest records. */
+/** How inputs become pixels. A manifest records these, but for what its pipeline implies. */
 typedef struct {
     roccv_color color;
     roccv_depth depth;
@@ -83,6 +83,7 @@ typedef struct {
     bool planar_arrays;  /**< arrays are CHW or NCHW */
     bool no_orient;      /**< leave EXIF orientation unapplied */
     bool fast_decode;    /**< allow DCT-scaled decoding ahead of a shrink */
+    bool drops_alpha;    /**< blend over the background; implied by a stage that keeps no alpha */
     uint64_t max_pixels; /**< of one image; 0 for ROCCV_DEFAULT_MAX_PIXELS */
 } roccv_decode_options;
 
@@ -256,8 +257,8 @@ typedef struct {
     double images_per_s;
     double bytes_per_s;    /**< those of the input that are needed, plus those of the result */
     double p50_ms, p95_ms; /**< from one batch's end to the next's */
-    double peak_ratio; /**< the rate of the work that was least disturbed, over images_per_s */
-    double noise_pct;  /**< how far the two halves of the trial differ on that rate */
+    double peak_ratio;     /**< the rate of the work that was least disturbed, over images_per_s */
+    double noise_pct;      /**< how far the two halves of the trial differ on that rate */
     double start_up_seconds; /**< from files: until the first batch was done */
 } roccv_timing;
 

@@ -176,6 +176,16 @@ def test_channels_are_kept_by_default(roccv, tmp_path, mode, kept):
     assert_same(decode(roccv, path), pillow_pixels(path, kept))
 
 
+@pytest.mark.parametrize("mode", ["RGBA", "LA"])
+def test_ink_on_a_transparent_page_survives_thresholding(roccv, tmp_path, mode):
+    page = np.zeros((12, 16, 4), np.uint8)
+    page[5:7, 3:12, 3] = 255
+    path = save(tmp_path / "page.png", Image.fromarray(page).convert(mode))
+    roccv("adaptive=7,5", path, "-o", tmp_path / "out.png")
+    with Image.open(tmp_path / "out.png") as result:
+        assert_same(np.asarray(result), 255 - page[..., 3])
+
+
 def test_bytes_decide_the_format(roccv, tmp_path):
     assert_same(decode(roccv, save(tmp_path / "x.JPEG", format="png")), noise(24, 32, 3))
 

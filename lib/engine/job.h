@@ -118,6 +118,6 @@ bool job_survey(job_state *job);
 void job_run_on_cpu(job_state *job);
 void job_run_on_gpu(job_state *job, const gpu_device *gpu);
 
-/* What ROCCV_COLOR_AUTO comes to for this job. */
+/* The request's options, with what its pipeline and output imply. */
 roccv_decode_options job_decode_options(const roccv_job *request);
 plan_options job_plan_options(const roccv_job *request);

@@ -16,9 +16,10 @@ enum { TRIAL_TASKS_PER_THREAD = 4 };
 roccv_decode_options job_decode_options(const roccv_job *request)
 {
     roccv_decode_options decode = request->decode;
+    result_format format = pipeline_format(request->pipeline, TYPE_U8);
+    decode.drops_alpha |= format.drops_alpha;
     if (decode.color == ROCCV_COLOR_AUTO) {
-        bool is_tensor = pipeline_format(request->pipeline, TYPE_U8).normalised ||
-                         sink_is_stack(&request->output);
+        bool is_tensor = format.normalised || sink_is_stack(&request->output);
         decode.color = is_tensor ? ROCCV_COLOR_RGB : ROCCV_COLOR_KEEP;
     }
     return decode;

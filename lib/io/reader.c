@@ -106,6 +106,8 @@ static image_shape requested_shape(const encoded_image *image, const roccv_decod
     case ROCCV_COLOR_RGBA: shape.channels = 4; break;
     default: shape.channels = (uint8_t)(stored == 2 ? 4 : stored); break;
     }
+    if (shape.channels == 4 && options->drops_alpha)
+        shape.channels = 3;
     shape.alpha = shape.channels == 4;
     /* Indices are labels, which scaling would destroy. */
     if (options->depth != ROCCV_DEPTH_KEEP && options->color != ROCCV_COLOR_INDEX)

@@ -134,7 +134,7 @@ static void lower_adaptive(image_plan *plan, const stage_arg *args)
 static bool reformat_adaptive(const stage_arg *args, result_format *format)
 {
     (void)args;
-    format->thresholded = true;
+    format->thresholded = format->drops_alpha = true;
     return true;
 }
 

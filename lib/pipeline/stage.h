@@ -46,7 +46,7 @@ typedef struct {
 /* What is known of the results before any input is seen. */
 typedef struct {
     element_type type;
-    bool planar, normalised, thresholded;
+    bool planar, normalised, thresholded, drops_alpha;
 } result_format;
 
 /* An argument that is in range, but wrong beside the others. Zeroed, there is none. */
