@@ -70,3 +70,11 @@ load helper
     exits 0 explain 'resize=20|ccrop=16|normalize|layout=chw' synth:photo,size=80x40
     prints "80x40x3 u8" "40x20x3 u8" "16x16x3 u8" "16x16x3 f32 chw"
 }
+
+@test "explain and bench pad to the largest image, as a run does" {
+    wide_and_tall=synth:noise,size=64x1:1x64,channels=1
+    exits 0 explain padstack $wide_and_tall
+    prints "64x64x1 u8"
+    exits 0 bench padstack $wide_and_tall --device cpu --batch 2 --steps 1 --json bench.json
+    jq -e '.results[0] | .gb_per_s * 1e9 / .images_per_s / (64 + 64 * 64) - 1 | fabs < 0.01' bench.json
+}

@@ -154,6 +154,24 @@ size_t bench_traffic(const image_plan *plan)
            shape_bytes(plan->result);
 }
 
+/* As job_survey() does for files. An image that cannot be planned fails the trial later. */
+static void survey_images(const roccv_bench *bench, plan_options planning, image_shape *largest)
+{
+    image_plan plan = {0};
+    roccv_error error;
+    for (int i = 0; i < planning.pipeline->stage_count; i++) {
+        if (!pipeline_stage_at(planning.pipeline, i)->def->needs_largest_shape)
+            continue;
+        planning.stage_limit = i + 1;
+        image_shape reached = {0};
+        for (size_t image = 0; image < bench->info.images; image++)
+            if (bench_plan(bench, &planning, image, &plan, &error))
+                widen_shape(&reached, plan.reached);
+        largest[i] = reached;
+    }
+    plan_free(&plan);
+}
+
 /* Plans every image once, which also finds any that the pipeline does not take. */
 static bool mean_traffic(const roccv_bench *bench, const plan_options *planning, double *bytes,
                          roccv_error *error)
@@ -176,6 +194,10 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
     roccv_job job = *bench->job;
     job.pipeline = trial->pipeline;
     plan_options planning = job_plan_options(&job);
+    image_shape largest[MAX_STAGES] = {0};
+    planning.largest = largest;
+    if (trial->pipeline)
+        survey_images(bench, planning, largest);
     if (!trial->from_files)
         return bench_time_resident(bench, trial, &planning, timing, error);
     double bytes = 0;

@@ -84,31 +84,30 @@ static bool print_steps(explanation *e, image_rect decoded)
     return true;
 }
 
-static bool explain_first(explanation *e, const roccv_job *job, const input_list *inputs,
-                          image_reader *reader)
+static bool explain_first(explanation *e, const job_state *job, image_reader *reader)
 {
-    e->name = inputs_at(inputs, 0).name;
-    e->key = plan_key(job->seed, e->name, 0);
-    if (reader_open(reader, inputs, 0, &e->info, e->error) && print_stages(e))
+    input_entry first = inputs_at(&job->inputs, 0);
+    e->options = job->planning;
+    e->options.replay = true;
+    e->name = first.name;
+    e->key = plan_key(job->request->seed, e->name, 0);
+    if (reader_open(reader, &job->inputs, 0, &e->info, e->error) && print_stages(e))
         return print_steps(e, reader_cover(reader, e->plan.input_region));
-    error_prefix(e->error, "%s", inputs_at(inputs, 0).path);
+    error_prefix(e->error, "%s", first.path);
     return false;
 }
 
-char *roccv_explain(const roccv_job *job, roccv_error *error)
+char *roccv_explain(const roccv_job *request, roccv_error *error)
 {
-    explanation e = {.options = job_plan_options(job), .error = error};
-    e.options.replay = true;
-    roccv_decode_options decode = job_decode_options(job);
-    input_list inputs = {0};
-    image_reader *reader = reader_create(&decode, job->seed, error);
-    if (!reader)
-        return NULL;
-    if (!inputs_gather(&inputs, &job->inputs, NULL, error) ||
-        !explain_first(&e, job, &inputs, reader))
+    explanation e = {.error = error};
+    job_state job;
+    image_reader *reader = job_open(&job, request, error) && job_survey(&job)
+                               ? reader_create(&job.decode, request->seed, error)
+                               : NULL;
+    if (reader && !explain_first(&e, &job, reader))
         buffer_free(&e.text);
     plan_free(&e.plan);
-    inputs_free(&inputs);
     reader_destroy(reader);
+    job_close(&job);
     return (char *)e.text.data;
 }

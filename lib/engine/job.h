@@ -58,6 +58,7 @@ typedef struct {
     input_list inputs;
     result_sink *sink;
     manifest_writer *manifest;
+    double began;
     timeline *times; /* GPU_QUEUES of them, then one for each worker */
 
     /* These belong to the worker that is committing. */
@@ -111,13 +112,21 @@ void job_finish(job_worker *worker, job_task *task);
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context);
 void job_free_tasks(job_state *job);
 
-/* survey.c. Fills in `largest`, if a stage needs it, from the header of every input. */
+/* survey.c. Starts the job, by filling in `largest` from every header if a stage needs it. */
 bool job_survey(job_state *job);
+
+static inline void widen_shape(image_shape *largest, image_shape shape)
+{
+    largest->width = imax(largest->width, shape.width);
+    largest->height = imax(largest->height, shape.height);
+}
 
 /* Each runs the tasks up to `task_limit`, or until the job stops. */
 void job_run_on_cpu(job_state *job);
 void job_run_on_gpu(job_state *job, const gpu_device *gpu);
 
-/* The request's options, with what its pipeline and output imply. */
-roccv_decode_options job_decode_options(const roccv_job *request);
+/* run.c. Resolves the options and lists the inputs. Close the job even if this fails. */
+bool job_open(job_state *job, const roccv_job *request, roccv_error *error);
+void job_close(job_state *job);
+
 plan_options job_plan_options(const roccv_job *request);

@@ -13,7 +13,7 @@
 
 enum { TRIAL_TASKS_PER_THREAD = 4 };
 
-roccv_decode_options job_decode_options(const roccv_job *request)
+static roccv_decode_options decode_options(const roccv_job *request)
 {
     roccv_decode_options decode = request->decode;
     result_format format = pipeline_format(request->pipeline, TYPE_U8);
@@ -69,14 +69,15 @@ static int timeline_count(const job_state *job)
     return GPU_QUEUES + job->engine.threads;
 }
 
-static bool start_timelines(job_state *job, double began, roccv_error *error)
+static bool start_timelines(job_state *job, roccv_error *error)
 {
     job->times = calloc((size_t)timeline_count(job), sizeof *job->times);
     if (!job->times)
         return FAIL_NO_MEMORY(error);
     for (int i = 0; i < timeline_count(job); i++) {
         bool on_gpu = i < GPU_QUEUES;
-        job->times[i] = (timeline){on_gpu, job->engine.trace, on_gpu ? i : i - GPU_QUEUES, began};
+        job->times[i] =
+            (timeline){on_gpu, job->engine.trace, on_gpu ? i : i - GPU_QUEUES, job->began};
     }
     return true;
 }
@@ -140,7 +141,7 @@ static bool publish(job_state *job, roccv_error *error)
     return true;
 }
 
-static bool finish_report(job_state *job, double began, roccv_error *error)
+static bool finish_report(job_state *job, roccv_error *error)
 {
     roccv_report *report = job->report;
     /* A job smaller than a batch counts as one. */
@@ -152,12 +153,34 @@ static bool finish_report(job_state *job, double began, roccv_error *error)
     report->skipped = job->inputs.skipped;
     report->threads = job->engine.threads;
     report->batch = job->engine.batch;
-    report->seconds = roccv_clock() - began;
-    return timelines_report(job->times, timeline_count(job), job->request->pipeline, began, report,
-                            error);
+    report->seconds = roccv_clock() - job->began;
+    return timelines_report(job->times, timeline_count(job), job->request->pipeline, job->began,
+                            report, error);
 }
 
-static void free_job(job_state *job)
+bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
+{
+    double began = roccv_clock();
+    *job = (job_state){
+        .request = request,
+        .engine = engine_resolve(request->engine),
+        .decode = decode_options(request),
+        .planning = job_plan_options(request),
+        .copies = imax(request->repeat, 1),
+        .keeps_pixels = request->observer.wants_pixels || sink_is_stack(&request->output),
+        .began = began,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .error = error,
+    };
+    job->hashes = job->planning.replay;
+    job->reads_pixels =
+        job->keeps_pixels || job->hashes || request->observer.wants_moments || request->output.path;
+    return start_timelines(job, error) &&
+           inputs_gather(&job->inputs, &request->inputs, request->output.path, error);
+}
+
+void job_close(job_state *job)
 {
     job_free_tasks(job);
     for (int i = 0; job->times && i < timeline_count(job); i++)
@@ -171,35 +194,18 @@ static void free_job(job_state *job)
 
 bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *error)
 {
-    double began = roccv_clock();
     *report = (roccv_report){0};
-    job_state job = {
-        .request = request,
-        .engine = engine_resolve(request->engine),
-        .decode = job_decode_options(request),
-        .planning = job_plan_options(request),
-        .copies = imax(request->repeat, 1),
-        .keeps_pixels = request->observer.wants_pixels || sink_is_stack(&request->output),
-        .report = report,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-        .error = error,
-    };
-    job.hashes = job.planning.replay;
-    job.reads_pixels =
-        job.keeps_pixels || job.hashes || request->observer.wants_moments || request->output.path;
-
+    job_state job;
     gpu_device gpu = {0};
-    roccv_device device = job.engine.device;
-    bool ok = start_timelines(&job, began, error) &&
-              inputs_gather(&job.inputs, &request->inputs, request->output.path, error) &&
+    roccv_device device = request->engine.device;
+    bool ok = job_open(&job, request, error) &&
               (device.kind != ROCCV_DEVICE_GPU || gpu_device_open(&gpu, device.index, error)) &&
               open_files(&job, error);
     if (ok) {
-        error->status = ROCCV_OK;
+        job.report = report;
         ok = job_survey(&job) && run_tasks(&job, &gpu) && publish(&job, error);
-        ok = finish_report(&job, began, error) && ok;
+        ok = finish_report(&job, error) && ok;
     }
-    free_job(&job);
+    job_close(&job);
     return ok;
 }

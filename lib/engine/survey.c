@@ -7,12 +7,6 @@ typedef struct {
     image_shape largest;
 } survey;
 
-static void widen(image_shape *largest, image_shape shape)
-{
-    largest->width = imax(largest->width, shape.width);
-    largest->height = imax(largest->height, shape.height);
-}
-
 /* A bad input adds nothing here. It is named when the job comes to it. */
 static bool measure(job_worker *worker, const survey *s, size_t input, image_plan *plan,
                     image_shape *largest, roccv_error *error)
@@ -24,7 +18,7 @@ static bool measure(job_worker *worker, const survey *s, size_t input, image_pla
     for (int copy = 0; copy < job->copies; copy++) {
         uint64_t key = plan_key(job->request->seed, inputs_at(&job->inputs, input).name, copy);
         if (plan_image(plan, &s->planning, info.shape, info.orientation, key, error))
-            widen(largest, plan->reached);
+            widen_shape(largest, plan->reached);
         else if (error->status != ROCCV_BAD_INPUT)
             return false;
     }
@@ -45,7 +39,7 @@ static void work(job_worker *worker, void *context)
         pthread_mutex_lock(&job->lock);
         if (!measured)
             job_stop(job, &error);
-        widen(&s->largest, largest);
+        widen_shape(&s->largest, largest);
     }
     plan_free(&plan);
 }
@@ -53,6 +47,7 @@ static void work(job_worker *worker, void *context)
 bool job_survey(job_state *job)
 {
     const roccv_pipeline *pipeline = job->request->pipeline;
+    job->error->status = ROCCV_OK;
     job->planning.largest = job->largest;
     for (int i = 0; i < pipeline->stage_count && !job_has_stopped(job); i++) {
         if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)
