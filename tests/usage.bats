@@ -78,3 +78,11 @@ load helper
     exits 0 bench padstack $wide_and_tall --device cpu --batch 2 --steps 1 --json bench.json
     jq -e '.results[0] | .gb_per_s * 1e9 / .images_per_s / (64 + 64 * 64) - 1 | fabs < 0.01' bench.json
 }
+
+@test "an output below a file is status 2, not a failure of each input" {
+    touch file
+    for name in folder x.png x.npy; do
+        exits 2 copy "$TINY" -o "file/$name"
+        says "Not a directory"
+    done
+}

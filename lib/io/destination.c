@@ -1,12 +1,13 @@
 #include "lib/io/destination.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #define FORMAT_NAMES "png, jpg, webp, tiff, bmp, tga, ppm or npy"
 
-/* 0 if there is no such file. Standard output counts as a pipe. */
+/* 0 if there is no such file, with the cause in errno. Standard output counts as a pipe. */
 static mode_t file_type(const char *path)
 {
     struct stat status;
@@ -82,6 +83,8 @@ static bool names_a_container(const char *path)
 static bool check_path(const destination *plan, const char *typed, roccv_error *error)
 {
     mode_t type = file_type(plan->path);
+    if (type == 0 && (errno == ENOTDIR || errno == ENAMETOOLONG))
+        return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: %s", typed, strerror(errno));
     if (plan->kind == TO_FOLDER && type == 0 && names_a_container(typed))
         return check_writable(NULL, typed, error);
     if (plan->kind == TO_FOLDER && type != 0 && type != S_IFDIR)
