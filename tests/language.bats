@@ -97,6 +97,13 @@ drawn() {
     mistake 'normalize=p=0.5' '          ^~~~~' "cannot take p"
 }
 
+@test "one argument too many gets the form that was meant" {
+    mistake resize=64,48 '          ^~' "a size is written WIDTHxHEIGHT"
+    mistake normalize=.5,.4,.3 '                ^~' "a list is written 1:2:3"
+    mistake resize=64,cubic '          ^~~~~' "write filter=cubic"
+    mistake equalize=luma '         ^~~~' "write on=luma"
+}
+
 @test "a pipeline has at most 256 stages" {
     longest=$(printf 'flip|%.0s' {1..255})flip
     roccv "$longest" "$TINY" -o a.npy

@@ -86,14 +86,32 @@ static int index_by_key(parser *p, const stage_def *def, text_span key)
     return index;
 }
 
+/* Says what a value that is one too many was probably meant to be. */
+static void report_surplus(const parser *p, const stage_def *def, text_span value)
+{
+    char advice[96];
+    snprintf(advice, sizeof advice, "see 'roccv ops %s'", def->name);
+    arg_kind last = def->positional ? def->args[def->positional - 1].kind : ARG_NUMBER;
+    bool is_number = strchr("0123456789-.", *value.start) != NULL;
+    if (is_number && last == ARG_SIZE)
+        snprintf(advice, sizeof advice, "a size is written WIDTHxHEIGHT");
+    if (is_number && (last == ARG_LIST || last == ARG_CHANNELS))
+        snprintf(advice, sizeof advice, "a list is written 1:2:3");
+    /* Backwards, so that the first argument to take the word is the one named. */
+    for (int i = stage_arg_count(def) - 1; i >= def->positional; i--)
+        if (def->args[i].kind == ARG_CHOICE && span_index(value, def->args[i].choices) >= 0)
+            snprintf(advice, sizeof advice, "write %s=%.*s", def->args[i].name, SPAN_ARGS(value));
+    source_report(&p->source, value, "%s takes %d argument%s without a key; %s", def->name,
+                  def->positional, def->positional == 1 ? "" : "s", advice);
+}
+
 static int index_by_position(parser *p, const stage_def *def, stage_places *places, text_span value)
 {
     if (places->has_key)
         source_report(&p->source, value,
                       "an argument without a key must come before those with one");
     else if (places->unkeyed_count == def->positional)
-        source_report(&p->source, value, "%s takes %d argument%s without a key; see 'roccv ops %s'",
-                      def->name, def->positional, def->positional == 1 ? "" : "s", def->name);
+        report_surplus(p, def, value);
     else
         return places->unkeyed_count++;
     return -1;
