@@ -51,16 +51,39 @@ static int print_overview(FILE *stream, roccv_status status)
     return (int)status;
 }
 
+static const command *command_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+/* A bare word that is no stage may as well be a misspelt command. */
+static bool is_stray_word(const char *word)
+{
+    return word[strspn(word, "abcdefghijklmnopqrstuvwxyz")] == '\0' &&
+           roccv_find_stage(word, &(roccv_error){0}) < 0;
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2)
         return print_overview(stderr, ROCCV_BAD_USAGE);
-    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
-        return print_overview(stdout, ROCCV_OK);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[1], commands[i]->name) == 0)
-            return commands[i]->run(argc - 1, argv + 1);
-    return command_run.run(argc, argv);
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        const command *topic = argc > 2 ? command_named(argv[2]) : NULL;
+        return topic ? topic->run(2, (char *[]){argv[2], (char[]){"--help"}, NULL})
+                     : print_overview(stdout, ROCCV_OK);
+    }
+    const command *named = command_named(argv[1]);
+    if (named)
+        return named->run(argc - 1, argv + 1);
+
+    bool may_be_command = is_stray_word(argv[1]);
+    int status = command_run.run(argc, argv);
+    if (may_be_command && status == ROCCV_BAD_USAGE)
+        fputs("If a command was meant, 'roccv --help' lists them.\n", stderr);
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -42,18 +42,26 @@ static cJSON *stage_json(const roccv_stage_info *stage)
     return json;
 }
 
+static int print_preset(const char *reference)
+{
+    roccv_error error;
+    roccv_pipeline *pipeline = roccv_pipeline_parse(reference, &error);
+    if (!pipeline)
+        return complain_of(&error);
+    printf("  %-16s %s\n", reference, roccv_pipeline_text(pipeline));
+    roccv_pipeline_free(pipeline);
+    return ROCCV_OK;
+}
+
 static int print_presets(void)
 {
     puts("\nPresets:");
     for (const char *const *name = roccv_preset_names; *name; name++) {
         char reference[64];
         snprintf(reference, sizeof reference, "@%s", *name);
-        roccv_error error;
-        roccv_pipeline *pipeline = roccv_pipeline_parse(reference, &error);
-        if (!pipeline)
-            return complain_of(&error);
-        printf("  %-16s %s\n", reference, roccv_pipeline_text(pipeline));
-        roccv_pipeline_free(pipeline);
+        int status = print_preset(reference);
+        if (status != ROCCV_OK)
+            return status;
     }
     puts("\n'roccv ops NAME' shows a stage's arguments. A number may be a range, LOW..HIGH,\n"
          "drawn for each image; p=0.5 applies a stage to half of them.");
@@ -94,6 +102,9 @@ static int ops(int argc, char **argv)
         return status;
     if (operands.count > 1)
         return usage_error(&command_ops, "give at most one stage");
+    if (operands.count && operands.words[0][0] == '@')
+        return as_json ? usage_error(&command_ops, "--json describes stages, not presets")
+                       : print_preset(operands.words[0]);
 
     roccv_error error;
     int only = operands.count ? roccv_find_stage(operands.words[0], &error) : -1;

@@ -9,7 +9,11 @@ load helper
         prints "  $command "
         exits 0 "$command" --help
         prints "Usage: roccv $command"
+        exits 0 help "$command"
+        prints "Usage: roccv $command"
     done
+    exits 2 verfy golden.jsonl
+    says "'roccv --help' lists them"
 }
 
 @test "--version" {
@@ -60,6 +64,8 @@ load helper
     prints resize normalize imagenet-train
     exits 0 ops GAUSS
     prints sigma gauss=
+    exits 0 ops @imagenet-val
+    prints "resize=256|ccrop=224"
     exits 2 ops gaus
     says "did you mean 'gauss'"
     exits 0 ops --json
