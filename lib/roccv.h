@@ -267,7 +267,7 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
                       roccv_error *error);
 
 /** Describes the plan for the job's first input, as text for the caller to free(). */
-char *roccv_explain(const roccv_job *job, roccv_error *error);
+char *roccv_explain(const roccv_job *request, roccv_error *error);
 
 /** A result's line in a manifest. */
 typedef struct {
