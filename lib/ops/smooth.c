@@ -101,8 +101,9 @@ static void opencv_gaussian_weights(float *weights, int size)
         gaussian_weights(weights, size, (stage_arg){0});
         return;
     }
+    const uint16_t *row = in_256ths[size / 2];
     for (int i = 0; i < size; i++)
-        weights[i] = (float)in_256ths[size / 2][i] / 256;
+        weights[i] = (float)row[i] / 256;
 }
 
 static void lower_adaptive(image_plan *plan, const stage_arg *args)
