@@ -24,15 +24,17 @@ static void note_signal(int number)
     caught_signal = number;
 }
 
-/* A second signal kills at once. One that the parent ignores, as nohup does, stays ignored. */
+/* A second Ctrl-C kills at once. The others may come twice unmeant: SIGPIPE does with every write.
+ * One that the parent ignores, as nohup does, stays ignored. */
 static void catch_signals(void)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction action;
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action = (struct sigaction){.sa_handler = note_signal,
-                                        .sa_flags = SA_RESETHAND | SA_RESTART};
+            action = (struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART};
+            if (numbers[i] == SIGINT)
+                action.sa_flags |= SA_RESETHAND;
             sigaction(numbers[i], &action, NULL);
         }
     }
@@ -90,8 +92,10 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     roccv_error error;
     *completed = roccv_run(&job, report, &error);
     erase_bar(&p);
-    if (caught_signal)
+    if (caught_signal) {
+        signal(caught_signal, SIG_DFL);
         raise(caught_signal);
+    }
     if (!*completed)
         return complain_of(&error);
     if (report->lost_depth)

@@ -92,3 +92,9 @@ load helper
         says "Not a directory"
     done
 }
+
+@test "a reader that leaves early leaves no temporary behind" {
+    mkdir out
+    roccv flip synth:noise,size=1,count=100000 -o out/x.npy --manifest - | head -n 1
+    same "$(ls -A out)" ""
+}
