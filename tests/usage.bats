@@ -95,6 +95,7 @@ load helper
 
 @test "a reader that leaves early leaves no temporary behind" {
     mkdir out
-    roccv flip synth:noise,size=1,count=100000 -o out/x.npy --manifest - | head -n 1
+    env --default-signal=PIPE "$ROCCV" crop=2 synth:noise,size=1,count=100000 -o out/x.npy 2>&1 |
+        head -c 0
     same "$(ls -A out)" ""
 }
