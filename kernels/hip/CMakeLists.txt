@@ -77,7 +77,7 @@ function(add_hip_module)
     # The device's memcpy must be declared before the shared maths that calls it. nvcc does so itself.
     list(APPEND flags -include hip/hip_runtime.h)
     # Clang 19 can pair two pointers to shared memory in a vector, and then fails to compile that.
-    list(APPEND flags -fno-slp-vectorize)
+    list(APPEND flags -fno-slp-vectorize -fno-vectorize)
     roccv_add_gpu_module(hip COMPILER ${compiler}
                          COMPILE -x hip ${targets} ${flags} ${host_flags} LINK ${libraries})
 endfunction()
