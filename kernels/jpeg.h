@@ -34,20 +34,35 @@ INLINE int jpeg_red_chroma(int red, int green, int blue)
     return descale(32768 * red - 27439 * green - 5329 * blue - 1, 16) + 128;
 }
 
+/* What each colour adds to the luma, before it is clamped. */
+INLINE int jpeg_red_offset(int red_chroma)
+{
+    return descale(91881 * (red_chroma - 128), 16);
+}
+
+INLINE int jpeg_green_offset(int blue_chroma, int red_chroma)
+{
+    return descale(-22554 * (blue_chroma - 128) - 46802 * (red_chroma - 128), 16);
+}
+
+INLINE int jpeg_blue_offset(int blue_chroma)
+{
+    return descale(116130 * (blue_chroma - 128), 16);
+}
+
 INLINE int jpeg_red(int luma, int red_chroma)
 {
-    return iclamp(luma + descale(91881 * (red_chroma - 128), 16), 0, 255);
+    return iclamp(luma + jpeg_red_offset(red_chroma), 0, 255);
 }
 
 INLINE int jpeg_green(int luma, int blue_chroma, int red_chroma)
 {
-    return iclamp(luma + descale(-22554 * (blue_chroma - 128) - 46802 * (red_chroma - 128), 16), 0,
-                  255);
+    return iclamp(luma + jpeg_green_offset(blue_chroma, red_chroma), 0, 255);
 }
 
 INLINE int jpeg_blue(int luma, int blue_chroma)
 {
-    return iclamp(luma + descale(116130 * (blue_chroma - 128), 16), 0, 255);
+    return iclamp(luma + jpeg_blue_offset(blue_chroma), 0, 255);
 }
 
 /* Chroma sample `column` from the sum of its 2x2 pixels. The bias alternates, so that ties don't

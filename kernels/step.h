@@ -30,7 +30,8 @@ typedef enum {
     /* dst(i, j) = src(x + i, y + j), or the border. Any type, and a plain store. */
     PRIMITIVE_PAD,
     /* Separable, with taps that vary by position; dst(0, 0) is pixel (x, y) of the whole result.
-     * Rows first. u8 is fixed point, rounded to u8 after each pass; f32 is fmaf in tap order. */
+     * Rows first. u8 is fixed point, rounded to u8 after each pass; f32, and u8 with `float_sums`,
+     * is fmaf in tap order. */
     PRIMITIVE_RESAMPLE,
     /* Separable, with constant taps: `constants` holds window.width floats, then window.height.
      * The window of dst(i, j) begins at src(x + i, y + j). Rows first, by fmaf in tap order from
@@ -67,6 +68,7 @@ typedef enum {
 typedef struct {
     resample_axis horizontal, vertical;
     bool pillow_weights; /* u8 weights have PILLOW_WEIGHT_BITS, not short_weight_bits() */
+    bool float_sums;     /* u8 is resampled as f32 is, and rounded only at the end */
 } resample_params;
 
 typedef struct {
@@ -104,6 +106,11 @@ enum { WAVES_PER_STAGE = 1 << 16 };
 INLINE int wave_stage(uint32_t wave)
 {
     return (int)(wave / WAVES_PER_STAGE);
+}
+
+INLINE bool resample_is_fixed(const image_step *step)
+{
+    return step->src.shape.type == TYPE_U8 && !step->resample.float_sums;
 }
 
 INLINE bool primitive_reduces(int kind)

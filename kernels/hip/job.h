@@ -36,7 +36,7 @@ struct gpu_job {
     /* Set by the primitive's planner. */
     gpu_kernel kernel;
     gpu_kernel first_pass; /* or NULL; fills `workspace` just before `kernel`, on the same tiles */
-    gpu_kernel prepare;    /* or NULL; fills `workspace` before the first wave, a block to a job */
+    gpu_kernel prepare;    /* or NULL; fills `workspace` before the first wave, in a few blocks */
     int tile_width, tile_height;
     size_t workspace_bytes;
 

@@ -97,8 +97,8 @@ DEVICE void halve_chroma(halved_plane *planes, const pixel_tile &pixels, int las
     __syncthreads();
 }
 
-/* jpeg_quantize() without a division. The reciprocal is a little too large, which sends halves
- * away from zero and is too little to move anything else. */
+/* jpeg_quantize() in half the instructions. The reciprocal is a little too large, which sends
+ * halves away from zero and is too little to move anything else. */
 struct alignas(8) quantizer {
     float reciprocal;
     int32_t step;
@@ -266,16 +266,16 @@ DEVICE void decode_row(uint32_t *words, const jpeg_planes &planes, const image_v
         int *pixel = elements + i * CHANNELS, luma = samples[LUMA][i];
         pixel[0] = luma;
         if constexpr (CHANNELS > 1) {
-            pixel[0] = jpeg_red(luma, samples[RED_CHROMA][i]);
-            pixel[1] = jpeg_green(luma, samples[BLUE_CHROMA][i], samples[RED_CHROMA][i]);
-            pixel[2] = jpeg_blue(luma, samples[BLUE_CHROMA][i]);
+            pixel[0] = luma + jpeg_red_offset(samples[RED_CHROMA][i]);
+            pixel[1] = luma + jpeg_green_offset(samples[BLUE_CHROMA][i], samples[RED_CHROMA][i]);
+            pixel[2] = luma + jpeg_blue_offset(samples[BLUE_CHROMA][i]);
         }
         if constexpr (CHANNELS > 3)
             pixel[3] = __ldg(view_row(&source, y) + imin(x + i, source.shape.width - 1) * 4 + 3);
     }
 #pragma unroll
     for (int i = 0; i < JPEG_BLOCK * CHANNELS; i += 4)
-        words[i / 4] = pack_bytes(elements[i], elements[i + 1], elements[i + 2], elements[i + 3]);
+        words[i / 4] = pack_clamped(elements[i], elements[i + 1], elements[i + 2], elements[i + 3]);
 }
 
 template <int CHANNELS> KERNEL void jpeg_from_planes(job_list list)

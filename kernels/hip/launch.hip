@@ -4,6 +4,8 @@
 
 #include "kernels/hip/queue.h"
 
+enum { PREPARING_BLOCKS = 8 }; /* for each job, along the grid's second axis */
+
 /* Sets the job's kernel and tiles, or returns false. */
 static bool plan_primitive(gpu_job *job)
 {
@@ -172,12 +174,12 @@ static void place_jobs(batch *b)
 
 /* Runs `kernel` on the jobs of groups `first` to `last`: with `blocks`, or with one for each. */
 static gpu_failure run(const batch *b, gpu_kernel kernel, const job_group *first,
-                       const job_group *last, uint32_t blocks = 0)
+                       const job_group *last, uint32_t blocks = 0, uint32_t layers = 1)
 {
     uint32_t count = last->first_entry + last->job_count - first->first_entry;
     job_list list = {on_device(b, b->jobs), on_device(b, b->entries + first->first_entry),
                      (int)count};
-    hipLaunchKernelGGL(kernel, dim3(blocks ? blocks : count), dim3(BLOCK_THREADS), 0,
+    hipLaunchKernelGGL(kernel, dim3(blocks ? blocks : count, layers), dim3(BLOCK_THREADS), 0,
                        b->queue->stream, list);
     return failure_of(hipGetLastError());
 }
@@ -192,7 +194,7 @@ static gpu_failure prepare_from(const batch *b, job_group *first)
             group->prepare = NULL;
             last = group;
         }
-    return run(b, prepare, first, last);
+    return run(b, prepare, first, last, 0, PREPARING_BLOCKS);
 }
 
 /* Likewise for tables, up to the first that needs a wave which has yet to run. */

@@ -9,7 +9,9 @@ enum {
     RESULT_ROW_BYTES = 384, /* of a tile: tall tiles resample fewer rows twice */
     SOURCE_ROW_BYTES = 816, /* likewise, unless that would be under STEEP_WIDTH results */
     STEEP_WIDTH = 16,
-    RESAMPLE_TILE_BYTES = 16 << 10
+    RESAMPLE_TILE_BYTES = 16 << 10,
+    WIDENED_BYTES = 24 << 10, /* of bytes that have become floats in the pass across */
+    WIDENED_AT_ONCE = 8
 };
 
 /* Runs add(tap, weights) over a window, sizeof(Weights) bytes of weights at a time, and leaves the
@@ -138,20 +140,72 @@ DEVICE void floats_across(const pixel_tile &from, const pixel_tile &to, const ax
         });
 }
 
+/* The pass across of bytes that are summed in floats. A byte's bits, read as a float, are its value
+ * times 2^-149. Scaling the weights and the sums makes up for that, and changes no rounding. */
+template <int CHANNELS>
+DEVICE void widen_across(const pixel_tile &from, const pixel_tile &to, const axis_taps &taps,
+                         int left)
+{
+    for_each_cell(to.width, ceil_div(to.height, WIDENED_AT_ONCE), [&](int x, int rows) {
+        source_span span = taps.spans[x];
+        int y = rows * WIDENED_AT_ONCE;
+        float sums[WIDENED_AT_ONCE][CHANNELS] = {};
+#pragma unroll 1
+        for (int tap = 0; tap < span.count; tap += QUAD) {
+            const float *weights = weights_of<float>(taps, x) + tap;
+            float2 low = *(const float2 *)weights, high = *(const float2 *)(weights + 2);
+            float quad[] = {low.x, low.y, high.x, high.y};
+#pragma unroll
+            for (int i = 0; i < WIDENED_AT_ONCE; i++) {
+                uint32_t words[CHANNELS];
+                read_words<CHANNELS>(words,
+                                     tile_row(from, y + i) + (span.first - left + tap) * CHANNELS);
+#pragma unroll
+                for (int byte = 0; byte < QUAD * CHANNELS; byte++) {
+                    float &sum = sums[i][byte % CHANNELS];
+                    sum = fmaf(quad[byte / CHANNELS] * 0x1p120f, bits_float(byte_of(words, byte)),
+                               sum);
+                }
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < WIDENED_AT_ONCE * CHANNELS; i++)
+            (tile_row<float>(to, y + i / CHANNELS) + x * CHANNELS)[i % CHANNELS] =
+                sums[i / CHANNELS][i % CHANNELS] * 0x1p29f;
+    });
+}
+
+/* `to` holds elements of type T. A chunk from each half of a row shares the weights. */
+template <typename T>
 DEVICE void floats_down(const pixel_tile &from, const pixel_tile &to, const axis_taps &taps,
                         int top)
 {
-    for_each_cell(to.row_stride / CHUNK_BYTES, to.height, [&](int column, int y) {
+    int chunks = from.row_stride / CHUNK_BYTES;
+    for_each_cell(ceil_div(chunks, 2), to.height, [&](int column, int y) {
         source_span span = taps.spans[y];
-        float4 sum = make_float4(0, 0, 0, 0);
-#pragma unroll 2
+        int columns[] = {column, column + chunks / 2};
+        float sums[2][4] = {};
+#pragma unroll 4
         for (int tap = 0; tap < span.count; tap++) {
             float weight = weights_of<float>(taps, y)[tap];
-            float4 row = tile_row<float4>(from, span.first - top + tap)[column];
-            sum = make_float4(fmaf(weight, row.x, sum.x), fmaf(weight, row.y, sum.y),
-                              fmaf(weight, row.z, sum.z), fmaf(weight, row.w, sum.w));
+#pragma unroll
+            for (int half = 0; half < 2; half++) {
+                float4 chunk = tile_row<float4>(from, span.first - top + tap)[columns[half]];
+                float values[] = {chunk.x, chunk.y, chunk.z, chunk.w};
+#pragma unroll
+                for (int i = 0; i < 4; i++)
+                    sums[half][i] = fmaf(weight, values[i], sums[half][i]);
+            }
         }
-        tile_row<float4>(to, y)[column] = sum;
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            const float *sum = sums[half];
+            if (sizeof(T) == 1)
+                tile_row<uint32_t>(to, y)[columns[half]] = pack_rounded(sum);
+            else
+                tile_row<float4>(to, y)[columns[half]] =
+                    make_float4(sum[0], sum[1], sum[2], sum[3]);
+        }
     });
 }
 
@@ -162,9 +216,22 @@ DEVICE source_span whole_span(const axis_taps &taps, int count)
     return {first.first, last.first + last.count - first.first};
 }
 
-template <typename T, int CHANNELS> KERNEL void resample(job_list list)
+/* The memory for the rows between the passes. Bytes that are widened need more. */
+INLINE constexpr int middle_bytes(int source_size, int middle_size)
 {
-    __shared__ tile_memory<RESAMPLE_TILE_BYTES> source, narrowed;
+    return middle_size > source_size ? WIDENED_BYTES : RESAMPLE_TILE_BYTES;
+}
+
+INLINE constexpr int rows_at_once(int source_size, int middle_size)
+{
+    return middle_size > source_size ? WIDENED_AT_ONCE : ROWS_AT_ONCE;
+}
+
+/* T is the type of the source, and Middle that of the rows between the passes. */
+template <typename T, typename Middle, int CHANNELS> KERNEL void resample(job_list list)
+{
+    __shared__ tile_memory<RESAMPLE_TILE_BYTES> source;
+    __shared__ tile_memory<middle_bytes(sizeof(T), sizeof(Middle))> narrowed;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     job_taps taps = taps_of(job, rect);
@@ -176,28 +243,31 @@ template <typename T, int CHANNELS> KERNEL void resample(job_list list)
     image.shape.channels = CHANNELS ? CHANNELS : image.shape.channels;
     int pixel_bytes = shape_pixel_bytes(image.shape);
 
-    pixel_tile middle = interleaved_tile(narrowed.bytes, rect.width, rows.count, pixel_bytes);
+    pixel_tile middle = interleaved_tile(narrowed.bytes, rect.width, rows.count,
+                                         image.shape.channels * (int)sizeof(Middle));
     int band_rows =
         divide(RESAMPLE_TILE_BYTES, divider_by(loaded_row_bytes(columns.count, image.shape))) &
-        -ROWS_AT_ONCE;
+        -rows_at_once(sizeof(T), sizeof(Middle));
     for (int y = 0; y < rows.count; y += band_rows) {
         image_rect covered = {columns.first, rows.first + y, columns.count,
                               imin(band_rows, rows.count - y)};
         pixel_tile band = load_tile(source.bytes, image, covered);
         await_tile();
         pixel_tile to = tile_rows(middle, y, band.height);
-        if constexpr (sizeof(T) == 1)
+        if constexpr (sizeof(Middle) == 1)
             bytes_across<CHANNELS>(band, to, taps.across, columns.first);
+        else if constexpr (sizeof(T) == 1)
+            widen_across<CHANNELS>(band, to, taps.across, columns.first);
         else
             floats_across(band, to, taps.across, columns.first, image.shape.channels);
         __syncthreads();
     }
 
     pixel_tile result = interleaved_tile(source.bytes, rect.width, rect.height, pixel_bytes);
-    if constexpr (sizeof(T) == 1)
+    if constexpr (sizeof(Middle) == 1)
         bytes_down(middle, result, taps.down, rows.first);
     else
-        floats_down(middle, result, taps.down, rows.first);
+        floats_down<T>(middle, result, taps.down, rows.first);
     store_tile<T, CHANNELS>(job, rect, result, narrowed.bytes);
 }
 
@@ -238,6 +308,7 @@ KERNEL void resample_steep(job_list list)
     job_taps taps = taps_of(job, rect);
     source_span rows = taps.down.spans[0];
     int type = image.shape.type, channels = image.shape.channels, elements = rect.width * channels;
+    int summed = resample_is_fixed(&job.step) ? TYPE_U8 : TYPE_F32;
     int own = (int)threadIdx.x, band_rows = TILE_BYTES / (int)sizeof(float) / elements;
     float *band = (float *)narrowed.bytes;
 
@@ -251,17 +322,17 @@ KERNEL void resample_steep(job_list list)
             running_sum across = {};
             for (int tap = 0; tap < span.count; tap++)
                 add_tap(&across, taps.across, x, tap, element_load(first, tap * channels, type),
-                        type);
-            band[y * elements + i] = sum_result(across, taps.across, type);
+                        summed);
+            band[y * elements + i] = sum_result(across, taps.across, summed);
         });
         __syncthreads();
         for (int y = 0; own < elements && y < height; y++)
-            add_tap(&down, taps.down, 0, top + y, band[y * elements + own], type);
+            add_tap(&down, taps.down, 0, top + y, band[y * elements + own], summed);
         __syncthreads();
     }
 
     if (own < elements)
-        element_store(finished.bytes, own, type, sum_result(down, taps.down, type));
+        element_store(finished.bytes, own, type, sum_result(down, taps.down, summed));
     store_pixels<false>(job, rect, tile_like(finished.bytes, rect.width, 1, image.shape),
                         narrowed.bytes);
 }
@@ -279,13 +350,16 @@ static bool plan_tiles(gpu_job *job)
     const image_step &step = job->step;
     const resample_axis &across = step.resample.horizontal, &down = step.resample.vertical;
     int pixel_bytes = shape_pixel_bytes(step.src.shape);
+    int middle_pixel =
+        step.src.shape.channels * (resample_is_fixed(&step) ? 1 : (int)sizeof(float));
+    int room = middle_bytes(pixel_bytes, middle_pixel),
+        at_once = rows_at_once(pixel_bytes, middle_pixel);
 
     int widest = imin(results_within(across, SOURCE_ROW_BYTES / pixel_bytes),
-                      imin(RESULT_ROW_BYTES, RESAMPLE_TILE_BYTES / (3 * axis_max_taps(&down))) /
-                          pixel_bytes);
+                      imin(RESULT_ROW_BYTES, room / (3 * axis_max_taps(&down))) / middle_pixel);
     if (widest < STEEP_WIDTH) {
         int longest_row =
-            (RESAMPLE_TILE_BYTES / ROWS_AT_ONCE - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
+            (RESAMPLE_TILE_BYTES / at_once - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
         widest = imin(results_within(across, longest_row), imax(widest, GROUP_PIXELS));
         if (widest < GROUP_PIXELS)
             return false;
@@ -293,12 +367,19 @@ static bool plan_tiles(gpu_job *job)
     job->tile_width = even_width(step.dst.shape.width, widest);
 
     /* The pass down reads rows in pairs, so perhaps one more than it needs. */
-    int rows = RESAMPLE_TILE_BYTES / tile_stride(job->tile_width, pixel_bytes);
-    int tallest = imin(results_within(down, (rows - 1) & -ROWS_AT_ONCE), rows);
+    int rows = room / tile_stride(job->tile_width, middle_pixel);
+    int tallest = imin(results_within(down, (rows - 1) & -at_once),
+                       RESAMPLE_TILE_BYTES / tile_stride(job->tile_width, pixel_bytes));
     if (tallest == 0)
         return false;
     job->tile_height = even_part(step.dst.shape.height, tallest, 1);
     return true;
+}
+
+template <typename Middle> static gpu_kernel kernel_for_bytes(int channels)
+{
+    return by_channels(channels, resample<uint8_t, Middle, 1>, resample<uint8_t, Middle, 3>,
+                       resample<uint8_t, Middle, 4>);
 }
 
 void plan_resample(gpu_job *job)
@@ -311,9 +392,9 @@ void plan_resample(gpu_job *job)
         job->tile_width = STEEP_WIDTH;
         job->tile_height = 1;
     } else if (shape.type == TYPE_U8) {
-        job->kernel = by_channels(shape.channels, resample<uint8_t, 1>, resample<uint8_t, 3>,
-                                  resample<uint8_t, 4>);
+        job->kernel = resample_is_fixed(&job->step) ? kernel_for_bytes<uint8_t>(shape.channels)
+                                                    : kernel_for_bytes<float>(shape.channels);
     } else {
-        job->kernel = resample<float, ANY_CHANNELS>;
+        job->kernel = resample<float, float, ANY_CHANNELS>;
     }
 }

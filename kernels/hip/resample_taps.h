@@ -31,7 +31,7 @@ struct job_taps {
 
 INLINE weight_format format_of(const image_step &step, const resample_axis &axis)
 {
-    bool fixed = step.src.shape.type == TYPE_U8;
+    bool fixed = resample_is_fixed(&step);
     int parts = fixed && step.resample.pillow_weights ? 2 : 1;
     int length = (axis_max_taps(&axis) + QUAD - 1) & -QUAD;
     return {PILLOW_WEIGHT_BITS, parts, length, parts * length * (fixed ? 2 : 4)};
@@ -69,5 +69,5 @@ template <typename T> DEVICE T *weights_of(const axis_taps &taps, int index)
     return (T *)(taps.weights + index * taps.format.bytes);
 }
 
-/* Fills the workspace, a block to a job. */
+/* Fills the workspace, a column of blocks to a job. */
 gpu_kernel taps_kernel();

@@ -34,11 +34,12 @@ DEVICE void write_weight(const axis_taps &taps, int index, int tap, double weigh
 
 /* For `count` result pixels from `start`. `filter` is the axis's, as for tap_response(). */
 DEVICE void compute_axis(int filter, const resample_axis &axis, axis_taps *taps, int start,
-                         int count, bool fixed)
+                         int count, bool fixed, int blocks)
 {
     if (fixed && taps->format.parts == 1)
         taps->format.bits = short_bits(filter, axis);
-    for (int i = (int)threadIdx.x; i < count; i += BLOCK_THREADS) {
+    for (int i = (int)(blockIdx.y * BLOCK_THREADS + threadIdx.x); i < count;
+         i += blocks * BLOCK_THREADS) {
         tap_window window = axis_window(&axis, start + i);
         double total = window_total(filter, &axis, window);
         taps->spans[i] = {window.first - axis.source_origin, window.count};
@@ -57,7 +58,11 @@ KERNEL void compute_taps(job_list list)
     const image_step &step = job.step;
     if (step.primitive != PRIMITIVE_RESAMPLE)
         return;
-    bool fixed = step.src.shape.type == TYPE_U8;
+    bool fixed = resample_is_fixed(&step);
+    /* Each block would have to find the precision of short weights for itself. */
+    int blocks = fixed && !step.resample.pillow_weights ? 1 : (int)gridDim.y;
+    if ((int)blockIdx.y >= blocks)
+        return;
     job_taps both = taps_with(job, format_of(step, step.resample.horizontal),
                               format_of(step, step.resample.vertical));
 #pragma unroll 1
@@ -68,10 +73,10 @@ KERNEL void compute_taps(job_list list)
         int start = down ? step.y : step.x;
         int count = down ? step.dst.shape.height : step.dst.shape.width;
         if (axis.filter == FILTER_LINEAR)
-            compute_axis(FILTER_LINEAR, axis, &taps, start, count, fixed);
+            compute_axis(FILTER_LINEAR, axis, &taps, start, count, fixed, blocks);
         else
-            compute_axis(axis.filter, axis, &taps, start, count, fixed);
-        if (threadIdx.x == 0)
+            compute_axis(axis.filter, axis, &taps, start, count, fixed, blocks);
+        if (threadIdx.x == 0 && blockIdx.y == 0)
             ((weight_format *)job.workspace)[down] = taps.format;
     }
 }

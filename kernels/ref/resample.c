@@ -14,7 +14,7 @@ static size_t tap_set_bytes(const resample_axis *axis)
 
 static int weight_bits(const image_step *step, const resample_axis *axis)
 {
-    if (step->src.shape.type != TYPE_U8)
+    if (!resample_is_fixed(step))
         return 0;
     if (step->resample.pillow_weights)
         return PILLOW_WEIGHT_BITS;

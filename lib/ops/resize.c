@@ -175,15 +175,18 @@ static void lower_hqresize(image_plan *plan, const stage_arg *args)
                     from.width, from.height);
 
     image_size to = resized_size(width, height, args[HQ_SIZE], arg_int(args[HQ_MODE]));
-    if (from.type == TYPE_U8)
+    /* Premultiplied colours would lose too much as bytes. */
+    bool widens = from.type == TYPE_U8 && from.alpha;
+    if (widens)
         emit_linear(plan, TYPE_F32, 1, 0);
     if (from.alpha)
         emit_point(plan, (point_op){.code = POINT_PREMULTIPLY, .type = TYPE_F32});
     emit_resample(plan, (resample_params){hq_axis(from.width, to.width, (float)x, right, args),
-                                          hq_axis(from.height, to.height, (float)y, bottom, args)});
+                                          hq_axis(from.height, to.height, (float)y, bottom, args),
+                                          .float_sums = true});
     if (from.alpha)
         emit_point(plan, (point_op){.code = POINT_UNPREMULTIPLY, .type = TYPE_F32});
-    if (from.type == TYPE_U8)
+    if (widens)
         emit_linear(plan, TYPE_U8, 1, 0);
 }
 

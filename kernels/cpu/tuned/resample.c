@@ -12,10 +12,18 @@ typedef struct {
     int ring_size;
     size_t ring_stride;
     uint8_t *ring, *spare;
-    uint8_t **rows; /* the ring twice over, so that it can be read in order from any start */
+    uint8_t **rows;     /* the ring twice over, so that it can be read in order from any start */
+    image_view widened; /* or no data: ACROSS_ROWS rows of a u8 source that is summed in floats */
 } resample_job;
 
-static resample_job lay_out(const image_step *step, workspace_cursor *memory)
+/* The step as the two passes see it. */
+static image_step as_summed(image_step step)
+{
+    step.src.shape.type = resample_is_fixed(&step) ? TYPE_U8 : TYPE_F32;
+    return step;
+}
+
+static resample_job lay_out(const image_step *step, bool widens, workspace_cursor *memory)
 {
     resample_job job;
     job.across = across_lay_out(step, memory);
@@ -27,13 +35,18 @@ static resample_job lay_out(const image_step *step, workspace_cursor *memory)
     job.ring = workspace_take(memory, job.ring_stride * job.ring_size);
     job.spare = workspace_take(memory, job.ring_stride);
     job.rows = workspace_take(memory, sizeof(uint8_t *) * 2 * job.ring_size);
+    job.widened =
+        view_aligned(NULL, shape_resized(step->src.shape, step->src.shape.width, ACROSS_ROWS));
+    if (widens)
+        job.widened.data = workspace_take(memory, view_bytes(job.widened));
     return job;
 }
 
 size_t LEVELED(resample_workspace)(const image_step *step)
 {
     workspace_cursor memory = {0};
-    lay_out(step, &memory);
+    image_step summed = as_summed(*step);
+    lay_out(&summed, summed.src.shape.type != step->src.shape.type, &memory);
     return memory.next;
 }
 
@@ -49,6 +62,23 @@ static void list_needed_rows(resample_job *job)
     }
     for (int i = 0; i < ACROSS_ROWS; i++)
         job->needed[listed + i] = next - 1;
+}
+
+static void widen_and_run_across(const resample_job *job, row_planes to, const image_view *source,
+                                 const int *rows)
+{
+    int elements = source->shape.width * source->shape.channels, places[ACROSS_ROWS + 1] = {0};
+    for (int i = 0; i < ACROSS_ROWS; i++) {
+        const uint8_t *bytes = view_row(source, rows[i]);
+        float *floats = (float *)view_row(&job->widened, i);
+        if (elements >= BLOCK)
+            row_to_floats(floats, bytes, elements, TYPE_U8);
+        else
+            for (int x = 0; x < elements; x++)
+                floats[x] = bytes[x];
+        places[i] = i;
+    }
+    across_run(&job->across, to, &job->widened, places);
 }
 
 /* An odd window's last term pairs its row with the next in the ring, at a weight of zero. */
@@ -80,7 +110,7 @@ INLINE void down_fixed(axis_weights weights, uint8_t *restrict to, uint8_t *cons
 }
 
 static void down_float(axis_weights weights, uint8_t *restrict to, uint8_t *const *rows, int y,
-                       int elements)
+                       int elements, int type)
 {
     for (int i = 0; i < elements; i = next_block(i, elements)) {
         float_block sum;
@@ -88,16 +118,19 @@ static void down_float(axis_weights weights, uint8_t *restrict to, uint8_t *cons
         for (int tap = 0; tap < weights.count[y]; tap++)
             block_add_weighted(&sum, bits_float((uint32_t)weights_term(&weights, tap, 0)[y]),
                                (const float *)rows[tap] + i);
-        block_store_f32((float *)to + i, &sum);
+        if (type == TYPE_U8)
+            block_store_u8(to + i, &sum);
+        else
+            block_store_f32((float *)to + i, &sum);
     }
 }
 
 static void down_run(const axis_weights *weights, uint8_t *restrict to, uint8_t *const *rows, int y,
-                     int elements)
+                     int elements, int type)
 {
     int terms = ceil_div(weights->count[y], 2);
     if (weights->limbs == 0)
-        down_float(*weights, to, rows, y, elements);
+        down_float(*weights, to, rows, y, elements, type);
     else if (weights->limbs == 2)
         down_fixed(*weights, to, rows, y, elements, terms, 2);
     else if (terms == 1)
@@ -110,8 +143,10 @@ static void down_run(const axis_weights *weights, uint8_t *restrict to, uint8_t 
 
 void LEVELED(resample)(const image_step *step, void *workspace)
 {
-    resample_job job = lay_out(step, &(workspace_cursor){(uintptr_t)workspace});
-    across_open(&job.across, step);
+    image_step summed = as_summed(*step);
+    bool widens = summed.src.shape.type != step->src.shape.type;
+    resample_job job = lay_out(&summed, widens, &(workspace_cursor){(uintptr_t)workspace});
+    across_open(&job.across, &summed);
     weights_compute(&job.down);
     list_needed_rows(&job);
     for (int i = 0; i < job.ring_size; i++)
@@ -125,15 +160,18 @@ void LEVELED(resample)(const image_step *step, void *workspace)
     int width = step->dst.shape.width, elements = imax(width * step->src.shape.channels, BLOCK);
     bool copies_rows = job.down.limbs > 0 && job.down.axis->filter == FILTER_NEAREST;
     for (int y = 0, done = 0; y < step->dst.shape.height; y++) {
-        for (; done < job.down.first[y] + job.down.count[y]; done += ACROSS_ROWS)
-            across_run(&job.across,
-                       (row_planes){job.rows[done % job.ring_size], (ptrdiff_t)job.ring_stride},
-                       &step->src, job.needed + done);
+        for (; done < job.down.first[y] + job.down.count[y]; done += ACROSS_ROWS) {
+            row_planes to = {job.rows[done % job.ring_size], (ptrdiff_t)job.ring_stride};
+            if (widens)
+                widen_and_run_across(&job, to, &step->src, job.needed + done);
+            else
+                across_run(&job.across, to, &step->src, job.needed + done);
+        }
 
         uint8_t *const *window = job.rows + job.down.first[y] % job.ring_size;
         uint8_t *row = copies_rows ? window[0] : store_target(&store, job.spare, 0, y, width);
         if (!copies_rows)
-            down_run(&job.down, row, window, y, elements);
+            down_run(&job.down, row, window, y, elements, step->src.shape.type);
         store_row(&store, row, 0, y, width);
     }
     store_close(&store);
