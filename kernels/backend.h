@@ -4,7 +4,7 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 2 };
+enum { GPU_BACKEND_VERSION = 3 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 

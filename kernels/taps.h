@@ -32,6 +32,13 @@ typedef struct {
 
 enum { PILLOW_WEIGHT_BITS = 22 };
 
+/* Not lround(), which differs for negative values and just below a half. */
+INLINE int half_up(double value)
+{
+    double raised = value + 0.5;
+    return (int)raised;
+}
+
 INLINE double axis_stretch(const resample_axis *axis)
 {
     return axis->antialias && axis->scale > 1 ? axis->scale : 1;
@@ -60,7 +67,7 @@ INLINE int axis_max_taps(const resample_axis *axis)
 INLINE tap_window axis_window(const resample_axis *axis, int index)
 {
     double center = axis->start + (index + 0.5) * axis->scale, support = axis_support(axis);
-    int first = (int)(center - support + 0.5), end = (int)(center + support + 0.5);
+    int first = half_up(center - support), end = half_up(center + support);
     if (axis->filter == FILTER_NEAREST) {
         /* In float, which breaks ties as torchvision does. */
         float scale = (float)axis->source_size / (float)axis->result_size;
@@ -136,7 +143,7 @@ INLINE double window_largest_weight(int filter, const resample_axis *axis, tap_w
 INLINE int short_weight_bits(double largest_weight)
 {
     int bits = 0;
-    while (bits < PILLOW_WEIGHT_BITS && (int)(0.5 + largest_weight * (2 << bits)) <= INT16_MAX)
+    while (bits < PILLOW_WEIGHT_BITS && half_up(largest_weight * (2 << bits)) <= INT16_MAX)
         bits++;
     return bits;
 }

@@ -60,9 +60,11 @@ static void resample_to(image_plan *plan, image_size to, resample_filter filter,
                         bool pillow)
 {
     image_shape from = plan_shape(plan);
+    /* OpenCV doesn't clamp its cubic's overshoot between the passes. */
+    bool float_sums = filter == FILTER_CUBIC_OPENCV;
     emit_resample(plan, (resample_params){axis_between(from.width, to.width, filter, antialias),
                                           axis_between(from.height, to.height, filter, antialias),
-                                          pillow});
+                                          pillow, float_sums});
 }
 
 static void resample_like_pillow(image_plan *plan, image_size to, resample_filter filter)
@@ -72,17 +74,6 @@ static void resample_like_pillow(image_plan *plan, image_size to, resample_filte
     if (from.height > 100 * from.width && to.height < from.height)
         resample_to(plan, (image_size){from.width, to.height}, filter, true, true);
     resample_to(plan, to, filter, true, true);
-}
-
-/* OpenCV doesn't clamp the cubic's overshoot between the passes, so u8 goes through floats. */
-static void resample_like_opencv_cubic(image_plan *plan, image_size to)
-{
-    bool is_u8 = plan_shape(plan).type == TYPE_U8;
-    if (is_u8)
-        emit_linear(plan, TYPE_F32, 1, 0);
-    resample_to(plan, to, FILTER_CUBIC_OPENCV, false, false);
-    if (is_u8)
-        emit_linear(plan, TYPE_U8, 1, 0);
 }
 
 static bool only_pillow_has(int filter)
@@ -109,7 +100,7 @@ static void lower_resize(image_plan *plan, const stage_arg *args)
     if (only_pillow_has(filter) || (blends && arg_int(args[RESIZE_MATCH]) == MATCH_PILLOW))
         resample_like_pillow(plan, to, filter);
     else if (filter == FILTER_CUBIC && !antialias)
-        resample_like_opencv_cubic(plan, to);
+        resample_to(plan, to, FILTER_CUBIC_OPENCV, false, false);
     else
         resample_to(plan, to, filter, antialias, false);
 
