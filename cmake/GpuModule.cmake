@@ -17,7 +17,7 @@ function(roccv_add_gpu_module vendor)
         set(object ${vendor}/${name}.o)
         add_custom_command(
             OUTPUT ${object}
-            COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${arg_COMPILER} ${arg_COMPILE} -std=c++17 -O3
+            COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${arg_COMPILER} -std=c++17 -O3 ${arg_COMPILE}
                     -I${PROJECT_SOURCE_DIR} -MD -MF ${object}.d -c ${source} -o ${object}
             DEPENDS ${source}
             DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/${object}.d

@@ -76,8 +76,8 @@ function(add_hip_module)
     list(TRANSFORM ROCCV_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
     # The device's memcpy must be declared before the shared maths that calls it. nvcc does so itself.
     list(APPEND flags -include hip/hip_runtime.h)
-    # Clang 19 can pair two pointers to shared memory in a vector, and then fails to compile that.
-    list(APPEND flags -fno-slp-vectorize -fno-vectorize)
+    # Clang 19 can vectorise a loop over pointers to shared memory, and then fails to compile it.
+    list(APPEND flags -fno-vectorize)
     roccv_add_gpu_module(hip COMPILER ${compiler}
                          COMPILE -x hip ${targets} ${flags} ${host_flags} LINK ${libraries})
 endfunction()
