@@ -57,6 +57,8 @@ const option_def decode_options[] = {
     {"input-layout", "ORDER", "the axes of .npy inputs: hwc (default) or chw",
      IN_JOB(decode.planar_arrays), option_layout},
     {"no-orient", NULL, "leave EXIF orientation unapplied", IN_JOB(decode.no_orient)},
+    {"fast-decode", NULL, "decode a JPEG smaller ahead of a shrink; this changes pixels",
+     IN_JOB(decode.fast_decode)},
     {"max-pixels", "N", "refuse a larger image at any stage (default 268435456)",
      IN_JOB(decode.max_pixels), option_u64, .min = 1},
     {0},

@@ -45,7 +45,18 @@ static bool print_stages(explanation *e)
     return true;
 }
 
-static bool print_steps(explanation *e, image_rect decoded)
+static bool print_region(explanation *e, image_rect decoded)
+{
+    image_shape whole = plan_node_at(&e->plan, 0)->shape;
+    double share = 100.0 * decoded.width * decoded.height / whole.width / whole.height;
+    return buffer_print(&e->text, e->error,
+                        "\nRegion decoded: %dx%d at (%d, %d), %.0f%% of the image", decoded.width,
+                        decoded.height, decoded.x, decoded.y, share) &&
+           buffer_print(&e->text, e->error, e->plan.input_reduction > 1 ? " at 1/%d size\n" : "\n",
+                        e->plan.input_reduction);
+}
+
+static bool print_steps(explanation *e)
 {
     static const char *const primitives[PRIMITIVE_COUNT] = {[PRIMITIVE_POINT] = "point",
                                                             [PRIMITIVE_TRANSPOSE] = "transpose",
@@ -62,12 +73,8 @@ static bool print_steps(explanation *e, image_rect decoded)
                                                             [PRIMITIVE_TONE_CURVES] = "curves",
                                                             [PRIMITIVE_TONE_TILES] = "tile blend",
                                                             [PRIMITIVE_JPEG] = "jpeg"};
-    double share =
-        100.0 * decoded.width * decoded.height / e->info.shape.width / e->info.shape.height;
     if (!buffer_print(&e->text, e->error,
-                      "\nRegion decoded: %dx%d at (%d, %d), %.0f%% of the image\n"
-                      "\nSteps, each one pass over memory (stages joined by + are fused):\n",
-                      decoded.width, decoded.height, decoded.x, decoded.y, share))
+                      "\nSteps, each one pass over memory (stages joined by + are fused):\n"))
         return false;
 
     for (int i = 1; i < e->plan.node_count; i++) {
@@ -91,8 +98,12 @@ static bool explain_first(explanation *e, const job_state *job, image_reader *re
     e->options.replay = true;
     e->name = first.name;
     e->key = plan_key(job->request->seed, e->name, 0);
-    if (reader_open(reader, &job->inputs, 0, &e->info, e->error) && print_stages(e))
-        return print_steps(e, reader_cover(reader, e->plan.input_region));
+    bool opened = reader_open(reader, &job->inputs, 0, &e->info, e->error);
+    e->options.reduces_input = e->info.is_reducible;
+    if (opened && print_stages(e)) {
+        reader_reduce(reader, e->plan.input_reduction);
+        return print_region(e, reader_cover(reader, e->plan.input_region)) && print_steps(e);
+    }
     error_prefix(e->error, "%s", first.path);
     return false;
 }

@@ -34,6 +34,7 @@ struct job_task {
     size_t number, input;
     int first_copy, draw_count;
     image_info info;
+    plan_options planning;
     bool has_input_hash;
     content_hash input_hash;
     image_rect wanted, covered; /* by the draws, and by the decoder to give that */
@@ -50,7 +51,7 @@ typedef struct {
     roccv_decode_options decode; /* resolved */
     plan_options planning;
     image_shape largest[MAX_STAGES]; /* see plan_options */
-    int copies;
+    int copies, draws_per_task;
     bool hashes;       /* someone wants them */
     bool reads_pixels; /* someone wants the results at all */
     bool keeps_pixels; /* ...and as late as the commit */

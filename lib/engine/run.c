@@ -114,7 +114,7 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
     job->batch_began = roccv_clock();
     size_t limit = job->request->observer.input_limit;
     size_t inputs = limit && limit < job->inputs.count ? limit : job->inputs.count;
-    job->task_count = inputs * (size_t)ceil_div(job->copies, DRAWS_PER_TASK);
+    job->task_count = inputs * (size_t)ceil_div(job->copies, job->draws_per_task);
     report->on_gpu = job->engine.device.kind == ROCCV_DEVICE_AUTO
                          ? try_cpu_first(job, gpu)
                          : job->engine.device.kind == ROCCV_DEVICE_GPU;
@@ -173,6 +173,8 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
         .changed = PTHREAD_COND_INITIALIZER,
         .error = error,
     };
+    /* Draws that choose their own size of decode cannot share one. */
+    job->draws_per_task = job->decode.fast_decode ? 1 : imin(job->copies, DRAWS_PER_TASK);
     job->hashes = job->planning.replay;
     job->reads_pixels =
         job->keeps_pixels || job->hashes || request->observer.wants_moments || request->output.path;

@@ -24,11 +24,6 @@ void job_wait(job_state *job)
     pthread_cond_wait(&job->changed, &job->lock);
 }
 
-static int most_draws(const job_state *job)
-{
-    return imin(job->copies, DRAWS_PER_TASK);
-}
-
 job_task *job_take(job_state *job)
 {
     if (job->started == job->task_limit || job->started - job->committed == TASK_WINDOW ||
@@ -36,18 +31,18 @@ job_task *job_take(job_state *job)
         return NULL;
     /* The task used last is the likeliest to be in a cache still. */
     job_task *task =
-        job->spare ? job->spare : calloc(1, sizeof *task + most_draws(job) * sizeof(task_draw));
+        job->spare ? job->spare : calloc(1, sizeof *task + job->draws_per_task * sizeof(task_draw));
     if (!task) {
         job_stop(job, &(roccv_error){ROCCV_MACHINE_FAILED, "out of memory"});
         return NULL;
     }
     job->spare = task->next;
 
-    size_t tasks_per_input = (size_t)ceil_div(job->copies, DRAWS_PER_TASK);
+    size_t tasks_per_input = (size_t)ceil_div(job->copies, job->draws_per_task);
     task->number = job->started++;
     task->input = task->number / tasks_per_input;
-    task->first_copy = (int)(task->number % tasks_per_input) * DRAWS_PER_TASK;
-    task->draw_count = imin(job->copies - task->first_copy, DRAWS_PER_TASK);
+    task->first_copy = (int)(task->number % tasks_per_input) * job->draws_per_task;
+    task->draw_count = imin(job->copies - task->first_copy, job->draws_per_task);
     task->output.size = 0;
     task->holder = NULL;
     return task;
@@ -111,7 +106,7 @@ void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void 
 
 static void free_task(const job_state *job, job_task *task)
 {
-    for (int i = 0; i < most_draws(job); i++)
+    for (int i = 0; i < job->draws_per_task; i++)
         plan_free(&task->draws[i].plan);
     buffer_free(&task->icc);
     buffer_free(&task->output);

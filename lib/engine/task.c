@@ -35,13 +35,16 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
     const job_state *job = worker->job;
     const char *name = inputs_at(&job->inputs, task->input).name;
     task->wanted = (image_rect){0};
+    task->planning = job->planning;
+    task->planning.reduces_input = task->info.is_reducible;
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
         uint64_t key = plan_key(job->request->seed, name, task->first_copy + i);
-        if (plan_image(&draw->plan, &job->planning, task->info.shape, task->info.orientation, key,
+        if (plan_image(&draw->plan, &task->planning, task->info.shape, task->info.orientation, key,
                        error)) {
             draw->error.status = ROCCV_OK;
             draw->pixels = view_packed(NULL, draw->plan.result);
+            reader_reduce(worker->reader, draw->plan.input_reduction);
             task->wanted = rect_union(task->wanted, draw->plan.input_region);
             timeline_note_plan(worker->times, &draw->plan);
         } else if (!fail_draw(draw, error)) {

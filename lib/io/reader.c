@@ -124,6 +124,7 @@ static image_info describe(const image_reader *reader)
         .orientation = reader->options.no_orient ? 1 : imax(image->orientation, 1),
         .format = reader->codec->name,
         .is_array = is_array,
+        .is_reducible = reader->options.fast_decode && reader->codec->reduce,
         .warning = image->warning,
         .metadata = image->metadata,
     };
@@ -165,6 +166,15 @@ bool reader_hash(const image_reader *reader, content_hash *hash)
     if (reader->is_loaded)
         *hash = hash_bytes(reader->file.data, reader->file.size);
     return reader->is_loaded;
+}
+
+void reader_reduce(image_reader *reader, int factor)
+{
+    if (factor == 1)
+        return;
+    image_shape *shape = &reader->image.shape;
+    *shape = shape_resized(*shape, ceil_div(shape->width, factor), ceil_div(shape->height, factor));
+    reader->codec->reduce(&reader->image, factor);
 }
 
 image_rect reader_cover(const image_reader *reader, image_rect wanted)

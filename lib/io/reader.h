@@ -17,6 +17,7 @@ typedef struct {
     int orientation;     /* EXIF's 1 to 8, for the caller to apply; 1 under --no-orient */
     const char *format;  /* "jpeg", "png", "npy", "synth"...; a literal */
     bool is_array;       /* .npy or `synth:` */
+    bool is_reducible;   /* reader_reduce() is possible, and --fast-decode allows it */
     bool lost_depth;     /* 16-bit samples keep only their high byte; worth one warning a run */
     const char *warning; /* about this input, or NULL; a literal */
     image_metadata metadata;
@@ -33,6 +34,9 @@ bool reader_open(image_reader *reader, const input_list *inputs, size_t index, i
 /* Hashes the file, or what defines the row or `synth:` image. It works after a failed open too,
  * and returns false if there were no bytes to read. */
 bool reader_hash(const image_reader *reader, content_hash *hash);
+
+/* Makes the open input `factor` times smaller, 1 being allowed for any input. */
+void reader_reduce(image_reader *reader, int factor);
 
 /* The rectangle that reader_decode() writes in order to give `wanted`, which is not empty. */
 image_rect reader_cover(const image_reader *reader, image_rect wanted);

@@ -3,6 +3,7 @@
 
 #include "lib/pipeline/plan.h"
 
+void plan_reduce_input(image_plan *plan);
 void plan_find_regions(image_plan *plan);
 void plan_fuse(image_plan *plan);
 void plan_lay_out(image_plan *plan);

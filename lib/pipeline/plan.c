@@ -184,6 +184,9 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     if (plan->failed)
         return false;
 
+    plan->input_reduction = 1;
+    if (options->reduces_input)
+        plan_reduce_input(plan);
     plan_find_regions(plan);
     if (options->level == PLAN_FUSED)
         plan_fuse(plan);

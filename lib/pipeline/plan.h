@@ -1,9 +1,7 @@
 /* The plan for one image: its draws made, its stages lowered to steps, and the steps optimised.
  *
- *     plan_image()   lower (plan.c, emit.c), find regions (region.c), fuse (fuse.c), lay out
- * (bind.c) plan_bind()    give the steps their addresses, in the memory of whichever backend runs
- * them
- */
+ *     plan_image()   lower (plan.c, emit.c), then the passes of passes.h
+ *     plan_bind()    give the steps addresses, in the memory of whichever backend runs them */
 #pragma once
 
 #include "kernels/step.h"
@@ -20,6 +18,7 @@ typedef struct {
     plan_level level;
     uint64_t max_pixels; /* at any stage; 0 for the default */
     bool replay;         /* write `replay` */
+    bool reduces_input;  /* the decoder may be asked for a smaller image */
     int stage_limit;     /* plan only this many stages; 0 for all */
     /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
     const image_shape *largest;
@@ -54,7 +53,8 @@ typedef struct {
 
 /* Zero it once, and plan image after image in it without allocating. */
 struct image_plan {
-    image_rect input_region; /* all that the steps read of the input */
+    int input_reduction;     /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
+    image_rect input_region; /* all that the steps read of it */
     image_shape result;
     int step_count;
     size_t scratch_bytes, counter_bytes;

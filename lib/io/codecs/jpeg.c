@@ -127,12 +127,18 @@ static bool open_jpeg(encoded_image *image, roccv_error *error)
                            jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3, TYPE_U8, error);
 }
 
+static void reduce(encoded_image *image, int factor)
+{
+    ((jpeg_state *)image->state)->jpeg.scale_denom = (unsigned)factor;
+}
+
 /* A crop starts on a block, and its edge columns are wrong where chroma is interpolated across
  * them. A progressive file keeps its width, since its blocks may be smoothed into each other. */
 static image_rect cover_blocks(const encoded_image *image, image_rect wanted)
 {
     const struct jpeg_decompress_struct *jpeg = &((const jpeg_state *)image->state)->jpeg;
-    int block = DCTSIZE * jpeg->max_h_samp_factor, width = image->shape.width;
+    int block = DCTSIZE / (int)jpeg->scale_denom * jpeg->max_h_samp_factor,
+        width = image->shape.width;
     int margin = jpeg->progressive_mode        ? width
                  : jpeg->max_h_samp_factor > 1 ? UPSAMPLING_MARGIN
                                                : 0;
@@ -301,6 +307,7 @@ const image_codec jpeg_codec = {
     .recognise = recognise,
     .state_size = sizeof(jpeg_state),
     .open = open_jpeg,
+    .reduce = reduce,
     .cover = cover_blocks,
     .decode = decode,
     .close = close_jpeg,
