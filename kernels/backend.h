@@ -4,7 +4,7 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 3 };
+enum { GPU_BACKEND_VERSION = 4 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 
@@ -15,6 +15,10 @@ typedef struct {
 
 /* Work on a queue runs in order, and beside that of other queues. One thread uses it at a time. */
 typedef struct gpu_queue gpu_queue;
+
+/* A stream as the runtime names it, whether a queue's or another library's; and a point in one. */
+typedef struct gpu_stream gpu_stream;
+typedef struct gpu_event gpu_event;
 
 typedef enum { GPU_UPLOAD, GPU_KERNELS, GPU_DOWNLOAD, GPU_COPY } gpu_activity;
 
@@ -53,4 +57,13 @@ typedef struct {
 
     /* Waits for all the work so far. A timed queue gives its spans, valid until its next call. */
     gpu_failure (*wait)(gpu_queue *queue, const gpu_span **spans, size_t *span_count);
+
+    /* For sharing a device with other libraries. Any call above selects its device for the thread,
+     * and so for them too; select() does only that, and returns the one that was selected before.
+     * Events belong to the selected device, and mark() makes one if `*event` is NULL. */
+    int (*select)(int device);
+    gpu_stream *(*stream_of)(const gpu_queue *queue);
+    gpu_failure (*mark)(gpu_stream *stream, gpu_event **event);
+    gpu_failure (*follow)(gpu_stream *stream, gpu_event *event);
+    void (*free_event)(gpu_event *event);
 } gpu_backend;

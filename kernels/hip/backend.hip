@@ -179,9 +179,43 @@ static gpu_failure wait_for_queue(gpu_queue *queue, const gpu_span **spans, size
     return NULL;
 }
 
+static int select_device(int device)
+{
+    int former = device;
+    failure_of(hipGetDevice(&former));
+    failure_of(hipSetDevice(device));
+    return former;
+}
+
+static gpu_stream *stream_of(const gpu_queue *queue)
+{
+    return (gpu_stream *)queue->stream;
+}
+
+static gpu_failure mark(gpu_stream *stream, gpu_event **event)
+{
+    hipEvent_t made = (hipEvent_t)*event;
+    if (!made)
+        TRY(hipEventCreateWithFlags(&made, hipEventDisableTiming));
+    *event = (gpu_event *)made;
+    return failure_of(hipEventRecord(made, (hipStream_t)stream));
+}
+
+static gpu_failure follow(gpu_stream *stream, gpu_event *event)
+{
+    return failure_of(hipStreamWaitEvent((hipStream_t)stream, (hipEvent_t)event, 0));
+}
+
+static void free_event(gpu_event *event)
+{
+    if (event)
+        failure_of(hipEventDestroy((hipEvent_t)event));
+}
+
 /* Not const, or HIP's compiler would want a copy on the device. */
 extern "C" {
 __attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {
     GPU_BACKEND_VERSION, VENDOR_RUNTIME, count_devices, describe, allocate,     release,
-    open_queue,          close_queue,    transfer,      zero,     launch_steps, wait_for_queue};
+    open_queue,          close_queue,    transfer,      zero,     launch_steps, wait_for_queue,
+    select_device,       stream_of,      mark,          follow,   free_event};
 }

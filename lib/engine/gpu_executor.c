@@ -56,7 +56,8 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     executor->output_bytes = 0;
     for (gpu_item *item = items; item < items + count; item++) {
         item->output_offset = executor->output_bytes;
-        executor->output_bytes += align_up(shape_bytes(item->plan->result), PLAN_ALIGNMENT);
+        if (!item->output.data)
+            executor->output_bytes += align_up(shape_bytes(item->plan->result), PLAN_ALIGNMENT);
         scratch_bytes += item->plan->scratch_bytes;
         counter_bytes += item->plan->counter_bytes;
         step_count += (size_t)item->plan->step_count;
@@ -73,8 +74,9 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     image_step *steps = (image_step *)executor->steps.data, *next = steps;
     for (gpu_item *item = items; item < items + count; item++) {
         memory.input = item->input;
-        memory.output =
-            view_packed(executor->output.data + item->output_offset, item->plan->result);
+        memory.output = item->output.data ? item->output
+                                          : view_packed(executor->output.data + item->output_offset,
+                                                        item->plan->result);
         plan_bind(item->plan, &memory, next);
         memory.scratch += item->plan->scratch_bytes;
         memory.counters += item->plan->counter_bytes;

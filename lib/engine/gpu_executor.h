@@ -20,6 +20,7 @@ typedef struct {
     image_plan *plan;
     image_view input;     /* of the plan's input region, in the device's memory */
     size_t output_offset; /* set by gpu_launch(): where in `output` the packed result begins */
+    image_view output;    /* if it has data, the result goes here instead */
 } gpu_item;
 
 typedef struct {

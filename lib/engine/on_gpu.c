@@ -65,23 +65,34 @@ static bool list_items(gpu_batch *batch, roccv_error *error)
 }
 
 /* Without the lock. */
-static bool download(const gpu_ring *ring, gpu_batch *batch, roccv_error *error)
+static void place_results(gpu_batch *batch, const gpu_buffer *results)
 {
-    gpu_executor *executor = &batch->executor;
-    if (!gpu_buffer_reserve(ring->gpu, &batch->downloaded, executor->output_bytes, error))
-        return false;
     const gpu_item *item = (const gpu_item *)batch->items.data;
     for (size_t m = 0; m < batch->count; m++) {
         job_task *task = member_at(batch, m)->task;
         for (task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
             if (draw->error.status == ROCCV_OK)
-                draw->pixels.data = batch->downloaded.data + item++->output_offset;
+                draw->pixels.data = results->data + item++->output_offset;
     }
+}
+
+/* Without the lock. Results that the host does not read stay on the card, until the last of the
+ * batch is committed. */
+static bool deliver(const gpu_ring *ring, gpu_batch *batch, roccv_error *error)
+{
+    gpu_executor *executor = &batch->executor;
+    if (!ring->job->reads_pixels) {
+        place_results(batch, &executor->output);
+        return true;
+    }
+    if (!gpu_buffer_reserve(ring->gpu, &batch->downloaded, executor->output_bytes, error))
+        return false;
+    place_results(batch, &batch->downloaded);
     return gpu_transfer(executor, GPU_DOWNLOAD, batch->downloaded.data, executor->output.data,
                         executor->output_bytes, error);
 }
 
-/* Without the lock. Results that nobody reads stay on the card. */
+/* Without the lock. */
 static bool compute(const gpu_ring *ring, gpu_batch *batch, roccv_error *error)
 {
     if (!gpu_buffer_reserve(ring->gpu, &batch->uploaded, batch->decoded.capacity, error) ||
@@ -94,8 +105,7 @@ static bool compute(const gpu_ring *ring, gpu_batch *batch, roccv_error *error)
     return gpu_transfer(&batch->executor, GPU_UPLOAD, batch->uploaded.data, batch->decoded.data,
                         batch->load.decoded, error) &&
            gpu_launch(&batch->executor, (gpu_item *)batch->items.data, count, error) &&
-           (!ring->job->reads_pixels || download(ring, batch, error)) &&
-           gpu_wait(&batch->executor, began, error);
+           deliver(ring, batch, error) && gpu_wait(&batch->executor, began, error);
 }
 
 static void run_batch(gpu_ring *ring, gpu_batch *batch)

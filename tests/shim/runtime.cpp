@@ -56,6 +56,12 @@ hipError_t hipGetDeviceCount(int *count)
     return hipSuccess;
 }
 
+hipError_t hipGetDevice(int *device)
+{
+    *device = 0;
+    return hipSuccess;
+}
+
 hipError_t hipSetDevice(int device)
 {
     return device == 0 ? hipSuccess : shim::fail(hipErrorInvalidDevice);

@@ -38,6 +38,7 @@ hipError_t hipGetLastError();
 
 hipError_t hipGetDeviceCount(int *count);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device);
+hipError_t hipGetDevice(int *device);
 hipError_t hipSetDevice(int device);
 hipError_t hipDeviceSynchronize();
 hipError_t hipMemGetInfo(size_t *available, size_t *total);
