@@ -1,9 +1,13 @@
-"""Runs the built command for the tests."""
+"""Runs the built command for the tests, on each device that there is."""
 
+import json
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 PROGRAM = os.environ.get("ROCCV", str(Path(__file__).parent.parent / "build" / "roccv"))
@@ -34,3 +38,40 @@ def test_data():
     if "ROCCV_TEST_DATA" not in os.environ:
         pytest.skip("ROCCV_TEST_DATA is not set")
     return Path(os.environ["ROCCV_TEST_DATA"])
+
+
+@pytest.fixture(scope="session", params=["cpu", "gpu"])
+def device(request, roccv):
+    if request.param == "gpu" and "gpu:0" not in roccv("devices").stdout:
+        pytest.skip("there is no GPU")
+    return request.param
+
+
+@pytest.fixture
+def process(roccv, device):
+    """Runs a pipeline over arrays, and returns each result with its line of the manifest."""
+
+    def run(pipeline, images, *options):
+        folder = Path(tempfile.mkdtemp())
+        try:
+            names = [folder / f"{i:05}.npy" for i in range(len(images))]
+            for name, image in zip(names, images, strict=True):
+                np.save(name, image)
+            manifest = folder / "manifest.jsonl"
+            roccv(
+                pipeline,
+                *names,
+                "-o",
+                folder / "out",
+                "--manifest",
+                manifest,
+                "--device",
+                device,
+                *options,
+            )
+            lines = [json.loads(line) for line in manifest.read_text().splitlines()[1:]]
+            return [(np.load(folder / line["output"]), line) for line in lines]
+        finally:
+            shutil.rmtree(folder)
+
+    return run

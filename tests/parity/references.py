@@ -6,6 +6,9 @@ import torch
 import torchvision.transforms.v2.functional as tv
 from PIL import Image
 
+# torchvision's own contrast mean varies with its thread count.
+torch.set_num_threads(1)
+
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,
     "replicate": cv2.BORDER_REPLICATE,
