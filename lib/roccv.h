@@ -87,12 +87,29 @@ typedef struct {
     uint64_t max_pixels; /**< of one image; 0 for ROCCV_DEFAULT_MAX_PIXELS */
 } roccv_decode_options;
 
+/** Files and tars to take after the other inputs. A file's name is its entry. */
+typedef struct {
+    const char *path;    /**< of a file with an entry on each line; "-" for standard input */
+    bool null_separated; /**< its entries end with NULs instead */
+    const char *entries; /**< if there is no path: `size` bytes of entries, each ending with NUL */
+    size_t size;
+    const char *folder; /**< where relative entries start; NULL for the working folder */
+} roccv_file_list;
+
+/** One of `count` parts of a job. Inputs are dealt to the parts in turn, and a tar's together. */
+typedef struct {
+    int index, count; /**< a count of 0 means 1 */
+    int block;        /**< if not 0, this many inputs are dealt at a time, whatever holds them */
+} roccv_shard;
+
 /** Where the inputs are. */
 typedef struct {
-    const char *const *paths; /**< files, folders and `synth:` descriptions */
+    const char *const *paths; /**< files, folders, tars, "-" and `synth:` descriptions */
     size_t path_count;
     const char *former_output; /**< a folder to leave out, if the job has no output of its own */
     bool may_be_missing;       /**< pass over a path that doesn't exist, and allow an empty list */
+    roccv_file_list list;
+    roccv_shard shard;
 } roccv_input_options;
 
 /** Where the results go. */
@@ -170,6 +187,9 @@ typedef struct {
     const char *input_hash, *hash, *replay; /**< as in a manifest, if the observer wants hashes */
     image_shape stored;           /**< of the input, before any conversion or orientation */
     const roccv_moments *moments; /**< of each channel, if the observer wants them */
+    /** Its class: the rank of its first-level folder among all shards', or a tar sample's `.cls`.
+     * -1 if it has none. */
+    int32_t label;
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */

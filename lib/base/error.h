@@ -10,6 +10,14 @@ __attribute__((format(printf, 3, 4))) void error_set(roccv_error *error, roccv_s
 __attribute__((format(printf, 2, 3))) void error_prefix(roccv_error *error, const char *format,
                                                         ...);
 
+/* Returns false, having made a bad input's error the command line's: for a name that was typed. */
+static inline bool blame_the_command(roccv_error *error)
+{
+    if (error->status == ROCCV_BAD_INPUT)
+        error->status = ROCCV_BAD_USAGE;
+    return false;
+}
+
 /* For `return FAIL(...)`. A macro, so that compilers and analysers see the false. */
 #define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), false)
 #define FAIL_NO_MEMORY(error) FAIL(error, ROCCV_MACHINE_FAILED, "out of memory")

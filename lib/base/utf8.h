@@ -3,6 +3,8 @@
 
 #include "lib/base/buffer.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Returns `text` with each byte that is not UTF-8 spelt out as \xNN, in `escaped`; or NULL. */
 const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *error);
 

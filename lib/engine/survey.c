@@ -30,7 +30,7 @@ static void work(job_worker *worker, void *context)
     survey *s = context;
     job_state *job = worker->job;
     image_plan plan = {0};
-    while (!job_has_stopped(job) && s->next_input < job->inputs.count) {
+    while (!job_has_stopped(job) && s->next_input < job->inputs.total) {
         size_t input = s->next_input++;
         image_shape largest = {0};
         roccv_error error;

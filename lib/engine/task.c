@@ -1,4 +1,6 @@
 /* The life of one task, apart from computing its pixels. */
+#include <limits.h>
+
 #include "lib/base/error.h"
 #include "lib/engine/job.h"
 #include "lib/inspect/moments.h"
@@ -178,6 +180,9 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
         line.copy,          input.name,
         input.path,         task->info.format,
         task->info.warning, .input_hash = task->has_input_hash ? task->input_hash.hex : NULL};
+    char title[PATH_MAX];
+    result.path = input_title(input, title);
+    result.label = input.label;
     line.hash = draw->hash;
     result.stored = task->info.stored;
     const roccv_observer *observer = &job->request->observer;

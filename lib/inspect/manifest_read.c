@@ -13,7 +13,6 @@
 #include "lib/io/manifest.h"
 #include "lib/io/path.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define JSON_BLANKS " \t\r\n"
 
 /* The first fault stays in `error`, so that a line is read in one go and checked once. */

@@ -21,3 +21,13 @@ endfunction()
 optional_format(WEBP libwebp libwebpdemux libwebpmux)
 optional_format(TIFF libtiff-4>=4.5)
 optional_format(GIF libgif)
+
+# Only libarchive's headers are needed here: tar.c loads the library when it meets a tar.
+option(ROCCV_TAR "Support tar files, if libarchive is found" ON)
+pkg_check_modules(Archive QUIET libarchive>=3.3)
+if(ROCCV_TAR AND Archive_FOUND)
+    set_source_files_properties(tar.c TARGET_DIRECTORY roccv_lib PROPERTIES
+        COMPILE_DEFINITIONS ROCCV_HAVE_TAR INCLUDE_DIRECTORIES "${Archive_INCLUDE_DIRS}")
+else()
+    message(STATUS "Building without tar files")
+endif()

@@ -2,21 +2,16 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "lib/io/codec.h"
 #include "lib/io/codecs/npy.h"
 #include "lib/io/codecs/synth.h"
+#include "lib/io/gather.h"
+#include "lib/io/load.h"
 #include "lib/io/path.h"
-
-/* A file's name is the tail of its path, so it costs no more text. */
-typedef struct {
-    size_t path, name; /* offsets into the strings */
-    uint32_t row;
-    input_kind kind;
-} input_record;
 
 /* The folders from the one given down to the one being read: meeting one again is a loop. */
 typedef struct folder_chain {
@@ -25,80 +20,121 @@ typedef struct folder_chain {
 } folder_chain;
 
 typedef struct {
-    input_list *inputs;
+    gathering *g;
     size_t name_offset; /* where names begin in the paths below the folder given */
-    roccv_error *error;
+    int32_t mention;    /* of the class whose folder is being read, or -1 */
 } folder_walk;
 
 input_entry inputs_at(const input_list *inputs, size_t index)
 {
-    const input_record *record = (const input_record *)inputs->records.data + index;
-    const char *strings = (const char *)inputs->strings.data;
-    return (input_entry){record->kind, strings + record->path, strings + record->name, record->row};
+    const input_record *record = record_at(inputs, index);
+    return (input_entry){record->kind,
+                         string_at(inputs, record->path),
+                         string_at(inputs, record->name),
+                         record->row,
+                         record->label,
+                         record->place};
+}
+
+const char *input_title(input_entry input, char *text)
+{
+    if (input.kind != INPUT_MEMBER)
+        return input.kind == INPUT_STDIN ? input.name : input.path;
+    snprintf(text, PATH_MAX, "%s:%s", input.path, strchr(input.name, '/') + 1);
+    return text;
+}
+
+void inputs_set_aside(input_list *inputs, const bool *marks)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!marks[i]) {
+            input_record record = *record_at(inputs, i);
+            *record_at(inputs, i) = *record_at(inputs, kept);
+            *record_at(inputs, kept++) = record;
+        }
+    inputs->count = kept;
 }
 
 void inputs_free(input_list *inputs)
 {
+    buffer_free(&inputs->listed);
     buffer_free(&inputs->records);
     buffer_free(&inputs->strings);
+    buffer_free(&inputs->members);
+    buffer_free(&inputs->standard_input);
     *inputs = (input_list){0};
 }
 
-static bool add_string(input_list *inputs, const char *text, roccv_error *error)
+bool gather_string(gathering *g, const char *text)
 {
-    return buffer_append(&inputs->strings, text, strlen(text) + 1, error);
+    return buffer_append(&g->inputs->strings, text, strlen(text) + 1, g->error);
 }
 
-static bool add_record(input_list *inputs, input_record record, roccv_error *error)
+bool gather_record(gathering *g, input_record record)
 {
-    if (!buffer_append(&inputs->records, &record, sizeof record, error))
+    if (!buffer_append(&g->inputs->records, &record, sizeof record, g->error))
         return false;
-    inputs->count++;
+    g->inputs->total = ++g->inputs->count;
     return true;
 }
 
-/* Adds `count` inputs that share a path, named STEM-00000 and so on. */
-static bool add_series(input_list *inputs, input_kind kind, const char *path, const char *stem,
-                       int stem_length, uint32_t count, roccv_error *error)
+/* Adds `count` inputs like `record` that share a path, named STEM-00000 and so on. */
+static bool add_series(gathering *g, input_record record, const char *path, const char *stem,
+                       int stem_length, uint32_t count)
 {
-    size_t path_offset = inputs->strings.size;
-    if (!add_string(inputs, path, error))
+    record.path = g->inputs->strings.size;
+    if (!gather_string(g, path))
         return false;
-    for (uint32_t row = 0; row < count; row++) {
+    for (record.row = 0; record.row < count; record.row++) {
         char name[PATH_MAX];
-        input_record record = {path_offset, inputs->strings.size, row, kind};
-        if (!path_print(name, error, "%.*s-%05u", stem_length, stem, row) ||
-            !add_string(inputs, name, error) || !add_record(inputs, record, error))
+        record.name = g->inputs->strings.size;
+        if (!path_print(name, g->error, "%.*s-%05u", stem_length, stem, record.row) ||
+            !gather_string(g, name) || !gather_record(g, record))
             return false;
     }
     return true;
 }
 
 /* `name` points into `path`. */
-static bool add_file(input_list *inputs, const char *path, const char *name, bool may_be_batch,
-                     roccv_error *error)
+static bool add_file(gathering *g, const char *path, const char *name, bool may_be_batch,
+                     int32_t mention)
 {
     uint32_t rows = may_be_batch ? npy_batch_rows(path) : 0;
-    if (rows > 0)
-        return add_series(inputs, INPUT_ROW, path, name, (int)(path_extension(name) - name), rows,
-                          error);
-    size_t offset = inputs->strings.size;
-    return add_string(inputs, path, error) &&
-           add_record(inputs, (input_record){offset, offset + (name - path), 0, INPUT_FILE}, error);
+    size_t offset = g->inputs->strings.size;
+    input_record record = {offset, offset + (name - path), .label = mention,
+                           .kind = rows ? INPUT_ROW : INPUT_FILE, .is_mention = mention >= 0};
+    return rows ? add_series(g, record, path, name, (int)(path_extension(name) - name), rows)
+                : gather_string(g, path) && gather_record(g, record);
 }
 
-static bool add_synth(input_list *inputs, const char *description, roccv_error *error)
+static bool add_synth(gathering *g, const char *description)
 {
     synth_matrix matrix;
-    if (!synth_parse(description, &matrix, error))
+    if (!synth_parse(description, &matrix, g->error))
         return false;
     for (int i = 0; i < synth_variant_count(&matrix); i++) {
         synth_variant variant = synth_variant_at(&matrix, i);
-        if (!add_series(inputs, INPUT_SYNTH, variant.description, variant.stem,
-                        (int)strlen(variant.stem), matrix.count, error))
+        if (!add_series(g, (input_record){.label = -1, .kind = INPUT_SYNTH}, variant.description,
+                        variant.stem, (int)strlen(variant.stem), matrix.count))
             return false;
     }
     return true;
+}
+
+static bool add_stdin(gathering *g)
+{
+    if (g->has_stdin)
+        return FAIL(g->error, ROCCV_BAD_USAGE, "standard input can be read only once");
+    g->has_stdin = true;
+    if (!load_standard_input(&g->inputs->standard_input, g->error)) {
+        error_prefix(g->error, "standard input");
+        return blame_the_command(g->error);
+    }
+    size_t offset = g->inputs->strings.size;
+    return gather_string(g, STANDARD_STREAM) && gather_string(g, "stdin") &&
+           gather_record(g, (input_record){offset, offset + sizeof STANDARD_STREAM, .label = -1,
+                                           .kind = INPUT_STDIN});
 }
 
 static bool chain_holds(const folder_chain *chain, const struct stat *status)
@@ -109,45 +145,56 @@ static bool chain_holds(const folder_chain *chain, const struct stat *status)
     return false;
 }
 
-static bool walk_folder(const folder_walk *walk, const char *path, const folder_chain *chain);
+static bool walk_folder(folder_walk walk, const char *path, const folder_chain *chain);
 
+/* A first-level folder is a class even if it is empty, so that two splits agree on the numbers. */
 // NOLINTNEXTLINE(misc-no-recursion): folders nest, and PATH_MAX bounds the depth
-static bool walk_entry(const folder_walk *walk, const char *path, bool is_file,
-                       const folder_chain *chain)
+static bool enter_folder(folder_walk walk, const char *path, const folder_chain *chain)
+{
+    size_t name = walk.g->inputs->strings.size;
+    return (walk.mention >= 0 || (gather_string(walk.g, path_base(path)) &&
+                                  classes_mention(walk.g, name, &walk.mention))) &&
+           walk_folder(walk, path, chain);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool walk_entry(folder_walk walk, const char *path, bool is_file, const folder_chain *chain)
 {
     /* Most entries are known to be files, which saves a system call each. A dangling link goes on
      * as a file, to fail by name. */
     folder_chain entry = {.parent = chain};
     bool is_special = !is_file && stat(path, &entry.status) == 0 && !S_ISREG(entry.status.st_mode);
     if (is_special && S_ISDIR(entry.status.st_mode))
-        return chain_holds(chain, &entry.status) || walk_folder(walk, path, &entry);
+        return chain_holds(chain, &entry.status) || enter_folder(walk, path, &entry);
 
     const image_codec *codec = codec_for_extension(path_extension(path));
     if (is_special || !codec) {
-        walk->inputs->skipped++;
+        walk.g->inputs->skipped++;
+        walk.g->has_skipped_tar |= names_a_tar(path);
         return true;
     }
-    return add_file(walk->inputs, path, path + walk->name_offset, codec == &npy_codec, walk->error);
+    return add_file(walk.g, path, path + walk.name_offset, codec == &npy_codec, walk.mention);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static bool walk_folder(const folder_walk *walk, const char *path, const folder_chain *chain)
+static bool walk_folder(folder_walk walk, const char *path, const folder_chain *chain)
 {
+    roccv_error *error = walk.g->error;
     DIR *folder = opendir(path);
-    if (!folder && strlen(path) <= walk->name_offset)
-        return FAIL(walk->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+    if (!folder && strlen(path) <= walk.name_offset)
+        return FAIL(error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
     if (!folder)
-        return add_file(walk->inputs, path, path + walk->name_offset, false, walk->error);
+        return add_file(walk.g, path, path + walk.name_offset, false, walk.mention);
 
     const char *separator = *path_base(path) ? "/" : "";
     char child[PATH_MAX];
     bool walked = true;
     for (const struct dirent *entry; walked && (errno = 0, entry = readdir(folder));)
         if (entry->d_name[0] != '.')
-            walked = path_print(child, walk->error, "%s%s%s", path, separator, entry->d_name) &&
+            walked = path_print(child, error, "%s%s%s", path, separator, entry->d_name) &&
                      walk_entry(walk, child, entry->d_type == DT_REG, chain);
     if (walked && errno != 0)
-        walked = FAIL(walk->error, ROCCV_MACHINE_FAILED, "%s: %s", path, strerror(errno));
+        walked = FAIL(error, ROCCV_MACHINE_FAILED, "%s: %s", path, strerror(errno));
     closedir(folder);
     return walked;
 }
@@ -159,39 +206,124 @@ static int compare_records(const void *left, const void *right, void *strings)
     return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
-static bool add_folder(input_list *inputs, const char *path, const folder_chain *chain,
-                       roccv_error *error)
+static bool add_folder(gathering *g, const char *path, const folder_chain *chain)
 {
+    input_list *inputs = g->inputs;
     size_t first = inputs->count;
-    folder_walk walk = {inputs, strlen(path) + (*path_base(path) != '\0'), error};
-    if (!walk_folder(&walk, path, chain))
+    if (!walk_folder((folder_walk){g, strlen(path) + (*path_base(path) != '\0'), -1}, path, chain))
         return false;
     if (inputs->count > first)
-        qsort_r((input_record *)inputs->records.data + first, inputs->count - first,
-                sizeof(input_record), compare_records, inputs->strings.data);
+        qsort_r(record_at(inputs, first), inputs->count - first, sizeof(input_record),
+                compare_records, inputs->strings.data);
     return true;
 }
 
-static bool add_argument(input_list *inputs, const char *path, const folder_chain *excluded,
-                         roccv_error *error)
+static bool is_foreign_turn(const gathering *g)
 {
-    if (HAS_SIGNATURE(path, strlen(path), 0, SYNTH_PREFIX))
-        return add_synth(inputs, path, error);
+    roccv_shard shard = g->options->shard;
+    return shard.count > 1 &&
+           g->turn / (size_t)imax(shard.block, 1) % (size_t)shard.count != (size_t)shard.index;
+}
 
+/* Deals the inputs from `first` on to the shards: in turns, or all to one. */
+static bool deal(gathering *g, size_t first, bool together)
+{
+    for (size_t i = first; i < g->inputs->count; i++) {
+        record_at(g->inputs, i)->is_foreign = is_foreign_turn(g);
+        g->turn += !together;
+    }
+    g->turn += together;
+    return true;
+}
+
+static bool add_tar(gathering *g, const char *path)
+{
+    size_t first = g->inputs->count;
+    bool together = g->options->shard.block == 0;
+    bool opens = !together || !is_foreign_turn(g) || g->inputs->opens_every_tar;
+    g->has_foreign_tar |= !opens;
+    return gather_tar(g, path, opens) && deal(g, first, together);
+}
+
+static bool add_argument(gathering *g, const char *path, const folder_chain *excluded)
+{
+    size_t first = g->inputs->count;
+    if (HAS_SIGNATURE(path, strlen(path), 0, SYNTH_PREFIX))
+        return add_synth(g, path) && deal(g, first, false);
+    if (strcmp(path, STANDARD_STREAM) == 0)
+        return add_stdin(g) && deal(g, first, false);
+
+    /* One that has gone missing keeps its turn, so that the rest stay in their shards. */
     folder_chain argument = {.parent = excluded};
     if (stat(path, &argument.status) != 0)
-        return FAIL(error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+        return g->options->may_be_missing
+                   ? deal(g, first, true)
+                   : FAIL(g->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
     if (S_ISDIR(argument.status.st_mode))
-        return add_folder(inputs, path, &argument, error);
+        return add_folder(g, path, &argument) && deal(g, first, false);
+    if (names_a_tar(path))
+        return add_tar(g, path);
 
     const image_codec *codec = codec_for_extension(path_extension(path));
     bool may_be_batch = S_ISREG(argument.status.st_mode) && (!codec || codec == &npy_codec);
-    return add_file(inputs, path, path_base(path), may_be_batch, error);
+    return add_file(g, path, path_base(path), may_be_batch, -1) && deal(g, first, false);
 }
 
-static bool is_missing(const char *path)
+static bool add_entry(gathering *g, const char *entry)
 {
-    return !HAS_SIGNATURE(path, strlen(path), 0, SYNTH_PREFIX) && access(path, F_OK) != 0;
+    const char *folder = entry[0] == '/' ? NULL : g->options->list.folder;
+    char path[PATH_MAX];
+    if (!path_print(path, g->error, "%s%s%s", folder ? folder : "", folder ? "/" : "", entry))
+        return blame_the_command(g->error);
+    if (names_a_tar(path))
+        return add_tar(g, path);
+    size_t first = g->inputs->count;
+    const char *name = path + strlen(path) - strlen(path_confined(entry));
+    return add_file(g, path, name, codec_for_extension(path_extension(path)) == &npy_codec, -1) &&
+           deal(g, first, false);
+}
+
+static bool add_listed(gathering *g)
+{
+    const byte_buffer *listed = &g->inputs->listed;
+    size_t first = g->inputs->count;
+    for (size_t at = 0; at < listed->size; at += strlen((const char *)listed->data + at) + 1)
+        if (!add_entry(g, (const char *)listed->data + at))
+            return false;
+    return classes_of_listed(g, first);
+}
+
+static bool check_any(const gathering *g)
+{
+    const input_list *inputs = g->inputs;
+    /* A shard that has not looked into every tar cannot tell. */
+    if (inputs->count > 0 || g->options->may_be_missing || g->has_foreign_tar)
+        return true;
+    if (inputs->skipped == 0)
+        return FAIL(g->error, ROCCV_BAD_USAGE, "no inputs: no image was found");
+    return FAIL(g->error, ROCCV_BAD_USAGE,
+                "no inputs: %zu found, but none with the extension of an image%s", inputs->skipped,
+                g->has_skipped_tar ? "; tars are read when they are named, as in FOLDER/*.tar"
+                                   : "");
+}
+
+/* Blocks are numbered through the whole job, so that shards write the tars that one run would. */
+static bool keep_own_shard(gathering *g)
+{
+    input_list *inputs = g->inputs;
+    byte_buffer marks = {0};
+    if (!buffer_allocate(&marks, inputs->count * sizeof(bool), g->error))
+        return false;
+    uint32_t place = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        input_record *record = record_at(inputs, i);
+        ((bool *)marks.data)[i] = record->is_foreign;
+        record->place = place;
+        place += g->options->shard.block || !record->is_foreign;
+    }
+    inputs_set_aside(inputs, (bool *)marks.data);
+    buffer_free(&marks);
+    return true;
 }
 
 bool inputs_gather(input_list *inputs, const roccv_input_options *options, const char *output,
@@ -201,16 +333,12 @@ bool inputs_gather(input_list *inputs, const roccv_input_options *options, const
     folder_chain output_folder = {0};
     output = output ? output : options->former_output;
     bool output_exists = output && stat(output, &output_folder.status) == 0;
-    for (size_t i = 0; i < options->path_count; i++)
-        if (!(options->may_be_missing && is_missing(options->paths[i])) &&
-            !add_argument(inputs, options->paths[i], output_exists ? &output_folder : NULL, error))
-            return false;
-
-    if (options->may_be_missing)
-        return true;
-    if (inputs->count == 0 && inputs->skipped > 0)
-        return FAIL(error, ROCCV_BAD_USAGE,
-                    "no inputs: %zu found, but none with the extension of an image",
-                    inputs->skipped);
-    return inputs->count > 0 || FAIL(error, ROCCV_BAD_USAGE, "no inputs: no image was found");
+    gathering g = {inputs, options, .error = error};
+    bool gathered = read_listed(&g);
+    for (size_t i = 0; gathered && i < options->path_count; i++)
+        gathered = add_argument(&g, options->paths[i], output_exists ? &output_folder : NULL);
+    gathered =
+        gathered && add_listed(&g) && check_any(&g) && classes_number(&g) && keep_own_shard(&g);
+    buffer_free(&g.mentions);
+    return gathered;
 }

@@ -41,7 +41,7 @@ static bool append_all(int descriptor, byte_buffer *bytes, roccv_error *error)
     if (S_ISREG(status.st_mode))
         return append(descriptor, (size_t)status.st_size, bytes, error);
     if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
-        return FAIL(error, ROCCV_BAD_INPUT, "it is a device, not an image");
+        return FAIL(error, ROCCV_BAD_INPUT, "it is a device, not a file or pipe");
 
     for (size_t asked = bytes->size; bytes->size == asked; asked += PIPE_CHUNK)
         if (!append(descriptor, PIPE_CHUNK, bytes, error))
@@ -58,6 +58,12 @@ bool load_file(const char *path, byte_buffer *bytes, roccv_error *error)
     bool loaded = append_all(descriptor, bytes, error);
     close(descriptor);
     return loaded;
+}
+
+bool load_standard_input(byte_buffer *bytes, roccv_error *error)
+{
+    bytes->size = 0;
+    return append_all(STDIN_FILENO, bytes, error);
 }
 
 bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,

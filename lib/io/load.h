@@ -6,6 +6,8 @@
 /* Replaces `bytes` with the whole of a file or pipe. */
 bool load_file(const char *path, byte_buffer *bytes, roccv_error *error);
 
+bool load_standard_input(byte_buffer *bytes, roccv_error *error);
+
 /* Appends `size` bytes of a file from `offset` on, or as many as it has. */
 bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,
                 roccv_error *error);

@@ -19,6 +19,30 @@ const char *path_extension(const char *path)
     return dot ? dot : base + strlen(base);
 }
 
+const char *path_suffixes(const char *path)
+{
+    return strchrnul(path_base(path), '.');
+}
+
+bool path_same_key(const char *a, const char *b)
+{
+    ptrdiff_t length = path_suffixes(a) - a;
+    return length == path_suffixes(b) - b && memcmp(a, b, (size_t)length) == 0;
+}
+
+const char *path_confined(const char *path)
+{
+    const char *tail = path;
+    for (const char *at = path; *at;) {
+        size_t length = strcspn(at, "/"), dots = strspn(at, ".");
+        const char *next = at + length + (at[length] == '/');
+        if (dots == length && (length == 2 || (length < 2 && at == tail)))
+            tail = next;
+        at = next;
+    }
+    return tail;
+}
+
 bool path_print(char *path, roccv_error *error, const char *format, ...)
 {
     va_list arguments;

@@ -11,6 +11,15 @@ const char *path_base(const char *path);
 /* The base name's last dot and what follows it, or the empty string at the end of `path`. */
 const char *path_extension(const char *path);
 
+/* The same from the base name's first dot. What comes before is the key of a WebDataset sample. */
+const char *path_suffixes(const char *path);
+
+bool path_same_key(const char *a, const char *b);
+
+/* The tail of `path` that cannot lead out of a folder: past any "..", and any leading "/" or "./".
+ */
+const char *path_confined(const char *path);
+
 /* Prints a path. One that is too long is ROCCV_BAD_INPUT. */
 __attribute__((format(printf, 3, 4))) bool path_print(char *path, roccv_error *error,
                                                       const char *format, ...);

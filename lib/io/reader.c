@@ -52,7 +52,8 @@ void reader_destroy(image_reader *reader)
 }
 
 /* Every kind of input becomes the bytes that define it. */
-static bool load_input(image_reader *reader, input_entry input, roccv_error *error)
+static bool load_input(image_reader *reader, const input_list *inputs, input_entry input,
+                       roccv_error *error)
 {
     reader->file.size = 0;
     switch (input.kind) {
@@ -60,6 +61,11 @@ static bool load_input(image_reader *reader, input_entry input, roccv_error *err
     case INPUT_SYNTH:
         return buffer_print(&reader->file, error, "%s\n%" PRIu32 " %" PRIu64, input.path, input.row,
                             reader->seed);
+    case INPUT_STDIN:
+        return buffer_append(&reader->file, inputs->standard_input.data,
+                             inputs->standard_input.size, error);
+    case INPUT_MEMBER:
+    case INPUT_FAULT: return inputs_load_member(inputs, input, &reader->file, error);
     default: return load_file(input.path, &reader->file, error);
     }
 }
@@ -144,7 +150,7 @@ bool reader_open(image_reader *reader, const input_list *inputs, size_t index, i
 {
     close_input(reader);
     input_entry input = inputs_at(inputs, index);
-    reader->is_loaded = load_input(reader, input, error);
+    reader->is_loaded = load_input(reader, inputs, input, error);
     if (!reader->is_loaded)
         return false;
     const image_codec *codec = input.kind == INPUT_SYNTH
@@ -155,7 +161,7 @@ bool reader_open(image_reader *reader, const input_list *inputs, size_t index, i
 
     if (reader->options.color == ROCCV_COLOR_INDEX)
         reader->image.palette_channels = 0;
-    if (input.row > 0) /* once is enough for a batch */
+    if (input.kind == INPUT_ROW && input.row > 0) /* once is enough for a batch */
         reader->image.warning = NULL;
     *info = describe(reader);
     return true;

@@ -1,0 +1,59 @@
+/* An input list while it is being filled, from arguments, folders, a list of files and tars. */
+#pragma once
+
+#include "lib/io/inputs.h"
+
+/* A file's name is the tail of its path, so it costs no more text. */
+typedef struct {
+    size_t path, name; /* offsets into the strings */
+    uint32_t row, place;
+    int32_t label;
+    uint8_t kind;
+    bool is_mention; /* `label` is as yet the number of a mention of its class */
+    bool is_foreign; /* it belongs to another shard */
+} input_record;
+
+typedef struct {
+    input_list *inputs;
+    const roccv_input_options *options;
+    size_t turn; /* how many inputs and tars have been dealt to the shards */
+    bool has_stdin, has_foreign_tar, has_skipped_tar;
+    byte_buffer mentions;
+    roccv_error *error;
+} gathering;
+
+static inline input_record *record_at(const input_list *inputs, size_t index)
+{
+    return (input_record *)inputs->records.data + index;
+}
+
+static inline const char *string_at(const input_list *inputs, size_t offset)
+{
+    return (const char *)inputs->strings.data + offset;
+}
+
+/* inputs.c */
+
+bool gather_string(gathering *g, const char *text);
+bool gather_record(gathering *g, input_record record);
+
+/* input_classes.c. Classes can be numbered only once all are known, so until then inputs point to
+ * mentions of their names. */
+
+/* Mentions the class that begins at an offset into the strings, and ends with a slash or NUL. */
+bool classes_mention(gathering *g, size_t name, int32_t *mention);
+
+/* Gives classes to the inputs from `first` on, which came from a list of files. */
+bool classes_of_listed(gathering *g, size_t first);
+
+bool classes_number(gathering *g);
+
+/* input_tar.c */
+
+bool names_a_tar(const char *path);
+
+/* Without `opens`, it only notes what the tar adds to the classes. */
+bool gather_tar(gathering *g, const char *path, bool opens);
+
+/* input_listed.c. Fills in the list's `listed`. */
+bool read_listed(gathering *g);
