@@ -20,7 +20,7 @@
 #include "kernels/taps.h"
 #include "kernels/tone.h"
 
-enum { MAX_WINDOW = 255, MAX_POINT_OPS = 16 };
+enum { MAX_WINDOW = 255, MAX_STENCIL = 31, MAX_POINT_OPS = 16 };
 
 typedef enum {
     /* The store alone. Any type. */
@@ -62,6 +62,12 @@ typedef enum {
      * for each quantisation step of luma, row by row, and then of chroma. A fourth channel is
      * copied. u8. */
     PRIMITIVE_JPEG,
+    /* What its stencil_kind says of a window that is placed as for PRIMITIVE_FILTER, and has sides
+     * of at most MAX_STENCIL. `constants` holds a float for each place, row by row. u8 or f32. */
+    PRIMITIVE_STENCIL,
+    /* dst(i, j) is warp_sample() of the whole of `src` at warp_locate(x + i, y + j). The window's
+     * side is 1 for the nearest pixel, 2 for linear and 4 for cubic. u8 or f32. */
+    PRIMITIVE_WARP,
     PRIMITIVE_COUNT
 } step_primitive;
 
@@ -75,6 +81,32 @@ typedef struct {
     int width, height;
     image_border border;
 } window_params;
+
+typedef enum {
+    STENCIL_SUM,        /* of the pixels, weighted */
+    STENCIL_SHARPEN,    /* the middle pixel, moved towards that sum by `factor` */
+    STENCIL_DERIVATIVE, /* the sum as f32, whatever the source */
+    STENCIL_MAGNITUDE,  /* the length of two sums, as f32; the second's weights follow */
+    STENCIL_BILATERAL   /* a mean; a weight is 2^(constant + factor * colour distance^2) */
+} stencil_kind;
+
+typedef struct {
+    stencil_kind kind;
+    float factor, white;
+} stencil_params;
+
+typedef enum {
+    WARP_AFFINE,
+    WARP_PERSPECTIVE,
+    WARP_MAP,         /* `other` holds an x and a y for each pixel of the whole result, as f32 */
+    WARP_RELATIVE_MAP /* the same, as offsets from that pixel */
+} warp_kind;
+
+typedef struct {
+    warp_kind kind;
+    /* By rows, from a pixel of the result, or its entry in the map, to a place in the source. */
+    double matrix[9];
+} warp_params;
 
 typedef struct {
     uint8_t primitive; /* a step_primitive */
@@ -91,7 +123,13 @@ typedef struct {
     const void *data;      /* an earlier step's counters */
     union {
         resample_params resample;
-        window_params window; /* 1x1 for PRIMITIVE_PAD */
+        struct {
+            window_params window; /* 1x1 for PRIMITIVE_PAD */
+            union {
+                stencil_params stencil;
+                warp_params warp;
+            };
+        };
         float luma_scale;
         combine_params combine;
         tone_params tone;
@@ -113,6 +151,18 @@ INLINE bool resample_is_fixed(const image_step *step)
     return step->src.shape.type == TYPE_U8 && !step->resample.float_sums;
 }
 
+INLINE bool stencil_gives_floats(int kind)
+{
+    return kind == STENCIL_DERIVATIVE || kind == STENCIL_MAGNITUDE;
+}
+
+/* The type of the pixels that a step hands to its store. */
+INLINE int step_made_type(const image_step *step)
+{
+    bool widens = step->primitive == PRIMITIVE_STENCIL && stencil_gives_floats(step->stencil.kind);
+    return widens ? (int)TYPE_F32 : step->src.shape.type;
+}
+
 INLINE bool primitive_reduces(int kind)
 {
     return kind == PRIMITIVE_LUMA_SUM || kind == PRIMITIVE_HISTOGRAM ||
@@ -121,7 +171,7 @@ INLINE bool primitive_reduces(int kind)
 
 INLINE bool primitive_has_window(int kind)
 {
-    return kind == PRIMITIVE_PAD || kind == PRIMITIVE_FILTER ||
+    return kind == PRIMITIVE_PAD || kind == PRIMITIVE_FILTER || kind == PRIMITIVE_STENCIL ||
            (kind >= PRIMITIVE_BOX && kind <= PRIMITIVE_DILATE);
 }
 

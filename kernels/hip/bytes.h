@@ -55,6 +55,17 @@ DEVICE uint32_t whole_to_low_byte(float whole)
     return float_bits(whole + 0x1p23f);
 }
 
+/* The other way. */
+DEVICE float exact_float(uint8_t byte)
+{
+    return bits_float(float_bits(0x1p23f) | byte) - 0x1p23f;
+}
+
+DEVICE float exact_float(float element)
+{
+    return element;
+}
+
 /* Of an address or a stride, from a whole number of chunks. */
 DEVICE int misalignment(uintptr_t bytes)
 {

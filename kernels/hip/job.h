@@ -64,6 +64,7 @@ void plan_histogram(gpu_job *job);
 void plan_tone_curves(gpu_job *job);
 void plan_tone_tiles(gpu_job *job);
 void plan_jpeg(gpu_job *job);
+void plan_warp(gpu_job *job);
 
 /* Fills `table`, a block to a job. */
 gpu_kernel table_kernel();

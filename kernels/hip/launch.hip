@@ -25,6 +25,7 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_TONE_CURVES: plan_tone_curves(job); return true;
     case PRIMITIVE_TONE_TILES: plan_tone_tiles(job); return true;
     case PRIMITIVE_JPEG: plan_jpeg(job); return true;
+    case PRIMITIVE_WARP: plan_warp(job); return true;
     default: return false;
     }
 }
@@ -111,8 +112,8 @@ static job_group *group_of(batch *b, const gpu_job *job)
 static void classify_ops(gpu_job *job)
 {
     const image_step &step = job->step;
-    bool all_u8 = step.src.shape.type == TYPE_U8;
-    job->bytewise = type_size(step.src.shape.type) == 1;
+    bool all_u8 = step_made_type(&step) == TYPE_U8;
+    job->bytewise = type_size(step_made_type(&step)) == 1;
     for (int i = 0; i < step.op_count; i++) {
         all_u8 &= step.ops[i].type == TYPE_U8;
         if (step.ops[i].code >= POINT_FIRST_MIXING) {

@@ -29,7 +29,7 @@ void ref_store(const image_step *step, int x, int y, ref_pixel pixel)
 {
     int channels = step->src.shape.channels;
     for (int c = 0; c < channels; c++)
-        pixel.channel[c] = round_to_type(pixel.channel[c], step->src.shape.type);
+        pixel.channel[c] = round_to_type(pixel.channel[c], step_made_type(step));
 
     for (int i = 0; i < step->op_count; i++) {
         const point_op *op = &step->ops[i];

@@ -13,7 +13,7 @@ ref_pixel ref_load(const image_view *view, int x, int y);
 float ref_load_element(const image_step *step, int x, int y, int channel);
 ref_pixel ref_load_bordered(const image_step *step, int x, int y);
 
-/* `pixel` is rounded to the source's type on the way in. */
+/* `pixel` is rounded to step_made_type() on the way in. */
 void ref_store(const image_step *step, int x, int y, ref_pixel pixel);
 
 void ref_point(const image_step *step, void *workspace);
@@ -24,6 +24,8 @@ void ref_luma_sum(const image_step *step, void *workspace);
 void ref_histogram(const image_step *step, void *workspace);
 void ref_tone_curves(const image_step *step, void *workspace);
 void ref_tone_tiles(const image_step *step, void *workspace);
+void ref_stencil(const image_step *step, void *workspace);
+void ref_warp(const image_step *step, void *workspace);
 
 size_t ref_resample_workspace(const image_step *step);
 void ref_resample(const image_step *step, void *workspace);

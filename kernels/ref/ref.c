@@ -21,6 +21,8 @@ static const struct {
     [PRIMITIVE_TONE_CURVES] = {ref_tone_curves, NULL},
     [PRIMITIVE_TONE_TILES] = {ref_tone_tiles, NULL},
     [PRIMITIVE_JPEG] = {ref_jpeg, ref_jpeg_workspace},
+    [PRIMITIVE_STENCIL] = {ref_stencil, NULL},
+    [PRIMITIVE_WARP] = {ref_warp, NULL},
 };
 
 size_t ref_workspace_bytes(const image_step *step)

@@ -72,7 +72,9 @@ static bool print_steps(explanation *e)
                                                             [PRIMITIVE_HISTOGRAM] = "histogram",
                                                             [PRIMITIVE_TONE_CURVES] = "curves",
                                                             [PRIMITIVE_TONE_TILES] = "tile blend",
-                                                            [PRIMITIVE_JPEG] = "jpeg"};
+                                                            [PRIMITIVE_JPEG] = "jpeg",
+                                                            [PRIMITIVE_STENCIL] = "stencil",
+                                                            [PRIMITIVE_WARP] = "warp"};
     if (!buffer_print(&e->text, e->error,
                       "\nSteps, each one pass over memory (stages joined by + are fused):\n"))
         return false;

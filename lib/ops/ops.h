@@ -12,6 +12,7 @@ extern const stage_def stage_linear, stage_equalize, stage_clahe;
 extern const stage_def stage_gauss, stage_blur, stage_median, stage_adaptive;
 extern const stage_def stage_erode, stage_dilate, stage_open, stage_close;
 extern const stage_def stage_gradient, stage_tophat, stage_blackhat;
+extern const stage_def stage_rotate, stage_affine, stage_perspective;
 extern const stage_def stage_jpeg;
 extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
 

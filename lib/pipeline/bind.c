@@ -118,7 +118,7 @@ static image_step plane_step(image_step step, int channel)
     if (step.primitive == PRIMITIVE_COMBINE)
         step.other = view_plane(step.other, channel);
     step.first_channel = (uint8_t)channel;
-    if (primitive_has_window(step.primitive))
+    if (primitive_has_window(step.primitive) || step.primitive == PRIMITIVE_WARP)
         step.window.border.value[0] = step.window.border.value[channel];
     return step;
 }

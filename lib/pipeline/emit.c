@@ -1,6 +1,7 @@
 /* Adding nodes to a plan. */
 #include <inttypes.h>
 
+#include "kernels/warp.h"
 #include "lib/pipeline/lower.h"
 
 static void *extend(image_plan *plan, byte_buffer *pool, size_t bytes)
@@ -171,6 +172,31 @@ void emit_filter(image_plan *plan, window_params window, const float *across, co
     memcpy(weights + window.width, down, window.height * sizeof(float));
     emit_window_at(plan, PRIMITIVE_FILTER, window, window.width / 2, window.height / 2, weights,
                    (window.width + window.height) * sizeof(float));
+}
+
+void emit_stencil(image_plan *plan, window_params window, stencil_params stencil,
+                  const float *constants)
+{
+    size_t count = (size_t)window.width * window.height << (stencil.kind == STENCIL_MAGNITUDE);
+    emit_window_at(plan, PRIMITIVE_STENCIL, window, window.width / 2, window.height / 2, constants,
+                   count * sizeof(float));
+    if (!plan->failed) {
+        plan_node *node = plan_node_at(plan, plan->current.node);
+        node->step.stencil = stencil;
+        if (stencil_gives_floats(stencil.kind))
+            node->shape.type = TYPE_F32;
+    }
+}
+
+void emit_warp(image_plan *plan, const warp_transform *transform, window_params window)
+{
+    image_shape shape = shape_resized(plan_shape(plan), transform->width, transform->height);
+    plan_node *node = add_node(plan, PRIMITIVE_WARP, shape);
+    if (node) {
+        node->step.window = window;
+        node->step.warp.kind = warp_kind_of(transform->backward, shape);
+        memcpy(node->step.warp.matrix, transform->backward, sizeof transform->backward);
+    }
 }
 
 void emit_combine(image_plan *plan, plan_value other, combine_params combination)

@@ -62,6 +62,20 @@ void emit_window_at(image_plan *plan, step_primitive primitive, window_params wi
                     int anchor_y, const void *constants, size_t bytes);
 void emit_filter(image_plan *plan, window_params window, const float *across, const float *down);
 
+/* `constants` has a float for each place in the window, or two windows of them for a magnitude. */
+void emit_stencil(image_plan *plan, window_params window, stencil_params stencil,
+                  const float *constants);
+
+/* Matrices by rows, between places in which pixel (0, 0) is centred on the origin. */
+typedef struct {
+    double forward[9];  /* from the image to the result */
+    double backward[9]; /* its inverse */
+    int width, height;  /* of the result */
+} warp_transform;
+
+/* The window's side is 1 for the nearest pixel, 2 for linear and 4 for cubic. */
+void emit_warp(image_plan *plan, const warp_transform *transform, window_params window);
+
 /* `other` has the current image's shape. */
 void emit_combine(image_plan *plan, plan_value other, combine_params combination);
 

@@ -188,6 +188,35 @@ FILTERS = [
     ),
 ]
 
+SHEAR = (0.9, 0.2, 10, -0.1, 1.1, 5)
+TILT = (0.9, 0.1, 10, -0.05, 1.1, 5, -0.00007, 0.00011, 1)
+
+
+def rotate(degrees, arguments="", large=False, **options):
+    return Case(f"rotate={degrees}{arguments}", CV, ref.rotate(degrees, **options), 1, large=large)
+
+
+def warp(matrix, arguments="", large=False, share=0, **options):
+    stage = "affine" if len(matrix) == 6 else "perspective"
+    pipeline = f"{stage}={':'.join(map(str, matrix))}{arguments}"
+    return Case(pipeline, CV, ref.warp(matrix, **options), 1, share=share, large=large)
+
+
+WARPS = [
+    rotate(30, large=True),
+    rotate(90),
+    rotate(-17.5, ",filter=cubic,border=reflect101", filter="cubic", border="reflect101"),
+    rotate(200, ",center=20:7.5,shift=3:-2,value=1", center=(20, 7.5), shift=(3, -2), value=1),
+    rotate(41, ",expand=1,filter=nearest", expand=True, filter="nearest"),
+    *(warp(SHEAR, f",border={name}", border=name) for name in ref.BORDERS),
+    warp((5, 1, 0, -2, 7, 3), ",size=70x200,inverse=1", size=(70, 200), inverse=True),
+    warp((3, 0, -4, 0, 2.5, 1), ",filter=cubic,value=1", filter="cubic", value=1),
+    # A position that is halfway between two 32nds may be rounded to either.
+    warp(TILT, large=True, share=1e-5),
+    warp(TILT, ",filter=nearest,border=reflect", share=1e-5, filter="nearest", border="reflect"),
+    warp(TILT, ",filter=cubic,size=301x99", filter="cubic", size=(301, 99)),
+]
+
 MORPHOLOGY = [
     morphology("erode=3", cv2.MORPH_ERODE, (3, 3), large=True),
     morphology("erode=9x6,shape=ellipse", cv2.MORPH_ERODE, (9, 6), shape=cv2.MORPH_ELLIPSE),
@@ -218,4 +247,4 @@ MORPHOLOGY = [
     ),
 ]
 
-CASES = GEOMETRY + COLOR + FILTERS + MORPHOLOGY
+CASES = GEOMETRY + WARPS + COLOR + FILTERS + MORPHOLOGY

@@ -16,6 +16,7 @@ BORDERS = {
     "reflect101": cv2.BORDER_REFLECT_101,
     "wrap": cv2.BORDER_WRAP,
 }
+FILTERS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}
 IMAGENET = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 
 
@@ -59,6 +60,28 @@ def padded(function, radius, border, value=0):
     """Pad, filter, crop: for a border or a window that the reference itself refuses."""
     inside = slice(radius, -radius)
     return lambda image: function(pad(*[radius] * 4, border, value)(image))[inside, inside]
+
+
+def sampling(border="constant", value=0):
+    return {"borderMode": BORDERS[border], "borderValue": [value] * 4}
+
+
+def warp(matrix, size=None, inverse=False, filter="linear", **border):
+    matrix = np.reshape(matrix, (-1, 3)).astype("f8")
+    function = cv2.warpAffine if len(matrix) == 2 else cv2.warpPerspective
+    options = {"flags": FILTERS[filter] | inverse * cv2.WARP_INVERSE_MAP, **sampling(**border)}
+    return lambda image: opencv(function, matrix, size or image.shape[1::-1], **options)(image)
+
+
+def rotate(degrees, center=None, shift=(0, 0), expand=False, **options):
+    def apply(image):
+        size = np.array(image.shape[1::-1])
+        matrix = cv2.getRotationMatrix2D(center or tuple((size - 1) / 2), degrees, 1)
+        box = np.ceil(np.abs(matrix[:, :2]) @ size).astype(int) if expand else size
+        matrix[:, 2] += (box - size) / 2 + shift
+        return warp(matrix, box.tolist(), **options)(image)
+
+    return apply
 
 
 def gauss(width, height, sigma=None, border="reflect101", value=0):

@@ -1,0 +1,255 @@
+/* Warping. A block guesses from its corners which part of the source it needs, and loads that. Any
+ * pixel that proves the guess wrong, or touches the border, is sampled from the image itself. */
+#include "kernels/warp.h"
+
+#include "kernels/hip/load.h"
+#include "kernels/hip/store.h"
+
+enum {
+    FOOTPRINT_BYTES = 20 << 10, /* holds what the largest tile of RGB covers at any angle */
+    WIDEST_TILE = 64,
+    TALLEST_TILE = 32,
+    MAP_MARGIN = 2 /* pixels by which a map may bulge between the corners */
+};
+
+/* The source pixels around the corners of `rect` of the result, inside the image or not. */
+INLINE image_rect footprint(const image_step &step, image_rect rect, int taps)
+{
+    warp_position low = {INT32_MAX, INT32_MAX}, high = {INT32_MIN, INT32_MIN};
+    for (int corner = 0; corner < 4; corner++) {
+        warp_position at = warp_locate(&step, step.x + rect.x + corner % 2 * (rect.width - 1),
+                                       step.y + rect.y + corner / 2 * (rect.height - 1), taps);
+        low = {imin(low.x, at.x), imin(low.y, at.y)};
+        high = {imax(high.x, at.x), imax(high.y, at.y)};
+    }
+    int margin = step.warp.kind >= WARP_MAP ? MAP_MARGIN : 0;
+    int x = warp_first(low.x, taps) - margin, y = warp_first(low.y, taps) - margin;
+    return {x, y, warp_first(high.x, taps) + taps + margin - x,
+            warp_first(high.y, taps) + taps + margin - y};
+}
+
+struct loaded_source {
+    pixel_tile tile;
+    int x, y;               /* where it begins in the image */
+    unsigned columns, rows; /* of the places at which a whole window begins; 0 for none */
+};
+
+/* As much of the footprint as is inside the image, and fits. */
+DEVICE loaded_source load_footprint(uint8_t *memory, const image_step &step, image_rect rect,
+                                    int taps)
+{
+    const image_shape &shape = step.src.shape;
+    image_rect wanted = footprint(step, rect, taps);
+    int x = iclamp(wanted.x, 0, shape.width), y = iclamp(wanted.y, 0, shape.height);
+    int width = iclamp(wanted.x + wanted.width, 0, shape.width) - x;
+    int height = imin(iclamp(wanted.y + wanted.height, 0, shape.height) - y,
+                      FOOTPRINT_BYTES / loaded_row_bytes(width, shape));
+    if (width < taps || height < taps)
+        return {{memory, 0, 0, 0, 0}, 0, 0, 0, 0};
+    return {load_tile(memory, step.src, {x, y, width, height}), x, y, (unsigned)(width - taps + 1),
+            (unsigned)(height - taps + 1)};
+}
+
+/* Returns whether the window is loaded. Its `first` pixel is safe to read from even if not. */
+DEVICE bool find_window(const loaded_source &source, warp_position position, int taps,
+                        int pixel_bytes, const uint8_t **first)
+{
+    unsigned x = warp_first(position.x, taps) - source.x;
+    unsigned y = warp_first(position.y, taps) - source.y;
+    bool loaded = x < source.columns && y < source.rows;
+    *first = source.tile.data + (loaded ? y * source.tile.row_stride + x * pixel_bytes : 0);
+    return loaded;
+}
+
+template <typename T, int TAPS>
+DEVICE void sample_image(T *pixel, const image_step &step, warp_position position)
+{
+#pragma unroll 1
+    for (int c = 0; c < step.src.shape.channels; c++)
+        pixel[c] = (T)warp_sample(&step.src, &step.window.border, position, c, TAPS,
+                                  sizeof(T) == 1 ? TYPE_U8 : TYPE_F32);
+}
+
+/* In integers: two products for each row and channel. */
+template <int CHANNELS>
+DEVICE void sample_linear(uint32_t *pixel, const uint8_t *first, int stride, warp_position position)
+{
+    uint32_t right = position.x & (PHASES - 1), lower = position.y & (PHASES - 1);
+    uint32_t across = right * 0xffff + PHASES; /* the left weight, and above it the right */
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++)
+        pixel[c] = PHASES * PHASES / 2;
+#pragma unroll
+    for (int y = 0; y < WARP_LINEAR; y++) {
+        uint32_t words[2] = {}, weights = across * (y ? lower : PHASES - lower);
+        read_words<(CHANNELS + 1) / 2>(words, first + y * stride);
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c += 2) {
+            uint32_t pairs =
+                __byte_perm(words[0], words[1], 0x1100 + 0x1010 * CHANNELS + 0x1111 * c);
+            pixel[c] = add_products<false>(pixel[c], weights, pairs);
+            if (c + 1 < CHANNELS)
+                pixel[c + 1] = add_products<true>(pixel[c + 1], weights, pairs);
+        }
+    }
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++)
+        pixel[c] >>= 2 * PHASE_BITS;
+}
+
+/* A thread keeps to one column of groups. `locate(i, y)` places pixel i of its group in row y. */
+template <int CHANNELS, typename Locate>
+DEVICE void warp_groups(const image_step &step, const loaded_source &source, const pixel_tile &to,
+                        int index, image_rect rect, Locate locate)
+{
+    constexpr int COLUMNS = WIDEST_TILE / GROUP_PIXELS;
+#pragma unroll 1
+    for (int y = (int)threadIdx.x / COLUMNS; y < rect.height; y += BLOCK_THREADS / COLUMNS) {
+        pixel_group group;
+        int missing = 0;
+#pragma unroll
+        for (int i = 0; i < GROUP_PIXELS; i++) {
+            warp_position position = locate(i, rect.y + y);
+            const uint8_t *first;
+            missing |= !find_window(source, position, WARP_LINEAR, CHANNELS, &first) << i;
+            sample_linear<CHANNELS>(group.at[i], first, source.tile.row_stride, position);
+        }
+        write_group<CHANNELS, 1>(to, index, y, group);
+
+#pragma unroll 1
+        for (int x = index * GROUP_PIXELS; missing && x < rect.width; x++, missing >>= 1)
+            if (missing & 1)
+                sample_image<uint8_t, WARP_LINEAR>(
+                    tile_row(to, y) + x * CHANNELS, step,
+                    warp_locate(&step, rect.x + x, rect.y + y, WARP_LINEAR));
+    }
+}
+
+/* `rect` is in the whole result. */
+template <int CHANNELS>
+DEVICE void warp_linear_bytes(const image_step &step, const loaded_source &source,
+                              const pixel_tile &to, image_rect rect)
+{
+    int index = (int)threadIdx.x % (WIDEST_TILE / GROUP_PIXELS), x = rect.x + index * GROUP_PIXELS;
+    int last = rect.x + rect.width - 1;
+    if (x > last)
+        return;
+    const warp_params warp = step.warp;
+    if (warp.kind == WARP_AFFINE) {
+        warp_position columns[GROUP_PIXELS];
+#pragma unroll
+        for (int i = 0; i < GROUP_PIXELS; i++)
+            columns[i] = affine_column_terms(warp.matrix, imin(x + i, last));
+        warp_groups<CHANNELS>(step, source, to, index, rect, [&](int i, int y) {
+            return affine_position(columns[i], affine_row_terms(warp.matrix, y, WARP_LINEAR),
+                                   WARP_LINEAR);
+        });
+    } else if (warp.kind == WARP_PERSPECTIVE) {
+        warp_groups<CHANNELS>(step, source, to, index, rect, [&](int i, int y) {
+            return perspective_position(warp.matrix, x + i, y, WARP_LINEAR);
+        });
+    } else {
+        const image_view map = step.other;
+        warp_groups<CHANNELS>(step, source, to, index, rect, [&](int i, int y) {
+            return map_position(&warp, in_global(map_entry(&map, imin(x + i, last), y)), x + i, y,
+                                WARP_LINEAR);
+        });
+    }
+}
+
+template <typename T, int TAPS>
+DEVICE void warp_pixels(const image_step &step, const loaded_source &source, const pixel_tile &to,
+                        image_rect rect)
+{
+    int channels = step.src.shape.channels;
+    for_each_cell(rect.width, rect.height, [&](int x, int y) {
+        warp_position position = warp_locate(&step, rect.x + x, rect.y + y, TAPS);
+        T *pixel = tile_row<T>(to, y) + x * channels;
+        const uint8_t *first;
+        if (!find_window(source, position, TAPS, channels * (int)sizeof(T), &first)) {
+            sample_image<T, TAPS>(pixel, step, position);
+            return;
+        }
+#pragma unroll 1
+        for (int c = 0; c < channels; c++) {
+            float sum = 0;
+#pragma unroll
+            for (int j = 0; j < TAPS; j++) {
+                const T *row = (const T *)(first + j * source.tile.row_stride) + c;
+                float across = 0;
+#pragma unroll
+                for (int i = 0; i < TAPS; i++)
+                    across = fmaf(warp_weight(position.x, i, TAPS), exact_float(row[i * channels]),
+                                  across);
+                sum = fmaf(warp_weight(position.y, j, TAPS), across, sum);
+            }
+            pixel[c] = TAPS == WARP_NEAREST
+                           ? ((const T *)first)[c]
+                           : (T)warp_round(sum, TAPS, sizeof(T) == 1 ? TYPE_U8 : TYPE_F32);
+        }
+    });
+}
+
+/* Linear sampling of bytes has a kernel for each number of CHANNELS, and the rest share two. */
+template <typename T, int CHANNELS> KERNEL void warp_tile(job_list list)
+{
+    __shared__ tile_memory<FOOTPRINT_BYTES> memory;
+    __shared__ tile_memory<> result;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    int taps = CHANNELS == ANY_CHANNELS ? step.window.width : (int)WARP_LINEAR;
+    loaded_source source = load_footprint(memory.bytes, step, rect, taps);
+    pixel_tile to =
+        interleaved_tile(result.bytes, rect.width, rect.height, shape_pixel_bytes(step.src.shape));
+    image_rect place = rect_moved(rect, step.x, step.y);
+    await_tile();
+
+    if constexpr (CHANNELS != ANY_CHANNELS)
+        warp_linear_bytes<CHANNELS>(step, source, to, place);
+    else if (taps == WARP_NEAREST)
+        warp_pixels<T, WARP_NEAREST>(step, source, to, place);
+    else if (taps == WARP_CUBIC)
+        warp_pixels<T, WARP_CUBIC>(step, source, to, place);
+    else if constexpr (sizeof(T) > 1)
+        warp_pixels<T, WARP_LINEAR>(step, source, to, place);
+    store_tile<T, CHANNELS>(job, rect, to, memory.bytes);
+}
+
+/* Judged in the middle of the result. A map is on the device, and taken to keep the scale. */
+static bool tile_fits(const image_step &step, int width, int height)
+{
+    const image_shape &shape = step.src.shape;
+    image_rect middle = {(step.dst.shape.width - width) / 2, (step.dst.shape.height - height) / 2,
+                         width, height};
+    image_rect needed = {0, 0, width + height / 2, height + width / 2};
+    if (step.warp.kind < WARP_MAP)
+        needed = footprint(step, middle, step.window.width);
+    int row_bytes = loaded_row_bytes(imin(needed.width, shape.width), shape);
+    return imin(needed.height, shape.height) <= FOOTPRINT_BYTES / row_bytes &&
+           height * tile_row_bytes(width, shape) <= TILE_BYTES;
+}
+
+void plan_warp(gpu_job *job)
+{
+    const image_step &step = job->step;
+    if (step.src.shape.type != TYPE_U8)
+        job->kernel = warp_tile<float, ANY_CHANNELS>;
+    else if (step.window.width != WARP_LINEAR)
+        job->kernel = warp_tile<uint8_t, ANY_CHANNELS>;
+    else
+        job->kernel = by_channels(step.src.shape.channels, warp_tile<uint8_t, 1>,
+                                  warp_tile<uint8_t, 3>, warp_tile<uint8_t, 4>);
+
+    /* Where even a small tile covers too much, most of what it could load would go unused. */
+    int width = imin(step.dst.shape.width, WIDEST_TILE);
+    int height = imin(step.dst.shape.height, TALLEST_TILE);
+    while (width * height > BLOCK_THREADS && !tile_fits(step, width, height)) {
+        if (width > 2 * height || (width > height && step.src.shape.type != TYPE_U8))
+            width = (int)align_up(width / 2, GROUP_PIXELS);
+        else
+            height /= 2;
+    }
+    job->tile_width = width;
+    job->tile_height = height;
+}

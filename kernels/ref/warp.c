@@ -1,0 +1,19 @@
+/* Warping, an element at a time. */
+#include "kernels/warp.h"
+
+#include "kernels/ref/primitives.h"
+
+void ref_warp(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    int taps = step->window.width;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x++) {
+            warp_position position = warp_locate(step, step->x + x, step->y + y, taps);
+            ref_pixel pixel = {{0}};
+            for (int c = 0; c < step->src.shape.channels; c++)
+                pixel.channel[c] = warp_sample(&step->src, &step->window.border, position, c, taps,
+                                               step->src.shape.type);
+            ref_store(step, x, y, pixel);
+        }
+}
