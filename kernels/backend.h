@@ -4,7 +4,7 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 4 };
+enum { GPU_BACKEND_VERSION = 5 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 

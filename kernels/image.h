@@ -103,6 +103,20 @@ INLINE image_rect rect_union(image_rect a, image_rect b)
     return both;
 }
 
+/* What the two have in common. Its width or height is 0 if that is nothing. */
+INLINE image_rect rect_overlap(image_rect a, image_rect b)
+{
+    int x = imax(a.x, b.x), y = imax(a.y, b.y);
+    image_rect shared = {x, y, imax(imin(a.x + a.width, b.x + b.width) - x, 0),
+                         imax(imin(a.y + a.height, b.y + b.height) - y, 0)};
+    return shared;
+}
+
+INLINE bool rect_is_empty(image_rect rect)
+{
+    return rect.width <= 0 || rect.height <= 0;
+}
+
 /* The image in C order, with no gaps: shape_bytes() bytes at `data`. */
 INLINE image_view view_packed(void *data, image_shape shape)
 {

@@ -15,6 +15,7 @@
 #include "kernels/border.h"
 #include "kernels/combine.h"
 #include "kernels/jpeg.h"
+#include "kernels/overlay.h"
 #include "kernels/point.h"
 #include "kernels/rank.h"
 #include "kernels/taps.h"
@@ -50,6 +51,10 @@ typedef enum {
     PRIMITIVE_DILATE,
     /* combine() of `src` and `other`, which have the shape of `dst`. u8 or f32. */
     PRIMITIVE_COMBINE,
+    /* `src` under each overlay_patch of `constants` in turn, by overlay_pixel(). `src` and `dst`
+     * both begin at pixel (x, y) of the whole result. `other` is zeroed, or is the image that fills
+     * the one patch. u8 or f32. */
+    PRIMITIVE_OVERLAY,
     /* Adds to the uint32_t histograms of the tiles, at `counters`. `src` is as wide as the grid,
      * and begins at its row y. u8; no `dst`. */
     PRIMITIVE_HISTOGRAM,
@@ -132,6 +137,7 @@ typedef struct {
         };
         float luma_scale;
         combine_params combine;
+        overlay_params overlay;
         tone_params tone;
         jpeg_params jpeg;
     };
@@ -178,7 +184,8 @@ INLINE bool primitive_has_window(int kind)
 /* Each pixel of the result needs only the pixel of the source at the same place. */
 INLINE bool primitive_is_pointwise(int kind)
 {
-    return kind == PRIMITIVE_POINT || kind == PRIMITIVE_COMBINE || kind == PRIMITIVE_TONE_TILES;
+    return kind == PRIMITIVE_POINT || kind == PRIMITIVE_COMBINE || kind == PRIMITIVE_OVERLAY ||
+           kind == PRIMITIVE_TONE_TILES;
 }
 
 /* A plain store has no operations, and changes neither direction nor type nor layout. */

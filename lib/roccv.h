@@ -34,7 +34,8 @@ roccv_shape_name roccv_shape_text(image_shape shape);
 /** A parsed pipeline. It never changes, so threads may share it. */
 typedef struct roccv_pipeline roccv_pipeline;
 
-/** A mistake's message has the cause, the line and a caret. */
+/** A mistake's message has the cause, the line and a caret. A file that an argument names is read
+ * now, unless its path depends on the input. */
 roccv_pipeline *roccv_pipeline_parse(const char *text, roccv_error *error);
 
 /** The pipeline in its usual spelling, with presets and files expanded. */

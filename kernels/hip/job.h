@@ -60,6 +60,7 @@ void plan_box(gpu_job *job);
 void plan_median(gpu_job *job);
 void plan_extreme(gpu_job *job);
 void plan_combine(gpu_job *job);
+void plan_overlay(gpu_job *job);
 void plan_histogram(gpu_job *job);
 void plan_tone_curves(gpu_job *job);
 void plan_tone_tiles(gpu_job *job);

@@ -21,6 +21,7 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_ERODE:
     case PRIMITIVE_DILATE: plan_extreme(job); return true;
     case PRIMITIVE_COMBINE: plan_combine(job); return true;
+    case PRIMITIVE_OVERLAY: plan_overlay(job); return true;
     case PRIMITIVE_HISTOGRAM: plan_histogram(job); return true;
     case PRIMITIVE_TONE_CURVES: plan_tone_curves(job); return true;
     case PRIMITIVE_TONE_TILES: plan_tone_tiles(job); return true;

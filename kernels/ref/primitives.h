@@ -20,6 +20,7 @@ void ref_point(const image_step *step, void *workspace);
 void ref_transpose(const image_step *step, void *workspace);
 void ref_pad(const image_step *step, void *workspace);
 void ref_combine(const image_step *step, void *workspace);
+void ref_overlay(const image_step *step, void *workspace);
 void ref_luma_sum(const image_step *step, void *workspace);
 void ref_histogram(const image_step *step, void *workspace);
 void ref_tone_curves(const image_step *step, void *workspace);

@@ -17,6 +17,7 @@ static const struct {
     [PRIMITIVE_ERODE] = {ref_window, ref_window_workspace},
     [PRIMITIVE_DILATE] = {ref_window, ref_window_workspace},
     [PRIMITIVE_COMBINE] = {ref_combine, NULL},
+    [PRIMITIVE_OVERLAY] = {ref_overlay, NULL},
     [PRIMITIVE_HISTOGRAM] = {ref_histogram, NULL},
     [PRIMITIVE_TONE_CURVES] = {ref_tone_curves, NULL},
     [PRIMITIVE_TONE_TILES] = {ref_tone_tiles, NULL},

@@ -8,6 +8,7 @@
 typedef struct {
     image_plan plan;
     plan_options options;
+    side_files files;
     const char *name;
     image_info info;
     uint64_t key;
@@ -69,6 +70,7 @@ static bool print_steps(explanation *e)
                                                             [PRIMITIVE_ERODE] = "erode",
                                                             [PRIMITIVE_DILATE] = "dilate",
                                                             [PRIMITIVE_COMBINE] = "combine",
+                                                            [PRIMITIVE_OVERLAY] = "overlay",
                                                             [PRIMITIVE_HISTOGRAM] = "histogram",
                                                             [PRIMITIVE_TONE_CURVES] = "curves",
                                                             [PRIMITIVE_TONE_TILES] = "tile blend",
@@ -85,9 +87,9 @@ static bool print_steps(explanation *e)
         name_stage_group(stages, sizeof stages, e->options.pipeline, node->first_stage,
                          node->last_stage);
         image_shape computed = shape_resized(node->shape, node->region.width, node->region.height);
-        if (!node->fused_into && !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
-                                               primitives[node->step.primitive],
-                                               roccv_shape_text(computed).text, stages))
+        if (node_is_step(node) && !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
+                                                primitives[node->step.primitive],
+                                                roccv_shape_text(computed).text, stages))
             return false;
     }
     return true;
@@ -98,6 +100,8 @@ static bool explain_first(explanation *e, const job_state *job, image_reader *re
     input_entry first = inputs_at(&job->inputs, 0);
     e->options = job->planning;
     e->options.replay = true;
+    e->options.files = &e->files;
+    e->files.input = first;
     e->name = first.name;
     e->key = plan_key(job->request->seed, e->name, 0);
     bool opened = reader_open(reader, &job->inputs, 0, &e->info, e->error);
@@ -120,6 +124,7 @@ char *roccv_explain(const roccv_job *request, roccv_error *error)
     if (reader && !explain_first(&e, &job, reader))
         buffer_free(&e.text);
     plan_free(&e.plan);
+    side_files_free(&e.files);
     reader_destroy(reader);
     job_close(&job);
     return (char *)e.text.data;

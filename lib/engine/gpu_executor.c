@@ -40,7 +40,9 @@ void gpu_executor_close(gpu_executor *executor)
         executor->gpu->backend->close_queue(executor->queue);
     gpu_buffer_free(executor->gpu, &executor->scratch);
     gpu_buffer_free(executor->gpu, &executor->output);
+    gpu_buffer_free(executor->gpu, &executor->sides);
     buffer_free(&executor->steps);
+    buffer_free(&executor->resident);
 }
 
 bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
@@ -48,6 +50,61 @@ bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, cons
 {
     return gpu_check(executor->gpu->backend->transfer(executor->queue, direction, to, from, bytes),
                      error);
+}
+
+typedef struct {
+    uint64_t serial;
+    const side_image *image; /* good until the launch that listed it returns */
+    size_t offset;
+} resident_side;
+
+static const resident_side *find_resident(const gpu_executor *executor, const side_image *image)
+{
+    const resident_side *sides = (const resident_side *)executor->resident.data;
+    for (size_t i = 0; i < executor->resident.size / sizeof *sides; i++)
+        if (sides[i].serial == image->serial)
+            return &sides[i];
+    return NULL;
+}
+
+/* Points the plans at the copies on the device, and returns whether every side image has one. */
+static bool use_resident_sides(const gpu_executor *executor, const gpu_item *items, size_t count)
+{
+    for (const gpu_item *item = items; item < items + count; item++)
+        for (int i = 1; item->plan->side_count > 0 && i < item->plan->node_count; i++) {
+            plan_node *node = plan_node_at(item->plan, i);
+            if (!node->side)
+                continue;
+            const resident_side *resident = find_resident(executor, node->side);
+            if (!resident)
+                return false;
+            node->side_pixels = executor->sides.data + resident->offset;
+        }
+    return true;
+}
+
+static bool upload_sides(gpu_executor *executor, const gpu_item *items, size_t count,
+                         roccv_error *error)
+{
+    size_t bytes = executor->resident.size = 0;
+    for (const gpu_item *item = items; item < items + count; item++)
+        for (int i = 1; i < item->plan->node_count; i++) {
+            const side_image *image = plan_node_at(item->plan, i)->side;
+            if (!image || find_resident(executor, image))
+                continue;
+            resident_side side = {image->serial, image, bytes};
+            if (!buffer_append(&executor->resident, &side, sizeof side, error))
+                return false;
+            bytes += align_up(image->memory.size, PLAN_ALIGNMENT);
+        }
+
+    bool ok = gpu_buffer_reserve(executor->gpu, &executor->sides, bytes, error);
+    const resident_side *sides = (const resident_side *)executor->resident.data;
+    for (size_t i = 0; ok && i < executor->resident.size / sizeof *sides; i++)
+        ok = gpu_transfer(executor, GPU_UPLOAD, executor->sides.data + sides[i].offset,
+                          sides[i].image->memory.data, sides[i].image->memory.size, error);
+    executor->resident.size = ok ? executor->resident.size : 0;
+    return ok && use_resident_sides(executor, items, count);
 }
 
 bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error)
@@ -65,7 +122,9 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     const gpu_device *gpu = executor->gpu;
     if (!gpu_buffer_reserve(gpu, &executor->scratch, counter_bytes + scratch_bytes, error) ||
         !gpu_buffer_reserve(gpu, &executor->output, executor->output_bytes, error) ||
-        !buffer_allocate(&executor->steps, step_count * sizeof(image_step), error))
+        !buffer_allocate(&executor->steps, step_count * sizeof(image_step), error) ||
+        !(use_resident_sides(executor, items, count) ||
+          upload_sides(executor, items, count, error)))
         return false;
 
     /* The counters of the whole batch lie together, to be zeroed at once. */

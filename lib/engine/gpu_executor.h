@@ -30,6 +30,8 @@ typedef struct {
     gpu_buffer scratch, output;
     size_t output_bytes; /* of the last launch */
     byte_buffer steps;
+    gpu_buffer sides;     /* side images, which stay for as long as batches need no others */
+    byte_buffer resident; /* which they are, and where */
 } gpu_executor;
 
 /* With `times`, the device's clock times each transfer and stage. Close it even if this fails. */

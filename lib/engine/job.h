@@ -35,6 +35,7 @@ struct job_task {
     int first_copy, draw_count;
     image_info info;
     plan_options planning;
+    side_files files;
     bool has_input_hash;
     content_hash input_hash;
     image_rect wanted, covered; /* by the draws, and by the decoder to give that */
@@ -51,6 +52,7 @@ typedef struct {
     roccv_decode_options decode; /* resolved */
     plan_options planning;
     image_shape largest[MAX_STAGES]; /* see plan_options */
+    char manifest_folder[PATH_MAX];
     int copies, draws_per_task;
     bool hashes;       /* someone wants them */
     bool reads_pixels; /* someone wants the results at all */

@@ -181,6 +181,7 @@ static batch_load load_with(batch_load load, const job_task *task)
 {
     load.decoded += task_is_live(task) ? task_decoded_bytes(task) : 0;
     load.draws += task->draw_count;
+    load.scratch += task->files.bytes;
     for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
         if (draw->error.status == ROCCV_OK) {
             load.scratch += draw->plan.scratch_bytes;

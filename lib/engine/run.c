@@ -53,14 +53,19 @@ static bool open_files(job_state *job, roccv_error *error)
     job->sink = sink_open(&request->output, &job->inputs, &traits, error);
     if (!job->sink || !request->output.manifest)
         return job->sink != NULL;
-    manifest_header header = {roccv_pipeline_text(request->pipeline),
+    byte_buffer pipeline = {0};
+    job->planning.replay_folder = job->manifest_folder;
+    bool printed = manifest_folder(request->output.manifest, job->manifest_folder, error) &&
+                   pipeline_print(&pipeline, request->pipeline, job->manifest_folder, error);
+    manifest_header header = {(const char *)pipeline.data,
                               request->seed,
                               job->copies,
                               &request->inputs,
                               &job->decode,
                               request->output.path,
                               job->inputs.count * (size_t)job->copies};
-    job->manifest = manifest_open(request->output.manifest, &header, error);
+    job->manifest = printed ? manifest_open(request->output.manifest, &header, error) : NULL;
+    buffer_free(&pipeline);
     return job->manifest != NULL;
 }
 
@@ -179,7 +184,8 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
     job->reads_pixels =
         job->keeps_pixels || job->hashes || request->observer.wants_moments || request->output.path;
     return start_timelines(job, error) &&
-           inputs_gather(&job->inputs, &request->inputs, request->output.path, error);
+           inputs_gather(&job->inputs, &request->inputs, request->output.path, error) &&
+           pipeline_protect_files(request->pipeline, &job->inputs, error);
 }
 
 void job_close(job_state *job)

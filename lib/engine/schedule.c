@@ -56,6 +56,7 @@ static void retire(job_state *job, job_task *task)
         --*task->holder;
     if (task->output.capacity > MOST_KEPT_BYTES)
         buffer_free(&task->output);
+    side_files_free(&task->files);
     task->next = job->spare;
     job->spare = task;
 }
@@ -108,6 +109,7 @@ static void free_task(const job_state *job, job_task *task)
 {
     for (int i = 0; i < job->draws_per_task; i++)
         plan_free(&task->draws[i].plan);
+    side_files_free(&task->files);
     buffer_free(&task->icc);
     buffer_free(&task->output);
     free(task);

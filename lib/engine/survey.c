@@ -15,14 +15,19 @@ static bool measure(job_worker *worker, const survey *s, size_t input, image_pla
     image_info info;
     if (!reader_open(worker->reader, &job->inputs, input, &info, error))
         return error->status == ROCCV_BAD_INPUT;
-    for (int copy = 0; copy < job->copies; copy++) {
-        uint64_t key = plan_key(job->request->seed, inputs_at(&job->inputs, input).name, copy);
-        if (plan_image(plan, &s->planning, info.shape, info.orientation, key, error))
+    side_files files = {inputs_at(&job->inputs, input)};
+    plan_options planning = s->planning;
+    planning.files = &files;
+    bool measured = true;
+    for (int copy = 0; copy < job->copies && measured; copy++) {
+        uint64_t key = plan_key(job->request->seed, files.input.name, copy);
+        if (plan_image(plan, &planning, info.shape, info.orientation, key, error))
             widen_shape(largest, plan->reached);
-        else if (error->status != ROCCV_BAD_INPUT)
-            return false;
+        else
+            measured = error->status == ROCCV_BAD_INPUT;
     }
-    return true;
+    side_files_free(&files);
+    return measured;
 }
 
 static void work(job_worker *worker, void *context)

@@ -38,6 +38,8 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
     const char *name = inputs_at(&job->inputs, task->input).name;
     task->wanted = (image_rect){0};
     task->planning = job->planning;
+    task->planning.files = &task->files;
+    task->files.input = inputs_at(&job->inputs, task->input);
     task->planning.reduces_input = task->info.is_reducible;
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
@@ -138,6 +140,7 @@ bool task_store(job_worker *worker, job_task *task, roccv_error *error)
             timeline_lap(worker->times, WORK_ENCODE);
         }
     }
+    side_files_free(&task->files);
     return true;
 }
 

@@ -37,7 +37,7 @@ void timeline_note_plan(timeline *line, const image_plan *plan)
 {
     for (int i = 1; i < plan->node_count; i++) {
         const plan_node *node = plan_node_at(plan, i);
-        if (!node->fused_into && node->last_stage > line->fused_to[node->first_stage])
+        if (node_is_step(node) && node->last_stage > line->fused_to[node->first_stage])
             line->fused_to[node->first_stage] = (uint16_t)node->last_stage;
     }
 }

@@ -12,6 +12,7 @@
 #include "lib/io/codecs/synth.h"
 #include "lib/io/manifest.h"
 #include "lib/io/path.h"
+#include "lib/pipeline/pipeline.h"
 
 #define JSON_BLANKS " \t\r\n"
 
@@ -180,6 +181,19 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
                                         .may_be_missing = true};
 }
 
+/* As in locate(), \xNN in a path may be text, or may stand for a byte. */
+static roccv_pipeline *read_pipeline(manifest_reader *reader, const char *text)
+{
+    roccv_pipeline *pipeline = pipeline_parse_at(text, reader->root, &(roccv_error){0});
+    if (pipeline)
+        return pipeline;
+    char *unescaped = (char *)keep(reader, text);
+    if (!is_sound(reader))
+        return NULL;
+    utf8_unescape(unescaped);
+    return pipeline_parse_at(unescaped, reader->root, reader->error);
+}
+
 static void read_header(manifest_reader *reader, const cJSON *header)
 {
     recorded_job *recorded = reader->recorded;
@@ -199,7 +213,7 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     read_options(reader, member(header, "options"), job);
     reader->results = read_u64(reader, "results");
     if (is_sound(reader))
-        job->pipeline = recorded->pipeline = roccv_pipeline_parse(pipeline, reader->error);
+        job->pipeline = recorded->pipeline = read_pipeline(reader, pipeline);
 }
 
 static void read_result(manifest_reader *reader, const cJSON *line, roccv_record *record)

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "lib/io/side_file.h"
+
 /* Stands for a name or a file, so that a million of them can be sorted in little memory. */
 typedef struct {
     uint64_t high, low;
@@ -27,21 +29,47 @@ static int compare_keys(const void *left, const void *right)
     return (a->low > b->low) - (a->low < b->low);
 }
 
+/* Stands in place of an input's index. */
+#define SIDE_FILE SIZE_MAX
+
+static bool list_file(output_check *check, const char *path, size_t input)
+{
+    struct stat status;
+    return stat(path, &status) != 0 ||
+           buffer_append(&check->files, &(keyed_input){status.st_dev, status.st_ino, input},
+                         sizeof(keyed_input), check->error);
+}
+
+static bool list_side_files(output_check *check, const char *pattern)
+{
+    const input_list *inputs = check->plan->inputs;
+    if (!side_path_varies(pattern))
+        return list_file(check, pattern, SIDE_FILE);
+    for (size_t i = 0; i < inputs->count; i++) {
+        char path[PATH_MAX];
+        if (side_path(pattern, inputs_at(inputs, i), path, &(roccv_error){0}) &&
+            !list_file(check, path, SIDE_FILE))
+            return false;
+    }
+    return true;
+}
+
 static bool list_input_files(output_check *check)
 {
     const input_list *inputs = check->plan->inputs;
-    if (!buffer_allocate(&check->files, inputs->count * sizeof(keyed_input), check->error))
+    if (!buffer_allocate(&check->files, 0, check->error))
         return false;
-    keyed_input *files = (keyed_input *)check->files.data;
-    size_t count = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         input_entry entry = inputs_at(inputs, i);
-        struct stat status;
-        if (entry.kind != INPUT_SYNTH && entry.row == 0 && stat(entry.path, &status) == 0)
-            files[count++] = (keyed_input){status.st_dev, status.st_ino, i};
+        if (entry.kind != INPUT_SYNTH && entry.row == 0 && !list_file(check, entry.path, i))
+            return false;
     }
-    qsort(files, count, sizeof *files, compare_keys);
-    check->files.size = count * sizeof *files;
+    const char *patterns = (const char *)inputs->side_patterns.data;
+    for (size_t at = 0; at < inputs->side_patterns.size; at += strlen(patterns + at) + 1)
+        if (!list_side_files(check, patterns + at))
+            return false;
+    qsort(check->files.data, check->files.size / sizeof(keyed_input), sizeof(keyed_input),
+          compare_keys);
     return true;
 }
 
@@ -56,6 +84,9 @@ static bool check_is_no_input(output_check *check, const char *path)
     keyed_input key = {status.st_dev, status.st_ino, 0};
     const keyed_input *found =
         bsearch(&key, check->files.data, check->files.size / sizeof key, sizeof key, compare_keys);
+    if (found && found->input == SIDE_FILE)
+        return FAIL(check->error, ROCCV_BAD_USAGE,
+                    "writing %s would overwrite a file that the job reads", path);
     return !found || FAIL(check->error, ROCCV_BAD_USAGE, "writing %s would overwrite the input %s",
                           path, inputs_at(check->plan->inputs, found->input).path);
 }

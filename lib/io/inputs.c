@@ -63,6 +63,7 @@ void inputs_free(input_list *inputs)
     buffer_free(&inputs->strings);
     buffer_free(&inputs->members);
     buffer_free(&inputs->standard_input);
+    buffer_free(&inputs->side_patterns);
     *inputs = (input_list){0};
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     bool opens_every_tar; /* set it beforehand to have other shards' members in `total` */
     byte_buffer listed;   /* the entries of the list of files, each ending with a NUL */
     byte_buffer records, strings, members, standard_input;
+    byte_buffer side_patterns; /* see side_file.h */
 } input_list;
 
 /* Fills a zeroed list. The folder `output`, if it is one, is left out where another holds it.

@@ -75,8 +75,7 @@ static bool write_line(manifest_writer *manifest, cJSON *line, roccv_error *erro
     return written && (manifest->pending.size < FLUSH_BYTES || flush(manifest, error));
 }
 
-/* Resolves all of a path but its last component. */
-static bool resolve_folder_of(const char *path, char *folder, roccv_error *error)
+bool manifest_folder(const char *path, char *folder, roccv_error *error)
 {
     char typed[PATH_MAX];
     return path_print(typed, error, "%.*s.", (int)(path_base(path) - path), path) &&
@@ -86,7 +85,7 @@ static bool resolve_folder_of(const char *path, char *folder, roccv_error *error
 /* An input that is a link keeps its own name, which seeds its draws. */
 static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path)
 {
-    char folder[PATH_MAX], resolved[PATH_MAX], trimmed[PATH_MAX];
+    char resolved[PATH_MAX], trimmed[PATH_MAX];
     roccv_error *error = &manifest->failure;
     if (strncmp(path, SYNTH_PREFIX, strlen(SYNTH_PREFIX)) == 0) {
         add_text(manifest, inputs, NULL, path);
@@ -98,10 +97,8 @@ static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path
     if (!path_print(trimmed, error, "%.*s", length, path))
         return;
     const char *base = path_base(trimmed);
-    if (strspn(base, ".") == strlen(base)
-            ? path_resolve(trimmed, resolved, error)
-            : resolve_folder_of(trimmed, folder, error) &&
-                  path_print(resolved, error, "%s/%s", folder[1] ? folder : "", base))
+    if (strspn(base, ".") == strlen(base) ? path_resolve(trimmed, resolved, error)
+                                          : path_resolve_folder(trimmed, resolved, error))
         add_path(manifest, inputs, NULL, resolved);
 }
 
@@ -152,7 +149,7 @@ manifest_writer *manifest_open(const char *path, const manifest_header *header, 
         return NULL;
     }
     char resolved[PATH_MAX];
-    if (path_resolve(path, resolved, error) && resolve_folder_of(path, manifest->folder, error) &&
+    if (path_resolve(path, resolved, error) && manifest_folder(path, manifest->folder, error) &&
         atomic_open(&manifest->file, resolved, error) && write_header(manifest, header, error))
         return manifest;
     if (error->status == ROCCV_BAD_INPUT) /* an unusable name, which here is the user's */

@@ -29,6 +29,9 @@ typedef struct {
     const char *replay;
 } manifest_line;
 
+/* The folder, resolved, that the paths in the manifest at `path` lead from. */
+bool manifest_folder(const char *path, char *folder, roccv_error *error);
+
 /* Call it after sink_open(), which checks the path. */
 manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error);
 

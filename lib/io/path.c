@@ -84,6 +84,15 @@ bool path_resolve(const char *path, char *resolved, roccv_error *error)
     return true;
 }
 
+bool path_resolve_folder(const char *path, char *resolved, roccv_error *error)
+{
+    char typed[PATH_MAX], folder[PATH_MAX];
+    const char *base = path_base(path);
+    return path_print(typed, error, "%.*s.", (int)(base - path), path) &&
+           path_resolve(typed, folder, error) &&
+           path_print(resolved, error, "%s/%s", folder[1] ? folder : "", base);
+}
+
 bool path_relative(const char *folder, const char *path, char *relative, roccv_error *error)
 {
     for (;;) {

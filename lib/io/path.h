@@ -27,5 +27,8 @@ __attribute__((format(printf, 3, 4))) bool path_print(char *path, roccv_error *e
 /* Makes a path absolute and free of links, though its end need not exist yet. "-" stays "-". */
 bool path_resolve(const char *path, char *resolved, roccv_error *error);
 
+/* The same, but a link at the very end keeps its own name. */
+bool path_resolve_folder(const char *path, char *resolved, roccv_error *error);
+
 /* The way from `folder` to `path`, both of them resolved. */
 bool path_relative(const char *folder, const char *path, char *relative, roccv_error *error);

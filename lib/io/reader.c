@@ -145,11 +145,10 @@ static image_info describe(const image_reader *reader)
     return info;
 }
 
-bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
-                 roccv_error *error)
+static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input, image_info *info,
+                       roccv_error *error)
 {
     close_input(reader);
-    input_entry input = inputs_at(inputs, index);
     reader->is_loaded = load_input(reader, inputs, input, error);
     if (!reader->is_loaded)
         return false;
@@ -165,6 +164,18 @@ bool reader_open(image_reader *reader, const input_list *inputs, size_t index, i
         reader->image.warning = NULL;
     *info = describe(reader);
     return true;
+}
+
+bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
+                 roccv_error *error)
+{
+    return open_entry(reader, inputs, inputs_at(inputs, index), info, error);
+}
+
+bool reader_open_entry(image_reader *reader, input_entry input, image_info *info,
+                       roccv_error *error)
+{
+    return open_entry(reader, &(input_list){0}, input, info, error);
 }
 
 bool reader_hash(const image_reader *reader, content_hash *hash)

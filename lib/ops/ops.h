@@ -14,6 +14,7 @@ extern const stage_def stage_erode, stage_dilate, stage_open, stage_close;
 extern const stage_def stage_gradient, stage_tophat, stage_blackhat;
 extern const stage_def stage_rotate, stage_affine, stage_perspective;
 extern const stage_def stage_jpeg;
+extern const stage_def stage_composite;
 extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
 
 enum { NORMALIZE_MEAN, NORMALIZE_STD };

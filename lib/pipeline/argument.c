@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/pipeline/file_arg.h"
 
 typedef struct {
     char text[96];
@@ -115,6 +116,8 @@ static bool parse_choice(const pipeline_source *source, text_span text, const ar
 bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def, stage_arg *arg)
 {
     *arg = (stage_arg){.given = true};
+    if (def->kind == ARG_FILE)
+        return file_arg_parse(source, text, def, &arg->file);
     if (def->kind == ARG_CHOICE)
         return parse_choice(source, text, def, arg);
     if ((def->kind == ARG_LIST || def->kind == ARG_CHANNELS) && find(text, ":"))
@@ -160,6 +163,8 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
         [ARG_LIST] = "a list, each ",
         [ARG_CHANNELS] = "one value or one per channel, each ",
     };
+    if (def->kind == ARG_FILE)
+        return buffer_print(text, error, "a file, whose path may hold {name} or {stem}");
     if (def->kind != ARG_CHOICE)
         return buffer_print(text, error, "%s%s", forms[def->kind], numbers_text(def).text);
     for (int i = 0; def->choices[i]; i++) {

@@ -5,9 +5,10 @@
 #include "lib/pipeline/source.h"
 #include "lib/pipeline/stage.h"
 
-/* `arg` may come to own a list, even if this fails. */
+/* `arg` may come to own a list or a file, even if this fails. */
 bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def, stage_arg *arg);
 
+/* Not for files. */
 bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error);
 
 /* Appends the values that `def` takes, in words: "an odd number from 1 to 255". */

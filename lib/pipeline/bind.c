@@ -13,7 +13,7 @@ static bool writes_output(const plan_node *node)
 
 static bool writes_scratch(const plan_node *node)
 {
-    return node->readers > 0 && !node->fused_into;
+    return node->readers > 0 && node_is_step(node);
 }
 
 /* Planar is several one-channel images, wherever the channels need not meet. */
@@ -47,7 +47,7 @@ void plan_lay_out(image_plan *plan)
     plan->step_count = 0;
     for (int i = 1; i < plan->node_count; i++) {
         plan_node *node = plan_node_at(plan, i);
-        if (node->fused_into)
+        if (!node_is_step(node))
             continue;
         for (int s = 0; s < node->source_count; s++)
             plan_source_of(plan, node, s)->last_reader = i;
@@ -74,6 +74,8 @@ static image_view result_view(const image_plan *plan, const plan_memory *memory,
     const plan_node *node = plan_node_at(plan, index);
     if (index == 0)
         return memory->input;
+    if (node->side)
+        return view_packed(node->side_pixels, node->shape);
     if (writes_output(node))
         return memory->output;
     return scratch_view(node, memory->scratch + plan_node_at(plan, node->slot)->offset);
@@ -89,8 +91,8 @@ static image_step bound_step(image_plan *plan, const plan_memory *memory, int in
 {
     const plan_node *node = plan_node_at(plan, index);
     image_step step = node->step;
-    image_view *sources[] = {&step.src, &step.other};
-    for (int s = 0; s < node->source_count && s < 2; s++)
+    image_view *sources[MAX_SOURCES] = {&step.src, &step.other, &step.overlay.mask};
+    for (int s = 0; s < node->source_count && s < MAX_SOURCES; s++)
         *sources[s] =
             simplified(view_crop(result_view(plan, memory, node->sources[s].node), node->reads[s]));
     if (primitive_reduces(step.primitive))
@@ -126,7 +128,7 @@ static image_step plane_step(image_step step, int channel)
 void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps)
 {
     for (int i = 1; i < plan->node_count; i++) {
-        if (plan_node_at(plan, i)->fused_into)
+        if (!node_is_step(plan_node_at(plan, i)))
             continue;
         image_step step = bound_step(plan, memory, i);
         int count = steps_of(plan, plan_node_at(plan, i));

@@ -46,11 +46,15 @@ static plan_node *add_node(image_plan *plan, step_primitive primitive, image_sha
     return node;
 }
 
+image_shape plan_shape_of(const image_plan *plan, plan_value image)
+{
+    return shape_resized(plan_node_at(plan, image.node)->shape, image.window.width,
+                         image.window.height);
+}
+
 image_shape plan_shape(const image_plan *plan)
 {
-    image_rect window = plan->current.window;
-    return shape_resized(plan_node_at(plan, plan->current.node)->shape, window.width,
-                         window.height);
+    return plan_shape_of(plan, plan->current);
 }
 
 plan_value plan_current(const image_plan *plan)
@@ -61,6 +65,26 @@ plan_value plan_current(const image_plan *plan)
 void plan_resume(image_plan *plan, plan_value image)
 {
     plan->current = image;
+}
+
+plan_value plan_side_image(image_plan *plan, stage_arg file)
+{
+    const side_image *side =
+        plan->failed ? NULL : file_arg_image(file.file, plan->options->files, plan->error);
+    plan->failed = !side;
+    plan_node *node = extend(plan, &plan->nodes, sizeof *node);
+    if (!side || !node)
+        return plan->current;
+    *node =
+        (plan_node){.shape = side->pixels.shape, .side = side, .side_pixels = side->pixels.data};
+    plan->side_count++;
+    return (plan_value){plan->node_count++, shape_rect(node->shape)};
+}
+
+const char *plan_side_path(const image_plan *plan, plan_value image)
+{
+    const side_image *side = plan_node_at(plan, image.node)->side;
+    return side ? side->path : "";
 }
 
 void emit_crop(image_plan *plan, image_rect rect)
@@ -206,6 +230,25 @@ void emit_combine(image_plan *plan, plan_value other, combine_params combination
         node->sources[node->source_count++] = other;
         node->step.combine = combination;
     }
+}
+
+void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
+                  const plan_value *image, const plan_value *mask)
+{
+    bool planar = plan_shape(plan).planar;
+    if (planar)
+        emit_layout(plan, false);
+    plan_node *node = add_node(plan, PRIMITIVE_OVERLAY, plan_shape(plan));
+    if (!node)
+        return;
+    node->step.overlay.white = plan_white(plan);
+    if (image)
+        node->sources[node->source_count++] = *image;
+    if (image && mask)
+        node->sources[node->source_count++] = *mask;
+    give_constants(plan, node, patches, count * sizeof *patches);
+    if (planar)
+        emit_layout(plan, true);
 }
 
 void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS])

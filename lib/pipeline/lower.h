@@ -13,6 +13,14 @@ image_shape plan_shape(const image_plan *plan);
 plan_value plan_current(const image_plan *plan);
 void plan_resume(image_plan *plan, plan_value image);
 
+image_shape plan_shape_of(const image_plan *plan, plan_value image);
+
+/* The image that an ARG_FILE names, upright and interleaved, in the type that its file has. It can
+ * be a step's second source as it is, or be made current and worked on first. If it cannot be read,
+ * the plan fails and the current image stands in for it. Messages name it by plan_side_path(). */
+plan_value plan_side_image(image_plan *plan, stage_arg file);
+const char *plan_side_path(const image_plan *plan, plan_value image);
+
 /* The largest width and height that reach this stage in the whole job. */
 image_shape plan_largest_shape(image_plan *plan);
 
@@ -78,6 +86,11 @@ void emit_warp(image_plan *plan, const warp_transform *transform, window_params 
 
 /* `other` has the current image's shape. */
 void emit_combine(image_plan *plan, plan_value other, combine_params combination);
+
+/* `image`, if there is one, fills the one patch, and `mask`, if there is one too, has its size.
+ * Both are interleaved, and of the current image's type. */
+void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
+                  const plan_value *image, const plan_value *mask);
 
 /* The image is interleaved. */
 void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS]);

@@ -48,13 +48,22 @@ static text_span here(const parser *p)
     return (text_span){p->at, p->at};
 }
 
+/* Inside quotes, the mark itself is written twice. */
+static const char *closing_mark(const char *open)
+{
+    const char *close = strchr(open + 1, *open);
+    while (close && close[1] == *open)
+        close = strchr(close + 2, *open);
+    return close;
+}
+
 /* Reads a quoted text, or else up to one of `stops` or the end of the item. */
 static bool read_token(parser *p, const char *stops, text_span *token)
 {
     skip_blanks(p);
     const char *start = p->at;
     if (*start == '"' || *start == '\'') {
-        const char *close = strchr(start + 1, *start);
+        const char *close = closing_mark(start);
         if (!close)
             return MISTAKE(&p->source, here(p), "this quotation mark is never closed");
         *token = (text_span){start + 1, close};
@@ -74,16 +83,34 @@ typedef struct {
     bool has_key;
 } stage_places;
 
-static int index_by_key(parser *p, const stage_def *def, text_span key)
+typedef struct {
+    const char *names[MAX_STAGE_ARGS + 2];
+} key_list;
+
+static key_list keys_of(const stage_def *def)
 {
-    const char *keys[MAX_STAGE_ARGS + 2] = {0};
+    key_list keys = {0};
     int count = stage_arg_count(def);
     for (int i = 0; i <= count; i++)
-        keys[i] = i < count ? def->args[i].name : probability_def.name;
-    int index = span_index(key, keys);
+        keys.names[i] = i < count ? def->args[i].name : probability_def.name;
+    return keys;
+}
+
+static int index_by_key(parser *p, const stage_def *def, text_span key)
+{
+    key_list keys = keys_of(def);
+    int index = span_index(key, keys.names);
     if (index < 0)
-        source_report_unknown(&p->source, key, "argument", keys);
+        source_report_unknown(&p->source, key, "argument", keys.names);
     return index;
+}
+
+/* Whether what looks like a key is the start of a path, such as split=train/a.png. */
+static bool begins_path(const stage_def *def, const stage_places *places, text_span key)
+{
+    key_list keys = keys_of(def);
+    return !places->has_key && places->unkeyed_count < def->positional &&
+           def->args[places->unkeyed_count].kind == ARG_FILE && span_index(key, keys.names) < 0;
 }
 
 /* Says what a value that is one too many was probably meant to be. */
@@ -97,6 +124,8 @@ static void report_surplus(const parser *p, const stage_def *def, text_span valu
         snprintf(advice, sizeof advice, "a size is written WIDTHxHEIGHT");
     if (is_number && (last == ARG_LIST || last == ARG_CHANNELS))
         snprintf(advice, sizeof advice, "a list is written 1:2:3");
+    if (last == ARG_FILE && !is_number)
+        snprintf(advice, sizeof advice, "a path with a comma goes in quotes");
     /* Backwards, so that the first argument to take the word is the one named. */
     for (int i = stage_arg_count(def) - 1; i >= def->positional; i--)
         if (def->args[i].kind == ARG_CHOICE && span_index(value, def->args[i].choices) >= 0)
@@ -119,12 +148,13 @@ static int index_by_position(parser *p, const stage_def *def, stage_places *plac
 
 static bool parse_argument(parser *p, pipeline_stage *stage, stage_places *places)
 {
+    const char *start = p->at;
     text_span key, value;
     if (!read_token(p, ",=", &key))
         return false;
-    value = key;
-    bool is_keyed = accept(p, '=');
-    if (is_keyed && !read_token(p, ",", &value))
+    bool is_keyed = !begins_path(stage->def, places, key) && accept(p, '=');
+    p->at = is_keyed ? p->at : start;
+    if (!read_token(p, ",", &value))
         return false;
     if (value.start == value.end)
         return MISTAKE(&p->source, value, "a value is missing here");
@@ -201,7 +231,7 @@ static bool parse_stage(parser *p)
                        "expected '|' before the next stage, or arguments as in %s",
                        def->examples[0]);
     return check_stage(p, stage, &places) &&
-           stage_print(&p->pipeline->text, stage, p->source.error);
+           stage_print(&p->pipeline->text, stage, (path_spelling){0}, p->source.error);
 }
 
 static bool parse_nested(const parser *outer, const char *name, const char *text)
@@ -285,11 +315,16 @@ static bool parse_items(parser *p)
     }
 }
 
-roccv_pipeline *roccv_pipeline_parse(const char *text, roccv_error *error)
+roccv_pipeline *pipeline_parse_at(const char *text, const char *root, roccv_error *error)
 {
-    parser p = {{text, NULL, error}, text, 0, calloc(1, sizeof(roccv_pipeline))};
+    parser p = {{text, NULL, error, root}, text, 0, calloc(1, sizeof(roccv_pipeline))};
     if (p.pipeline ? parse_items(&p) : FAIL_NO_MEMORY(error))
         return p.pipeline;
     roccv_pipeline_free(p.pipeline);
     return NULL;
+}
+
+roccv_pipeline *roccv_pipeline_parse(const char *text, roccv_error *error)
+{
+    return pipeline_parse_at(text, NULL, error);
 }

@@ -19,7 +19,8 @@ result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
     return format;
 }
 
-bool stage_print(byte_buffer *text, const pipeline_stage *stage, roccv_error *error)
+bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling spelling,
+                 roccv_error *error)
 {
     if (!buffer_print(text, error, "%s%s", text->size ? "|" : "", stage->def->name))
         return false;
@@ -33,7 +34,28 @@ bool stage_print(byte_buffer *text, const pipeline_stage *stage, roccv_error *er
             bool has_key = arg.keyed || i != printed || i >= stage->def->positional;
             if (!buffer_print(text, error, "%c%s%s", printed++ ? ',' : '=',
                               has_key ? def->name : "", has_key ? "=" : "") ||
-                !arg_print(text, def, arg, error))
+                !(arg.file ? file_arg_print(text, arg.file, spelling, error)
+                           : arg_print(text, def, arg, error)))
+                return false;
+        }
+    return true;
+}
+
+bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const char *folder,
+                    roccv_error *error)
+{
+    for (int i = 0; i < pipeline->stage_count; i++)
+        if (!stage_print(text, pipeline_stage_at(pipeline, i), (path_spelling){folder}, error))
+            return false;
+    return true;
+}
+
+bool pipeline_protect_files(const roccv_pipeline *pipeline, input_list *inputs, roccv_error *error)
+{
+    for (int i = 0; i < pipeline->stage_count; i++)
+        for (int arg = 0; arg < MAX_STAGE_ARGS; arg++) {
+            const file_arg *file = pipeline_stage_at(pipeline, i)->args[arg].file;
+            if (file && !side_path_protect(inputs, file->path, error))
                 return false;
         }
     return true;
@@ -49,8 +71,10 @@ void roccv_pipeline_free(roccv_pipeline *pipeline)
     if (!pipeline)
         return;
     for (int i = 0; i < pipeline->stage_count; i++)
-        for (int arg = 0; arg < MAX_STAGE_ARGS; arg++)
+        for (int arg = 0; arg < MAX_STAGE_ARGS; arg++) {
             free((void *)pipeline_stage_at(pipeline, i)->args[arg].list);
+            file_arg_free(pipeline_stage_at(pipeline, i)->args[arg].file);
+        }
     buffer_free(&pipeline->stages);
     buffer_free(&pipeline->text);
     free(pipeline);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "lib/base/buffer.h"
-#include "lib/pipeline/stage.h"
+#include "lib/pipeline/file_arg.h"
 
 enum { MAX_STAGES = 256 };
 
 typedef struct {
     const stage_def *def;
-    stage_arg args[MAX_STAGE_ARGS]; /* it owns their lists */
+    stage_arg args[MAX_STAGE_ARGS]; /* it owns their lists and files */
     stage_arg probability;
 } pipeline_stage;
 
@@ -36,4 +36,15 @@ static inline stage_arg stage_argument(const pipeline_stage *stage, int index)
 result_format pipeline_format(const roccv_pipeline *pipeline, element_type type);
 
 /* Appends a stage to `text`, after a bar unless it is the first, so that it parses the same. */
-bool stage_print(byte_buffer *text, const pipeline_stage *stage, roccv_error *error);
+bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling spelling,
+                 roccv_error *error);
+
+/* The whole pipeline, with paths that lead from `folder`, which is resolved. */
+bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const char *folder,
+                    roccv_error *error);
+
+/* Reads such a text back. `root` is empty, or ends with a slash. */
+roccv_pipeline *pipeline_parse_at(const char *text, const char *root, roccv_error *error);
+
+/* Tells the list of the files that the pipeline reads, so that no output replaces one. */
+bool pipeline_protect_files(const roccv_pipeline *pipeline, input_list *inputs, roccv_error *error);

@@ -108,8 +108,11 @@ void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[M
     if (plan->failed)
         return;
     plan->applied_count += stage->mode != DRAWS_STAGES;
-    if (plan->options->replay && stage->mode != DRAWS_STAGES)
-        plan->failed = !stage_print(&plan->replay, &filled, plan->error);
+    const plan_options *options = plan->options;
+    path_spelling spelling = {options->replay_folder,
+                              options->files ? &options->files->input : NULL};
+    if (options->replay && stage->mode != DRAWS_STAGES)
+        plan->failed = !stage_print(&plan->replay, &filled, spelling, plan->error);
 
     bool is_storage_type = plan->stage_type != TYPE_U8 && plan->stage_type != TYPE_F32;
     if (stage->mode == TAKES_U8_OR_F32 && is_storage_type)
@@ -161,7 +164,7 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     plan->options = options;
     plan->error = error;
     plan->failed = false;
-    plan->position = plan->applied_count = 0;
+    plan->position = plan->applied_count = plan->side_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->node_count = 1;
     plan->nodes.size = plan->ops.size = plan->constants.size = plan->replay.size = 0;

@@ -22,6 +22,8 @@ typedef struct {
     int stage_limit;     /* plan only this many stages; 0 for all */
     /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
     const image_shape *largest;
+    const char *replay_folder; /* that a replay's paths lead from; NULL to leave them as typed */
+    side_files *files;         /* of the input; NULL if it has no name */
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -30,20 +32,24 @@ typedef struct {
     image_rect window;
 } plan_value;
 
-/* One step before it has addresses. Node 0 is the input. */
+enum { MAX_SOURCES = 3 };
+
+/* One step before it has addresses; or the input, which is node 0; or a side image. */
 typedef struct {
     image_step step;   /* without its views and pointers */
     image_shape shape; /* of the whole result */
-    plan_value sources[2];
+    plan_value sources[MAX_SOURCES];
     int source_count;
     int data_node; /* the reduction that it reads, or 0 */
     bool upside_down;
+    const side_image *side;
+    uint8_t *side_pixels; /* the host's, until an executor points it at a copy on its device */
     int first_op;
     size_t constants_offset, counter_bytes;
     int first_stage, last_stage; /* counted from 1; 0 is the input's orientation */
 
-    image_rect region;   /* the part of the result that is needed */
-    image_rect reads[2]; /* the part of each source's buffer that this takes */
+    image_rect region;             /* the part of the result that is needed */
+    image_rect reads[MAX_SOURCES]; /* the part of each source's buffer that this takes */
     int readers, last_reader;
     int fused_into; /* the node that does its work, or 0 */
     int slot;       /* the node whose scratch memory it uses */
@@ -56,7 +62,7 @@ struct image_plan {
     int input_reduction;     /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
     image_rect input_region; /* all that the steps read of it */
     image_shape result;
-    int step_count;
+    int step_count, side_count;
     size_t scratch_bytes, counter_bytes;
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
     int applied_count;   /* of stages, after the draws */
@@ -98,6 +104,12 @@ void plan_free(image_plan *plan);
 static inline plan_node *plan_node_at(const image_plan *plan, int index)
 {
     return (plan_node *)plan->nodes.data + index;
+}
+
+/* Of any node but the input. */
+static inline bool node_is_step(const plan_node *node)
+{
+    return !node->fused_into && !node->side;
 }
 
 static inline point_op *plan_ops_of(const image_plan *plan, const plan_node *node)

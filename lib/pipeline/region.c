@@ -83,21 +83,30 @@ static image_rect narrow(plan_node *node)
                : (image_rect){0, 0, source.width, source.height};
 }
 
+/* What a node reads of the window of a source after its first. */
+static image_rect other_reads(const plan_node *node, image_rect window, image_rect first_reads)
+{
+    if (node->step.primitive == PRIMITIVE_OVERLAY)
+        return (image_rect){0, 0, window.width, window.height};
+    return first_reads;
+}
+
 void plan_find_regions(image_plan *plan)
 {
     bool literal = plan->options->level == PLAN_LITERAL;
     for (int i = plan->node_count - 1; i >= 0; i--) {
         plan_node *node = plan_node_at(plan, i);
-        if (literal || node->readers == 0)
+        if (literal || node->readers == 0 || node->side)
             node->region = shape_rect(node->shape);
-        if (i == 0)
-            break;
+        if (node->source_count == 0)
+            continue;
 
         image_rect reads = narrow(node);
         for (int s = 0; s < node->source_count; s++) {
             plan_node *source = plan_source_of(plan, node, s);
+            image_rect window = node->sources[s].window;
             node->reads[s] =
-                rect_moved(reads, node->sources[s].window.x, node->sources[s].window.y);
+                rect_moved(s == 0 ? reads : other_reads(node, window, reads), window.x, window.y);
             source->region = rect_union(source->region, node->reads[s]);
             source->readers++;
         }

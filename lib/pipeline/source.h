@@ -11,6 +11,7 @@ typedef struct {
     const char *text;
     const char *name; /* of the file or preset; NULL for the text that the user gave */
     roccv_error *error;
+    const char *root; /* goes in front of relative paths in arguments; or NULL */
 } pipeline_source;
 
 /* For "%.*s". A very long span is cut, to leave room for the rest of the message. */

@@ -11,7 +11,8 @@ typedef enum {
     ARG_SIZE,     /* 640x480, or one number, or a range */
     ARG_LIST,     /* 1:2:3, or one number, or a range */
     ARG_CHANNELS, /* a list with one value, or one for each channel */
-    ARG_CHOICE    /* a word, held as its index */
+    ARG_CHOICE,   /* a word, held as its index */
+    ARG_FILE      /* an image or array, or a `synth:` image; {name} and {stem} are the input's */
 } arg_kind;
 
 /* The numbers that an argument takes. */
@@ -22,6 +23,8 @@ typedef enum {
     NUMBERS_ODD
 } arg_numbers;
 
+typedef struct file_arg file_arg;
+
 typedef struct {
     double number;
     double second;      /* a size's height, or 0 for one number; the end of a range or interval */
@@ -31,6 +34,7 @@ typedef struct {
     bool given;    /* not the default */
     bool keyed;    /* written key=value, and printed so again */
     bool is_range; /* still to be drawn; never so when lower() sees it */
+    file_arg *file;
 } stage_arg;
 
 typedef struct {
@@ -41,6 +45,7 @@ typedef struct {
     const char *const *choices; /* ends with NULL */
     enum { HAS_DEFAULT, REQUIRED, OPTIONAL } presence;
     stage_arg fallback;
+    roccv_color color; /* that an image file is decoded to; by default its own */
 } arg_def;
 
 /* What is known of the results before any input is seen. */

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     image_plan plan;
     block input, output, scratch, counters;
+    byte_buffer sides; /* of blocks */
     image_view output_on_host;
 } job;
 
@@ -103,6 +104,21 @@ static bool is_all_guard(const uint8_t *bytes, size_t count)
     return true;
 }
 
+static void copy_side_images(const contender *who, job *j)
+{
+    for (int i = 1; i < j->plan.node_count; i++) {
+        plan_node *node = plan_node_at(&j->plan, i);
+        if (!node->side)
+            continue;
+        block b = block_filled(who, shape_bytes(node->shape), GUARD_VALUE);
+        memcpy(b.host, node->side_pixels, shape_bytes(node->shape));
+        block_move(who, &b, GPU_UPLOAD);
+        node->side_pixels = b.device;
+        roccv_error error;
+        require(buffer_append(&j->sides, &b, sizeof b, &error) ? NULL : error.message);
+    }
+}
+
 /* The input has no guards, so that a sanitizer sees a read past either end. */
 static void prepare(const contender *who, job *j, const trial *t, dice *d, image_step *steps)
 {
@@ -116,6 +132,7 @@ static void prepare(const contender *who, job *j, const trial *t, dice *d, image
     const block *all[] = {&j->input, &j->output, &j->scratch, &j->counters};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         block_move(who, all[i], GPU_UPLOAD);
+    copy_side_images(who, j);
     plan_memory memory = {on_device(input, &j->input), on_device(j->output_on_host, &j->output),
                           j->scratch.device, j->counters.device};
     plan_bind(&j->plan, &memory, steps);
@@ -133,6 +150,9 @@ static uint8_t *collect(const contender *who, job *j)
     block *all[] = {&j->input, &j->output, &j->scratch, &j->counters};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         block_free(who, all[i]);
+    for (int i = 0; i < j->plan.side_count; i++)
+        block_free(who, (block *)j->sides.data + i);
+    buffer_free(&j->sides);
     plan_free(&j->plan);
     return result.data;
 }

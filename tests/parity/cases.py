@@ -8,6 +8,7 @@ import numpy as np
 import references as ref
 import torch
 import torchvision.transforms.v2.functional as tv
+from pictures import picture, side_file
 from PIL import Image
 
 
@@ -247,4 +248,21 @@ MORPHOLOGY = [
     ),
 ]
 
-CASES = GEOMETRY + WARPS + COLOR + FILTERS + MORPHOLOGY
+LOGO, MATTE = picture(700, 130, 4, seed=1), picture(700, 130, 1, seed=2)
+COMPOSITE = [
+    Case(
+        f"composite={side_file('logo', LOGO)},x=3,y=-20",
+        NUMPY,
+        ref.composite(LOGO, LOGO[..., 3:], 3, -20),
+        1,
+        large=True,
+    ),
+    Case(
+        f"composite={side_file('top', LOGO[..., :3])},mask={side_file('matte', MATTE)},x=-90,y=2",
+        NUMPY,
+        ref.composite(LOGO, MATTE, -90, 2),
+        1,
+    ),
+]
+
+CASES = GEOMETRY + WARPS + COLOR + FILTERS + MORPHOLOGY + COMPOSITE

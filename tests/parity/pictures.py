@@ -1,8 +1,11 @@
 """Test images that are hard in several ways at once."""
 
 from functools import cache
+from tempfile import TemporaryDirectory
 
 import numpy as np
+
+SIDE_FILES = TemporaryDirectory(prefix="roccv-")
 
 
 @cache
@@ -17,3 +20,10 @@ def picture(width, height, channels=3, dtype="u1", seed=0):
         image[height // 8 * i : height // 8 * (i + 1), width // 4 : width // 4 * 3] = level
     image = image.clip(0, 1)
     return np.rint(image * 255).astype("u1") if dtype == "u1" else image.astype(dtype)
+
+
+def side_file(name, array):
+    """Saves an array for a stage's file argument, and returns its path in quotes."""
+    path = f"{SIDE_FILES.name}/{name}.npy"
+    np.save(path, array)
+    return f"'{path}'"

@@ -235,3 +235,19 @@ def replayed(text):
         return image
 
     return apply
+
+
+def composite(top, mask, x, y):
+    """m * top + (1 - m) * image in doubles, for a u8 `top` and `mask`."""
+
+    def apply(image):
+        white = 255 if image.dtype == np.uint8 else 1
+        layer = np.dstack([top[..., :3], np.full_like(mask, 255)])
+        if image.shape[2] == 1:
+            layer = opencv(cv2.cvtColor, cv2.COLOR_RGB2GRAY)(top[..., :3].astype(image.dtype))
+        shift = np.float64([[1, 0, x], [0, 1, y]])
+        place = opencv(cv2.warpAffine, shift, image.shape[1::-1], flags=cv2.INTER_NEAREST)
+        m, layer = place(mask) / 255, place(layer)[..., : image.shape[2]] / 255 * white
+        return like(image, m * layer + (1 - m) * image)
+
+    return apply

@@ -8,6 +8,7 @@ void LEVELED(transpose)(const image_step *step, void *workspace);
 void LEVELED(pad)(const image_step *step, void *workspace);
 void LEVELED(luma_sum)(const image_step *step, void *workspace);
 void LEVELED(combine)(const image_step *step, void *workspace);
+void LEVELED(overlay)(const image_step *step, void *workspace);
 
 size_t LEVELED(resample_workspace)(const image_step *step);
 void LEVELED(resample)(const image_step *step, void *workspace);

@@ -15,6 +15,7 @@ const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_ERODE] = {LEVELED(morphology), LEVELED(morphology_workspace)},
     [PRIMITIVE_DILATE] = {LEVELED(morphology), LEVELED(morphology_workspace)},
     [PRIMITIVE_COMBINE] = {LEVELED(combine), NULL},
+    [PRIMITIVE_OVERLAY] = {LEVELED(overlay), NULL},
     [PRIMITIVE_HISTOGRAM] = {LEVELED(histogram), NULL},
     [PRIMITIVE_TONE_TILES] = {LEVELED(tone_tiles), LEVELED(tone_tiles_workspace)},
     [PRIMITIVE_JPEG] = {LEVELED(jpeg), LEVELED(jpeg_workspace)},

@@ -1,0 +1,30 @@
+/* An argument that names a file. */
+#pragma once
+
+#include "lib/io/side_file.h"
+#include "lib/pipeline/source.h"
+#include "lib/pipeline/stage.h"
+
+struct file_arg {
+    char path[PATH_MAX];     /* as typed; a pattern */
+    char resolved[PATH_MAX]; /* empty for `synth:` */
+    roccv_color color;
+    side_image *image; /* NULL if the path depends on the input */
+};
+
+/* Reads the file too, if it is the same for every input. Free `file` even if this fails. */
+bool file_arg_parse(const pipeline_source *source, text_span text, const arg_def *def,
+                    file_arg **file);
+void file_arg_free(file_arg *file);
+
+/* `files` may be NULL. */
+const side_image *file_arg_image(const file_arg *file, side_files *files, roccv_error *error);
+
+/* How paths are printed. Zeroed, as they were typed. */
+typedef struct {
+    const char *folder;       /* resolved; they lead from here */
+    const input_entry *input; /* whose name is filled in */
+} path_spelling;
+
+bool file_arg_print(byte_buffer *text, const file_arg *file, path_spelling spelling,
+                    roccv_error *error);
