@@ -387,6 +387,8 @@ void plan_resample(gpu_job *job)
     const image_shape &shape = job->step.src.shape;
     job->prepare = taps_kernel();
     job->workspace_bytes = taps_bytes(job->step);
+    if (plan_halving(job))
+        return;
     if (!plan_tiles(job)) {
         job->kernel = resample_steep;
         job->tile_width = STEEP_WIDTH;

@@ -71,3 +71,6 @@ template <typename T> DEVICE T *weights_of(const axis_taps &taps, int index)
 
 /* Fills the workspace, a column of blocks to a job. */
 gpu_kernel taps_kernel();
+
+/* Returns whether halve.hip takes the job. */
+bool plan_halving(gpu_job *job);
