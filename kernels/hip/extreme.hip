@@ -102,6 +102,29 @@ struct extreme_float {
     }
 };
 
+template <int SIDE> struct extreme_float_window : extreme_float {
+    typedef float row;
+    using extreme_float::extreme_float;
+
+    __device__ row across(const float *first, int stride) const
+    {
+        float greatest = sign * first[0];
+#pragma unroll
+        for (int tap = 1; tap < SIDE; tap++)
+            greatest = join(greatest, sign * first[tap * stride]);
+        return greatest;
+    }
+
+    __device__ float down(const row *rows, int y) const
+    {
+        float greatest = rows[y];
+#pragma unroll
+        for (int tap = 1; tap < SIDE; tap++)
+            greatest = join(greatest, rows[y + tap]);
+        return sign * greatest;
+    }
+};
+
 template <typename Fold, typename T> static void plan_any(gpu_job *job)
 {
     plan_fold(job,
@@ -110,11 +133,14 @@ template <typename Fold, typename T> static void plan_any(gpu_job *job)
 
 void plan_extreme(gpu_job *job)
 {
-    if (job->step.src.shape.type != TYPE_U8)
-        plan_any<extreme_float, float>(job);
-    else if (!plan_small_window<extreme_window, 3>(job) &&
-             !plan_small_window<extreme_window, 5>(job) &&
-             !plan_small_window<extreme_window, 7>(job) &&
-             !plan_small_window<extreme_window, 9>(job))
+    if (job->step.src.shape.type != TYPE_U8) {
+        if (!plan_small_float_window<extreme_float_window, 3>(job) &&
+            !plan_small_float_window<extreme_float_window, 5>(job))
+            plan_any<extreme_float, float>(job);
+    } else if (!plan_small_window<extreme_window, 3>(job) &&
+               !plan_small_window<extreme_window, 5>(job) &&
+               !plan_small_window<extreme_window, 7>(job) &&
+               !plan_small_window<extreme_window, 9>(job)) {
         plan_any<extreme_bytes, uint8_t>(job);
+    }
 }

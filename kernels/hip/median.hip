@@ -1,4 +1,4 @@
-/* The median: of small windows of bytes by a sorting network, of larger ones from a histogram that
+/* The median: of small windows by a sorting network; of larger ones of bytes from a histogram that
  * slides down the image, and of floats by bisection. A large window fits no tile, so the last two
  * read the image through the cache. */
 #include "kernels/hip/strips.h"
@@ -13,34 +13,31 @@ enum {
     FLOAT_TILE_SIDE = 16
 };
 
-INLINE uint32_t median_min(uint32_t a, uint32_t b, int)
+/* A lane is a pair of bytes, or a float's bits. */
+INLINE uint32_t median_min(uint32_t a, uint32_t b, int type)
 {
-    return pair_extreme<false>(a, b);
+    return type == TYPE_U8 ? pair_extreme<false>(a, b)
+                           : float_bits(fminf(bits_float(a), bits_float(b)));
 }
 
-INLINE uint32_t median_max(uint32_t a, uint32_t b, int)
+INLINE uint32_t median_max(uint32_t a, uint32_t b, int type)
 {
-    return pair_extreme<true>(a, b);
+    return type == TYPE_U8 ? pair_extreme<true>(a, b)
+                           : float_bits(fmaxf(bits_float(a), bits_float(b)));
 }
 
-template <int SIDE, int CHANNELS> struct median_window {
+template <int SIDE, int TYPE> struct median_network {
     struct row {
         uint32_t sorted[SIDE];
     };
-    static constexpr int WORDS = SIDE == 3 ? 3 : 1;
-    static constexpr uint32_t flip = 0;
 
-    __device__ explicit median_window(const image_step &)
-    {
-    }
-
-    DEVICE row across(const uint32_t *words, int index)
+    template <typename Lane> DEVICE row sort(Lane lane)
     {
         row values;
 #pragma unroll
         for (int tap = 0; tap < SIDE; tap++)
-            values.sorted[tap] = high_pair(words, index + tap * CHANNELS);
-        median_sort(values.sorted, SIDE, TYPE_U8);
+            values.sorted[tap] = lane(tap);
+        median_sort(values.sorted, SIDE, TYPE);
         return values;
     }
 
@@ -49,19 +46,53 @@ template <int SIDE, int CHANNELS> struct median_window {
         const row *shared = rows + (y | 1), &own = rows[y % 2 ? y + SIDE - 1 : y];
         uint32_t candidates[SIDE + 1];
         if constexpr (SIDE == 3) {
-            median_candidates_3(candidates, shared[0].sorted, shared[1].sorted, TYPE_U8);
+            median_candidates_3(candidates, shared[0].sorted, shared[1].sorted, TYPE);
         } else {
             uint32_t upper[2 * SIDE], lower[2 * SIDE];
-            median_merge_5(upper, shared[0].sorted, shared[1].sorted, 1, TYPE_U8);
-            median_merge_5(lower, shared[2].sorted, shared[3].sorted, 1, TYPE_U8);
-            median_candidates_5(candidates, upper, lower, TYPE_U8);
+            median_merge_5(upper, shared[0].sorted, shared[1].sorted, 1, TYPE);
+            median_merge_5(lower, shared[2].sorted, shared[3].sorted, 1, TYPE);
+            median_candidates_5(candidates, upper, lower, TYPE);
         }
-        return median_select(candidates, own.sorted, SIDE, TYPE_U8);
+        return median_select(candidates, own.sorted, SIDE, TYPE);
+    }
+};
+
+template <int SIDE, int CHANNELS> struct median_window : median_network<SIDE, TYPE_U8> {
+    static constexpr int WORDS = SIDE == 3 ? 3 : 1;
+    static constexpr uint32_t flip = 0;
+
+    __device__ explicit median_window(const image_step &)
+    {
+    }
+
+    DEVICE auto across(const uint32_t *words, int index)
+    {
+        return median_window::sort(
+            [&](int tap) { return high_pair(words, index + tap * CHANNELS); });
     }
 
     DEVICE uint32_t pack(uint32_t even, uint32_t odd)
     {
         return join_high_pairs(even, odd);
+    }
+};
+
+template <int SIDE> struct median_float_window {
+    using network = median_network<SIDE, TYPE_F32>;
+    using row = typename network::row;
+
+    __device__ explicit median_float_window(const image_step &)
+    {
+    }
+
+    DEVICE row across(const float *first, int stride)
+    {
+        return network::sort([&](int tap) { return float_bits(first[tap * stride]); });
+    }
+
+    DEVICE float down(const row *rows, int y)
+    {
+        return bits_float(network::down(rows, y));
     }
 };
 
@@ -184,6 +215,9 @@ void plan_median(gpu_job *job)
 {
     const image_shape &shape = job->step.src.shape;
     if (shape.type != TYPE_U8) {
+        if (plan_small_float_window<median_float_window, 3>(job) ||
+            plan_small_float_window<median_float_window, 5>(job))
+            return;
         job->kernel = median_of_floats;
         job->tile_width = job->tile_height = FLOAT_TILE_SIDE;
     } else if (!plan_small_window<median_window, 3>(job) &&

@@ -1,7 +1,7 @@
-/* Small square windows on bytes. A thread makes a strip of the tile in its registers.
+/* Small square windows. A thread makes a strip of the tile in its registers.
  *
  * Every loop is unrolled, so a window can be written as if each result stood alone: the compiler
- * finds the work that neighbours have in common. A `Window` has:
+ * finds the work that neighbours have in common. A `Window` of bytes has:
  *
  *     Window(step)
  *     row across(words, index)   what the window's row gives for the pair of bytes at `index`
@@ -18,6 +18,7 @@ enum {
     STRIP_HEIGHT = 8,
     STRIPS_ACROSS = 32,
     STRIP_TILE_HEIGHT = 4 * STRIP_HEIGHT,
+    FLOAT_TILE_HEIGHT = 3 * STRIP_HEIGHT,
     /* An odd number of words spreads a row of strips over the memory's banks. */
     STRIP_TILE_WORDS = 3 * STRIPS_ACROSS
 };
@@ -78,17 +79,65 @@ KERNEL void small_window(job_list list)
     store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
 }
 
+static inline bool is_whole_square(const image_step &step, int side)
+{
+    return !step.constant_bytes && step.window.width == side && step.window.height == side;
+}
+
 /* Returns whether the job's window is a whole square of bytes with this side. */
 template <template <int, int> class Windows, int SIDE> static bool plan_small_window(gpu_job *job)
 {
     const image_step &step = job->step;
-    if (step.src.shape.type != TYPE_U8 || step.constant_bytes || step.window.width != SIDE ||
-        step.window.height != SIDE)
+    if (step.src.shape.type != TYPE_U8 || !is_whole_square(step, SIDE))
         return false;
     int channels = step.src.shape.channels;
     job->kernel = by_channels(channels, small_window<Windows, SIDE, 1>,
                               small_window<Windows, SIDE, 3>, small_window<Windows, SIDE, 4>);
     job->tile_width = 4 * STRIP_TILE_WORDS / channels;
     job->tile_height = STRIP_TILE_HEIGHT;
+    return true;
+}
+
+/* The same for floats, where a strip is one element wide. This `Window` has:
+ *
+ *     Window(step)
+ *     row across(first, stride)   what the window's row gives, from its first element
+ *     down(rows, y)               the result whose window begins at rows[y] */
+template <template <int> class Windows, int SIDE> KERNEL void small_float_window(job_list list)
+{
+    constexpr int ROW_BYTES = BLOCK_THREADS * sizeof(float);
+    constexpr int LOADED_BYTES = ROW_BYTES + (SIDE + GROUP_PIXELS + 2) * CHUNK_BYTES;
+    __shared__ tile_memory<LOADED_BYTES *(FLOAT_TILE_HEIGHT + SIDE - 1)> source;
+    __shared__ tile_memory<ROW_BYTES * FLOAT_TILE_HEIGHT> result;
+    static_assert(sizeof source >= TILE_BYTES, "the source is the store's spare");
+
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    pixel_tile from = load_window_tile(source.bytes, job.step, rect);
+    pixel_tile to = {result.bytes, rect.width, rect.height, ROW_BYTES, 0};
+    Windows<SIDE> window(job.step);
+    int channels = job.step.src.shape.channels, x = (int)threadIdx.x;
+    await_tile();
+
+#pragma unroll 1
+    for (int top = 0; top < rect.height && x < rect.width * channels; top += STRIP_HEIGHT) {
+        typename Windows<SIDE>::row rows[STRIP_HEIGHT + SIDE - 1];
+#pragma unroll
+        for (int y = 0; y < STRIP_HEIGHT + SIDE - 1; y++)
+            rows[y] = window.across(tile_row<float>(from, top + y) + x, channels);
+#pragma unroll
+        for (int y = 0; y < STRIP_HEIGHT; y++)
+            tile_row<float>(to, top + y)[x] = rank_result(window.down(rows, y));
+    }
+    store_tile<float>(job, rect, to, source.bytes);
+}
+
+template <template <int> class Windows, int SIDE> static bool plan_small_float_window(gpu_job *job)
+{
+    if (!is_whole_square(job->step, SIDE))
+        return false;
+    job->kernel = small_float_window<Windows, SIDE>;
+    job->tile_width = BLOCK_THREADS / job->step.src.shape.channels & -GROUP_PIXELS;
+    job->tile_height = FLOAT_TILE_HEIGHT;
     return true;
 }
