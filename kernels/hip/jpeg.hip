@@ -116,11 +116,9 @@ DEVICE int32_t quantize(int32_t coefficient, quantizer by)
     return (int32_t)level * by.step;
 }
 
+/* Centring the samples on zero moves the first coefficient alone, and by a whole number. */
 DEVICE void distort_block(uint8_t *to, int stride, int32_t *block, const quantizer *quantizers)
 {
-#pragma unroll
-    for (int i = 0; i < JPEG_COEFFICIENTS; i++)
-        block[i] -= 128;
 #pragma unroll
     for (int y = 0; y < JPEG_BLOCK; y++)
         dct_forward(block + y * JPEG_BLOCK, 1, true);
@@ -129,16 +127,16 @@ DEVICE void distort_block(uint8_t *to, int stride, int32_t *block, const quantiz
         dct_forward(block + x, JPEG_BLOCK, false);
 #pragma unroll
         for (int i = x; i < JPEG_COEFFICIENTS; i += JPEG_BLOCK)
-            block[i] = quantize(block[i], quantizers[i]);
+            block[i] =
+                i ? quantize(block[i], quantizers[i])
+                  : quantize(block[0] - 128 * JPEG_COEFFICIENTS, quantizers[0]) + 128 * JPEG_BLOCK;
         dct_inverse(block + x, JPEG_BLOCK, true);
     }
 #pragma unroll
     for (int y = 0; y < JPEG_BLOCK; y++) {
         int32_t *row = block + y * JPEG_BLOCK;
         dct_inverse(row, 1, false);
-        auto word = [&](int x) {
-            return pack_clamped(row[x] + 128, row[x + 1] + 128, row[x + 2] + 128, row[x + 3] + 128);
-        };
+        auto word = [&](int x) { return pack_clamped(row[x], row[x + 1], row[x + 2], row[x + 3]); };
         *(uint2 *)(to + y * stride) = make_uint2(word(0), word(4));
     }
 }
