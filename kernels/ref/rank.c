@@ -18,7 +18,7 @@ static float mean_of(const float *values, const window_params *window)
     uint32_t sum = 0, area = (uint32_t)(window->width * window->height);
     for (uint32_t i = 0; i < area; i++)
         sum += (uint32_t)values[i];
-    return (float)box_mean(sum, area);
+    return area ? (float)box_mean(sum, area) : 0;
 }
 
 static float extreme_of(const float *values, int count, bool greatest)
