@@ -14,6 +14,11 @@ function(add_cpu_level level)
     target_sources(roccv_kernels PRIVATE $<TARGET_OBJECTS:roccv_${level}>)
 endfunction()
 
+# It is the parsers that a fuzzer should explore.
+if(ROCCV_FUZZ)
+    add_compile_options(-fno-sanitize=fuzzer-no-link)
+endif()
+
 add_cpu_level(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
     set(avx2 -mavx2 -mfma -mf16c)

@@ -9,3 +9,11 @@ foreach(pipeline "pad=to=1536x1024|flip=h" "resize=1536x1024|gauss=3|normalize"
     add_test(NAME "checkasm ${pipeline}"
              COMMAND checkasm --cpu-only --trials 2 --chains 0 --longest 500 ${pipeline})
 endforeach()
+
+# A random image is seldom halved exactly, which a GPU has a kernel for.
+foreach(pipeline "resize=556x62|hqresize=278x31"
+                 "resize=60x40|hqresize=30x20,down=cubic|crop=21x9,x=7,y=10|flip=h")
+    add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 8 --chains 0 ${pipeline})
+endforeach()
+
+add_subdirectory(fuzz)
