@@ -1,7 +1,10 @@
 /* Colour arithmetic, in the order of operations of torchvision, or of OpenCV where it says so. */
 #pragma once
 
+#include <float.h>
+
 #include "kernels/element.h"
+#include "kernels/elementary.h"
 
 /* The weights sum to 0.9999, so the floor of white is 254, as in torchvision. */
 INLINE float color_luma(float red, float green, float blue, int type)
@@ -54,6 +57,58 @@ INLINE void color_turn_hue(float *rgb, float turn)
                           : high;
     rgb[1] = sector < 1 ? rising : sector < 3 ? high : sector < 4 ? falling : bottom;
     rgb[2] = sector < 2 ? bottom : sector < 3 ? rising : sector < 5 ? high : falling;
+}
+
+/* `value` times `numerator` over `divisor`, as OpenCV has it: by a table of quotients in 4096ths.
+ * No number here is too long for a float. */
+INLINE float color_table_ratio(float value, float numerator, float divisor)
+{
+    float quotient = rintf(numerator * 4096 / (divisor > 1 ? divisor : 1));
+    return floorf(fmaf(value * quotient, 0x1p-12f, 0.5f));
+}
+
+/* OpenCV's RGB2HSV. Floats have hue in degrees; u8 has half of that, and saturation up to 255. */
+INLINE void color_to_hsv(float *pixel, int type)
+{
+    float r = pixel[0], g = pixel[1], b = pixel[2];
+    float high = r > g ? r : g, low = r < g ? r : g;
+    high = high > b ? high : b;
+    low = low < b ? low : b;
+    float range = high - low, lead = high == r ? g - b : high == g ? b - r : r - g;
+    float sixths = high == r ? 0.0f : high == g ? 2.0f : 4.0f;
+
+    bool bytes = type == TYPE_U8;
+    float hue = bytes ? color_table_ratio(fmaf(sixths, range, lead), 30, range)
+                      : fmaf(lead, 60 / (range + FLT_EPSILON), 60 * sixths);
+    pixel[0] = hue < 0 ? hue + (bytes ? 180.0f : 360.0f) : hue;
+    pixel[1] = bytes ? color_table_ratio(range, 255, high) : range / (fabsf(high) + FLT_EPSILON);
+    pixel[2] = high;
+}
+
+INLINE void color_from_hsv(float *pixel, int type)
+{
+    float sixths = pixel[0] * (type == TYPE_U8 ? 1.0f / 30 : 1.0f / 60), high = pixel[2];
+    float range = pixel[1] * (type == TYPE_U8 ? 1.0f / 255 : 1.0f) * high;
+    sixths = fmaf(floorf(sixths * (1.0f / 6)), -6, sixths);
+    /* A channel is full within a sixth of its own hue, and empty within a sixth of the opposite. */
+    float shortfall[] = {2 - fabsf(sixths - 3), fabsf(sixths - 2) - 1, fabsf(sixths - 4) - 1};
+    for (int c = 0; c < 3; c++)
+        pixel[c] = round_to_type(fmaf(fclamp(shortfall[c], 0, 1), -range, high), type);
+}
+
+/* A power law with a straight toe, such as sRGB's or Lab's. */
+typedef struct {
+    float knee, toe_slope, toe_offset;          /* up to the knee: a line */
+    float scale, shift, exponent, gain, offset; /* gain (scale x + shift)^exponent + offset */
+    float least, most;                          /* of the result */
+} power_curve;
+
+INLINE float color_power(const power_curve *curve, float x)
+{
+    float octaves = curve->exponent * portable_log2f(fmaf(curve->scale, x, curve->shift));
+    float power = fmaf(curve->gain, portable_exp2f(octaves), curve->offset);
+    float toe = fmaf(curve->toe_slope, x, curve->toe_offset);
+    return fclamp(x > curve->knee ? power : toe, curve->least, curve->most);
 }
 
 /* OpenCV's RGB2GRAY on integers. */

@@ -1,5 +1,6 @@
 /* Transcendental functions from + - * / alone. Those of libm differ between systems in the last
- * bit, which would now and then change a pixel or a draw. These are good to about 1e-15. */
+ * bit, which would now and then change a pixel or a draw. The doubles are good to about 1e-15.
+ * The floats, whose polynomials are least-squares fits, are for loops over pixels: about 1e-6. */
 #pragma once
 
 #include "kernels/portable.h"
@@ -47,4 +48,27 @@ INLINE double portable_sinpi(double x)
     for (int n = 21; n > 1; n -= 2)
         series = 1 - series * (angle * angle) * (1.0 / (n * (n - 1)));
     return half_turns & 1 ? -angle * series : angle * series;
+}
+
+/* `x` is positive and normal. */
+INLINE float portable_log2f(float x)
+{
+    /* x = (1 + f) * 2^octaves, with 1 + f within a factor sqrt(2) of 1. */
+    int32_t octaves = (int32_t)((float_bits(x) + 0x004afb0d) >> 23) - 127;
+    float f = bits_float(float_bits(x) - ((uint32_t)octaves << 23)) - 1;
+    float series = fmaf(fmaf(fmaf(0.16769313f, f, -0.26776844f), f, 0.2961796f), f, -0.35954647f);
+    series = fmaf(fmaf(fmaf(series, f, 0.48061119f), f, -0.72135969f), f, 1.4426965f);
+    return fmaf(series, f, (float)octaves);
+}
+
+/* It saturates at the least and greatest normal powers of two. */
+INLINE float portable_exp2f(float x)
+{
+    /* The addition rounds to whole octaves, and leaves them, biased, in the low bits. */
+    const float magic = 0x1p23f + 127;
+    x = fclamp(x, -126, 127);
+    float shifted = x + magic, r = x - (shifted - magic);
+    float series = fmaf(fmaf(0.0013324005f, r, 0.0096662049f), r, 0.055505239f);
+    series = fmaf(fmaf(fmaf(series, r, 0.24022352f), r, 0.69314714f), r, 1);
+    return series * bits_float(float_bits(shifted) << 23);
 }

@@ -4,8 +4,8 @@
  *
  * Every primitive that makes an image ends in the same store, where fusion happens: its pixels go
  * through `ops`, are mirrored if `mirror` is set, and are written in the type and layout of `dst`.
- * Only PRIMITIVE_POINT has operations that mix channels, and only it and the reductions have
- * a planar `src`: for the others, each plane is a step of its own.
+ * Only PRIMITIVE_POINT has the operations from POINT_FIRST_UNSHARED on, and only it and the
+ * reductions have a planar `src`: for the others, each plane is a step of its own.
  *
  * `src` and `dst` never overlap, and are aligned to their elements and no more. A kernel writes
  * the rows of `dst` and not a byte beside them. A CPU kernel reads only the rows of `src`; a GPU
@@ -15,6 +15,8 @@
 #include "kernels/border.h"
 #include "kernels/combine.h"
 #include "kernels/jpeg.h"
+#include "kernels/matrix.h"
+#include "kernels/noise.h"
 #include "kernels/overlay.h"
 #include "kernels/point.h"
 #include "kernels/rank.h"
@@ -63,6 +65,24 @@ typedef enum {
     /* Each pixel through the curves at `data` of the four nearest tiles, blended. `src` and `dst`
      * both begin at pixel (x, y) of the grid. u8. */
     PRIMITIVE_TONE_TILES,
+    /* Turns the histogram at `data` into the curve, at `counters`, of the threshold that
+     * threshold_find() gives. It reads no pixel; no `dst`. */
+    PRIMITIVE_THRESHOLD_CURVE,
+    /* Pixel (i, 0) of `dst`, which is u32, is level i of the histograms at `data`. It reads no
+     * pixel, and has a plain store. */
+    PRIMITIVE_COUNTS,
+    /* Widens the channel_range of each channel, at `counters`. u8 or f32; no `dst`. */
+    PRIMITIVE_RANGE,
+    /* noise_add() of each element. `src` and `dst` begin at pixel (x, y). u8 or f32. */
+    PRIMITIVE_NOISE,
+    /* A copy, likewise from pixel (x, y), with a rectangle filled. Any type, and a plain store. */
+    PRIMITIVE_FILL,
+    /* NV12, from row y on, of three channels through `matrix`: the first of each pixel, and below
+     * those the other two, as the nv12_mean() of 2x2 pixels. `src` is the whole image, and its
+     * sides are even. Interleaved u8, and a plain store. */
+    PRIMITIVE_TO_NV12,
+    /* The way back, likewise, with chroma repeated. */
+    PRIMITIVE_FROM_NV12,
     /* The whole of `src` as JPEG would give it back, from pixel (x, y) on. `constants` holds a byte
      * for each quantisation step of luma, row by row, and then of chroma. A fourth channel is
      * copied. u8. */
@@ -86,6 +106,11 @@ typedef struct {
     int width, height;
     image_border border;
 } window_params;
+
+typedef struct {
+    image_rect rect;
+    float value[MAX_CHANNELS]; /* by channel of the whole image */
+} fill_params;
 
 typedef enum {
     STENCIL_SUM,        /* of the pixels, weighted */
@@ -139,6 +164,10 @@ typedef struct {
         combine_params combine;
         overlay_params overlay;
         tone_params tone;
+        threshold_params threshold;
+        noise_params noise;
+        fill_params fill;
+        byte_matrix matrix;
         jpeg_params jpeg;
     };
 } image_step;
@@ -172,7 +201,8 @@ INLINE int step_made_type(const image_step *step)
 INLINE bool primitive_reduces(int kind)
 {
     return kind == PRIMITIVE_LUMA_SUM || kind == PRIMITIVE_HISTOGRAM ||
-           kind == PRIMITIVE_TONE_CURVES;
+           kind == PRIMITIVE_TONE_CURVES || kind == PRIMITIVE_THRESHOLD_CURVE ||
+           kind == PRIMITIVE_RANGE;
 }
 
 INLINE bool primitive_has_window(int kind)
@@ -185,21 +215,37 @@ INLINE bool primitive_has_window(int kind)
 INLINE bool primitive_is_pointwise(int kind)
 {
     return kind == PRIMITIVE_POINT || kind == PRIMITIVE_COMBINE || kind == PRIMITIVE_OVERLAY ||
-           kind == PRIMITIVE_TONE_TILES;
+           kind == PRIMITIVE_TONE_TILES || kind == PRIMITIVE_NOISE || kind == PRIMITIVE_FILL;
+}
+
+INLINE bool primitive_is_nv12(int kind)
+{
+    return kind == PRIMITIVE_TO_NV12 || kind == PRIMITIVE_FROM_NV12;
 }
 
 /* A plain store has no operations, and changes neither direction nor type nor layout. */
 INLINE bool primitive_has_plain_store(int kind)
 {
-    return kind == PRIMITIVE_TRANSPOSE || kind == PRIMITIVE_PAD;
+    return kind == PRIMITIVE_TRANSPOSE || kind == PRIMITIVE_PAD || kind == PRIMITIVE_COUNTS ||
+           kind == PRIMITIVE_FILL || primitive_is_nv12(kind);
 }
 
 /* The rows by which a step's work can be shared out. */
 INLINE int step_height(const image_step *step)
 {
-    if (step->primitive == PRIMITIVE_TONE_CURVES)
+    if (step->primitive == PRIMITIVE_TONE_CURVES || step->primitive == PRIMITIVE_THRESHOLD_CURVE)
         return 1;
     return primitive_reduces(step->primitive) ? step->src.shape.height : step->dst.shape.height;
+}
+
+/* The part of a fill's rectangle that lies in `part` of its step, from the corner of that. */
+INLINE image_rect fill_within(const image_step *step, image_rect part)
+{
+    image_rect rect = rect_moved(step->fill.rect, -step->x - part.x, -step->y - part.y);
+    int x = iclamp(rect.x, 0, part.width), y = iclamp(rect.y, 0, part.height);
+    image_rect within = {x, y, iclamp(rect.x + rect.width, 0, part.width) - x,
+                         iclamp(rect.y + rect.height, 0, part.height) - y};
+    return within;
 }
 
 /* The part of a step that lies in `count` rows from `first`. */

@@ -64,8 +64,18 @@ void plan_overlay(gpu_job *job);
 void plan_histogram(gpu_job *job);
 void plan_tone_curves(gpu_job *job);
 void plan_tone_tiles(gpu_job *job);
+void plan_threshold_curve(gpu_job *job);
+void plan_counts(gpu_job *job);
+void plan_range(gpu_job *job);
+void plan_noise(gpu_job *job);
+void plan_fill(gpu_job *job);
+void plan_to_nv12(gpu_job *job);
+void plan_from_nv12(gpu_job *job);
 void plan_jpeg(gpu_job *job);
 void plan_warp(gpu_job *job);
+
+/* For plan_point(), where the only operation that mixes channels comes to a byte_matrix. */
+void plan_byte_matrix(gpu_job *job);
 
 /* Fills `table`, a block to a job. */
 gpu_kernel table_kernel();

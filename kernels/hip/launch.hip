@@ -25,6 +25,13 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_HISTOGRAM: plan_histogram(job); return true;
     case PRIMITIVE_TONE_CURVES: plan_tone_curves(job); return true;
     case PRIMITIVE_TONE_TILES: plan_tone_tiles(job); return true;
+    case PRIMITIVE_THRESHOLD_CURVE: plan_threshold_curve(job); return true;
+    case PRIMITIVE_COUNTS: plan_counts(job); return true;
+    case PRIMITIVE_RANGE: plan_range(job); return true;
+    case PRIMITIVE_NOISE: plan_noise(job); return true;
+    case PRIMITIVE_FILL: plan_fill(job); return true;
+    case PRIMITIVE_TO_NV12: plan_to_nv12(job); return true;
+    case PRIMITIVE_FROM_NV12: plan_from_nv12(job); return true;
     case PRIMITIVE_JPEG: plan_jpeg(job); return true;
     case PRIMITIVE_WARP: plan_warp(job); return true;
     default: return false;

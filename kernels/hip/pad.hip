@@ -1,4 +1,4 @@
-/* Padding: a load with a border, and a plain store. */
+/* Padding and filling: a load with a border, or with a part overwritten, and a plain store. */
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
@@ -15,5 +15,32 @@ KERNEL void pad(job_list list)
 void plan_pad(gpu_job *job)
 {
     job->kernel = pad;
+    plan_plain_tiles(job);
+}
+
+KERNEL void fill(job_list list)
+{
+    __shared__ tile_memory<> memory;
+    image_rect rect;
+    const image_step &step = find_tile(list, &rect).step;
+    pixel_tile tile = load_tile(memory.bytes, step.src, rect);
+    const image_shape shape = step.src.shape;
+    image_rect filled = fill_within(&step, rect);
+    await_tile();
+#pragma unroll 1
+    for (int c = 0; c < shape.channels; c++) {
+        float value = step.fill.value[step.first_channel + c];
+        for_each_cell(filled.width, filled.height, [&](int x, int y) {
+            element_store(tile_at(tile, shape, filled.x + x, filled.y + y, c), 0, shape.type,
+                          value);
+        });
+    }
+    __syncthreads();
+    write_tile(step.dst, rect.x, rect.y, tile);
+}
+
+void plan_fill(gpu_job *job)
+{
+    job->kernel = fill;
     plan_plain_tiles(job);
 }

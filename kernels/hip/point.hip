@@ -30,41 +30,69 @@ template <int CHANNELS> KERNEL void point_bytes(job_list list)
                                 spare.bytes);
 }
 
-/* Bisects FIRST..END - 1 for `code`, each of which has its own copy of the loop over the group. */
-template <int FIRST, int END>
-DEVICE void apply_to_group(int code, const point_op *op, float (*pixels)[MAX_CHANNELS])
+/* The pixels that a thread takes through the operations together, which then cost one dispatch. */
+struct float_group {
+    float at[GROUP_PIXELS][MAX_CHANNELS];
+    int first_channel, channels;
+};
+
+template <int CODE, int TYPE> DEVICE void apply_to_group(const point_op *op, float_group *group)
 {
-    constexpr int MIDDLE = (FIRST + END) / 2;
-    if constexpr (MIDDLE == FIRST) {
+    if constexpr (CODE >= POINT_FIRST_MIXING) {
         const point_op in_registers = *op;
 #pragma unroll
         for (int i = 0; i < GROUP_PIXELS; i++)
-            apply_op<true>(FIRST, TYPE_U8, &in_registers, pixels[i], 0, MAX_CHANNELS);
-    } else if (code < MIDDLE) {
-        apply_to_group<FIRST, MIDDLE>(code, op, pixels);
+            point_mix(CODE, TYPE, &in_registers, group->at[i]);
     } else {
-        apply_to_group<MIDDLE, END>(code, op, pixels);
+        int type = CODE == POINT_QUANTIZE ? op->type : TYPE;
+#pragma unroll
+        for (int c = 0; c < MAX_CHANNELS; c++) {
+            int channel = group->first_channel + c;
+            if (c >= group->channels || op->skip_channel >> channel & 1)
+                continue;
+#pragma unroll
+            for (int i = 0; i < GROUP_PIXELS; i++)
+                group->at[i][c] = point_channel(CODE, type, op, group->at[i][c], channel);
+        }
     }
+}
+
+/* Bisects FIRST..END - 1 for `code`, each of which has its own copy of the loop over the group. */
+template <int TYPE, int FIRST = 0, int END = POINT_CODE_COUNT>
+DEVICE void dispatch(int code, const point_op *op, float_group *group)
+{
+    constexpr int MIDDLE = (FIRST + END) / 2;
+    if constexpr (MIDDLE == FIRST)
+        apply_to_group<FIRST, TYPE>(op, group);
+    else if (code < MIDDLE)
+        dispatch<TYPE, FIRST, MIDDLE>(code, op, group);
+    else
+        dispatch<TYPE, MIDDLE, END>(code, op, group);
+}
+
+template <int TYPE> DEVICE void apply_chain(const point_op *ops, int count, float_group *group)
+{
+#pragma unroll 1
+    for (const point_op *op = in_global(ops); op < ops + count; op++)
+        dispatch<TYPE>(op->code, op, group);
 }
 
 DEVICE void mix_group(pixel_group *group, const point_op *ops, int count)
 {
-    float pixels[GROUP_PIXELS][MAX_CHANNELS];
+    float_group pixels = {{}, 0, MAX_CHANNELS};
 #pragma unroll
     for (int i = 0; i < GROUP_PIXELS; i++)
 #pragma unroll
         for (int c = 0; c < MAX_CHANNELS; c++)
-            pixels[i][c] = (float)group->at[i][c];
+            pixels.at[i][c] = (float)group->at[i][c];
 
-#pragma unroll 1
-    for (const point_op *op = ops; op < ops + count; op++)
-        apply_to_group<0, POINT_CODE_COUNT>(op->code, op, pixels);
+    apply_chain<TYPE_U8>(ops, count, &pixels);
 
 #pragma unroll
     for (int i = 0; i < GROUP_PIXELS; i++)
 #pragma unroll
         for (int c = 0; c < MAX_CHANNELS; c++)
-            group->at[i][c] = whole_to_low_byte(pixels[i][c]);
+            group->at[i][c] = whole_to_low_byte(pixels.at[i][c]);
 }
 
 KERNEL void point_mixed_bytes(job_list list)
@@ -92,6 +120,52 @@ KERNEL void point_mixed_bytes(job_list list)
     store_bytes<ANY_CHANNELS>(job, rect, to, source.bytes);
 }
 
+/* Calls body(shape), whose type, u8 or f32, is then a compile-time constant. */
+template <typename Body> DEVICE void with_type(image_shape shape, Body body)
+{
+    if (shape.type == TYPE_U8) {
+        shape.type = TYPE_U8;
+        body(shape);
+    } else {
+        shape.type = TYPE_F32;
+        body(shape);
+    }
+}
+
+/* A group's pixels lie a quarter of a row apart, so that a warp's are neighbours in the banks. */
+KERNEL void point_floats(job_list list)
+{
+    __shared__ tile_memory<> source, spare;
+    image_rect rect;
+    const gpu_job &job = find_tile(list, &rect);
+    const image_step &step = job.step;
+    pixel_tile tile = load_tile(source.bytes, step.src, rect);
+    const image_shape from_shape = step.src.shape, to_shape = step.dst.shape;
+    const point_op *ops = step.ops;
+    int op_count = step.op_count, first_channel = step.first_channel;
+    int channels = job.mixed_ops ? (int)MAX_CHANNELS : from_shape.channels;
+    int groups = ceil_div(rect.width, GROUP_PIXELS), mirror_about = mirror_axis(step, rect);
+
+    store_bands(step, rect, tile, spare.bytes, op_count > 0, [&](pixel_tile from, pixel_tile to) {
+        for_each_cell(groups, from.height, [&](int x, int y) {
+            float_group group = {{}, first_channel, channels};
+            with_type(from_shape, [&](image_shape shape) {
+#pragma unroll
+                for (int i = 0; i < GROUP_PIXELS; i++)
+                    read_pixel(from, shape, x + i * groups, y, group.at[i]);
+            });
+            apply_chain<TYPE_F32>(ops, op_count, &group);
+            int first = mirror_about ? mirror_about - x : x,
+                apart = mirror_about ? -groups : groups;
+            with_type(to_shape, [&](image_shape shape) {
+#pragma unroll
+                for (int i = 0; i < GROUP_PIXELS; i++)
+                    write_pixel(to, shape, first + i * apart, y, group.at[i]);
+            });
+        });
+    });
+}
+
 KERNEL void point_pixels(job_list list)
 {
     __shared__ tile_memory<> source, spare;
@@ -100,16 +174,30 @@ KERNEL void point_pixels(job_list list)
     store_pixels<true>(job, rect, load_tile(source.bytes, job.step.src, rect), spare.bytes);
 }
 
+static bool suits_point_floats(const image_step &step)
+{
+    for (int i = 0; i < step.op_count; i++) {
+        const point_op &op = step.ops[i];
+        bool store_rounds = op.code == POINT_LINEAR && i == step.op_count - 1;
+        if (op.type != TYPE_F32 && op.code != POINT_QUANTIZE && !store_rounds)
+            return false;
+    }
+    auto is_computed_in = [](int type) { return type == TYPE_U8 || type == TYPE_F32; };
+    return is_computed_in(step.src.shape.type) && is_computed_in(step.dst.shape.type);
+}
+
 void plan_point(gpu_job *job)
 {
     const image_step &step = job->step;
     plan_plain_tiles(job);
     if (!job->bytewise) {
-        job->kernel = point_pixels;
+        job->kernel = suits_point_floats(step) ? point_floats : point_pixels;
     } else if (job->mixed_ops) {
         job->kernel = point_mixed_bytes;
         int mixed_stride = tile_stride(job->tile_width, step.dst.shape.channels);
         job->tile_height = imin(job->tile_height, TILE_BYTES / mixed_stride);
+        if (job->mixed_ops == 1 && starts_with_byte_matrix(step.src.shape, step.ops, 1))
+            plan_byte_matrix(job);
     } else {
         job->kernel =
             by_channels(step.src.shape.channels, point_bytes<1>, point_bytes<3>, point_bytes<4>);

@@ -1,4 +1,4 @@
-/* Reductions. They add integers, so the order in which blocks finish changes nothing. */
+/* Reductions. They add or compare integers, so the order in which blocks finish changes nothing. */
 #include "kernels/hip/load.h"
 
 DEVICE void add_to_counter(void *counter, long long value)
@@ -58,5 +58,95 @@ KERNEL void luma_sum(job_list list)
 void plan_luma_sum(gpu_job *job)
 {
     job->kernel = luma_sum;
+    plan_plain_tiles(job);
+}
+
+/* Of one thread's pixels, by channel. */
+struct value_range {
+    float low[MAX_CHANNELS], high[MAX_CHANNELS];
+};
+
+template <int CHANNELS> DEVICE void range_of_bytes(value_range *range, const pixel_tile &tile)
+{
+    int low[] = {255, 255, 255, 255}, high[MAX_CHANNELS] = {};
+    for_each_cell(ceil_div(tile.width, GROUP_PIXELS), tile.height, [&](int index, int y) {
+        pixel_group group = read_group<CHANNELS>(tile, index, y);
+#pragma unroll
+        for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++) {
+            int pixel = i / CHANNELS, c = i % CHANNELS;
+            if (pixel == 0 || index * GROUP_PIXELS + pixel < tile.width) {
+                low[c] = imin(low[c], (int)group.at[pixel][c]);
+                high[c] = imax(high[c], (int)group.at[pixel][c]);
+            }
+        }
+    });
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+        range->low[c] = (float)low[c];
+        range->high[c] = (float)high[c];
+    }
+}
+
+DEVICE void range_of_floats(value_range *range, const pixel_tile &tile, image_shape shape)
+{
+    shape.type = TYPE_F32;
+    for_each_cell(tile.width, tile.height, [&](int x, int y) {
+        float pixel[MAX_CHANNELS];
+        read_pixel(tile, shape, x, y, pixel);
+#pragma unroll
+        for (int c = 0; c < MAX_CHANNELS; c++) {
+            range->low[c] = fminf(range->low[c], pixel[c]);
+            range->high[c] = fmaxf(range->high[c], pixel[c]);
+        }
+    });
+}
+
+/* Most tiles hold no new extreme, and an old value of the counter is enough to show that. */
+DEVICE void raise_counter(uint32_t *counter, uint32_t known, uint32_t key)
+{
+    if (!__ballot(key > known))
+        return;
+    for (int distance = warpSize / 2; distance > 0; distance /= 2) {
+        uint32_t other = __shfl_down(key, distance);
+        key = other > key ? other : key;
+    }
+    if (threadIdx.x % warpSize == 0)
+        atomicMax(counter, key);
+}
+
+KERNEL void find_range(job_list list)
+{
+    __shared__ tile_memory<> memory;
+    image_rect rect;
+    const image_step &step = find_tile(list, &rect).step;
+    const image_shape shape = step.src.shape;
+    pixel_tile tile = load_tile(memory.bytes, step.src, rect);
+    channel_range *counters = in_global((channel_range *)step.counters), known[MAX_CHANNELS];
+    value_range range;
+#pragma unroll
+    for (int c = 0; c < MAX_CHANNELS; c++) {
+        known[c] = counters[c];
+        range.low[c] = INFINITY;
+        range.high[c] = -INFINITY;
+    }
+    await_tile();
+
+    if (shape.type == TYPE_U8)
+        with_channels(shape.channels, [&](auto channels) {
+            range_of_bytes<decltype(channels)::value>(&range, tile);
+        });
+    else
+        range_of_floats(&range, tile, shape);
+#pragma unroll
+    for (int c = 0; c < MAX_CHANNELS; c++)
+        if (c < shape.channels) {
+            raise_counter(&counters[c].low, known[c].low, range_key(-range.low[c]));
+            raise_counter(&counters[c].high, known[c].high, range_key(range.high[c]));
+        }
+}
+
+void plan_range(gpu_job *job)
+{
+    job->kernel = find_range;
     plan_plain_tiles(job);
 }

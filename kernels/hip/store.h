@@ -155,13 +155,14 @@ DEVICE void store_bytes(const gpu_job &job, image_rect rect, const pixel_tile &t
     });
 }
 
-/* One operation on one pixel. `code` and `type` are its own, as for point_channel(). */
-template <bool MIXES>
-DEVICE void apply_op(int code, int type, const point_op *op, float *pixel, int first_channel,
-                     int channels)
+/* One operation on one pixel. A kernel that is not PRIMITIVE_POINT's leaves out the unshared. */
+template <bool IS_POINT>
+DEVICE void apply_op(const point_op *op, float *pixel, int first_channel, int channels)
 {
-    if (MIXES && code >= POINT_FIRST_MIXING) {
-        point_mix(code, type, op, pixel);
+    int code = op->code, type = op->type;
+    if (code >= (IS_POINT ? POINT_FIRST_MIXING : POINT_FIRST_UNSHARED)) {
+        if (IS_POINT)
+            point_mix(code, type, op, pixel);
         return;
     }
 #pragma unroll
@@ -170,8 +171,14 @@ DEVICE void apply_op(int code, int type, const point_op *op, float *pixel, int f
             pixel[c] = point_channel(code, type, op, pixel[c], first_channel + c);
 }
 
+/* Where a rewrite() that mirrors puts pixel x: this less x. Or 0, if it does not. */
+DEVICE int mirror_axis(const image_step &step, image_rect rect)
+{
+    return step.mirror ? (rect.width - 1) | (GROUP_PIXELS - 1) : 0;
+}
+
 /* The store of any job, a pixel at a time. The tile is like the source. */
-template <bool MIXES>
+template <bool IS_POINT>
 DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &tile,
                          uint8_t *spare)
 {
@@ -180,8 +187,8 @@ DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &
     const point_op *ops = step.ops;
     int op_count = step.op_count, first_channel = step.first_channel;
     /* An operation that mixes channels may also add some. */
-    int channels = MIXES && job.mixed_ops ? (int)MAX_CHANNELS : source.channels;
-    int mirror_about = step.mirror ? (rect.width - 1) | (GROUP_PIXELS - 1) : 0;
+    int channels = IS_POINT && job.mixed_ops ? (int)MAX_CHANNELS : source.channels;
+    int mirror_about = mirror_axis(step, rect);
 
     store_bands(step, rect, tile, spare, op_count > 0, [&](pixel_tile from, pixel_tile to) {
         for_each_cell(from.width, from.height, [&](int x, int y) {
@@ -189,12 +196,9 @@ DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &
             read_pixel(from, source, x, y, pixel);
 #pragma unroll 1
             for (const point_op *op = ops; op < ops + op_count; op++)
-                apply_op<MIXES>(op->code, op->type, op, pixel, first_channel, channels);
+                apply_op<IS_POINT>(op, pixel, first_channel, channels);
             x = mirror_about ? mirror_about - x : x;
-#pragma unroll
-            for (int c = 0; c < MAX_CHANNELS; c++)
-                if (c < result.channels)
-                    element_store(tile_at(to, result, x, y, c), 0, result.type, pixel[c]);
+            write_pixel(to, result, x, y, pixel);
         });
     });
 }

@@ -175,3 +175,12 @@ DEVICE void read_pixel(const pixel_tile &tile, const image_shape &shape, int x, 
         pixel[c] =
             c < shape.channels ? element_load(tile_at(tile, shape, x, y, c), 0, shape.type) : 0;
 }
+
+DEVICE void write_pixel(const pixel_tile &tile, const image_shape &shape, int x, int y,
+                        const float *pixel)
+{
+#pragma unroll
+    for (int c = 0; c < MAX_CHANNELS; c++)
+        if (c < shape.channels)
+            element_store(tile_at(tile, shape, x, y, c), 0, shape.type, pixel[c]);
+}

@@ -121,6 +121,47 @@ void plan_tone_curves(gpu_job *job)
     job->tile_width = job->tile_height = 1;
 }
 
+/* One thread makes the search, which is short and in order. */
+KERNEL void threshold_curve(job_list list)
+{
+    __shared__ uint32_t counts[TONE_LEVELS];
+    __shared__ threshold_rule rule;
+    const image_step &step = block_job(list).step;
+    for_each_level([&](int level) { counts[level] = ((const uint32_t *)step.data)[level]; });
+    if (threadIdx.x == 0)
+        rule = threshold_find(&step.threshold, counts);
+    __syncthreads();
+    for_each_level([&](int level) {
+        element_store(step.counters, level, TYPE_U8, threshold_apply(&rule, (float)level, TYPE_U8));
+    });
+}
+
+static void plan_one_block(gpu_job *job, gpu_kernel kernel)
+{
+    job->kernel = kernel;
+    job->tile_width = tiled_shape(job->step).width;
+    job->tile_height = tiled_shape(job->step).height;
+}
+
+void plan_threshold_curve(gpu_job *job)
+{
+    plan_one_block(job, threshold_curve);
+}
+
+KERNEL void copy_counts(job_list list)
+{
+    const image_step &step = block_job(list).step;
+    const uint32_t *counts = (const uint32_t *)step.data + step.first_channel * TONE_LEVELS;
+    for_each_cell(TONE_LEVELS, step.dst.shape.channels, [&](int level, int c) {
+        *(uint32_t *)view_at(&step.dst, level, 0, c) = counts[c * TONE_LEVELS + level];
+    });
+}
+
+void plan_counts(gpu_job *job)
+{
+    plan_one_block(job, copy_counts);
+}
+
 /* Gap n lies between the centres of cells n - 1 and n. */
 DEVICE int gap_of(tile_pair pair, int cells)
 {

@@ -39,7 +39,7 @@ void ref_store(const image_step *step, int x, int y, ref_pixel pixel)
             for (int c = 0; c < channels; c++)
                 pixel.channel[c] =
                     point_chain_channel(op, 1, pixel.channel[c], step->first_channel + c);
-        channels = point_channels_after(op->code, channels);
+        channels = point_channels_after(op, channels);
     }
 
     x = step->mirror ? step->dst.shape.width - 1 - x : x;
@@ -69,6 +69,31 @@ void ref_pad(const image_step *step, void *workspace)
     for (int y = 0; y < step->dst.shape.height; y++)
         for (int x = 0; x < step->dst.shape.width; x++)
             ref_store(step, x, y, ref_load_bordered(step, step->x + x, step->y + y));
+}
+
+void ref_noise(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    const noise_params *noise = &step->noise;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x++) {
+            ref_pixel pixel = ref_load(&step->src, x, y);
+            int place = (step->x + x) * noise->channels + step->first_channel;
+            for (int c = 0; c < step->src.shape.channels; c++)
+                pixel.channel[c] = noise_add(noise, noise_row_key(noise, step->y + y), place + c,
+                                             pixel.channel[c]);
+            ref_store(step, x, y, pixel);
+        }
+}
+
+void ref_fill(const image_step *step, void *workspace)
+{
+    ref_point(step, workspace);
+    image_rect rect = fill_within(step, shape_rect(step->dst.shape));
+    for (int y = rect.y; y < rect.y + rect.height; y++)
+        for (int x = rect.x; x < rect.x + rect.width; x++)
+            for (int c = 0; c < step->dst.shape.channels; c++)
+                view_store(&step->dst, x, y, c, step->fill.value[step->first_channel + c]);
 }
 
 void ref_combine(const image_step *step, void *workspace)

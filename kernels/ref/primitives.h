@@ -16,6 +16,9 @@ ref_pixel ref_load_bordered(const image_step *step, int x, int y);
 /* `pixel` is rounded to step_made_type() on the way in. */
 void ref_store(const image_step *step, int x, int y, ref_pixel pixel);
 
+/* How PRIMITIVE_RANGE hands in what it has found. */
+void ref_widen_range(const image_step *step, int channel, float low, float high);
+
 void ref_point(const image_step *step, void *workspace);
 void ref_transpose(const image_step *step, void *workspace);
 void ref_pad(const image_step *step, void *workspace);
@@ -25,6 +28,13 @@ void ref_luma_sum(const image_step *step, void *workspace);
 void ref_histogram(const image_step *step, void *workspace);
 void ref_tone_curves(const image_step *step, void *workspace);
 void ref_tone_tiles(const image_step *step, void *workspace);
+void ref_threshold_curve(const image_step *step, void *workspace);
+void ref_counts(const image_step *step, void *workspace);
+void ref_range(const image_step *step, void *workspace);
+void ref_noise(const image_step *step, void *workspace);
+void ref_fill(const image_step *step, void *workspace);
+void ref_to_nv12(const image_step *step, void *workspace);
+void ref_from_nv12(const image_step *step, void *workspace);
 void ref_stencil(const image_step *step, void *workspace);
 void ref_warp(const image_step *step, void *workspace);
 

@@ -15,3 +15,33 @@ void ref_luma_sum(const image_step *step, void *workspace)
         }
     __atomic_fetch_add((int64_t *)step->counters, sum, __ATOMIC_RELAXED);
 }
+
+static void raise_to(uint32_t *counter, uint32_t key)
+{
+    uint32_t seen = 0;
+    while (seen < key && !__atomic_compare_exchange_n(counter, &seen, key, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED))
+        continue;
+}
+
+void ref_widen_range(const image_step *step, int channel, float low, float high)
+{
+    channel_range *range = (channel_range *)step->counters + channel;
+    raise_to(&range->low, range_key(-low));
+    raise_to(&range->high, range_key(high));
+}
+
+void ref_range(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int c = 0; c < step->src.shape.channels; c++) {
+        float low = INFINITY, high = -INFINITY;
+        for (int y = 0; y < step->src.shape.height; y++)
+            for (int x = 0; x < step->src.shape.width; x++) {
+                float value = view_load(&step->src, x, y, c);
+                low = value < low ? value : low;
+                high = value > high ? value : high;
+            }
+        ref_widen_range(step, c, low, high);
+    }
+}

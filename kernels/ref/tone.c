@@ -35,6 +35,24 @@ void ref_tone_curves(const image_step *step, void *workspace)
     }
 }
 
+void ref_threshold_curve(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    threshold_rule rule = threshold_find(&step->threshold, step->data);
+    for (int level = 0; level < TONE_LEVELS; level++)
+        element_store(step->counters, level, TYPE_U8,
+                      threshold_apply(&rule, (float)level, TYPE_U8));
+}
+
+void ref_counts(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    const uint32_t *counts = (const uint32_t *)step->data + step->first_channel * TONE_LEVELS;
+    for (int c = 0; c < step->dst.shape.channels; c++)
+        for (int level = 0; level < TONE_LEVELS; level++)
+            *(uint32_t *)view_at(&step->dst, level, 0, c) = *counts++;
+}
+
 static float blend_across(const image_step *step, int channel, tile_pair columns, int row,
                           int level)
 {

@@ -74,6 +74,13 @@ static bool print_steps(explanation *e)
                                                             [PRIMITIVE_HISTOGRAM] = "histogram",
                                                             [PRIMITIVE_TONE_CURVES] = "curves",
                                                             [PRIMITIVE_TONE_TILES] = "tile blend",
+                                                            [PRIMITIVE_THRESHOLD_CURVE] = "level",
+                                                            [PRIMITIVE_COUNTS] = "counts",
+                                                            [PRIMITIVE_RANGE] = "range",
+                                                            [PRIMITIVE_NOISE] = "noise",
+                                                            [PRIMITIVE_FILL] = "fill",
+                                                            [PRIMITIVE_TO_NV12] = "to nv12",
+                                                            [PRIMITIVE_FROM_NV12] = "from nv12",
                                                             [PRIMITIVE_JPEG] = "jpeg",
                                                             [PRIMITIVE_STENCIL] = "stencil",
                                                             [PRIMITIVE_WARP] = "warp"};

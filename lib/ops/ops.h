@@ -9,6 +9,10 @@ extern const stage_def stage_resize, stage_hqresize, stage_rrc;
 extern const stage_def stage_crop, stage_ccrop, stage_rcrop, stage_pad, stage_padstack, stage_flip;
 extern const stage_def stage_bc, stage_brightness, stage_contrast, stage_saturation, stage_hue;
 extern const stage_def stage_linear, stage_equalize, stage_clahe;
+extern const stage_def stage_color, stage_ycbcr, stage_gray, stage_channels;
+extern const stage_def stage_gamma, stage_invert, stage_posterize, stage_solarize;
+extern const stage_def stage_autocontrast, stage_threshold, stage_histogram;
+extern const stage_def stage_noise, stage_erase;
 extern const stage_def stage_gauss, stage_blur, stage_median, stage_adaptive;
 extern const stage_def stage_erode, stage_dilate, stage_open, stage_close;
 extern const stage_def stage_gradient, stage_tophat, stage_blackhat;
@@ -49,6 +53,15 @@ enum { NORMALIZE_MEAN, NORMALIZE_STD };
     }
 
 enum { SKIP_FOURTH_CHANNEL = 1 << 3 };
+
+/* For a per-channel operation: an array's fourth channel is like the others, but alpha is not. */
+static inline uint8_t skip_alpha(const image_plan *plan)
+{
+    return plan_shape(plan).alpha ? SKIP_FOURTH_CHANNEL : 0;
+}
+
+/* OpenCV's RGB2GRAY, unless the image is grey already. */
+void turn_gray(image_plan *plan);
 
 extern const char *const border_names[];
 

@@ -108,8 +108,7 @@ static void opencv_gaussian_weights(float *weights, int size)
 
 static void lower_adaptive(image_plan *plan, const stage_arg *args)
 {
-    if (plan_shape(plan).channels > 1)
-        emit_point(plan, (point_op){POINT_TO_GRAY, TYPE_U8});
+    turn_gray(plan);
     plan_value gray = plan_current(plan);
 
     window_params window = {

@@ -1,5 +1,6 @@
 #include "lib/pipeline/argument.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,7 +119,8 @@ bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def
     *arg = (stage_arg){.given = true};
     if (def->kind == ARG_FILE)
         return file_arg_parse(source, text, def, &arg->file);
-    if (def->kind == ARG_CHOICE)
+    arg->is_word = def->kind == ARG_NUMBER && def->choices && isalpha((unsigned char)*text.start);
+    if (def->kind == ARG_CHOICE || arg->is_word)
         return parse_choice(source, text, def, arg);
     if ((def->kind == ARG_LIST || def->kind == ARG_CHANNELS) && find(text, ":"))
         return parse_list(source, text, def, arg);
@@ -143,7 +145,7 @@ bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def
 
 bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error)
 {
-    if (def->kind == ARG_CHOICE)
+    if (def->kind == ARG_CHOICE || arg.is_word)
         return buffer_print(text, error, "%s", def->choices[arg_int(arg)]);
     for (int i = 0; i < arg_length(arg); i++)
         if (!buffer_print(text, error, "%s%s", i ? ":" : "",
@@ -165,10 +167,11 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
     };
     if (def->kind == ARG_FILE)
         return buffer_print(text, error, "a file, whose path may hold {name} or {stem}");
-    if (def->kind != ARG_CHOICE)
-        return buffer_print(text, error, "%s%s", forms[def->kind], numbers_text(def).text);
-    for (int i = 0; def->choices[i]; i++) {
-        const char *joint = i == 0 ? "" : def->choices[i + 1] ? ", " : " or ";
+    bool has_numbers = def->kind != ARG_CHOICE;
+    if (has_numbers && !buffer_print(text, error, "%s%s", forms[def->kind], numbers_text(def).text))
+        return false;
+    for (int i = 0; def->choices && def->choices[i]; i++) {
+        const char *joint = i == 0 && !has_numbers ? "" : def->choices[i + 1] ? ", " : " or ";
         if (!buffer_print(text, error, "%s%s", joint, def->choices[i]))
             return false;
     }

@@ -131,7 +131,7 @@ void emit_point_with(image_plan *plan, point_op op, int reduction)
     op.white = plan_white(plan);
     image_shape shape = plan_shape(plan);
     shape.type = op.type;
-    shape.channels = (uint8_t)point_channels_after(op.code, shape.channels);
+    shape.channels = (uint8_t)point_channels_after(&op, shape.channels);
     shape.alpha &= shape.channels == MAX_CHANNELS;
     plan_node *node = add_node(plan, PRIMITIVE_POINT, shape);
     point_op *stored = extend(plan, &plan->ops, sizeof op);
@@ -151,6 +151,72 @@ void emit_linear(image_plan *plan, element_type type, float scale, float offset)
 {
     emit_point(plan, (point_op){POINT_LINEAR, type, .a = {scale, scale, scale, scale},
                                 .b = {offset, offset, offset, offset}});
+}
+
+void emit_select(image_plan *plan, const int *order, int channels)
+{
+    image_shape shape = plan_shape(plan);
+    point_op op = {POINT_SELECT, shape.type, .channels = (uint8_t)channels};
+    memcpy(op.order, order, channels * sizeof *order);
+    emit_point(plan, op);
+    if (!plan->failed && channels == MAX_CHANNELS)
+        plan_node_at(plan, plan->current.node)->shape.alpha =
+            order[3] == SELECT_WHITE || (order[3] == 3 && shape.alpha);
+}
+
+static point_op matrix_op(element_type type, color_matrix matrix, int channels)
+{
+    float one = (float)(1 << matrix_fraction_bits(channels));
+    for (int c = 0; c < 3 && type == TYPE_U8; c++) {
+        matrix.row[c][3] += 0.5f; /* the operation truncates */
+        for (int i = 0; i < 4; i++)
+            matrix.row[c][i] = rintf(matrix.row[c][i] * one) / one;
+    }
+    return (point_op){POINT_MATRIX, type, .channels = (uint8_t)channels, .matrix = matrix};
+}
+
+void emit_matrix(image_plan *plan, color_matrix matrix, int channels)
+{
+    emit_point(plan, matrix_op(plan_shape(plan).type, matrix, channels));
+}
+
+static void add_nv12(image_plan *plan, step_primitive primitive, color_matrix matrix, int height,
+                     int channels)
+{
+    image_shape shape = plan_shape(plan);
+    if (shape.planar)
+        emit_layout(plan, false);
+    plan_node *node =
+        add_node(plan, primitive, (image_shape){shape.width, height, (uint8_t)channels, TYPE_U8});
+    point_op op = matrix_op(TYPE_U8, matrix, 3);
+    if (node)
+        node->step.matrix = byte_matrix_of(&op);
+    if (shape.planar)
+        emit_layout(plan, true);
+}
+
+void emit_to_nv12(image_plan *plan, color_matrix matrix)
+{
+    add_nv12(plan, PRIMITIVE_TO_NV12, matrix, plan_shape(plan).height / 2 * 3, 1);
+}
+
+void emit_from_nv12(image_plan *plan, color_matrix matrix)
+{
+    add_nv12(plan, PRIMITIVE_FROM_NV12, matrix, plan_shape(plan).height / 3 * 2, 3);
+}
+
+void emit_noise(image_plan *plan, noise_params noise)
+{
+    plan_node *node = add_node(plan, PRIMITIVE_NOISE, plan_shape(plan));
+    if (node)
+        node->step.noise = noise;
+}
+
+void emit_fill(image_plan *plan, fill_params fill)
+{
+    plan_node *node = add_node(plan, PRIMITIVE_FILL, plan_shape(plan));
+    if (node)
+        node->step.fill = fill;
 }
 
 void emit_resample(image_plan *plan, resample_params resample)
@@ -270,6 +336,14 @@ int emit_luma_sum(image_plan *plan, float scale)
     return plan->node_count - 1;
 }
 
+int emit_range(image_plan *plan)
+{
+    plan_node *node = add_node(plan, PRIMITIVE_RANGE, plan_shape(plan));
+    if (node)
+        node->counter_bytes = MAX_CHANNELS * sizeof(channel_range);
+    return plan->node_count - 1;
+}
+
 static int add_tone_node(image_plan *plan, step_primitive primitive, tone_params tone,
                          int data_node, size_t bytes_per_level)
 {
@@ -286,6 +360,36 @@ int emit_tone_curves(image_plan *plan, tone_params tone)
 {
     int histograms = add_tone_node(plan, PRIMITIVE_HISTOGRAM, tone, 0, sizeof(uint32_t));
     return add_tone_node(plan, PRIMITIVE_TONE_CURVES, tone, histograms, sizeof(uint8_t));
+}
+
+static int add_histogram(image_plan *plan)
+{
+    image_shape shape = plan_shape(plan);
+    tone_params whole = {1, 1, shape.width, shape.height, shape.channels};
+    return add_tone_node(plan, PRIMITIVE_HISTOGRAM, whole, 0, sizeof(uint32_t));
+}
+
+int emit_threshold_curve(image_plan *plan, threshold_params threshold)
+{
+    int histogram = add_histogram(plan);
+    plan_node *node = add_node(plan, PRIMITIVE_THRESHOLD_CURVE, plan_shape(plan));
+    if (node) {
+        node->step.threshold = threshold;
+        node->data_node = histogram;
+        node->counter_bytes = TONE_LEVELS;
+    }
+    return plan->node_count - 1;
+}
+
+void emit_counts(image_plan *plan)
+{
+    image_shape shape = plan_shape(plan);
+    int histogram = add_histogram(plan);
+    plan_node *node =
+        add_node(plan, PRIMITIVE_COUNTS,
+                 (image_shape){TONE_LEVELS, 1, shape.channels, TYPE_U32, shape.planar});
+    if (node)
+        node->data_node = histogram;
 }
 
 void emit_tone_tiles(image_plan *plan, tone_params tone, int curves)

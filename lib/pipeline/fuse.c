@@ -27,7 +27,7 @@ static bool store_can_take(const image_plan *plan, const plan_node *producer,
 
     /* A step that works plane by plane never holds a whole pixel. */
     bool by_planes = plan_source_of(plan, producer, 0)->shape.planar;
-    return !point_ops_mix_channels(plan_ops_of(plan, point), point->step.op_count) &&
+    return !point_ops_reach(plan_ops_of(plan, point), point->step.op_count, POINT_FIRST_UNSHARED) &&
            (point->shape.planar || !by_planes);
 }
 

@@ -61,6 +61,22 @@ void emit_point_with(image_plan *plan, point_op op, int reduction);
 /* scale * x + offset, rounded to `type`. */
 void emit_linear(image_plan *plan, element_type type, float scale, float offset);
 
+/* Channel c of the result is channel order[c], or SELECT_WHITE; as the fourth, that is alpha. */
+void emit_select(image_plan *plan, const int *order, int channels);
+
+/* Of a colour image. `channels` is the image's own count, or 1 for the first row alone. */
+void emit_matrix(image_plan *plan, color_matrix matrix, int channels);
+
+/* From and to three channels of u8, whose sides are even. */
+void emit_to_nv12(image_plan *plan, color_matrix matrix);
+void emit_from_nv12(image_plan *plan, color_matrix matrix);
+
+void emit_noise(image_plan *plan, noise_params noise);
+void emit_fill(image_plan *plan, fill_params fill);
+
+/* The histogram of each channel of u8, as an image that no stage takes. */
+void emit_counts(image_plan *plan);
+
 void emit_resample(image_plan *plan, resample_params resample);
 
 /* The anchor, the place in the window that lies on the result's pixel, is (width / 2, height / 2)
@@ -97,6 +113,8 @@ void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_
 
 void emit_tone_tiles(image_plan *plan, tone_params tone, int curves);
 
-/* These two return their reduction, and the current image stays. */
+/* These return their reduction, and the current image stays. */
 int emit_tone_curves(image_plan *plan, tone_params tone);
+int emit_threshold_curve(image_plan *plan, threshold_params threshold);
+int emit_range(image_plan *plan);
 int emit_luma_sum(image_plan *plan, float scale);

@@ -210,6 +210,9 @@ static bool parse_stage(parser *p)
         return MISTAKE(&p->source, places.name, "a stage is missing here");
     if (p->pipeline->stage_count == MAX_STAGES)
         return MISTAKE(&p->source, places.name, "a pipeline has at most %d stages", MAX_STAGES);
+    if (pipeline_format(p->pipeline, TYPE_U8).type == TYPE_U32)
+        return MISTAKE(&p->source, places.name,
+                       "no stage can follow histogram, which gives counts");
     int index = stage_index(&p->source, places.name);
     if (index < 0)
         return false;

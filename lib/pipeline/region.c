@@ -96,7 +96,7 @@ void plan_find_regions(image_plan *plan)
     bool literal = plan->options->level == PLAN_LITERAL;
     for (int i = plan->node_count - 1; i >= 0; i--) {
         plan_node *node = plan_node_at(plan, i);
-        if (literal || node->readers == 0 || node->side)
+        if (literal || node->readers == 0 || primitive_is_nv12(node->step.primitive) || node->side)
             node->region = shape_rect(node->shape);
         if (node->source_count == 0)
             continue;

@@ -33,6 +33,7 @@ typedef struct {
     uint8_t place; /* how many arguments were written before it */
     bool given;    /* not the default */
     bool keyed;    /* written key=value, and printed so again */
+    bool is_word;  /* one of `choices`, where an ARG_NUMBER has those too */
     bool is_range; /* still to be drawn; never so when lower() sees it */
     file_arg *file;
 } stage_arg;

@@ -123,9 +123,11 @@ static void check_chains(void)
     dice d = {options.seed, 0};
     for (int i = 0; i < options.chains; i++) {
         char text[1024] = "";
-        for (int length = 2 + roll(&d, LONGEST_CHAIN - 1); length > 0; length--)
-            snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", random_example(&d),
-                     length > 1 ? "|" : "");
+        for (int length = 2 + roll(&d, LONGEST_CHAIN - 1);
+             length > 0 && !strstr(text, "histogram"); /* which no stage can follow */
+             length--)
+            snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? "|" : "",
+                     random_example(&d));
         if (strstr(text, options.only))
             check(text, ceil_div(options.trials, 6));
     }

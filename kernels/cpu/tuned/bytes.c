@@ -13,7 +13,7 @@ int bytes_op_count(const image_step *step)
     int count = 0;
     for (int i = 0; i < step->op_count && step->src.shape.type == TYPE_U8; i++) {
         int code = step->ops[i].code;
-        if (code == POINT_TO_GRAY || code == POINT_TO_YCRCB || code == POINT_FROM_YCRCB)
+        if (code == POINT_TO_YCRCB || code == POINT_FROM_YCRCB)
             count = i + 1;
         else if (code != POINT_LOOK_UP)
             break;
@@ -30,22 +30,18 @@ INLINE void mix_as(int code, uint8_t *restrict first, uint8_t *restrict second,
             uint8_t pixel[] = {from.plane[0][x + i], from.plane[1][x + i], from.plane[2][x + i]};
             point_mix_bytes(code, pixel);
             first[x + i] = pixel[0];
-            if (code != POINT_TO_GRAY) {
-                second[x + i] = pixel[1];
-                third[x + i] = pixel[2];
-            }
+            second[x + i] = pixel[1];
+            third[x + i] = pixel[2];
         }
 }
 
 static void mix(int code, byte_planes *pixels, byte_planes to, int count)
 {
-    if (code == POINT_TO_GRAY)
-        mix_as(POINT_TO_GRAY, to.plane[0], NULL, NULL, *pixels, count);
-    else if (code == POINT_TO_YCRCB)
+    if (code == POINT_TO_YCRCB)
         mix_as(POINT_TO_YCRCB, to.plane[0], to.plane[1], to.plane[2], *pixels, count);
     else
         mix_as(POINT_FROM_YCRCB, to.plane[0], to.plane[1], to.plane[2], *pixels, count);
-    for (int c = 0; c < point_channels_after(code, COLORS); c++)
+    for (int c = 0; c < COLORS; c++)
         pixels->plane[c] = to.plane[c];
 }
 
@@ -72,14 +68,13 @@ void bytes_run(const image_step *step, int ops, row_planes to, row_planes from, 
     for (int i = 0; i < ops; i++) {
         const point_op *op = &step->ops[i];
         byte_planes next = pixels;
-        for (int c = 0; c < point_channels_after(op->code, channels); c++)
+        for (int c = 0; c < channels; c++)
             next.plane[c] =
                 i + 1 < ops ? buffers[c][pixels.plane[c] == buffers[c][0]] : plane_of(to, c);
         if (op->code == POINT_LOOK_UP)
             look_up(op, &pixels, next, channels, count);
         else
             mix(op->code, &pixels, next, count);
-        channels = point_channels_after(op->code, channels);
     }
     for (int c = 0; c < channels; c++)
         if (pixels.plane[c] != plane_of(to, c))

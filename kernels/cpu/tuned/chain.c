@@ -100,7 +100,14 @@ static void run_op(const pass *p, bool is_last)
     case POINT_UNPREMULTIPLY: run_code(p, POINT_UNPREMULTIPLY); break;
     case POINT_LINEAR_ABS: run_code(p, POINT_LINEAR_ABS); break;
     case POINT_LOOK_UP: run_look_up(p); break;
-    case POINT_TO_GRAY: run_typed(p, POINT_TO_GRAY, TYPE_U8); break;
+    case POINT_THRESHOLD: run_code(p, POINT_THRESHOLD); break;
+    case POINT_STRETCH: run_code(p, POINT_STRETCH); break;
+    case POINT_POWER: run_code(p, POINT_POWER); break;
+    case POINT_MATRIX: run_code(p, POINT_MATRIX); break;
+    case POINT_TO_HSV: run_code(p, POINT_TO_HSV); break;
+    case POINT_FROM_HSV: run_code(p, POINT_FROM_HSV); break;
+    case POINT_POSTERIZE: run_typed(p, POINT_POSTERIZE, TYPE_F32); break;
+    case POINT_SELECT: run_typed(p, POINT_SELECT, TYPE_F32); break;
     case POINT_TO_YCRCB: run_typed(p, POINT_TO_YCRCB, TYPE_U8); break;
     case POINT_FROM_YCRCB: run_typed(p, POINT_FROM_YCRCB, TYPE_U8); break;
     default: run_unspecialised(p); break;
@@ -109,7 +116,9 @@ static void run_op(const pass *p, bool is_last)
 
 void chain_run(const image_step *step, float_chunk *chunk, int planes, int count)
 {
-    for (int i = 0; i < step->op_count; i++)
+    for (int i = 0; i < step->op_count; i++) {
         run_op(&(pass){step->ops[i], chunk, step->first_channel, planes, count},
                i == step->op_count - 1);
+        planes = point_channels_after(&step->ops[i], planes);
+    }
 }

@@ -26,6 +26,11 @@ size_t LEVELED(morphology_workspace)(const image_step *step);
 void LEVELED(morphology)(const image_step *step, void *workspace);
 
 void LEVELED(histogram)(const image_step *step, void *workspace);
+void LEVELED(range)(const image_step *step, void *workspace);
+void LEVELED(noise)(const image_step *step, void *workspace);
+void LEVELED(fill)(const image_step *step, void *workspace);
+void LEVELED(to_nv12)(const image_step *step, void *workspace);
+void LEVELED(from_nv12)(const image_step *step, void *workspace);
 
 size_t LEVELED(tone_tiles_workspace)(const image_step *step);
 void LEVELED(tone_tiles)(const image_step *step, void *workspace);

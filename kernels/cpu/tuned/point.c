@@ -1,11 +1,36 @@
 /* The primitives that only move pixels, to the store or to their place. */
 #include "kernels/cpu/bordered.h"
 #include "kernels/cpu/tuned/kernels.h"
+#include "kernels/cpu/tuned/matrix.h"
 #include "kernels/cpu/tuned/store.h"
+
+/* The first operation makes the pixels, as a primitive would, and the store sees to the rest. */
+static void point_by_matrix(const image_step *step)
+{
+    image_step rest = without_first_ops(*step, 1);
+    byte_matrix matrix = byte_matrix_of(step->ops);
+    row_matrix rows;
+    matrix_open(&rows, &matrix, step->src.shape.channels, 0, rest.src.shape.channels);
+    row_store store;
+    store_open(&store, &rest);
+    piece_buffer spare;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        for (int x = 0; x < step->dst.shape.width; x += store.piece) {
+            int count = imin(store.piece, step->dst.shape.width - x);
+            uint8_t *target = store_target(&store, spare.bytes, x, y, count);
+            matrix_row(&rows, target, view_at(&step->src, x, y, 0), count);
+            store_row(&store, target, x, y, count);
+        }
+    store_close(&store);
+}
 
 void LEVELED(point)(const image_step *step, void *workspace)
 {
     (void)workspace;
+    if (starts_with_byte_matrix(step->src.shape, step->ops, step->op_count)) {
+        point_by_matrix(step);
+        return;
+    }
     row_store store;
     store_open(&store, step);
     for (int y = 0; y < step->dst.shape.height; y++)
@@ -29,5 +54,37 @@ void LEVELED(pad)(const image_step *step, void *workspace)
             store_row(&store, bordered_span(&source, target, step->x + x, step->y + y, count), x, y,
                       count);
         }
+    store_close(&store);
+}
+
+/* Each copy doubles the part that is done. */
+static void fill_span(const image_step *step, uint8_t *to, size_t bytes)
+{
+    image_shape shape = step->dst.shape;
+    for (int c = 0; c < shape.channels; c++)
+        element_store(to, c, shape.type, step->fill.value[step->first_channel + c]);
+    for (size_t done = (size_t)shape_pixel_bytes(shape); done < bytes; done *= 2)
+        memcpy(to + done, to, done < bytes - done ? done : bytes - done);
+}
+
+void LEVELED(fill)(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    image_shape shape = step->dst.shape;
+    image_rect rect = fill_within(step, shape_rect(shape));
+    size_t pixel_bytes = (size_t)shape_pixel_bytes(shape);
+    size_t left = rect.x * pixel_bytes, right = left + rect.width * pixel_bytes;
+    row_store store;
+    store_open(&store, step);
+    for (int y = 0; y < shape.height; y++) {
+        uint8_t *from = view_row(&step->src, y), *to = view_row(&step->dst, y);
+        if (rect.width == 0 || y < rect.y || y >= rect.y + rect.height) {
+            store_row(&store, from, 0, y, shape.width);
+            continue;
+        }
+        memcpy(to, from, left);
+        fill_span(step, to + left, right - left);
+        memcpy(to + right, from + right, shape_row_bytes(shape) - right);
+    }
     store_close(&store);
 }

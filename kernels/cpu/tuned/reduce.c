@@ -2,6 +2,7 @@
 #include "kernels/cpu/tuned/chain.h"
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/row.h"
+#include "kernels/ref/primitives.h"
 
 enum { PLANE_BYTES = CHUNK * sizeof(float) };
 
@@ -89,4 +90,50 @@ void LEVELED(luma_sum)(const image_step *step, void *workspace)
             sum += sum_any_luma(step, load_planes(&step->src, buffer, x, y, count), count);
         }
     __atomic_fetch_add((int64_t *)step->counters, sum, __ATOMIC_RELAXED);
+}
+
+/* Three vectors hold whole pixels of any size, so each of their elements keeps to one channel. */
+enum { RANGE_VECTORS = 3, RANGE_BYTES = RANGE_VECTORS * VECTOR_BYTES };
+
+/* Rows have RANGE_BYTES or more. */
+INLINE void range_of_plane(const image_step *step, int plane, int type)
+{
+    const image_view *src = &step->src;
+    int bytes = (int)shape_row_bytes(src->shape), channels = shape_interleave(src->shape);
+    byte_vector low[RANGE_VECTORS], high[RANGE_VECTORS];
+    for (int i = 0; i < RANGE_VECTORS; i++) {
+        low[i] = type == TYPE_U8 ? ~(byte_vector){0} : (byte_vector)vector_of_float(INFINITY);
+        high[i] = type == TYPE_U8 ? (byte_vector){0} : (byte_vector)vector_of_float(-INFINITY);
+    }
+    for (int y = 0; y < src->shape.height; y++)
+        for (int x = 0; x < bytes; x += RANGE_BYTES) {
+            const uint8_t *from = view_at(src, 0, y, plane) + imin(x, bytes - RANGE_BYTES);
+            for (int i = 0; i < RANGE_VECTORS; i++) {
+                byte_vector values = vector_load(from + i * VECTOR_BYTES);
+                low[i] = vector_extreme(values, low[i], type, false);
+                high[i] = vector_extreme(values, high[i], type, true);
+            }
+        }
+
+    for (int c = 0; c < channels; c++) {
+        float least = INFINITY, greatest = -INFINITY;
+        for (int i = c; i < RANGE_BYTES / type_size(type); i += channels) {
+            least = fclamp(element_load(low, i, type), -INFINITY, least);
+            greatest = fclamp(element_load(high, i, type), greatest, INFINITY);
+        }
+        ref_widen_range(step, plane + c, least, greatest);
+    }
+}
+
+void LEVELED(range)(const image_step *step, void *workspace)
+{
+    if (shape_row_bytes(step->src.shape) < RANGE_BYTES) {
+        ref_range(step, workspace);
+        return;
+    }
+    for (int plane = 0; plane < shape_planes(step->src.shape); plane++)
+        if (step->src.shape.type == TYPE_U8)
+            range_of_plane(step, plane, TYPE_U8);
+        else
+            range_of_plane(step, plane, TYPE_F32);
 }

@@ -25,6 +25,9 @@ static bool treats_channels_alike(const point_op *op, int channels)
     switch (op->code) {
     case POINT_QUANTIZE:
     case POINT_BRIGHTNESS:
+    case POINT_POSTERIZE:
+    case POINT_THRESHOLD:
+    case POINT_POWER:
     case POINT_CONTRAST: return true;
     case POINT_LINEAR:
     case POINT_LINEAR_ABS:
@@ -74,14 +77,6 @@ static bool streaming_pays(const row_store *store)
     bool is_light = !store->transforms || (store->looks_up && !store->by_planes);
     return edges % STREAM_ALIGNMENT == 0 && is_light &&
            shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && CAN_STREAM;
-}
-
-static image_step without_first_ops(image_step step, int count)
-{
-    for (int i = 0; i < count; i++, step.ops++, step.op_count--)
-        step.src.shape.channels =
-            (uint8_t)point_channels_after(step.ops->code, step.src.shape.channels);
-    return step;
 }
 
 static bool changes_values(const image_step *step)
@@ -140,7 +135,7 @@ static void run_chain(row_store *store, row_planes to, int to_planes, row_planes
         for (int c = 0; c < from_planes; c++)
             row_to_floats(store->chunk.plane[c], plane_of(from, c) + start * type_size(from_type),
                           count, from_type);
-        chain_run(step, &store->chunk, imax(from_planes, to_planes), count);
+        chain_run(step, &store->chunk, from_planes, count);
         for (int c = 0; c < to_planes; c++)
             row_from_floats(plane_of(to, c) + start * type_size(to_type), store->chunk.plane[c],
                             count, to_type);

@@ -41,6 +41,14 @@ typedef struct {
     piece_buffer mirrored, arranged, mixed, transformed, finished;
 } row_store;
 
+/* What is left of a step after operations that keep the type. */
+INLINE image_step without_first_ops(image_step step, int count)
+{
+    for (int i = 0; i < count; i++, step.ops++, step.op_count--)
+        step.src.shape.channels = (uint8_t)point_channels_after(step.ops, step.src.shape.channels);
+    return step;
+}
+
 void store_open(row_store *store, const image_step *step);
 
 INLINE void store_close(const row_store *store)

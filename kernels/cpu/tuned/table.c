@@ -18,5 +18,10 @@ const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_OVERLAY] = {LEVELED(overlay), NULL},
     [PRIMITIVE_HISTOGRAM] = {LEVELED(histogram), NULL},
     [PRIMITIVE_TONE_TILES] = {LEVELED(tone_tiles), LEVELED(tone_tiles_workspace)},
+    [PRIMITIVE_RANGE] = {LEVELED(range), NULL},
+    [PRIMITIVE_NOISE] = {LEVELED(noise), NULL},
+    [PRIMITIVE_FILL] = {LEVELED(fill), NULL},
+    [PRIMITIVE_TO_NV12] = {LEVELED(to_nv12), NULL},
+    [PRIMITIVE_FROM_NV12] = {LEVELED(from_nv12), NULL},
     [PRIMITIVE_JPEG] = {LEVELED(jpeg), LEVELED(jpeg_workspace)},
 }};

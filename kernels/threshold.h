@@ -1,0 +1,96 @@
+/* Thresholds, and OpenCV's two ways of finding their level in a histogram. */
+#pragma once
+
+#include "kernels/tone.h"
+
+typedef enum {
+    THRESHOLD_BINARY,
+    THRESHOLD_BINARY_INVERSE,
+    THRESHOLD_TRUNCATE,
+    THRESHOLD_TO_ZERO,
+    THRESHOLD_TO_ZERO_INVERSE
+} threshold_type;
+
+/* One straight line above the level, and another up to it. */
+typedef struct {
+    float level, slope_above, offset_above, slope_below, offset_below;
+} threshold_rule;
+
+INLINE threshold_rule threshold_rule_for(threshold_type type, float level, float on)
+{
+    threshold_rule rule = {level, 0, 0, 0, 0};
+    rule.slope_above = type == THRESHOLD_TO_ZERO;
+    rule.slope_below = type == THRESHOLD_TRUNCATE || type == THRESHOLD_TO_ZERO_INVERSE;
+    rule.offset_above = type == THRESHOLD_BINARY ? on : type == THRESHOLD_TRUNCATE ? level : 0;
+    rule.offset_below = type == THRESHOLD_BINARY_INVERSE ? on : 0;
+    return rule;
+}
+
+INLINE float threshold_apply(const threshold_rule *rule, float x, int type)
+{
+    float above = fmaf(rule->slope_above, x, rule->offset_above);
+    float below = fmaf(rule->slope_below, x, rule->offset_below);
+    float result = x > rule->level ? above : below;
+    return type == TYPE_U8 ? round_to_type(result, TYPE_U8) : result;
+}
+
+/* The first level that parts the pixels with the greatest variance between the two classes. */
+INLINE int threshold_otsu(const uint32_t *counts)
+{
+    double pixels = 0, sum = 0, dark_pixels = 0, dark_sum = 0, greatest = 0;
+    for (int level = 0; level < TONE_LEVELS; level++) {
+        pixels += counts[level];
+        sum += (double)counts[level] * level;
+    }
+    int best = 0;
+    for (int level = 0; level < TONE_LEVELS; level++) {
+        dark_pixels += counts[level];
+        dark_sum += (double)counts[level] * level;
+        double gap = sum * dark_pixels - pixels * dark_sum;
+        double pairs = dark_pixels * (pixels - dark_pixels);
+        double variance = gap * gap / (pairs > 0 ? pairs : 1);
+        best = variance > greatest ? level : best;
+        greatest = variance > greatest ? variance : greatest;
+    }
+    return best;
+}
+
+/* Just outside the level whose count lies farthest below the line from the histogram's peak to the
+ * end of its longer tail. So it may be -1 or 256. */
+INLINE int threshold_triangle(const uint32_t *counts)
+{
+    int darkest = TONE_LEVELS, brightest = 0, peak = 0;
+    for (int level = 0; level < TONE_LEVELS; level++) {
+        darkest = counts[level] ? imin(darkest, level) : darkest;
+        brightest = counts[level] ? level : brightest;
+        peak = counts[level] > counts[peak] ? level : peak;
+    }
+    darkest = imax(darkest - 1, 0);
+    brightest = imin(brightest + 1, TONE_LEVELS - 1);
+
+    int inwards = peak - darkest < brightest - peak ? -1 : 1;
+    int end = inwards > 0 ? darkest : brightest, length = (peak - end) * inwards, best = end;
+    int64_t farthest = 0;
+    for (int level = end + inwards, i = 0; i < length; i++, level += inwards) {
+        int place = inwards > 0 ? level : TONE_LEVELS - 1 - level;
+        int64_t distance = (int64_t)counts[peak] * place - (int64_t)counts[level] * length;
+        best = distance > farthest ? level : best;
+        farthest = distance > farthest ? distance : farthest;
+    }
+    return best - inwards;
+}
+
+typedef enum { LEVEL_BY_OTSU, LEVEL_BY_TRIANGLE } level_method;
+
+typedef struct {
+    level_method method;
+    threshold_type type;
+    float on;
+} threshold_params;
+
+INLINE threshold_rule threshold_find(const threshold_params *params, const uint32_t *counts)
+{
+    int level =
+        params->method == LEVEL_BY_OTSU ? threshold_otsu(counts) : threshold_triangle(counts);
+    return threshold_rule_for(params->type, (float)level, params->on);
+}
