@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,6 +33,15 @@ static const gpu_backend *try_module(const char *path, int *device_count, roccv_
     return NULL;
 }
 
+/* The shared object that holds this code, such as the Python module, or else the program. */
+static const char *own_file(void)
+{
+    static const char inside = 0;
+    struct link_map *object;
+    bool found = dladdr1(&inside, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP);
+    return found && *object->l_name ? object->l_name : "/proc/self/exe";
+}
+
 const gpu_backend *gpu_module_load(int *device_count, roccv_error *error)
 {
     *device_count = 0;
@@ -43,7 +53,7 @@ const gpu_backend *gpu_module_load(int *device_count, roccv_error *error)
     static const char *const places[] = {"libroccv-hip.so", "../lib/roccv/libroccv-hip.so",
                                          "libroccv-cuda.so", "../lib/roccv/libroccv-cuda.so"};
     char program[PATH_MAX];
-    const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : ".";
+    const char *folder = realpath(own_file(), program) ? dirname(program) : ".";
     bool any_built = false;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char path[2 * PATH_MAX];

@@ -46,6 +46,13 @@ struct job_task {
     task_draw draws[];
 };
 
+/* What takes the results of a job that has no sink, report or observer. */
+typedef struct {
+    void (*choose)(void *context, job_task *task); /* may change a new task's input and copy */
+    bool (*commit)(void *context, const job_task *task, roccv_error *error);
+    void *context;
+} job_consumer;
+
 typedef struct {
     const roccv_job *request;
     roccv_engine_options engine; /* resolved */
@@ -59,6 +66,7 @@ typedef struct {
     bool keeps_pixels; /* ...and as late as the commit */
 
     input_list inputs;
+    const job_consumer *consumer; /* or NULL */
     result_sink *sink;
     manifest_writer *manifest;
     double began;
@@ -115,8 +123,17 @@ void job_finish(job_worker *worker, job_task *task);
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context);
 void job_free_tasks(job_state *job);
 
+/* Lets a job that has stopped, and has no workers left, begin again at its first task. */
+void job_rewind(job_state *job);
+
 /* survey.c. Starts the job, by filling in `largest` from every header if a stage needs it. */
 bool job_survey(job_state *job);
+
+static inline bool same_shape(image_shape a, image_shape b)
+{
+    return a.width == b.width && a.height == b.height && a.channels == b.channels &&
+           a.type == b.type && a.planar == b.planar;
+}
 
 static inline void widen_shape(image_shape *largest, image_shape shape)
 {
@@ -132,4 +149,5 @@ void job_run_on_gpu(job_state *job, const gpu_device *gpu);
 bool job_open(job_state *job, const roccv_job *request, roccv_error *error);
 void job_close(job_state *job);
 
+roccv_decode_options job_decode_options(const roccv_job *request);
 plan_options job_plan_options(const roccv_job *request);

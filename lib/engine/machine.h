@@ -13,6 +13,12 @@ typedef struct {
 
 bool gpu_device_open(gpu_device *gpu, int index, roccv_error *error);
 
+/* Makes `index` this thread's device, if there is a backend, and returns the one that was. */
+static inline int gpu_select(const gpu_device *gpu, int index)
+{
+    return gpu->backend ? gpu->backend->select(index) : index;
+}
+
 /* Turns a backend's failure into an error, and returns whether there was none. */
 bool gpu_check(gpu_failure failure, roccv_error *error);
 

@@ -13,7 +13,7 @@
 
 enum { TRIAL_TASKS_PER_THREAD = 4 };
 
-static roccv_decode_options decode_options(const roccv_job *request)
+roccv_decode_options job_decode_options(const roccv_job *request)
 {
     roccv_decode_options decode = request->decode;
     result_format format = pipeline_format(request->pipeline, TYPE_U8);
@@ -169,7 +169,7 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
     *job = (job_state){
         .request = request,
         .engine = engine_resolve(request->engine),
-        .decode = decode_options(request),
+        .decode = job_decode_options(request),
         .planning = job_plan_options(request),
         .copies = imax(request->repeat, 1),
         .keeps_pixels = request->observer.wants_pixels || sink_is_stack(&request->output),

@@ -45,6 +45,8 @@ job_task *job_take(job_state *job)
     task->draw_count = imin(job->copies - task->first_copy, job->draws_per_task);
     task->output.size = 0;
     task->holder = NULL;
+    if (job->consumer)
+        job->consumer->choose(job->consumer->context, task);
     return task;
 }
 
@@ -125,4 +127,12 @@ void job_free_tasks(job_state *job)
         job->spare = task->next;
         free_task(job, task);
     }
+}
+
+void job_rewind(job_state *job)
+{
+    job_free_tasks(job);
+    memset(job->done, 0, sizeof job->done);
+    job->started = job->finished = job->committed = job->waiting_bytes = 0;
+    job->error->status = ROCCV_OK;
 }

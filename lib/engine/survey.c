@@ -52,7 +52,9 @@ static void work(job_worker *worker, void *context)
 bool job_survey(job_state *job)
 {
     const roccv_pipeline *pipeline = job->request->pipeline;
+    pthread_mutex_lock(&job->lock);
     job->error->status = ROCCV_OK;
+    pthread_mutex_unlock(&job->lock);
     job->planning.largest = job->largest;
     for (int i = 0; i < pipeline->stage_count && !job_has_stopped(job); i++) {
         if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)

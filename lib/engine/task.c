@@ -144,12 +144,6 @@ bool task_store(job_worker *worker, job_task *task, roccv_error *error)
     return true;
 }
 
-static bool same_shape(image_shape a, image_shape b)
-{
-    return a.width == b.width && a.height == b.height && a.channels == b.channels &&
-           a.type == b.type && a.planar == b.planar;
-}
-
 static bool count_result(job_state *job, const job_task *task, const task_draw *draw,
                          roccv_error *error)
 {
@@ -209,6 +203,8 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
 bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
 {
     job_state *job = worker->job;
+    if (job->consumer)
+        return job->consumer->commit(job->consumer->context, task, error);
     timeline_resume(worker->times);
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];

@@ -145,8 +145,8 @@ static image_info describe(const image_reader *reader)
     return info;
 }
 
-static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input, image_info *info,
-                       roccv_error *error)
+static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input,
+                       image_info *info, roccv_error *error)
 {
     close_input(reader);
     reader->is_loaded = load_input(reader, inputs, input, error);
@@ -176,6 +176,13 @@ bool reader_open_entry(image_reader *reader, input_entry input, image_info *info
                        roccv_error *error)
 {
     return open_entry(reader, &(input_list){0}, input, info, error);
+}
+
+bool reader_open_bytes(image_reader *reader, const void *bytes, size_t size, image_info *info,
+                       roccv_error *error)
+{
+    input_list holder = {.standard_input = {(uint8_t *)bytes, size}};
+    return open_entry(reader, &holder, (input_entry){INPUT_STDIN}, info, error);
 }
 
 bool reader_hash(const image_reader *reader, content_hash *hash)

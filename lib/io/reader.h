@@ -35,6 +35,10 @@ bool reader_open(image_reader *reader, const input_list *inputs, size_t index, i
 bool reader_open_entry(image_reader *reader, input_entry input, image_info *info,
                        roccv_error *error);
 
+/* The same, for a file that is in memory. */
+bool reader_open_bytes(image_reader *reader, const void *bytes, size_t size, image_info *info,
+                       roccv_error *error);
+
 /* Hashes the file, or what defines the row or `synth:` image. It works after a failed open too,
  * and returns false if there were no bytes to read. */
 bool reader_hash(const image_reader *reader, content_hash *hash);

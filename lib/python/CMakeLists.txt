@@ -1,0 +1,42 @@
+# Lays the package out in python/rocpycv under the build folder, from where it can be imported, and
+# installs it for a wheel.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+set(package ${PROJECT_BINARY_DIR}/python/rocpycv)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+Python_add_library(rocpycv_core MODULE ${sources})
+target_compile_definitions(rocpycv_core PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_libraries(rocpycv_core PRIVATE roccv_lib)
+set_target_properties(rocpycv_core PROPERTIES
+    OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/rocpycv
+     rocpycv/*.py rocpycv/*.pyi rocpycv/py.typed)
+set(copies)
+foreach(module IN LISTS modules)
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/rocpycv/${module})
+    add_custom_command(OUTPUT ${package}/${module} DEPENDS ${source}
+                       COMMAND ${CMAKE_COMMAND} -E copy ${source} ${package}/${module})
+    list(APPEND copies ${package}/${module})
+endforeach()
+
+set(stub_writer ${PROJECT_SOURCE_DIR}/cmake/write_python_stubs.py)
+add_custom_command(
+    OUTPUT ${package}/stages.pyi
+    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${package}/..
+            ${Python_EXECUTABLE} -B ${stub_writer} ${package}/stages.pyi
+    DEPENDS rocpycv_core ${stub_writer} ${copies})
+add_custom_target(rocpycv ALL DEPENDS ${package}/stages.pyi)
+
+if(SKBUILD)
+    install(DIRECTORY ${package} DESTINATION . COMPONENT python USE_SOURCE_PERMISSIONS
+            PATTERN __pycache__ EXCLUDE)
+    foreach(vendor cuda hip)
+        if(TARGET roccv-${vendor})
+            add_dependencies(rocpycv roccv-${vendor})
+            install(PROGRAMS ${PROJECT_BINARY_DIR}/libroccv-${vendor}.so DESTINATION rocpycv
+                    COMPONENT python)
+        endif()
+    endforeach()
+endif()

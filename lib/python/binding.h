@@ -1,0 +1,31 @@
+/* rocpycv._core: lib/roccv.h as plain functions over capsules and tuples, which _core.pyi
+ * describes. The classes that users see are written in Python. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "lib/roccv.h"
+
+/* Does `statement` while other Python threads run. */
+#define WITHOUT_GIL(statement)                       \
+    do {                                             \
+        PyThreadState *state_ = PyEval_SaveThread(); \
+        statement;                                   \
+        PyEval_RestoreThread(state_);                \
+    } while (0)
+
+/* Sets the exception that belongs to the error's status, and returns NULL. */
+PyObject *raise_error(const roccv_error *error);
+
+/* Appends a new reference, or fails if it is NULL; then the list is dropped, and becomes NULL. */
+void append_new(PyObject **list, PyObject *item);
+
+/* Converters for "O&". The first copies the job, whose pipeline stays the capsule's. */
+int to_job(PyObject *capsule, void *job);
+int to_address(PyObject *number, void *pointer);
+
+/* A capsule that takes over one reference to the memory, even if it fails. */
+PyObject *memory_capsule(roccv_memory *memory);
+
+extern PyMethodDef tensor_functions[], work_functions[];

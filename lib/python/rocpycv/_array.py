@@ -1,0 +1,152 @@
+"""Results, which any library that speaks DLPack takes without a copy."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rocpycv import _core
+from rocpycv._device import CPU, Device
+
+# DLPack's code and bits, and NumPy's name.
+TYPES = {
+    "u8": ((1, 8), "|u1"),
+    "i8": ((0, 8), "|i1"),
+    "u16": ((1, 16), "=u2"),
+    "f16": ((2, 16), "=f2"),
+    "bf16": ((4, 16), None),
+    "f32": ((2, 32), "=f4"),
+    "u32": ((1, 32), "=u4"),
+    "i64": ((0, 64), "=i8"),
+}
+PIXEL_TYPES = _core.choices()["type"]
+NO_SYNCHRONISATION = -1
+
+
+def element_size(dtype: str) -> int:
+    return TYPES[dtype][0][1] // 8
+
+
+class Array:
+    """Images or labels in the memory of the CPU or a GPU.
+
+    Give it to `torch.from_dlpack`, `numpy.from_dlpack` or the like. The memory lives until the
+    array and everything made from it have gone.
+    """
+
+    __slots__ = ("_device", "_memory", "_strides", "data_ptr", "dtype", "shape")
+
+    def __init__(
+        self,
+        memory: object,
+        address: int,
+        device: Device,
+        dtype: str,
+        shape: Sequence[int],
+        strides: Sequence[int],
+    ) -> None:
+        self._memory, self._device, self._strides = memory, device, tuple(strides)
+        self.data_ptr = address
+        self.dtype = dtype
+        self.shape = tuple(shape)
+
+    @property
+    def device(self) -> str:
+        return str(self._device)
+
+    def __repr__(self) -> str:
+        return f"<rocpycv.Array {self.shape} {self.dtype} on {self.device}>"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __getitem__(self, index: int) -> Array:
+        """A view of one place along the first axis."""
+        offset = range(len(self))[operator.index(index)] * self._strides[0]
+        address = self.data_ptr + offset * element_size(self.dtype)
+        shape, strides = self.shape[1:], self._strides[1:]
+        return Array(self._memory, address, self._device, self.dtype, shape, strides)
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[index] for index in range(len(self)))
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a rocpycv.Array cannot be pickled; make a tensor of it with from_dlpack")
+
+    def cpu(self) -> Array:
+        """The array itself if it is on the CPU, or else a copy there."""
+        return self if self._device == CPU else self._copy_to_host()
+
+    def _copy_to_host(self) -> Array:
+        last = sum((n - 1) * stride for n, stride in zip(self.shape, self._strides, strict=True))
+        size = 0 if 0 in self.shape else (last + 1) * element_size(self.dtype)
+        memory, address = _core.copy_to_host(self._memory, self.data_ptr, size)
+        return Array(memory, address, CPU, self.dtype, self.shape, self._strides)
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        if self._device != CPU:
+            raise TypeError(f"the array is on {self.device}; call its cpu() first")
+        if self.dtype == "bf16":
+            raise TypeError("NumPy has no bf16")
+        return {
+            "version": 3,
+            "data": (self.data_ptr, False),
+            "typestr": TYPES[self.dtype][1],
+            "shape": self.shape,
+            "strides": tuple(stride * element_size(self.dtype) for stride in self._strides),
+        }
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._device.kind, self._device.number
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        target = self._device if dl_device is None else Device(*dl_device)
+        copied = bool(copy) or target != self._device
+        if copied and (target != CPU or copy is False):
+            raise BufferError(f"the array is on {self.device}, and can only be copied to the CPU")
+        array = self._copy_to_host() if copied else self
+        if target != CPU and stream != NO_SYNCHRONISATION:
+            _core.use_memory(self._memory, target.stream(stream))
+        return _core.export_tensor(
+            array._memory,
+            array.data_ptr,
+            target,
+            TYPES[self.dtype][0],
+            self.shape,
+            self._strides,
+            max_version is not None and max_version[0] >= 1,
+            copied,
+        )
+
+
+def array_of(
+    memory: object,
+    device: Device,
+    view: _core.View,
+    *,
+    channels_first: bool | None,
+    count: int | None = None,
+) -> Array:
+    """A packed result, or `count` adjacent ones. With no order, a lone channel gets no axis."""
+    address, width, height, channels, pixel_type, planar, _, _ = view
+    step = 1 if planar else channels
+    shape, strides = [height, width], [width * step, step]
+    if channels_first is not None or channels > 1:
+        place = 0 if channels_first else 2
+        shape.insert(place, channels)
+        strides.insert(place, height * width if planar else 1)
+    if count is not None:
+        shape.insert(0, count)
+        strides.insert(0, height * width * channels)
+    return Array(memory, address, device, PIXEL_TYPES[pixel_type], shape, strides)

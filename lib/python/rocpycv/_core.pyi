@@ -1,0 +1,74 @@
+"""The C extension. Each of its `object`s is a capsule, and a device is a GPU's index or None."""
+
+from typing import TypeAlias
+
+# Address, width, height, channels, type, planar, and the bytes from row to row and plane to plane.
+View: TypeAlias = tuple[int, int, int, int, int, bool, int, int]
+# Name, help, values, default, what joins its numbers, required, positional.
+Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
+# Name, the file or its pixels, whether those are on the GPU, and where the result goes.
+Item: TypeAlias = tuple[bytes, bytes | View, bool, View | None]
+
+VERSION: str
+
+def choices() -> dict[str, list[str]]: ...
+def stages() -> list[tuple[str, str, list[Argument]]]: ...
+def gpu_runtime(index: int, /) -> str: ...
+def parse(
+    text: bytes,
+    color: int,
+    dtype: int,
+    background: str,
+    planar: bool,
+    orient: bool,
+    fast_decode: bool,
+    max_pixels: int,
+    cpu: int,
+    fuse: bool,
+) -> tuple[object, str]: ...
+def use_memory(memory: object, stream: int, /) -> None: ...
+def copy_to_host(memory: object, address: int, size: int, /) -> tuple[object, int]: ...
+def export_tensor(
+    memory: object,
+    address: int,
+    device: tuple[int, int],
+    dtype: tuple[int, int],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    versioned: bool,
+    copied: bool,
+    /,
+) -> object: ...
+def import_tensor(
+    capsule: object, /
+) -> tuple[object, int, tuple[int, int], tuple[int, int], list[int], list[int], bool]: ...
+def open_runner(device: int | None, /) -> object: ...
+def call_runner(
+    runner: object,
+    job: object,
+    seed: int,
+    copy: int,
+    threads: int,
+    items: tuple[Item, ...],
+    stream: int,
+    returns_early: bool,
+    /,
+) -> tuple[object, list[View], list[str]]: ...
+def open_loader(
+    job: object,
+    paths: tuple[bytes, ...],
+    files_from: bytes,
+    device: int | None,
+    seed: int,
+    repeat: int,
+    threads: int,
+    batch: int,
+    prefetch: int,
+    shuffle: bool,
+    drop_last: bool,
+    shard: tuple[int, int],
+) -> tuple[object, int, int]: ...
+def begin_epoch(loader: object, epoch: int, /) -> None: ...
+def next_batch(
+    loader: object, /
+) -> tuple[object, View, int, list[str], list[tuple[str, str, bool]]]: ...

@@ -1,0 +1,106 @@
+"""Devices and streams as DLPack numbers them, and what a forked process may not use."""
+
+import operator
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rocpycv import _core
+from rocpycv.errors import MachineError, UsageError
+
+HOST, CUDA, CUDA_PINNED, ROCM, ROCM_PINNED, CUDA_MANAGED = 1, 2, 3, 10, 11, 13
+
+_FORK_ADVICE = (
+    "a forked process cannot use a GPU that its parent has started; use device='cpu' in it, "
+    "start it with 'spawn', or use rocpycv.Loader in the parent, which needs no workers"
+)
+
+_FORKED_WITHOUT_EXEC = 0x40  # among the kernel's flags for a process
+
+_gpu_kinds: dict[int, int] = {}
+_gpu_process: int | None = None
+
+
+class Device(NamedTuple):
+    kind: int
+    number: int
+
+    @property
+    def gpu(self) -> int | None:
+        return None if self.kind == HOST else self.number
+
+    def __str__(self) -> str:
+        return "cpu" if self.kind == HOST else f"gpu:{self.number}"
+
+    def stream(self, stream: Any) -> int:
+        """The handle of a stream object, or of the default stream for None."""
+        if hasattr(stream, "__cuda_stream__"):
+            stream = stream.__cuda_stream__()[1]
+        handle = operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream or 0)))
+        if handle < 0:
+            raise UsageError(f"{handle} is not a stream")
+        return 1 if handle == 0 and self.kind == CUDA else handle
+
+
+CPU = Device(HOST, 0)
+
+
+def worker_seed() -> int | None:
+    """The seed of this PyTorch DataLoader worker, which differs by worker and by epoch."""
+    data = sys.modules.get("torch.utils.data")
+    worker = data and data.get_worker_info()
+    return worker.seed if worker else None
+
+
+def _first_process() -> int | None:
+    """This process, unless it was forked before it imported the package."""
+    flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+    return None if int(flags) & _FORKED_WITHOUT_EXEC else os.getpid()
+
+
+_FIRST_PROCESS = _first_process()
+
+
+def is_child() -> bool:
+    return os.getpid() != _FIRST_PROCESS or worker_seed() is not None
+
+
+def open_gpu(number: int) -> Device:
+    global _gpu_process
+    if _gpu_process not in (None, os.getpid()):
+        raise MachineError(_FORK_ADVICE)
+    if number not in _gpu_kinds:
+        try:
+            _gpu_kinds[number] = CUDA if _core.gpu_runtime(number) == "CUDA" else ROCM
+        except MachineError as error:
+            raise (MachineError(f"{error}\n{_FORK_ADVICE}") if is_child() else error) from None
+        _gpu_process = os.getpid()
+    return Device(_gpu_kinds[number], number)
+
+
+def gpu_number(name: object) -> int | None:
+    """Reads "cpu", "gpu" or "gpu:N", or a torch.device, without starting a GPU."""
+    match = re.fullmatch(r"cpu|(?:gpu|cuda)(?::(\d{1,4}))?", str(name).lower())
+    if not match:
+        raise UsageError(f"device must be auto, cpu, gpu or gpu:N, not '{name}'")
+    torch = sys.modules.get("torch")
+    if match[0] == "cuda" and torch and torch.cuda.is_initialized():
+        return int(torch.cuda.current_device())
+    return None if match[0] == "cpu" else int(match[1] or 0)
+
+
+def open_device(number: int | None) -> Device:
+    return CPU if number is None else open_gpu(number)
+
+
+def from_dlpack(kind: int, number: int) -> Device:
+    if kind in (HOST, CUDA_PINNED, ROCM_PINNED):
+        return CPU
+    if kind not in (CUDA, CUDA_MANAGED, ROCM):
+        raise UsageError(f"arrays must be on the CPU, CUDA or ROCm, not DLPack's device {kind}")
+    device = open_gpu(number)
+    if (kind == ROCM) != (device.kind == ROCM):
+        raise MachineError("the array is on another maker's GPU than the one that roccv has found")
+    return device

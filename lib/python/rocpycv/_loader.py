@@ -1,0 +1,173 @@
+"""Batches from files, made ahead of a training loop on the engine's own threads."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rocpycv import _core
+from rocpycv._array import Array, array_of
+from rocpycv._device import gpu_number, open_device
+from rocpycv._job import Job, Options, checked_seed, text_of, whole
+from rocpycv.errors import InputWarning, MachineError, UsageError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    images: Array
+    """NHWC, or NCHW if the pipeline has `layout=chw`."""
+    labels: Array
+    """int64 class numbers, on the same device; -1 for an image with no class."""
+    names: list[str]
+    failures: dict[str, str]
+    """For each input that would have been in this batch, its name and why it is not."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+def _gpu_for(device: object) -> int | None:
+    if device != "auto":
+        return gpu_number(device)
+    try:
+        return open_device(0).gpu
+    except MachineError:
+        return None
+
+
+class _Engine:
+    """The loader in C, whose threads exist only in the process that opened it."""
+
+    def __init__(self, job: Job, settings: dict[str, Any]) -> None:
+        self.device = open_device(settings["device"])
+        self.process = os.getpid()
+        self.lock = threading.Lock()
+        self.current_pass: object = None
+        handle, self.inputs, self.batches = _core.open_loader(job.handle, **settings)
+        # This also runs at exit, and so stops the threads before a GPU's runtime is shut down.
+        self.handles = [handle]
+        self.close = weakref.finalize(self, self.handles.clear)
+
+
+class Loader:
+    """Iterates over batches of a pipeline's results, from any of the command's inputs.
+
+    Each pass is one epoch, with its own draws and order. Unshuffled, epoch 0 gives the bytes that
+    the command stacks. An input that fails is left out of its batch, with an `InputWarning`.
+    """
+
+    def __init__(
+        self,
+        pipeline: object,
+        inputs: Path | Iterable[Path] = (),
+        *,
+        batch: int = 256,
+        seed: int = 0,
+        device: object = "cpu",
+        shuffle: bool = False,
+        drop_last: bool = False,
+        shard: tuple[int, int] = (0, 1),
+        repeat: int = 1,
+        prefetch: int = 2,
+        files_from: Path | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        rank, world = shard
+        paths = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else inputs
+        self._job = Job(text_of(pipeline), options)
+        self._settings: dict[str, Any] = {
+            "paths": tuple(map(os.fsencode, paths)),
+            "files_from": os.fsencode(files_from or ""),
+            "seed": checked_seed(seed),
+            "repeat": whole("repeat", repeat, 1, 1 << 20),
+            "threads": self._job.threads,
+            "batch": whole("batch", batch, 1, 1 << 20),
+            "prefetch": whole("prefetch", prefetch, 1, 1024),
+            "shuffle": shuffle,
+            "drop_last": drop_last,
+            "shard": (whole("rank", rank, 0, whole("world", world, 1, 1 << 20) - 1), world),
+            "device": _gpu_for(device),
+        }
+        self._epoch = 0
+        self._opened: _Engine | None = _Engine(self._job, self._settings)
+
+    def _engine(self) -> _Engine:
+        if self._opened is None or self._opened.process != os.getpid():
+            self._opened = _Engine(self._job, self._settings)
+        return self._opened
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_opened": None}
+
+    def __len__(self) -> int:
+        """The batches in an epoch, which is the same on every rank."""
+        return self._engine().batches
+
+    @property
+    def input_count(self) -> int:
+        """The inputs of all ranks together."""
+        return self._engine().inputs
+
+    @property
+    def epoch(self) -> int:
+        """The epoch of the next pass. It goes up by one when a pass begins."""
+        return self._epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        self._epoch = whole("epoch", epoch, 0, 2**31 - 1)
+
+    def close(self) -> None:
+        """Frees the threads and their memory, until the next pass. Batches stay good."""
+        if self._opened:
+            self._opened.close()
+        self._opened = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Batch]:
+        engine = self._engine()
+        with engine.lock:
+            _core.begin_epoch(engine.handles[0], self._epoch)
+            engine.current_pass = object()
+            self._epoch += 1
+            return self._batches(engine, engine.current_pass)
+
+    def _batches(self, engine: _Engine, this_pass: object) -> Iterator[Batch]:
+        is_alone = self._settings["shard"][1] == 1
+        for _ in range(engine.batches):
+            batch = self._next(engine, this_pass)
+            # Other ranks would wait for ever for one that missed a step.
+            if batch or not is_alone:
+                yield batch
+            del batch
+
+    def _next(self, engine: _Engine, this_pass: object) -> Batch:
+        if engine.process != os.getpid():
+            raise UsageError("a pass cannot go on in a forked process; begin a new one there")
+        with engine.lock:
+            if engine.current_pass is not this_pass or not engine.handles:
+                raise UsageError("this pass has ended, since the loader was closed or begun again")
+            memory, first, labels, names, notes = _core.next_batch(engine.handles[0])
+        for _, message, _ in notes:
+            warnings.warn(message, InputWarning, stacklevel=3)
+        planar = first[5] or bool(self._job.layout_is_chw)
+        return Batch(
+            array_of(memory, engine.device, first, channels_first=planar, count=len(names)),
+            Array(memory, labels, engine.device, "i64", [len(names)], [1]),
+            names,
+            {name: message for name, message, failed in notes if failed},
+        )

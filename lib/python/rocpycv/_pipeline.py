@@ -1,0 +1,236 @@
+"""Running a pipeline on images that are already in memory."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from rocpycv import _core
+from rocpycv._array import Array, array_of
+from rocpycv._borrow import Borrowed, borrow_input, borrow_output
+from rocpycv._device import CPU, Device, gpu_number, is_child, open_device, worker_seed
+from rocpycv._job import Job, Options, checked_seed, text_of, whole
+from rocpycv.errors import InputWarning, UsageError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Out = TypeVar("Out")
+Source = bytes | Borrowed
+
+
+class _Runner:
+    def __init__(self, device: Device) -> None:
+        self.handle = _core.open_runner(device.gpu)
+        self.in_use: object = None  # what the last call may still be reading and writing
+
+
+class _ThreadState(threading.local):
+    """A thread's pipelines share its scratch memory, so threads never wait for each other."""
+
+    def __init__(self) -> None:
+        self.runners: dict[tuple[int, Device], _Runner] = {}
+
+    def runner(self, device: Device) -> _Runner:
+        key = os.getpid(), device
+        if key not in self.runners:
+            self.runners[key] = _Runner(device)
+        return self.runners[key]
+
+
+_state = _ThreadState()
+
+
+def _source_of(image: Any, job: Job, stream: Any) -> Source:
+    if isinstance(image, bytes | bytearray | memoryview):
+        return bytes(image)
+    return borrow_input(image, job.takes_chw, stream)
+
+
+def _choose_device(name: object, arrays: list[Borrowed], target: Borrowed | None) -> Device:
+    if name is not None and name != "auto":
+        device = open_device(gpu_number(name))
+    else:
+        device = target.device if target else max((a.device for a in arrays), default=CPU)
+    for array in arrays:
+        if array.device not in (CPU, device):
+            raise UsageError(f"an input is on {array.device}, but the work is on {device}")
+    if target and target.device != device:
+        raise UsageError(f"out is on {target.device}, but the work is on {device}")
+    return device
+
+
+def _fitted(job: Job, sources: list[Source], planar: bool, is_list: bool) -> Job:
+    """The job, made to store its results `planar` or not, whatever the inputs' order in memory."""
+    if job.layout_is_chw is not None:
+        natural = {job.layout_is_chw}
+    else:
+        natural = {s.planar if isinstance(s, Borrowed) else None for s in sources}
+    has_files = any(isinstance(source, bytes) for source in sources)
+    return job.variant(None if natural == {planar} else planar, is_list and has_files)
+
+
+def _destinations(target: Borrowed, arrays: list[Borrowed], count: int) -> list[_core.View]:
+    if target.count != count:
+        raise UsageError(f"out has room for {target.count} images, not {count}")
+    if any(array.overlaps(target) for array in arrays):
+        raise UsageError("out overlaps an input, and stages do not work in place")
+    return target.views()
+
+
+def apply(
+    job: Job,
+    images: Any,
+    name_images: Callable[[int], Sequence[str]],
+    *,
+    seed: int,
+    copy: int = 0,
+    device: object = None,
+    out: Any = None,
+    stream: Any = None,
+) -> Any:
+    is_list = isinstance(images, list | tuple)
+    sources = [_source_of(image, job, stream) for image in (images if is_list else [images])]
+    if not sources:
+        raise UsageError("no inputs: the list is empty")
+    arrays = [source for source in sources if isinstance(source, Borrowed)]
+    is_batch = any(array.axis_count == 4 for array in arrays)
+    if is_list and is_batch:
+        raise UsageError("a list holds images, not batches")
+    target = None if out is None else borrow_output(out, job.gives_chw, stream)
+    where = _choose_device(device, arrays, target)
+    if where == CPU and stream is not None:
+        raise UsageError("stream is for a GPU, but the work is on the CPU")
+
+    inputs: list[tuple[bytes | _core.View, bool]] = []
+    for source in sources:
+        if isinstance(source, bytes):
+            inputs.append((source, False))
+        else:
+            on_gpu = source.device != CPU
+            inputs += [(view, on_gpu) for view in source.views()]
+    count = len(inputs)
+    outputs = _destinations(target, arrays, count) if target else [None] * count
+    runner = _state.runner(where)
+    memory, views, notes = _core.call_runner(
+        runner.handle,
+        _fitted(job, sources, target.planar if target else job.gives_chw, is_list).handle,
+        seed,
+        copy,
+        # OpenMP hangs in a forked child whose parent has used it, as PyTorch does.
+        1 if is_child() else job.threads,
+        tuple(
+            (os.fsencode(name), pixels, on_gpu, output)
+            for name, (pixels, on_gpu), output in zip(
+                name_images(count), inputs, outputs, strict=True
+            )
+        ),
+        where.stream(stream),
+        stream is not None,
+    )
+    runner.in_use = None if stream is None else (arrays, target)
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=3)
+    if target:
+        return out
+
+    is_flat = not is_list and bool(arrays) and arrays[0].axis_count == 2 and not job.gives_chw
+    order = None if is_flat else job.gives_chw
+    if any(view[1:] != views[0][1:] for view in views):
+        return [array_of(memory, where, view, channels_first=order) for view in views]
+    stacked = count if is_list or is_batch else None
+    return array_of(memory, where, views[0], channels_first=order, count=stacked)
+
+
+class Pipeline:
+    """A pipeline to call on arrays, PIL images or the bytes of image files.
+
+    With no `device` it works wherever the images are. Each image that it is given gets new draws,
+    which follow from `seed` and the number of images before it.
+    """
+
+    def __init__(
+        self, text: object, *, device: object = None, seed: int = 0, **options: Unpack[Options]
+    ) -> None:
+        if device is not None and device != "auto":
+            gpu_number(device)
+        self._job = Job(text_of(text), options)
+        self._device, self._seed = device, checked_seed(seed)
+        self._drawn, self._process = 0, os.getpid()
+
+    @property
+    def text(self) -> str:
+        """The pipeline, with its presets expanded."""
+        return self._job.text
+
+    def __repr__(self) -> str:
+        return f"rocpycv.Pipeline({self.text!r})"
+
+    def _new_names(self, count: int) -> list[str]:
+        first = self._drawn
+        self._drawn += count
+        # Every worker starts each epoch with a copy of this count, and would repeat the same draws.
+        worker = worker_seed()
+        if worker is None and os.getpid() != self._process:
+            worker = os.getpid()
+        prefix = "" if worker is None else f"{worker}/"
+        return [f"{prefix}{number}" for number in range(first, first + count)]
+
+    @overload
+    def __call__(
+        self,
+        images: Any,
+        *,
+        out: None = None,
+        stream: Any = None,
+        names: str | Sequence[str] | None = None,
+        copy: int = 0,
+    ) -> Array | Any: ...
+
+    @overload
+    def __call__(
+        self,
+        images: Any,
+        *,
+        out: Out,
+        stream: Any = None,
+        names: str | Sequence[str] | None = None,
+        copy: int = 0,
+    ) -> Out: ...
+
+    def __call__(
+        self,
+        images: Any,
+        *,
+        out: Any = None,
+        stream: Any = None,
+        names: str | Sequence[str] | None = None,
+        copy: int = 0,
+    ) -> Any:
+        """Runs the pipeline on one image, a batch, or a list of images of any sizes.
+
+        Results of one shape are stacked in an `Array`; otherwise they come as a list of them. With
+        `out` they are written there instead. With `stream` the work is queued in that stream's
+        order, and the call does not wait for it. With `names`, the draws are those that the
+        command makes for inputs of those names, as their `copy` under `--repeat`.
+        """
+
+        def given_names(count: int) -> Sequence[str]:
+            listed = [names] if isinstance(names, str) else list(names or ())
+            if len(listed) != count:
+                raise UsageError(f"there are {len(listed)} names for {count} images")
+            return listed
+
+        return apply(
+            self._job,
+            images,
+            self._new_names if names is None else given_names,
+            seed=self._seed,
+            copy=whole("copy", copy, 0, 2**31 - 1),
+            device=self._device,
+            out=out,
+            stream=stream,
+        )

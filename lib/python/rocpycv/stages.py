@@ -1,0 +1,62 @@
+"""A function for each stage, made from the stage table. The build writes their type stubs."""
+
+import inspect
+import random
+from collections.abc import Callable
+from typing import Any
+
+from rocpycv._job import Job, checked_seed
+from rocpycv._pipeline import apply
+from rocpycv._table import STAGES, Stage, stage_text
+
+# Every function takes these too, unless its stage has an argument of the same name.
+_COMMON = {"out": None, "stream": None, "device": None, "seed": None, "input_layout": "hwc"}
+
+
+def _signature(stage: Stage) -> inspect.Signature:
+    kind = inspect.Parameter
+    own = [
+        kind(
+            argument.identifier,
+            kind.POSITIONAL_OR_KEYWORD if argument.positional else kind.KEYWORD_ONLY,
+            default=kind.empty if argument.required else None,
+        )
+        for argument in stage.arguments
+    ]
+    common = [
+        kind(name, kind.KEYWORD_ONLY, default=default)
+        for name, default in _COMMON.items()
+        if all(parameter.name != name for parameter in own)
+    ]
+    return inspect.Signature([kind("images", kind.POSITIONAL_ONLY), *own, *common])
+
+
+def _documentation(stage: Stage) -> str:
+    lines = [
+        f"{argument.identifier}: {argument.help} ({argument.values}"
+        + (f"; default {argument.default})" if argument.default else ")")
+        for argument in stage.arguments
+    ]
+    return "\n".join([f"{stage.summary[0].upper()}{stage.summary[1:]}.", "", *lines])
+
+
+def _function(stage: Stage) -> Callable[..., Any]:
+    signature = _signature(stage)
+    own = {argument.identifier for argument in stage.arguments}
+
+    def function(*args: Any, **keywords: Any) -> Any:
+        given = signature.bind(*args, **keywords).arguments
+        text = stage_text(stage.name, **{key: given.pop(key) for key in [*given] if key in own})
+        job = Job(text, {"input_layout": given.pop("input_layout", "hwc")})
+        seed = given.pop("seed", None)
+        seed = random.getrandbits(64) if seed is None else checked_seed(seed)
+        return apply(job, given.pop("images"), lambda n: [*map(str, range(n))], seed=seed, **given)
+
+    function.__name__ = function.__qualname__ = stage.name
+    function.__doc__ = _documentation(stage)
+    function.__dict__["__signature__"] = signature
+    return function
+
+
+__all__ = list(STAGES)
+globals().update({name: _function(stage) for name, stage in STAGES.items()})

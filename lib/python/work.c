@@ -1,0 +1,235 @@
+/* Runners and loaders. The Python side sees to it that one thread at a time uses each. */
+#include "lib/python/binding.h"
+
+#define RUNNER "rocpycv.runner"
+#define LOADER "rocpycv.loader"
+
+/* The index of a GPU, or None for the CPU. */
+static int to_device(PyObject *index, void *device)
+{
+    *(roccv_device *)device = index == Py_None
+                                  ? (roccv_device){ROCCV_DEVICE_CPU}
+                                  : (roccv_device){ROCCV_DEVICE_GPU, (int)PyLong_AsLong(index)};
+    return !PyErr_Occurred();
+}
+
+static int to_view(PyObject *tuple, void *result)
+{
+    image_view *view = result;
+    image_shape *shape = &view->shape;
+    int planar = false;
+    bool parsed = tuple == Py_None ||
+                  PyArg_ParseTuple(tuple, "O&iibbpnn", to_address, &view->data, &shape->width,
+                                   &shape->height, &shape->channels, &shape->type, &planar,
+                                   &view->row_stride, &view->plane_stride);
+    shape->planar = planar;
+    return parsed;
+}
+
+static PyObject *view_tuple(image_view view)
+{
+    image_shape shape = view.shape;
+    return Py_BuildValue("NiiiiNnn", PyLong_FromVoidPtr(view.data), shape.width, shape.height,
+                         shape.channels, shape.type, PyBool_FromLong(shape.planar), view.row_stride,
+                         view.plane_stride);
+}
+
+static void close_runner(PyObject *capsule)
+{
+    roccv_runner *runner = PyCapsule_GetPointer(capsule, RUNNER);
+    WITHOUT_GIL(roccv_runner_close(runner));
+}
+
+static PyObject *open_runner(PyObject *Py_UNUSED(module), PyObject *index)
+{
+    roccv_device device;
+    if (!to_device(index, &device))
+        return NULL;
+    roccv_error error;
+    roccv_runner *runner;
+    WITHOUT_GIL(runner = roccv_runner_open(device, &error));
+    if (!runner)
+        return raise_error(&error);
+    PyObject *capsule = PyCapsule_New(runner, RUNNER, close_runner);
+    if (!capsule)
+        roccv_runner_close(runner);
+    return capsule;
+}
+
+/* The items point into the tuples, which cannot change while the call holds them. */
+static bool read_items(PyObject *tuples, roccv_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        roccv_item *item = &items[i];
+        PyObject *source;
+        int on_gpu;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuples, (Py_ssize_t)i), "yOpO&", &item->name, &source,
+                              &on_gpu, to_view, &item->result))
+            return false;
+        item->on_gpu = on_gpu;
+        if (PyBytes_Check(source)) {
+            item->file = PyBytes_AsString(source);
+            item->file_size = (size_t)PyBytes_Size(source);
+        } else if (!to_view(source, &item->pixels)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static PyObject *call_results(const roccv_call *call, roccv_memory *memory)
+{
+    PyObject *views = PyList_New(0), *warnings = PyList_New(0);
+    for (size_t i = 0; views && warnings && i < call->count; i++) {
+        append_new(&views, view_tuple(call->items[i].result));
+        if (views && call->items[i].warning)
+            append_new(&warnings, PyUnicode_FromString(call->items[i].warning));
+    }
+    return Py_BuildValue("NNN", memory ? memory_capsule(memory) : Py_NewRef(Py_None), views,
+                         warnings);
+}
+
+static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *capsule, *tuples;
+    roccv_job job;
+    roccv_call call = {&job};
+    unsigned long long seed;
+    int threads, returns_early;
+    if (!PyArg_ParseTuple(args, "OO&KiiO!O&p", &capsule, to_job, &job, &seed, &call.copy, &threads,
+                          &PyTuple_Type, &tuples, to_address, &call.stream, &returns_early))
+        return NULL;
+    roccv_runner *runner = PyCapsule_GetPointer(capsule, RUNNER);
+    if (!runner)
+        return NULL;
+    job.seed = seed;
+    job.engine.threads = threads;
+    call.returns_early = returns_early;
+    call.count = (size_t)PyTuple_Size(tuples);
+    call.items = calloc(call.count, sizeof *call.items);
+    if (!call.items)
+        return PyErr_NoMemory();
+
+    PyObject *results = NULL;
+    if (read_items(tuples, call.items, call.count)) {
+        roccv_memory *memory;
+        roccv_error error;
+        bool done;
+        WITHOUT_GIL(done = roccv_runner_call(runner, &call, &memory, &error));
+        results = done ? call_results(&call, memory) : raise_error(&error);
+    }
+    free(call.items);
+    return results;
+}
+
+/* The capsule's context is the job's capsule, whose pipeline the loader uses. */
+static void close_loader(PyObject *capsule)
+{
+    roccv_loader *loader = PyCapsule_GetPointer(capsule, LOADER);
+    WITHOUT_GIL(roccv_loader_close(loader));
+    Py_XDECREF(PyCapsule_GetContext(capsule));
+}
+
+static PyObject *loader_capsule(const roccv_job *job, roccv_loader_options options, PyObject *keeps)
+{
+    roccv_loader_info info;
+    roccv_error error;
+    roccv_loader *loader;
+    WITHOUT_GIL(loader = roccv_loader_open(job, options, &info, &error));
+    if (!loader)
+        return raise_error(&error);
+    PyObject *capsule = PyCapsule_New(loader, LOADER, close_loader);
+    if (!capsule) {
+        roccv_loader_close(loader);
+        return NULL;
+    }
+    PyCapsule_SetContext(capsule, Py_NewRef(keeps));
+    return Py_BuildValue("Nnn", capsule, (Py_ssize_t)info.inputs, (Py_ssize_t)info.batches);
+}
+
+static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+{
+    static char *names[] = {"job",       "paths",   "files_from", "device",   "seed",
+                            "repeat",    "threads", "batch",      "prefetch", "shuffle",
+                            "drop_last", "shard",   NULL};
+    roccv_job job;
+    roccv_loader_options options;
+    PyObject *capsule, *paths;
+    const char *list;
+    roccv_device device;
+    unsigned long long seed;
+    int repeat, threads, shuffle, drop_last;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO!yO&Kiiiipp(ii)", names, &capsule,
+                                     &PyTuple_Type, &paths, &list, to_device, &device, &seed,
+                                     &repeat, &threads, &options.batch, &options.prefetch, &shuffle,
+                                     &drop_last, &options.rank, &options.world) ||
+        !to_job(capsule, &job))
+        return NULL;
+    options.shuffle = shuffle;
+    options.drop_last = drop_last;
+    job.seed = seed;
+    job.repeat = repeat;
+    job.engine.device = device;
+    job.engine.threads = threads;
+
+    size_t count = (size_t)PyTuple_Size(paths);
+    const char **texts = calloc(count + 1, sizeof *texts);
+    if (!texts)
+        return PyErr_NoMemory();
+    bool parsed = true;
+    for (size_t i = 0; i < count && parsed; i++)
+        parsed = PyArg_Parse(PyTuple_GetItem(paths, (Py_ssize_t)i), "y", &texts[i]);
+    job.inputs = (roccv_input_options){texts, count, .list.path = *list ? list : NULL};
+    PyObject *opened = parsed ? loader_capsule(&job, options, capsule) : NULL;
+    free(texts);
+    return opened;
+}
+
+static PyObject *begin_epoch(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *capsule;
+    int epoch;
+    if (!PyArg_ParseTuple(args, "Oi", &capsule, &epoch))
+        return NULL;
+    roccv_loader *loader = PyCapsule_GetPointer(capsule, LOADER);
+    if (!loader)
+        return NULL;
+    roccv_error error;
+    bool begun;
+    WITHOUT_GIL(begun = roccv_loader_begin(loader, epoch, &error));
+    return begun ? Py_NewRef(Py_None) : raise_error(&error);
+}
+
+static PyObject *next_batch(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    roccv_loader *loader = PyCapsule_GetPointer(capsule, LOADER);
+    if (!loader)
+        return NULL;
+    roccv_error error;
+    const roccv_batch *batch;
+    WITHOUT_GIL(batch = roccv_loader_next(loader, &error));
+    if (!batch)
+        return raise_error(&error);
+
+    PyObject *names = PyList_New(0), *notes = PyList_New(0);
+    for (size_t i = 0; names && i < batch->count; i++)
+        append_new(&names, PyUnicode_DecodeFSDefault(batch->names[i]));
+    for (size_t i = 0; names && notes && i < batch->note_count; i++) {
+        const roccv_note *note = &batch->notes[i];
+        append_new(&notes, Py_BuildValue("NNN", PyUnicode_DecodeFSDefault(note->name),
+                                         PyUnicode_DecodeFSDefault(note->cause.message),
+                                         PyBool_FromLong(note->cause.status != ROCCV_OK)));
+    }
+    roccv_memory_retain(batch->memory);
+    return Py_BuildValue("NNNNN", memory_capsule(batch->memory), view_tuple(batch->first),
+                         PyLong_FromVoidPtr(batch->labels), names, notes);
+}
+
+PyMethodDef work_functions[] = {
+    {"open_runner", open_runner, METH_O},
+    {"call_runner", call_runner, METH_VARARGS},
+    {"open_loader", (PyCFunction)(void (*)(void))open_loader, METH_VARARGS | METH_KEYWORDS},
+    {"begin_epoch", begin_epoch, METH_VARARGS},
+    {"next_batch", next_batch, METH_O},
+    {0},
+};
