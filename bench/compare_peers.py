@@ -15,12 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import imagenet, nvjpeg, operator_race, timing
+from peers import commands, imagenet, nvjpeg, operator_race, scale, timing
 from peers.operator_race import PEERS, Heat
 from peers.operators import OPERATORS, SHAPES, Operator
 from peers.timing import Row, Sandbox
@@ -40,6 +40,7 @@ class Comparison:
         self.options, self.scratch = options, scratch
         self.began = time.monotonic()
         self.cores = len(os.sched_getaffinity(0))
+        self.track = commands.Track(options.roccv, scratch, self.cores)
         self.sandboxes: dict[tuple[str, str], Sandbox] = {}
         self.missing = {
             peer
@@ -96,13 +97,25 @@ class Comparison:
         if figures := self.attempt(title, function):
             self.add("results", title, figures)
 
+    def measure_all(self, entries: Iterator[commands.Entry]) -> None:
+        for title, function in entries:
+            self.measure(title, function)
+
     def add(self, section: str, title: Row, figures: Row) -> None:
         rounded = {k: float(f"{v:.5g}") if isinstance(v, float) else v for k, v in figures.items()}
         self.record[section].append(title | rounded)
         unfinished = self.options.output.with_name(self.options.output.name + ".part")
         unfinished.write_text(json.dumps(self.record, indent=1) + "\n")
         unfinished.replace(self.options.output)
-        shown = ("images_per_s", "fraction_of_copy", "agreement", "peak_mb", "ms", "failure")
+        shown = (
+            "images_per_s",
+            "fraction_of_copy",
+            "agreement",
+            "seconds",
+            "peak_mb",
+            "ms",
+            "failure",
+        )
         print(
             f"{time.monotonic() - self.began:4.0f} s",
             *list(title.values())[1:],
@@ -266,8 +279,24 @@ def compare_operators(run: Comparison) -> None:
                 compare_group(run, group, shape, device)
 
 
+def compare_commands(run: Comparison) -> None:
+    run.measure_all(commands.races(run.track, list_photos(run.options.photos)))
+
+
+def measure_scale(run: Comparison) -> None:
+    run.measure_all(scale.jobs(run.track))
+
+
+def compare_device_choices(run: Comparison) -> None:
+    if "gpu" in run.devices:
+        run.measure_all(scale.device_choices(run.track, list_photos(run.options.photos)))
+
+
 PARTS = {
     "pipeline": compare_pipeline,
+    "commands": compare_commands,
+    "scale": measure_scale,
+    "auto": compare_device_choices,
     "footprint": measure_footprint,
     "operators": compare_operators,
 }

@@ -14,6 +14,7 @@ NAMES = {
     "torchvision": "torchvision",
     "pillow": "Pillow",
     "libvips": "libvips",
+    "graphicsmagick": "GraphicsMagick",
     "npp": "NPP",
     "nvjpeg": "nvJPEG",
 }
@@ -150,6 +151,38 @@ def footprint_table(machine: Machine) -> Table:
     return Table("Memory and start-up", ["Job", "roccv"], rows, [])
 
 
+def commands_table(machine: Machine) -> Table:
+    rows = []
+    for peer in machine.select(part="commands"):
+        ours = machine.find(part="commands", what=peer["what"], who="roccv")
+        if ours and peer is not ours:
+            seconds = cell(ours, "seconds"), NAMES[peer["who"]], number(peer["seconds"])
+            lead = times(peer["seconds"] / ours["seconds"])
+            size = f"{ours['output_mb'] / peer['output_mb']:.0%}"
+            rows.append([peer["what"], *seconds, lead, size])
+    header = ["Seconds", "roccv", "Peer", "Its time", "Ratio", "roccv's files, of the peer's size"]
+    return Table("Whole commands, from files to files", header, rows, [])
+
+
+def scale_table(machine: Machine) -> Table:
+    rows = [
+        [row["what"], cell(row, "seconds"), f"{row['cores_busy']:.1f}", f"{row['peak_mb']:.0f} MB"]
+        for row in machine.select(part="scale")
+    ]
+    return Table("Large jobs on the CPU", ["Job", "Seconds", "Cores busy", "Peak memory"], rows, [])
+
+
+def device_choice_table(machine: Machine) -> Table:
+    rows = []
+    for auto in machine.select(part="auto", device="auto"):
+        fixed = [row for row in machine.select(wanted=auto["wanted"], part="auto") if row != auto]
+        excess = auto["seconds"] / min(row["seconds"] for row in fixed) - 1
+        seconds = (cell(row, "seconds") for row in (*fixed, auto))
+        rows.append([f"{auto['wanted']:,} photos", *seconds, f"{excess:+.0%}"])
+    header = ["Seconds", "cpu", "gpu", "auto", "auto against the better"]
+    return Table("The choice of device, for imagenet-train", header, rows, [])
+
+
 def lead(machine: Machine, ours: Row, peers: tuple[str, ...], **wanted: Any) -> float | None:
     """roccv's rate over that of the fastest of these peers."""
     place = {key: ours[key] for key in ("shape", "device", "operator")}
@@ -227,5 +260,6 @@ def failure_table(machine: Machine) -> Table:
 
 def tables(machine: Machine) -> list[Table]:
     operators = [operator_table(machine, shape) for shape in SHAPES]
-    every = [pipeline_table(machine), footprint_table(machine), *operators, failure_table(machine)]
+    jobs = pipeline_table, device_choice_table, commands_table, footprint_table, scale_table
+    every = [*(table(machine) for table in jobs), *operators, failure_table(machine)]
     return [table for table in every if table.rows]
