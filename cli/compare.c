@@ -277,7 +277,7 @@ static const option_def compare_options[] = {
     {"rtol", "R", "the relative part of that (default 0)", SETTING(tolerance.relative),
      option_tolerance},
     {"diff", "FILE.png", "write a heat map of the image that differs most", SETTING(heat_map),
-     option_text},
+     option_image},
     {"json", NULL, "print the findings as JSON", SETTING(json)},
     {"color", "MODE", "read image files as keep (default), rgb, gray, rgba or index",
      SETTING(decode.color), option_choice, .choices = roccv_color_names},

@@ -21,6 +21,12 @@ bool option_text(const option_def *option, const char *text, void *field)
     return *text || option_refuse(option, text, "given a value");
 }
 
+bool option_image(const option_def *option, const char *text, void *field)
+{
+    *(const char **)field = text;
+    return roccv_names_image(text) || option_refuse(option, text, "an image file, such as a .png");
+}
+
 static bool read_whole(const char *text, uint64_t *number)
 {
     char *end;

@@ -17,6 +17,7 @@ struct option_def {
 };
 
 bool option_text(const option_def *option, const char *text, void *field);   /* const char * */
+bool option_image(const option_def *option, const char *text, void *field);  /* its path */
 bool option_int(const option_def *option, const char *text, void *field);    /* min to max */
 bool option_u64(const option_def *option, const char *text, void *field);    /* from min */
 bool option_choice(const option_def *option, const char *text, void *field); /* an enum */

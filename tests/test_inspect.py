@@ -93,6 +93,7 @@ def test_compare_folders(roccv, tmp_path):
     ]
     roccv("compare", "a", "b/same.png", status=2)
     roccv("compare", "a", "b", "--diff=b/same.png", status=2)
+    assert roccv("compare", "a", "b", "--diff=map.txt", status=2).stdout == ""
 
 
 def test_compare_sees_images_upright(roccv):

@@ -120,7 +120,7 @@ static int make_sheet(roccv_job *job, void *context)
 #define SETTING(field) offsetof(contact_sheet, field)
 
 static const option_def sheet_options[] = {
-    {"output", "FILE", "the sheet: a .png, a .jpg or another image", SETTING(path), option_text,
+    {"output", "FILE", "the sheet: a .png, a .jpg or another image", SETTING(path), option_image,
      .letter = 'o'},
     {"repeat", "N", "draws of each input (default 4)", SETTING(job.repeat), option_int, 1, 32},
     {"limit", "N", "show the first N inputs (default 12)", SETTING(rows), option_int, 1, 256},

@@ -82,12 +82,17 @@ bool encode_image(const image_codec *codec, encode_request request, roccv_backgr
     return encoded;
 }
 
-bool roccv_write_image(const char *path, image_view pixels, roccv_error *error)
+bool roccv_names_image(const char *path)
 {
     const image_codec *codec = codec_for_extension(path_extension(path));
-    if (!codec || !codec->encode)
-        return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: name an image file, such as a .png",
-                    path);
+    return codec && codec->encode;
+}
+
+bool roccv_write_image(const char *path, image_view pixels, roccv_error *error)
+{
+    if (!roccv_names_image(path))
+        return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: it names no image format", path);
+    const image_codec *codec = codec_for_extension(path_extension(path));
     byte_buffer file = {0};
     encode_request request = {pixels, .quality = DEFAULT_QUALITY};
     bool written = encode_image(codec, request, (roccv_background){0}, &file, error) &&
