@@ -73,7 +73,7 @@ DEVICE void dispatch(int code, const point_op *op, float_group *group)
 template <int TYPE> DEVICE void apply_chain(const point_op *ops, int count, float_group *group)
 {
 #pragma unroll 1
-    for (const point_op *op = in_global(ops); op < ops + count; op++)
+    for (const point_op *op = ops; op < ops + count; op++)
         dispatch<TYPE>(op->code, op, group);
 }
 
