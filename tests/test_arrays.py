@@ -126,7 +126,7 @@ def test_synth_noise_is_uniform(roccv, tmp_path, dtype):
         ("nose", "noise, gradient"),
         ("noise,size=0x5", "not a size"),
         ("noise,size=70000", "65500"),
-        ("noise,channels=2", "1, 3 or 4"),
+        ("noise,channels=5", "1 to 4"),
         ("noise,dtype=f64", "f32"),
         ("noise,count=-1", "count must"),
         ("noise,width=5", "size="),

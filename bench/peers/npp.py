@@ -1,15 +1,16 @@
 """NVIDIA's NPP through ctypes. Images are HWC tensors on the GPU, of u8 or f32."""
 
 import ctypes
-from ctypes import Structure, byref, c_float, c_int, c_size_t, c_ubyte, c_uint, c_void_p
-from functools import cache
+from collections.abc import Callable
+from ctypes import Structure, byref, c_double, c_float, c_int, c_size_t, c_ubyte, c_uint, c_void_p
+from functools import cache, lru_cache
 from typing import Any
 
 from .libraries import cuda_library, torch
 
 VERTICAL_AXIS = 1
 BORDER_REPLICATE = 2
-INTER_SUPER, INTER_LANCZOS = 8, 16
+INTER_LINEAR, INTER_SUPER, INTER_LANCZOS = 2, 8, 16
 MASK_SIZES = {3: 200, 5: 201}
 
 
@@ -85,10 +86,10 @@ def pointwise(library: str, name: str, image: Any, result: Any, *arguments: Any)
     return result
 
 
-def bordered(library: str, name: str, image: Any, *arguments: Any) -> Any:
+def bordered(library: str, name: str, image: Any, *arguments: Any, suffix: str = "") -> Any:
     result = torch.empty_like(image)
     source = *pixels(image), size(image), Pair(0, 0)
-    name = f"{name}Border_{flavour(image)}"
+    name = f"{name}Border{suffix}_{flavour(image)}"
     call(library, name, *source, *pixels(result), size(image), *arguments, BORDER_REPLICATE)
     return result
 
@@ -174,3 +175,89 @@ def median(image: Any, side: int) -> Any:
 def adaptive(image: Any, side: int, offset: float) -> Any:
     levels = c_float(offset), c_ubyte(255), c_ubyte(0)
     return bordered("nppif", "FilterThresholdAdaptiveBox", image, Pair(side, side), *levels)
+
+
+def widen(image: Any) -> Any:
+    """No filter of NPP's makes floats of bytes."""
+    if image.element_size() > 1:
+        return image
+    result = torch.empty_like(image, dtype=torch.float32)
+    return pointwise("nppidei", "Convert_8u32f_C3R", image, result)
+
+
+def correlate(image: Any, weights: Any) -> Any:
+    mirrored = c_void_p(constants(tuple(weights.ravel()[::-1].tolist()), torch.float32).data_ptr())
+    suffix = "32f" if image.element_size() == 1 else ""
+    return bordered("nppif", "Filter", image, mirrored, *window(len(weights)), suffix=suffix)
+
+
+def bilateral(image: Any, side: int, color: float, space: float) -> Any:
+    variances = c_float(color**2), c_float(space**2)
+    return bordered("nppif", "FilterBilateralGauss", image, side // 2, 1, *variances)
+
+
+class Frames:
+    """The 16:9 frames of a tall image, which a warp must take apart, and a result for each.
+
+    NPP leaves a pixel alone if it comes from outside. The results are cleared once, untimed.
+    """
+
+    def __init__(self, image: Any) -> None:
+        self.size = Pair(image.shape[1], image.shape[1] * 9 // 16)
+        self.rect = Rect(0, 0, self.size.x, self.size.y)
+        self.result = torch.zeros_like(image)
+        sources, targets = (map(pixels, view.split(self.size.y)) for view in (image, self.result))
+        self.pairs = list(zip(sources, targets, strict=True))
+
+
+# What is prepared for a call is kept, under the identity of its tensor.
+CALLS_PER_BATCH = 4
+BySize = Callable[[int, int], Any]
+
+
+@lru_cache(maxsize=CALLS_PER_BATCH)
+def frames_of(image: Any) -> Frames:
+    return Frames(image)
+
+
+def warp_each(image: Any, kind: str, matrix_for: BySize) -> Any:
+    """`kind` is Affine or Perspective."""
+    frames, name = frames_of(image), f"Warp{kind}_{flavour(image)}"
+    matrix = (c_double * 9)(*matrix_for(frames.size.x, frames.size.y).flat)
+    for (source, stride), target in frames.pairs:
+        views = source, frames.size, stride, frames.rect, *target, frames.rect
+        call("nppig", name, *views, matrix, INTER_LINEAR)
+    return frames.result
+
+
+@lru_cache(maxsize=CALLS_PER_BATCH)
+def batch_list(frames: Frames, kind: str, matrix_for: BySize) -> Any:
+    """NppiWarpAffineBatchCXR and its like, whose every field takes eight bytes."""
+    matrix = tuple(matrix_for(frames.size.x, frames.size.y).ravel().tolist())
+    rest = constants(matrix, torch.float64).data_ptr(), *[0] * len(matrix)
+    rows = [(a.value, a_step, b.value, b_step, *rest) for (a, a_step), (b, b_step) in frames.pairs]
+    entries = torch.tensor(rows, dtype=torch.int64, device="cuda")
+    call("nppig", f"Warp{kind}BatchInit", c_void_p(entries.data_ptr()), len(entries))
+    return entries
+
+
+def warp_batch(image: Any, kind: str, matrix_for: BySize) -> Any:
+    frames = frames_of(image)
+    entries = c_void_p(batch_list(frames, kind, matrix_for).data_ptr()), len(frames.pairs)
+    name = f"Warp{kind}Batch_{flavour(image)}"
+    call("nppig", name, frames.size, frames.rect, frames.rect, INTER_LINEAR, *entries)
+    return frames.result
+
+
+@cache
+def map_planes(map_for: BySize, width: int, height: int) -> Any:
+    return torch.from_numpy(map_for(width, height)).cuda().movedim(-1, 0).contiguous()
+
+
+def remap(image: Any, map_for: BySize) -> Any:
+    frames, name = frames_of(image), f"Remap_{flavour(image)}"
+    xs, ys = map(pixels, map_planes(map_for, frames.size.x, frames.size.y))
+    for (source, stride), target in frames.pairs:
+        views = source, frames.size, stride, frames.rect, *xs, *ys, *target, frames.size
+        call("nppig", name, *views, INTER_LINEAR)
+    return frames.result

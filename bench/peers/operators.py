@@ -7,12 +7,13 @@ Where a peer has several ways, the fastest that agrees with roccv is timed.
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from . import npp
-from .libraries import Image, ImageFilter, ImageOps, cv2, pyvips, torch, tv
+from .libraries import Image, ImageEnhance, ImageFilter, ImageOps, cv2, pyvips, torch, tv
 
 Call = Callable[..., Any]
 
@@ -58,7 +59,8 @@ class Operator:
         }
 
     def pipeline_for(self, size: str) -> str:
-        return self.pipeline.format(half="x".join(str(int(side) // 2) for side in size.split("x")))
+        halved = "x".join(str(int(side) // 2) for side in size.split("x"))
+        return self.pipeline.format(size=size, half=halved)
 
 
 def diagonal(gains: Any, offsets: Any) -> Any:
@@ -162,6 +164,70 @@ def median(side: int) -> Operator:
     )
 
 
+def listed(numbers: Any) -> str:
+    return ":".join(f"{number:g}" for number in np.ravel(numbers))
+
+
+def warp(stage: str, matrix_for: Callable[[int, int], Any], pipeline: str) -> Operator:
+    """NPP and OpenCV 5 do not round positions to a 32nd of a pixel, as OpenCV 4 and roccv do."""
+    kind = "Perspective" if stage == "perspective" else "Affine"
+
+    def opencv(image: Any, out: Any) -> Any:
+        size = image.shape[1::-1]
+        return getattr(cv2, f"warp{kind}")(image, matrix_for(*size), size, out)
+
+    return Operator(
+        pipeline,
+        stage,
+        opencv=Close(opencv),
+        npp=[
+            Close(lambda x: npp.warp_batch(x, kind, matrix_for)),
+            Close(lambda x: npp.warp_each(x, kind, matrix_for)),
+        ],
+    )
+
+
+def turned_30_degrees(width: int, height: int) -> Any:
+    turn = np.array([[0.75**0.5, 0.5], [-0.5, 0.75**0.5]])
+    middle = np.array([width - 1, height - 1]) / 2
+    return np.column_stack([turn, middle - turn @ middle])
+
+
+@cache
+def stretch_map(width: int, height: int) -> Any:
+    """What `synth:gradient` means as offsets, in absolute places."""
+    axes = (np.linspace(0, side, side, dtype=np.float32) for side in (width, height))
+    return np.dstack(np.meshgrid(*axes))
+
+
+@cache
+def fixed_stretch_map(width: int, height: int) -> Any:
+    return cv2.convertMaps(stretch_map(width, height), None, cv2.CV_16SC2)
+
+
+def cv_remap(image: Any, out: Any) -> Any:
+    return cv2.remap(image, *fixed_stretch_map(*image.shape[1::-1]), cv2.INTER_LINEAR, out)
+
+
+def conv(weights: Any) -> Operator:
+    return Operator(
+        f"conv={len(weights)},{listed(weights)}",
+        f"conv={len(weights)}",
+        opencv=lambda x, out: cv2.filter2D(x, -1, weights, out),
+        npp=lambda x: npp.correlate(x, weights),
+    )
+
+
+def cv_gradient_magnitude(image: Any, out: Any) -> Any:
+    across = cv2.Sobel(image, cv2.CV_32F, 1, 0, out)
+    return cv2.magnitude(across, cv2.Sobel(image, cv2.CV_32F, 0, 1), across)
+
+
+SHEAR = np.array([[0.9, 0.2, 10], [-0.1, 1.1, 5]])
+TILT = np.array([[0.9, 0.1, 10], [-0.05, 1.1, 5], [-0.00007, 0.00011, 1]])
+SOBEL_ACROSS = np.outer([1, 2, 1], [-1, 0, 1])
+LAPLACIAN = np.array([[2, 0, 2], [0, -8, 0], [2, 0, 2]])
+
 OPERATORS = [
     Operator(
         "linear=1.2,10",
@@ -231,6 +297,42 @@ OPERATORS = [
         pillow=Close(lambda x: x.resize(half(*x.size), Image.LANCZOS)),
         libvips=Close(lambda x: x.resize(0.5)),
         npp=Close(lambda x: npp.halve(x, npp.INTER_LANCZOS)),
+    ),
+    warp("rotate", turned_30_degrees, "rotate=30"),
+    warp("affine", lambda *_: SHEAR, f"affine={listed(SHEAR)}"),
+    warp("perspective", lambda *_: TILT, f"perspective={listed(TILT)}"),
+    Operator(
+        "remap='synth:gradient,size={size},channels=2,dtype=f32',type=relative",
+        "remap",
+        opencv=Close(cv_remap),
+        npp=Close(lambda x: npp.remap(x, stretch_map)),
+    ),
+    conv(np.array([[-0.1, -0.2, 0.1], [-0.3, 1.9, -0.2], [0.1, -0.2, -0.1]])),
+    conv(np.arange(1, 26).reshape(5, 5) / 320),
+    Operator(
+        "sobel=1,0",
+        opencv=lambda x, out: cv2.Sobel(x, cv2.CV_32F, 1, 0, out),
+        npp=[
+            lambda x: npp.bordered("nppif", "FilterSobelVert", npp.widen(x)),
+            lambda x: npp.correlate(npp.widen(x), SOBEL_ACROSS),
+        ],
+    ),
+    Operator("sobel", "sobel's magnitude", opencv=cv_gradient_magnitude),
+    Operator(
+        "laplacian",
+        opencv=lambda x, out: cv2.Laplacian(x, cv2.CV_32F, out, 3),
+        npp=lambda x: npp.correlate(npp.widen(x), LAPLACIAN),
+    ),
+    Operator(
+        "sharpness=2",
+        pillow=lambda x: ImageEnhance.Sharpness(x).enhance(2),
+        torchvision=planar(lambda x: tv.adjust_sharpness(x, 2)),
+    ),
+    Operator(
+        "bilateral=5,50,3",
+        shapes=U8_ONLY,
+        opencv=lambda x, out: cv2.bilateralFilter(x, 5, 50, 3, out),
+        npp=Close(lambda x: npp.bilateral(x, 5, 50, 3)),
     ),
     *(gauss(side) for side in (3, 5)),
     *(blur(side) for side in (3, 5, 15, 101)),

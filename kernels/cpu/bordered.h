@@ -18,3 +18,10 @@ void bordered_copy(const bordered_image *image, uint8_t *to, int x, int y, int c
 
 /* The same pixels: where they are, if all are inside the image, or else copied to `spare`. */
 const uint8_t *bordered_span(const bordered_image *image, uint8_t *spare, int x, int y, int count);
+
+/* The pixel of the image that is nearest to (x, y), for prefetching. */
+INLINE const uint8_t *view_nearest(const image_view *view, int x, int y)
+{
+    return view_at(view, iclamp(x, 0, view->shape.width - 1), iclamp(y, 0, view->shape.height - 1),
+                   0);
+}

@@ -72,6 +72,7 @@ void plan_fill(gpu_job *job);
 void plan_to_nv12(gpu_job *job);
 void plan_from_nv12(gpu_job *job);
 void plan_jpeg(gpu_job *job);
+void plan_stencil(gpu_job *job);
 void plan_warp(gpu_job *job);
 
 /* For plan_point(), where the only operation that mixes channels comes to a byte_matrix. */

@@ -33,6 +33,7 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_TO_NV12: plan_to_nv12(job); return true;
     case PRIMITIVE_FROM_NV12: plan_from_nv12(job); return true;
     case PRIMITIVE_JPEG: plan_jpeg(job); return true;
+    case PRIMITIVE_STENCIL: plan_stencil(job); return true;
     case PRIMITIVE_WARP: plan_warp(job); return true;
     default: return false;
     }

@@ -177,13 +177,14 @@ DEVICE int mirror_axis(const image_step &step, image_rect rect)
     return step.mirror ? (rect.width - 1) | (GROUP_PIXELS - 1) : 0;
 }
 
-/* The store of any job, a pixel at a time. The tile is like the source. */
+/* The store of any job, a pixel at a time. The tile is like the source, in step_made_type(). */
 template <bool IS_POINT>
 DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &tile,
                          uint8_t *spare)
 {
     const image_step &step = job.step;
-    const image_shape source = step.src.shape, result = step.dst.shape;
+    image_shape source = step.src.shape, result = step.dst.shape;
+    source.type = (uint8_t)step_made_type(&step);
     const point_op *ops = step.ops;
     int op_count = step.op_count, first_channel = step.first_channel;
     /* An operation that mixes channels may also add some. */
@@ -203,7 +204,7 @@ DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &
     });
 }
 
-/* The tile holds `rect` of the result, in elements of type T, which is the source's. */
+/* The tile holds `rect` of the result, in elements of type T, which is step_made_type(). */
 template <typename T, int CHANNELS = ANY_CHANNELS>
 DEVICE void store_tile(const gpu_job &job, image_rect rect, const pixel_tile &tile, uint8_t *spare)
 {

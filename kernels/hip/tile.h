@@ -12,6 +12,9 @@
 /* Rows are padded to whole groups, which for bytes are whole words. Padding holds garbage. */
 enum { GROUP_PIXELS = 4 };
 
+/* Of the two types that spatial kernels know. */
+template <typename T> constexpr int TYPE_OF = sizeof(T) == 1 ? TYPE_U8 : TYPE_F32;
+
 struct pixel_tile {
     uint8_t *data;
     int width, height;

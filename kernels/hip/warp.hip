@@ -66,8 +66,7 @@ DEVICE void sample_image(T *pixel, const image_step &step, warp_position positio
 {
 #pragma unroll 1
     for (int c = 0; c < step.src.shape.channels; c++)
-        pixel[c] = (T)warp_sample(&step.src, &step.window.border, position, c, TAPS,
-                                  sizeof(T) == 1 ? TYPE_U8 : TYPE_F32);
+        pixel[c] = (T)warp_sample(&step.src, &step.window.border, position, c, TAPS, TYPE_OF<T>);
 }
 
 /* In integers: two products for each row and channel. */
@@ -183,9 +182,8 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
                                   across);
                 sum = fmaf(warp_weight(position.y, j, TAPS), across, sum);
             }
-            pixel[c] = TAPS == WARP_NEAREST
-                           ? ((const T *)first)[c]
-                           : (T)warp_round(sum, TAPS, sizeof(T) == 1 ? TYPE_U8 : TYPE_F32);
+            pixel[c] =
+                TAPS == WARP_NEAREST ? ((const T *)first)[c] : (T)warp_round(sum, TAPS, TYPE_OF<T>);
         }
     });
 }

@@ -181,3 +181,41 @@ const stage_def stage_perspective = {
     .check = check_perspective,
     MATRIX_STAGE("3 rows of 3, which take x, y and 1 to their place in the result"),
 };
+
+enum { REMAP_MAP, REMAP_TYPE, REMAP_FILTER };
+enum { MAP_ABSOLUTE, MAP_NORMALIZED, MAP_RELATIVE };
+
+static void lower_remap(image_plan *plan, const stage_arg *args)
+{
+    plan_value map = plan_side_image(plan, args[REMAP_MAP]);
+    image_shape entries = plan_shape_of(plan, map);
+    if (entries.channels != 2 || entries.type != TYPE_F32)
+        plan_reject(plan, "the map %s holds (%d, %d, %d) of %s, not (height, width, 2) of f32",
+                    plan_side_path(plan, map), entries.height, entries.width, entries.channels,
+                    roccv_type_names[entries.type]);
+
+    int type = arg_int(args[REMAP_TYPE]);
+    warp_params warp = {type == MAP_RELATIVE ? WARP_RELATIVE_MAP : WARP_MAP, {1, 0, 0, 0, 1, 0}};
+    if (type == MAP_NORMALIZED) {
+        double x = plan_shape(plan).width / 2.0, y = plan_shape(plan).height / 2.0;
+        warp = (warp_params){WARP_MAP, {x, 0, x - 0.5, 0, y, y - 0.5}};
+    }
+    emit_remap(plan, map, warp, sampling_of(plan, &args[REMAP_FILTER]));
+}
+
+const stage_def stage_remap = {
+    .name = "remap",
+    .summary = "take each pixel from the place that a map gives; the result has the map's size",
+    .examples = WORDS(
+        "remap='synth:gradient,size=480x270,channels=2,dtype=f32',type=normalized",
+        "remap='synth:noise,size=131x37,channels=2,dtype=f32',type=relative,border=reflect",
+        "remap='synth:noise,size=70x9,channels=2,dtype=f32',type=normalized,filter=cubic,value=50",
+        "remap='synth:noise,size=5x3,channels=2,dtype=f32',filter=nearest,border=wrap"),
+    .positional = 1,
+    .args = {{"map", "a .npy of shape (height, width, 2) in f32: an x and a y for each pixel",
+              ARG_FILE, .presence = REQUIRED},
+             {"type", "pixels; -1 to 1 from edge to edge, as in grid_sample; or offsets in pixels",
+              ARG_CHOICE, .choices = WORDS("absolute", "normalized", "relative")},
+             SAMPLING_ARGS},
+    .lower = lower_remap,
+};

@@ -289,6 +289,17 @@ void emit_warp(image_plan *plan, const warp_transform *transform, window_params 
     }
 }
 
+void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_params window)
+{
+    image_shape shape = shape_resized(plan_shape(plan), map.window.width, map.window.height);
+    plan_node *node = add_node(plan, PRIMITIVE_WARP, shape);
+    if (node) {
+        node->sources[node->source_count++] = map;
+        node->step.window = window;
+        node->step.warp = warp;
+    }
+}
+
 void emit_combine(image_plan *plan, plan_value other, combine_params combination)
 {
     plan_node *node = add_node(plan, PRIMITIVE_COMBINE, plan_shape(plan));

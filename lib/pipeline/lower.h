@@ -100,6 +100,9 @@ typedef struct {
 /* The window's side is 1 for the nearest pixel, 2 for linear and 4 for cubic. */
 void emit_warp(image_plan *plan, const warp_transform *transform, window_params window);
 
+/* The same, where `map` has two f32 channels, and gives the result its size. */
+void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_params window);
+
 /* `other` has the current image's shape. */
 void emit_combine(image_plan *plan, plan_value other, combine_params combination);
 

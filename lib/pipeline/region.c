@@ -86,7 +86,7 @@ static image_rect narrow(plan_node *node)
 /* What a node reads of the window of a source after its first. */
 static image_rect other_reads(const plan_node *node, image_rect window, image_rect first_reads)
 {
-    if (node->step.primitive == PRIMITIVE_OVERLAY)
+    if (node->step.primitive == PRIMITIVE_OVERLAY || node->step.primitive == PRIMITIVE_WARP)
         return (image_rect){0, 0, window.width, window.height};
     return first_reads;
 }

@@ -203,6 +203,16 @@ def warp(matrix, arguments="", large=False, share=0, **options):
     return Case(pipeline, CV, ref.warp(matrix, **options), 1, share=share, large=large)
 
 
+def remap(entries, large=False, **options):
+    path = side_file("-".join(["map", *map(str, options.values())]), entries)
+    pipeline = ",".join([f"remap={path}", *(f"{key}={value}" for key, value in options.items())])
+    return Case(pipeline, CV, ref.remap(entries, **options), 1, large=large)
+
+
+# Smooth on the left and scattered on the right, from -1.25 to 1.25. It has so few bits that the
+# reference's own conversion to pixels is exact.
+FIELD = np.round(picture(333, 211, 2, "f4") * 640 - 320) / 256
+
 WARPS = [
     rotate(30, large=True),
     rotate(90),
@@ -216,6 +226,58 @@ WARPS = [
     warp(TILT, large=True, share=1e-5),
     warp(TILT, ",filter=nearest,border=reflect", share=1e-5, filter="nearest", border="reflect"),
     warp(TILT, ",filter=cubic,size=301x99", filter="cubic", size=(301, 99)),
+    remap((FIELD + 1) * np.float32([321.7, 239.3]), large=True),
+    remap(FIELD * 9.1, filter="nearest", border="wrap"),
+    remap(FIELD, type="normalized", filter="cubic", value=1),
+    remap(FIELD * 7, type="relative", border="reflect"),
+]
+
+
+def conv(weights, arguments="", large=False, **options):
+    height, width = np.shape(weights)
+    pipeline = f"conv={width}x{height},{':'.join(map(str, np.ravel(weights)))}{arguments}"
+    return Case(pipeline, CV, ref.conv(weights, **options), 1, large=large)
+
+
+def derivative(pipeline, reference, size=3, **options):
+    """Its error grows with the sum of its |weights|, which is under 4 to the size."""
+    return Case(pipeline, CV, reference, absolute=1e-6 * 4 ** max(size - 1, 2), **options)
+
+
+def bilateral(size, color, space, border="reflect101", **options):
+    pipeline = f"bilateral={size},{color},{space},border={border}"
+    return Case(pipeline, CV, ref.bilateral(size, color, space, border), 1, **options)
+
+
+def sharpness(factor, **options):
+    function = ref.on_color(ref.torchvision(tv.adjust_sharpness, factor))
+    return Case(f"sharpness={factor}", TV, function, 1, **options)
+
+
+STENCILS = [
+    conv([[-0.1, -0.2, 0.1], [-0.3, 1.9, -0.2], [0.1, -0.2, -0.1]], large=True),
+    conv(np.arange(-11, 14).reshape(5, 5) / 25, ",border=wrap", border="wrap"),
+    conv(
+        [[0.5, 0.25, 0, -1], [1, 0.125, 0, 0.2]],
+        ",border=constant,value=1",
+        border="constant",
+        value=1,
+    ),
+    derivative("sobel", ref.gradient_magnitude(3), large=True),
+    derivative("sobel=size=5", ref.gradient_magnitude(5), 5),
+    *(
+        derivative(f"sobel={dx},{dy},{size}", ref.derivative(cv2.Sobel, dx, dy, ksize=size), size)
+        for dx, dy, size in [(1, 0, 3), (0, 2, 1), (1, 3, 5), (2, 1, 7)]
+    ),
+    *(
+        derivative(f"laplacian={size}", ref.derivative(cv2.Laplacian, ksize=size), size)
+        for size in (1, 3, 7)
+    ),
+    sharpness(2.3, large=True),
+    sharpness(0),
+    bilateral(5, 50, 3, types=U8, large=True),
+    bilateral(9, 12, 75, "replicate", types=U8),
+    bilateral(7, 0.3, 2, types=("f4",)),
 ]
 
 MORPHOLOGY = [
@@ -265,4 +327,4 @@ COMPOSITE = [
     ),
 ]
 
-CASES = GEOMETRY + WARPS + COLOR + FILTERS + MORPHOLOGY + COMPOSITE
+CASES = GEOMETRY + WARPS + COLOR + FILTERS + STENCILS + MORPHOLOGY + COMPOSITE

@@ -84,9 +84,43 @@ def rotate(degrees, center=None, shift=(0, 0), expand=False, **options):
     return apply
 
 
+def remap(entries, type="absolute", filter="linear", **border):
+    def apply(image):
+        places = entries.astype("f8")
+        if type == "relative":
+            places += np.indices(entries.shape[:2])[::-1].transpose(1, 2, 0)
+        if type == "normalized":
+            places = ((places + 1) * image.shape[1::-1] - 1) / 2
+        function = opencv(
+            cv2.remap, places.astype("f4"), None, FILTERS[filter], **sampling(**border)
+        )
+        return function(image)
+
+    return apply
+
+
 def gauss(width, height, sigma=None, border="reflect101", value=0):
     blur = torchvision(tv.gaussian_blur, [width, height], sigma and [sigma, sigma])
     return padded(blur, max(width, height), border, value)
+
+
+def conv(weights, border="reflect101", value=0):
+    return padded(
+        opencv(cv2.filter2D, -1, np.float32(weights)), max(np.shape(weights)), border, value
+    )
+
+
+def derivative(function, *orders, **options):
+    return opencv(function, cv2.CV_32F, *orders, **options)
+
+
+def gradient_magnitude(size):
+    across, down = (derivative(cv2.Sobel, *orders, ksize=size) for orders in [(1, 0), (0, 1)])
+    return lambda image: np.hypot(across(image), down(image))
+
+
+def bilateral(size, color, space, border):
+    return on_color(opencv(cv2.bilateralFilter, size, color, space, borderType=BORDERS[border]))
 
 
 def resize(size, mode="bilinear"):

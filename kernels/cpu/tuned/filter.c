@@ -147,12 +147,6 @@ static const float *load_row(const filter_job *job, const bordered_image *source
     return padded;
 }
 
-static const uint8_t *nearest_pixel(const image_view *view, int x, int y)
-{
-    return view_at(view, iclamp(x, 0, view->shape.width - 1), iclamp(y, 0, view->shape.height - 1),
-                   0);
-}
-
 static void filter_tile(const filter_job *job, const bordered_image *source, row_store *store,
                         int x, int count)
 {
@@ -170,8 +164,8 @@ static void filter_tile(const filter_job *job, const bordered_image *source, row
             load_row(job, source, step->x + x, source_y, count + step->window.width - 1),
             rows + oldest,
             y < 0 ? NULL : store_target(store, job->spare, x, y, count),
-            {nearest_pixel(&step->src, step->x + x, source_y + ROWS_AHEAD),
-             store_is_direct(store) ? nearest_pixel(&step->dst, x, y + ROWS_AHEAD) : job->spare},
+            {view_nearest(&step->src, step->x + x, source_y + ROWS_AHEAD),
+             store_is_direct(store) ? view_nearest(&step->dst, x, y + ROWS_AHEAD) : job->spare},
             elements};
         filter_row(step, &work);
         if (work.to)

@@ -37,3 +37,8 @@ void LEVELED(tone_tiles)(const image_step *step, void *workspace);
 
 size_t LEVELED(jpeg_workspace)(const image_step *step);
 void LEVELED(jpeg)(const image_step *step, void *workspace);
+
+size_t LEVELED(stencil_workspace)(const image_step *step);
+void LEVELED(stencil)(const image_step *step, void *workspace);
+
+void LEVELED(warp)(const image_step *step, void *workspace);

@@ -24,4 +24,6 @@ const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_TO_NV12] = {LEVELED(to_nv12), NULL},
     [PRIMITIVE_FROM_NV12] = {LEVELED(from_nv12), NULL},
     [PRIMITIVE_JPEG] = {LEVELED(jpeg), LEVELED(jpeg_workspace)},
+    [PRIMITIVE_STENCIL] = {LEVELED(stencil), LEVELED(stencil_workspace)},
+    [PRIMITIVE_WARP] = {LEVELED(warp), NULL},
 }};

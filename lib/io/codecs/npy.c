@@ -233,7 +233,7 @@ static bool open_array(encoded_image *image, roccv_error *error)
                     axes[planar ? 2 : 0] > MAX_CHANNELS
                         ? "a batch of grey images needs a channel axis"
                     : planar ? "try it without --input-layout chw"
-                             : "try --input-layout chw");
+                             : "for an input, try --input-layout chw");
     if (!codec_set_shape(image, axes[planar + 1], axes[planar], (int)channels, array->type->type,
                          error))
         return false;

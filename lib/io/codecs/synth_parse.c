@@ -57,8 +57,8 @@ static bool add_value(synth_matrix *matrix, int key, char *value, roccv_error *e
                     value, ROCCV_MAX_SIDE);
     case KEY_CHANNELS:
         number = matrix->channels[matrix->channel_count++] = take_number(&rest, MAX_CHANNELS);
-        return (number && number != 2 && !*rest) ||
-               FAIL(error, ROCCV_BAD_USAGE, "channels must be 1, 3 or 4, not '%s'", value);
+        return (number && !*rest) ||
+               FAIL(error, ROCCV_BAD_USAGE, "channels must be 1 to 4, not '%s'", value);
     case KEY_DTYPE:
         number = matrix->types[matrix->type_count++] = find_name(roccv_type_names, value);
         return (number >= 0 && number != TYPE_U32) ||
