@@ -42,6 +42,55 @@ static bool option_layout(const option_def *option, const char *text, void *fiel
            option_refuse(option, text, "hwc or chw");
 }
 
+static bool read_shard(const char *index, char between, const char *count, roccv_shard *shard)
+{
+    long i, n;
+    const char *rest = read_part(index, INT32_MAX, between, &i);
+    if (!rest || !read_part(count ? count : rest, INT32_MAX, '\0', &n) || i >= n)
+        return false;
+    *shard = (roccv_shard){(int)i, (int)n};
+    return true;
+}
+
+static bool shard_from_environment(roccv_shard *shard)
+{
+    bool is_torch = getenv("RANK") && getenv("WORLD_SIZE");
+    const char *index = is_torch ? "RANK" : "SLURM_PROCID";
+    const char *count = is_torch ? "WORLD_SIZE" : "SLURM_NTASKS";
+    const char *index_text = getenv(index), *count_text = getenv(count);
+    if (!is_torch && getenv("SLURM_ARRAY_TASK_ID"))
+        complain(ROCCV_BAD_USAGE,
+                 "--shard auto cannot be used in a job array, since a task that is submitted again "
+                 "doesn't know how many there were; give --shard $SLURM_ARRAY_TASK_ID/N");
+    else if (!index_text || !count_text)
+        complain(ROCCV_BAD_USAGE,
+                 "--shard auto needs RANK and WORLD_SIZE, or SLURM_PROCID and SLURM_NTASKS");
+    else if (read_shard(index_text, '\0', count_text, shard))
+        return true;
+    else
+        complain(ROCCV_BAD_USAGE, "--shard auto: %s=%s and %s=%s name no shard", index, index_text,
+                 count, count_text);
+    return false;
+}
+
+static bool option_shard(const option_def *option, const char *text, void *field)
+{
+    if (strcasecmp(text, "auto") == 0)
+        return shard_from_environment(field);
+    return read_shard(text, '/', NULL, field) ||
+           option_refuse(option, text, "auto, or I/N with I from 0 to N - 1");
+}
+
+const option_def input_options[] = {
+    {"files-from", "LIST", "also take the files or tars listed, one a line; - is standard input",
+     IN_JOB(inputs.list.path), option_text},
+    {"null", NULL, "the list's names end with NULs, as from find -print0",
+     IN_JOB(inputs.list.null_separated), .letter = '0'},
+    {"shard", "I/N", "do every Nth input or tar, from number I; auto asks torchrun or srun",
+     IN_JOB(inputs.shard), option_shard},
+    {0},
+};
+
 const option_def seed_options[] = {
     {"seed", "N", "decides every random draw (default 0)", IN_JOB(seed), option_u64},
     {0},

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 
+extern const option_def input_options[];  /* --files-from and --shard */
 extern const option_def seed_options[];   /* --seed */
 extern const option_def decode_options[]; /* how inputs become pixels */
 extern const option_def engine_options[]; /* those that change no pixel */

@@ -18,6 +18,8 @@ void print_summary(const roccv_report *report)
                 report->mixed_shapes ? "mixed shapes" : roccv_shape_text(report->shape).text);
     fprintf(stderr, " on %s (%s) in %.2f s: %.0f images/s", device_word(report->on_gpu),
             report->device_name, report->seconds, (double)report->images / report->seconds);
+    if (report->resumed)
+        fprintf(stderr, "; %zu already done", report->resumed);
     if (report->failed)
         fprintf(stderr, "; %zu failed", report->failed);
     if (report->skipped)
@@ -54,6 +56,7 @@ int write_report(const char *path, const roccv_job *job, const roccv_report *rep
     cJSON_AddNumberToObject(json, "batch", report->batch);
     cJSON_AddNumberToObject(json, "images", (double)report->images);
     cJSON_AddNumberToObject(json, "failed", (double)report->failed);
+    cJSON_AddNumberToObject(json, "resumed", (double)report->resumed);
     cJSON_AddNumberToObject(json, "seconds", report->seconds);
     cJSON_AddNumberToObject(json, "images_per_s", (double)report->images / report->seconds);
     cJSON *batch = cJSON_AddObjectToObject(json, "batch_ms");

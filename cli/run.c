@@ -1,4 +1,6 @@
 /* roccv run: the main job. */
+#include <stdlib.h>
+
 #include "cli/job_options.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -6,53 +8,98 @@
 
 typedef struct {
     roccv_job job;
-    const char *trace;
-    bool quiet;
+    uint64_t max_failures;
+    bool fail_fast, quiet;
+    size_t failures, last_failed; /* so far; the latter is one past the input */
 } run_settings;
 
 #define SETTING(field) offsetof(run_settings, field)
 
 static const option_def output_options[] = {
-    {"output", "PATH", "a folder, an image file, or a .npy that stacks the results",
+    {"output", "PATH", "a folder, an image, a .npy or .safetensors stack, x.tar, x-%05d.tar or -",
      SETTING(job.output.path), option_text, .letter = 'o'},
-    {"format", "FORMAT", "of a folder's files: png, jpg, webp, tiff, bmp, tga, ppm or npy",
+    {"format", "FORMAT",
+     "png, jpg, webp, tiff, bmp, tga, ppm or npy; for -o -, also safetensors or tar",
      SETTING(job.output.format), option_text},
     {"quality", "N", "of lossy formats (default 90)", SETTING(job.output.quality), option_int, 1,
      100},
     {"repeat", "N", "make N draws of each input", SETTING(job.repeat), option_int, 1, 1e9},
+    {"labels", "FILE", "write each row's class as a .npy; or, given cls, add it to samples in tars",
+     SETTING(job.output.labels), option_text},
+    {"shard-size", "N", "inputs in each tar of x-%05d.tar (default 10000)",
+     SETTING(job.output.tar_size), option_int, 1, 1e9},
     {"manifest", "FILE", "record each result's hash and draws, as JSON Lines",
      SETTING(job.output.manifest), option_text},
     {"report", "FILE", "write timings as JSON; - is standard output", SETTING(job.output.report),
      option_text},
-    {"trace", "FILE", "write a timeline that Perfetto opens", SETTING(trace), option_text},
+    {"trace", "FILE", "write a timeline that Perfetto opens", SETTING(job.output.trace),
+     option_text},
     {"quiet", NULL, "show no progress bar and no summary", SETTING(quiet), .letter = 'q'},
     {0},
 };
 
+static const option_def fault_options[] = {
+    {"resume", NULL, "skip the files or tars that an earlier run finished",
+     SETTING(job.output.resume)},
+    {"max-failures", "N", "exit with 0 if no more than N inputs fail", SETTING(max_failures),
+     option_u64},
+    {"fail-fast", NULL, "stop at the first failure, or the first beyond --max-failures",
+     SETTING(fail_fast)},
+    {0},
+};
+
+static bool is_within_budget(void *context, const roccv_result *result)
+{
+    run_settings *settings = context;
+    if (result->error && settings->last_failed != result->input + 1) {
+        settings->last_failed = result->input + 1;
+        settings->failures++;
+    }
+    return settings->failures <= settings->max_failures;
+}
+
+static int finish(const run_settings *settings, const roccv_report *report)
+{
+    const roccv_job *job = &settings->job;
+    int status = report->failed > settings->max_failures ? ROCCV_BAD_INPUT : ROCCV_OK;
+    if (job->output.labels && report->unlabelled)
+        complain(ROCCV_OK, "warning: %zu result%s got the label -1, being in no class's folder",
+                 report->unlabelled, plural(report->unlabelled));
+    if (job->output.report)
+        status = imax(status, write_report(job->output.report, job, report));
+    if (job->output.trace) {
+        trace_file trace = {0};
+        trace_add(&trace, roccv_pipeline_text(job->pipeline), report);
+        status = imax(status, trace_write(&trace, job->output.trace));
+    }
+    if (!settings->quiet)
+        print_summary(report);
+    return status;
+}
+
 static int run_job(roccv_job *job, void *context)
 {
-    const run_settings *settings = context;
-    if (job->inputs.path_count == 0)
+    run_settings *settings = context;
+    if (job->inputs.path_count == 0 && !job->inputs.list.path)
         return usage_error(&command_run, "no inputs: give files, folders or a synth: description");
-    if (!job->output.path && !job->output.manifest && !job->output.report && !settings->trace)
+    if (!job->output.path && !job->output.manifest && !job->output.report && !job->output.trace)
         return usage_error(&command_run,
                            "nothing would be written: give -o, --manifest or --report");
+    roccv_error error;
+    char *names = roccv_name_shard_outputs(job, &error);
+    if (!names)
+        return complain_of(&error);
 
-    job->engine.trace = settings->trace != NULL;
-    job->output.trace = settings->trace;
+    job->engine.trace = job->output.trace != NULL;
+    if (settings->fail_fast)
+        job->observer = (roccv_observer){is_within_budget, settings};
     roccv_report report;
     bool completed;
     int status = run_with_progress(*job, settings->quiet, &report, &completed);
-    if (completed && job->output.report)
-        status = imax(status, write_report(job->output.report, job, &report));
-    if (completed && settings->trace) {
-        trace_file trace = {0};
-        trace_add(&trace, roccv_pipeline_text(job->pipeline), &report);
-        status = imax(status, trace_write(&trace, settings->trace));
-    }
-    if (completed && !settings->quiet)
-        print_summary(&report);
+    if (completed)
+        status = finish(settings, &report);
     roccv_report_free(&report);
+    free(names);
     return status;
 }
 
@@ -60,7 +107,9 @@ static int run(int argc, char **argv)
 {
     run_settings settings = {0};
     const option_group groups[] = {
+        {"Inputs", input_options, &settings.job},
         {"Output", output_options, &settings},
+        {"Faults", fault_options, &settings},
         {"Pixels", seed_options, &settings.job},
         {NULL, decode_options, &settings.job},
         {"Speed (none of these changes a pixel)", engine_options, &settings.job},

@@ -247,13 +247,14 @@ static int stats(int argc, char **argv)
         {"Options", options, &s},
         {"Pixels, read by default as normalize would see them", seed_options, &s.job},
         {NULL, decode_options, &s.job},
+        {"Inputs", input_options, &s.job},
         {"Speed", engine_options, &s.job},
         {0}};
     operand_list operands;
     int status = options_parse(&command_stats, groups, argc, argv, &operands);
     if (status != KEEP_GOING)
         return status;
-    if (operands.count == 0)
+    if (operands.count == 0 && !s.job.inputs.list.path)
         return usage_error(&command_stats,
                            "no inputs: give files, folders or a synth: description");
 

@@ -94,6 +94,8 @@ static bool check_output(verification *check, const roccv_record *record)
         begin_finding(check, OUTPUT_CHANGED, record->output);
         if (record->row >= 0)
             fprintf(check->findings, ", row %" PRId64 " (%s)", record->row, record->name);
+        if (record->member)
+            fprintf(check->findings, ":%s", record->member);
         fputc('\n', check->findings);
         return true;
     case ROCCV_OUTPUT_MISSING:
@@ -112,7 +114,7 @@ static void check_records(verification *check)
         const roccv_record *record = &check->manifest->records[i];
         if (!record->claimed && record->copy == 0)
             fputc('\n', begin_finding(check, INPUT_MISSING, record->name));
-        if (check->outputs && record->output && record->output != lost &&
+        if (check->outputs && record->output && !(lost && strcmp(record->output, lost) == 0) &&
             !check_output(check, record))
             lost = record->output;
     }

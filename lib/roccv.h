@@ -113,12 +113,17 @@ typedef struct {
     roccv_shard shard;
 } roccv_input_options;
 
+enum { ROCCV_DEFAULT_TAR_SIZE = 10000 };
+
 /** Where the results go. */
 typedef struct {
-    const char *path;     /**< a folder, an image file or a stack; NULL for nowhere */
-    const char *format;   /**< of a folder's files; NULL to follow each input */
+    const char *path;     /**< a folder, an image file, a stack, tars or "-"; NULL for nowhere */
+    const char *format;   /**< of files in a folder or tar, or of "-"; NULL to follow each input */
     int quality;          /**< of lossy formats, 1 to 100; 0 for 90 */
     const char *manifest; /**< NULL for none */
+    const char *labels;   /**< a .npy file beside a stack, or "cls" for members of tars; or NULL */
+    int tar_size;         /**< inputs in each of a series of tars; 0 for ROCCV_DEFAULT_TAR_SIZE */
+    bool resume;          /**< leave alone the files or tars that an earlier run finished */
     /** Files that the caller will write, checked like the others; or NULL. */
     const char *report, *trace;
 } roccv_output_options;
@@ -216,6 +221,10 @@ typedef struct {
     roccv_observer observer;
 } roccv_job;
 
+/** Puts the shard's index for each {shard} in the job's output paths, and refuses paths that two
+ * shards would both write. The job then points into the result, which is to be free()d. */
+char *roccv_name_shard_outputs(roccv_job *job, roccv_error *error);
+
 /** The time that one kind of work took, added up over all threads or GPU queues. */
 typedef struct {
     char name[96]; /**< "decode", or the stages fused into one group: "gauss+normalize" */
@@ -233,6 +242,8 @@ typedef struct {
 typedef struct {
     size_t images, failed; /**< results made, and inputs that failed */
     size_t skipped;        /**< files in folders that are not images */
+    size_t resumed;        /**< results that an earlier run had stored */
+    size_t unlabelled;     /**< results whose input has no class */
     image_shape shape;     /**< of the first result */
     bool mixed_shapes;
     bool lost_depth; /**< some 16-bit file kept only its high bytes */
@@ -390,7 +401,8 @@ typedef struct {
     int copy;
     const char *error;  /**< why it failed, or NULL */
     const char *hash;   /**< NULL unless the pixels were computed */
-    const char *output; /**< the file or stack that holds it, or NULL */
+    const char *output; /**< the file, stack or tar that holds it, or NULL */
+    const char *member; /**< of the tar, or NULL */
     int64_t row;        /**< of the stack, or -1 */
     int axes[3];        /**< in C order */
     element_type type;
@@ -422,8 +434,9 @@ typedef struct roccv_images roccv_images;
 
 typedef struct {
     const char *path;
-    const char *file; /**< the path below the folder; empty if a file was opened */
-    int64_t row;      /**< of a stack, or -1 */
+    const char *file;   /**< the path below the folder; empty if a file was opened */
+    int64_t row;        /**< of a stack, or -1 */
+    const char *member; /**< of a tar, or NULL */
 } roccv_image_place;
 
 /** Arrays are read as HWC if they can be, and else as CHW. */

@@ -32,6 +32,11 @@ def roccv():
     return run_roccv
 
 
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of public test files, which are other people's and so not in the repository."""

@@ -1,13 +1,16 @@
 """Making and reading the files that the tests of inputs and outputs use."""
 
+import io
 import json
 import os
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+SETTINGS = ".roccv-settings.json"
 DATA = Path(os.environ.get("ROCCV_TEST_DATA", "/nonexistent"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="ROCCV_TEST_DATA is not set")
 
@@ -22,6 +25,20 @@ def save(path, pixels=None, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(path, **options)
     return path
+
+
+def make_classes(**counts):
+    """Fills the folder `in` with classes of small, different images, and returns their paths."""
+    paths = [Path("in", name, f"{i}.png") for name, count in counts.items() for i in range(count)]
+    return [save(path, noise(12, 16, 3, seed=seed)) for seed, path in enumerate(paths)]
+
+
+def make_tar(path, members):
+    with tarfile.open(path, "w") as tar:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
 
 
 def pillow_pixels(path, mode=None):
@@ -48,8 +65,15 @@ def refusal(roccv, path, *options, pipeline="copy"):
 
 
 def files_under(folder):
-    """Hidden ones too, so that a temporary left behind is seen."""
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    """Hidden ones too, so that a temporary left behind is seen; but not the record of settings."""
+    paths = (path for path in folder.rglob("*") if not path.name.endswith(SETTINGS))
+    return sorted(str(path.relative_to(folder)) for path in paths if path.is_file())
+
+
+def contents(folder):
+    """The bytes of every file, hidden or not."""
+    paths = filter(Path.is_file, Path(folder).rglob("*"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
 def read_manifest(path):

@@ -94,7 +94,7 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     head -c 700 in/a.jpg >in/b.jpg
     exits 1 copy in -o out
     says "in/b.jpg" truncated "1 failed"
-    same "$(ls -A out)" $'a.jpg\nc.jpg'
+    same "$(LC_ALL=C ls -A out)" $'.roccv-settings.json\na.jpg\nc.jpg'
 }
 
 @test "an interrupted run leaves nothing half-written, and the old output whole" {

@@ -10,10 +10,7 @@ import xxhash
 from image_files import assert_same, files_under, noise, pillow_pixels, read_manifest, refusal, save
 from PIL import Image, ImageCms
 
-
-@pytest.fixture(autouse=True)
-def _in_a_temporary_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def make_inputs(*names):

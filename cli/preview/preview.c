@@ -133,16 +133,15 @@ static const option_def sheet_options[] = {
 static int preview(int argc, char **argv)
 {
     contact_sheet s = {.job.repeat = 4, .rows = 12, .cell_side = 224};
-    const option_group groups[] = {{"Sheet", sheet_options, &s},
-                                   {"Pixels", seed_options, &s.job},
-                                   {NULL, decode_options, &s.job},
-                                   {"Speed", engine_options, &s.job},
-                                   {0}};
+    const option_group groups[] = {
+        {"Sheet", sheet_options, &s},      {"Inputs", input_options, &s.job},
+        {"Pixels", seed_options, &s.job},  {NULL, decode_options, &s.job},
+        {"Speed", engine_options, &s.job}, {0}};
     operand_list operands;
     int status = options_parse(&command_preview, groups, argc, argv, &operands);
     if (status != KEEP_GOING)
         return status;
-    if (operands.count < 2 || !s.path)
+    if (operands.count < (s.job.inputs.list.path ? 1 : 2) || !s.path)
         return usage_error(&command_preview,
                            "give a pipeline, some inputs, and -o with an image file");
     if (2 * GAP + TITLE_HEIGHT + s.rows * row_height(&s) > ROCCV_MAX_SIDE)

@@ -5,7 +5,8 @@
  *     task_open()   task_decode()   (a CPU or a GPU computes)   task_store()
  *
  * and hands it back. Tasks are then committed in input order by whichever worker finished the
- * oldest, so that no thread ever waits at the end of a batch for a slow image. */
+ * oldest, so that no thread ever waits at the end of a batch for a slow image. A commit only
+ * numbers the rows of a stack, and any worker then writes them. */
 #pragma once
 
 #include <pthread.h>
@@ -26,6 +27,8 @@ typedef struct {
     image_view pixels;
     content_hash hash; /* empty until the pixels are hashed */
     roccv_moments moments[MAX_CHANNELS];
+    sink_parcel parcel;
+    int64_t row;       /* of the stack, once it is committed; or -1 */
     roccv_error error; /* its status is ROCCV_OK as long as the draw is good */
 } task_draw;
 
@@ -64,6 +67,7 @@ typedef struct {
     bool hashes;       /* someone wants them */
     bool reads_pixels; /* someone wants the results at all */
     bool keeps_pixels; /* ...and as late as the commit */
+    bool writes_rows;  /* ...or after it */
 
     input_list inputs;
     const job_consumer *consumer; /* or NULL */
@@ -86,7 +90,9 @@ typedef struct {
     size_t waiting_bytes; /* of results that are finished but not committed */
     bool committing;
     job_task *spare, *done[TASK_WINDOW];
-    roccv_error *error; /* why the job has stopped; ROCCV_OK while it has not */
+    job_task *unwritten,
+        *last_unwritten; /* a queue of those committed, whose rows are to be written */
+    roccv_error *error;  /* why the job has stopped; ROCCV_OK while it has not */
 } job_state;
 
 typedef struct {
@@ -108,6 +114,7 @@ image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t 
 bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_error *error);
 bool task_store(job_worker *worker, job_task *task, roccv_error *error);
 bool task_commit(job_worker *worker, job_task *task, roccv_error *error);
+bool task_write_rows(job_worker *worker, const job_task *task, roccv_error *error);
 
 /* schedule.c. Call these with the lock held; job_finish() lets go of it while it commits. */
 
@@ -118,6 +125,9 @@ void job_wait(job_state *job);
 /* The next task; or NULL if there are no more, or too many are waiting to be committed. */
 job_task *job_take(job_state *job);
 void job_finish(job_worker *worker, job_task *task);
+
+/* Writes the rows of one committed task, without the lock. Returns whether there was any. */
+bool job_write_rows(job_worker *worker);
 
 /* Runs `loop` on `count` threads, each holding the lock as it enters and leaves. */
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context);

@@ -114,6 +114,8 @@ static void work(job_worker *worker, void *gate)
     job_state *job = worker->job;
     cpu_worker self = {worker, gate, {engine_cpu_level(&job->engine), worker->times}};
     while (!job_has_stopped(job) && job->started < job->task_limit) {
+        if (job_write_rows(worker))
+            continue;
         job_task *task = job_take(job);
         if (!task) {
             if (!job_has_stopped(job))

@@ -156,7 +156,7 @@ static bool help(job_worker *worker, gpu_ring *ring)
             return true;
         }
     }
-    return false;
+    return job_write_rows(worker);
 }
 
 static void help_or_wait(job_worker *worker, gpu_ring *ring)
@@ -281,7 +281,7 @@ static void work(job_worker *worker, void *context)
 {
     gpu_ring *ring = context;
     job_state *job = ring->job;
-    while (!job_has_stopped(job) && job->committed < job->task_limit) {
+    while (!job_has_stopped(job) && (job->committed < job->task_limit || job->unwritten)) {
         if (help(worker, ring))
             continue;
         job_task *task = job_take(job);

@@ -5,6 +5,8 @@
 #include "lib/base/error.h"
 #include "lib/base/statistics.h"
 #include "lib/engine/job.h"
+#include "lib/io/resume.h"
+#include "lib/io/settings.h"
 
 /* Starting a GPU runtime and pinning its memory; and what carrying a result there and back costs.
  */
@@ -46,27 +48,48 @@ static result_traits traits_of(const job_state *job)
                            .background = job->decode.background};
 }
 
-static bool open_files(job_state *job, roccv_error *error)
+static bool open_manifest(job_state *job, manifest_header header, roccv_error *error)
 {
     const roccv_job *request = job->request;
-    result_traits traits = traits_of(job);
-    job->sink = sink_open(&request->output, &job->inputs, &traits, error);
-    if (!job->sink || !request->output.manifest)
-        return job->sink != NULL;
     byte_buffer pipeline = {0};
     job->planning.replay_folder = job->manifest_folder;
     bool printed = manifest_folder(request->output.manifest, job->manifest_folder, error) &&
                    pipeline_print(&pipeline, request->pipeline, job->manifest_folder, error);
-    manifest_header header = {(const char *)pipeline.data,
-                              request->seed,
-                              job->copies,
-                              &request->inputs,
-                              &job->decode,
-                              request->output.path,
-                              job->inputs.count * (size_t)job->copies};
+    header.pipeline = (const char *)pipeline.data;
     job->manifest = printed ? manifest_open(request->output.manifest, &header, error) : NULL;
     buffer_free(&pipeline);
     return job->manifest != NULL;
+}
+
+static bool open_files(job_state *job, roccv_error *error)
+{
+    const roccv_job *request = job->request;
+    const roccv_output_options *output = &request->output;
+    result_traits traits = traits_of(job);
+    job->sink = sink_open(output, &job->inputs, &traits, job->engine.threads, error);
+    if (!job->sink)
+        return false;
+    size_t inputs = job->inputs.count;
+    manifest_header header = {.pipeline = roccv_pipeline_text(request->pipeline),
+                              .seed = request->seed,
+                              .copies = job->copies,
+                              .inputs = &request->inputs,
+                              .decode = &job->decode,
+                              .output = output->path,
+                              .results = inputs * (size_t)job->copies,
+                              .listed = &job->inputs.listed,
+                              .resumes = output->resume};
+    const destination *plan = sink_destination(job->sink);
+    bool is_recorded = destination_is_resumable(plan);
+    settings_record record = {0};
+    bool opened =
+        (!is_recorded || settings_open(&record, plan, &header, error)) &&
+        (!output->manifest || open_manifest(job, header, error)) &&
+        (!is_recorded || settings_store(&record, output->resume, error)) &&
+        (!output->resume || resume_sift(plan, &job->inputs, record.since, job->manifest, error));
+    settings_close(&record);
+    job->report->resumed = (inputs - job->inputs.count) * (size_t)job->copies;
+    return opened;
 }
 
 static int timeline_count(const job_state *job)
@@ -173,6 +196,7 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
         .planning = job_plan_options(request),
         .copies = imax(request->repeat, 1),
         .keeps_pixels = request->observer.wants_pixels || sink_is_stack(&request->output),
+        .writes_rows = sink_is_stack(&request->output),
         .began = began,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
@@ -183,6 +207,9 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
     job->hashes = job->planning.replay;
     job->reads_pixels =
         job->keeps_pixels || job->hashes || request->observer.wants_moments || request->output.path;
+    for (int i = 0; i < request->pipeline->stage_count; i++)
+        job->inputs.opens_every_tar |=
+            pipeline_stage_at(request->pipeline, i)->def->needs_largest_shape;
     return start_timelines(job, error) &&
            inputs_gather(&job->inputs, &request->inputs, request->output.path, error) &&
            pipeline_protect_files(request->pipeline, &job->inputs, error);
@@ -207,10 +234,10 @@ bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *erro
     gpu_device gpu = {0};
     roccv_device device = request->engine.device;
     bool ok = job_open(&job, request, error) &&
-              (device.kind != ROCCV_DEVICE_GPU || gpu_device_open(&gpu, device.index, error)) &&
-              open_files(&job, error);
+              (device.kind != ROCCV_DEVICE_GPU || gpu_device_open(&gpu, device.index, error));
+    job.report = report;
+    ok = ok && open_files(&job, error);
     if (ok) {
-        job.report = report;
         ok = job_survey(&job) && run_tasks(&job, &gpu) && publish(&job, error);
         ok = finish_report(&job, error) && ok;
     }

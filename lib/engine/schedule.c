@@ -50,10 +50,19 @@ job_task *job_take(job_state *job)
     return task;
 }
 
+static size_t held_bytes(const job_task *task)
+{
+    size_t bytes = task->output.size;
+    for (int i = 0; i < task->draw_count; i++)
+        bytes += task->draws[i].parcel.bytes.size;
+    return bytes;
+}
+
 static void retire(job_state *job, job_task *task)
 {
-    job->done[job->committed++ % TASK_WINDOW] = NULL;
-    job->waiting_bytes -= task->output.size;
+    job->waiting_bytes -= held_bytes(task);
+    for (int i = 0; i < task->draw_count; i++)
+        buffer_free(&task->draws[i].parcel.bytes);
     if (task->holder)
         --*task->holder;
     if (task->output.capacity > MOST_KEPT_BYTES)
@@ -63,12 +72,39 @@ static void retire(job_state *job, job_task *task)
     job->spare = task;
 }
 
+static void queue_rows(job_state *job, job_task *task)
+{
+    task->next = NULL;
+    *(job->unwritten ? &job->last_unwritten->next : &job->unwritten) = task;
+    job->last_unwritten = task;
+}
+
+bool job_write_rows(job_worker *worker)
+{
+    job_state *job = worker->job;
+    job_task *task = job->unwritten;
+    if (!task)
+        return false;
+    job->unwritten = task->next;
+    if (!job_has_stopped(job)) {
+        roccv_error error;
+        pthread_mutex_unlock(&job->lock);
+        bool written = task_write_rows(worker, task, &error);
+        pthread_mutex_lock(&job->lock);
+        if (!written)
+            job_stop(job, &error);
+    }
+    retire(job, task);
+    pthread_cond_broadcast(&job->changed);
+    return true;
+}
+
 void job_finish(job_worker *worker, job_task *task)
 {
     job_state *job = worker->job;
     job->done[task->number % TASK_WINDOW] = task;
     job->finished++;
-    job->waiting_bytes += task->output.size;
+    job->waiting_bytes += held_bytes(task);
     if (job->committing)
         return;
 
@@ -80,10 +116,13 @@ void job_finish(job_worker *worker, job_task *task)
         pthread_mutex_lock(&job->lock);
         if (!committed)
             job_stop(job, &error);
-        retire(job, task);
+        job->done[job->committed++ % TASK_WINDOW] = NULL;
+        (job->writes_rows ? queue_rows : retire)(job, task);
         pthread_cond_broadcast(&job->changed);
     }
     job->committing = false;
+    while (job->unwritten)
+        job_write_rows(worker);
 }
 
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context)
@@ -109,8 +148,10 @@ void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void 
 
 static void free_task(const job_state *job, job_task *task)
 {
-    for (int i = 0; i < job->draws_per_task; i++)
+    for (int i = 0; i < job->draws_per_task; i++) {
         plan_free(&task->draws[i].plan);
+        buffer_free(&task->draws[i].parcel.bytes);
+    }
     side_files_free(&task->files);
     buffer_free(&task->icc);
     buffer_free(&task->output);

@@ -115,10 +115,10 @@ bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_err
     return ok;
 }
 
-static sink_result result_of(const job_task *task, int draw)
+static sink_result result_of(job_task *task, int draw)
 {
     return (sink_result){task->input, task->first_copy + draw, task->draws[draw].pixels,
-                         task->info.metadata};
+                         task->info.metadata, &task->draws[draw].parcel};
 }
 
 bool task_store(job_worker *worker, job_task *task, roccv_error *error)
@@ -154,6 +154,8 @@ static bool count_result(job_state *job, const job_task *task, const task_draw *
         job->last_failed_input = task->input;
         return true;
     }
+    input_entry input = inputs_at(&job->inputs, task->input);
+    report->unlabelled += input.label < 0;
     if (report->images++ == 0)
         report->shape = draw->pixels.shape;
     report->mixed_shapes |= !same_shape(report->shape, draw->pixels.shape);
@@ -170,6 +172,7 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
     const task_draw *draw = &task->draws[index];
     input_entry input = inputs_at(&job->inputs, task->input);
     manifest_line line = {.input = input.name,
+                          .position = task->input,
                           .copy = task->first_copy + index,
                           .input_hash = task->has_input_hash ? &task->input_hash : NULL};
     roccv_result result = {
@@ -206,17 +209,31 @@ bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
     if (job->consumer)
         return job->consumer->commit(job->consumer->context, task, error);
     timeline_resume(worker->times);
+    if (!sink_reach(job->sink, task->input, error))
+        return false;
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
         sink_result result = result_of(task, i);
-        sink_place place = {0};
+        sink_place place = {.row = -1};
         if (is_good(draw) && !sink_commit(job->sink, &result, &place, error) &&
             !fail_draw(draw, error))
             return false;
+        draw->row = place.row;
         if (!count_result(job, task, draw, error) || !announce(job, task, i, place, error))
             return false;
     }
     if (job->request->output.path || job->manifest)
         timeline_lap(worker->times, WORK_WRITE);
+    return true;
+}
+
+bool task_write_rows(job_worker *worker, const job_task *task, roccv_error *error)
+{
+    timeline_resume(worker->times);
+    for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
+        if (draw->row >= 0 &&
+            !sink_fill_row(worker->job->sink, draw->row, draw->pixels.data, error))
+            return false;
+    timeline_lap(worker->times, WORK_WRITE);
     return true;
 }

@@ -45,7 +45,8 @@ roccv_image_place roccv_images_place(const roccv_images *images, size_t index)
     input_entry entry = inputs_at(&images->inputs, index);
     const char *file = entry.path + strnlen(entry.path, images->root_length);
     return (roccv_image_place){entry.path, file + (*file == '/'),
-                               entry.kind == INPUT_ROW ? (int64_t)entry.row : -1};
+                               entry.kind == INPUT_ROW ? (int64_t)entry.row : -1,
+                               entry.kind == INPUT_MEMBER ? strchr(entry.name, '/') + 1 : NULL};
 }
 
 bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error)

@@ -1,5 +1,6 @@
 /* Matching fresh results, and stored outputs, with a manifest's records. */
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "lib/base/utf8.h"
@@ -7,6 +8,7 @@
 #include "lib/io/encode.h"
 #include "lib/io/hash.h"
 #include "lib/io/path.h"
+#include "lib/io/safetensors.h"
 #include "lib/pipeline/pipeline.h"
 
 static int compare_names(const roccv_record *record, const char *name, int copy)
@@ -90,7 +92,8 @@ bool roccv_record_matches(const roccv_record *record, image_shape shape, const c
 /* A record does not name its axes, so the job has to tell whether they are planar. */
 static bool is_stored_exactly(const roccv_manifest *manifest, const roccv_record *record)
 {
-    const image_codec *codec = codec_for_extension(path_extension(record->output));
+    const image_codec *codec =
+        codec_for_extension(path_extension(record->member ? record->member : record->output));
     image_shape shape = {.channels = (uint8_t)record->axes[2], .type = record->type};
     shape.planar = record->axes[2] > MAX_CHANNELS || manifest->job.decode.planar_arrays ||
                    pipeline_format(manifest->job.pipeline, TYPE_U8).planar;
@@ -124,14 +127,51 @@ static roccv_output_state check_image(roccv_images *images, size_t index, size_t
                                                                       : ROCCV_OUTPUT_CHANGED;
 }
 
+static roccv_output_state check_member(recorded_job *recorded, const roccv_record *record,
+                                       roccv_error *error)
+{
+    opened_tar *tar = &recorded->tars[record->axes[2] == 1];
+    if (!tar->images || strcmp(tar->path, record->output) != 0) {
+        roccv_images_close(tar->images);
+        *tar = (opened_tar){record->output, open_output(record, error)};
+    }
+    if (!tar->images)
+        return ROCCV_OUTPUT_UNREADABLE;
+    size_t count = roccv_images_count(tar->images);
+    for (size_t tried = 0; tried < count; tried++) {
+        size_t index = tar->next++ % count;
+        const char *name = roccv_images_place(tar->images, index).member;
+        name = name ? utf8_escape(name, &recorded->escaped, error) : NULL;
+        if (name && strcmp(name, record->member) == 0)
+            return check_image(tar->images, index, count, record, error);
+    }
+    return ROCCV_OUTPUT_CHANGED;
+}
+
+static roccv_output_state check_safetensors(const recorded_job *recorded,
+                                            const roccv_record *record, roccv_error *error)
+{
+    bool is_expected;
+    content_hash hash;
+    if (!safetensors_hash_row(record->output, record->type, record->axes, recorded->rows,
+                              (uint64_t)record->row, &is_expected, &hash, error))
+        return ROCCV_OUTPUT_UNREADABLE;
+    return is_expected && strcmp(hash.hex, record->hash) == 0 ? ROCCV_OUTPUT_SAME
+                                                              : ROCCV_OUTPUT_CHANGED;
+}
+
 roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
                                                roccv_error *error)
 {
     recorded_job *recorded = (recorded_job *)manifest;
     if (access(record->output, F_OK) != 0)
         return ROCCV_OUTPUT_MISSING;
+    if (record->row >= 0 && strcasecmp(path_extension(record->output), ".safetensors") == 0)
+        return check_safetensors(recorded, record, error);
     if (!is_stored_exactly(manifest, record))
         return ROCCV_OUTPUT_LOSSY;
+    if (record->member)
+        return check_member(recorded, record, error);
     if (record->row >= 0) {
         if (!recorded->stack)
             recorded->stack = open_output(record, error);

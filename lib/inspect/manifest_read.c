@@ -170,15 +170,44 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
         return;
     for (const cJSON *input = inputs->child; input; input = input->next) {
         const char *text = text_of(reader, input, "inputs");
-        const char *path = HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX)
-                               ? keep(reader, text)
-                               : locate(reader, text);
+        const char *path =
+            HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX) || strcmp(text, STANDARD_STREAM) == 0
+                ? keep(reader, text)
+                : locate(reader, text);
         buffer_append(paths, (const void *)&path, sizeof path, reader->error);
     }
     job->inputs = (roccv_input_options){.paths = (const char *const *)paths->data,
                                         .path_count = paths->size / sizeof(char *),
                                         .former_output = reader->recorded->output,
                                         .may_be_missing = true};
+}
+
+static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file_list *list)
+{
+    const cJSON *files = member(header, "files");
+    byte_buffer *entries = &reader->recorded->listed;
+    if (!files || !expect(reader, cJSON_IsArray(files), "files", "a list"))
+        return;
+    list->folder = locate(reader, text_of(reader, member(header, "files_root"), "files_root"));
+    for (const cJSON *file = files->child; file && is_sound(reader); file = file->next) {
+        char *entry = (char *)text_of(reader, file, "files"), path[PATH_MAX];
+        if (strstr(entry, "\\x") &&
+            path_print(path, reader->error, "%s/%s", *entry == '/' ? "" : list->folder, entry) &&
+            access(path, F_OK) != 0)
+            utf8_unescape(entry);
+        buffer_append(entries, entry, strlen(entry) + 1, reader->error);
+    }
+    list->entries = (const char *)entries->data;
+    list->size = entries->size;
+}
+
+static roccv_shard read_shard(manifest_reader *reader, const cJSON *shard)
+{
+    if (!shard)
+        return (roccv_shard){0};
+    int count = read_int(reader, shard, "count", 1);
+    return (roccv_shard){(int)whole_of(reader, member(shard, "index"), "index", 0, count - 1),
+                         count, read_int(reader, shard, "block", 0)};
 }
 
 /* As in locate(), \xNN in a path may be text, or may stand for a byte. */
@@ -210,6 +239,8 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     job->seed = read_u64(reader, "seed");
     recorded->output = read_output(reader, header);
     read_inputs(reader, member(header, "inputs"), job);
+    read_listed(reader, header, &job->inputs.list);
+    job->inputs.shard = read_shard(reader, member(header, "shard"));
     read_options(reader, member(header, "options"), job);
     reader->results = read_u64(reader, "results");
     if (is_sound(reader))
@@ -230,6 +261,7 @@ static void read_result(manifest_reader *reader, const cJSON *line, roccv_record
         reader->recorded->rows++;
     } else {
         record->output = read_output(reader, line);
+        record->member = member(line, "member") ? read_text(reader, line, "member") : NULL;
     }
 }
 
@@ -345,9 +377,12 @@ void roccv_manifest_free(roccv_manifest *manifest)
     buffer_free(&recorded->strings);
     buffer_free(&recorded->records);
     buffer_free(&recorded->input_paths);
+    buffer_free(&recorded->listed);
     buffer_free(&recorded->escaped);
     roccv_pipeline_free(recorded->pipeline);
     roccv_images_close(recorded->stack);
+    for (size_t i = 0; i < COUNT_OF(recorded->tars); i++)
+        roccv_images_close(recorded->tars[i].images);
     free((void *)recorded->by_name);
     free(recorded);
 }

@@ -3,10 +3,17 @@
 
 #include "lib/base/buffer.h"
 
+/* The tar whose members are being checked. */
+typedef struct {
+    const char *path;
+    roccv_images *images;
+    size_t next; /* where the next member is likeliest to be */
+} opened_tar;
+
 typedef struct {
     roccv_manifest manifest; /* first, so that a pointer to it is a pointer to this */
     roccv_pipeline *pipeline;
-    byte_buffer records, input_paths;
+    byte_buffer records, input_paths, listed;
     byte_buffer strings; /* pointers to all the text that the rest points to */
     const char *output;  /* the job's folder, file or stack; or NULL */
     size_t rows;         /* of the stack */
@@ -14,6 +21,7 @@ typedef struct {
     roccv_record **by_name;
     byte_buffer escaped;
     roccv_images *stack; /* once a row of it has been checked */
+    opened_tar tars[2];  /* as it is read for colour results, and for grey ones */
 } recorded_job;
 
 /* Sorts the records into `by_name`. */

@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
-#include <stdio.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "lib/base/error.h"
 #include "lib/io/path.h"
@@ -30,21 +31,32 @@ static bool make_folders_above(char *path)
     return true;
 }
 
-/* The temporary is hidden, so that no run takes it for an input. Machines that share a file system
- * can share a process number, hence the retry. */
+/* It is hidden, so that no run takes it for an input; and follows from the file's name, so that a
+ * later run can find it without disturbing other shards that write to the same folder. */
+bool atomic_temporary(const char *path, int number, char *temporary)
+{
+    const char *base = path_base(path);
+    uint64_t hash = XXH3_64bits(base, strlen(base));
+    return snprintf(temporary, PATH_MAX, "%.*s.roccv-%016" PRIx64 "-%d.tmp", (int)(base - path),
+                    path, hash, number) < PATH_MAX;
+}
+
+void atomic_clear(const char *path)
+{
+    char temporary[PATH_MAX];
+    for (int number = 0; atomic_temporary(path, number, temporary) && unlink(temporary) == 0;)
+        number++;
+}
+
 static int open_temporary(atomic_file *file)
 {
-    static atomic_uint serial;
-    int folder_length = (int)(path_base(file->path) - file->path), descriptor;
-    do {
-        if (snprintf(file->temporary, PATH_MAX, "%.*s.roccv-%d-%u.tmp", folder_length, file->path,
-                     (int)getpid(), atomic_fetch_add(&serial, 1)) >= PATH_MAX) {
-            errno = ENAMETOOLONG;
-            return -1;
-        }
-        descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (descriptor < 0 && errno == EEXIST);
-    return descriptor;
+    for (int number = 0; atomic_temporary(file->path, number, file->temporary); number++) {
+        int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 || errno != EEXIST)
+            return descriptor;
+    }
+    errno = ENAMETOOLONG;
+    return -1;
 }
 
 static int open_target(atomic_file *file)
@@ -64,12 +76,35 @@ static int open_target(atomic_file *file)
 bool atomic_open(atomic_file *file, const char *path, roccv_error *error)
 {
     file->is_open = false;
+    file->spool = NULL;
     file->temporary[0] = '\0';
     if (!path_print(file->path, error, "%s", path))
         return false;
     file->descriptor = open_target(file);
     file->is_open = file->descriptor >= 0;
     return file->is_open || fail_from_errno(file, error);
+}
+
+/* tmpfile() would ignore $TMPDIR, and /tmp is often too small for a stack. */
+static FILE *open_spool(void)
+{
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/roccv-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    return descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "rb") : NULL;
+}
+
+bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *error)
+{
+    struct stat status;
+    if (!atomic_open(file, path, error))
+        return false;
+    if (file->temporary[0] || (fstat(file->descriptor, &status) == 0 && S_ISCHR(status.st_mode)))
+        return true;
+    file->spool = open_spool();
+    return file->spool || FAIL(error, ROCCV_MACHINE_FAILED,
+                               "cannot make a temporary file in $TMPDIR: %s", strerror(errno));
 }
 
 bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error *error)
@@ -83,18 +118,61 @@ bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error
     return true;
 }
 
-bool atomic_patch(atomic_file *file, const void *bytes, size_t size, roccv_error *error)
+bool atomic_write_at(const atomic_file *file, uint64_t offset, const void *bytes, size_t size,
+                     roccv_error *error)
 {
-    return pwrite(file->descriptor, bytes, size, 0) == (ssize_t)size ||
+    int descriptor = file->spool ? fileno(file->spool) : file->descriptor;
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (written < 0 && errno != EINTR)
+            return fail_from_errno(file, error);
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return true;
+}
+
+bool atomic_truncate(atomic_file *file, uint64_t size, roccv_error *error)
+{
+    return !file->temporary[0] || ftruncate(file->descriptor, (off_t)size) == 0 ||
            fail_from_errno(file, error);
+}
+
+static bool send_spool(atomic_file *file, roccv_error *error)
+{
+    char bytes[1 << 16];
+    for (size_t size; (size = fread(bytes, 1, sizeof bytes, file->spool)) > 0;)
+        if (!atomic_write(file, bytes, size, error))
+            return false;
+    return !ferror(file->spool) || fail_from_errno(file, error);
+}
+
+/* A run that resumes too early clears the temporary, and may have begun one of the same name. */
+static bool owns_temporary(const atomic_file *file)
+{
+    struct stat ours, named;
+    return file->temporary[0] && fstat(file->descriptor, &ours) == 0 &&
+           stat(file->temporary, &named) == 0 && ours.st_ino == named.st_ino;
+}
+
+bool atomic_close(atomic_file *file)
+{
+    file->is_open = false;
+    if (file->spool)
+        fclose(file->spool);
+    return close(file->descriptor) == 0;
 }
 
 bool atomic_publish(atomic_file *file, roccv_error *error)
 {
-    file->is_open = false;
+    if (file->spool && !send_spool(file, error))
+        return false;
+    if (file->temporary[0] && !owns_temporary(file))
+        return FAIL(error, ROCCV_MACHINE_FAILED,
+                    "cannot write %s: its temporary was removed; is another run writing it?",
+                    file->path);
     /* A network file system may report a full disk only on closing. */
-    if (close(file->descriptor) == 0 &&
-        (!file->temporary[0] || rename(file->temporary, file->path) == 0))
+    if (atomic_close(file) && (!file->temporary[0] || rename(file->temporary, file->path) == 0))
         return true;
     fail_from_errno(file, error);
     if (file->temporary[0])
@@ -106,9 +184,9 @@ void atomic_discard(atomic_file *file)
 {
     if (!file->is_open)
         return;
-    file->is_open = false;
-    close(file->descriptor);
-    if (file->temporary[0])
+    bool is_ours = owns_temporary(file);
+    atomic_close(file);
+    if (is_ours)
         unlink(file->temporary);
 }
 

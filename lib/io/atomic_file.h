@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdio.h>
 
 #include "lib/roccv.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     int descriptor;
     char path[PATH_MAX];
     char temporary[PATH_MAX]; /* empty for a device or pipe, which is written in place */
+    FILE *spool;              /* where the bytes wait, if a pipe is to get them; or NULL */
 } atomic_file;
 
 /* Makes the folders above `path` as needed. A link to a file is replaced, so resolve a path that
@@ -19,14 +21,29 @@ bool atomic_open(atomic_file *file, const char *path, roccv_error *error);
 
 bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error *error);
 
-/* Replaces the first bytes written. */
-bool atomic_patch(atomic_file *file, const void *bytes, size_t size, roccv_error *error);
+/* Opens a file that is to be written out of order and with atomic_write_at() alone. */
+bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *error);
+
+/* Any thread may call it. */
+bool atomic_write_at(const atomic_file *file, uint64_t offset, const void *bytes, size_t size,
+                     roccv_error *error);
+
+bool atomic_truncate(atomic_file *file, uint64_t size, roccv_error *error);
 
 /* Closes the file and gives it its name. */
 bool atomic_publish(atomic_file *file, roccv_error *error);
 
 /* Closes and removes the file, if it is open. */
 void atomic_discard(atomic_file *file);
+
+/* Closes the file, and leaves its temporary. */
+bool atomic_close(atomic_file *file);
+
+/* The name that a temporary of `path` takes when `number` others are there. False if too long. */
+bool atomic_temporary(const char *path, int number, char *temporary);
+
+/* Removes the temporaries of `path` that killed runs have left. */
+void atomic_clear(const char *path);
 
 /* Opens, writes and publishes. */
 bool atomic_save(const char *path, const void *bytes, size_t size, roccv_error *error);

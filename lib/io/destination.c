@@ -2,8 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/io/encode.h"
+#include "lib/io/tar.h"
 
 #define FORMAT_NAMES "png, jpg, webp, tiff, bmp, tga, ppm or npy"
 
@@ -16,15 +21,47 @@ static mode_t file_type(const char *path)
                                       : 0;
 }
 
-destination_kind destination_kind_of(const char *path)
+/* The output's extension, without its dot. A pipe with none takes --format for one. */
+static const char *output_suffix(const roccv_output_options *options)
 {
-    if (!path)
+    const char *suffix = path_extension(options->path);
+    if (!*suffix && options->format && file_type(options->path) == S_IFIFO)
+        suffix = options->format;
+    return suffix + (*suffix == '.');
+}
+
+destination_kind destination_kind_of(const roccv_output_options *options)
+{
+    if (!options->path)
         return TO_NOWHERE;
-    mode_t type = file_type(path);
-    const image_codec *codec = codec_for_extension(path_extension(path));
-    if (type == S_IFDIR || (!codec && (type == 0 || type == S_IFREG)))
+    mode_t type = file_type(options->path);
+    const char *suffix = output_suffix(options);
+    if (type == S_IFDIR)
         return TO_FOLDER;
-    return codec == &npy_codec ? TO_STACK : TO_FILE;
+    if (strcasecmp(suffix, "npy") == 0 || strcasecmp(suffix, "safetensors") == 0)
+        return TO_STACK;
+    if (strcasecmp(suffix, "tar") == 0)
+        return TO_TARS;
+    bool is_image = codec_for_extension(path_extension(options->path));
+    return is_image || (type != 0 && type != S_IFREG) ? TO_FILE : TO_FOLDER;
+}
+
+/* Where a base name has %d, %05d or the like; or NULL. */
+static const char *find_counter(const char *path)
+{
+    for (const char *at = path_base(path); (at = strchr(at, '%')); at++) {
+        size_t digits = strspn(at + 1, "0123456789");
+        if (digits <= 3 && at[1 + digits] == 'd')
+            return at;
+    }
+    return NULL;
+}
+
+int destination_tar_size(const roccv_output_options *options)
+{
+    if (destination_kind_of(options) != TO_TARS || !find_counter(options->path))
+        return 0;
+    return options->tar_size ? options->tar_size : ROCCV_DEFAULT_TAR_SIZE;
 }
 
 static bool check_writable(const image_codec *codec, const char *name, roccv_error *error)
@@ -38,14 +75,16 @@ static bool check_writable(const image_codec *codec, const char *name, roccv_err
 
 static bool choose_codec(destination *plan, const roccv_output_options *options, roccv_error *error)
 {
-    if (options->format) {
-        snprintf(plan->extension, sizeof plan->extension, ".%s",
-                 options->format + (options->format[0] == '.'));
+    const char *format = options->format ? options->format + (options->format[0] == '.') : NULL;
+    bool is_container = plan->kind == TO_STACK || plan->kind == TO_TARS;
+    if (format && !(is_container && strcasecmp(format, output_suffix(options)) == 0)) {
+        snprintf(plan->extension, sizeof plan->extension, ".%s", format);
         plan->codec = codec_for_extension(plan->extension);
         if (!check_writable(plan->codec, options->format, error))
             return false;
     }
-    const image_codec *named = plan->kind == TO_FILE || plan->kind == TO_STACK
+    const image_codec *named = plan->kind == TO_STACK ? &npy_codec
+                               : plan->kind == TO_FILE
                                    ? codec_for_extension(path_extension(options->path))
                                    : NULL;
     if (!named)
@@ -65,15 +104,16 @@ static bool check_traits(const destination *plan, roccv_error *error)
                     "normalised values cannot be written as %s: write .npy, or look at them with "
                     "`roccv preview`",
                     plan->codec->name);
-    if (!is_picture && plan->traits.bf16)
-        return FAIL(error, ROCCV_BAD_USAGE, ".npy cannot hold bf16; convert to f16 or f32");
+    if (!is_picture && !plan->is_safetensors && plan->traits.bf16)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    ".npy cannot hold bf16; write .safetensors, or convert to f16 or f32");
     return true;
 }
 
 /* Names that promise one file must not quietly become folders. */
 static bool names_a_container(const char *path)
 {
-    static const char *const containers[] = {".tar", ".safetensors", ".npz", ".pt", ".zip", ".pdf"};
+    static const char *const containers[] = {".gz", ".tgz", ".npz", ".pt", ".zip", ".pdf"};
     for (size_t i = 0; i < COUNT_OF(containers); i++)
         if (strcasecmp(path_extension(path), containers[i]) == 0)
             return true;
@@ -91,36 +131,98 @@ static bool check_path(const destination *plan, const char *typed, roccv_error *
         return FAIL(error, ROCCV_BAD_USAGE, "%s is not a folder, and its extension names no format",
                     typed);
 
+    if (strcmp(typed, STANDARD_STREAM) == 0 && isatty(STDOUT_FILENO))
+        return FAIL(error, ROCCV_BAD_USAGE, "standard output is a terminal; redirect it");
+
     /* A device such as /dev/null can take any number. */
     size_t results = plan->inputs->count * plan->traits.copies;
     if (plan->kind == TO_FILE && results > 1 && type != S_IFCHR)
         return FAIL(error, ROCCV_BAD_USAGE,
-                    "%s holds one image, but there are %zu results: give a folder or a .npy file",
-                    typed, results);
+                    "%s holds one image, but there are %zu results: give %s", typed, results,
+                    type == S_IFIFO ? "--format npy, safetensors or tar"
+                                    : "a folder or a .npy file");
     return true;
+}
+
+static bool check_labels(const destination *plan, const char *labels, roccv_error *error)
+{
+    if (plan->kind == TO_STACK)
+        return codec_for_extension(path_extension(labels)) == &npy_codec ||
+               FAIL(error, ROCCV_BAD_USAGE, "--labels must name a .npy file, not '%s'", labels);
+    return plan->writes_cls ||
+           FAIL(
+               error, ROCCV_BAD_USAGE,
+               "--labels FILE.npy goes with a stack, such as -o x.npy, and --labels cls with tars");
+}
+
+static bool check_options(const destination *plan, const roccv_output_options *options,
+                          roccv_error *error)
+{
+    if (options->tar_size && !plan->tar_size)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "--shard-size needs a series of tars, such as -o 'x-%%05d.tar'");
+    if (options->resume && !destination_is_resumable(plan))
+        return FAIL(
+            error, ROCCV_BAD_USAGE,
+            "--resume needs a folder or tars as the output; a single file is made in one go");
+    return (!options->labels || check_labels(plan, options->labels, error)) &&
+           (plan->kind != TO_TARS || tar_is_supported(error));
 }
 
 bool destination_plan(destination *plan, const roccv_output_options *options,
                       const input_list *inputs, const result_traits *traits, roccv_error *error)
 {
+    destination_kind kind = destination_kind_of(options);
     *plan = (destination){
-        .kind = destination_kind_of(options->path), .traits = *traits, .inputs = inputs};
+        .kind = kind,
+        .quality = options->quality ? options->quality : DEFAULT_QUALITY,
+        .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
+        .tar_size = destination_tar_size(options),
+        .writes_cls = kind == TO_TARS && options->labels && strcmp(options->labels, "cls") == 0,
+        .traits = *traits,
+        .inputs = inputs};
     if (options->path && !options->path[0])
         return FAIL(error, ROCCV_BAD_USAGE, "the output's name is empty");
-    if (!choose_codec(plan, options, error))
-        return false;
-    return plan->kind == TO_NOWHERE ||
-           (path_resolve(options->path, plan->path, error) && check_traits(plan, error) &&
-            check_path(plan, options->path, error));
+    return choose_codec(plan, options, error) &&
+           (kind == TO_NOWHERE ||
+            (path_resolve(options->path, plan->path, error) && check_traits(plan, error) &&
+             check_path(plan, options->path, error))) &&
+           check_options(plan, options, error);
+}
+
+bool destination_is_resumable(const destination *plan)
+{
+    mode_t type = file_type(plan->path);
+    return plan->kind == TO_FOLDER || (plan->kind == TO_TARS && (type == 0 || type == S_IFREG));
+}
+
+static bool is_named_as_a_file(input_entry input)
+{
+    return input.kind == INPUT_FILE || input.kind == INPUT_MEMBER;
+}
+
+/* Standard input has only its bytes to go by. */
+static const char *own_extension(const input_list *inputs, input_entry input)
+{
+    static const char *const extensions[] = {".jpg", ".png", ".webp", ".tiff",
+                                             ".bmp", ".tga", ".ppm",  ".npy"};
+    if (input.kind != INPUT_STDIN)
+        return is_named_as_a_file(input) ? path_extension(input.name) : ".npy";
+    const image_codec *codec =
+        codec_for_bytes(inputs->standard_input.data, inputs->standard_input.size);
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (codec == codec_for_extension(extensions[i]))
+            return extensions[i];
+    return "";
 }
 
 /* An input's own extension stays if its format can hold the result. */
-static const char *default_extension(const result_traits *traits, input_kind kind, const char *own)
+static const char *default_extension(const result_traits *traits, const char *own)
 {
     const image_codec *codec = codec_for_extension(own);
     if (codec == &npy_codec)
         return own;
-    if (kind != INPUT_FILE || traits->beyond_u16 || traits->planar || traits->normalised)
+    if (traits->beyond_u16 || traits->planar || traits->normalised)
         return ".npy";
     return codec == &png_codec || (codec && codec->encode && !traits->thresholded) ? own : ".png";
 }
@@ -129,16 +231,46 @@ bool destination_of(const destination *plan, size_t input, int copy, char *path,
                     const image_codec **codec, roccv_error *error)
 {
     input_entry entry = inputs_at(plan->inputs, input);
-    const char *own = entry.kind == INPUT_FILE ? path_extension(entry.name) : "";
     const char *extension =
-        plan->codec ? plan->extension : default_extension(&plan->traits, entry.kind, own);
+        plan->codec ? plan->extension
+                    : default_extension(&plan->traits, own_extension(plan->inputs, entry));
     *codec = plan->codec ? plan->codec : codec_for_extension(extension);
-    if (plan->kind != TO_FOLDER)
+    if (plan->kind != TO_FOLDER && plan->kind != TO_TARS)
         return path_print(path, error, "%s", plan->path);
 
     char suffix[16] = "";
     if (plan->traits.copies > 1)
         snprintf(suffix, sizeof suffix, "-%d", copy);
-    return path_print(path, error, "%s/%.*s%s%s", plan->path,
-                      (int)(strlen(entry.name) - strlen(own)), entry.name, suffix, extension);
+    const char *name = entry.name;
+    const char *stem_end = is_named_as_a_file(entry) ? path_extension(name) : strchr(name, '\0');
+    if (plan->kind == TO_FOLDER)
+        return path_print(path, error, "%s/%.*s%s%s", plan->path, (int)(stem_end - name), name,
+                          suffix, extension);
+
+    /* WebDataset ends a sample's key at the first dot, so only a member's stem may keep its dots.
+     */
+    const char *key_end = entry.kind == INPUT_MEMBER ? path_suffixes(name) : stem_end;
+    if (!path_print(path, error, "%.*s%s%.*s%s", (int)(key_end - name), name, suffix,
+                    (int)(stem_end - key_end), key_end, extension))
+        return false;
+    for (ptrdiff_t at = path_base(name) - name; at < key_end - name; at++)
+        if (path[at] == '.')
+            path[at] = '_';
+    return true;
+}
+
+uint32_t destination_tar_number(const destination *plan, input_entry input)
+{
+    return plan->tar_size ? input.place / (uint32_t)plan->tar_size : 0;
+}
+
+bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error)
+{
+    const char *counter = plan->tar_size ? find_counter(plan->path) : NULL;
+    if (!counter)
+        return path_print(path, error, "%s", plan->path);
+    char *rest;
+    int width = (int)strtol(counter + 1, &rest, 10);
+    return path_print(path, error, "%.*s%0*u%s", (int)(counter - plan->path), plan->path, width,
+                      destination_tar_number(plan, input), rest + 1);
 }

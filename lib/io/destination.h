@@ -5,27 +5,39 @@
 #include "lib/io/path.h"
 #include "lib/io/sink.h"
 
-typedef enum { TO_NOWHERE, TO_FOLDER, TO_FILE, TO_STACK } destination_kind;
+typedef enum { TO_NOWHERE, TO_FOLDER, TO_FILE, TO_STACK, TO_TARS } destination_kind;
 
-typedef struct {
+typedef struct destination {
     destination_kind kind;
     char path[PATH_MAX];      /* resolved */
     const image_codec *codec; /* of every result; NULL to follow each input */
     char extension[8];        /* that goes with `codec` */
+    int quality;
+    bool is_safetensors;
+    int tar_size;        /* the inputs in each of a series of tars; else 0 */
+    bool writes_cls;     /* samples in tars get their class as a member */
+    bool replaces_files; /* destination_check() found some output there already */
     result_traits traits;
     const input_list *inputs;
 } destination;
 
-destination_kind destination_kind_of(const char *path);
+destination_kind destination_kind_of(const roccv_output_options *options);
+int destination_tar_size(const roccv_output_options *options);
 
 bool destination_plan(destination *plan, const roccv_output_options *options,
                       const input_list *inputs, const result_traits *traits, roccv_error *error);
 
-/* Gives the path and the codec of a result that is a file of its own. */
+/* Whether the output is a folder, or tars that are files. */
+bool destination_is_resumable(const destination *plan);
+
+/* Gives the codec of a result that is not stacked, and its path or else its name in a tar. */
 bool destination_of(const destination *plan, size_t input, int copy, char *path,
                     const image_codec **codec, roccv_error *error);
 
+/* The tar that holds an input's results. */
+uint32_t destination_tar_number(const destination *plan, input_entry input);
+bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error);
+
 /* Refuses a plan under which any file written, manifest and report included, is an input or is
- * written twice. */
-bool destination_check(const destination *plan, const roccv_output_options *options,
-                       roccv_error *error);
+ * written twice, by this shard or another. */
+bool destination_check(destination *plan, const roccv_output_options *options, roccv_error *error);

@@ -14,9 +14,9 @@ typedef struct {
 } keyed_input;
 
 typedef struct {
-    const destination *plan;
-    char manifest[PATH_MAX], report[PATH_MAX],
-        trace[PATH_MAX]; /* resolved; empty if there is none */
+    destination *plan;
+    /* Resolved; empty if there is none. */
+    char manifest[PATH_MAX], report[PATH_MAX], trace[PATH_MAX], labels[PATH_MAX];
     byte_buffer files; /* the inputs by device and inode; listed once an output is found to exist */
     roccv_error *error;
 } output_check;
@@ -45,7 +45,7 @@ static bool list_side_files(output_check *check, const char *pattern)
     const input_list *inputs = check->plan->inputs;
     if (!side_path_varies(pattern))
         return list_file(check, pattern, SIDE_FILE);
-    for (size_t i = 0; i < inputs->count; i++) {
+    for (size_t i = 0; i < inputs->total; i++) {
         char path[PATH_MAX];
         if (side_path(pattern, inputs_at(inputs, i), path, &(roccv_error){0}) &&
             !list_file(check, path, SIDE_FILE))
@@ -59,10 +59,12 @@ static bool list_input_files(output_check *check)
     const input_list *inputs = check->plan->inputs;
     if (!buffer_allocate(&check->files, 0, check->error))
         return false;
-    for (size_t i = 0; i < inputs->count; i++) {
+    const char *former = NULL; /* the rows of a batch share a path, as do a tar's members */
+    for (size_t i = 0; i < inputs->total; i++) {
         input_entry entry = inputs_at(inputs, i);
-        if (entry.kind != INPUT_SYNTH && entry.row == 0 && !list_file(check, entry.path, i))
+        if (entry.kind != INPUT_SYNTH && entry.path != former && !list_file(check, entry.path, i))
             return false;
+        former = entry.path;
     }
     const char *patterns = (const char *)inputs->side_patterns.data;
     for (size_t at = 0; at < inputs->side_patterns.size; at += strlen(patterns + at) + 1)
@@ -79,6 +81,7 @@ static bool check_is_no_input(output_check *check, const char *path)
     struct stat status;
     if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return true;
+    check->plan->replaces_files = true;
     if (!check->files.data && !list_input_files(check))
         return false;
     keyed_input key = {status.st_dev, status.st_ino, 0};
@@ -105,7 +108,8 @@ static bool check_output(output_check *check, const char *path)
     return check_is_no_input(check, path) &&
            check_differs(check, path, check->manifest, "manifest") &&
            check_differs(check, path, check->report, "report") &&
-           check_differs(check, path, check->trace, "trace");
+           check_differs(check, path, check->trace, "trace") &&
+           check_differs(check, path, check->labels, "labels");
 }
 
 static bool add_side_file(output_check *check, const char *typed, char *slot)
@@ -122,48 +126,80 @@ static bool add_side_file(output_check *check, const char *typed, char *slot)
 
 static bool fail_collision(const output_check *check, size_t a, size_t b)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX], first[PATH_MAX], second[PATH_MAX];
     const image_codec *codec;
-    const input_list *inputs = check->plan->inputs;
-    return destination_of(check->plan, a, 0, path, &codec, check->error) &&
-           FAIL(check->error, ROCCV_BAD_USAGE, "%s and %s would both be written to %s",
-                inputs_at(inputs, a < b ? a : b).path, inputs_at(inputs, a < b ? b : a).path, path);
+    const destination *plan = check->plan;
+    return destination_of(plan, a, 0, path, &codec, check->error) &&
+           FAIL(check->error, ROCCV_BAD_USAGE, "%s and %s would both be written to %s%s",
+                input_title(inputs_at(plan->inputs, a < b ? a : b), first),
+                input_title(inputs_at(plan->inputs, a < b ? b : a), second),
+                plan->kind == TO_TARS ? "the sample of " : "", path);
 }
 
-/* If two inputs collide at all, their last copies do. */
-static bool check_folder(output_check *check, keyed_input *names)
+/* If two inputs collide at all, their first copies do. In a tar, two files that share a key would
+ * be read as one sample. */
+static bool check_names(output_check *check, keyed_input *names)
 {
     const destination *plan = check->plan;
-    for (size_t i = 0; i < plan->inputs->count; i++) {
+    size_t count = plan->inputs->total;
+    for (size_t i = 0; i < count; i++) {
         char path[PATH_MAX] = "";
         const image_codec *codec;
-        for (int copy = 0; copy < plan->traits.copies; copy++)
-            if (!destination_of(plan, i, copy, path, &codec, check->error) ||
-                !check_output(check, path))
-                return false;
-        XXH128_hash_t hash = XXH3_128bits(path, strlen(path));
+        if (!destination_of(plan, i, 0, path, &codec, check->error))
+            return false;
+        bool by_key = plan->kind == TO_TARS && inputs_at(plan->inputs, i).kind != INPUT_MEMBER;
+        XXH128_hash_t hash =
+            XXH3_128bits(path, by_key ? (size_t)(path_suffixes(path) - path) : strlen(path));
         names[i] = (keyed_input){hash.high64, hash.low64, i};
     }
-    qsort(names, plan->inputs->count, sizeof *names, compare_keys);
-    for (size_t i = 1; i < plan->inputs->count; i++)
+    qsort(names, count, sizeof *names, compare_keys);
+    for (size_t i = 1; i < count; i++)
         if (compare_keys(&names[i - 1], &names[i]) == 0)
             return fail_collision(check, names[i - 1].input, names[i].input);
     return true;
 }
 
-bool destination_check(const destination *plan, const roccv_output_options *options,
-                       roccv_error *error)
+static bool check_folder(output_check *check)
+{
+    const destination *plan = check->plan;
+    char path[PATH_MAX];
+    const image_codec *codec;
+    for (size_t i = 0; i < plan->inputs->count; i++)
+        for (int copy = 0; copy < plan->traits.copies; copy++)
+            if (!destination_of(plan, i, copy, path, &codec, check->error) ||
+                !check_output(check, path))
+                return false;
+    return true;
+}
+
+static bool check_tars(output_check *check)
+{
+    const destination *plan = check->plan;
+    char path[PATH_MAX];
+    for (size_t i = 0; i < plan->inputs->count; i += (size_t)plan->tar_size)
+        if (!destination_tar(plan, inputs_at(plan->inputs, i), path, check->error) ||
+            !check_output(check, path))
+            return false;
+    return true;
+}
+
+bool destination_check(destination *plan, const roccv_output_options *options, roccv_error *error)
 {
     output_check check = {.plan = plan, .error = error};
-    byte_buffer names = {0};
     bool safe = add_side_file(&check, options->manifest, check.manifest) &&
                 add_side_file(&check, options->report, check.report) &&
                 add_side_file(&check, options->trace, check.trace) &&
-                (plan->kind == TO_NOWHERE || check_output(&check, plan->path));
-    if (safe && plan->kind == TO_FOLDER)
-        safe = buffer_allocate(&names, plan->inputs->count * sizeof(keyed_input), error) &&
-               check_folder(&check, (keyed_input *)names.data);
-    buffer_free(&names);
+                add_side_file(&check, plan->writes_cls ? NULL : options->labels, check.labels);
+    plan->replaces_files = false; /* those are no results */
+    safe = safe && (plan->kind == TO_NOWHERE || check_output(&check, plan->path)) &&
+           (plan->kind != TO_FOLDER || check_folder(&check)) &&
+           (plan->tar_size == 0 || check_tars(&check));
     buffer_free(&check.files);
+
+    byte_buffer names = {0};
+    if (safe && (plan->kind == TO_FOLDER || plan->kind == TO_TARS))
+        safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
+               check_names(&check, (keyed_input *)names.data);
+    buffer_free(&names);
     return safe;
 }

@@ -8,7 +8,7 @@ typedef struct {
     size_t path, name; /* offsets into the strings */
     uint32_t row, place;
     int32_t label;
-    uint8_t kind;
+    uint8_t kind, state;
     bool is_mention; /* `label` is as yet the number of a mention of its class */
     bool is_foreign; /* it belongs to another shard */
 } input_record;

@@ -33,7 +33,13 @@ input_entry inputs_at(const input_list *inputs, size_t index)
                          string_at(inputs, record->name),
                          record->row,
                          record->label,
-                         record->place};
+                         record->place,
+                         record->state};
+}
+
+void inputs_set_state(input_list *inputs, size_t index, input_state state)
+{
+    record_at(inputs, index)->state = (uint8_t)state;
 }
 
 const char *input_title(input_entry input, char *text)

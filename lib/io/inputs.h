@@ -14,6 +14,13 @@ typedef enum {
     INPUT_FAULT   /* what cannot be had from the tar at `path`; it fails by name */
 } input_kind;
 
+/* What --resume has found of an input. Any but the first is computed, but not written again. */
+typedef enum {
+    INPUT_TO_DO,
+    INPUT_STORED,
+    INPUT_LEFT_OUT /* it failed, and its tar was finished without it */
+} input_state;
+
 typedef struct {
     input_kind kind;
     const char *path; /* as the user would type it */
@@ -21,6 +28,7 @@ typedef struct {
     uint32_t row;     /* of a batch array, or the number of a `synth:` image */
     int32_t label;    /* its class, or -1 */
     uint32_t place;   /* in the sequence that is cut into tars; setting inputs aside keeps it */
+    input_state state;
 } input_entry;
 
 typedef struct {
@@ -45,6 +53,8 @@ input_entry inputs_at(const input_list *inputs, size_t index);
 
 /* What a message calls the input: its path, or else text that is put in PATH_MAX bytes. */
 const char *input_title(input_entry input, char *text);
+
+void inputs_set_state(input_list *inputs, size_t index, input_state state);
 
 /* Moves the marked inputs, which have a flag each, past `count`. The others keep their order. */
 void inputs_set_aside(input_list *inputs, const bool *marks);

@@ -9,6 +9,7 @@
 #include "lib/base/utf8.h"
 #include "lib/io/atomic_file.h"
 #include "lib/io/codecs/synth.h"
+#include "lib/io/former_manifest.h"
 #include "lib/io/path.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
@@ -17,6 +18,9 @@ struct manifest_writer {
     atomic_file file;
     char folder[PATH_MAX]; /* resolved */
     byte_buffer pending, escaped;
+    bool resumes;
+    int copies;
+    former_manifest former;
     roccv_error failure; /* the first, so that a line is built in one go and checked once */
 };
 
@@ -62,17 +66,30 @@ static bool flush(manifest_writer *manifest, roccv_error *error)
     return atomic_write(&manifest->file, manifest->pending.data, size, error);
 }
 
-/* Takes `line` and frees it. */
-static bool write_line(manifest_writer *manifest, cJSON *line, roccv_error *error)
+static bool flush_if_full(manifest_writer *manifest, roccv_error *error)
 {
-    char *text = cJSON_PrintUnformatted(line);
-    bool written =
-        text ? buffer_print(&manifest->pending, error, "%s\n", text) : FAIL_NO_MEMORY(error);
+    return manifest->pending.size < FLUSH_BYTES || flush(manifest, error);
+}
+
+/* Takes `item` and frees it. */
+static bool print_item(manifest_writer *manifest, cJSON *item, const char *ending,
+                       roccv_error *error)
+{
+    char *text = cJSON_PrintUnformatted(item);
+    bool printed = text ? buffer_print(&manifest->pending, error, "%s%s", text, ending)
+                        : FAIL_NO_MEMORY(error);
     cJSON_free(text);
-    cJSON_Delete(line);
+    cJSON_Delete(item);
     if (manifest->failure.status != ROCCV_OK)
         return FAIL(error, ROCCV_MACHINE_FAILED, "the manifest: %s", manifest->failure.message);
-    return written && (manifest->pending.size < FLUSH_BYTES || flush(manifest, error));
+    return printed;
+}
+
+static bool print_text(manifest_writer *manifest, const char *text, const char *ending,
+                       roccv_error *error)
+{
+    const char *escaped = utf8_escape(text, &manifest->escaped, error);
+    return escaped && print_item(manifest, cJSON_CreateString(escaped), ending, error);
 }
 
 bool manifest_folder(const char *path, char *folder, roccv_error *error)
@@ -87,7 +104,8 @@ static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path
 {
     char resolved[PATH_MAX], trimmed[PATH_MAX];
     roccv_error *error = &manifest->failure;
-    if (strncmp(path, SYNTH_PREFIX, strlen(SYNTH_PREFIX)) == 0) {
+    if (strncmp(path, SYNTH_PREFIX, strlen(SYNTH_PREFIX)) == 0 ||
+        strcmp(path, STANDARD_STREAM) == 0) {
         add_text(manifest, inputs, NULL, path);
         return;
     }
@@ -123,7 +141,22 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
         add_integer(manifest, options, "max_pixels", decode->max_pixels);
 }
 
-static bool write_header(manifest_writer *manifest, const manifest_header *header,
+cJSON *manifest_settings(const manifest_header *header)
+{
+    manifest_writer scratch = {0};
+    cJSON *settings = cJSON_CreateObject();
+    add_text(&scratch, settings, "pipeline", header->pipeline);
+    add_integer(&scratch, settings, "seed", header->seed);
+    add_options(&scratch, settings, header);
+    buffer_free(&scratch.escaped);
+    if (scratch.failure.status == ROCCV_OK)
+        return settings;
+    cJSON_Delete(settings);
+    return NULL;
+}
+
+/* Leaves the object open. A line of an earlier manifest holds good if this much is the same. */
+static bool begin_header(manifest_writer *manifest, const manifest_header *header,
                          roccv_error *error)
 {
     cJSON *line = cJSON_CreateObject();
@@ -137,8 +170,47 @@ static bool write_header(manifest_writer *manifest, const manifest_header *heade
     char output[PATH_MAX];
     if (header->output && path_resolve(header->output, output, &manifest->failure))
         add_path(manifest, line, "output", output);
-    add_integer(manifest, line, "results", header->results);
-    return write_line(manifest, line, error);
+    if (!print_item(manifest, line, "", error))
+        return false;
+    manifest->pending.data[manifest->pending.size - 1] = ',';
+    return true;
+}
+
+/* One at a time, since a tree of a million entries would take more memory than the job. */
+static bool write_listed(manifest_writer *manifest, const byte_buffer *listed, roccv_error *error)
+{
+    char working[PATH_MAX], folder[PATH_MAX];
+    if (!path_resolve(".", working, error) ||
+        !path_relative(manifest->folder, working, folder, error) ||
+        !buffer_print(&manifest->pending, error, "\"files_root\":") ||
+        !print_text(manifest, folder, ",\"files\":[", error))
+        return false;
+    for (size_t at = 0; at < listed->size;) {
+        const char *entry = (const char *)listed->data + at;
+        at += strlen(entry) + 1;
+        if (!print_text(manifest, entry, at < listed->size ? "," : "],", error) ||
+            !flush_if_full(manifest, error))
+            return false;
+    }
+    return true;
+}
+
+static bool end_header(manifest_writer *manifest, const manifest_header *header, roccv_error *error)
+{
+    roccv_shard shard = header->inputs->shard;
+    return (header->listed->size == 0 || write_listed(manifest, header->listed, error)) &&
+           (shard.count < 2 || buffer_print(&manifest->pending, error,
+                                            "\"shard\":{\"index\":%d,\"count\":%d,\"block\":%d},",
+                                            shard.index, shard.count, shard.block)) &&
+           buffer_print(&manifest->pending, error, "\"results\":%zu}\n", header->results);
+}
+
+static bool take_over(manifest_writer *manifest, const char *path, roccv_error *error)
+{
+    if (!former_open(&manifest->former, path, (const char *)manifest->pending.data, error))
+        return false;
+    atomic_clear(path);
+    return true;
 }
 
 manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error)
@@ -148,20 +220,45 @@ manifest_writer *manifest_open(const char *path, const manifest_header *header, 
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
+    manifest->resumes = header->resumes;
+    manifest->copies = header->copies;
     char resolved[PATH_MAX];
     if (path_resolve(path, resolved, error) && manifest_folder(path, manifest->folder, error) &&
-        atomic_open(&manifest->file, resolved, error) && write_header(manifest, header, error))
+        begin_header(manifest, header, error) &&
+        (!header->resumes || take_over(manifest, resolved, error)) &&
+        atomic_open(&manifest->file, resolved, error) && end_header(manifest, header, error))
         return manifest;
-    if (error->status == ROCCV_BAD_INPUT) /* an unusable name, which here is the user's */
-        error->status = ROCCV_BAD_USAGE;
+    blame_the_command(error);
     manifest_close(manifest);
     return NULL;
+}
+
+bool manifest_keep(manifest_writer *manifest, const char *name, double since, size_t position,
+                   bool *is_kept, roccv_error *error)
+{
+    *is_kept = false;
+    if (manifest->former.written < since)
+        return true;
+    const char *escaped = utf8_escape(name, &manifest->escaped, error);
+    return escaped &&
+           former_keep(&manifest->former, escaped, manifest->copies, position, is_kept, error);
+}
+
+static bool write_kept(manifest_writer *manifest, size_t position, roccv_error *error)
+{
+    while (former_is_due(&manifest->former, position))
+        if (!former_copy(&manifest->former, &manifest->pending, error) ||
+            !flush_if_full(manifest, error))
+            return false;
+    return true;
 }
 
 static void add_result(manifest_writer *manifest, cJSON *object, const manifest_line *line)
 {
     if (line->place.path)
         add_path(manifest, object, "output", line->place.path);
+    if (line->place.member)
+        add_text(manifest, object, "member", line->place.member);
     if (line->place.row >= 0)
         add_integer(manifest, object, "row", (uint64_t)line->place.row);
 
@@ -175,6 +272,8 @@ static void add_result(manifest_writer *manifest, cJSON *object, const manifest_
 
 bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_error *error)
 {
+    if (!write_kept(manifest, line->position, error))
+        return false;
     cJSON *object = cJSON_CreateObject();
     add_text(manifest, object, "input", line->input);
     if (line->input_hash)
@@ -187,19 +286,25 @@ bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_er
     /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
     if (line->error && line->hash.hex[0])
         add_text(manifest, object, "unwritten", line->hash.hex);
-    return write_line(manifest, object, error);
+    return print_item(manifest, object, "\n", error) && flush_if_full(manifest, error);
 }
 
 bool manifest_publish(manifest_writer *manifest, roccv_error *error)
 {
-    return flush(manifest, error) && atomic_publish(&manifest->file, error);
+    return write_kept(manifest, SIZE_MAX, error) && flush(manifest, error) &&
+           atomic_publish(&manifest->file, error);
 }
 
 void manifest_close(manifest_writer *manifest)
 {
     if (!manifest)
         return;
+    roccv_error ignored;
+    if (manifest->resumes && manifest->file.is_open && manifest->file.temporary[0] &&
+        write_kept(manifest, SIZE_MAX, &ignored) && flush(manifest, &ignored))
+        atomic_close(&manifest->file);
     atomic_discard(&manifest->file);
+    former_close(&manifest->former);
     buffer_free(&manifest->pending);
     buffer_free(&manifest->escaped);
     free(manifest);

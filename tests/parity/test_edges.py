@@ -271,4 +271,4 @@ def test_an_image_that_a_stage_cannot_take_is_named(roccv, tmp_path, pipeline, i
     done = roccv(pipeline, tmp_path / "x.npy", "-o", tmp_path / "out", status=1)
     assert "x.npy" in done.stderr
     assert cause in done.stderr
-    assert not list(tmp_path.glob("out/*"))
+    assert not list(tmp_path.glob("out/[!.]*"))

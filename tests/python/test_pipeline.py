@@ -127,7 +127,7 @@ def test_files_in_memory_are_read_as_the_command_reads_them(roccv, device, tmp_p
         synth = f"synth:photo,size=61x47,channels={channels}"
         roccv("copy", synth, "-o", folder / f"{channels}.{extension}")
     roccv(RANDOM, folder, "-o", tmp_path / "batch.npy", "--repeat", 2, "--seed", 9)
-    files = sorted(folder.iterdir())
+    files = sorted(folder.glob("[!.]*"))
     pipeline = rocpycv.Pipeline(RANDOM, seed=9, device=device)
     got = pipeline([f.read_bytes() for f in files], names=[f.name for f in files], copy=1)
     assert_same(got, np.load(tmp_path / "batch.npy")[1::2])

@@ -120,21 +120,32 @@ static bool parse_header(const uint8_t *bytes, size_t size, array_layout *array,
 }
 
 /* As NumPy writes it, for an array in C order. */
+static npy_header print_dictionary(char order, const char *type, const char *shape)
+{
+    npy_header header = {MAGIC "\1\0\x76"};
+    int end = 10 + snprintf(header.bytes + 10, sizeof header - 10,
+                            "{'descr': '%c%s', 'fortran_order': False, 'shape': (%.60s), }", order,
+                            type, shape);
+    memset(header.bytes + end, ' ', sizeof header - end);
+    header.bytes[sizeof header - 1] = '\n';
+    return header;
+}
+
 static npy_header print_header(const array_layout *array)
 {
     char shape[MAX_AXES * 24] = "";
     for (int i = 0, length = 0; i < array->axis_count; i++)
         length += snprintf(shape + length, sizeof shape - length, "%s%" PRId64, i ? ", " : "",
                            array->axes[i]);
-
-    npy_header header = {MAGIC "\1\0\x76"};
     char order = "<>|"[element_size(array) == 1 ? 2 : array->big_endian];
-    int end = 10 + snprintf(header.bytes + 10, sizeof header - 10,
-                            "{'descr': '%c%s', 'fortran_order': False, 'shape': (%.60s), }", order,
-                            array->type->code, shape);
-    memset(header.bytes + end, ' ', sizeof header - end);
-    header.bytes[sizeof header - 1] = '\n';
-    return header;
+    return print_dictionary(order, array->type->code, shape);
+}
+
+npy_header npy_int64_header(uint64_t count)
+{
+    char shape[24];
+    snprintf(shape, sizeof shape, "%" PRIu64 ",", count);
+    return print_dictionary('<', "i8", shape);
 }
 
 bool npy_make_header(image_shape shape, uint64_t rows, npy_header *header, roccv_error *error)

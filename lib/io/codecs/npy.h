@@ -16,3 +16,6 @@ typedef struct {
 
 /* For a stack of `rows` images, or for one image with no such axis if `rows` is 0. */
 bool npy_make_header(image_shape shape, uint64_t rows, npy_header *header, roccv_error *error);
+
+/* For a list of `count` int64. */
+npy_header npy_int64_header(uint64_t count);
