@@ -13,7 +13,8 @@ static void print_stage(const roccv_stage_info *stage)
                argument->required ? " (required)" : "", argument->help, argument->values);
         printf(*argument->fallback ? "; default %s\n" : "%s\n", argument->fallback);
     }
-    printf("\nExample: %s\n", stage->examples[0]);
+    printf("\nTypes: %s\nReference: %s\nTolerance: %s\nExample: %s\n", stage->types,
+           stage->reference, stage->tolerance, stage->examples[0]);
 }
 
 static cJSON *stage_json(const roccv_stage_info *stage)
@@ -21,6 +22,9 @@ static cJSON *stage_json(const roccv_stage_info *stage)
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", stage->name);
     cJSON_AddStringToObject(json, "summary", stage->summary);
+    cJSON_AddStringToObject(json, "types", stage->types);
+    cJSON_AddStringToObject(json, "reference", stage->reference);
+    cJSON_AddStringToObject(json, "tolerance", stage->tolerance);
     cJSON *arguments = cJSON_AddArrayToObject(json, "arguments");
     for (int i = 0; i < stage->argument_count; i++) {
         const roccv_argument_info *info = &stage->arguments[i];

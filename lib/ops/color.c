@@ -229,6 +229,8 @@ static const char *const space_names[] = {"rgb", "bgr", "gray",  "rgba", "hsv",
 const stage_def stage_color = {
     .name = "color",
     .summary = "convert between colour spaces, in OpenCV's units",
+    .reference = "OpenCV's cvtColor",
+    .tolerance = "within one level; two for Lab",
     .examples =
         WORDS("color=yuv", "color=gray", "color=bgr,from=ycrcb", "color=hsv,from=rgba",
               "color=rgba,from=hsv", "color=lab", "color=rgb,from=lab", "color=rgb,from=gray"),
@@ -263,6 +265,8 @@ static bool reformat_gray(const stage_arg *args, result_format *format)
 const stage_def stage_gray = {
     .name = "gray",
     .summary = "turn colour to grey, by torchvision's weights",
+    .reference = "torchvision's rgb_to_grayscale",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("gray", "gray=channels=3"),
     .args = {{"channels", "1, or 3 to keep the image's channels", ARG_NUMBER, ODD(1, 3),
               .fallback.number = 1}},
@@ -298,6 +302,8 @@ static bool reformat_channels(const stage_arg *args, result_format *format)
 const stage_def stage_channels = {
     .name = "channels",
     .summary = "pick, reorder or repeat channels",
+    .reference = "indexing",
+    .tolerance = EXACT,
     .examples = WORDS("channels=2:1:0", "channels=0:0:0", "channels=1", "channels=3:0:1:3"),
     .positional = 1,
     .args = {{"order", "the channel that each of the result's is, counted from 0", ARG_LIST,

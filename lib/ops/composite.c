@@ -56,6 +56,8 @@ static void lower_composite(image_plan *plan, const stage_arg *args)
 const stage_def stage_composite = {
     .name = "composite",
     .summary = "lay another image over this one, through a mask or its own alpha",
+    .reference = "the formula",
+    .tolerance = ONE_LEVEL,
     .examples =
         WORDS("composite='synth:gradient,size=480x270,channels=4',x=16,y=8",
               "composite='synth:noise,size=70x20',mask='synth:noise,size=70x20,channels=1',x=-3",

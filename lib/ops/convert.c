@@ -35,6 +35,8 @@ static bool reformat_normalize(const stage_arg *args, result_format *format)
 const stage_def stage_normalize = {
     .name = "normalize",
     .summary = "scale to 0..1, subtract a mean and divide by a standard deviation; gives f32",
+    .reference = "torchvision's to_dtype and normalize",
+    .tolerance = "as for floats",
     .examples = WORDS("normalize", "normalize=0.5,0.25", "normalize=0.1:0.2:0.3:0,0.4:0.5:0.6:1"),
     .positional = 2,
     .args = {{"mean", "on the scale of 0..1", ARG_CHANNELS, ANY_NUMBER, .numbers = NUMBERS_DOUBLE,
@@ -81,6 +83,8 @@ const stage_def stage_convert = {
     .name = "convert",
     .summary =
         "change the type, keeping black and white; or, given alpha or beta, alpha * x + beta",
+    .reference = "torchvision's to_dtype",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("convert=f32", "convert=u8", "convert=i8", "convert=u16", "convert=f16",
                       "convert=bf16", "convert=u8,alpha=1.5,beta=-20", "convert=f16,alpha=0.3",
                       "convert=i8,beta=-3.5"),
@@ -111,6 +115,8 @@ static bool reformat_layout(const stage_arg *args, result_format *format)
 const stage_def stage_layout = {
     .name = "layout",
     .summary = "interleave the channels, or put each in a plane of its own",
+    .reference = "a transpose",
+    .tolerance = EXACT,
     .examples = WORDS("layout=chw", "layout=hwc"),
     .positional = 1,
     .args = {{"order", "hwc is interleaved, chw planar", ARG_CHOICE, .choices = WORDS("hwc", "chw"),
@@ -129,6 +135,8 @@ static void lower_copy(image_plan *plan, const stage_arg *args)
 const stage_def stage_copy = {
     .name = "copy",
     .summary = "change nothing, so that only the file's format is converted",
+    .reference = "the input",
+    .tolerance = EXACT,
     .examples = WORDS("copy"),
     .mode = TAKES_ANY_TYPE,
     .lower = lower_copy,

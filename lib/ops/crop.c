@@ -29,6 +29,8 @@ static void lower_crop(image_plan *plan, const stage_arg *args)
 const stage_def stage_crop = {
     .name = "crop",
     .summary = "cut out a rectangle, which must lie inside the image",
+    .reference = "a slice",
+    .tolerance = EXACT,
     .examples = WORDS("crop=224,x=16,y=8", "crop=5x3,2,1", "crop=1..9"),
     .positional = 3,
     .args = {SIZE_ARG("the size of the rectangle"),
@@ -59,6 +61,8 @@ static void lower_ccrop(image_plan *plan, const stage_arg *args)
 const stage_def stage_ccrop = {
     .name = "ccrop",
     .summary = "cut out the centre, padding a smaller image with zeros",
+    .reference = "torchvision's center_crop",
+    .tolerance = EXACT,
     .examples = WORDS("ccrop=224", "ccrop=17x6"),
     .positional = 1,
     .args = {SIZE_ARG("the size of the result")},
@@ -84,6 +88,8 @@ static void lower_rcrop(image_plan *plan, const stage_arg *args)
 const stage_def stage_rcrop = {
     .name = "rcrop",
     .summary = "cut out a rectangle at random, padding a smaller image with zeros",
+    .reference = "torchvision's RandomCrop, with pad_if_needed",
+    .tolerance = "exact, given the same draws",
     .examples = WORDS("rcrop=224", "rcrop=12x20"),
     .positional = 1,
     .args = {SIZE_ARG("the size of the result")},
@@ -128,6 +134,8 @@ static void lower_pad(image_plan *plan, const stage_arg *args)
 const stage_def stage_pad = {
     .name = "pad",
     .summary = "add a border",
+    .reference = "OpenCV's copyMakeBorder",
+    .tolerance = EXACT,
     .examples = WORDS("pad=16", "pad=3:0:1:40,border=reflect", "pad=21:2,border=reflect101",
                       "pad=to=40x33,value=114:7:50",
                       "pad=multiple=16,align=topleft,border=replicate", "pad=0..30,border=wrap"),
@@ -168,6 +176,8 @@ static arg_conflict check_padstack(const stage_arg *args)
 const stage_def stage_padstack = {
     .name = "padstack",
     .summary = "pad right and bottom to the largest size in the whole job, so that results stack",
+    .reference = "torchvision's pad",
+    .tolerance = EXACT,
     .examples = WORDS("padstack=multiple=32", "padstack=multiple=7x3,border=replicate"),
     .args = {{"multiple", "round that size up to a multiple of this", ARG_SIZE,
               WHOLE(1, ROCCV_MAX_SIDE), .fallback.number = 1},
@@ -188,6 +198,8 @@ static void lower_flip(image_plan *plan, const stage_arg *args)
 const stage_def stage_flip = {
     .name = "flip",
     .summary = "mirror the image",
+    .reference = "torchvision's horizontal_flip and vertical_flip",
+    .tolerance = EXACT,
     .examples = WORDS("flip=h", "flip=v", "flip=hv,p=0.5"),
     .positional = 1,
     .args = {{"axis", "h swaps left and right, v top and bottom", ARG_CHOICE,

@@ -25,6 +25,8 @@ static void lower_noise(image_plan *plan, const stage_arg *args)
 const stage_def stage_noise = {
     .name = "noise",
     .summary = "add Gaussian noise to each channel; floats are not clamped",
+    .reference = "the normal distribution",
+    .tolerance = "statistical",
     .examples = WORDS("noise=10", "noise=0..0.5,seed=7"),
     .positional = 1,
     .args = {{"sigma", "its standard deviation, in the image's own units", ARG_NUMBER, FROM_ZERO,
@@ -94,6 +96,8 @@ static void lower_erase(image_plan *plan, const stage_arg *args)
 const stage_def stage_erase = {
     .name = "erase",
     .summary = "fill a random rectangle with one colour",
+    .reference = "torchvision's RandomErasing",
+    .tolerance = "exact, given the same draws",
     .examples = WORDS("erase", "erase=scale=0.3..0.9,ratio=0.1..1,value=1:0.5:90",
                       "erase=box=3:1:40:9,value=0.25"),
     .args = {{"scale", "the rectangle's share of the area, drawn uniformly", ARG_INTERVAL, .min = 0,

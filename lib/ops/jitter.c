@@ -14,6 +14,8 @@ static void lower_brightness(image_plan *plan, const stage_arg *args)
 const stage_def stage_brightness = {
     .name = "brightness",
     .summary = "scale the colours",
+    .reference = "torchvision's adjust_brightness",
+    .tolerance = EXACT,
     .examples = WORDS("brightness=1.2", "brightness=0..3"),
     .positional = 1,
     .args = {{"factor", "0 is black, 1 no change", ARG_NUMBER, FROM_ZERO, .presence = REQUIRED}},
@@ -35,6 +37,8 @@ static void lower_contrast(image_plan *plan, const stage_arg *args)
 const stage_def stage_contrast = {
     .name = "contrast",
     .summary = "scale the distance from the mean grey",
+    .reference = "torchvision's adjust_contrast",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("contrast=1.2", "contrast=0..3"),
     .positional = 1,
     .args = {{"factor", "0 is flat grey, 1 no change", ARG_NUMBER, FROM_ZERO,
@@ -51,6 +55,8 @@ static void lower_saturation(image_plan *plan, const stage_arg *args)
 const stage_def stage_saturation = {
     .name = "saturation",
     .summary = "scale each pixel's distance from its own grey",
+    .reference = "torchvision's adjust_saturation",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("saturation=1.2", "saturation=0..3"),
     .positional = 1,
     .args = {{"factor", "0 is grey, 1 no change", ARG_NUMBER, FROM_ZERO, .presence = REQUIRED}},
@@ -66,6 +72,8 @@ static void lower_hue(image_plan *plan, const stage_arg *args)
 const stage_def stage_hue = {
     .name = "hue",
     .summary = "turn the colours around the colour circle",
+    .reference = "torchvision's adjust_hue",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("hue=0.1", "hue=-0.5..0.5"),
     .positional = 1,
     .args = {{"factor", "the fraction of a turn", ARG_NUMBER, .min = -0.5, .max = 0.5,
@@ -97,6 +105,8 @@ static void lower_bc(image_plan *plan, const stage_arg *args)
 const stage_def stage_bc = {
     .name = "bc",
     .summary = "colour jitter: random brightness, contrast, saturation and hue, in random order",
+    .reference = "torchvision's ColorJitter",
+    .tolerance = "within one level, given the same draws",
     .examples = WORDS("bc=0.2,0.2", "bc=0.8,0.8,0.8,0.2"),
     .positional = BC_COUNT,
     .args = {{"brightness", "the factor is drawn within this of 1", ARG_NUMBER, FROM_ZERO},

@@ -43,6 +43,8 @@ static void lower_jpeg(image_plan *plan, const stage_arg *args)
 const stage_def stage_jpeg = {
     .name = "jpeg",
     .summary = "distort the image as saving and loading it as JPEG would",
+    .reference = "torchvision's jpeg",
+    .tolerance = EXACT,
     .examples = WORDS("jpeg=75", "jpeg=1..100", "jpeg=1..100,chroma=444"),
     .positional = 1,
     .args = {{"quality", "as in libjpeg", ARG_NUMBER, WHOLE(1, 100), .presence = REQUIRED},

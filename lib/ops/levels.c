@@ -25,6 +25,8 @@ static void lower_gamma(image_plan *plan, const stage_arg *args)
 const stage_def stage_gamma = {
     .name = "gamma",
     .summary = "gain * x^gamma, on the scale of 0..1",
+    .reference = "torchvision's adjust_gamma",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("gamma=2.2", "gamma=0..3,gain=0.5..2"),
     .positional = 1,
     .args = {{"gamma", "above 1 darkens, below 1 lightens", ARG_NUMBER, FROM_ZERO,
@@ -47,6 +49,8 @@ static void lower_invert(image_plan *plan, const stage_arg *args)
 const stage_def stage_invert = {
     .name = "invert",
     .summary = "make the negative",
+    .reference = "torchvision's invert",
+    .tolerance = EXACT,
     .examples = WORDS("invert"),
     .lower = lower_invert,
 };
@@ -65,6 +69,8 @@ static void lower_posterize(image_plan *plan, const stage_arg *args)
 const stage_def stage_posterize = {
     .name = "posterize",
     .summary = "keep only the highest bits of each level",
+    .reference = "torchvision's posterize",
+    .tolerance = EXACT,
     .examples = WORDS("posterize=4", "posterize=0..8"),
     .positional = 1,
     .args = {{"bits", "how many to keep", ARG_NUMBER, WHOLE(0, 8), .presence = REQUIRED}},
@@ -89,6 +95,8 @@ static void lower_solarize(image_plan *plan, const stage_arg *args)
 const stage_def stage_solarize = {
     .name = "solarize",
     .summary = "invert the levels from a threshold up",
+    .reference = "torchvision's solarize",
+    .tolerance = EXACT,
     .examples = WORDS("solarize=128", "solarize=0..1"),
     .positional = 1,
     .args = {{"threshold", "the lowest level to invert, in the image's own units", ARG_NUMBER,
@@ -105,6 +113,8 @@ static void lower_autocontrast(image_plan *plan, const stage_arg *args)
 const stage_def stage_autocontrast = {
     .name = "autocontrast",
     .summary = "stretch each channel from its least and greatest levels to black and white",
+    .reference = "torchvision's autocontrast",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("autocontrast"),
     .lower = lower_autocontrast,
 };
@@ -143,6 +153,8 @@ const stage_def stage_threshold = {
     .name = "threshold",
     .summary =
         "set the pixels that are above a level; for otsu and triangle, colour turns grey first",
+    .reference = "OpenCV's threshold",
+    .tolerance = EXACT,
     .examples = WORDS("threshold=127", "threshold=otsu", "threshold=triangle,type=trunc",
                       "threshold=0.5,type=binary_inv,max=0.75", "threshold=0..200,type=tozero"),
     .positional = 1,
@@ -172,6 +184,8 @@ static bool reformat_histogram(const stage_arg *args, result_format *format)
 const stage_def stage_histogram = {
     .name = "histogram",
     .summary = "count each channel's levels, as a 256x1 image of u32; it ends the pipeline",
+    .reference = "NumPy's bincount",
+    .tolerance = EXACT,
     .examples = WORDS("histogram"),
     .mode = TAKES_U8,
     .lower = lower_histogram,

@@ -128,8 +128,9 @@ static arg_conflict check_element(const stage_arg *args)
 
 static const char *const shape_names[] = {"rect", "cross", "ellipse", NULL};
 
-#define MORPHOLOGY_ARGS                                                                           \
-    .positional = 1, .check = check_element,                                                      \
+#define MORPHOLOGY_STAGE                                                                          \
+    .reference = "OpenCV's morphologyEx", .tolerance = EXACT, .positional = 1,                    \
+    .check = check_element,                                                                       \
     .args = {{"size", "the window", ARG_SIZE, WHOLE(1, MAX_WINDOW), .fallback.number = 3},        \
              {"shape", "the part of the window that counts", ARG_CHOICE, .choices = shape_names}, \
              {"iterations", "how often each erosion and dilation is repeated", ARG_NUMBER,        \
@@ -146,7 +147,7 @@ const stage_def stage_erode = {
     .examples =
         WORDS("erode=3", "erode=5,border=reflect", "erode=1..17", "erode=9x4,shape=ellipse",
               "erode=3x2,element=0:0:1:1:0:0,value=90", "erode=2x4,iterations=3,border=wrap"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_erode,
 };
 
@@ -155,7 +156,7 @@ const stage_def stage_dilate = {
     .summary = "take the greatest value in a window",
     .examples = WORDS("dilate=3", "dilate=5", "dilate=9,border=reflect101", "dilate=41x3",
                       "dilate=1x35,border=replicate", "dilate=5,shape=cross,iterations=2"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_dilate,
 };
 
@@ -163,7 +164,7 @@ const stage_def stage_open = {
     .name = "open",
     .summary = "erode and then dilate, which removes small bright spots",
     .examples = WORDS("open=3", "open=5,shape=ellipse"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_open,
 };
 
@@ -171,7 +172,7 @@ const stage_def stage_close = {
     .name = "close",
     .summary = "dilate and then erode, which fills small dark holes",
     .examples = WORDS("close=3"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_close,
 };
 
@@ -179,7 +180,7 @@ const stage_def stage_gradient = {
     .name = "gradient",
     .summary = "the dilation less the erosion, which outlines shapes",
     .examples = WORDS("gradient=3"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_gradient,
 };
 
@@ -187,7 +188,7 @@ const stage_def stage_tophat = {
     .name = "tophat",
     .summary = "the image less its opening, which keeps small bright spots",
     .examples = WORDS("tophat=3", "tophat=4x2"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_tophat,
 };
 
@@ -195,6 +196,6 @@ const stage_def stage_blackhat = {
     .name = "blackhat",
     .summary = "the closing less the image, which keeps small dark holes",
     .examples = WORDS("blackhat=3"),
-    MORPHOLOGY_ARGS,
+    MORPHOLOGY_STAGE,
     .lower = lower_blackhat,
 };

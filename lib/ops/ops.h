@@ -24,6 +24,10 @@ extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
 
 enum { NORMALIZE_MEAN, NORMALIZE_STD };
 
+/* The usual tolerances. */
+#define EXACT "exact"
+#define ONE_LEVEL "within one level"
+
 /* Ranges, for the `numbers`, `min` and `max` of an arg_def. */
 #define ANY_NUMBER .min = -INFINITY, .max = INFINITY
 #define ABOVE_ZERO .min = FLT_MIN, .max = INFINITY

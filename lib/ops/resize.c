@@ -122,6 +122,8 @@ static arg_conflict check_resize(const stage_arg *args)
 const stage_def stage_resize = {
     .name = "resize",
     .summary = "scale the image",
+    .reference = "torchvision's resize; Pillow's with match=pillow; OpenCV's with antialias=0",
+    .tolerance = "exact; within one level with antialias=0",
     .examples = WORDS("resize=256", "resize=37x21,filter=cubic", "resize=3..90,filter=nearest",
                       "resize=48,mode=fit,filter=lanczos,enlarge=0", "resize=9x7,filter=box",
                       "resize=40x30,mode=cover,filter=cubic,match=pillow", "resize=2x3",
@@ -192,6 +194,8 @@ static arg_conflict check_hqresize(const stage_arg *args)
 const stage_def stage_hqresize = {
     .name = "hqresize",
     .summary = "scale the image, or a part of it, with no rounding until the end",
+    .reference = "Pillow's resize, on float channels",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("hqresize=256", "hqresize=33x70,down=gaussian,up=linear",
                       "hqresize=40,mode=fit,down=cubic,up=lanczos,roi=1.5:0.25:20.5:9"),
     .positional = 1,
@@ -253,6 +257,8 @@ static void lower_rrc(image_plan *plan, const stage_arg *args)
 const stage_def stage_rrc = {
     .name = "rrc",
     .summary = "random resized crop: cut out a random area and shape, and resize it",
+    .reference = "torchvision's RandomResizedCrop",
+    .tolerance = "exact, given the same draws",
     .examples = WORDS("rrc=224", "rrc=31x17,scale=0.5..1,ratio=2..3,filter=cubic"),
     .positional = 1,
     .args = {SIZE_ARG("the size of the result"),

@@ -29,6 +29,8 @@ static void lower_gauss(image_plan *plan, const stage_arg *args)
 const stage_def stage_gauss = {
     .name = "gauss",
     .summary = "Gaussian blur",
+    .reference = "torchvision's gaussian_blur",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("gauss=3", "gauss=5,sigma=0.1..2,border=replicate", "gauss=7x1,border=wrap",
                       "gauss=1..23,border=reflect", "gauss=3x9,border=constant,value=200:0:31",
                       "gauss=3,border=constant,value=9"),
@@ -63,6 +65,8 @@ static void lower_blur(image_plan *plan, const stage_arg *args)
 const stage_def stage_blur = {
     .name = "blur",
     .summary = "take the mean of a window",
+    .reference = "OpenCV's blur",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("blur=3", "blur=5,border=replicate", "blur=1..19", "blur=2x7,border=wrap",
                       "blur=45x4,border=constant,value=255", "blur=3x33,border=reflect"),
     .positional = 1,
@@ -80,6 +84,8 @@ static void lower_median(image_plan *plan, const stage_arg *args)
 const stage_def stage_median = {
     .name = "median",
     .summary = "take the median of a window",
+    .reference = "OpenCV's medianBlur",
+    .tolerance = EXACT,
     .examples = WORDS("median=3", "median=5", "median=1..11", "median=19x3", "median=1x17"),
     .positional = 1,
     .args = {{"size", "the window", ARG_SIZE, ODD(1, MAX_WINDOW), .presence = REQUIRED}},
@@ -141,6 +147,8 @@ static bool reformat_adaptive(const stage_arg *args, result_format *format)
 const stage_def stage_adaptive = {
     .name = "adaptive",
     .summary = "threshold each pixel against the mean around it; colour turns grey first",
+    .reference = "OpenCV's adaptiveThreshold",
+    .tolerance = "exact; with method=gaussian, but for one pixel in 10,000",
     .examples = WORDS("adaptive=7,5", "adaptive=3..15,-3..3,method=gaussian,invert=1,max=200",
                       "adaptive=31x3,0.5"),
     .positional = 2,

@@ -28,6 +28,8 @@ static arg_conflict check_conv(const stage_arg *args)
 const stage_def stage_conv = {
     .name = "conv",
     .summary = "take a weighted sum of a window, which is not mirrored",
+    .reference = "OpenCV's filter2D",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("conv=3,-0.1:-0.2:0.1:-0.3:1.9:-0.2:0.1:-0.2:-0.1",
                       "conv=5,0:1:2:1:0:1:0:-3:0:1:2:-3:0.5:-3:2:1:0:-2:0:1:0:1:-2:1:0,border=wrap",
                       "conv=4x2,0.5:0.25:0:-1:1:0.125:0:0.125,border=constant,value=200:0:31",
@@ -130,6 +132,8 @@ static arg_conflict check_sobel(const stage_arg *args)
 const stage_def stage_sobel = {
     .name = "sobel",
     .summary = "take a derivative, or with no dx or dy the gradient's magnitude; gives f32",
+    .reference = "OpenCV's Sobel",
+    .tolerance = "as for floats, times the sum of the weights' sizes",
     .examples = WORDS("sobel", "sobel=1,0", "sobel=0..2,1,1..9,border=replicate",
                       "sobel=size=5,border=constant,value=40"),
     .positional = 3,
@@ -157,6 +161,8 @@ static void lower_laplacian(image_plan *plan, const stage_arg *args)
 const stage_def stage_laplacian = {
     .name = "laplacian",
     .summary = "add the second derivatives across and down; gives f32",
+    .reference = "OpenCV's Laplacian",
+    .tolerance = "as for floats, times the sum of the weights' sizes",
     .examples = WORDS("laplacian", "laplacian=1..7,border=reflect"),
     .positional = 1,
     .args = {DERIVATIVE_SIZE_ARG, BORDER_ARGS(BORDER_REFLECT101)},
@@ -176,6 +182,8 @@ static void lower_sharpness(image_plan *plan, const stage_arg *args)
 const stage_def stage_sharpness = {
     .name = "sharpness",
     .summary = "scale each pixel's distance from a blurred copy; the outermost pixels stay",
+    .reference = "torchvision's adjust_sharpness",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("sharpness=2", "sharpness=0..5"),
     .positional = 1,
     .args = {{"factor", "0 is blurred, 1 no change", ARG_NUMBER, FROM_ZERO, .presence = REQUIRED}},
@@ -214,6 +222,8 @@ static void lower_bilateral(image_plan *plan, const stage_arg *args)
 const stage_def stage_bilateral = {
     .name = "bilateral",
     .summary = "blur without crossing edges: take a mean of the pixels that are near and alike",
+    .reference = "OpenCV's bilateralFilter",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("bilateral=5,50,3", "bilateral=3..9,0.2..90,0.5..4,border=wrap",
                       "bilateral=13x3,0.3,9,border=constant,value=1"),
     .positional = 3,

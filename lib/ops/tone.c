@@ -19,6 +19,8 @@ static void lower_linear(image_plan *plan, const stage_arg *args)
 const stage_def stage_linear = {
     .name = "linear",
     .summary = "alpha * x + beta, saturating",
+    .reference = "the formula; OpenCV's convertScaleAbs with abs=1",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("linear=1.2,10", "linear=0.5:-1:2,-40,abs=1", "linear=0.5..1.5,-20..20"),
     .positional = 2,
     .args = {{"alpha", "the factor", ARG_CHANNELS, ANY_NUMBER, .fallback.number = 1},
@@ -70,6 +72,8 @@ static void lower_equalize(image_plan *plan, const stage_arg *args)
 const stage_def stage_equalize = {
     .name = "equalize",
     .summary = "spread the levels evenly, by the histogram",
+    .reference = "OpenCV's equalizeHist",
+    .tolerance = EXACT,
     .examples = WORDS("equalize", "equalize=on=luma"),
     .args = {ON_ARG(ON_CHANNELS)},
     .mode = TAKES_U8,
@@ -107,6 +111,8 @@ static void lower_clahe(image_plan *plan, const stage_arg *args)
 const stage_def stage_clahe = {
     .name = "clahe",
     .summary = "equalise tile by tile, with a limit on the contrast",
+    .reference = "OpenCV's createCLAHE",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("clahe=2,8", "clahe=40,3x5,on=channels", "clahe=0,1", "clahe=1..4,2..16"),
     .positional = 2,
     .args = {{"clip", "the most that a level may count, against the mean; 0 for no limit",

@@ -96,6 +96,8 @@ static arg_conflict check_rotate(const stage_arg *args)
 const stage_def stage_rotate = {
     .name = "rotate",
     .summary = "turn the image counter-clockwise",
+    .reference = "OpenCV's getRotationMatrix2D and warpAffine",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("rotate=30", "rotate=-180..180,expand=1,filter=nearest,value=255",
                       "rotate=-10..10,filter=cubic,border=reflect101", "rotate=90,expand=1",
                       "rotate=-90", "rotate=200,center=20:7.5,shift=3:-2,border=wrap"),
@@ -163,6 +165,8 @@ static arg_conflict check_perspective(const stage_arg *args)
 const stage_def stage_affine = {
     .name = "affine",
     .summary = "move, turn, scale and shear by a matrix",
+    .reference = "OpenCV's warpAffine",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("affine=0.9:0.2:10:-0.1:1.1:5",
                       "affine=5:1:0:-2:7:3,size=70x20,inverse=1,border=reflect",
                       "affine=3:0:-4:0:2.5:1,filter=cubic,value=9:200:31",
@@ -174,6 +178,8 @@ const stage_def stage_affine = {
 const stage_def stage_perspective = {
     .name = "perspective",
     .summary = "project by a matrix, as a tilted camera would",
+    .reference = "OpenCV's warpPerspective",
+    .tolerance = "within one level, but for one value in 100,000",
     .examples = WORDS("perspective=0.9:0.1:10:-0.05:1.1:5:-0.00007:0.00011:1",
                       "perspective=1:0:0:0:1:0:0.0625:0.03125:-1,inverse=1,border=wrap",
                       "perspective=1:0.3:0:0:1:2:0.004:0.001:1,size=90x50,filter=cubic,value=77",
@@ -206,6 +212,8 @@ static void lower_remap(image_plan *plan, const stage_arg *args)
 const stage_def stage_remap = {
     .name = "remap",
     .summary = "take each pixel from the place that a map gives; the result has the map's size",
+    .reference = "OpenCV's remap",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS(
         "remap='synth:gradient,size=480x270,channels=2,dtype=f32',type=normalized",
         "remap='synth:noise,size=131x37,channels=2,dtype=f32',type=relative,border=reflect",

@@ -107,6 +107,8 @@ const stage_def stage_ycbcr = {
     .name = "ycbcr",
     .summary =
         "convert between RGB and video's YCbCr; NV12 and NV21 are one channel, half as tall again",
+    .reference = "the ITU-R matrices",
+    .tolerance = ONE_LEVEL,
     .examples = WORDS("ycbcr=444", "ycbcr=rgb,from=444,spec=bt2020,range=limited",
                       "ycbcr=nv12,spec=bt709", "ycbcr=rgb,from=nv21,range=limited"),
     .positional = 1,

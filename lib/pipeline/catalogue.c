@@ -65,8 +65,15 @@ bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
 {
     _Static_assert(COUNT_OF(info->arguments) == MAX_STAGE_ARGS, "room for every argument");
     const stage_def *stage = stage_table[index];
-    *info =
-        (roccv_stage_info){stage->name, stage->summary, stage->examples, stage_arg_count(stage)};
+    *info = (roccv_stage_info){
+        .name = stage->name,
+        .summary = stage->summary,
+        .types = stage->mode == TAKES_U8 ? "u8" : "all",
+        .reference = stage->reference,
+        .tolerance = stage->tolerance,
+        .examples = stage->examples,
+        .argument_count = stage_arg_count(stage),
+    };
     for (int i = 0; i < info->argument_count; i++) {
         if (!describe_argument(&stage->args[i], &info->arguments[i], error))
             return false;

@@ -65,6 +65,7 @@ typedef struct image_plan image_plan;
 
 typedef struct {
     const char *name, *summary;
+    const char *reference, *tolerance; /* what the tests hold it to, and how closely on u8 */
     /* Ends with NULL. The first is shown and timed; all are tested, so cover every path. */
     const char *const *examples;
     int positional; /* how many of `args` may be given without their key */
