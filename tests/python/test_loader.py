@@ -129,10 +129,17 @@ def test_a_rank_whose_whole_batch_failed_still_takes_its_step(photos, device):
 
 def test_inputs_may_be_a_list_in_a_file(photos, command, tmp_path):
     listing = tmp_path / "list.txt"
-    paths = sorted(photos.glob("dog/*"))
-    listing.write_text("".join(f"{path}\r\n" for path in paths), "utf-8-sig")
-    loader = rocpycv.Loader("ccrop=8", files_from=listing)
-    np.testing.assert_array_equal(stacked(loader), command("ccrop=8", *paths))
+    listing.write_text("".join(f"{path}\r\n" for path in photos.glob("dog/*.jpg")), "utf-8-sig")
+    loader = rocpycv.Loader(TRAIN, files_from=listing)
+    np.testing.assert_array_equal(stacked(loader), command(TRAIN, "--files-from", listing))
+
+
+def test_tars_give_their_samples_classes(photos, roccv, command, tmp_path):
+    roccv("copy", photos, "-o", tmp_path / "x-%05d.tar", "--labels", "cls", "--shard-size", 3)
+    tars = sorted(tmp_path.glob("*.tar"))
+    (batch,) = rocpycv.Loader(TRAIN, tars)
+    assert list(host(batch.labels)) == [0] * 4 + [1] * 6
+    np.testing.assert_array_equal(host(batch.images), command(TRAIN, *tars))
 
 
 def test_a_batch_outlives_later_batches_and_its_loader(photos, command, device):

@@ -43,18 +43,19 @@ STAGES = {
 }
 
 
-def _numbers(value: Any) -> list[str]:
+def listed(value: Any) -> list[float]:
+    """A number, or all those in nested sequences or an array."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple):
-        return [number for item in value for number in _numbers(item)]
+        return [number for item in value for number in listed(item)]
     if not isinstance(value, numbers.Real):
         raise TypeError(f"expected a number, not {type(value).__name__}")
-    return [repr(int(value) if isinstance(value, int) else float(value))]
+    return [int(value) if isinstance(value, int) else float(value)]
 
 
 def _value_text(argument: Argument, value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
-        return (argument.joint or ":").join(_numbers(value))
+        return (argument.joint or ":").join(map(repr, listed(value)))
     # In quotes, a bar or a comma stays part of the value.
     return "'" + os.fsdecode(value).replace("'", "''") + "'"
 

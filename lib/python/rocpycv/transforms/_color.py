@@ -1,0 +1,150 @@
+"""Transforms that leave pixels where they are."""
+
+import math
+from collections.abc import Sequence
+
+from rocpycv._table import listed, stage_text
+from rocpycv.transforms._sample import Form
+from rocpycv.transforms._transform import Numbers, Transform
+
+__all__ = [
+    "JPEG",
+    "RGB",
+    "ColorJitter",
+    "GaussianBlur",
+    "GaussianNoise",
+    "Grayscale",
+    "RandomAdjustSharpness",
+    "RandomAutocontrast",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomInvert",
+    "RandomPosterize",
+    "RandomSolarize",
+]
+
+
+class ColorJitter(Transform):
+    """A range may be lopsided only if it is the one thing that varies."""
+
+    def __init__(
+        self,
+        brightness: Numbers | None = None,
+        contrast: Numbers | None = None,
+        saturation: Numbers | None = None,
+        hue: Numbers | None = None,
+    ) -> None:
+        given = {
+            "brightness": brightness,
+            "contrast": contrast,
+            "saturation": saturation,
+            "hue": hue,
+        }
+        values = {name: listed(value) for name, value in given.items() if value not in (None, 0)}
+        if [len(value) for value in values.values()] == [2]:
+            super().__init__(*(stage_text(name, factor=value) for name, value in values.items()))
+        else:
+            strengths = {name: self._strength(name, value) for name, value in values.items()}
+            super().__init__(stage_text("bc", **strengths))
+
+    def _strength(self, name: str, value: list[float]) -> float:
+        if len(value) == 1:
+            return value[0]
+        low, high = value
+        strength = high if name == "hue" else high - 1
+        if not math.isclose(low, -strength if name == "hue" else max(1 - strength, 0)):
+            self.refuse(f"the lopsided {name}=({low}, {high}) beside others", "give it its own")
+        return strength
+
+
+class GaussianBlur(Transform):
+    def __init__(self, kernel_size: int | Sequence[int], sigma: Numbers = (0.1, 2.0)) -> None:
+        super().__init__(stage_text("gauss", size=kernel_size, sigma=sigma))
+
+
+class Grayscale(Transform):
+    def __init__(self, num_output_channels: int = 1) -> None:
+        if num_output_channels not in (1, 3):
+            self.refuse(f"num_output_channels={num_output_channels}")
+        super().__init__(stage_text("gray", channels=num_output_channels))
+        self._channels = num_output_channels
+
+    def stages(self, form: Form) -> list[str]:
+        if self._channels == 3 and form.is_gray:
+            return RGB().stages(form)
+        form.is_gray = self._channels == 1
+        return super().stages(form)
+
+
+class RandomGrayscale(Transform):
+    def __init__(self, p: float = 0.1) -> None:
+        super().__init__(stage_text("gray", channels=3, p=p))
+
+
+class RGB(Transform):
+    def __init__(self) -> None:
+        super().__init__()
+
+    def stages(self, form: Form) -> list[str]:
+        was_gray, form.is_gray = form.is_gray, False
+        return ["channels=0:0:0"] * was_gray
+
+
+class RandomInvert(Transform):
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__(stage_text("invert", p=p))
+
+
+class RandomPosterize(Transform):
+    def __init__(self, bits: int, p: float = 0.5) -> None:
+        super().__init__(stage_text("posterize", bits=bits, p=p))
+
+
+class RandomSolarize(Transform):
+    def __init__(self, threshold: float, p: float = 0.5) -> None:
+        super().__init__(stage_text("solarize", threshold=threshold, p=p))
+
+
+class RandomAutocontrast(Transform):
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__(stage_text("autocontrast", p=p))
+
+
+class RandomAdjustSharpness(Transform):
+    def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
+        super().__init__(stage_text("sharpness", factor=sharpness_factor, p=p))
+
+
+class RandomErasing(Transform):
+    def __init__(
+        self,
+        p: float = 0.5,
+        scale: Sequence[float] = (0.02, 0.33),
+        ratio: Sequence[float] = (0.3, 3.3),
+        value: Numbers = 0.0,
+        inplace: bool = False,
+    ) -> None:
+        if isinstance(value, str) or inplace:
+            self.refuse("inplace=True" if inplace else f"value={value!r}")
+        super().__init__(stage_text("erase", scale=scale, ratio=ratio, value=value, p=p))
+
+
+class GaussianNoise(Transform):
+    def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
+        if mean != 0:
+            self.refuse(f"mean={mean}")
+        super().__init__(stage_text("noise", sigma=sigma))
+        self._sigma, self._clip = sigma, clip
+
+    def stages(self, form: Form) -> list[str]:
+        if form.is_float:
+            # At any factor, brightness clamps floats to 0..1.
+            return super().stages(form) + ["brightness=1"] * self._clip
+        if form.dtype != "u8" or not self._clip:
+            self.refuse(f"{form.dtype} images" if self._clip else "clip=False on integers")
+        return [stage_text("noise", sigma=255 * self._sigma)]
+
+
+class JPEG(Transform):
+    def __init__(self, quality: int | Sequence[int]) -> None:
+        super().__init__(stage_text("jpeg", quality=quality))

@@ -1,0 +1,179 @@
+"""Transforms that move pixels. torchvision's sizes have the height first, unlike a pipeline's."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any
+
+from rocpycv._table import listed, stage_text
+from rocpycv.errors import UsageError
+from rocpycv.transforms._sample import Form
+from rocpycv.transforms._transform import Numbers, Transform
+
+__all__ = [
+    "CenterCrop",
+    "InterpolationMode",
+    "Pad",
+    "RandomCrop",
+    "RandomHorizontalFlip",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "RandomVerticalFlip",
+    "Resize",
+]
+
+
+class InterpolationMode(Enum):
+    NEAREST = "nearest"
+    NEAREST_EXACT = "nearest-exact"
+    BILINEAR = "bilinear"
+    BICUBIC = "bicubic"
+    BOX = "box"
+    HAMMING = "hamming"
+    LANCZOS = "lanczos"
+
+
+Size = int | Sequence[int]
+Interpolation = Enum | int
+
+_PILLOW_MODES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box", 5: "hamming"}
+_RESIZE_FILTERS = {
+    "nearest-exact": "nearest",
+    "bilinear": "linear",
+    "bicubic": "cubic",
+    "box": "box",
+    "lanczos": "lanczos",
+}
+_WARP_FILTERS = {"nearest": "nearest", "bilinear": "linear"}
+_BORDERS = {
+    "constant": "constant",
+    "edge": "replicate",
+    "reflect": "reflect101",
+    "symmetric": "reflect",
+}
+
+
+def _size(size: Size) -> list[float]:
+    return listed(size)[::-1]
+
+
+def _filter(transform: Transform, interpolation: Any, filters: dict[str, str]) -> str:
+    """Reads our InterpolationMode, torchvision's, or one of Pillow's numbers."""
+    value = getattr(interpolation, "value", interpolation)
+    mode = _PILLOW_MODES.get(value, value)
+    if mode not in filters:
+        names = ", ".join(InterpolationMode(known).name for known in filters)
+        transform.refuse(f"interpolation={interpolation}", f"it takes {names}")
+    return filters[mode]
+
+
+def _fill(transform: Transform, fill: Any) -> list[float]:
+    if isinstance(fill, dict):
+        transform.refuse("a fill for each type of input")
+    return listed(0 if fill is None else fill)
+
+
+def _pad(transform: Transform, padding: Size, fill: Any, mode: str) -> str:
+    if mode not in _BORDERS:
+        raise UsageError(f"padding_mode must be {', '.join(_BORDERS)}, not {mode!r}")
+    value = _fill(transform, fill) if mode == "constant" else None
+    return stage_text("pad", amount=padding, border=_BORDERS[mode], value=value)
+
+
+class Resize(Transform):
+    def __init__(
+        self,
+        size: Size | None,
+        interpolation: Interpolation = InterpolationMode.BILINEAR,
+        max_size: int | None = None,
+        antialias: bool | None = True,
+    ) -> None:
+        if size is None or max_size is not None:
+            self.refuse("max_size")
+        kind = _filter(self, interpolation, _RESIZE_FILTERS)
+        smooths = kind in ("linear", "cubic")
+        common = {"size": _size(size), "filter": kind}
+        super().__init__(
+            stage_text("resize", **common, antialias=0 if smooths and not antialias else None)
+        )
+        self._for_picture = stage_text("resize", **common, match="pillow" if smooths else None)
+
+    def stages(self, form: Form) -> list[str]:
+        return [self._for_picture] if form.is_picture else super().stages(form)
+
+
+class RandomResizedCrop(Transform):
+    def __init__(
+        self,
+        size: Size,
+        scale: Sequence[float] = (0.08, 1.0),
+        ratio: Sequence[float] = (3 / 4, 4 / 3),
+        interpolation: Interpolation = InterpolationMode.BILINEAR,
+        antialias: bool | None = True,
+    ) -> None:
+        kind = _filter(self, interpolation, _RESIZE_FILTERS)
+        if not antialias and kind != "nearest":
+            self.refuse(f"antialias={antialias}")
+        super().__init__(stage_text("rrc", size=_size(size), scale=scale, ratio=ratio, filter=kind))
+
+
+class CenterCrop(Transform):
+    def __init__(self, size: Size) -> None:
+        super().__init__(stage_text("ccrop", size=_size(size)))
+
+
+class RandomCrop(Transform):
+    """It pads an image that is too small even without `pad_if_needed`, where torchvision raises."""
+
+    def __init__(
+        self,
+        size: Size,
+        padding: Size | None = None,
+        pad_if_needed: bool = False,
+        fill: Numbers | None = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        if pad_if_needed and (padding_mode != "constant" or any(_fill(self, fill))):
+            self.refuse("pad_if_needed with anything but zeros")
+        padded = [] if padding is None else [_pad(self, padding, fill, padding_mode)]
+        super().__init__(*padded, stage_text("rcrop", size=_size(size)))
+
+
+class Pad(Transform):
+    def __init__(
+        self, padding: Size, fill: Numbers | None = 0, padding_mode: str = "constant"
+    ) -> None:
+        super().__init__(_pad(self, padding, fill, padding_mode))
+
+
+class RandomHorizontalFlip(Transform):
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__(stage_text("flip", axis="h", p=p))
+
+
+class RandomVerticalFlip(Transform):
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__(stage_text("flip", axis="v", p=p))
+
+
+class RandomRotation(Transform):
+    def __init__(
+        self,
+        degrees: Numbers,
+        interpolation: Interpolation = InterpolationMode.NEAREST,
+        expand: bool = False,
+        center: Sequence[float] | None = None,
+        fill: Numbers | None = 0,
+    ) -> None:
+        if expand:
+            self.refuse("expand=True", "the rotate stage can expand, to a slightly different size")
+        angles = listed(degrees)
+        super().__init__(
+            stage_text(
+                "rotate",
+                degrees=[-angles[0], angles[0]] if len(angles) == 1 else angles,
+                filter=_filter(self, interpolation, _WARP_FILTERS),
+                # torchvision measures from the first pixel's corner, and the stage from its middle.
+                center=None if center is None else [place - 0.5 for place in center],
+                value=_fill(self, fill),
+            )
+        )

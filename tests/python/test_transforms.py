@@ -1,0 +1,213 @@
+"""rocpycv.transforms, against the torchvision classes of the same names."""
+
+import inspect
+import io
+import pickle
+
+import numpy as np
+import PIL.Image
+import pytest
+import torch
+import torchvision.transforms.v2 as tv
+from torchvision import tv_tensors
+
+import rocpycv
+import rocpycv.transforms as ours
+
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+PIXELS = np.random.default_rng(0).integers(20, 230, (45, 60, 3), dtype="u1")
+IMAGE = torch.from_numpy(PIXELS).permute(2, 0, 1).contiguous()
+PICTURE = PIL.Image.fromarray(PIXELS)
+
+
+def assert_close(got, expected, levels=0):
+    assert isinstance(got, type(expected)) or isinstance(expected, type(got))
+    if isinstance(got, PIL.Image.Image):
+        got, expected = (tv.functional.pil_to_tensor(image) for image in (got, expected))
+    tolerance = levels / 255 + 1e-5 if expected.is_floating_point() else levels
+    torch.testing.assert_close(got, expected.as_subclass(torch.Tensor), atol=tolerance, rtol=0)
+
+
+def test_signatures_are_torchvisions():
+    def signature(transform):
+        parameters = inspect.signature(transform).parameters.values()
+        return [(p.name, str(p.default).removeprefix("torch.")) for p in parameters]
+
+    names = {name for name in vars(ours) if name[0].isupper()} - {"InterpolationMode", "Transform"}
+    assert len(names) > 30
+    for name in names:
+        assert signature(getattr(ours, name)) == signature(getattr(tv, name)), name
+
+
+# Each with arguments that leave nothing to chance, and the levels by which it may differ.
+CASES = [
+    (lambda T: T.Resize(20), 0),
+    (lambda T: T.Resize([30]), 0),
+    (lambda T: T.Resize((20, 90), tv.InterpolationMode.BICUBIC), 0),
+    (lambda T: T.Resize((20, 31), T.InterpolationMode.NEAREST_EXACT), 0),
+    (lambda T: T.Resize(20, PIL.Image.BILINEAR, antialias=False), 1),
+    (lambda T: T.RandomResizedCrop((20, 30), (1, 1), (4 / 3, 4 / 3)), 0),
+    (lambda T: T.CenterCrop((21, 70)), 0),
+    (lambda T: T.RandomCrop((49, 62), padding=(1, 2), padding_mode="reflect"), 0),
+    (lambda T: T.Pad((1, 2, 3, 4), (9, 8, 7)), 0),
+    (lambda T: T.Pad(3, padding_mode="edge"), 0),
+    (lambda T: T.Pad([3, 5], padding_mode="symmetric"), 0),
+    (lambda T: T.RandomHorizontalFlip(1), 0),
+    (lambda T: T.RandomVerticalFlip(1), 0),
+    (lambda T: T.RandomVerticalFlip(0), 0),
+    (lambda T: T.RandomRotation((90, 90), center=(20, 22), fill=7), 0),
+    (lambda T: T.ColorJitter(), 0),
+    (lambda T: T.ColorJitter(brightness=(1.3, 1.3)), 0),
+    (lambda T: T.ColorJitter(hue=(-0.2, -0.2)), 1),
+    (lambda T: T.GaussianBlur((3, 7), 1.5), 1),
+    (lambda T: T.Grayscale(), 1),
+    (lambda T: T.Grayscale(3), 1),
+    (lambda T: T.Compose([T.Grayscale(), T.RGB()]), 1),
+    (lambda T: T.RGB(), 0),
+    (lambda T: T.RandomGrayscale(1), 1),
+    (lambda T: T.RandomInvert(1), 0),
+    (lambda T: T.RandomPosterize(3, 1), 0),
+    (lambda T: T.RandomSolarize(100, 1), 0),
+    (lambda T: T.RandomAutocontrast(1), 1),
+    (lambda T: T.RandomAdjustSharpness(2, 1), 1),
+    (lambda T: T.JPEG(50), 0),
+    (lambda T: T.RandomApply([T.RandomInvert(1)], 1), 0),
+    (lambda T: T.RandomApply([T.RandomInvert(0)], 1), 0),
+    (lambda T: T.RandomApply([T.CenterCrop(5)], 0), 0),
+    (lambda T: T.ToDtype(torch.float32), 0),
+    (lambda T: T.ToDtype(torch.float16, scale=True), 0.2),
+    (lambda T: T.Compose([T.ConvertImageDtype(), T.ToDtype(torch.uint8, True)]), 0),
+    (lambda T: T.Compose([T.ToDtype(torch.float32, True), T.Normalize(MEAN, STD)]), 0),
+    (lambda T: T.Compose([T.ToDtype(torch.bfloat16, True), T.Normalize([0.5], [1])]), 1),
+    (lambda T: T.Compose([T.ConvertImageDtype(), T.ToPILImage()]), 0),
+    (lambda T: T.Compose([T.Resize(20), lambda x: x // 2, T.Compose([T.Identity(), abs])]), 0),
+]
+
+
+@pytest.mark.parametrize(("make", "levels"), CASES)
+def test_a_tensor_becomes_what_torchvision_makes_of_it(make, levels):
+    assert_close(make(ours)(IMAGE), make(tv)(IMAGE), levels)
+
+
+@pytest.mark.filterwarnings("ignore:The transform `ToTensor")
+@pytest.mark.parametrize("picture", [PICTURE, PICTURE.convert("L")], ids=["RGB", "L"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda T: T.Compose([T.Resize(21), T.RandomHorizontalFlip(1)]),
+        lambda T: T.Compose(
+            [T.Resize(21), T.CenterCrop(16), T.ToTensor(), T.Normalize([0.5], [2])]
+        ),
+        lambda T: T.Compose([T.ToImage(), T.Resize(21), T.ToPureTensor()]),
+        lambda T: T.PILToTensor(),
+    ],
+)
+def test_a_pil_image_becomes_what_torchvision_makes_of_it(make, picture):
+    assert_close(make(ours)(picture), make(tv)(picture))
+
+
+def test_a_numpy_array_is_hwc():
+    assert_close(ours.ToImage()(PIXELS), IMAGE)
+
+
+def training(T):
+    return T.Compose(
+        [
+            T.Resize(256),
+            T.RandomResizedCrop(224),
+            T.RandomHorizontalFlip(),
+            T.ColorJitter(brightness=0.2, contrast=0.2),
+            T.GaussianBlur(kernel_size=3),
+            T.ToDtype(torch.float32, scale=True),
+            T.Normalize(mean=MEAN, std=STD),
+        ]
+    )
+
+
+def test_the_usual_recipe_is_the_preset():
+    source = "synth:photo,size=300x280,count=4"
+    got, expected = (
+        torch.from_dlpack(next(iter(rocpycv.Loader(pipeline, source))).images)
+        for pipeline in (training(ours), "@imagenet-train")
+    )
+    assert torch.equal(got, expected)
+
+
+def test_draws_follow_torchs_seed_whatever_holds_the_pixels():
+    file = io.BytesIO()
+    PICTURE.save(file, "png")
+    transform = pickle.loads(pickle.dumps(training(ours)))
+    torch.manual_seed(1)
+    first, second = transform(IMAGE), transform(IMAGE)
+    assert (first.shape, first.is_contiguous()) == ((3, 224, 224), True)
+    assert not torch.equal(first, second)
+    for same in file.getvalue(), IMAGE.expand(2, 2, -1, -1, -1):
+        torch.manual_seed(1)
+        assert (transform(same) == first).all()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda T: T.RandomErasing(0.7, (0.1, 0.4), (2, 3), 255),
+        lambda T: T.ColorJitter((0.5, 1.5), 0.3, hue=(-0.1, 0.1)),
+        lambda T: T.RandomRotation(30),
+        lambda T: T.RandomApply([T.RandomInvert(0.5)], 0.5),
+        lambda T: T.GaussianNoise(sigma=0.2),
+        lambda T: T.Compose([T.ConvertImageDtype(), T.GaussianNoise(sigma=0.5)]),
+        lambda T: T.Compose([T.ConvertImageDtype(), T.GaussianNoise(sigma=0.5, clip=False)]),
+    ],
+)
+def test_random_changes_are_as_large_as_torchvisions(make):
+    def changes(transform):
+        results = torch.stack([transform(IMAGE) for _ in range(300)])
+        return (
+            (results * (255.0 if results.is_floating_point() else 1.0) - IMAGE)
+            .abs()
+            .mean((1, 2, 3))
+        )
+
+    torch.manual_seed(0)
+    got, expected = changes(make(ours)), changes(make(tv))
+    assert got.mean() == pytest.approx(expected.mean(), abs=0.3 * expected.std() + 0.5)
+
+
+def test_a_sample_keeps_its_structure():
+    label = torch.tensor([1, 2])
+    image, same = ours.RandomInvert(1)(IMAGE, label)
+    assert torch.equal(image, 255 - IMAGE)
+    assert same is label
+    views = [tv_tensors.Image(IMAGE), tv_tensors.Image(IMAGE.clone())]
+    sample = ours.RandomCrop(9)({"label": label, "views": views, "id": "a"})
+    assert sample["label"] is label
+    assert sample["views"][0].shape == (3, 9, 9)
+    assert torch.equal(*sample["views"])
+    with pytest.raises(rocpycv.InputError, match="Mask"):
+        ours.RandomCrop(9)(IMAGE, tv_tensors.Mask(IMAGE[0]))
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda T: T.Resize(9, max_size=20), "max_size"),
+        (lambda T: T.Resize(9, T.InterpolationMode.NEAREST), "NEAREST_EXACT"),
+        (lambda T: T.Resize(0), "size must be"),
+        (lambda T: T.RandomResizedCrop(9, antialias=False), "antialias"),
+        (lambda T: T.RandomCrop(9, pad_if_needed=True, fill=1), "pad_if_needed"),
+        (lambda T: T.Pad(-1), "amount must be"),
+        (lambda T: T.Pad(1, {"others": 0}), "fill"),
+        (lambda T: T.RandomRotation(9, expand=True), "expand"),
+        (lambda T: T.ColorJitter((0.9, 2), 0.1), "lopsided"),
+        (lambda T: T.RandomErasing(value="random"), "random"),
+        (lambda T: T.GaussianNoise(mean=1), "mean"),
+        (lambda T: T.ToDtype(torch.float64), "float64"),
+        (lambda T: T.Normalize(MEAN, STD, inplace=True), "inplace"),
+        (lambda T: T.Normalize(MEAN, STD)(IMAGE), "ToDtype"),
+        (lambda T: T.RandomApply([T.RandomInvert(), T.JPEG(9)]), "several stages"),
+        (lambda T: T.RandomApply([T.Grayscale()]), "cannot take p"),
+        (lambda T: rocpycv.Pipeline(T.Compose([T.Resize(9), abs])), "not rocpycv's"),
+    ],
+)
+def test_an_unsupported_argument_is_refused(call, words):
+    with pytest.raises(rocpycv.UsageError, match=words):
+        call(ours)
