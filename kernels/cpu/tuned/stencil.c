@@ -10,12 +10,23 @@
 enum { RING_BYTES = 20 << 10, NARROWEST_TILE = 2 * BLOCK, ROWS_AHEAD = 2 };
 
 typedef struct {
+    float weight;
+    int16_t row, offset; /* in the window, and in elements */
+} sum_term;
+
+typedef struct {
+    int count;
+    sum_term terms[MAX_STENCIL * MAX_STENCIL];
+} term_list;
+
+typedef struct {
     const image_step *step;
     int tile;        /* pixels */
     ptrdiff_t plane; /* floats that one channel of a row takes, with its border */
     size_t ring_bytes;
     float *ring;
     uint8_t *bordered, *planes, *spare; /* a row each */
+    term_list *lists;                   /* two, for a magnitude's sake */
 } stencil_job;
 
 /* One row's work. */
@@ -41,6 +52,7 @@ static stencil_job lay_out(const image_step *step, workspace_cursor *memory)
     job.bordered = workspace_take(memory, row_bytes);
     job.planes = workspace_take(memory, row_bytes);
     job.spare = workspace_take(memory, row_bytes);
+    job.lists = workspace_take(memory, 2 * sizeof(term_list));
     return job;
 }
 
@@ -51,13 +63,22 @@ size_t LEVELED(stencil_workspace)(const image_step *step)
     return memory.next;
 }
 
-INLINE void sum_block(float_block *sum, float *const *window, int first, const float *weights,
-                      ptrdiff_t channels, int width, int height)
+/* Zero times a byte changes no sum, so such places are left out. Zero times a float may be NaN. */
+static void list_terms(term_list *list, const image_step *step, const float *weights)
+{
+    list->count = 0;
+    for (int y = 0; y < step->window.height; y++)
+        for (int x = 0; x < step->window.width; x++, weights++)
+            if (*weights != 0 || step->src.shape.type != TYPE_U8)
+                list->terms[list->count++] =
+                    (sum_term){*weights, (int16_t)y, (int16_t)(x * step->src.shape.channels)};
+}
+
+INLINE void sum_block(float_block *sum, const term_list *list, float *const *window, int first)
 {
     block_clear(sum);
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++)
-            block_add_weighted(sum, weights[y * width + x], window[y] + first + x * channels);
+    for (const sum_term *term = list->terms; term < list->terms + list->count; term++)
+        block_add_weighted(sum, term->weight, window[term->row] + first + term->offset);
 }
 
 INLINE void finish_block(float_block *sum, const float_block *second, const float *middle,
@@ -71,48 +92,46 @@ INLINE void finish_block(float_block *sum, const float_block *second, const floa
     memcpy(sum, sums, sizeof sums);
 }
 
-INLINE void sum_sized(const image_step *step, stencil_row row, const float *weights, int width,
-                      int height)
+INLINE void sum_typed(const stencil_job *job, stencil_row row, int kind, int made_type)
 {
+    const image_step *step = job->step;
     const stencil_params stencil = step->stencil;
     ptrdiff_t channels = step->src.shape.channels, size = type_size(step->src.shape.type);
-    bool makes_bytes = step_made_type(step) == TYPE_U8;
-    const float *middle = row.window[height / 2] + width / 2 * channels;
+    const float *middle = row.window[step->window.height / 2] + step->window.width / 2 * channels;
     int elements = imax(row.count * (int)channels, BLOCK);
 
     for (int i = 0; i < elements; i = next_block(i, elements)) {
-        prefetch(row.upcoming[0] + i * size, BLOCK * size);
-        float_block sum, second;
-        sum_block(&sum, row.window, i, weights, channels, width, height);
-        if (stencil.kind == STENCIL_MAGNITUDE) {
-            sum_block(&second, row.window, i, weights + width * height, channels, width, height);
-            finish_block(&sum, &second, middle + i, stencil, STENCIL_MAGNITUDE, TYPE_F32);
-        } else if (stencil.kind == STENCIL_SHARPEN) {
-            finish_block(&sum, &sum, middle + i, stencil, STENCIL_SHARPEN,
-                         makes_bytes ? TYPE_U8 : TYPE_F32);
-        }
-        if (makes_bytes) {
-            prefetch(row.upcoming[1] + i, BLOCK);
-            block_store_u8(row.to + i, &sum);
-        } else {
-            prefetch(row.upcoming[1] + i * sizeof(float), BLOCK * sizeof(float));
-            block_store_f32((float *)row.to + i, &sum);
-        }
+        ptrdiff_t made = i * (ptrdiff_t)type_size(made_type);
+        prefetch(row.upcoming[0] + i * size, size == 1 ? BLOCK : sizeof(float[BLOCK]));
+        prefetch(row.upcoming[1] + made, (size_t)BLOCK * type_size(made_type));
+        float_block sums[2];
+        sum_block(&sums[0], &job->lists[0], row.window, i);
+        if (kind == STENCIL_MAGNITUDE)
+            sum_block(&sums[1], &job->lists[1], row.window, i);
+        if (kind != STENCIL_SUM)
+            finish_block(&sums[0], &sums[kind == STENCIL_MAGNITUDE], middle + i, stencil, kind,
+                         made_type);
+        if (made_type == TYPE_U8)
+            block_store_u8(row.to + made, &sums[0]);
+        else
+            block_store_f32(row.to + made, &sums[0]);
     }
 }
 
-static void sum_row(const image_step *step, const stencil_row *row)
+static void sum_row(const stencil_job *job, const stencil_row *row)
 {
-    if (step->window.width != 3 || step->window.height != 3) {
-        sum_sized(step, *row, step->constants, step->window.width, step->window.height);
-        return;
-    }
-    /* With copies of the weights and the rows' addresses, which can then stay in registers. */
-    float weights[2 * 3 * 3] = {0}, *window[3] = {row->window[0], row->window[1], row->window[2]};
-    memcpy(weights, step->constants, step->constant_bytes);
-    stencil_row small = *row;
-    small.window = window;
-    sum_sized(step, small, weights, 3, 3);
+    stencil_kind kind = job->step->stencil.kind;
+    bool makes_bytes = step_made_type(job->step) == TYPE_U8;
+    if (kind == STENCIL_MAGNITUDE)
+        sum_typed(job, *row, STENCIL_MAGNITUDE, TYPE_F32);
+    else if (kind == STENCIL_SHARPEN && makes_bytes)
+        sum_typed(job, *row, STENCIL_SHARPEN, TYPE_U8);
+    else if (kind == STENCIL_SHARPEN)
+        sum_typed(job, *row, STENCIL_SHARPEN, TYPE_F32);
+    else if (makes_bytes)
+        sum_typed(job, *row, STENCIL_SUM, TYPE_U8);
+    else
+        sum_typed(job, *row, STENCIL_SUM, TYPE_F32);
 }
 
 /* Puts back what sharpening leaves alone. */
@@ -230,7 +249,7 @@ static void make_tile(const stencil_job *job, const bordered_image *source, row_
         if (step->stencil.kind == STENCIL_BILATERAL)
             bilateral_row(job, &row);
         else
-            sum_row(step, &row);
+            sum_row(job, &row);
         if (step->stencil.kind == STENCIL_SHARPEN)
             keep_unsharpened(step, &row, x, y);
         store_row(store, row.to, x, y, count);
@@ -242,6 +261,9 @@ void LEVELED(stencil)(const image_step *step, void *workspace)
     stencil_job job = lay_out(step, &(workspace_cursor){(uintptr_t)workspace});
     /* A short row is made with what lies after it, which had better not be subnormal. */
     memset(job.ring, 0, job.ring_bytes);
+    size_t places = (size_t)step->window.width * step->window.height;
+    for (int i = 0; i <= (step->stencil.kind == STENCIL_MAGNITUDE); i++)
+        list_terms(&job.lists[i], step, (const float *)step->constants + i * places);
     bordered_image source = bordered_open(step->src, &step->window.border);
     image_step stored = *step;
     stored.src.shape.type = (uint8_t)step_made_type(step);

@@ -1,5 +1,5 @@
 /* Warping, a block of a row at a time. Pixels whose window is inside the source are gathered into
- * vectors, and the few that touch the border are sampled one by one. */
+ * vectors from there, and the rest from copies of their windows. */
 #include "kernels/warp.h"
 
 #include "kernels/cpu/bordered.h"
@@ -15,7 +15,9 @@ typedef struct {
     bordered_image source;
     unsigned columns, rows; /* of the places from which a window's words can be gathered */
     int x;                  /* where the tile begins, in the whole result */
+    uintptr_t ahead;        /* an offset from here is about where a later row will read */
     int32_t column_terms[2][TILE];
+    _Alignas(CACHE_LINE) uint8_t patch[WARP_CUBIC][(BLOCK + 1) * WARP_CUBIC * MAX_PIXEL_BYTES];
 } warp_job;
 
 typedef struct {
@@ -53,6 +55,7 @@ INLINE void locate(warp_block *restrict block, const warp_job *job, int first, i
             put_position(block, i, perspective_position(warp.matrix, x + i, y, taps));
     } else {
         const float *entries = map_entry(&job->step->other, x, y);
+        prefetch(view_nearest(&job->step->other, x, y + ROWS_AHEAD / 2), sizeof(float[BLOCK][2]));
         for (int i = 0; i < count; i++)
             put_position(block, i, map_position(&warp, entries + 2 * i, x + i, y, taps));
         for (int i = count; i < BLOCK; i++)
@@ -177,8 +180,8 @@ INLINE void sample_floats(uint8_t *to, const image_view *source, const warp_bloc
                   sizeof(float));
 }
 
-INLINE void sample_inside(uint8_t *to, const image_view *source, const warp_block *block, int taps,
-                          int channels)
+INLINE void sample_sized(uint8_t *to, const image_view *source, const warp_block *block, int taps,
+                         int channels)
 {
     size_t float_bytes = channels * sizeof(float);
     if (source->shape.type == TYPE_U8) {
@@ -198,14 +201,60 @@ INLINE void sample_inside(uint8_t *to, const image_view *source, const warp_bloc
     }
 }
 
-static void sample_outside(uint8_t *to, const image_step *step, const warp_block *block, int count)
+/* Writes a whole block, and up to a vector more. */
+static void sample_block(uint8_t *to, const image_view *source, const warp_block *block, int taps)
 {
-    int channels = step->src.shape.channels, type = step->src.shape.type, taps = step->window.width;
-    for (int i = 0; i < count; i++)
-        for (int c = 0; c < channels && block->outside[i]; c++)
-            element_store(to, i * channels + c, type,
-                          warp_sample(&step->src, &step->window.border,
-                                      (warp_position){block->x[i], block->y[i]}, c, taps, type));
+    switch (source->shape.channels) {
+    case 1: sample_sized(to, source, block, taps, 1); break;
+    case 3: sample_sized(to, source, block, taps, 3); break;
+    default: sample_sized(to, source, block, taps, 4); break;
+    }
+}
+
+INLINE void copy_window(uint8_t *to, ptrdiff_t stride, const bordered_image *source,
+                        warp_position position, int taps, ptrdiff_t size)
+{
+    image_shape shape = source->view.shape;
+    int columns[WARP_CUBIC];
+    for (int i = 0; i < taps; i++)
+        columns[i] = border_index(warp_first(position.x, taps) + i, shape.width, source->mode);
+    for (int j = 0; j < taps; j++, to += stride) {
+        int y = border_index(warp_first(position.y, taps) + j, shape.height, source->mode);
+        for (int i = 0; i < taps; i++)
+            memcpy(to + i * size,
+                   (columns[i] | y) < 0 ? source->constant
+                                        : view_row(&source->view, y) + columns[i] * size,
+                   size);
+    }
+}
+
+/* The windows that touch the border are copied side by side, and sampled there. */
+INLINE void sample_outside(uint8_t *to, warp_job *job, warp_block *block, ptrdiff_t size)
+{
+    const bordered_image *source = &job->source;
+    image_view patch = {job->patch[0], sizeof *job->patch, .shape = source->view.shape};
+    int taps = job->step->window.width, copied = 0;
+    for (int i = 0; i < BLOCK; i++) {
+        warp_position position = {block->x[i], block->y[i]};
+        block->offsets[i] = i * taps * (int)size;
+        if (!block->outside[i])
+            continue;
+        if (warp_misses(patch.shape, source->mode, position, taps)) {
+            memcpy(to + i * size, source->constant, size);
+            block->outside[i] = false;
+        } else {
+            copy_window(patch.data + block->offsets[i], patch.row_stride, source, position, taps,
+                        size);
+            copied++;
+        }
+    }
+    if (copied == 0)
+        return;
+    _Alignas(CACHE_LINE) uint8_t sampled[BLOCK * MAX_PIXEL_BYTES + VECTOR_BYTES];
+    sample_block(sampled, &patch, block, taps);
+    for (int i = 0; i < BLOCK; i++)
+        if (block->outside[i])
+            memcpy(to + i * size, sampled + i * size, size);
 }
 
 static bool block_misses(const image_step *step, const warp_block *block)
@@ -218,25 +267,40 @@ static bool block_misses(const image_step *step, const warp_block *block)
     return misses == BLOCK;
 }
 
+/* The bytes from the window of pixel (x, y) of the whole result to that of one a few rows down. */
+static ptrdiff_t distance_ahead(const image_step *step, int x, int y)
+{
+    int later = imin(y + ROWS_AHEAD, step->y + step->dst.shape.height - 1);
+    warp_position from = warp_locate(step, x, y, WARP_NEAREST);
+    warp_position to = warp_locate(step, x, later, WARP_NEAREST);
+    return (to.y - from.y) * step->src.row_stride +
+           (ptrdiff_t)(to.x - from.x) * shape_pixel_bytes(step->src.shape);
+}
+
 /* Writes a whole block and up to a vector more, of which `count` pixels are right. */
-static void make_block(uint8_t *to, const warp_job *job, int first, int y, int count)
+static void make_block(uint8_t *to, warp_job *job, int first, int y, int count)
 {
     const image_step *step = job->step;
-    int channels = step->src.shape.channels, taps = step->window.width;
+    int size = shape_pixel_bytes(step->src.shape);
     warp_block block;
     int outside = find_windows(&block, job, first, y, count);
     if (outside == BLOCK && block_misses(step, &block)) {
         bordered_copy(&job->source, to, 0, -1, BLOCK);
         return;
     }
-    if (outside < BLOCK && channels == 1)
-        sample_inside(to, &step->src, &block, taps, 1);
-    else if (outside < BLOCK && channels == 3)
-        sample_inside(to, &step->src, &block, taps, 3);
-    else if (outside < BLOCK)
-        sample_inside(to, &step->src, &block, taps, 4);
-    if (outside > 0)
-        sample_outside(to, step, &block, count);
+    if (outside < BLOCK) {
+        /* No processor foresees a slanted path. Each row asks for a few more of its lines. */
+        int spacing = size <= 4 ? 8 : 2;
+        for (int i = y * 3 & (spacing - 1); i < BLOCK; i += spacing)
+            __builtin_prefetch((const void *)(job->ahead + block.offsets[i]));
+        sample_block(to, &step->src, &block, step->window.width);
+    }
+    switch (outside ? size : 0) {
+    case 0: break;
+    case 1: sample_outside(to, job, &block, 1); break;
+    case 3: sample_outside(to, job, &block, 3); break;
+    default: sample_outside(to, job, &block, size); break;
+    }
 }
 
 static warp_job open_job(const image_step *step)
@@ -269,6 +333,9 @@ void LEVELED(warp)(const image_step *step, void *workspace)
             job.column_terms[1][i] = terms.y;
         }
         for (int y = 0; y < step->dst.shape.height; y++) {
+            if (y % ROWS_AHEAD == 0)
+                job.ahead = (uintptr_t)step->src.data +
+                            distance_ahead(step, job.x + count / 2, step->y + y);
             for (int i = 0; i < count; i += BLOCK)
                 make_block(row + i * pixel_bytes, &job, i, step->y + y, imin(BLOCK, count - i));
             store_row(&store, row, x, y, count);
