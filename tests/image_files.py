@@ -3,7 +3,9 @@
 import io
 import json
 import os
+import struct
 import tarfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +41,17 @@ def make_tar(path, members):
             member = tarfile.TarInfo(name)
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
+
+
+def with_size(data, extension, width, height):
+    """A JPEG, BMP or PNG whose header claims another size."""
+    if extension == "jpg":
+        at = data.index(b"\xff\xc0") + 5
+        return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
+    if extension == "bmp":
+        return data[:18] + struct.pack("<II", width, height) + data[26:]
+    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
+    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
 def pillow_pixels(path, mode=None):

@@ -62,6 +62,16 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     done
 }
 
+@test "the recipe for GNU parallel gives each GPU a shard" {
+    need_gpu
+    command -v parallel >/dev/null || skip "GNU parallel is not installed"
+    roccv "$RANDOM_PIPELINE" $MIXED -o "one/it's-%d.tar" --shard-size 2 --device cpu
+    HOME=$PWD ROCCV=$ROCCV run -0 "$BATS_TEST_DIRNAME/../examples/cluster/each-gpu" \
+        "$RANDOM_PIPELINE" $MIXED -o "each/it's-%d.tar" --shard-size 2
+    prints gpu:0 "on gpu"
+    diff -r one each
+}
+
 @test "the report has its keys" {
     exits 0 "$RANDOM_PIPELINE" $MIXED --device cpu --report -
     prints_json '.roccv_report == 1 and .version and .machine and .pipeline == env.RANDOM_PIPELINE

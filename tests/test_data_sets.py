@@ -62,6 +62,16 @@ def test_classes_are_numbered_before_failures_shards_and_copies(roccv):
     assert np.load("y1.npy").tolist() == [1, 3]
 
 
+def test_labels_stay_aligned_past_files_that_are_no_images(roccv):
+    paths = make_classes(a=4, b=6)
+    Path("in/a/e.jpg").touch()
+    Path("in/a/h.jpg").write_text("<html>Not found</html>")
+    message = roccv("copy", "in", "-o", "x.npy", "--labels", "y.npy", status=1).stderr
+    assert all(name in message for name in ("e.jpg", "h.jpg"))
+    assert_same(np.load("x.npy"), np.stack([pillow_pixels(path) for path in paths]))
+    assert np.load("y.npy").tolist() == [0] * 4 + [1] * 6
+
+
 def test_input_in_no_class_is_labelled_minus_one_with_a_warning(roccv):
     make_classes(a=1)
     save(Path("in/stray.png"), noise(12, 16, 3))
@@ -139,6 +149,23 @@ def test_list_gives_order_and_names_that_stay_inside_the_output(roccv):
     roccv("copy", "--files-from", "-", "-o", "out", input=listed, cwd="here")
     expected = [str(paths[2]), str(paths[0].absolute())[1:]]
     assert files_under(Path("here/out")) == sorted(expected)
+
+
+@pytest.mark.parametrize("form", ["\ufeff{}\r\n{}\r\n\r\n", "{}\r{}", "\n{}\n \t\n{}"])
+def test_list_reads_the_same_however_it_was_saved(roccv, form):
+    paths = make_classes(**{"l'été 1": 2})
+    made = []
+    for text in "{}\n{}\n", form:
+        Path("list.txt").write_bytes(text.format(*paths).encode())
+        roccv(RANDOM, "--files-from", "list.txt", "-o", "out/x.npy", "--manifest", "out/m.jsonl")
+        made.append(contents("out"))
+    assert made[0] == made[1]
+
+
+@pytest.mark.parametrize(("data", "advice"), [("a".encode("utf-16"), "UTF-8"), (b"a\0b\0", "-0")])
+def test_list_that_cannot_be_read_as_lines(roccv, data, advice):
+    Path("list.txt").write_bytes(data)
+    assert advice in roccv("copy", "--files-from", "list.txt", "-o", "out", status=2).stderr
 
 
 def test_list_with_nuls_and_its_manifest(roccv):

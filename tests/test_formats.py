@@ -1,13 +1,21 @@
 """Image files decode as Pillow and OpenCV decode them, or are refused with the cause."""
 
 import shutil
-import struct
-import zlib
 
 import cv2
 import numpy as np
 import pytest
-from image_files import DATA, assert_same, decode, needs_data, noise, pillow_pixels, refusal, save
+from image_files import (
+    DATA,
+    assert_same,
+    decode,
+    needs_data,
+    noise,
+    pillow_pixels,
+    refusal,
+    save,
+    with_size,
+)
 from PIL import Image
 
 FORMATS = DATA / "formats"
@@ -90,6 +98,15 @@ def test_orientation_comes_before_the_stages(roccv, tmp_path, extension, orienta
     upright = pillow_pixels(save(tmp_path / "c.png", stored, exif=exif))
     assert_same(decode(roccv, path, pipeline="crop=20x9,x=3,y=18"), upright[18:27, 3:23])
     assert_same(decode(roccv, path, "--no-orient"), stored)
+
+
+def test_orientation_6_turns_clockwise(roccv, tmp_path):
+    exif, pixels = Image.Exif(), np.zeros((32, 64), np.uint8)
+    exif[0x112], pixels[:16, :16] = 6, 255
+    expected = np.zeros((64, 32, 1))
+    expected[:16, 16:] = 255
+    path = save(tmp_path / "a.jpg", pixels, exif=exif)
+    np.testing.assert_allclose(decode(roccv, path), expected, atol=2)
 
 
 @pytest.mark.parametrize("extension", ["png", "tiff", "pgm"])
@@ -264,16 +281,6 @@ def test_jpeg_without_huffman_tables_borrows_none_from_the_file_before(roccv, tm
 def test_other_things_are_named(roccv, tmp_path, data, cause):
     (tmp_path / "a.jpg").write_bytes(data)
     assert cause in refusal(roccv, tmp_path / "a.jpg")
-
-
-def with_size(data, extension, width, height):
-    if extension == "jpg":
-        at = data.index(b"\xff\xc0") + 5
-        return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
-    if extension == "bmp":
-        return data[:18] + struct.pack("<II", width, height) + data[26:]
-    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
 @pytest.mark.parametrize("extension", ["jpg", "png", "bmp"])

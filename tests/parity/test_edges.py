@@ -128,9 +128,13 @@ def test_a_very_tall_image_is_resized_as_pillow_does(process):
     assert np.array_equal(only(process("resize=3x70,filter=lanczos", [image])), expected)
 
 
-def test_a_flat_image_is_not_equalized(process):
-    flat = np.full((9, 9, 3), 77, "u1")
-    assert np.array_equal(only(process("equalize", [flat])), flat)
+@pytest.mark.parametrize(
+    ("stage", "level"),
+    [("equalize", np.uint8(77)), ("autocontrast", np.uint8(77)), ("autocontrast", np.float32(0.3))],
+)
+def test_a_flat_image_is_not_stretched(process, stage, level):
+    flat = np.full((9, 9, 3), level)
+    assert np.array_equal(only(process(stage, [flat])), flat)
 
 
 @pytest.mark.parametrize(
