@@ -115,6 +115,8 @@ const option_def decode_options[] = {
 
 const option_def engine_options[] = {
     {"device", "DEVICE", "auto (default), cpu, gpu or gpu:N", IN_JOB(engine.device), option_device},
+    {"decode", "DEVICE", "where baseline JPEGs are decoded: auto (default), cpu or gpu",
+     IN_JOB(engine.decoder), option_choice, .choices = roccv_decoder_names},
     {"threads", "N", "worker threads (default: every core that may be used)",
      IN_JOB(engine.threads), option_int, 1, 1024},
     {"batch", "N", "images that go to the GPU together (default 256)", IN_JOB(engine.batch),

@@ -57,6 +57,9 @@ int write_report(const char *path, const roccv_job *job, const roccv_report *rep
     cJSON_AddNumberToObject(json, "images", (double)report->images);
     cJSON_AddNumberToObject(json, "failed", (double)report->failed);
     cJSON_AddNumberToObject(json, "resumed", (double)report->resumed);
+    cJSON *decoded = cJSON_AddObjectToObject(json, "decoded");
+    cJSON_AddNumberToObject(decoded, "cpu", (double)report->decoded_on_cpu);
+    cJSON_AddNumberToObject(decoded, "gpu", (double)report->decoded_on_gpu);
     cJSON_AddNumberToObject(json, "seconds", report->seconds);
     cJSON_AddNumberToObject(json, "images_per_s", (double)report->images / report->seconds);
     cJSON *batch = cJSON_AddObjectToObject(json, "batch_ms");

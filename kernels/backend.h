@@ -1,6 +1,7 @@
 /* The GPU backend: a module, loaded on first use, that exports one table of functions. */
 #pragma once
 
+#include "kernels/jpeg_scan.h"
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
@@ -20,7 +21,7 @@ typedef struct gpu_queue gpu_queue;
 typedef struct gpu_stream gpu_stream;
 typedef struct gpu_event gpu_event;
 
-typedef enum { GPU_UPLOAD, GPU_KERNELS, GPU_DOWNLOAD, GPU_COPY } gpu_activity;
+typedef enum { GPU_UPLOAD, GPU_DECODE, GPU_KERNELS, GPU_DOWNLOAD, GPU_COPY } gpu_activity;
 
 /* A stretch of a queue's time, by the device's own clock. */
 typedef struct {
@@ -29,6 +30,14 @@ typedef struct {
     double start; /* in seconds since the queue began the first work after its last wait() */
     double seconds;
 } gpu_span;
+
+/* A part of a JPEG to decode. As from libjpeg-turbo, two columns beside a cut may be wrong. */
+typedef struct {
+    const jpeg_scan *scan;
+    const uint8_t *data; /* the scan's bytes on the device, aligned and padded */
+    image_rect region;   /* it begins at the left edge of an MCU */
+    image_view pixels;   /* grey or RGB, of the region's size, with aligned rows */
+} gpu_jpeg;
 
 /* NULL for success, or else the runtime's own words, which live for ever. */
 typedef const char *gpu_failure;
@@ -47,10 +56,14 @@ typedef struct {
     gpu_failure (*open_queue)(int device, bool timed, gpu_queue **queue);
     void (*close_queue)(gpu_queue *queue);
 
-    /* These three return before the work is done. */
+    /* These four return before the work is done. */
     gpu_failure (*transfer)(gpu_queue *queue, gpu_activity direction, void *to, const void *from,
                             size_t bytes);
     gpu_failure (*zero)(gpu_queue *queue, void *memory, size_t bytes);
+    /* After the next wait, `refused` is nonzero for each JPEG that libjpeg-turbo might decode in
+     * another way or not at all, and whose pixels are of no use. At most one call between waits. */
+    gpu_failure (*decode)(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
+                          const uint32_t **refused);
     /* Runs the steps of a whole batch, wave by wave. It has taken a copy of them, and of their
      * operations and constants, when it returns. At most one call between two waits. */
     gpu_failure (*launch)(gpu_queue *queue, const image_step *steps, size_t count);

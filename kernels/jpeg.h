@@ -95,6 +95,12 @@ INLINE int jpeg_upsample_across(int own, int neighbour, int x)
     return (3 * own + neighbour + 8 - (x & 1)) >> 4;
 }
 
+/* The same filter where chroma is halved one way only. `at` is the pixel's place along that way. */
+INLINE int jpeg_upsample_once(int own, int neighbour, int at)
+{
+    return (3 * own + neighbour + 1 + (at & 1)) >> 2;
+}
+
 /* The rotation in the even half of both transforms. */
 INLINE void dct_rotate_even(int32_t *a, int32_t *b)
 {

@@ -163,6 +163,16 @@ typedef enum {
 /** "auto", "scalar" and so on, by roccv_cpu, ending with NULL. */
 extern const char *const roccv_cpu_names[];
 
+/** Where baseline JPEGs are decoded. The CPU decodes everything else. */
+typedef enum {
+    ROCCV_DECODER_AUTO, /**< on the device that runs the stages */
+    ROCCV_DECODER_CPU,
+    ROCCV_DECODER_GPU /**< which settles ROCCV_DEVICE_AUTO */
+} roccv_decoder;
+
+/** "auto", "cpu" and "gpu", by roccv_decoder, ending with NULL. */
+extern const char *const roccv_decoder_names[];
+
 enum { ROCCV_DEFAULT_BATCH = 256 };
 
 /** How the work is done. None of these changes a pixel. */
@@ -171,6 +181,7 @@ typedef struct {
     int threads; /**< 0 for every core that the process may use */
     int batch;   /**< results that go to a GPU together; 0 for ROCCV_DEFAULT_BATCH */
     roccv_cpu cpu;
+    roccv_decoder decoder;
     bool no_fuse;
     bool trace; /**< fill in roccv_report.spans */
 } roccv_engine_options;
@@ -244,7 +255,9 @@ typedef struct {
     size_t skipped;        /**< files in folders that are not images */
     size_t resumed;        /**< results that an earlier run had stored */
     size_t unlabelled;     /**< results whose input has no class */
-    image_shape shape;     /**< of the first result */
+    size_t decoded_on_cpu; /**< inputs */
+    size_t decoded_on_gpu;
+    image_shape shape; /**< of the first result */
     bool mixed_shapes;
     bool lost_depth; /**< some 16-bit file kept only its high bytes */
     bool on_gpu;

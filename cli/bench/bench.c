@@ -124,6 +124,8 @@ static const option_def subject_options[] = {
     {"stages", "LIST", "time an example of each of these stages (default: of every stage)",
      SETTING(candidates), option_stages},
     {"from-files", NULL, "time reading and decoding the inputs too", SETTING(from_files)},
+    {"decode", "DEVICE", "where --from-files decodes baseline JPEGs: auto (default), cpu or gpu",
+     SETTING(job.engine.decoder), option_choice, .choices = roccv_decoder_names},
     {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", SETTING(job.engine.cpu),
      option_choice, .choices = roccv_cpu_names},
     {"no-fuse", NULL, "make a pass over memory for each step", SETTING(job.engine.no_fuse)},

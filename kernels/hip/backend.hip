@@ -87,8 +87,8 @@ static gpu_failure open_queue(int device, bool timed, gpu_queue **opened)
         return OUT_OF_MEMORY;
     queue->device = device;
     queue->timed = timed;
-    queue->staged.place = PINNED;
-    queue->uploaded.place = queue->workspace.place = ON_DEVICE;
+    queue->staged.place = queue->staged_jpegs.place = PINNED;
+    queue->uploaded.place = queue->workspace.place = queue->decoder_memory.place = ON_DEVICE;
     gpu_failure failure =
         failure_of(hipStreamCreateWithFlags(&queue->stream, hipStreamNonBlocking));
     if (failure)
@@ -105,8 +105,9 @@ static void close_queue(gpu_queue *queue)
     failure_of(hipStreamSynchronize(queue->stream));
     for (size_t i = 0; i < queue->event_count; i++)
         failure_of(hipEventDestroy(events_of(queue, 0)[i]));
-    growing_memory *all[] = {&queue->staged,  &queue->uploaded, &queue->workspace, &queue->groups,
-                             &queue->members, &queue->spans,    &queue->events};
+    growing_memory *all[] = {&queue->staged, &queue->uploaded,     &queue->workspace,
+                             &queue->groups, &queue->members,      &queue->spans,
+                             &queue->events, &queue->staged_jpegs, &queue->decoder_memory};
     for (growing_memory *memory : all)
         discard(memory);
     failure_of(hipStreamDestroy(queue->stream));
@@ -216,6 +217,6 @@ static void free_event(gpu_event *event)
 extern "C" {
 __attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {
     GPU_BACKEND_VERSION, VENDOR_RUNTIME, count_devices, describe, allocate,     release,
-    open_queue,          close_queue,    transfer,      zero,     launch_steps, wait_for_queue,
-    select_device,       stream_of,      mark,          follow,   free_event};
+    open_queue,          close_queue,    transfer,      zero,     decode_jpegs, launch_steps,
+    wait_for_queue,      select_device,  stream_of,     mark,     follow,       free_event};
 }

@@ -17,6 +17,7 @@ struct gpu_queue {
     hipStream_t stream;
     growing_memory staged, uploaded; /* a launch's jobs, with their operations and constants */
     growing_memory workspace, groups, members;
+    growing_memory staged_jpegs, decoder_memory;
 
     bool timed;
     growing_memory spans, events; /* two events to a span */
@@ -51,4 +52,6 @@ gpu_failure reserve(growing_memory *memory, size_t bytes);
 gpu_failure begin_span(gpu_queue *queue, gpu_activity activity, int stage);
 gpu_failure end_span(gpu_queue *queue);
 
+gpu_failure decode_jpegs(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
+                         const uint32_t **refused);
 gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count);

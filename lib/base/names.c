@@ -9,6 +9,7 @@ const char *const roccv_color_names[] = {"auto", "rgb", "gray", "rgba", "keep", 
 const char *const roccv_depth_names[] = {"u8", "f32", "keep", NULL};
 
 const char *const roccv_cpu_names[] = {"auto", "scalar", "portable", "avx2", "avx512", NULL};
+const char *const roccv_decoder_names[] = {"auto", "cpu", "gpu", NULL};
 
 roccv_shape_name roccv_shape_text(image_shape shape)
 {

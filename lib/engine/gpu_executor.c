@@ -6,8 +6,10 @@ bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes,
 {
     if (buffer->data && bytes <= buffer->capacity)
         return true;
-    /* Batches vary in size, and freeing stalls the whole device: once it has grown, leave room. */
-    size_t capacity = align_up(bytes + (buffer->data ? bytes / 4 : 1), PLAN_ALIGNMENT);
+    /* Batches vary in size, and freeing stalls the whole device: leave room. Pinned memory is dear,
+     * and gets it only once it has grown. */
+    bool leaves_room = buffer->data || !buffer->on_host;
+    size_t capacity = align_up(bytes + (leaves_room ? bytes / 4 : 0) + 1, PLAN_ALIGNMENT);
     gpu_buffer_free(gpu, buffer);
     void *memory = NULL;
     gpu_failure failure = gpu->backend->allocate(gpu->index, capacity, buffer->on_host, &memory);
@@ -156,6 +158,7 @@ bool gpu_wait(gpu_executor *executor, double began, roccv_error *error)
         return false;
     for (size_t i = 0; i < count; i++) {
         int work = spans[i].activity == GPU_KERNELS    ? WORK_STAGE + spans[i].stage
+                   : spans[i].activity == GPU_DECODE   ? WORK_DECODE
                    : spans[i].activity == GPU_DOWNLOAD ? WORK_DOWNLOAD
                                                        : WORK_UPLOAD;
         timeline_add(executor->times, work, began + spans[i].start, spans[i].seconds);

@@ -42,6 +42,10 @@ struct job_task {
     bool has_input_hash;
     content_hash input_hash;
     image_rect wanted, covered; /* by the draws, and by the decoder to give that */
+    bool has_scan;              /* a GPU could decode it */
+    bool decodes_on_gpu, was_refused;
+    bool ends_batch; /* of a GPU, whose memory is used again once this task is committed */
+    jpeg_scan scan;
     byte_buffer icc, output;
     size_t
         *holder; /* a count to lower on commit, if the pixels are in memory that is not its own */
@@ -68,6 +72,7 @@ typedef struct {
     bool reads_pixels; /* someone wants the results at all */
     bool keeps_pixels; /* ...and as late as the commit */
     bool writes_rows;  /* ...or after it */
+    bool is_on_gpu;
 
     input_list inputs;
     const job_consumer *consumer; /* or NULL */
@@ -78,7 +83,7 @@ typedef struct {
 
     /* These belong to the worker that is committing. */
     roccv_report *report;
-    size_t last_failed_input;
+    size_t last_failed_input, scan_count;
     double batch_began;
     byte_buffer batch_seconds;
 
@@ -107,8 +112,9 @@ typedef struct {
 bool task_open(job_worker *worker, job_task *task, roccv_error *error);
 bool task_is_live(const job_task *task);
 
-/* The memory that task_decode() needs, and the view of it that a draw's plan reads. */
+/* The memory that task_decode() needs, the view of it, and the part that a draw's plan reads. */
 size_t task_decoded_bytes(const job_task *task);
+image_view task_decoded_view(const job_task *task, uint8_t *decoded);
 image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded);
 
 bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_error *error);

@@ -217,8 +217,7 @@ static bool commit(void *context, const job_task *task, roccv_error *error)
     for (int i = 0; i < task->draw_count && loader->epoch_results < loader->order.results; i++)
         if (!commit_draw(loader, task, i, error))
             return false;
-    /* The GPU's memory is used again once the last task that it holds is committed. */
-    return !loader->gpu.backend || *task->holder > 1 || finish_copies(loader, error);
+    return !task->ends_batch || finish_copies(loader, error);
 }
 
 static void end(roccv_loader *loader)

@@ -17,6 +17,8 @@ roccv_engine_options engine_resolve(roccv_engine_options options)
         options.threads = omp_get_num_procs();
     if (options.batch == 0)
         options.batch = ROCCV_DEFAULT_BATCH;
+    if (options.decoder == ROCCV_DECODER_GPU && options.device.kind == ROCCV_DEVICE_AUTO)
+        options.device.kind = ROCCV_DEVICE_GPU;
     if (options.cpu == ROCCV_CPU_BEST || options.cpu > best_cpu())
         options.cpu = best_cpu();
     return options;

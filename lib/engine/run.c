@@ -110,7 +110,7 @@ static bool start_timelines(job_state *job, roccv_error *error)
     return true;
 }
 
-/* Judged by the time that the stages have taken on the tasks so far. */
+/* Judged by the time that the stages, and the decoding that a GPU could do, have taken so far. */
 static bool gpu_would_repay(const job_state *job)
 {
     double seconds =
@@ -118,6 +118,9 @@ static bool gpu_would_repay(const job_state *job)
     for (int i = 0; i < timeline_count(job); i++)
         for (int work = WORK_STAGE; work < WORK_DOWNLOAD; work++)
             seconds += job->times[i].seconds[work];
+    double decodable = (double)job->scan_count / (double)job->committed;
+    for (int i = 0; i < timeline_count(job); i++)
+        seconds += decodable * job->times[i].seconds[WORK_DECODE];
     double times_more = (double)(job->task_count - job->committed) / (double)job->committed;
     return seconds * times_more / job->engine.threads > GPU_START_SECONDS;
 }
@@ -227,14 +230,20 @@ void job_close(job_state *job)
     inputs_free(&job->inputs);
 }
 
+static bool open_device(const job_state *job, gpu_device *gpu, roccv_error *error)
+{
+    roccv_device device = job->engine.device;
+    if (device.kind == ROCCV_DEVICE_CPU && job->engine.decoder == ROCCV_DECODER_GPU)
+        return FAIL(error, ROCCV_BAD_USAGE, "--decode gpu cannot go with --device cpu");
+    return device.kind != ROCCV_DEVICE_GPU || gpu_device_open(gpu, device.index, error);
+}
+
 bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *error)
 {
     *report = (roccv_report){0};
     job_state job;
     gpu_device gpu = {0};
-    roccv_device device = request->engine.device;
-    bool ok = job_open(&job, request, error) &&
-              (device.kind != ROCCV_DEVICE_GPU || gpu_device_open(&gpu, device.index, error));
+    bool ok = job_open(&job, request, error) && open_device(&job, &gpu, error);
     job.report = report;
     ok = ok && open_files(&job, error);
     if (ok) {

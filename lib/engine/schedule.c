@@ -99,6 +99,20 @@ bool job_write_rows(job_worker *worker)
     return true;
 }
 
+/* How many tasks to commit without the lock: the oldest, and those of the same GPU batch that are
+ * done. They all lie in the batch's memory until the last has gone, so none is kept waiting. */
+static size_t run_length(const job_state *job)
+{
+    const job_task *oldest = job->done[job->committed % TASK_WINDOW];
+    size_t length = oldest != NULL;
+    for (; oldest && oldest->holder && length < TASK_WINDOW; length++) {
+        const job_task *next = job->done[(job->committed + length) % TASK_WINDOW];
+        if (!next || next->holder != oldest->holder)
+            break;
+    }
+    return length;
+}
+
 void job_finish(job_worker *worker, job_task *task)
 {
     job_state *job = worker->job;
@@ -109,15 +123,20 @@ void job_finish(job_worker *worker, job_task *task)
         return;
 
     job->committing = true;
-    while (!job_has_stopped(job) && (task = job->done[job->committed % TASK_WINDOW])) {
+    for (size_t length; !job_has_stopped(job) && (length = run_length(job)) > 0;) {
         roccv_error error;
+        bool committed = true;
         pthread_mutex_unlock(&job->lock);
-        bool committed = task_commit(worker, task, &error);
+        for (size_t i = 0; committed && i < length; i++)
+            committed = task_commit(worker, job->done[(job->committed + i) % TASK_WINDOW], &error);
         pthread_mutex_lock(&job->lock);
         if (!committed)
             job_stop(job, &error);
-        job->done[job->committed++ % TASK_WINDOW] = NULL;
-        (job->writes_rows ? queue_rows : retire)(job, task);
+        for (size_t i = 0; i < length; i++) {
+            job_task **oldest = &job->done[job->committed++ % TASK_WINDOW];
+            (job->writes_rows ? queue_rows : retire)(job, *oldest);
+            *oldest = NULL;
+        }
         pthread_cond_broadcast(&job->changed);
     }
     job->committing = false;

@@ -55,8 +55,12 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
             return false;
         }
     }
-    if (task_is_live(task))
+    if (task_is_live(task)) {
         task->covered = reader_cover(worker->reader, task->wanted);
+        task->has_scan = job->engine.decoder != ROCCV_DECODER_CPU &&
+                         reader_find_scan(worker->reader, &task->scan);
+        task->decodes_on_gpu = task->has_scan && job->is_on_gpu;
+    }
     timeline_lap(worker->times, WORK_PLAN);
     return true;
 }
@@ -65,6 +69,7 @@ bool task_open(job_worker *worker, job_task *task, roccv_error *error)
 {
     for (int i = 0; i < task->draw_count; i++)
         task->draws[i].hash = (content_hash){0};
+    task->has_scan = task->decodes_on_gpu = task->was_refused = task->ends_batch = false;
     timeline_resume(worker->times);
     bool opened =
         reader_open(worker->reader, &worker->job->inputs, task->input, &task->info, error);
@@ -88,28 +93,28 @@ bool task_open(job_worker *worker, job_task *task, roccv_error *error)
     return plan_draws(worker, task, error);
 }
 
-static image_view decoded_view(const job_task *task, uint8_t *decoded)
+image_view task_decoded_view(const job_task *task, uint8_t *decoded)
 {
     image_shape shape = shape_resized(task->info.shape, task->covered.width, task->covered.height);
-    /* Not aligned: libjpeg-turbo would then write its rows past the cache. */
-    return view_packed(decoded, shape);
+    /* libjpeg-turbo would write aligned rows past the cache. */
+    return task->decodes_on_gpu ? view_aligned(decoded, shape) : view_packed(decoded, shape);
 }
 
 size_t task_decoded_bytes(const job_task *task)
 {
-    return align_up(view_bytes(decoded_view(task, NULL)), PLAN_ALIGNMENT);
+    return align_up(view_bytes(task_decoded_view(task, NULL)), PLAN_ALIGNMENT);
 }
 
 image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded)
 {
     image_rect region = rect_moved(draw->plan.input_region, -task->covered.x, -task->covered.y);
-    return view_crop(decoded_view(task, decoded), region);
+    return view_crop(task_decoded_view(task, decoded), region);
 }
 
 bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_error *error)
 {
     timeline_resume(worker->times);
-    image_view view = decoded_view(task, decoded);
+    image_view view = task_decoded_view(task, decoded);
     bool ok = reader_decode(worker->reader, task->wanted, &view, error) || fail_task(task, error);
     timeline_lap(worker->times, WORK_DECODE);
     return ok;
@@ -203,6 +208,16 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
            FAIL(error, ROCCV_BAD_INPUT, "stopped before the end");
 }
 
+static void count_decode(job_state *job, const job_task *task)
+{
+    job->scan_count += task->has_scan;
+    if (task->first_copy > 0 || !task_is_live(task))
+        return;
+    bool on_gpu = task->decodes_on_gpu && !task->was_refused;
+    job->report->decoded_on_gpu += on_gpu;
+    job->report->decoded_on_cpu += !on_gpu;
+}
+
 bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
 {
     job_state *job = worker->job;
@@ -211,6 +226,7 @@ bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
     timeline_resume(worker->times);
     if (!sink_reach(job->sink, task->input, error))
         return false;
+    count_decode(job, task);
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
         sink_result result = result_of(task, i);

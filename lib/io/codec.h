@@ -1,6 +1,7 @@
 /* What a file format provides, and the table of them. Each lives in a file under codecs/. */
 #pragma once
 
+#include "kernels/jpeg_scan.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
 #include "lib/io/bytes.h"
@@ -44,6 +45,8 @@ typedef struct {
     image_rect (*cover)(const encoded_image *image, image_rect wanted);
     bool (*decode)(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error);
+    /* Optional: whether a GPU can do what decode() would, and how. */
+    bool (*find_scan)(const encoded_image *image, jpeg_scan *scan);
     /* Optional. It follows every open(), failed or not. */
     void (*close)(encoded_image *image);
 

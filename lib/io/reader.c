@@ -192,6 +192,19 @@ bool reader_hash(const image_reader *reader, content_hash *hash)
     return reader->is_loaded;
 }
 
+byte_buffer reader_bytes(const image_reader *reader)
+{
+    return reader->file;
+}
+
+bool reader_find_scan(const image_reader *reader, jpeg_scan *scan)
+{
+    const encoded_image *image = &reader->image;
+    image_shape shape = requested_shape(image, &reader->options);
+    return reader->codec->find_scan && shape.channels == image->shape.channels &&
+           shape.type == image->shape.type && reader->codec->find_scan(image, scan);
+}
+
 void reader_reduce(image_reader *reader, int factor)
 {
     if (factor == 1)

@@ -4,6 +4,7 @@
  * alone; the caller names the input. */
 #pragma once
 
+#include "kernels/jpeg_scan.h"
 #include "lib/io/hash.h"
 #include "lib/io/inputs.h"
 #include "lib/io/metadata.h"
@@ -42,6 +43,12 @@ bool reader_open_bytes(image_reader *reader, const void *bytes, size_t size, ima
 /* Hashes the file, or what defines the row or `synth:` image. It works after a failed open too,
  * and returns false if there were no bytes to read. */
 bool reader_hash(const image_reader *reader, content_hash *hash);
+
+/* The bytes of the input that was opened last. They are the reader's. */
+byte_buffer reader_bytes(const image_reader *reader);
+
+/* Whether the input is a JPEG that a GPU can decode to the same pixels, unless it is damaged. */
+bool reader_find_scan(const image_reader *reader, jpeg_scan *scan);
 
 /* Makes the open input `factor` times smaller, 1 being allowed for any input. */
 void reader_reduce(image_reader *reader, int factor);

@@ -166,6 +166,11 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift)
     return (unsigned)((uint64_t{high} << 32 | low) >> (shift & 31));
 }
 
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift)
+{
+    return (unsigned)((uint64_t{high} << 32 | low) << (shift & 31) >> 32);
+}
+
 inline unsigned __umulhi(unsigned a, unsigned b)
 {
     return (unsigned)(uint64_t{a} * b >> 32);

@@ -8,6 +8,7 @@
 #include <jerror.h>
 
 #include "lib/io/codec.h"
+#include "lib/io/codecs/jpeg_scan.h"
 #include "lib/io/exif.h"
 
 enum { ROWS_AT_ONCE = 16, UPSAMPLING_MARGIN = 2, DOTS_PER_INCH = 1, DOTS_PER_CENTIMETRE = 2 };
@@ -222,6 +223,11 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
     return !state->trap.ran_out || has_all_scans(jpeg) || FAIL_TRUNCATED(error);
 }
 
+static bool find_scan(const encoded_image *image, jpeg_scan *scan)
+{
+    return jpeg_describe_scan(image, &((const jpeg_state *)image->state)->jpeg, scan);
+}
+
 static void close_jpeg(encoded_image *image)
 {
     jpeg_state *state = image->state;
@@ -310,6 +316,7 @@ const image_codec jpeg_codec = {
     .reduce = reduce,
     .cover = cover_blocks,
     .decode = decode,
+    .find_scan = find_scan,
     .close = close_jpeg,
     .encode = encode,
     .encodes_gray = true,
