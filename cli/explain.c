@@ -26,7 +26,7 @@ static int explain(int argc, char **argv)
                                                "show the steps as they are before fusion",
                                                offsetof(roccv_job, engine.no_fuse)},
                                               {0}};
-    roccv_job job = {0};
+    roccv_job job = {.annotations.samples_boxes = true};
     const option_group groups[] = {{"Options", seed_options, &job},
                                    {NULL, decode_options, &job},
                                    {NULL, plan_options, &job},

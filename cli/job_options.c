@@ -91,6 +91,22 @@ const option_def input_options[] = {
     {0},
 };
 
+static bool option_mask_fill(const option_def *option, const char *text, void *field)
+{
+    roccv_annotation_options *annotations = field;
+    annotations->has_mask_fill = true;
+    return option_int(option, text, &annotations->mask_fill);
+}
+
+const option_def annotation_options[] = {
+    {"masks", "FOLDER", "class masks to move with the images, named as they are",
+     IN_JOB(annotations.masks), option_text},
+    {"mask-fill", "N", "the class of pixels that are added to a mask (default 255)",
+     IN_JOB(annotations), option_mask_fill, 0, UINT16_MAX},
+    {"boxes", "FILE", "COCO boxes to move with the images", IN_JOB(annotations.boxes), option_text},
+    {0},
+};
+
 const option_def seed_options[] = {
     {"seed", "N", "decides every random draw (default 0)", IN_JOB(seed), option_u64},
     {0},

@@ -3,10 +3,11 @@
 
 #include "cli/options.h"
 
-extern const option_def input_options[];  /* --files-from and --shard */
-extern const option_def seed_options[];   /* --seed */
-extern const option_def decode_options[]; /* how inputs become pixels */
-extern const option_def engine_options[]; /* those that change no pixel */
+extern const option_def input_options[];      /* --files-from and --shard */
+extern const option_def annotation_options[]; /* --masks and --boxes */
+extern const option_def seed_options[];       /* --seed */
+extern const option_def decode_options[];     /* how inputs become pixels */
+extern const option_def engine_options[];     /* those that change no pixel */
 
 /* "auto", "cpu", "gpu" or "gpu:N", into a roccv_device. */
 bool option_device(const option_def *option, const char *text, void *field);

@@ -38,6 +38,13 @@ static const option_def output_options[] = {
     {0},
 };
 
+static const option_def annotation_outputs[] = {
+    {"masks-out", "FOLDER", "write the moved masks, as PNG", SETTING(job.output.masks),
+     option_text},
+    {"boxes-out", "FILE", "write the moved boxes, as COCO", SETTING(job.output.boxes), option_text},
+    {0},
+};
+
 static const option_def fault_options[] = {
     {"resume", NULL, "skip the files or tars that an earlier run finished",
      SETTING(job.output.resume)},
@@ -65,6 +72,10 @@ static int finish(const run_settings *settings, const roccv_report *report)
     if (job->output.labels && report->unlabelled)
         complain(ROCCV_OK, "warning: %zu result%s got the label -1, being in no class's folder",
                  report->unlabelled, plural(report->unlabelled));
+    if (report->dropped_shapes)
+        complain(ROCCV_OK,
+                 "%s: warning: only boxes are moved; segmentation and keypoints are dropped",
+                 job->annotations.boxes);
     if (job->output.report)
         status = imax(status, write_report(job->output.report, job, report));
     if (job->output.trace) {
@@ -82,7 +93,8 @@ static int run_job(roccv_job *job, void *context)
     run_settings *settings = context;
     if (job->inputs.path_count == 0 && !job->inputs.list.path)
         return usage_error(&command_run, "no inputs: give files, folders or a synth: description");
-    if (!job->output.path && !job->output.manifest && !job->output.report && !job->output.trace)
+    if (!job->output.path && !job->output.manifest && !job->output.report && !job->output.trace &&
+        !job->output.masks && !job->output.boxes)
         return usage_error(&command_run,
                            "nothing would be written: give -o, --manifest or --report");
     roccv_error error;
@@ -109,6 +121,8 @@ static int run(int argc, char **argv)
     const option_group groups[] = {
         {"Inputs", input_options, &settings.job},
         {"Output", output_options, &settings},
+        {"Masks and boxes", annotation_options, &settings.job},
+        {NULL, annotation_outputs, &settings},
         {"Faults", fault_options, &settings},
         {"Pixels", seed_options, &settings.job},
         {NULL, decode_options, &settings.job},

@@ -42,6 +42,12 @@ static FILE *begin_finding(verification *check, finding_kind kind, const char *n
     return check->findings;
 }
 
+/* Hashes that either side lacks, as a failure does, are not compared. */
+static bool differ(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) != 0;
+}
+
 static void note_changed_result(verification *check, const roccv_record *record,
                                 const roccv_result *result)
 {
@@ -52,6 +58,10 @@ static void note_changed_result(verification *check, const roccv_record *record,
         fprintf(line, ": it now fails: %s\n", result->error);
     else if (!record->hash)
         fprintf(line, ": it no longer fails: %s\n", record->error);
+    else if (roccv_record_matches(record, result->pixels.shape, result->hash))
+        fprintf(line, ": its %s\n",
+                differ(record->annotations.mask, result->annotations.record.mask) ? "mask"
+                                                                                  : "boxes");
     else if (strcmp(record->hash, result->hash) == 0)
         fprintf(line, ": it is now %s\n", roccv_shape_text(result->pixels.shape).text);
     else
@@ -71,10 +81,18 @@ static bool check_result(void *context, const roccv_result *result)
 
     bool is_same = result->error ? !record->hash
                                  : roccv_record_matches(record, result->pixels.shape, result->hash);
+    const roccv_annotation_record *was = &record->annotations, *is = &result->annotations.record;
+    is_same &= !differ(was->mask, is->mask) && !differ(was->boxes, is->boxes);
+    const char *changed_part = differ(was->mask_input, is->mask_input)     ? "mask"
+                               : differ(was->boxes_input, is->boxes_input) ? "boxes"
+                                                                           : NULL;
     if (!roccv_record_has_input(record, result)) {
         if (result->copy == 0)
             fputs(is_same && !result->error ? " (its result is the same)\n" : "\n",
                   begin_finding(check, INPUT_CHANGED, record->name));
+    } else if (changed_part) {
+        if (result->copy == 0)
+            fprintf(begin_finding(check, INPUT_CHANGED, record->name), ": its %s\n", changed_part);
     } else if (!is_same) {
         note_changed_result(check, record, result);
     } else {
@@ -84,14 +102,14 @@ static bool check_result(void *context, const roccv_result *result)
 }
 
 /* Returns whether the rest of the same file is worth checking. */
-static bool check_output(verification *check, const roccv_record *record)
+static bool note_output(verification *check, const roccv_record *record, const char *path,
+                        roccv_output_state state, const roccv_error *error)
 {
-    roccv_error error;
-    switch (roccv_manifest_check_output(check->manifest, record, &error)) {
+    switch (state) {
     case ROCCV_OUTPUT_SAME: check->same_outputs++; return true;
     case ROCCV_OUTPUT_LOSSY: check->lossy_outputs++; return true;
     case ROCCV_OUTPUT_CHANGED:
-        begin_finding(check, OUTPUT_CHANGED, record->output);
+        begin_finding(check, OUTPUT_CHANGED, path);
         if (record->row >= 0)
             fprintf(check->findings, ", row %" PRId64 " (%s)", record->row, record->name);
         if (record->member)
@@ -99,24 +117,51 @@ static bool check_output(verification *check, const roccv_record *record)
         fputc('\n', check->findings);
         return true;
     case ROCCV_OUTPUT_MISSING:
-        fputc('\n', begin_finding(check, OUTPUT_MISSING, record->output));
+        fputc('\n', begin_finding(check, OUTPUT_MISSING, path));
         return false;
     default:
-        fprintf(begin_finding(check, OUTPUT_CHANGED, record->output), ": %s\n", error.message);
+        fprintf(begin_finding(check, OUTPUT_CHANGED, path), ": %s\n", error->message);
         return false;
     }
 }
 
+/* Files that hold many results, and are missing or unreadable. */
+typedef struct {
+    const char *output;
+    bool boxes;
+} lost_files;
+
+static void check_outputs(verification *check, const roccv_record *record, lost_files *lost)
+{
+    roccv_manifest *manifest = check->manifest;
+    const char *mask = record->annotations.mask_output;
+    roccv_error error;
+    if (record->output && !(lost->output && strcmp(record->output, lost->output) == 0) &&
+        !note_output(check, record, record->output,
+                     roccv_manifest_check_output(manifest, record, &error), &error))
+        lost->output = record->output;
+    if (mask)
+        note_output(check, &(roccv_record){.row = -1}, mask,
+                    roccv_manifest_check_mask(record, &error), &error);
+    if (!manifest->boxes_output || !record->annotations.image_id || lost->boxes)
+        return;
+    roccv_output_state state = roccv_manifest_check_boxes(manifest, record, &error);
+    if (state == ROCCV_OUTPUT_CHANGED)
+        fprintf(begin_finding(check, OUTPUT_CHANGED, manifest->boxes_output),
+                ", image %" PRIu64 " (%s)\n", record->annotations.image_id, record->name);
+    else
+        lost->boxes = !note_output(check, record, manifest->boxes_output, state, &error);
+}
+
 static void check_records(verification *check)
 {
-    const char *lost = NULL;
+    lost_files lost = {0};
     for (size_t i = 0; i < check->manifest->record_count; i++) {
         const roccv_record *record = &check->manifest->records[i];
         if (!record->claimed && record->copy == 0)
             fputc('\n', begin_finding(check, INPUT_MISSING, record->name));
-        if (check->outputs && record->output && !(lost && strcmp(record->output, lost) == 0) &&
-            !check_output(check, record))
-            lost = record->output;
+        if (check->outputs)
+            check_outputs(check, record, &lost);
     }
 }
 

@@ -111,7 +111,24 @@ typedef struct {
     bool may_be_missing;       /**< pass over a path that doesn't exist, and allow an empty list */
     roccv_file_list list;
     roccv_shard shard;
+    const char *masks, *masks_output; /**< more folders to leave out; a job adds its own */
 } roccv_input_options;
+
+enum { ROCCV_DEFAULT_MASK_FILL = 255 };
+
+/** The labels that move with each image. */
+typedef struct {
+    const char *masks; /**< a folder, a file, or a path with {stem} or {name}; or NULL */
+    const char *boxes; /**< a COCO file, or NULL */
+    int mask_fill;     /**< the class of added pixels, if `has_mask_fill` */
+    bool has_mask_fill;
+    bool samples_boxes; /**< with no file, make some up for the stages that need them */
+} roccv_annotation_options;
+
+static inline int roccv_mask_fill(const roccv_annotation_options *options)
+{
+    return options->has_mask_fill ? options->mask_fill : ROCCV_DEFAULT_MASK_FILL;
+}
 
 enum { ROCCV_DEFAULT_TAR_SIZE = 10000 };
 
@@ -124,6 +141,8 @@ typedef struct {
     const char *labels;   /**< a .npy file beside a stack, or "cls" for members of tars; or NULL */
     int tar_size;         /**< inputs in each of a series of tars; 0 for ROCCV_DEFAULT_TAR_SIZE */
     bool resume;          /**< leave alone the files or tars that an earlier run finished */
+    const char *masks;    /**< a folder or a .png for the moved masks, or NULL */
+    const char *boxes;    /**< a COCO file for the moved boxes, or NULL */
     /** Files that the caller will write, checked like the others; or NULL. */
     const char *report, *trace;
 } roccv_output_options;
@@ -195,6 +214,30 @@ typedef struct {
 /** The moments of two sets of samples taken together. */
 roccv_moments roccv_moments_merge(roccv_moments a, roccv_moments b);
 
+/** An object in an image. The first pixel reaches from (0, 0) to (1, 1). */
+typedef struct {
+    double left, top, right, bottom;
+    double score; /**< 1 if it has none */
+    int64_t category;
+    size_t source; /**< its place among the annotations that were read */
+} roccv_box;
+
+/** What a manifest says of a result's mask and boxes. What does not apply is NULL or 0. */
+typedef struct {
+    const char *mask_input, *mask, *boxes_input, *boxes; /**< hashes, before and after moving */
+    const char *mask_output;
+    uint64_t image_id; /**< in the COCO file that was written */
+} roccv_annotation_record;
+
+/** A result's mask and boxes. */
+typedef struct {
+    image_view mask; /**< `data` is NULL unless there is one and the observer wants pixels */
+    int mask_fill;
+    const roccv_box *boxes;
+    size_t box_count;
+    roccv_annotation_record record; /**< with hashes, if the observer wants them */
+} roccv_annotations;
+
 /** One draw of one input. Its pointers are good until the observer returns. */
 typedef struct {
     size_t input, input_count; /**< its place among the inputs, and how many there are */
@@ -210,6 +253,7 @@ typedef struct {
     /** Its class: the rank of its first-level folder among all shards', or a tar sample's `.cls`.
      * -1 if it has none. */
     int32_t label;
+    roccv_annotations annotations;
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */
@@ -230,6 +274,7 @@ typedef struct {
     roccv_output_options output;
     roccv_engine_options engine;
     roccv_observer observer;
+    roccv_annotation_options annotations;
 } roccv_job;
 
 /** Puts the shard's index for each {shard} in the job's output paths, and refuses paths that two
@@ -259,7 +304,8 @@ typedef struct {
     size_t decoded_on_gpu;
     image_shape shape; /**< of the first result */
     bool mixed_shapes;
-    bool lost_depth; /**< some 16-bit file kept only its high bytes */
+    bool lost_depth;     /**< some 16-bit file kept only its high bytes */
+    bool dropped_shapes; /**< the boxes came with polygons or keypoints, which were not written */
     bool on_gpu;
     char device_name[256]; /**< the GPU's model, or the CPU's instruction set */
     int threads, batch;
@@ -420,12 +466,14 @@ typedef struct {
     int axes[3];        /**< in C order */
     element_type type;
     bool claimed;
+    roccv_annotation_record annotations;
 } roccv_record;
 
 typedef struct {
     roccv_job job; /**< does the work again, and writes nothing */
     roccv_record *records;
     size_t record_count;
+    const char *boxes_output; /**< or NULL */
 } roccv_manifest;
 
 /** The manifest's paths are taken from `root`, or from its own folder if that is NULL. */
@@ -482,6 +530,11 @@ typedef enum {
 roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
                                                roccv_error *error);
 
+/** The same for a record that has a `mask_output`, and for one of a job with a `boxes_output`. */
+roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_error *error);
+roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const roccv_record *record,
+                                              roccv_error *error);
+
 /** Elements agree if |a - b| <= absolute + relative * |b|. */
 typedef struct {
     double absolute, relative;
@@ -509,8 +562,9 @@ void roccv_heat_map(const image_view *a, const image_view *b, roccv_tolerance to
                     const image_view *map);
 
 /** Paints a result in the middle of an RGB u8 `cell`, scaled to fit, with alpha over a chequer and
- * the `normalize` stages of its pipeline undone. Values in other units are stretched. */
-bool roccv_paint(const image_view *result, const roccv_pipeline *pipeline, const image_view *cell,
+ * the `normalize` stages of its pipeline undone. Values in other units are stretched.
+ * Its mask and boxes go on top. */
+bool roccv_paint(const roccv_result *result, const roccv_pipeline *pipeline, const image_view *cell,
                  roccv_error *error);
 
 typedef struct {

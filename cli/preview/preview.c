@@ -74,7 +74,7 @@ static bool paint_result(void *context, const roccv_result *result)
     }
     image_rect below = {place.x, place.y + s->cell_side + 2, s->cell_side, LABEL_HEIGHT};
     draw_label(view_crop(s->sheet, below), caption, result->error ? red : dim);
-    return result->error || roccv_paint(&result->pixels, s->painting, &cell, &s->error);
+    return result->error || roccv_paint(result, s->painting, &cell, &s->error);
 }
 
 static bool paint_inputs(contact_sheet *s, roccv_error *error)
@@ -133,10 +133,13 @@ static const option_def sheet_options[] = {
 static int preview(int argc, char **argv)
 {
     contact_sheet s = {.job.repeat = 4, .rows = 12, .cell_side = 224};
-    const option_group groups[] = {
-        {"Sheet", sheet_options, &s},      {"Inputs", input_options, &s.job},
-        {"Pixels", seed_options, &s.job},  {NULL, decode_options, &s.job},
-        {"Speed", engine_options, &s.job}, {0}};
+    const option_group groups[] = {{"Sheet", sheet_options, &s},
+                                   {"Inputs", input_options, &s.job},
+                                   {NULL, annotation_options, &s.job},
+                                   {"Pixels", seed_options, &s.job},
+                                   {NULL, decode_options, &s.job},
+                                   {"Speed", engine_options, &s.job},
+                                   {0}};
     operand_list operands;
     int status = options_parse(&command_preview, groups, argc, argv, &operands);
     if (status != KEEP_GOING)

@@ -35,6 +35,16 @@ const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *err
     return buffer_append(escaped, "", 1, error) ? (const char *)escaped->data : NULL;
 }
 
+const char *utf8_first_fault(const char *text)
+{
+    for (int length; *text; text += length) {
+        length = character_length((const uint8_t *)text);
+        if (length == 0)
+            return text;
+    }
+    return NULL;
+}
+
 void utf8_unescape(char *text)
 {
     for (const char *at = text; (*text = *at++); text++) {

@@ -194,6 +194,7 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
     roccv_job job = *bench->job;
     job.pipeline = trial->pipeline;
     plan_options planning = job_plan_options(&job);
+    planning.samples_boxes = true;
     image_shape largest[MAX_STAGES] = {0};
     planning.largest = largest;
     if (trial->pipeline)

@@ -50,6 +50,7 @@ static bool run_job(const roccv_bench *bench, stopwatch *watch, const byte_buffe
                     roccv_error *error)
 {
     roccv_job job = *bench->job;
+    job.annotations.samples_boxes = true;
     job.pipeline = watch->trial->pipeline;
     job.inputs.paths = (const char *const *)paths->data;
     job.inputs.path_count = paths->size / sizeof(char *);

@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "lib/engine/annotations.h"
 #include "lib/engine/machine.h"
 #include "lib/engine/timeline.h"
 #include "lib/io/manifest.h"
@@ -30,6 +31,7 @@ typedef struct {
     sink_parcel parcel;
     int64_t row;       /* of the stack, once it is committed; or -1 */
     roccv_error error; /* its status is ROCCV_OK as long as the draw is good */
+    draw_annotations annotations;
 } task_draw;
 
 typedef struct job_task job_task;
@@ -39,6 +41,7 @@ struct job_task {
     image_info info;
     plan_options planning;
     side_files files;
+    task_annotations annotations;
     bool has_input_hash;
     content_hash input_hash;
     image_rect wanted, covered; /* by the draws, and by the decoder to give that */
@@ -75,6 +78,7 @@ typedef struct {
     bool is_on_gpu;
 
     input_list inputs;
+    job_annotations annotations;
     const job_consumer *consumer; /* or NULL */
     result_sink *sink;
     manifest_writer *manifest;
@@ -105,6 +109,7 @@ typedef struct {
     timeline *times;
     image_reader *reader;
     byte_buffer encoded;
+    mask_worker mask;
 } job_worker;
 
 /* task.c. A fault of the input marks the draws; false is for a fault that ends the job. */
@@ -121,6 +126,26 @@ bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_err
 bool task_store(job_worker *worker, job_task *task, roccv_error *error);
 bool task_commit(job_worker *worker, job_task *task, roccv_error *error);
 bool task_write_rows(job_worker *worker, const job_task *task, roccv_error *error);
+
+/* annotations.c. With no masks and no boxes, these do nothing. */
+
+bool annotations_open(job_state *job, roccv_error *error);
+bool annotations_begin_output(job_state *job, roccv_error *error);
+bool annotations_publish(job_state *job, roccv_error *error);
+void annotations_close(job_state *job);
+
+/* Tells the task's planner what is to follow the image. */
+bool annotations_find(const job_state *job, job_task *task, roccv_error *error);
+
+/* Writes a good draw's boxes and fills in `told`; or takes back the mask of one that has failed. */
+bool annotations_commit(job_state *job, job_task *task, int index, sink_place place,
+                        roccv_annotations *told, roccv_error *error);
+
+/* masks.c. The worker holds the mask that it read last, for each draw of that task. */
+
+bool mask_read(job_worker *worker, job_task *task, roccv_error *error);
+bool mask_store(job_worker *worker, job_task *task, int index, roccv_error *error);
+void mask_worker_free(mask_worker *worker);
 
 /* schedule.c. Call these with the lock held; job_finish() lets go of it while it commits. */
 

@@ -32,6 +32,7 @@ plan_options job_plan_options(const roccv_job *request)
     return (plan_options){.pipeline = request->pipeline,
                           .level = request->engine.no_fuse ? PLAN_UNFUSED : PLAN_FUSED,
                           .max_pixels = request->decode.max_pixels,
+                          .samples_boxes = request->annotations.samples_boxes,
                           .replay = request->output.manifest || request->observer.wants_hashes};
 }
 
@@ -78,7 +79,10 @@ static bool open_files(job_state *job, roccv_error *error)
                               .output = output->path,
                               .results = inputs * (size_t)job->copies,
                               .listed = &job->inputs.listed,
-                              .resumes = output->resume};
+                              .resumes = output->resume,
+                              .annotations = &request->annotations,
+                              .masks_output = output->masks,
+                              .boxes_output = output->boxes};
     const destination *plan = sink_destination(job->sink);
     bool is_recorded = destination_is_resumable(plan);
     settings_record record = {0};
@@ -86,7 +90,8 @@ static bool open_files(job_state *job, roccv_error *error)
         (!is_recorded || settings_open(&record, plan, &header, error)) &&
         (!output->manifest || open_manifest(job, header, error)) &&
         (!is_recorded || settings_store(&record, output->resume, error)) &&
-        (!output->resume || resume_sift(plan, &job->inputs, record.since, job->manifest, error));
+        (!output->resume || resume_sift(plan, &job->inputs, record.since, job->manifest, error)) &&
+        annotations_begin_output(job, error);
     settings_close(&record);
     job->report->resumed = (inputs - job->inputs.count) * (size_t)job->copies;
     return opened;
@@ -164,7 +169,7 @@ static bool publish(job_state *job, roccv_error *error)
 {
     timeline *times = &job->times[GPU_QUEUES];
     timeline_resume(times);
-    if (!sink_publish(job->sink, error) ||
+    if (!sink_publish(job->sink, error) || !annotations_publish(job, error) ||
         (job->manifest && !manifest_publish(job->manifest, error)))
         return false;
     if (job->request->output.path || job->manifest)
@@ -213,9 +218,13 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
     for (int i = 0; i < request->pipeline->stage_count; i++)
         job->inputs.opens_every_tar |=
             pipeline_stage_at(request->pipeline, i)->def->needs_largest_shape;
+    roccv_input_options inputs = request->inputs;
+    inputs.masks = request->annotations.masks;
+    inputs.masks_output = request->output.masks ? request->output.masks : inputs.masks_output;
     return start_timelines(job, error) &&
-           inputs_gather(&job->inputs, &request->inputs, request->output.path, error) &&
-           pipeline_protect_files(request->pipeline, &job->inputs, error);
+           inputs_gather(&job->inputs, &inputs, request->output.path, error) &&
+           pipeline_protect_files(request->pipeline, &job->inputs, error) &&
+           annotations_open(job, error);
 }
 
 void job_close(job_state *job)
@@ -225,6 +234,7 @@ void job_close(job_state *job)
         buffer_free(&job->times[i].spans);
     free(job->times);
     buffer_free(&job->batch_seconds);
+    annotations_close(job);
     manifest_close(job->manifest);
     sink_close(job->sink);
     inputs_free(&job->inputs);

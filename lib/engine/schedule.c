@@ -162,6 +162,7 @@ void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void 
         if (worker.reader)
             reader_destroy(worker.reader);
         buffer_free(&worker.encoded);
+        mask_worker_free(&worker.mask);
     }
 }
 
@@ -169,6 +170,7 @@ static void free_task(const job_state *job, job_task *task)
 {
     for (int i = 0; i < job->draws_per_task; i++) {
         plan_free(&task->draws[i].plan);
+        buffer_free(&task->draws[i].annotations.memory);
         buffer_free(&task->draws[i].parcel.bytes);
     }
     side_files_free(&task->files);

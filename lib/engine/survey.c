@@ -61,6 +61,7 @@ bool job_survey(job_state *job)
             continue;
         survey s = {job->planning};
         s.planning.stage_limit = i + 1;
+        s.planning.samples_boxes = true; /* any will do, since no box changes a size */
         job_run_workers(job, job->engine.threads, work, &s);
         job->largest[i] = s.largest;
     }

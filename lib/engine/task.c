@@ -41,12 +41,16 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
     task->planning.files = &task->files;
     task->files.input = inputs_at(&job->inputs, task->input);
     task->planning.reduces_input = task->info.is_reducible;
+    if (!annotations_find(job, task, error))
+        return fail_task(task, error);
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
         uint64_t key = plan_key(job->request->seed, name, task->first_copy + i);
         if (plan_image(&draw->plan, &task->planning, task->info.shape, task->info.orientation, key,
                        error)) {
-            draw->error.status = ROCCV_OK;
+            /* One that is kept passes for a failure until its commit, so nothing computes it. */
+            draw->annotations.is_kept = task->files.input.state == INPUT_FOR_BOXES;
+            draw->error.status = draw->annotations.is_kept ? ROCCV_BAD_INPUT : ROCCV_OK;
             draw->pixels = view_packed(NULL, draw->plan.result);
             reader_reduce(worker->reader, draw->plan.input_reduction);
             task->wanted = rect_union(task->wanted, draw->plan.input_region);
@@ -67,8 +71,10 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
 
 bool task_open(job_worker *worker, job_task *task, roccv_error *error)
 {
-    for (int i = 0; i < task->draw_count; i++)
+    for (int i = 0; i < task->draw_count; i++) {
         task->draws[i].hash = (content_hash){0};
+        task->draws[i].annotations.mask_is_written = task->draws[i].annotations.is_kept = false;
+    }
     task->has_scan = task->decodes_on_gpu = task->was_refused = task->ends_batch = false;
     timeline_resume(worker->times);
     bool opened =
@@ -126,10 +132,24 @@ static sink_result result_of(job_task *task, int draw)
                          task->info.metadata, &task->draws[draw].parcel};
 }
 
+/* A mask is written before its image, so an image that a run has left always has one. */
+static bool store_masks(job_worker *worker, job_task *task, roccv_error *error)
+{
+    if (!mask_read(worker, task, error))
+        return fail_task(task, error);
+    for (int i = 0; i < task->draw_count; i++)
+        if (is_good(&task->draws[i]) && !mask_store(worker, task, i, error) &&
+            !fail_draw(&task->draws[i], error))
+            return false;
+    return true;
+}
+
 bool task_store(job_worker *worker, job_task *task, roccv_error *error)
 {
     const job_state *job = worker->job;
     timeline_resume(worker->times);
+    if (job->request->annotations.masks && task_is_live(task) && !store_masks(worker, task, error))
+        return false;
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
         if (is_good(draw) && job->hashes) {
@@ -172,7 +192,7 @@ static bool count_result(job_state *job, const job_task *task, const task_draw *
 }
 
 static bool announce(const job_state *job, const job_task *task, int index, sink_place place,
-                     roccv_error *error)
+                     const roccv_annotations *annotations, roccv_error *error)
 {
     const task_draw *draw = &task->draws[index];
     input_entry input = inputs_at(&job->inputs, task->input);
@@ -193,6 +213,8 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
     const roccv_observer *observer = &job->request->observer;
     if (is_good(draw)) {
         line.place = place;
+        line.annotations = annotations->record;
+        result.annotations = *annotations;
         line.shape = draw->pixels.shape;
         result.moments = observer->wants_moments ? draw->moments : NULL;
         result.replay = line.replay = (const char *)draw->plan.replay.data;
@@ -202,7 +224,8 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
         result.error = line.error = draw->error.message;
     }
 
-    if (job->manifest && !manifest_add(job->manifest, &line, error))
+    if (job->manifest && input.state != INPUT_FOR_BOXES &&
+        !manifest_add(job->manifest, &line, error))
         return false;
     return !observer->on_result || observer->on_result(observer->context, &result) ||
            FAIL(error, ROCCV_BAD_INPUT, "stopped before the end");
@@ -231,11 +254,19 @@ bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
         task_draw *draw = &task->draws[i];
         sink_result result = result_of(task, i);
         sink_place place = {.row = -1};
+        if (draw->annotations.is_kept)
+            draw->error.status = ROCCV_OK;
         if (is_good(draw) && !sink_commit(job->sink, &result, &place, error) &&
             !fail_draw(draw, error))
             return false;
         draw->row = place.row;
-        if (!count_result(job, task, draw, error) || !announce(job, task, i, place, error))
+        roccv_annotations annotations = {0};
+        if (!annotations_commit(job, task, i, place, &annotations, error))
+            return false;
+        if (draw->annotations.is_kept)
+            job->report->resumed++;
+        else if (!count_result(job, task, draw, error) ||
+                 !announce(job, task, i, place, &annotations, error))
             return false;
     }
     if (job->request->output.path || job->manifest)

@@ -56,7 +56,8 @@ static roccv_step_time total_of(const timeline *lines, int count, const roccv_pi
     static const char *const names[WORK_COUNT] = {
         [WORK_START_UP] = "start-up", [WORK_READ] = "read",     [WORK_PLAN] = "plan",
         [WORK_DECODE] = "decode",     [WORK_UPLOAD] = "upload", [WORK_DOWNLOAD] = "download",
-        [WORK_HASH] = "hash",         [WORK_ENCODE] = "encode", [WORK_WRITE] = "write"};
+        [WORK_MASK] = "mask",         [WORK_HASH] = "hash",     [WORK_ENCODE] = "encode",
+        [WORK_WRITE] = "write"};
     roccv_step_time total = {.on_gpu = on_gpu};
     int last_stage = 0;
     for (const timeline *line = lines; line < lines + count; line++) {

@@ -12,6 +12,7 @@ typedef enum {
     WORK_UPLOAD,
     WORK_STAGE, /* plus wave_stage() */
     WORK_DOWNLOAD = WORK_STAGE + MAX_STAGES + 1,
+    WORK_MASK, /* reading, moving and writing it */
     WORK_HASH,
     WORK_ENCODE,
     WORK_WRITE,

@@ -133,10 +133,10 @@ static const char *locate(manifest_reader *reader, const char *recorded)
 }
 
 /* NULL if there is none, or it went to standard output. */
-static const char *read_output(manifest_reader *reader, const cJSON *object)
+static const char *read_path(manifest_reader *reader, const cJSON *object, const char *key)
 {
-    const cJSON *item = member(object, "output");
-    const char *output = item ? text_of(reader, item, "output") : "-";
+    const cJSON *item = member(object, key);
+    const char *output = item ? text_of(reader, item, key) : "-";
     return strcmp(output, "-") == 0 ? NULL : locate(reader, output);
 }
 
@@ -161,6 +161,11 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
     job->decode.fast_decode = read_flag(reader, options, "fast_decode");
     if (member(options, "max_pixels"))
         job->decode.max_pixels = read_u64(reader, "max_pixels");
+    job->annotations.masks = read_path(reader, options, "masks");
+    job->annotations.boxes = read_path(reader, options, "boxes");
+    job->annotations.has_mask_fill = job->annotations.masks != NULL;
+    if (job->annotations.masks)
+        job->annotations.mask_fill = read_int(reader, options, "mask_fill", 0);
 }
 
 static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job *job)
@@ -237,14 +242,32 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     }
     const char *pipeline = text_of(reader, member(header, "pipeline"), "pipeline");
     job->seed = read_u64(reader, "seed");
-    recorded->output = read_output(reader, header);
+    recorded->output = read_path(reader, header, "output");
     read_inputs(reader, member(header, "inputs"), job);
     read_listed(reader, header, &job->inputs.list);
     job->inputs.shard = read_shard(reader, member(header, "shard"));
+    job->inputs.masks_output = read_path(reader, header, "masks_output");
+    recorded->manifest.boxes_output = read_path(reader, header, "boxes_output");
     read_options(reader, member(header, "options"), job);
     reader->results = read_u64(reader, "results");
     if (is_sound(reader))
         job->pipeline = recorded->pipeline = read_pipeline(reader, pipeline);
+}
+
+static void read_annotations(manifest_reader *reader, const cJSON *line,
+                             roccv_annotation_record *record)
+{
+    const roccv_annotation_options *options = &reader->recorded->manifest.job.annotations;
+    if (options->masks) {
+        record->mask_input = read_hash(reader, line, "mask_input_hash");
+        record->mask = read_hash(reader, line, "mask_hash");
+        record->mask_output = read_path(reader, line, "mask_output");
+    }
+    if (options->boxes) {
+        record->boxes_input = read_hash(reader, line, "boxes_input_hash");
+        record->boxes = read_hash(reader, line, "boxes_hash");
+        record->image_id = member(line, "image_id") ? read_u64(reader, "image_id") : 0;
+    }
 }
 
 static void read_result(manifest_reader *reader, const cJSON *line, roccv_record *record)
@@ -255,12 +278,13 @@ static void read_result(manifest_reader *reader, const cJSON *line, roccv_record
         record->axes[i] = (int)whole_of(reader, cJSON_GetArrayItem(shape, i), "shape", 1, INT_MAX);
     record->type = read_choice(reader, line, "dtype", roccv_type_names);
     record->hash = read_hash(reader, line, "hash");
+    read_annotations(reader, line, &record->annotations);
     if (member(line, "row")) {
         record->row = whole_of(reader, member(line, "row"), "row", 0, UINT32_MAX);
         record->output = reader->recorded->output;
         reader->recorded->rows++;
     } else {
-        record->output = read_output(reader, line);
+        record->output = read_path(reader, line, "output");
         record->member = member(line, "member") ? read_text(reader, line, "member") : NULL;
     }
 }
@@ -379,6 +403,7 @@ void roccv_manifest_free(roccv_manifest *manifest)
     buffer_free(&recorded->input_paths);
     buffer_free(&recorded->listed);
     buffer_free(&recorded->escaped);
+    coco_free(&recorded->boxes);
     roccv_pipeline_free(recorded->pipeline);
     roccv_images_close(recorded->stack);
     for (size_t i = 0; i < COUNT_OF(recorded->tars); i++)

@@ -3,6 +3,7 @@
 
 #include "kernels/element.h"
 #include "lib/inspect/apply.h"
+#include "lib/inspect/paint_annotations.h"
 #include "lib/ops/ops.h"
 #include "lib/pipeline/pipeline.h"
 
@@ -74,8 +75,8 @@ static void map_to_rgba(const image_view *image, tone_map map, const image_view 
             }
 }
 
-/* A small image grows by a whole factor, so that its pixels stay square. */
-static void paste(const image_view *rgba, const image_view *cell)
+/* A small image grows by a whole factor, so that its pixels stay square. Returns where it is. */
+static image_view paste(const image_view *rgba, const image_view *cell)
 {
     int zoom = imin(cell->shape.width / rgba->shape.width, cell->shape.height / rgba->shape.height);
     int width = zoom * rgba->shape.width, height = zoom * rgba->shape.height;
@@ -88,24 +89,28 @@ static void paste(const image_view *rgba, const image_view *cell)
             for (int c = 0; c < 3; c++)
                 to[c] = (uint8_t)(behind + (from[c] - behind) * from[3] / UINT8_MAX);
         }
+    return view_crop(*cell, (image_rect){left, top, width, height});
 }
 
-bool roccv_paint(const image_view *result, const roccv_pipeline *pipeline, const image_view *cell,
+bool roccv_paint(const roccv_result *result, const roccv_pipeline *pipeline, const image_view *cell,
                  roccv_error *error)
 {
-    image_shape shape = {result->shape.width, result->shape.height, 4, TYPE_U8, .alpha = true};
+    const image_view *pixels = &result->pixels;
+    image_shape shape = {pixels->shape.width, pixels->shape.height, 4, TYPE_U8, .alpha = true};
     byte_buffer whole = {0}, shrunk = {0};
     if (!buffer_allocate(&whole, shape_bytes(shape), error))
         return false;
     image_view rgba = view_packed(whole.data, shape);
-    map_to_rgba(result, choose_tones(result, pipeline), &rgba);
+    map_to_rgba(pixels, choose_tones(pixels, pipeline), &rgba);
 
     char fit[64];
     snprintf(fit, sizeof fit, "resize=%dx%d,mode=fit,enlarge=0", cell->shape.width,
              cell->shape.height);
     bool fitted = apply_pipeline(fit, 1, &rgba, &shrunk, error);
-    if (fitted)
-        paste(&rgba, cell);
+    if (fitted) {
+        image_view picture = paste(&rgba, cell);
+        paint_annotations(&result->annotations, shape, &picture);
+    }
     buffer_free(&whole);
     buffer_free(&shrunk);
     return fitted;

@@ -1,7 +1,7 @@
 /* A manifest in memory: manifest_read.c fills it in, and manifest_match.c answers from it. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/io/coco.h"
 
 /* The tar whose members are being checked. */
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
     byte_buffer escaped;
     roccv_images *stack; /* once a row of it has been checked */
     opened_tar tars[2];  /* as it is read for colour results, and for grey ones */
+    coco_set boxes;      /* those that were written, once any has been checked */
 } recorded_job;
 
 /* Sorts the records into `by_name`. */

@@ -22,12 +22,14 @@ typedef struct {
     image_metadata metadata;
     uint8_t palette_channels; /* 1, 3 or 4 if decode() writes indices into `palette`; else 0 */
     uint8_t palette[256][4];
+    int palette_size; /* 0 for all of it */
 } encoded_image;
 
 typedef struct {
     image_view pixels; /* packed, and of a shape that the codec takes */
     image_metadata metadata;
     int quality;
+    image_palette palette; /* for PNG, of one channel of u8 */
 } encode_request;
 
 typedef struct {

@@ -169,6 +169,29 @@ static bool check_options(const destination *plan, const roccv_output_options *o
            (plan->kind != TO_TARS || tar_is_supported(error));
 }
 
+bool destination_is_one_mask(const roccv_output_options *options)
+{
+    return options->masks && codec_for_extension(path_extension(options->masks)) &&
+           file_type(options->masks) != S_IFDIR;
+}
+
+static bool plan_masks(destination *plan, const roccv_output_options *options, roccv_error *error)
+{
+    const char *typed = options->masks;
+    mode_t type = file_type(typed);
+    size_t results = plan->inputs->count * plan->traits.copies;
+    plan->is_one_mask = destination_is_one_mask(options);
+    if (!plan->is_one_mask && (!*typed || (type == 0 ? errno != ENOENT : type != S_IFDIR)))
+        return FAIL(error, ROCCV_BAD_USAGE, "--masks-out '%s' is not a folder", typed);
+    if (plan->is_one_mask && codec_for_extension(path_extension(typed)) != &png_codec)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "cannot write %s: masks are written as PNG files in a folder", typed);
+    if (plan->is_one_mask && results > 1)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s holds one mask, but there are %zu results: give a folder", typed, results);
+    return path_resolve(typed, plan->masks, error);
+}
+
 bool destination_plan(destination *plan, const roccv_output_options *options,
                       const input_list *inputs, const result_traits *traits, roccv_error *error)
 {
@@ -179,6 +202,7 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
         .tar_size = destination_tar_size(options),
         .writes_cls = kind == TO_TARS && options->labels && strcmp(options->labels, "cls") == 0,
+        .writes_boxes = options->boxes != NULL,
         .traits = *traits,
         .inputs = inputs};
     if (options->path && !options->path[0])
@@ -187,7 +211,8 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
            (kind == TO_NOWHERE ||
             (path_resolve(options->path, plan->path, error) && check_traits(plan, error) &&
              check_path(plan, options->path, error))) &&
-           check_options(plan, options, error);
+           check_options(plan, options, error) &&
+           (!options->masks || plan_masks(plan, options, error));
 }
 
 bool destination_is_resumable(const destination *plan)
@@ -257,6 +282,27 @@ bool destination_of(const destination *plan, size_t input, int copy, char *path,
         if (path[at] == '.')
             path[at] = '_';
     return true;
+}
+
+bool destination_name(const destination *plan, size_t input, int copy, const char *extension,
+                      char *name, roccv_error *error)
+{
+    input_entry entry = inputs_at(plan->inputs, input);
+    size_t stem =
+        strlen(entry.name) - (is_named_as_a_file(entry) ? strlen(path_extension(entry.name)) : 0);
+    return plan->traits.copies > 1
+               ? path_print(name, error, "%.*s-%d%s", (int)stem, entry.name, copy, extension)
+               : path_print(name, error, "%.*s%s", (int)stem, entry.name, extension);
+}
+
+bool destination_of_mask(const destination *plan, size_t input, int copy, char *path,
+                         roccv_error *error)
+{
+    char name[PATH_MAX];
+    if (plan->is_one_mask)
+        return path_print(path, error, "%s", plan->masks);
+    return destination_name(plan, input, copy, ".png", name, error) &&
+           path_print(path, error, "%s/%s", plan->masks, name);
 }
 
 uint32_t destination_tar_number(const destination *plan, input_entry input)

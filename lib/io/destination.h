@@ -14,9 +14,11 @@ typedef struct destination {
     char extension[8];        /* that goes with `codec` */
     int quality;
     bool is_safetensors;
-    int tar_size;        /* the inputs in each of a series of tars; else 0 */
-    bool writes_cls;     /* samples in tars get their class as a member */
-    bool replaces_files; /* destination_check() found some output there already */
+    int tar_size;         /* the inputs in each of a series of tars; else 0 */
+    bool writes_cls;      /* samples in tars get their class as a member */
+    bool replaces_files;  /* destination_check() found some output there already */
+    char masks[PATH_MAX]; /* resolved; empty if none are written */
+    bool is_one_mask, writes_boxes;
     result_traits traits;
     const input_list *inputs;
 } destination;
@@ -33,6 +35,15 @@ bool destination_is_resumable(const destination *plan);
 /* Gives the codec of a result that is not stacked, and its path or else its name in a tar. */
 bool destination_of(const destination *plan, size_t input, int copy, char *path,
                     const image_codec **codec, roccv_error *error);
+
+/* An input's name less its extension, then the copy if there are several, then `extension`. */
+bool destination_name(const destination *plan, size_t input, int copy, const char *extension,
+                      char *name, roccv_error *error);
+
+/* Whether masks go to one file, and not to a folder. */
+bool destination_is_one_mask(const roccv_output_options *options);
+bool destination_of_mask(const destination *plan, size_t input, int copy, char *path,
+                         roccv_error *error);
 
 /* The tar that holds an input's results. */
 uint32_t destination_tar_number(const destination *plan, input_entry input);

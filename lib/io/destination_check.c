@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     destination *plan;
     /* Resolved; empty if there is none. */
-    char manifest[PATH_MAX], report[PATH_MAX], trace[PATH_MAX], labels[PATH_MAX];
+    char manifest[PATH_MAX], report[PATH_MAX], trace[PATH_MAX], labels[PATH_MAX], boxes[PATH_MAX];
     byte_buffer files; /* the inputs by device and inode; listed once an output is found to exist */
     roccv_error *error;
 } output_check;
@@ -109,7 +109,8 @@ static bool check_output(output_check *check, const char *path)
            check_differs(check, path, check->manifest, "manifest") &&
            check_differs(check, path, check->report, "report") &&
            check_differs(check, path, check->trace, "trace") &&
-           check_differs(check, path, check->labels, "labels");
+           check_differs(check, path, check->labels, "labels") &&
+           check_differs(check, path, check->boxes, "boxes");
 }
 
 static bool add_side_file(output_check *check, const char *typed, char *slot)
@@ -172,6 +173,63 @@ static bool check_folder(output_check *check)
     return true;
 }
 
+static keyed_input keyed_by_name(const char *path, size_t input)
+{
+    XXH128_hash_t hash = XXH3_128bits(path, strlen(path));
+    return (keyed_input){hash.high64, hash.low64, input};
+}
+
+static bool fail_mask_collision(const output_check *check, size_t mask, size_t other,
+                                const char *kind)
+{
+    char path[PATH_MAX], first[PATH_MAX], second[PATH_MAX];
+    const destination *plan = check->plan;
+    return destination_of_mask(plan, mask, 0, path, check->error) &&
+           FAIL(check->error, ROCCV_BAD_USAGE,
+                "the mask of %s and the %s of %s would both be written to %s",
+                input_title(inputs_at(plan->inputs, mask), first), kind,
+                input_title(inputs_at(plan->inputs, other), second), path);
+}
+
+/* Masks may share a folder with images of another format. */
+static bool check_mask_names(output_check *check, keyed_input *names)
+{
+    const destination *plan = check->plan;
+    size_t count = plan->inputs->total;
+    char path[PATH_MAX];
+    for (size_t i = 0; i < count; i++) {
+        if (!destination_of_mask(plan, i, 0, path, check->error))
+            return false;
+        names[i] = keyed_by_name(path, i);
+    }
+    qsort(names, count, sizeof *names, compare_keys);
+    for (size_t i = 1; i < count; i++)
+        if (compare_keys(&names[i - 1], &names[i]) == 0)
+            return fail_mask_collision(check, names[i - 1].input, names[i].input, "mask");
+    for (size_t i = 0; plan->kind == TO_FOLDER && i < count; i++) {
+        const image_codec *codec;
+        if (!destination_of(plan, i, 0, path, &codec, check->error))
+            return false;
+        keyed_input image = keyed_by_name(path, i);
+        const keyed_input *mask = bsearch(&image, names, count, sizeof image, compare_keys);
+        if (mask)
+            return fail_mask_collision(check, mask->input, i, "result");
+    }
+    return true;
+}
+
+static bool check_masks(output_check *check)
+{
+    const destination *plan = check->plan;
+    char path[PATH_MAX];
+    for (size_t i = 0; i < plan->inputs->count; i++)
+        for (int copy = 0; copy < plan->traits.copies; copy++)
+            if (!destination_of_mask(plan, i, copy, path, check->error) ||
+                !check_output(check, path) || !check_differs(check, path, plan->path, "result"))
+                return false;
+    return true;
+}
+
 static bool check_tars(output_check *check)
 {
     const destination *plan = check->plan;
@@ -189,17 +247,21 @@ bool destination_check(destination *plan, const roccv_output_options *options, r
     bool safe = add_side_file(&check, options->manifest, check.manifest) &&
                 add_side_file(&check, options->report, check.report) &&
                 add_side_file(&check, options->trace, check.trace) &&
-                add_side_file(&check, plan->writes_cls ? NULL : options->labels, check.labels);
+                add_side_file(&check, plan->writes_cls ? NULL : options->labels, check.labels) &&
+                add_side_file(&check, options->boxes, check.boxes);
     plan->replaces_files = false; /* those are no results */
     safe = safe && (plan->kind == TO_NOWHERE || check_output(&check, plan->path)) &&
            (plan->kind != TO_FOLDER || check_folder(&check)) &&
-           (plan->tar_size == 0 || check_tars(&check));
+           (plan->tar_size == 0 || check_tars(&check)) && (!plan->masks[0] || check_masks(&check));
     buffer_free(&check.files);
 
     byte_buffer names = {0};
     if (safe && (plan->kind == TO_FOLDER || plan->kind == TO_TARS))
         safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
                check_names(&check, (keyed_input *)names.data);
+    if (safe && plan->masks[0] && !plan->is_one_mask)
+        safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
+               check_mask_names(&check, (keyed_input *)names.data);
     buffer_free(&names);
     return safe;
 }

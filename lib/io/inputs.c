@@ -336,14 +336,20 @@ static bool keep_own_shard(gathering *g)
 bool inputs_gather(input_list *inputs, const roccv_input_options *options, const char *output,
                    roccv_error *error)
 {
-    /* At the head of every chain, the output folder is passed over just as a loop is. */
-    folder_chain output_folder = {0};
-    output = output ? output : options->former_output;
-    bool output_exists = output && stat(output, &output_folder.status) == 0;
+    /* At the head of every chain, these folders are passed over just as a loop is. */
+    const char *left_out[] = {output ? output : options->former_output, options->masks,
+                              options->masks_output};
+    folder_chain links[COUNT_OF(left_out)];
+    const folder_chain *excluded = NULL;
+    for (size_t i = 0; i < COUNT_OF(left_out); i++) {
+        links[i].parent = excluded;
+        if (left_out[i] && stat(left_out[i], &links[i].status) == 0)
+            excluded = &links[i];
+    }
     gathering g = {inputs, options, .error = error};
     bool gathered = read_listed(&g);
     for (size_t i = 0; gathered && i < options->path_count; i++)
-        gathered = add_argument(&g, options->paths[i], output_exists ? &output_folder : NULL);
+        gathered = add_argument(&g, options->paths[i], excluded);
     gathered =
         gathered && add_listed(&g) && check_any(&g) && classes_number(&g) && keep_own_shard(&g);
     buffer_free(&g.mentions);

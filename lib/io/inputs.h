@@ -18,7 +18,8 @@ typedef enum {
 typedef enum {
     INPUT_TO_DO,
     INPUT_STORED,
-    INPUT_LEFT_OUT /* it failed, and its tar was finished without it */
+    INPUT_FOR_BOXES, /* finished, and only planned again, for the file of boxes */
+    INPUT_LEFT_OUT   /* it failed, and its tar was finished without it */
 } input_state;
 
 typedef struct {

@@ -120,6 +120,17 @@ static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path
         add_path(manifest, inputs, NULL, resolved);
 }
 
+/* The settings of --resume are in no folder, and hold the path as it was typed. */
+static void add_typed_path(manifest_writer *manifest, cJSON *parent, const char *key,
+                           const char *typed)
+{
+    char resolved[PATH_MAX];
+    if (typed && !manifest->folder[0])
+        add_text(manifest, parent, key, typed);
+    else if (typed && path_resolve(typed, resolved, &manifest->failure))
+        add_path(manifest, parent, key, resolved);
+}
+
 static void add_options(manifest_writer *manifest, cJSON *options, const manifest_header *header)
 {
     const roccv_decode_options *decode = header->decode;
@@ -139,6 +150,10 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
     add_integer(manifest, options, "repeat", (uint64_t)header->copies);
     if (decode->max_pixels != 0 && decode->max_pixels != ROCCV_DEFAULT_MAX_PIXELS)
         add_integer(manifest, options, "max_pixels", decode->max_pixels);
+    add_typed_path(manifest, options, "masks", header->annotations->masks);
+    if (header->annotations->masks)
+        add_integer(manifest, options, "mask_fill", (uint64_t)roccv_mask_fill(header->annotations));
+    add_typed_path(manifest, options, "boxes", header->annotations->boxes);
 }
 
 cJSON *manifest_settings(const manifest_header *header)
@@ -167,9 +182,9 @@ static bool begin_header(manifest_writer *manifest, const manifest_header *heade
     for (size_t i = 0; i < header->inputs->path_count; i++)
         add_input(manifest, inputs, header->inputs->paths[i]);
     add_options(manifest, add(manifest, line, "options", cJSON_CreateObject()), header);
-    char output[PATH_MAX];
-    if (header->output && path_resolve(header->output, output, &manifest->failure))
-        add_path(manifest, line, "output", output);
+    add_typed_path(manifest, line, "output", header->output);
+    add_typed_path(manifest, line, "masks_output", header->masks_output);
+    add_typed_path(manifest, line, "boxes_output", header->boxes_output);
     if (!print_item(manifest, line, "", error))
         return false;
     manifest->pending.data[manifest->pending.size - 1] = ',';
@@ -253,6 +268,23 @@ static bool write_kept(manifest_writer *manifest, size_t position, roccv_error *
     return true;
 }
 
+static void add_annotations(manifest_writer *manifest, cJSON *object,
+                            const roccv_annotation_record *record)
+{
+    if (record->mask) {
+        add_text(manifest, object, "mask_input_hash", record->mask_input);
+        add_text(manifest, object, "mask_hash", record->mask);
+    }
+    if (record->mask_output)
+        add_path(manifest, object, "mask_output", record->mask_output);
+    if (record->boxes) {
+        add_text(manifest, object, "boxes_input_hash", record->boxes_input);
+        add_text(manifest, object, "boxes_hash", record->boxes);
+    }
+    if (record->image_id)
+        add_integer(manifest, object, "image_id", record->image_id);
+}
+
 static void add_result(manifest_writer *manifest, cJSON *object, const manifest_line *line)
 {
     if (line->place.path)
@@ -268,6 +300,7 @@ static void add_result(manifest_writer *manifest, cJSON *object, const manifest_
     add_text(manifest, object, "dtype", roccv_type_names[shape.type]);
     add_text(manifest, object, "hash", line->hash.hex);
     add_text(manifest, object, "replay", line->replay);
+    add_annotations(manifest, object, &line->annotations);
 }
 
 bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_error *error)

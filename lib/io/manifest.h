@@ -18,6 +18,8 @@ typedef struct {
     size_t results;            /* the lines to follow, so that a reader notices a file cut short */
     const byte_buffer *listed; /* see input_list */
     bool resumes;
+    const roccv_annotation_options *annotations;
+    const char *masks_output, *boxes_output; /* as typed, or NULL */
 } manifest_header;
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
     content_hash hash; /* hash_bytes() of the packed pixels; empty if there are none */
     const char *replay;
     size_t position; /* of the input, among those that are not set aside */
+    roccv_annotation_record annotations;
 } manifest_line;
 
 /* The folder, resolved, that the paths in the manifest at `path` lead from. */

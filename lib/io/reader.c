@@ -145,6 +145,19 @@ static image_info describe(const image_reader *reader)
     return info;
 }
 
+/* Leaves the indices as the image. A palette of one channel is only a format's way to hold grey. */
+static image_palette set_palette_aside(encoded_image *image)
+{
+    int channels = image->palette_channels;
+    image->palette_channels = 0;
+    for (int i = 0; channels == 3 && i < 256; i++)
+        image->palette[i][3] = UINT8_MAX;
+    if (channels < 3)
+        return (image_palette){0};
+    return (image_palette){(const uint8_t(*)[4])image->palette,
+                           image->palette_size ? image->palette_size : 256};
+}
+
 static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input,
                        image_info *info, roccv_error *error)
 {
@@ -158,11 +171,13 @@ static bool open_entry(image_reader *reader, const input_list *inputs, input_ent
     if (!open_codec(reader, codec, error))
         return false;
 
-    if (reader->options.color == ROCCV_COLOR_INDEX)
-        reader->image.palette_channels = 0;
+    image_palette palette = reader->options.color == ROCCV_COLOR_INDEX
+                                ? set_palette_aside(&reader->image)
+                                : (image_palette){0};
     if (input.kind == INPUT_ROW && input.row > 0) /* once is enough for a batch */
         reader->image.warning = NULL;
     *info = describe(reader);
+    info->palette = palette;
     return true;
 }
 

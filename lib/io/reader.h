@@ -22,6 +22,7 @@ typedef struct {
     bool lost_depth;     /* 16-bit samples keep only their high byte; worth one warning a run */
     const char *warning; /* about this input, or NULL; a literal */
     image_metadata metadata;
+    image_palette palette; /* with ROCCV_COLOR_INDEX */
 } image_info;
 
 /* `options` is copied; ROCCV_COLOR_AUTO is read as KEEP. `seed` makes the `synth:` inputs. */

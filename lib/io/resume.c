@@ -53,17 +53,30 @@ static double output_time(const sieve *s, const char *path)
     return is_finished ? modified_at(&status) : -1;
 }
 
+static bool has_masks(const sieve *s, size_t index, double changed)
+{
+    bool has_all = true;
+    char path[PATH_MAX];
+    for (int copy = 0; s->plan->masks[0] && copy < s->plan->traits.copies; copy++)
+        has_all &= destination_of_mask(s->plan, index, copy, path, &(roccv_error){0}) &&
+                   output_time(s, path) >= changed;
+    return has_all;
+}
+
 /* Inputs must come here in order. `is_whole` tells that every copy is stored. */
 static bool decide(sieve *s, size_t index, input_state state, bool is_whole, double changed)
 {
+    is_whole &= has_masks(s, index, changed);
     bool is_done = is_whole;
     inputs_set_state(s->inputs, index, state);
     if (is_whole && s->manifest &&
         !manifest_keep(s->manifest, inputs_at(s->inputs, index).name, fmax(changed, s->since),
                        s->remaining, &is_done, s->error))
         return false;
-    s->marks[index] = is_done;
-    s->remaining += !is_done;
+    if (is_done && s->plan->writes_boxes)
+        inputs_set_state(s->inputs, index, INPUT_FOR_BOXES);
+    s->marks[index] = is_done && !s->plan->writes_boxes;
+    s->remaining += !s->marks[index];
     return true;
 }
 

@@ -59,6 +59,8 @@ char *roccv_name_shard_outputs(roccv_job *job, roccv_error *error)
     } outputs[] = {
         {&output->path, tar_size || destination_kind_of(output) == TO_FOLDER},
         {&output->labels, destination_kind_of(output) == TO_TARS},
+        {&output->masks, !destination_is_one_mask(output)},
+        {&output->boxes},
         {&output->manifest},
         {&output->report},
         {&output->trace},

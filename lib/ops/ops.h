@@ -20,6 +20,7 @@ extern const stage_def stage_rotate, stage_affine, stage_perspective, stage_rema
 extern const stage_def stage_conv, stage_sobel, stage_laplacian, stage_sharpness, stage_bilateral;
 extern const stage_def stage_jpeg;
 extern const stage_def stage_composite;
+extern const stage_def stage_nms, stage_boxes;
 extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
 
 enum { NORMALIZE_MEAN, NORMALIZE_STD };

@@ -1,6 +1,7 @@
 /* Stages that move every pixel by a matrix or a map. */
 #include "kernels/warp.h"
 
+#include "lib/base/matrix.h"
 #include "lib/ops/ops.h"
 
 /* Three arguments: `filter`, `border` and `value`. */
@@ -15,27 +16,6 @@ static window_params sampling_of(const image_plan *plan, const stage_arg *filter
 {
     int taps = 1 << arg_int(*filter);
     return (window_params){taps, taps, border_of(plan, filter + 1)};
-}
-
-/* Returns false if the matrix is singular, or only rounding keeps it from being so. */
-static bool invert(double inverse[9], const double matrix[9])
-{
-    double determinant = 0, magnitude = 0;
-    for (int i = 0; i < 9; i++) {
-        int row = i % 3, column = i / 3, left = (column + 1) % 3, right = (column + 2) % 3;
-        const double *upper = matrix + (row + 1) % 3 * 3, *lower = matrix + (row + 2) % 3 * 3;
-        double plus = upper[left] * lower[right], minus = upper[right] * lower[left];
-        inverse[i] = plus - minus;
-        if (row == 2) {
-            determinant += matrix[6 + column] * inverse[i];
-            magnitude += fabs(matrix[6 + column]) * (fabs(plus) + fabs(minus));
-        }
-    }
-    if (fabs(determinant) <= 1e-14 * magnitude)
-        return false;
-    for (int i = 0; i < 9; i++)
-        inverse[i] /= determinant;
-    return true;
 }
 
 enum { ROTATE_DEGREES, ROTATE_EXPAND, ROTATE_CENTER, ROTATE_SHIFT, ROTATE_FILTER };
@@ -77,7 +57,7 @@ static void lower_rotate(image_plan *plan, const stage_arg *args)
                                  to_y + sine * x - cosine * y, 0, 0, 1},
                                 .width = width,
                                 .height = height};
-    invert(transform.backward, transform.forward);
+    matrix_invert(transform.backward, transform.forward);
     emit_warp(plan, &transform, sampling_of(plan, &args[ROTATE_FILTER]));
 }
 
@@ -121,7 +101,7 @@ static bool read_matrix(warp_transform *transform, const stage_arg *args)
     double *given = inverse ? transform->backward : transform->forward;
     for (int i = 0; i < 9; i++)
         given[i] = i < arg_length(args[MATRIX_VALUES]) ? arg_item(args[MATRIX_VALUES], i) : i == 8;
-    return invert(inverse ? transform->forward : transform->backward, given);
+    return matrix_invert(inverse ? transform->forward : transform->backward, given);
 }
 
 static void lower_matrix(image_plan *plan, const stage_arg *args)

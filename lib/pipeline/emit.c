@@ -72,8 +72,13 @@ plan_value plan_side_image(image_plan *plan, stage_arg file)
     const side_image *side =
         plan->failed ? NULL : file_arg_image(file.file, plan->options->files, plan->error);
     plan->failed = !side;
+    return side ? plan_add_side(plan, side) : plan->current;
+}
+
+plan_value plan_add_side(image_plan *plan, const side_image *side)
+{
     plan_node *node = extend(plan, &plan->nodes, sizeof *node);
-    if (!side || !node)
+    if (!node)
         return plan->current;
     *node =
         (plan_node){.shape = side->pixels.shape, .side = side, .side_pixels = side->pixels.data};

@@ -21,6 +21,13 @@ image_shape plan_shape_of(const image_plan *plan, plan_value image);
 plan_value plan_side_image(image_plan *plan, stage_arg file);
 const char *plan_side_path(const image_plan *plan, plan_value image);
 
+/* The same, for an image that is read already. */
+plan_value plan_add_side(image_plan *plan, const side_image *side);
+
+/* The boxes on the current image. A stage may reorder them, and keep only the first few. */
+roccv_box *plan_boxes(image_plan *plan, size_t *count);
+void plan_keep_boxes(image_plan *plan, size_t count);
+
 /* The largest width and height that reach this stage in the whole job. */
 image_shape plan_largest_shape(image_plan *plan);
 

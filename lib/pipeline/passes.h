@@ -1,7 +1,14 @@
-/* The passes that follow lowering, in order. */
+/* The parts of planning: its two ends, and the passes that follow lowering, in order. */
 #pragma once
 
 #include "lib/pipeline/plan.h"
+
+/* Makes the upright input the current image. */
+bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                roccv_error *error);
+
+/* Makes the current image the result, and runs the passes. */
+bool plan_finish(image_plan *plan);
 
 void plan_reduce_input(image_plan *plan);
 void plan_find_regions(image_plan *plan);

@@ -6,6 +6,7 @@
 
 #include "kernels/random.h"
 #include "lib/base/error.h"
+#include "lib/pipeline/follow.h"
 #include "lib/pipeline/lower.h"
 #include "lib/pipeline/passes.h"
 
@@ -132,7 +133,9 @@ static void draw_and_lower(image_plan *plan, const pipeline_stage *stage)
     for (int i = 0; i < MAX_STAGE_ARGS; i++)
         args[i] = draw_arg(plan, &stage->def->args[i], stage->args[i], DRAW_FIRST_ARG + i);
     plan->draw_count = DRAW_FIRST_OWN;
+    plan_value before = plan->current;
     plan_stage(plan, stage->def, args);
+    follow_stage(plan, before);
     if (plan->failed)
         error_prefix(plan->error, "%s", stage->def->name);
 }
@@ -158,12 +161,14 @@ static void finish_lowering(image_plan *plan)
         plan->failed = !buffer_print(&plan->replay, plan->error, "copy");
 }
 
-bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
-                uint64_t key, roccv_error *error)
+bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                roccv_error *error)
 {
     plan->options = options;
     plan->error = error;
-    plan->failed = false;
+    plan->failed = plan->follows = false;
+    plan->has_boxes = options->has_boxes;
+    plan->moves.size = plan->boxes.size = 0;
     plan->position = plan->applied_count = plan->side_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->node_count = 1;
@@ -176,6 +181,32 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     if (input.type == TYPE_U32)
         plan_reject(plan, "no stage takes u32");
     orient(plan, orientation);
+    return true;
+}
+
+bool plan_finish(image_plan *plan)
+{
+    finish_lowering(plan);
+    if (plan->failed)
+        return false;
+
+    plan->input_reduction = 1;
+    if (plan->options->reduces_input)
+        plan_reduce_input(plan);
+    plan_find_regions(plan);
+    if (plan->options->level == PLAN_FUSED)
+        plan_fuse(plan);
+    plan_lay_out(plan);
+    return true;
+}
+
+bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                uint64_t key, roccv_error *error)
+{
+    if (!plan_begin(plan, options, input, orientation, error))
+        return false;
+    if (options->has_mask || options->has_boxes)
+        follow_begin(plan, options->boxes, options->box_count);
     int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;
     for (int i = 0; i < stages && !plan->failed; i++) {
         plan->position = i + 1;
@@ -183,22 +214,13 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
         plan->draw_key = random_bits(key, (uint64_t)i);
         draw_and_lower(plan, pipeline_stage_at(options->pipeline, i));
     }
-    finish_lowering(plan);
-    if (plan->failed)
-        return false;
-
-    plan->input_reduction = 1;
-    if (options->reduces_input)
-        plan_reduce_input(plan);
-    plan_find_regions(plan);
-    if (options->level == PLAN_FUSED)
-        plan_fuse(plan);
-    plan_lay_out(plan);
-    return true;
+    return plan_finish(plan);
 }
 
 void plan_free(image_plan *plan)
 {
+    buffer_free(&plan->moves);
+    buffer_free(&plan->boxes);
     buffer_free(&plan->replay);
     buffer_free(&plan->nodes);
     buffer_free(&plan->ops);

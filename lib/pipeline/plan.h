@@ -24,6 +24,11 @@ typedef struct {
     const image_shape *largest;
     const char *replay_folder; /* that a replay's paths lead from; NULL to leave them as typed */
     side_files *files;         /* of the input; NULL if it has no name */
+    bool has_mask;             /* note the image's moves, for plan_mask() */
+    bool has_boxes;            /* move `boxes`, which lie on the upright input, with the image */
+    bool samples_boxes;        /* with none, make some up for a stage that needs them */
+    const roccv_box *boxes;
+    size_t box_count;
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -67,11 +72,13 @@ struct image_plan {
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
     int applied_count;   /* of stages, after the draws */
     byte_buffer replay;  /* the pipeline with its draws filled in */
+    byte_buffer moves, boxes; /* see follow.h */
+    image_shape followed;     /* the size of the picture that those are on */
 
     /* The rest belongs to the planner. */
     const plan_options *options;
     roccv_error *error;
-    bool failed;
+    bool failed, follows, has_boxes;
     int position; /* of the stage being lowered */
     uint64_t draw_key, draw_count;
     element_type stage_type; /* as the stage received it, before any widening */

@@ -81,6 +81,7 @@ typedef struct {
     void (*lower)(image_plan *plan, const stage_arg *args);
 
     bool needs_largest_shape; /* so every input's header is read before the job begins */
+    bool needs_boxes;         /* it calls plan_boxes() */
     arg_conflict (*check)(const stage_arg *args); /* optional */
     /* Optional. Returns whether the type, channel count or layout may change, which rules out p. */
     bool (*reformat)(const stage_arg *args, result_format *format);

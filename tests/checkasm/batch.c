@@ -175,7 +175,7 @@ static void run_on_cpu(const contender *who, const image_step *step, dice *d)
 void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial *trials, int count,
                dice *d, uint8_t **results)
 {
-    plan_options options = {.pipeline = pipeline, .level = who->level};
+    plan_options options = {.pipeline = pipeline, .level = who->level, .samples_boxes = true};
     job *jobs = memset(allocate(count * sizeof *jobs), 0, count * sizeof *jobs);
     byte_buffer steps = {0};
     roccv_error error;

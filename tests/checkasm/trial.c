@@ -54,8 +54,10 @@ static void fill(const image_view *image, dice *d)
 
 bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest)
 {
-    plan_options options = {
-        .pipeline = pipeline, .level = PLAN_LITERAL, .max_pixels = 8u * longest * longest + 400000};
+    plan_options options = {.pipeline = pipeline,
+                            .level = PLAN_LITERAL,
+                            .max_pixels = 8u * longest * longest + 400000,
+                            .samples_boxes = true};
     image_plan plan = {0};
     roccv_error error;
     bool planned = false;

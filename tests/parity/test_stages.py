@@ -18,7 +18,7 @@ from pictures import picture
 
 EDGES = [(1, 1), (37, 1), (1, 29), (2, 3), (5, 4), (17, 23)]
 # These draw, or need a whole job, or show only in the axes; the other files here test them.
-TESTED_APART = {"rrc", "rcrop", "bc", "padstack", "layout"}
+TESTED_APART = {"nms", "boxes", "rrc", "rcrop", "bc", "padstack", "layout"}
 
 
 @pytest.fixture(scope="module")

@@ -87,6 +87,16 @@ static void read_palette(encoded_image *image, png_structp png, png_infop info)
         memcpy(image->palette[i], rgba, sizeof rgba);
     }
     image->palette_channels = alpha_count > 0 ? 4 : 3;
+    image->palette_size = color_count;
+}
+
+/* Grey of fewer than 8 bits keeps its numbers, and a palette keeps its look. */
+static void make_gray_palette(encoded_image *image, int bits)
+{
+    image->palette_channels = 3;
+    image->palette_size = 1 << bits;
+    for (int i = 0; i < image->palette_size; i++)
+        memset(image->palette[i], i * UINT8_MAX / (image->palette_size - 1), 3);
 }
 
 /* Not inlined, so that its variables stay out of the reach of setjmp. */
@@ -103,6 +113,11 @@ __attribute__((noinline)) static bool read_header(encoded_image *image, png_stru
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
         read_palette(image, png, info);
         png_set_packing(png);
+    } else if (channels == 1 && image->options->color == ROCCV_COLOR_INDEX) {
+        if (png_get_bit_depth(png, info) < 8)
+            make_gray_palette(image, png_get_bit_depth(png, info));
+        png_set_packing(png);
+        png_set_swap(png);
     } else {
         channels += png_get_valid(png, info, PNG_INFO_tRNS) != 0;
         png_set_expand(png);

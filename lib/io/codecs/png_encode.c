@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 
-enum { FILTER_NONE = 0, FILTER_PAETH = 4, MAX_CHUNK = 1 << 30 };
+enum { FILTER_NONE = 0, FILTER_PAETH = 4, COLOR_TYPE_PALETTE = 3, MAX_CHUNK = 1 << 30 };
 
 /* A longer search finds next to nothing in a photograph. */
 enum { FASTEST_LEVEL = 1, DRAWING_LEVEL = 3 };
@@ -47,10 +47,11 @@ static bool compress(png_writer *writer, const void *bytes, size_t size, int lev
     return stream != NULL;
 }
 
-static bool write_header(png_writer *writer, image_shape shape)
+static bool write_header(png_writer *writer, image_shape shape, bool has_palette)
 {
     static const uint8_t color_types[] = {[1] = 0, [3] = 2, [4] = 6};
-    uint8_t header[13] = {[8] = (uint8_t)(8 * type_size(shape.type)), color_types[shape.channels]};
+    uint8_t header[13] = {[8] = (uint8_t)(8 * type_size(shape.type)),
+                          has_palette ? COLOR_TYPE_PALETTE : color_types[shape.channels]};
     store_be32(header, (uint32_t)shape.width);
     store_be32(header + 4, (uint32_t)shape.height);
     return buffer_append(writer->file, "\x89PNG\r\n\x1a\n", 8, writer->error) &&
@@ -64,6 +65,22 @@ static bool write_profile(png_writer *writer, const image_metadata *metadata)
                          writer->error) &&
            compress(writer, metadata->icc, metadata->icc_size, FASTEST_LEVEL) &&
            write_chunk(writer, "iCCP", writer->compressed.data, writer->compressed.size);
+}
+
+/* An index past the end of the palette is an error in PNG, so the palette grows to hold it. */
+static bool write_palette(png_writer *writer, image_palette palette, const image_view *pixels)
+{
+    uint8_t last = (uint8_t)(palette.size - 1), colors[256][3], alphas[256];
+    for (size_t i = 0, count = shape_bytes(pixels->shape); i < count; i++)
+        last = pixels->data[i] > last ? pixels->data[i] : last;
+    size_t alpha_count = 0;
+    for (size_t i = 0; i <= last; i++) {
+        memcpy(colors[i], palette.colors[i], sizeof colors[i]);
+        alphas[i] = palette.colors[i][3];
+        alpha_count = alphas[i] < UINT8_MAX ? i + 1 : alpha_count;
+    }
+    return write_chunk(writer, "PLTE", colors, (last + 1) * sizeof *colors) &&
+           (alpha_count == 0 || write_chunk(writer, "tRNS", alphas, alpha_count));
 }
 
 static bool write_resolution(png_writer *writer, const image_metadata *metadata)
@@ -148,8 +165,10 @@ bool png_encode(const encode_request *request, byte_buffer *file, roccv_error *e
 {
     png_writer writer = {.file = file, .error = error};
     const image_metadata *metadata = &request->metadata;
-    bool encoded = write_header(&writer, request->pixels.shape) &&
+    image_palette palette = request->palette;
+    bool encoded = write_header(&writer, request->pixels.shape, palette.size > 0) &&
                    (!metadata->icc || write_profile(&writer, metadata)) &&
+                   (palette.size == 0 || write_palette(&writer, palette, &request->pixels)) &&
                    (metadata->dpi_x == 0 || write_resolution(&writer, metadata)) &&
                    write_pixels(&writer, &request->pixels) && write_chunk(&writer, "IEND", "", 0);
     buffer_free(&writer.filtered);

@@ -1,0 +1,15 @@
+/* Comparing the shapes of images. */
+#pragma once
+
+#include "kernels/image.h"
+
+static inline bool shape_same_size(image_shape a, image_shape b)
+{
+    return a.width == b.width && a.height == b.height;
+}
+
+/* EXIF's orientations from 5 on turn an image on its side. */
+static inline image_shape shape_upright(image_shape stored, int orientation)
+{
+    return orientation >= 5 ? shape_resized(stored, stored.height, stored.width) : stored;
+}

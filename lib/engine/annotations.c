@@ -1,0 +1,187 @@
+/* Taking masks and boxes through a job: finding an input's, and committing a result's. */
+#include <unistd.h>
+
+#include "lib/base/error.h"
+#include "lib/base/shape.h"
+#include "lib/engine/job.h"
+#include "lib/io/destination.h"
+#include "lib/pipeline/follow.h"
+
+static const stage_def *stage_needing_boxes(const roccv_pipeline *pipeline)
+{
+    for (int i = 0; i < pipeline->stage_count; i++)
+        if (pipeline_stage_at(pipeline, i)->def->needs_boxes)
+            return pipeline_stage_at(pipeline, i)->def;
+    return NULL;
+}
+
+static bool refuse(roccv_error *error, const char *cause)
+{
+    return FAIL(error, ROCCV_BAD_USAGE, "%s", cause);
+}
+
+/* Labels that are read and then lost, beside images that have moved, are surely a slip. */
+static bool check_options(const job_state *job, roccv_error *error)
+{
+    const roccv_annotation_options *given = &job->request->annotations;
+    const roccv_output_options *output = &job->request->output;
+    const stage_def *stage = stage_needing_boxes(job->request->pipeline);
+    if (!given->masks && (output->masks || given->has_mask_fill))
+        return refuse(error,
+                      output->masks ? "--masks-out needs --masks" : "--mask-fill needs --masks");
+    if (!given->boxes && output->boxes)
+        return refuse(error, "--boxes-out needs --boxes");
+    if (output->path && given->masks && !output->masks)
+        return refuse(error, "the moved masks would be lost: give --masks-out FOLDER too");
+    if (output->path && given->boxes && !output->boxes && !stage)
+        return refuse(error, "the moved boxes would be lost: give --boxes-out FILE.json too");
+    for (size_t i = 0; stage && !given->boxes && !given->samples_boxes && i < job->inputs.count;
+         i++)
+        if (inputs_at(&job->inputs, i).kind != INPUT_SYNTH)
+            return FAIL(error, ROCCV_BAD_USAGE, "the stage %s needs --boxes, with a COCO file",
+                        stage->name);
+    return true;
+}
+
+bool annotations_open(job_state *job, roccv_error *error)
+{
+    const roccv_annotation_options *options = &job->request->annotations;
+    job_annotations *own = &job->annotations;
+    if (!check_options(job, error))
+        return false;
+    if (options->masks && !mask_place_open(&own->masks, options->masks, &job->inputs, error))
+        return false;
+    if (!options->boxes)
+        return true;
+    return coco_read(&own->boxes, options->boxes, error) &&
+           coco_claim(&own->boxes, &job->inputs, error) &&
+           side_path_protect(&job->inputs, options->boxes, error);
+}
+
+bool annotations_begin_output(job_state *job, roccv_error *error)
+{
+    const char *typed = job->request->output.boxes;
+    job_annotations *own = &job->annotations;
+    char path[PATH_MAX];
+    return !typed ||
+           (path_resolve(typed, path, error) &&
+            coco_writer_open(&own->writer, path, &own->boxes, job->copies, error)) ||
+           blame_the_command(error);
+}
+
+bool annotations_publish(job_state *job, roccv_error *error)
+{
+    if (!job->request->output.boxes)
+        return true;
+    job->report->dropped_shapes = job->annotations.boxes.has_shapes;
+    return coco_writer_publish(&job->annotations.writer, error);
+}
+
+void annotations_close(job_state *job)
+{
+    coco_writer_close(&job->annotations.writer);
+    coco_free(&job->annotations.boxes);
+}
+
+static bool check_listed_size(const coco_set *set, const coco_image *listed, const image_info *info,
+                              roccv_error *error)
+{
+    image_shape is = shape_upright(info->shape, info->orientation);
+    image_shape says = {listed->width, listed->height};
+    if (says.width == 0 || says.height == 0 || shape_same_size(says, is))
+        return true;
+    return FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but %s says %dx%d%s", is.width, is.height,
+                set->path, says.width, says.height,
+                shape_same_size(says, info->shape)
+                    ? "; if the boxes ignore its EXIF orientation, give --no-orient"
+                    : "");
+}
+
+bool annotations_find(const job_state *job, job_task *task, roccv_error *error)
+{
+    plan_options *planning = &task->planning;
+    task_annotations *found = &task->annotations;
+    const coco_set *set = &job->annotations.boxes;
+    planning->samples_boxes |= task->files.input.kind == INPUT_SYNTH;
+    planning->has_mask = job->request->annotations.masks != NULL;
+    planning->has_boxes = job->request->annotations.boxes != NULL;
+    if (!planning->has_boxes)
+        return true;
+    found->image = coco_find(set, task->files.input, error);
+    if (!found->image || !check_listed_size(set, found->image, &task->info, error))
+        return false;
+    planning->boxes = coco_boxes_of(set, found->image);
+    planning->box_count = found->image->box_count;
+    if (job->hashes)
+        found->boxes_hash = coco_hash_boxes(planning->boxes, planning->box_count);
+    return true;
+}
+
+static bool commit_mask(job_state *job, const job_task *task, int index, roccv_annotations *told,
+                        roccv_error *error)
+{
+    const task_draw *draw = &task->draws[index];
+    const draw_annotations *made = &draw->annotations;
+    char *path = job->annotations.committed_mask;
+    if (made->mask_is_written && !destination_of_mask(sink_destination(job->sink), task->input,
+                                                      task->first_copy + index, path, error))
+        return false;
+    if (draw->error.status != ROCCV_OK) {
+        if (made->mask_is_written)
+            unlink(path);
+        return true;
+    }
+    told->mask = view_packed(made->memory.data, made->mask_shape);
+    told->mask_fill = roccv_mask_fill(&job->request->annotations);
+    told->record.mask_output = made->mask_is_written ? path : NULL;
+    told->record.mask_input = job->hashes ? task->annotations.mask_hash.hex : NULL;
+    told->record.mask = job->hashes ? made->mask_hash.hex : NULL;
+    return true;
+}
+
+/* What leads to the result from its folder or tar. One that is no file is named after its input. */
+static bool name_result(const job_state *job, const job_task *task, int copy, sink_place place,
+                        char *name, roccv_error *error)
+{
+    const destination *plan = sink_destination(job->sink);
+    input_entry input = task->files.input;
+    if (plan->kind == TO_FOLDER)
+        return path_relative(plan->path, place.path, name, error);
+    if (place.path && strcmp(place.path, STANDARD_STREAM) != 0 && !place.member)
+        return path_print(name, error, "%s", path_base(place.path));
+    if (place.member || job->copies == 1)
+        return path_print(name, error, "%s", place.member ? place.member : input.name);
+    return destination_name(plan, task->input, copy, path_extension(input.name), name, error);
+}
+
+static bool commit_boxes(job_state *job, job_task *task, int index, sink_place place,
+                         roccv_annotations *told, roccv_error *error)
+{
+    task_draw *draw = &task->draws[index];
+    told->boxes = (const roccv_box *)draw->plan.boxes.data;
+    told->box_count = plan_box_count(&draw->plan);
+    if (job->hashes) {
+        draw->annotations.boxes_hash = coco_hash_boxes(told->boxes, told->box_count);
+        told->record.boxes_input = task->annotations.boxes_hash.hex;
+        told->record.boxes = draw->annotations.boxes_hash.hex;
+    }
+    if (!job->request->output.boxes)
+        return true;
+    char name[PATH_MAX];
+    int copy = task->first_copy + index;
+    coco_result result = {task->annotations.image, copy,        name,           place.row,
+                          draw->plan.followed,     told->boxes, told->box_count};
+    told->record.image_id =
+        coco_result_id(&job->annotations.boxes, result.source, job->copies, copy);
+    return name_result(job, task, copy, place, name, error) &&
+           coco_writer_add(&job->annotations.writer, &result, error);
+}
+
+bool annotations_commit(job_state *job, job_task *task, int index, sink_place place,
+                        roccv_annotations *told, roccv_error *error)
+{
+    const roccv_annotation_options *given = &job->request->annotations;
+    return (!given->masks || commit_mask(job, task, index, told, error)) &&
+           (!given->boxes || task->draws[index].error.status != ROCCV_OK ||
+            commit_boxes(job, task, index, place, told, error));
+}

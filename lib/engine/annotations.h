@@ -1,0 +1,33 @@
+/* What a job, a worker and a task hold for --masks and --boxes. */
+#pragma once
+
+#include "lib/engine/cpu_executor.h"
+#include "lib/io/coco.h"
+#include "lib/io/mask_file.h"
+
+typedef struct {
+    mask_place masks;
+    char committed_mask[PATH_MAX];
+    coco_set boxes;
+    coco_writer writer;
+} job_annotations;
+
+typedef struct {
+    mask_file file;
+    image_plan plan;
+    cpu_executor executor;
+    timeline unreported; /* of its steps, which belong to no stage */
+} mask_worker;
+
+typedef struct {
+    const coco_image *image;
+    content_hash mask_hash, boxes_hash; /* of what was read */
+} task_annotations;
+
+typedef struct {
+    byte_buffer memory; /* of the mask, until it is written or the observer has seen it */
+    image_shape mask_shape;
+    bool mask_is_written;
+    bool is_kept; /* an earlier run made the result, and it is planned only for its boxes */
+    content_hash mask_hash, boxes_hash;
+} draw_annotations;

@@ -1,0 +1,77 @@
+/* Moving an input's mask, as its results are stored. That is always on the CPU: copying the nearest
+ * pixel costs less than the PNG at either end, or than a trip to a GPU. */
+#include "lib/engine/job.h"
+#include "lib/io/destination.h"
+#include "lib/io/encode.h"
+#include "lib/pipeline/follow.h"
+
+bool mask_read(job_worker *worker, job_task *task, roccv_error *error)
+{
+    const job_state *job = worker->job;
+    mask_file *file = &worker->mask.file;
+    if (!mask_file_read(file, &job->annotations.masks, task->files.input, &task->info, &job->decode,
+                        error))
+        return false;
+    int fill = roccv_mask_fill(&job->request->annotations);
+    if (fill > (int)type_white(file->pixels.shape.type))
+        return FAIL(error, ROCCV_BAD_INPUT, "its mask %s has too few bits for --mask-fill %d",
+                    file->path, fill);
+    if (job->hashes)
+        reader_hash(file->reader, &task->annotations.mask_hash);
+    timeline_lap(worker->times, WORK_MASK);
+    return true;
+}
+
+static bool move_mask(job_worker *worker, task_draw *draw, roccv_error *error)
+{
+    const job_state *job = worker->job;
+    mask_worker *own = &worker->mask;
+    draw_annotations *made = &draw->annotations;
+    mask_source source = {own->file.pixels.shape, own->file.orientation,
+                          roccv_mask_fill(&job->request->annotations)};
+    if (!plan_mask(&own->plan, &draw->plan, source, error) ||
+        !buffer_allocate(&made->memory, shape_bytes(own->plan.result), error))
+        return false;
+    made->mask_shape = own->plan.result;
+    own->executor.level = engine_cpu_level(&job->engine);
+    own->executor.times = &own->unreported;
+    return cpu_execute(&own->executor, &own->plan,
+                       view_crop(own->file.pixels, own->plan.input_region),
+                       view_packed(made->memory.data, made->mask_shape), 1, error);
+}
+
+static bool write_mask(job_worker *worker, job_task *task, int index, roccv_error *error)
+{
+    draw_annotations *made = &task->draws[index].annotations;
+    encode_request request = {view_packed(made->memory.data, made->mask_shape),
+                              .palette = worker->mask.file.palette};
+    char path[PATH_MAX];
+    made->mask_is_written =
+        destination_of_mask(sink_destination(worker->job->sink), task->input,
+                            task->first_copy + index, path, error) &&
+        encode_image(&png_codec, request, (roccv_background){0}, &worker->encoded, error) &&
+        atomic_save(path, worker->encoded.data, worker->encoded.size, error);
+    return made->mask_is_written;
+}
+
+bool mask_store(job_worker *worker, job_task *task, int index, roccv_error *error)
+{
+    const job_state *job = worker->job;
+    draw_annotations *made = &task->draws[index].annotations;
+    if (!move_mask(worker, &task->draws[index], error))
+        return false;
+    if (job->hashes)
+        made->mask_hash = hash_bytes(made->memory.data, made->memory.size);
+    bool stored = !job->request->output.masks || write_mask(worker, task, index, error);
+    if (!job->request->observer.wants_pixels)
+        buffer_free(&made->memory);
+    timeline_lap(worker->times, WORK_MASK);
+    return stored;
+}
+
+void mask_worker_free(mask_worker *worker)
+{
+    mask_file_free(&worker->file);
+    plan_free(&worker->plan);
+    cpu_executor_free(&worker->executor);
+}

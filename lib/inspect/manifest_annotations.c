@@ -1,0 +1,48 @@
+/* Reading back the masks and boxes that a manifest says were written. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/inspect/recorded.h"
+
+static roccv_output_state compared(content_hash hash, const char *recorded)
+{
+    return strcmp(hash.hex, recorded) == 0 ? ROCCV_OUTPUT_SAME : ROCCV_OUTPUT_CHANGED;
+}
+
+roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_error *error)
+{
+    const roccv_annotation_record *own = &record->annotations;
+    if (access(own->mask_output, F_OK) != 0)
+        return ROCCV_OUTPUT_MISSING;
+    roccv_decode_options options = {ROCCV_COLOR_INDEX, .max_pixels = UINT64_MAX};
+    roccv_images *file = roccv_images_open(own->mask_output, &options, error);
+    roccv_image mask;
+    roccv_output_state state = ROCCV_OUTPUT_UNREADABLE;
+    if (file && roccv_images_count(file) != 1)
+        state = ROCCV_OUTPUT_CHANGED;
+    else if (file && roccv_images_read(file, 0, &mask, error))
+        state = compared(hash_bytes(mask.pixels.data, shape_bytes(mask.pixels.shape)), own->mask);
+    roccv_images_close(file);
+    return state;
+}
+
+roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const roccv_record *record,
+                                              roccv_error *error)
+{
+    coco_set *set = &((recorded_job *)manifest)->boxes;
+    if (access(manifest->boxes_output, F_OK) != 0)
+        return ROCCV_OUTPUT_MISSING;
+    if (!set->path && !coco_read(set, manifest->boxes_output, error)) {
+        coco_free(set);
+        return ROCCV_OUTPUT_UNREADABLE;
+    }
+    char id[24];
+    snprintf(id, sizeof id, "%" PRIu64, record->annotations.image_id);
+    const coco_key *found = coco_look_up(&set->by_id, coco_hash_name(id));
+    if (!found)
+        return ROCCV_OUTPUT_CHANGED;
+    const coco_image *image = coco_image_at(set, found->image);
+    return compared(coco_hash_boxes(coco_boxes_of(set, image), image->box_count),
+                    record->annotations.boxes);
+}

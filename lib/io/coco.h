@@ -1,0 +1,100 @@
+/* Boxes in COCO's JSON format. */
+#pragma once
+
+#include "lib/io/atomic_file.h"
+#include "lib/io/hash.h"
+#include "lib/io/inputs.h"
+
+/* Text is an offset into coco_set.text. What is `kept` is members to pass on, each after a comma.
+ */
+typedef struct {
+    size_t name, kept;
+    int width, height; /* 0 if the file does not say */
+    size_t first_box, box_count;
+    size_t claims, exact_claims; /* see coco_claim() */
+} coco_image;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    const char *path;
+    byte_buffer text;
+    byte_buffer kept; /* the members beside the images and annotations, such as the categories */
+    byte_buffer images, by_id, by_name;
+    byte_buffer boxes;    /* image by image, and then in the file's order */
+    byte_buffer box_kept; /* for each roccv_box.source */
+    bool has_shapes;      /* some `segmentation` or `keypoints` is not empty */
+} coco_set;
+
+/* A broken file is ROCCV_BAD_USAGE. `path` must outlive the set. Free it even if this fails. */
+bool coco_read(coco_set *set, const char *path, roccv_error *error);
+void coco_free(coco_set *set);
+
+/* Counts the inputs of the whole job that each image could be. It fails if there are none at all.
+ */
+bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error);
+
+/* The image whose file_name is the input's name; or else the end of its path, unless that would do
+ * for another input too. */
+const coco_image *coco_find(const coco_set *set, input_entry input, roccv_error *error);
+
+/* Covers the classes and scores of boxes, and their corners as they are written. */
+content_hash coco_hash_boxes(const roccv_box *boxes, size_t count);
+
+/* Zeroed, it is closed. */
+typedef struct {
+    atomic_file file;
+    const coco_set *set;
+    int copies;
+    size_t box_count;
+    byte_buffer pending, images, escaped;
+} coco_writer;
+
+typedef struct {
+    const coco_image *source;
+    int copy;
+    const char *name;
+    int64_t row; /* of a stack, or -1 */
+    image_shape shape;
+    const roccv_box *boxes;
+    size_t box_count;
+} coco_result;
+
+/* Close the writer even if this fails. */
+bool coco_writer_open(coco_writer *writer, const char *path, const coco_set *set, int copies,
+                      roccv_error *error);
+
+/* The id that a copy of an image is written with. It is the same in any shard. */
+uint64_t coco_result_id(const coco_set *set, const coco_image *source, int copies, int copy);
+
+bool coco_writer_add(coco_writer *writer, const coco_result *result, roccv_error *error);
+bool coco_writer_publish(coco_writer *writer, roccv_error *error);
+void coco_writer_close(coco_writer *writer);
+
+/* Stands for a name or an id, to sort by. */
+typedef struct {
+    uint64_t hash;
+    size_t image;
+} coco_key;
+
+uint64_t coco_hash_name(const char *name);
+const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash);
+
+static inline const char *coco_text(const coco_set *set, size_t offset)
+{
+    return (const char *)set->text.data + offset;
+}
+
+static inline size_t coco_image_count(const coco_set *set)
+{
+    return set->images.size / sizeof(coco_image);
+}
+
+static inline coco_image *coco_image_at(const coco_set *set, size_t index)
+{
+    return (coco_image *)set->images.data + index;
+}
+
+static inline const roccv_box *coco_boxes_of(const coco_set *set, const coco_image *image)
+{
+    return (const roccv_box *)set->boxes.data + image->first_box;
+}
