@@ -98,6 +98,9 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     }
     if (!*completed)
         return complain_of(&error);
+    if (report->gpu_shortage.status != ROCCV_OK)
+        complain(ROCCV_OK, "warning: %s; moved to %s", report->gpu_shortage.message,
+                 report->on_gpu ? "smaller batches" : "the CPU");
     if (report->lost_depth)
         complain(ROCCV_OK,
                  "warning: 16-bit images kept only their high byte; --dtype keep or f32 keeps all");

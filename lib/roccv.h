@@ -307,7 +307,8 @@ typedef struct {
     bool lost_depth;     /**< some 16-bit file kept only its high bytes */
     bool dropped_shapes; /**< the boxes came with polygons or keypoints, which were not written */
     bool on_gpu;
-    char device_name[256]; /**< the GPU's model, or the CPU's instruction set */
+    roccv_error gpu_shortage; /**< that led to smaller batches or to the CPU; or ROCCV_OK */
+    char device_name[256];    /**< the GPU's model, or the CPU's instruction set */
     int threads, batch;
     double seconds, batch_p50_ms, batch_p95_ms;
     roccv_step_time *steps;

@@ -190,8 +190,56 @@ def test_header_past_the_limits_takes_no_memory_and_no_time(roccv, extension):
     assert "limit is 268435456" in done.stderr
 
 
+@pytest.mark.parametrize("name", ["vast.ppm", "vast.npy"])
+def test_whole_file_past_the_limits_is_not_read(roccv, name):
+    np.lib.format.open_memmap("vast.npy", "w+", np.uint8, (20000, 20000, 3))
+    Path("vast.ppm").write_bytes(vast_header("ppm", 20000))
+    os.truncate("vast.ppm", os.path.getsize("vast.npy"))
+    limit = limited(resource.RLIMIT_DATA, 500_000_000)
+    done = roccv("copy", name, "-o", "out", preexec_fn=limit, status=1)
+    assert "limit is 268435456" in done.stderr
+
+
 def test_out_of_memory(roccv):
     limit = limited(resource.RLIMIT_AS, 500_000_000)
     done = roccv("copy", "synth:noise,size=16000", "-o", "out/x.npy", preexec_fn=limit, status=3)
     assert "out of memory" in done.stderr
     assert files_under(Path("out")) == []
+
+
+def with_small_gpu(most_bytes):
+    shim = Path(PROGRAM).with_name("libroccv-shim.so")
+    if not shim.exists():
+        pytest.skip("the host shim is not built")
+    return os.environ | {"ROCCV_GPU_MODULE": str(shim), "ROCCV_SHIM_ALLOCATION": str(most_bytes)}
+
+
+@pytest.mark.parametrize("output", ["x.npy", "%d.tar", "folder"])
+def test_gpu_short_of_memory_midway_takes_smaller_batches(roccv, output):
+    """The thin images come last, and are large between the two stages."""
+    inputs = ["synth:noise,size=16,count=24", "synth:noise,size=1x60,count=4"]
+    job = [
+        "resize=64,filter=nearest|resize=8x8,filter=nearest",
+        *inputs,
+        "--batch=4",
+        "--threads=3",
+    ]
+    roccv(*job, "-o", f"cpu/{output}", "--manifest=cpu/m.jsonl", "--device=cpu")
+    job += ["-o", f"gpu/{output}", "--manifest=gpu/m.jsonl", "--device=gpu"]
+    assert "smaller batches" in roccv(*job, env=with_small_gpu(2 << 20)).stderr
+    assert contents("gpu") == contents("cpu")
+
+
+def test_gpu_without_memory_for_one_image(roccv):
+    done = roccv("copy", LARGE, "-o", "x.npy", "--device=gpu", env=with_small_gpu(999), status=3)
+    assert "memory" in done.stderr
+    assert os.listdir() == []
+
+
+def test_auto_leaves_a_gpu_that_is_full(roccv):
+    """The first inputs are slow and promise thousands more, which is what makes a GPU worth it."""
+    job = ["median=5|resize=2x2", "synth:noise,size=99,count=4", "synth:noise,size=2,count=5000"]
+    job += ["--threads=1", "--cpu=scalar"]
+    roccv(*job, "-o", "cpu.npy", "--device=cpu")
+    assert "moved to the CPU" in roccv(*job, "-o", "x.npy", env=with_small_gpu(1)).stderr
+    assert_same(np.load("x.npy"), np.load("cpu.npy"))

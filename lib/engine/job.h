@@ -98,6 +98,7 @@ typedef struct {
     size_t started, finished, committed;
     size_t waiting_bytes; /* of results that are finished but not committed */
     bool committing;
+    bool lost_results; /* a task failed in or after its commit, and so cannot be done again */
     job_task *spare, *done[TASK_WINDOW];
     job_task *unwritten,
         *last_unwritten; /* a queue of those committed, whose rows are to be written */
@@ -164,8 +165,8 @@ bool job_write_rows(job_worker *worker);
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context);
 void job_free_tasks(job_state *job);
 
-/* Lets a job that has stopped, and has no workers left, begin again at its first task. */
-void job_rewind(job_state *job);
+/* Lets a job that has stopped, and has no workers left, begin again at a task. */
+void job_rewind(job_state *job, size_t task);
 
 /* survey.c. Starts the job, by filling in `largest` from every header if a stage needs it. */
 bool job_survey(job_state *job);
@@ -185,6 +186,9 @@ static inline void widen_shape(image_shape *largest, image_shape shape)
 /* Each runs the tasks up to `task_limit`, or until the job stops. */
 void job_run_on_cpu(job_state *job);
 void job_run_on_gpu(job_state *job, const gpu_device *gpu);
+
+/* retreat.c. The same; but short of memory, with smaller batches or, if it may, on the CPU. */
+void job_run_on_gpu_or_retreat(job_state *job, const gpu_device *gpu);
 
 /* run.c. Resolves the options and lists the inputs. Close the job even if this fails. */
 bool job_open(job_state *job, const roccv_job *request, roccv_error *error);

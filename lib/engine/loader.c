@@ -266,7 +266,7 @@ bool roccv_loader_begin(roccv_loader *loader, int epoch, roccv_error *error)
     stop(loader);
     if (loader->order.batches == 0)
         return true;
-    job_rewind(&loader->job);
+    job_rewind(&loader->job, 0);
     loader->first_epoch = epoch;
     loader->next_taken = (loader_place){epoch};
     loader->filled = loader->taken = loader->pending.bytes = 0;

@@ -154,14 +154,14 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
     report->on_gpu = job->engine.device.kind == ROCCV_DEVICE_AUTO
                          ? try_cpu_first(job, gpu)
                          : job->engine.device.kind == ROCCV_DEVICE_GPU;
-    snprintf(report->device_name, sizeof report->device_name, "%s",
-             report->on_gpu ? gpu->properties.name : roccv_cpu_names[job->engine.cpu]);
 
     job->task_limit = job->task_count;
     if (report->on_gpu && job->started < job->task_limit)
-        job_run_on_gpu(job, gpu);
+        job_run_on_gpu_or_retreat(job, gpu);
     else if (job->started < job->task_limit)
         job_run_on_cpu(job);
+    snprintf(report->device_name, sizeof report->device_name, "%s",
+             report->on_gpu ? gpu->properties.name : roccv_cpu_names[job->engine.cpu]);
     return !job_has_stopped(job);
 }
 

@@ -86,11 +86,12 @@ bool job_write_rows(job_worker *worker)
     if (!task)
         return false;
     job->unwritten = task->next;
-    if (!job_has_stopped(job)) {
+    if (!job->lost_results) {
         roccv_error error;
         pthread_mutex_unlock(&job->lock);
         bool written = task_write_rows(worker, task, &error);
         pthread_mutex_lock(&job->lock);
+        job->lost_results |= !written;
         if (!written)
             job_stop(job, &error);
     }
@@ -130,6 +131,7 @@ void job_finish(job_worker *worker, job_task *task)
         for (size_t i = 0; committed && i < length; i++)
             committed = task_commit(worker, job->done[(job->committed + i) % TASK_WINDOW], &error);
         pthread_mutex_lock(&job->lock);
+        job->lost_results |= !committed;
         if (!committed)
             job_stop(job, &error);
         for (size_t i = 0; i < length; i++) {
@@ -191,10 +193,11 @@ void job_free_tasks(job_state *job)
     }
 }
 
-void job_rewind(job_state *job)
+void job_rewind(job_state *job, size_t task)
 {
     job_free_tasks(job);
     memset(job->done, 0, sizeof job->done);
-    job->started = job->finished = job->committed = job->waiting_bytes = 0;
+    job->started = job->finished = job->committed = task;
+    job->waiting_bytes = 0;
     job->error->status = ROCCV_OK;
 }

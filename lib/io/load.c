@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,4 +78,18 @@ bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *byt
                       : append(descriptor, size, bytes, error);
     close(descriptor);
     return loaded;
+}
+
+bool map_if_larger(const char *path, size_t size, byte_buffer *bytes)
+{
+    struct stat status;
+    bool is_larger = stat(path, &status) == 0 && (size_t)status.st_size > size;
+    int descriptor = is_larger ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return false;
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (data != MAP_FAILED)
+        *bytes = (byte_buffer){data, (size_t)status.st_size};
+    return data != MAP_FAILED;
 }

@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "lib/io/codec.h"
 #include "lib/io/codecs/npy.h"
 #include "lib/io/convert.h"
 #include "lib/io/load.h"
+
+enum { VAST_FILE_BYTES = 256 << 20 };
 
 struct image_reader {
     roccv_decode_options options;
@@ -158,11 +161,26 @@ static image_palette set_palette_aside(encoded_image *image)
                            image->palette_size ? image->palette_size : 256};
 }
 
+/* A vast file may be past the limits, or no image. Mapped, its header is judged without reading
+ * gigabytes into memory first. */
+static bool check_vast_file(image_reader *reader, const char *path, roccv_error *error)
+{
+    byte_buffer own = reader->file;
+    if (!map_if_larger(path, VAST_FILE_BYTES, &reader->file))
+        return true;
+    bool opened = open_codec(reader, codec_for_bytes(reader->file.data, reader->file.size), error);
+    close_input(reader);
+    munmap(reader->file.data, reader->file.size);
+    reader->file = own;
+    return opened;
+}
+
 static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input,
                        image_info *info, roccv_error *error)
 {
     close_input(reader);
-    reader->is_loaded = load_input(reader, inputs, input, error);
+    reader->is_loaded = (input.kind != INPUT_FILE || check_vast_file(reader, input.path, error)) &&
+                        load_input(reader, inputs, input, error);
     if (!reader->is_loaded)
         return false;
     const image_codec *codec = input.kind == INPUT_SYNTH

@@ -10,7 +10,6 @@
 #include "lib/io/atomic_file.h"
 #include "lib/io/load.h"
 
-#define FILE_NAME ".roccv-settings.json"
 #define VERSION_KEY "roccv_settings"
 
 static bool add_number(cJSON *settings, const char *key, int number)
@@ -129,8 +128,8 @@ static bool read_record(settings_record *record, roccv_error *error)
 static bool locate(const destination *plan, char *path, roccv_error *error)
 {
     const char *base = path_base(plan->path);
-    return plan->kind == TO_FOLDER ? path_print(path, error, "%s/" FILE_NAME, plan->path)
-                                   : path_print(path, error, "%.*s.%s" FILE_NAME,
+    return plan->kind == TO_FOLDER ? path_print(path, error, "%s/" SETTINGS_FILE, plan->path)
+                                   : path_print(path, error, "%.*s.%s" SETTINGS_FILE,
                                                 (int)(base - plan->path), plan->path, base);
 }
 

@@ -7,6 +7,8 @@
 #include "lib/io/destination.h"
 #include "lib/io/manifest.h"
 
+#define SETTINGS_FILE ".roccv-settings.json"
+
 enum { SETTINGS_VERSION = 1 };
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* What the fuzz targets share: libFuzzer's bytes, in the forms that roccv's parsers take. */
 #pragma once
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -41,4 +42,26 @@ static inline const char *as_file(const uint8_t *data, size_t size)
     insist(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == (ssize_t)size,
            "the input can be written");
     return path;
+}
+
+/* The same under one name, in a folder of its own beneath $TMPDIR. */
+static inline const char *as_named_file(const uint8_t *data, size_t size, const char *name)
+{
+    static char path[PATH_MAX];
+    const char *target = as_file(data, size);
+    if (!path[0]) {
+        char folder[PATH_MAX / 2];
+        const char *parent = getenv("TMPDIR");
+        snprintf(folder, sizeof folder, "%s/fuzz-XXXXXX", parent ? parent : P_tmpdir);
+        insist(mkdtemp(folder), "a folder can be made");
+        snprintf(path, sizeof path, "%s/%s", folder, name);
+        insist(symlink(target, path) == 0, "a link can be made");
+    }
+    return path;
+}
+
+static inline void insist_confined(const char *name)
+{
+    insist(name[0] != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../"),
+           "a name stays inside the output folder");
 }

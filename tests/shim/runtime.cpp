@@ -154,9 +154,15 @@ hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t
     return hipSuccess;
 }
 
+static size_t largest_allocation()
+{
+    const char *text = getenv("ROCCV_SHIM_ALLOCATION");
+    return text ? strtoull(text, nullptr, 10) : MEMORY_BYTES;
+}
+
 hipError_t hipMalloc(void **memory, size_t size)
 {
-    if (size > MEMORY_BYTES || posix_memalign(memory, MEMORY_ALIGNMENT, size) != 0)
+    if (size > largest_allocation() || posix_memalign(memory, MEMORY_ALIGNMENT, size) != 0)
         return shim::fail(hipErrorOutOfMemory);
     memset(*memory, UNWRITTEN_BYTE, size);
     return hipSuccess;

@@ -1,0 +1,29 @@
+/* Going on when a GPU is short of memory. Every batch size and device gives the same bytes, so the
+ * tasks that were not committed are simply done again. */
+#include "lib/engine/job.h"
+
+enum { BATCH_DIVISOR = 4 };
+
+/* Runtimes differ in their codes for it, but not in this word. */
+static bool is_lack_of_memory(const roccv_error *error)
+{
+    return error->status == ROCCV_MACHINE_FAILED && strstr(error->message, "memory");
+}
+
+void job_run_on_gpu_or_retreat(job_state *job, const gpu_device *gpu)
+{
+    roccv_report *report = job->report;
+    job_run_on_gpu(job, gpu);
+    while (report->on_gpu && is_lack_of_memory(job->error) && !job->lost_results) {
+        if (job->engine.batch == 1 && job->engine.device.kind == ROCCV_DEVICE_GPU)
+            return;
+        report->gpu_shortage = *job->error;
+        job_rewind(job, job->committed);
+        report->on_gpu = job->engine.batch > 1;
+        job->engine.batch = ceil_div(job->engine.batch, BATCH_DIVISOR);
+        if (report->on_gpu)
+            job_run_on_gpu(job, gpu);
+        else
+            job_run_on_cpu(job);
+    }
+}

@@ -1,0 +1,45 @@
+/* What an earlier run left, as its record of settings or its manifest, is used or passed over. */
+#include "lib/io/former_manifest.h"
+#include "lib/io/path.h"
+#include "lib/io/settings.h"
+#include "tests/fuzz/fuzz.h"
+
+static void read_as_settings(const char *path)
+{
+    destination plan = {.kind = TO_FOLDER, .quality = 90, .inputs = &(input_list){0}};
+    manifest_header run = {.pipeline = "copy",
+                           .copies = 1,
+                           .inputs = &(roccv_input_options){0},
+                           .decode = &(roccv_decode_options){.color = ROCCV_COLOR_KEEP},
+                           .resumes = true};
+    settings_record record = {0};
+    roccv_error error = {0};
+    path_print(plan.path, &error, "%.*s.", (int)(path_base(path) - path), path);
+    insist(settings_open(&record, &plan, &run, &error) || error.status == ROCCV_BAD_USAGE,
+           error.message);
+    settings_close(&record);
+}
+
+static void read_as_manifest(const char *path)
+{
+    former_manifest former = {0};
+    byte_buffer text = {0};
+    roccv_error error = {0};
+    bool is_kept;
+    insist(former_open(&former, path, "{", &error) &&
+               former_keep(&former, "photo-7x5-c1-u8-00000", 1, 0, &is_kept, &error),
+           error.message);
+    if (former_is_due(&former, 0))
+        insist(former_copy(&former, &text, &error) && text.data[text.size - 1] == '\n',
+               "a kept line is whole");
+    buffer_free(&text);
+    former_close(&former);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *path = as_named_file(data, size, SETTINGS_FILE);
+    read_as_settings(path);
+    read_as_manifest(path);
+    return 0;
+}
