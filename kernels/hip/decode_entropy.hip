@@ -11,7 +11,8 @@
 enum {
     /* A symbol that begins in a piece ends within 31 bits, and each byte may have been doubled. */
     LOOK_AHEAD_BYTES = 8,
-    TEXT_WORDS = (PIECE_BYTES + LOOK_AHEAD_BYTES) / 4 + 1,
+    TEXT_WORDS = (PIECE_BYTES + LOOK_AHEAD_BYTES) / 4 + 2,
+    NO_STATE = 0xffff,
     NO_MARKER = 255,
     FIRST_RESTART_MARKER = 0xd0,
     RESTART_MARKERS = 8
@@ -73,52 +74,90 @@ DEVICE int cycle_of(const decoder_job &job)
     return job.shares_tables ? 1 : job.mcu_blocks;
 }
 
+/* A place in a piece. The words there are in registers and the next is read early, since each
+ * symbol waits for the one before. */
+struct bit_reader {
+    const uint32_t *column;
+    int at;
+    uint32_t high, low, next;
+
+    __device__ uint32_t word(int ahead) const
+    {
+        return column[((at >> 5) + ahead) * DECODER_THREADS];
+    }
+    __device__ void seek(int place)
+    {
+        at = place;
+        high = word(0), low = word(1), next = word(2);
+    }
+    __device__ void skip(int bits)
+    {
+        bool crosses = (at & 31) + bits >= 32;
+        at += bits;
+        high = crosses ? low : high;
+        low = crosses ? next : low;
+        next = word(2);
+    }
+    __device__ uint32_t peek() const
+    {
+        return __funnelshift_l(low, high, at);
+    }
+};
+
 /* Tells `listener` of each symbol and marker that begins in the piece, and returns the state in
- * which the next piece begins. The ones that fill a byte before a marker are never a whole code. */
+ * which the next piece begins. The ones that fill a byte before a marker are never a whole code.
+ * The inner loop has no branch, because a batch waits for its longest chain of pieces. */
 template <typename Listener>
 DEVICE decoder_state decode_piece(span_text *text, const huffman_lookups &lookups,
                                   const decoder_job &job, int piece, decoder_state entry,
                                   Listener *listener)
 {
-    int at = entry & 31, coefficient = entry >> 5 & 63, block = entry >> 11;
+    int coefficient = entry >> 5 & 63, block = entry >> 11;
     int end = 8 * text->lengths[piece], marker = 8 * text->first_markers[piece];
     int luma_blocks = job.luma_blocks, cycle = cycle_of(job);
-    while (at < end) {
-        const uint32_t *word = &text->words[at >> 5][piece];
-        uint32_t bits = __funnelshift_l(word[DECODER_THREADS], word[0], at);
-        int table = (block < luma_blocks ? HUFFMAN_LUMA_DC : HUFFMAN_CHROMA_DC) + (coefficient > 0);
-        uint32_t symbol = look_up(lookups, table, bits);
-        at += symbol_bits(symbol);
-        if (at > marker) {
-            at = marker;
-            if (marker >= end)
-                break;
-            listener->on_marker(text_byte(text, piece, marker / 8), coefficient);
-            marker = 8 * text_byte(text, piece, marker / 8 + 1);
-            at += 16;
-            coefficient = block = 0;
-            continue;
+    bit_reader reader = {&text->words[0][piece]};
+    auto dc_table = [&](int of) { return of < luma_blocks ? HUFFMAN_LUMA_DC : HUFFMAN_CHROMA_DC; };
+    for (reader.seek(entry & 31);;) {
+        uint32_t symbol = look_up(lookups, dc_table(block) + (coefficient > 0), reader.peek());
+        auto fits = [&] { return reader.at + symbol_bits(symbol) <= marker; };
+        while ((reader.at < end) & fits() & listener->wants_symbols()) {
+            listener->on_symbol(symbol, reader.peek(), coefficient);
+            reader.skip(symbol_bits(symbol));
+            coefficient += symbol_advance(symbol);
+            bool ends_block = coefficient >= JPEG_COEFFICIENTS;
+            coefficient = ends_block ? 0 : coefficient;
+            int following = block + 1 == cycle ? 0 : block + 1;
+            int next_table = dc_table(following), own_table = dc_table(block) + 1;
+            symbol = look_up(lookups, ends_block ? next_table : own_table, reader.peek());
+            block = ends_block ? following : block;
+            listener->pass_block_if(ends_block);
         }
-        listener->on_symbol(symbol, bits, coefficient);
-        coefficient += symbol_advance(symbol);
-        if (coefficient >= JPEG_COEFFICIENTS) {
-            coefficient = 0;
-            block = block + 1 == cycle ? 0 : block + 1;
-            listener->on_end_of_block();
+        if (reader.at < end && fits())
+            return NO_STATE;
+        if (reader.at >= end || marker >= end) {
+            int at = reader.at >= end ? reader.at : marker;
+            return (decoder_state)((at - end) | coefficient << 5 | block << 11);
         }
+        listener->on_marker(text_byte(text, piece, marker / 8), coefficient);
+        reader.seek(marker + 16);
+        marker = 8 * text_byte(text, piece, marker / 8 + 1);
+        coefficient = block = 0;
     }
-    return (decoder_state)((at - end) | coefficient << 5 | block << 11);
 }
 
 struct piece_counter {
     int blocks, markers;
 
+    __device__ bool wants_symbols() const
+    {
+        return true;
+    }
     __device__ void on_symbol(uint32_t, uint32_t, int)
     {
     }
-    __device__ void on_end_of_block()
+    __device__ void pass_block_if(bool has_ended)
     {
-        blocks++;
+        blocks += has_ended;
     }
     __device__ void on_marker(int, int)
     {
@@ -218,7 +257,7 @@ struct coefficient_writer {
     uint32_t column, first_column, columns, row_blocks; /* in blocks, along a row of MCUs */
     uint32_t markers, interval, next_restart;
     int16_t *dc, *coefficients;
-    bool is_kept, is_odd;
+    uint32_t kept, oddities; /* so far */
 
     __device__ coefficient_writer(const decoder_job &job, uint32_t first_block,
                                   uint32_t markers_before)
@@ -238,50 +277,52 @@ struct coefficient_writer {
         dc = in_global(job.dc);
 
         int row = (int)(block / row_blocks) - mcus.y;
-        size_t kept_before =
-            row < 0 ? 0
-                    : (size_t)row * columns + iclamp((int)(column - first_column), 0, (int)columns);
-        coefficients = in_global(job.coefficients) + kept_before * JPEG_COEFFICIENTS;
-        is_odd = false;
-        enter_block();
+        kept = row < 0 ? 0 : row * columns + iclamp((int)(column - first_column), 0, (int)columns);
+        coefficients = in_global(job.coefficients);
+        oddities = 0;
     }
 
-    __device__ void enter_block()
+    __device__ bool is_kept() const
     {
-        is_kept = block - first_kept < kept_count && column - first_column < columns;
+        return (block - first_kept < kept_count) & (column - first_column < columns);
+    }
+
+    __device__ bool wants_symbols() const
+    {
+        return (block < checked_count) & (block < next_restart);
     }
 
     __device__ void on_symbol(uint32_t symbol, uint32_t bits, int coefficient)
     {
-        if (block >= checked_count)
-            return;
         int advance = symbol_advance(symbol), place = coefficient + advance - 1;
         bool fits = place < JPEG_COEFFICIENTS;
-        is_odd |= (!fits && advance != END_OF_BLOCK) || block >= next_restart;
-        if (coefficient == 0 || (is_kept && fits))
-            *(coefficient == 0 ? dc + block : coefficients + place) =
-                (int16_t)symbol_value(symbol, bits);
+        oddities += !fits & (advance != END_OF_BLOCK);
+        int16_t value = (int16_t)symbol_value(symbol, bits);
+        if (coefficient == 0)
+            dc[block] = value;
+        if ((coefficient > 0) & fits & is_kept())
+            coefficients[(size_t)kept * JPEG_COEFFICIENTS + place] = value;
     }
 
-    __device__ void on_end_of_block()
+    __device__ void pass_block_if(bool has_ended)
     {
-        coefficients += is_kept ? JPEG_COEFFICIENTS : 0;
-        block++;
-        column = column + 1 == row_blocks ? 0 : column + 1;
-        enter_block();
+        kept += has_ended & is_kept();
+        block += has_ended;
+        column += has_ended;
+        column = column == row_blocks ? 0 : column;
     }
 
     __device__ void on_marker(int code, int coefficient)
     {
         bool is_due = coefficient == 0 && block == next_restart &&
                       code == (int)(FIRST_RESTART_MARKER + markers % RESTART_MARKERS);
-        is_odd |= block < checked_count && !is_due;
+        oddities += block < checked_count && !is_due;
         markers++;
         next_restart += interval;
     }
 };
 
-/* A scan ends with a marker that is never due, so one with too few blocks is refused too. */
+/* Until the last checked block, each piece must lead on to another. */
 DECODER_KERNEL void write_span(decoder_list list)
 {
     __shared__ span_text text;
@@ -313,8 +354,8 @@ DECODER_KERNEL void write_span(decoder_list list)
 
     coefficient_writer writer(job, blocks, markers);
     decoder_state exit = decode_piece(&text, lookups, job, (int)threadIdx.x, record.entry, &writer);
-    bool is_last = writer.block >= checked_count || number + 1 == job.piece_count;
-    if (!is_plain || writer.is_odd || (!is_last && exit != job.pieces[number + 1].entry))
+    bool leads_on = number + 1 < job.piece_count && exit == job.pieces[number + 1].entry;
+    if (!is_plain || writer.oddities > 0 || (writer.block < checked_count && !leads_on))
         refuse(job);
 }
 

@@ -4,6 +4,9 @@
 
 #include <jpeglib.h>
 
+/* A block can be two bits long, and the GPU counts them in 32. */
+enum { LARGEST_FILE = 1 << 29 };
+
 static bool is_one_plain_scan(const struct jpeg_decompress_struct *jpeg)
 {
     if (jpeg->progressive_mode || jpeg->arith_code || jpeg->data_precision != 8 || jpeg->Ss != 0 ||
@@ -66,7 +69,7 @@ static const uint8_t *find_end_marker(const uint8_t *data, size_t size)
 bool jpeg_describe_scan(const encoded_image *image, const struct jpeg_decompress_struct *jpeg,
                         jpeg_scan *scan)
 {
-    if (image->size > INT32_MAX || jpeg->scale_denom != 1 || !is_one_plain_scan(jpeg) ||
+    if (image->size > LARGEST_FILE || jpeg->scale_denom != 1 || !is_one_plain_scan(jpeg) ||
         !has_usual_components(jpeg) || !copy_tables(jpeg, scan))
         return false;
     const uint8_t *data = jpeg->src->next_input_byte;
