@@ -184,3 +184,24 @@ def test_public_files(roccv, tmp_path, test_data):
     paths = [path for path in test_data.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg")]
     folder = write_all(tmp_path, [path.read_bytes() for path in sorted(paths)])
     assert check_against_cpu(roccv, tmp_path, "copy", folder)["decoded"]["gpu"] > 0
+
+
+def test_bench_times_the_decoder_from_files(roccv, tmp_path):
+    folder, results = write_all(tmp_path, [encode(picture(20, 20))]), tmp_path / "bench.json"
+    options = "--from-files", "--decode", "gpu", "--batch", 2, "--steps", 6, "--json", results
+    roccv("bench", "flip=h", folder, *options)
+    (row,) = json.loads(results.read_text())["results"]
+    assert (row["device"], row["decode"]) == ("gpu", "gpu")
+    assert 0 < row["p50_ms"] <= row["p95_ms"]
+
+
+def test_a_long_job_moves_to_the_gpu_with_the_same_results(roccv, tmp_path):
+    """The scalar reference would take some ten seconds, and even the shim is far quicker."""
+    folder = write_all(tmp_path, [encode(picture(48, 48))] * 60)
+    job = "blur=63|rcrop=40", folder, "--manifest"
+    slowly = "--cpu", "scalar", "--threads", 1, "--report", "-"
+    report = json.loads(roccv(*job, tmp_path / "auto.jsonl", *slowly).stdout)
+    roccv(*job, tmp_path / "cpu.jsonl", "--device", "cpu")
+    assert report["device"] == "gpu"
+    assert min(report["decoded"].values()) > 0
+    assert read_manifest(tmp_path / "auto.jsonl") == read_manifest(tmp_path / "cpu.jsonl")

@@ -30,6 +30,7 @@ load helper
     refused "--seed must be" copy "$TINY" -o out --seed -1
     refused "--seed must be" copy "$TINY" -o out --seed 18446744073709551616
     refused "auto, cpu, gpu or gpu:N" copy "$TINY" -o out --device tpu
+    refused "cannot go with --device cpu" copy "$TINY" -o out --device cpu --decode gpu
     refused "R:G:B" copy "$TINY" -o out --background 1:2:256
     refused "nowhere.png: No such file" copy "$TINY" nowhere.png -o out
     refused "no inputs" copy -o out
@@ -49,6 +50,7 @@ load helper
     exits 3 copy "$TINY" -o out.npy --device gpu
     says GPU
     [[ ! -e out.npy ]]
+    exits 3 copy "$TINY" -o out.npy --decode gpu
     exits 0 copy "$TINY" -o out.npy --device auto
     exits 0 devices
     prints none.so

@@ -235,6 +235,8 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
         default_to(&settings->axes[AXIS_SIZE],
                    (sweep_value){.size = {DEFAULT_WIDTH, DEFAULT_HEIGHT}});
     default_to(&settings->axes[AXIS_CHANNELS], (sweep_value){3});
+    if (settings->job.engine.decoder == ROCCV_DECODER_GPU)
+        default_to(&settings->axes[AXIS_DEVICE], (sweep_value){.device = {ROCCV_DEVICE_GPU}});
     return resolve_devices(&settings->axes[AXIS_DEVICE]);
 }
 

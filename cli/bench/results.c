@@ -96,6 +96,7 @@ cJSON *row_identity(const sweep_state *sweep, const sweep_row *row)
                                                               : "synthetic");
     cJSON_AddNumberToObject(json, "distinct_images", (double)row->setup.images);
     cJSON_AddStringToObject(json, "cpu_level", roccv_cpu_names[row->setup.engine.cpu]);
+    cJSON_AddStringToObject(json, "decode", roccv_decoder_names[row->setup.engine.decoder]);
     cJSON_AddBoolToObject(json, "fused", !row->setup.engine.no_fuse);
     return json;
 }

@@ -5,6 +5,8 @@
 #include "lib/engine/gpu_executor.h"
 #include "lib/engine/job.h"
 
+#define MOST_RESULT_BYTES ((size_t)256 << 20) /* of a batch with more than one task */
+
 /* In bytes, but for the draws. */
 typedef struct {
     size_t staged;  /* what is uploaded: the files that the GPU decodes, and the others' pixels */

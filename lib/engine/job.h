@@ -34,6 +34,7 @@ typedef struct {
     draw_annotations annotations;
 } task_draw;
 
+typedef struct gpu_scout gpu_scout;
 typedef struct job_task job_task;
 struct job_task {
     size_t number, input;
@@ -49,6 +50,7 @@ struct job_task {
     bool decodes_on_gpu, was_refused;
     bool ends_batch; /* of a GPU, whose memory is used again once this task is committed */
     jpeg_scan scan;
+    double movable_seconds; /* that the CPU has spent on what a GPU could do */
     byte_buffer icc, output;
     size_t
         *holder; /* a count to lower on commit, if the pixels are in memory that is not its own */
@@ -87,7 +89,7 @@ typedef struct {
 
     /* These belong to the worker that is committing. */
     roccv_report *report;
-    size_t last_failed_input, scan_count;
+    size_t last_failed_input;
     double batch_began;
     byte_buffer batch_seconds;
 
@@ -99,6 +101,7 @@ typedef struct {
     size_t waiting_bytes; /* of results that are finished but not committed */
     bool committing;
     bool lost_results; /* a task failed in or after its commit, and so cannot be done again */
+    gpu_scout *scout; /* while the job may yet move to a GPU */
     job_task *spare, *done[TASK_WINDOW];
     job_task *unwritten,
         *last_unwritten; /* a queue of those committed, whose rows are to be written */

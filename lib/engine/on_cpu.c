@@ -1,6 +1,6 @@
 /* A job on the CPU: each worker takes one image at a time from its file to its result. */
 #include "lib/engine/cpu_executor.h"
-#include "lib/engine/job.h"
+#include "lib/engine/scout.h"
 
 /* Workers keep the memory of an ordinary image for the next. Larger images take turns within a
  * budget instead, and are shared out between the workers who wait. */
@@ -58,11 +58,13 @@ static int threads_to_use(const cpu_worker *self)
 static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
 {
     byte_buffer *output = self->worker->job->keeps_pixels ? &task->output : &self->output;
+    double began = roccv_clock();
     if (!buffer_allocate(&self->decoded, task_decoded_bytes(task), error) ||
         !buffer_allocate(output, output_bytes(task, task->draw_count), error) ||
         !task_decode(self->worker, task, self->decoded.data, error))
         return false;
 
+    double movable_from = task->has_scan ? began : roccv_clock();
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
         if (draw->error.status != ROCCV_OK)
@@ -73,6 +75,7 @@ static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
                          threads_to_use(self), error))
             return false;
     }
+    task->movable_seconds = roccv_clock() - movable_from;
     return task_store(self->worker, task, error);
 }
 
@@ -128,6 +131,8 @@ static void work(job_worker *worker, void *gate)
         pthread_mutex_lock(&job->lock);
         if (!processed)
             job_stop(job, &error);
+        else if (job->scout)
+            scout_note(job->scout, task);
         job_finish(worker, task);
     }
     free_memory(&self);

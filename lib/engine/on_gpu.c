@@ -20,7 +20,6 @@
 #define USUAL_FILE_BYTES ((size_t)160 << 10)
 #define USUAL_DECODED_BYTES ((size_t)384 << 10)
 #define MOST_STAGED_BYTES ((size_t)128 << 20)
-#define MOST_RESULT_BYTES ((size_t)256 << 20)
 #define MOST_SCRATCH_BYTES ((size_t)1 << 30)
 
 /* The line may be longer than there are threads only while its files are small. */
@@ -335,6 +334,7 @@ void job_run_on_gpu(job_state *job, const gpu_device *gpu)
     ring->gpu = gpu;
     ring->next_to_join = ring->next_to_stage = job->started;
     job->is_on_gpu = true;
+    timeline_resume(&job->times[GPU_QUEUES]);
     for (int i = 0; i < GPU_QUEUES && !job_has_stopped(job); i++)
         batch_open(&ring->slots[i].batch, job, gpu, &job->times[i], job->error);
     timeline_lap(&job->times[GPU_QUEUES], WORK_START_UP);

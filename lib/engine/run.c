@@ -4,16 +4,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/statistics.h"
-#include "lib/engine/job.h"
+#include "lib/engine/scout.h"
 #include "lib/io/resume.h"
 #include "lib/io/settings.h"
-
-/* Starting a GPU runtime and pinning its memory; and what carrying a result there and back costs.
- */
-#define GPU_START_SECONDS 1.0
-#define GPU_SECONDS_PER_BYTE 1e-10
-
-enum { TRIAL_TASKS_PER_THREAD = 4 };
 
 roccv_decode_options job_decode_options(const roccv_job *request)
 {
@@ -115,34 +108,6 @@ static bool start_timelines(job_state *job, roccv_error *error)
     return true;
 }
 
-/* Judged by the time that the stages, and the decoding that a GPU could do, have taken so far. */
-static bool gpu_would_repay(const job_state *job)
-{
-    double seconds =
-        -GPU_SECONDS_PER_BYTE * (double)(job->report->images * shape_bytes(job->report->shape));
-    for (int i = 0; i < timeline_count(job); i++)
-        for (int work = WORK_STAGE; work < WORK_DOWNLOAD; work++)
-            seconds += job->times[i].seconds[work];
-    double decodable = (double)job->scan_count / (double)job->committed;
-    for (int i = 0; i < timeline_count(job); i++)
-        seconds += decodable * job->times[i].seconds[WORK_DECODE];
-    double times_more = (double)(job->task_count - job->committed) / (double)job->committed;
-    return seconds * times_more / job->engine.threads > GPU_START_SECONDS;
-}
-
-/* Both devices give the same bytes, so `auto` can time a few tasks on the CPU and then change. */
-static bool try_cpu_first(job_state *job, gpu_device *gpu)
-{
-    size_t trial = (size_t)job->engine.threads * TRIAL_TASKS_PER_THREAD;
-    if (job->task_count < 2 * trial)
-        return false;
-    job->task_limit = trial;
-    job_run_on_cpu(job);
-    timeline_resume(&job->times[GPU_QUEUES]);
-    return !job_has_stopped(job) && gpu_would_repay(job) &&
-           gpu_device_open(gpu, 0, &(roccv_error){0});
-}
-
 static bool run_tasks(job_state *job, gpu_device *gpu)
 {
     roccv_report *report = job->report;
@@ -151,15 +116,16 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
     size_t limit = job->request->observer.input_limit;
     size_t inputs = limit && limit < job->inputs.count ? limit : job->inputs.count;
     job->task_count = inputs * (size_t)ceil_div(job->copies, job->draws_per_task);
-    report->on_gpu = job->engine.device.kind == ROCCV_DEVICE_AUTO
-                         ? try_cpu_first(job, gpu)
-                         : job->engine.device.kind == ROCCV_DEVICE_GPU;
-
     job->task_limit = job->task_count;
-    if (report->on_gpu && job->started < job->task_limit)
-        job_run_on_gpu_or_retreat(job, gpu);
-    else if (job->started < job->task_limit)
+
+    roccv_device_kind kind = job->engine.device.kind;
+    report->on_gpu = kind == ROCCV_DEVICE_GPU;
+    if (job->task_count > 0 && kind == ROCCV_DEVICE_AUTO)
+        report->on_gpu = scout_run(job, gpu);
+    if (job->task_count > 0 && kind == ROCCV_DEVICE_CPU)
         job_run_on_cpu(job);
+    if (job->task_count > 0 && report->on_gpu)
+        job_run_on_gpu_or_retreat(job, gpu);
     snprintf(report->device_name, sizeof report->device_name, "%s",
              report->on_gpu ? gpu->properties.name : roccv_cpu_names[job->engine.cpu]);
     return !job_has_stopped(job);

@@ -62,6 +62,7 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
     if (task_is_live(task)) {
         task->covered = reader_cover(worker->reader, task->wanted);
         task->has_scan = job->engine.decoder != ROCCV_DECODER_CPU &&
+                         job->engine.device.kind != ROCCV_DEVICE_CPU &&
                          reader_find_scan(worker->reader, &task->scan);
         task->decodes_on_gpu = task->has_scan && job->is_on_gpu;
     }
@@ -76,6 +77,7 @@ bool task_open(job_worker *worker, job_task *task, roccv_error *error)
         task->draws[i].annotations.mask_is_written = task->draws[i].annotations.is_kept = false;
     }
     task->has_scan = task->decodes_on_gpu = task->was_refused = task->ends_batch = false;
+    task->movable_seconds = 0;
     timeline_resume(worker->times);
     bool opened =
         reader_open(worker->reader, &worker->job->inputs, task->input, &task->info, error);
@@ -233,7 +235,6 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
 
 static void count_decode(job_state *job, const job_task *task)
 {
-    job->scan_count += task->has_scan;
     if (task->first_copy > 0 || !task_is_live(task))
         return;
     bool on_gpu = task->decodes_on_gpu && !task->was_refused;
