@@ -101,7 +101,7 @@ typedef struct {
     size_t waiting_bytes; /* of results that are finished but not committed */
     bool committing;
     bool lost_results; /* a task failed in or after its commit, and so cannot be done again */
-    gpu_scout *scout; /* while the job may yet move to a GPU */
+    gpu_scout *scout;  /* while the job may yet move to a GPU */
     job_task *spare, *done[TASK_WINDOW];
     job_task *unwritten,
         *last_unwritten; /* a queue of those committed, whose rows are to be written */

@@ -340,4 +340,5 @@ void job_run_on_gpu(job_state *job, const gpu_device *gpu)
     timeline_lap(&job->times[GPU_QUEUES], WORK_START_UP);
     job_run_workers(job, job->engine.threads, work, ring);
     free_ring(ring);
+    job->is_on_gpu = false;
 }
