@@ -58,7 +58,8 @@ typedef enum {
      * the one patch. u8 or f32. */
     PRIMITIVE_OVERLAY,
     /* Adds to the uint32_t histograms of the tiles, at `counters`. `src` is as wide as the grid,
-     * and begins at its row y. u8; no `dst`. */
+     * and begins at its row y. `other` is zeroed, or is a mask of that size, whose zeros are not
+     * counted. u8; no `dst`. */
     PRIMITIVE_HISTOGRAM,
     /* Turns the histograms at `data` into curves at `counters`. It reads no pixel; no `dst`. */
     PRIMITIVE_TONE_CURVES,
@@ -260,7 +261,8 @@ INLINE image_step step_strip(image_step step, int first, int count)
         step.src = view_crop(step.src, src_rows);
     else if (step.primitive == PRIMITIVE_TRANSPOSE)
         step.src = view_crop(step.src, src_columns);
-    if (step.primitive == PRIMITIVE_COMBINE)
+    if (step.primitive == PRIMITIVE_COMBINE ||
+        (primitive_reduces(step.primitive) && step.other.data))
         step.other = view_crop(step.other, src_rows);
     if (!primitive_reduces(step.primitive))
         step.dst = view_crop(step.dst, dst_rows);

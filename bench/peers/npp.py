@@ -261,3 +261,69 @@ def remap(image: Any, map_for: BySize) -> Any:
         views = source, frames.size, stride, frames.rect, *xs, *ys, *target, frames.size
         call("nppig", name, *views, INTER_LINEAR)
     return frames.result
+
+
+def recolor(image: Any, library: str, name: str, *arguments: Any) -> Any:
+    """A function from three channels to three of the same type."""
+    return pointwise(
+        library, f"{name}_{flavour(image)}", image, torch.empty_like(image), *arguments
+    )
+
+
+def swap_red_and_blue(image: Any) -> Any:
+    return recolor(image, "nppidei", "SwapChannels", (c_int * 3)(2, 1, 0))
+
+
+def to_gray(image: Any) -> Any:
+    name = f"RGBToGray_{flavour(image).replace('C3', 'C3C1')}"
+    return pointwise("nppicc", name, image, image.new_empty((*image.shape[:2], 1)))
+
+
+def look_up(image: Any, table: tuple[int, ...]) -> Any:
+    tables = (c_void_p * 3)(*[constants(table, torch.uint8).data_ptr()] * 3)
+    return recolor(image, "nppicc", "LUTPalette", tables, 8)
+
+
+def keep_bits(image: Any, mask: int) -> Any:
+    result = torch.empty_like(image)
+    masks = (c_ubyte * 3)(*[mask] * 3)
+    call("nppial", "AndC_8u_C3R", *pixels(image), masks, *pixels(result), size(image))
+    return result
+
+
+def threshold(image: Any, level: int) -> Any:
+    limits = ((c_ubyte * 3)(*[value] * 3) for value in (level + 1, 0, level, 255))
+    return recolor(image, "nppitc", "Threshold_LTValGTVal", *limits)
+
+
+def histogram(image: Any) -> Any:
+    counts = image.new_empty((3, 256), dtype=torch.int32)
+    edges, low, high = ((c_int * 3)(*[value] * 3) for value in (257, 0, 256))
+    needed = c_size_t()
+    call("nppist", "HistogramEvenGetBufferSize_8u_C3R", size(image), edges, byref(needed))
+    scratch = image.new_empty(needed.value + 1)
+    rows = (c_void_p * 3)(*(row.data_ptr() for row in counts))
+    bins = rows, edges, low, high, c_void_p(scratch.data_ptr())
+    call("nppist", "HistogramEven_8u_C3R", *pixels(image), size(image), *bins)
+    return counts.T
+
+
+def nv12_planes(image: Any) -> Any:
+    return (c_void_p * 2)(image.data_ptr(), image[len(image) // 3 * 2].data_ptr())
+
+
+def to_nv12(image: Any, matrix: Any) -> Any:
+    height, width = image.shape[:2]
+    result = image.new_empty((height // 2 * 3, width, 1))
+    target = nv12_planes(result), (c_int * 2)(width, width), size(image)
+    name = "RGBToNV12_8u_ColorTwist32f_C3P2R"
+    call("nppicc", name, *pixels(image), *target, (c_float * 12)(*matrix.flat))
+    return result
+
+
+def from_nv12(image: Any) -> Any:
+    """By BT.709, from the limited range."""
+    result = image.new_empty((len(image) // 3 * 2, image.shape[1], 3))
+    source = nv12_planes(image), pixels(image)[1]
+    call("nppicc", "NV12ToRGB_709CSC_8u_P2C3R", *source, *pixels(result), size(result))
+    return result

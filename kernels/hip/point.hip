@@ -84,7 +84,7 @@ DEVICE void mix_group(pixel_group *group, const point_op *ops, int count)
     for (int i = 0; i < GROUP_PIXELS; i++)
 #pragma unroll
         for (int c = 0; c < MAX_CHANNELS; c++)
-            pixels.at[i][c] = (float)group->at[i][c];
+            pixels.at[i][c] = exact_float((uint8_t)group->at[i][c]);
 
     apply_chain<TYPE_U8>(ops, count, &pixels);
 

@@ -9,8 +9,8 @@ enum {
     MOST_QUADS = 16
 };
 
-template <int CHANNELS>
-DEVICE void count_tile(uint32_t *counts, const pixel_tile &tile, int counted)
+template <int CHANNELS, typename Filter>
+DEVICE void count_tile(uint32_t *counts, const pixel_tile &tile, int counted, Filter is_wanted)
 {
     for_each_cell(ceil_div(tile.width, GROUP_PIXELS), tile.height, [&](int index, int y) {
         pixel_group group = read_group<CHANNELS>(tile, index, y);
@@ -18,7 +18,7 @@ DEVICE void count_tile(uint32_t *counts, const pixel_tile &tile, int counted)
         for (int i = 0; i < GROUP_PIXELS * CHANNELS; i++) {
             int pixel = i / CHANNELS, c = i % CHANNELS;
             if ((pixel == 0 || index * GROUP_PIXELS + pixel < tile.width) &&
-                (c == 0 || c < counted))
+                (c == 0 || c < counted) && is_wanted(index * GROUP_PIXELS + pixel, y))
                 atomicAdd(counts + c * TONE_LEVELS + group.at[pixel][c], 1u);
         }
     });
@@ -36,7 +36,15 @@ DEVICE void count_rect(uint32_t *counts, uint8_t *memory, const image_step &step
                                imin(height, rect.height - y)};
             pixel_tile tile = load_tile(memory, step.src, part);
             await_tile();
-            count_tile<CHANNELS>(counts, tile, step.tone.channels);
+            if (step.other.data) {
+                const uint8_t *mask = view_at(&step.other, part.x, part.y, 0);
+                ptrdiff_t stride = step.other.row_stride;
+                count_tile<CHANNELS>(counts, tile, step.tone.channels,
+                                     [=](int i, int j) { return __ldg(mask + j * stride + i); });
+            } else {
+                count_tile<CHANNELS>(counts, tile, step.tone.channels,
+                                     [](int, int) { return true; });
+            }
             __syncthreads();
         }
 }

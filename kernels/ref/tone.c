@@ -11,7 +11,8 @@ void ref_histogram(const image_step *step, void *workspace)
             for (int c = 0; c < tone->channels; c++) {
                 size_t table =
                     tone_table(tone, c, x / tone->tile_width, (step->y + y) / tone->tile_height);
-                __atomic_fetch_add(&counts[table + *view_at(&step->src, x, y, c)], 1,
+                bool is_counted = !step->other.data || *view_at(&step->other, x, y, 0);
+                __atomic_fetch_add(&counts[table + *view_at(&step->src, x, y, c)], is_counted,
                                    __ATOMIC_RELAXED);
             }
 }

@@ -1,4 +1,4 @@
-/* Stages that send each channel through a simple curve, and the histogram that shows the levels. */
+/* Stages that send each channel through a simple curve. */
 #include "lib/ops/ops.h"
 
 static point_op on_levels(const image_plan *plan, point_code code)
@@ -166,28 +166,4 @@ const stage_def stage_threshold = {
               .presence = OPTIONAL}},
     .lower = lower_threshold,
     .reformat = reformat_threshold,
-};
-
-static void lower_histogram(image_plan *plan, const stage_arg *args)
-{
-    (void)args;
-    emit_counts(plan);
-}
-
-static bool reformat_histogram(const stage_arg *args, result_format *format)
-{
-    (void)args;
-    format->type = TYPE_U32;
-    return true;
-}
-
-const stage_def stage_histogram = {
-    .name = "histogram",
-    .summary = "count each channel's levels, as a 256x1 image of u32; it ends the pipeline",
-    .reference = "NumPy's bincount",
-    .tolerance = EXACT,
-    .examples = WORDS("histogram"),
-    .mode = TAKES_U8,
-    .lower = lower_histogram,
-    .reformat = reformat_histogram,
 };

@@ -397,10 +397,14 @@ int emit_threshold_curve(image_plan *plan, threshold_params threshold)
     return plan->node_count - 1;
 }
 
-void emit_counts(image_plan *plan)
+void emit_counts(image_plan *plan, const plan_value *mask)
 {
     image_shape shape = plan_shape(plan);
     int histogram = add_histogram(plan);
+    if (mask && !plan->failed) {
+        plan_node *counting = plan_node_at(plan, histogram);
+        counting->sources[counting->source_count++] = *mask;
+    }
     plan_node *node =
         add_node(plan, PRIMITIVE_COUNTS,
                  (image_shape){TONE_LEVELS, 1, shape.channels, TYPE_U32, shape.planar});

@@ -81,8 +81,9 @@ void emit_from_nv12(image_plan *plan, color_matrix matrix);
 void emit_noise(image_plan *plan, noise_params noise);
 void emit_fill(image_plan *plan, fill_params fill);
 
-/* The histogram of each channel of u8, as an image that no stage takes. */
-void emit_counts(image_plan *plan);
+/* The histogram of each channel of u8, as an image that no stage takes. `mask` is NULL, or one
+ * channel of u8 of the same size, whose zeros are not counted. */
+void emit_counts(image_plan *plan, const plan_value *mask);
 
 void emit_resample(image_plan *plan, resample_params resample);
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import color_references as color
 import cv2
 import numpy as np
 import references as ref
@@ -31,7 +32,7 @@ class Case:
 
 
 TV, CV, PILLOW, NUMPY = "torchvision", "OpenCV", "Pillow", "arithmetic"
-U8 = ("u1",)
+U8, F32 = ("u1",), ("f4",)
 RESAMPLED = {"absolute": 1e-4}
 
 
@@ -147,6 +148,66 @@ COLOR = [
     Case("jpeg=75", TV, ref.jpeg(75), large=True),
     *(Case(f"jpeg={quality}", TV, ref.jpeg(quality), types=U8) for quality in (1, 30, 100)),
     Case("jpeg=60,chroma=444", CV, ref.jpeg_444(60)),
+]
+
+SPACES = [
+    Case("color=bgr", CV, color.recolor("RGB2BGR")),
+    Case("color=gray", CV, color.opencv_gray, large=True),
+    Case("color=gray,from=bgr", CV, color.cvt("BGR2GRAY"), channels=(3,)),
+    Case("color=rgba", CV, color.cvt("RGB2RGBA"), channels=(3,)),
+    Case("color=rgb,from=rgba", CV, color.cvt("RGBA2RGB"), channels=(4,)),
+    Case("color=rgb,from=gray", CV, color.cvt("GRAY2RGB"), channels=(1,)),
+    Case("color=rgba,from=gray", CV, color.cvt("GRAY2RGBA"), channels=(1,)),
+    Case("color=yuv", CV, color.recolor("RGB2YUV"), 1, large=True),
+    Case("color=rgb,from=yuv", CV, color.recolor("YUV2RGB"), 1),
+    Case("color=ycrcb,from=bgr", CV, color.recolor("BGR2YCrCb"), 1),
+    Case("color=rgb,from=ycrcb", CV, color.recolor("YCrCb2RGB"), 1),
+    Case("color=hsv", CV, color.recolor("RGB2HSV")),
+    Case("color=bgr,from=hsv", CV, color.recolor("HSV2BGR"), 1),
+    # OpenCV interpolates floats in a table, which is itself up to 0.6 from the formula.
+    Case("color=lab", CV, color.recolor("RGB2Lab"), 2, absolute=0.6),
+    Case("color=lab,from=rgb", NUMPY, color.to_lab, 1, absolute=1e-3),
+    Case("color=rgb,from=lab", CV, color.recolor("Lab2RGB"), 2, absolute=1e-4),
+    Case("ycbcr=444", NUMPY, color.to_444(), 1, types=U8),
+    Case("ycbcr=444,spec=bt709,range=limited", NUMPY, color.to_444("bt709", True), 1, types=U8),
+    Case("ycbcr=rgb,from=444,spec=bt2020", NUMPY, color.from_444("bt2020"), 1, types=U8),
+    Case("ycbcr=rgb,from=444,range=limited", NUMPY, color.from_444(limited=True), 1, types=U8),
+    Case("gray", TV, color.torchvision_gray(1), 1),
+    Case("gray=channels=3", TV, color.torchvision_gray(3), 1),
+    Case("channels=2:1:0", NUMPY, lambda x: x[..., [2, 1, 0]], channels=(3, 4)),
+    Case("channels=0:0:0:0", NUMPY, lambda x: x[..., [0, 0, 0, 0]]),
+    Case("channels=3", NUMPY, lambda x: x[..., [3]], channels=(4,)),
+]
+
+LEVELS = [
+    Case("gamma=2.2", TV, color.each_level(tv.adjust_gamma, 2.2), 1, large=True),
+    Case("gamma=0.3,gain=1.2", TV, color.each_level(tv.adjust_gamma, 0.3, 1.2), 1),
+    Case("gamma=0,gain=0.5", TV, color.each_level(tv.adjust_gamma, 0, 0.5), 1),
+    Case("invert", TV, color.each_level(tv.invert)),
+    *(Case(f"posterize={bits}", TV, color.each_level(tv.posterize, bits)) for bits in (0, 3, 8)),
+    Case("solarize=128", TV, color.each_level(tv.solarize, 128), types=U8),
+    Case("solarize=0.5", TV, color.each_level(tv.solarize, 0.5)),
+    Case("autocontrast", TV, color.each_level(tv.autocontrast), 1, large=True),
+    Case("threshold=127.9", CV, color.threshold(127.9, cv2.THRESH_BINARY), types=U8),
+    *(
+        Case(
+            f"threshold={level},type={name},max=200",
+            CV,
+            color.threshold(level, getattr(cv2, f"THRESH_{name.upper()}"), 200),
+            types=types,
+        )
+        for name in ("binary", "binary_inv", "trunc", "tozero", "tozero_inv")
+        for level, types in ((128, U8), (0.5, F32))
+    ),
+    Case("threshold=otsu", CV, color.found_threshold(cv2.THRESH_OTSU), types=U8, large=True),
+    Case(
+        "threshold=triangle,type=trunc",
+        CV,
+        color.found_threshold(cv2.THRESH_TRIANGLE | cv2.THRESH_TRUNC),
+        types=U8,
+    ),
+    Case("histogram", NUMPY, color.histogram(), types=U8, large=True),
+    Case("erase=box=3:1:400:9,value=1", TV, color.erase(3, 1, 400, 9, torch.tensor(1))),
 ]
 
 FILTERS = [
@@ -327,4 +388,4 @@ COMPOSITE = [
     ),
 ]
 
-CASES = GEOMETRY + WARPS + COLOR + FILTERS + STENCILS + MORPHOLOGY + COMPOSITE
+CASES = GEOMETRY + WARPS + COLOR + SPACES + LEVELS + FILTERS + STENCILS + MORPHOLOGY + COMPOSITE

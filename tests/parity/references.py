@@ -252,6 +252,11 @@ def replayed(text):
             return torchvision(tv.center_crop, [int(first)])
         if name == "gauss":
             return gauss(int(first), int(first), float(keys.get("sigma", 0)) or None)
+        if name == "gray":
+            return torchvision(tv.rgb_to_grayscale, int(keys["channels"]))
+        if name == "erase":
+            x, y, width, height = map(int, numbers(keys["box"]))
+            return torchvision(tv.erase, y, x, height, width, torch.tensor(0))
         if name in ("brightness", "contrast", "saturation", "hue"):
             return torchvision(getattr(tv, f"adjust_{name}"), float(first))
         return {

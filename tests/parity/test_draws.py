@@ -27,6 +27,7 @@ DRAWS = 4000
         ("rcrop=100x400", 0),
         ("bc=0.8,hue=0.2", 0),
         ("bc=saturation=0.8", 1),
+        ("erase", 0),
     ],
 )
 def test_pixels_are_torchvisions_given_the_draws(process, pipeline, tolerance):
@@ -36,6 +37,17 @@ def test_pixels_are_torchvisions_given_the_draws(process, pipeline, tolerance):
     for i, (result, line) in enumerate(results):
         expected = ref.replayed(line["replay"])(images[i // 4])
         np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance)
+
+
+def test_simclr_is_torchvisions_given_the_draws(process):
+    """Each stage is within a level, but a later factor of up to 1.8 can magnify that."""
+    image = picture(500, 375)
+    results = process("@simclr", [image], "--repeat", 12, "--seed", 7)
+    assert all(any(stage in line["replay"] for _, line in results) for stage in ("gray", "gauss"))
+    for result, line in results:
+        levels = np.abs(result - ref.replayed(line["replay"])(image)) / ONE_LEVEL_NORMALIZED
+        assert np.mean(levels > 1) < 0.005
+        assert levels.max() < 6
 
 
 def test_the_main_job_on_photo_files(roccv, device, test_data, tmp_path):
@@ -124,3 +136,39 @@ def test_bc_draws_as_torchvision_does(replays):
     orders = Counter(tuple(draw) for draw in ours)
     assert len(orders) == 24
     assert all(abs(count - DRAWS / 24) < 4 * np.sqrt(DRAWS / 24) for count in orders.values())
+
+
+@pytest.mark.parametrize(("width", "height"), [(120, 90), (200, 9)], ids=["photo", "often none"])
+def test_erase_draws_as_torchvision_does(replays, width, height):
+    torch.manual_seed(0)
+    transform, image = v2.RandomErasing(), torch.empty(3, height, width)
+    drawn = [transform.make_params([image]) for _ in range(DRAWS)]
+    theirs = np.array([[box[key] for key in "jiwh"] for box in drawn])
+    theirs[[box["v"] is None for box in drawn]] = 0
+    texts = [text.replace("copy", "0:0:0:0") for text in replays("erase", f"{width}x{height}")]
+    ours = np.array([re.findall(r"\d+", text) for text in texts], int)
+    for column in range(4):
+        assert_same_distribution(ours[:, column], theirs[:, column])
+
+
+def test_noise_is_normal_and_independent(process):
+    flat = np.full((500, 600, 3), 0.25, "f4")
+    results = process("noise=2", [flat], "--repeat", 2)
+    first, second = ((result.astype("f8") - 0.25) / 2 for result, _ in results)
+    chance = 4.5 / np.sqrt(first.size)
+    assert_same_distribution(first.ravel(), np.random.default_rng(0).normal(size=first.size))
+    assert abs(first.mean()) < chance
+    assert abs(first.std() - 1) < chance
+    assert np.mean(np.abs(first) > 3) == pytest.approx(0.0027, rel=0.1)
+    neighbours = [np.roll(first, 1, axis) for axis in range(3)] + [np.roll(first, 2, 1), second]
+    for other in neighbours:
+        assert abs(np.mean(first * other)) < chance
+        assert abs(np.mean((first**2 - 1) * (other**2 - 1))) < 2 * chance
+
+
+def test_noise_replays_and_rounds_and_saturates_on_u8(process):
+    image = picture(97, 61)
+    [(result, line)] = process("noise=5..40", [image])
+    [(floats, _)] = process(line["replay"], [image.astype("f4")])
+    assert floats.min() < 0
+    assert np.array_equal(result, ref.like(image, floats))

@@ -18,7 +18,7 @@ from pictures import picture
 
 EDGES = [(1, 1), (37, 1), (1, 29), (2, 3), (5, 4), (17, 23)]
 # These draw, or need a whole job, or show only in the axes; the other files here test them.
-TESTED_APART = {"nms", "boxes", "rrc", "rcrop", "bc", "padstack", "layout"}
+TESTED_APART = {"nms", "boxes", "rrc", "rcrop", "bc", "noise", "padstack", "layout"}
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def images_for(case):
     shapes += [
         (1920, 1080, case.channels[len(case.channels) // 2], t) for t in case.types if case.large
     ]
-    shapes += [(96, 64, case.channels[-1], "u1", seed) for seed in range(8)]
+    shapes += [(96, 64, case.channels[-1], case.types[0], seed) for seed in range(8)]
     return [picture(*shape) for shape in shapes if min(shape[:2]) >= case.least_side]
 
 

@@ -21,6 +21,14 @@ static void count_row(level_counts *restrict counts, const uint8_t *restrict lev
         counts->bank[i % BANKS][levels[i * stride]]++;
 }
 
+static void count_masked_row(level_counts *restrict counts, const uint8_t *restrict levels,
+                             ptrdiff_t stride, const uint8_t *restrict mask, int count)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < (size_t)count; i++, levels += stride)
+        counts->bank[i % BANKS][*levels] += mask[i] != 0;
+}
+
 static void add_counts(uint32_t *histogram, const level_counts *counts)
 {
     for (int level = 0; level < TONE_LEVELS; level++) {
@@ -32,9 +40,11 @@ static void add_counts(uint32_t *histogram, const level_counts *counts)
     }
 }
 
-static void count_tile(const image_step *step, image_view tile, int column, int row)
+static void count_tile(const image_step *step, image_rect rect, int column, int row)
 {
     const tone_params *tone = &step->tone;
+    image_view tile = view_crop(step->src, rect);
+    int stride = shape_interleave(tile.shape);
     level_counts counts[MAX_CHANNELS];
     memset(counts, 0, sizeof *counts * tone->channels);
     for (int y = 0; y < tile.shape.height; y++) {
@@ -42,8 +52,11 @@ static void count_tile(const image_step *step, image_view tile, int column, int 
         if (tone->columns > 1 && y + ROWS_AHEAD < tile.shape.height)
             prefetch(view_row(&tile, y + ROWS_AHEAD), shape_row_bytes(tile.shape));
         for (int c = 0; c < tone->channels; c++)
-            count_row(&counts[c], view_at(&tile, 0, y, c), shape_interleave(tile.shape),
-                      tile.shape.width);
+            if (step->other.data)
+                count_masked_row(&counts[c], view_at(&tile, 0, y, c), stride,
+                                 view_at(&step->other, rect.x, rect.y + y, 0), rect.width);
+            else
+                count_row(&counts[c], view_at(&tile, 0, y, c), stride, rect.width);
     }
     for (int c = 0; c < tone->channels; c++)
         add_counts((uint32_t *)step->counters + tone_table(tone, c, column, row), &counts[c]);
@@ -58,7 +71,7 @@ void LEVELED(histogram)(const image_step *step, void *workspace)
         end = imin((row + 1) * tone->tile_height - step->y, step->src.shape.height);
         for (int column = 0; column < tone->columns; column++) {
             image_rect tile = {column * tone->tile_width, y, tone->tile_width, end - y};
-            count_tile(step, view_crop(step->src, tile), column, row);
+            count_tile(step, tile, column, row);
         }
     }
 }

@@ -3,8 +3,7 @@
 #include "kernels/cpu/tuned/matrix.h"
 #include "kernels/cpu/tuned/store.h"
 
-/* A word of `top` or `bottom` is the chroma of two pixels. Its two kinds are summed side by side.
- */
+/* A word of `top` or `bottom` is two pixels' chroma. Its two kinds are summed side by side. */
 static void share_chroma(uint8_t *restrict to, const uint32_t *top, const uint32_t *bottom,
                          int pairs)
 {
@@ -17,6 +16,25 @@ static void share_chroma(uint8_t *restrict to, const uint32_t *top, const uint32
     }
 }
 
+static void make_chroma(const row_matrix *chroma, uint8_t *to, const image_view *src, int top)
+{
+    _Alignas(CACHE_LINE) uint32_t own[2][PIECE_BYTES / 2];
+    for (int x = 0; x < src->shape.width; x += PIECE_BYTES) {
+        int count = imin(PIECE_BYTES, src->shape.width - x);
+        for (int i = 0; i < 2; i++)
+            matrix_row(chroma, (uint8_t *)own[i], view_at(src, x, top + i, 0), count);
+        share_chroma(to + x, own[0], own[1], count / 2);
+    }
+}
+
+/* Row y of the whole result, or NULL if that is another strip's. */
+static uint8_t *row_in_strip(const image_step *step, int y)
+{
+    y -= step->y;
+    return y >= 0 && y < step->dst.shape.height ? view_row(&step->dst, y) : NULL;
+}
+
+/* In the order of the source, so that chroma finds its rows in the cache. */
 void LEVELED(to_nv12)(const image_step *step, void *workspace)
 {
     (void)workspace;
@@ -24,19 +42,13 @@ void LEVELED(to_nv12)(const image_step *step, void *workspace)
     row_matrix luma, chroma;
     matrix_open(&luma, &step->matrix, 3, 0, 1);
     matrix_open(&chroma, &step->matrix, 3, 1, 2);
-    _Alignas(CACHE_LINE) uint32_t own[2][PIECE_BYTES / 2];
-    for (int j = 0, y = step->y; j < step->dst.shape.height; j++, y++) {
-        uint8_t *to = view_row(&step->dst, j);
-        if (y < src->shape.height) {
-            matrix_row(&luma, to, view_row(src, y), src->shape.width);
-            continue;
-        }
-        for (int x = 0; x < src->shape.width; x += PIECE_BYTES) {
-            int count = imin(PIECE_BYTES, src->shape.width - x), top = 2 * (y - src->shape.height);
-            for (int i = 0; i < 2; i++)
-                matrix_row(&chroma, (uint8_t *)own[i], view_at(src, x, top + i, 0), count);
-            share_chroma(to + x, own[0], own[1], count / 2);
-        }
+    for (int y = 0; y < src->shape.height; y++) {
+        uint8_t *own = row_in_strip(step, y),
+                *shared = row_in_strip(step, src->shape.height + y / 2);
+        if (own)
+            matrix_row(&luma, own, view_row(src, y), src->shape.width);
+        if (shared && y % 2)
+            make_chroma(&chroma, shared, src, y - 1);
     }
 }
 

@@ -52,10 +52,17 @@ static bool table_pays(const image_step *step)
     return VECTOR_BYTES != 32 || type_size(step->dst.shape.type) == 1 || step->op_count > 1;
 }
 
-static void build_tables(row_store *store, int count)
+/* Where a table cannot stand for the whole chain, it still outruns a power at its start. */
+static bool starts_with_byte_power(const image_step *step)
+{
+    return type_size(step->src.shape.type) == 1 && step->op_count > 1 &&
+           step->ops->code == POINT_POWER;
+}
+
+static void build_tables(row_store *store, const image_step *step)
 {
     _Static_assert((int)CHUNK >= LOOKUP_ENTRIES, "a table is one chunk");
-    const image_step *step = &store->rest;
+    int count = store->by_planes ? step->src.shape.channels : 1;
     uint8_t *entries = store->transformed.bytes;
     for (int i = 0; i < LOOKUP_ENTRIES; i++)
         entries[i] = (uint8_t)i;
@@ -74,7 +81,8 @@ static bool streaming_pays(const row_store *store)
     const image_view *dst = &store->step->dst;
     size_t edges = (uintptr_t)dst->data | dst->row_stride | shape_row_bytes(dst->shape) |
                    (dst->shape.planar ? dst->plane_stride : 0);
-    bool is_light = !store->transforms || (store->looks_up && !store->by_planes);
+    bool is_one_float_op = store->step->op_count == 1 && store->step->src.shape.type == TYPE_F32;
+    bool is_light = !store->transforms || is_one_float_op || (store->looks_up && !store->by_planes);
     return edges % STREAM_ALIGNMENT == 0 && is_light &&
            shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && CAN_STREAM;
 }
@@ -99,11 +107,20 @@ void store_open(row_store *store, const image_step *step)
 
     if (step->mirror)
         row_mirror_open(&store->mirror, shape_pixel_bytes(from));
-    if (store->looks_up)
-        build_tables(store, store->by_planes ? store->rest.src.shape.channels : 1);
-    else if (changes_values(
-                 &store->rest)) /* the chain runs on whole blocks, and may read every plane */
+    store->looks_up_first = !store->looks_up && starts_with_byte_power(&store->rest);
+    if (store->looks_up) {
+        build_tables(store, &store->rest);
+    } else if (changes_values(&store->rest)) {
+        /* The chain runs on whole blocks, and may read every plane. */
         memset(&store->chunk, 0, sizeof store->chunk);
+    }
+    if (store->looks_up_first) {
+        image_step first = store->rest;
+        first.op_count = 1;
+        first.dst.shape.type = TYPE_F32;
+        build_tables(store, &first);
+        store->rest = without_first_ops(store->rest, 1);
+    }
 }
 
 INLINE row_planes planes_in(piece_buffer *buffer)
@@ -132,9 +149,13 @@ static void run_chain(row_store *store, row_planes to, int to_planes, row_planes
     int from_type = step->src.shape.type, to_type = step->dst.shape.type;
     for (int done = 0; done < elements; done += CHUNK) {
         int start = imin(done, elements - BLOCK), count = imin(elements - start, CHUNK);
-        for (int c = 0; c < from_planes; c++)
-            row_to_floats(store->chunk.plane[c], plane_of(from, c) + start * type_size(from_type),
-                          count, from_type);
+        for (int c = 0; c < from_planes; c++) {
+            const uint8_t *elements_in = plane_of(from, c) + start * type_size(from_type);
+            if (store->looks_up_first)
+                lookup_row(&store->tables[c], store->chunk.plane[c], elements_in, count);
+            else
+                row_to_floats(store->chunk.plane[c], elements_in, count, from_type);
+        }
         chain_run(step, &store->chunk, from_planes, count);
         for (int c = 0; c < to_planes; c++)
             row_from_floats(plane_of(to, c) + start * type_size(to_type), store->chunk.plane[c],
@@ -222,6 +243,9 @@ void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
         int place = step->mirror ? count - start - length : start;
         row_planes from = {pixels.data + start * from_size, pixels.stride};
         row_planes to = {dst.data + place * to_size, dst.stride};
+        /* Or else reading and writing would take turns at waiting for memory. */
+        if (store->streams && store->transforms && !step->src.shape.planar)
+            prefetch(from.data + length * from_size, (size_t)(length * from_size));
         store_piece(store, store->streams ? planes_in(&store->finished) : to, from, length);
         if (store->streams)
             stream_planes(to, planes_in(&store->finished), step->dst.shape, length);

@@ -27,14 +27,15 @@ typedef struct {
 
 typedef struct {
     const image_step *step;
-    int byte_ops;    /* the leading operations, which bytes_run() sees to */
-    image_step rest; /* what is left to do after them */
-    bool plain;      /* the pixels are only copied */
-    bool transforms; /* their values or their type change */
-    bool looks_up;   /* by tables, and not by running the chain */
-    bool by_planes;  /* with the channels apart, whatever the layouts */
-    bool streams;    /* writes past the caches */
-    int piece;       /* in pixels */
+    int byte_ops;        /* the leading operations, which bytes_run() sees to */
+    image_step rest;     /* what is left to do after them */
+    bool plain;          /* the pixels are only copied */
+    bool transforms;     /* their values or their type change */
+    bool looks_up;       /* by tables, and not by running the chain */
+    bool looks_up_first; /* the tables are one more operation before `rest`, and give floats */
+    bool by_planes;      /* with the channels apart, whatever the layouts */
+    bool streams;        /* writes past the caches */
+    int piece;           /* in pixels */
     mirror_shuffle mirror;
     lookup_table tables[MAX_CHANNELS];
     float_chunk chunk;
