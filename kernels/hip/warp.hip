@@ -96,6 +96,25 @@ DEVICE void sample_linear(uint32_t *pixel, const uint8_t *first, int stride, war
         pixel[c] >>= 2 * PHASE_BITS;
 }
 
+/* Gives a constant border's value to the pixels that sample nothing else, and returns their bits.
+ */
+template <int CHANNELS>
+DEVICE int fill_misses(pixel_group *group, const warp_position *positions, const image_step &step)
+{
+    const image_shape shape = step.src.shape;
+    const image_border border = step.window.border;
+    int filled = 0;
+#pragma unroll
+    for (int i = 0; i < GROUP_PIXELS; i++) {
+        bool misses = warp_misses(shape, border.mode, positions[i], WARP_LINEAR);
+        filled |= misses << i;
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c++)
+            group->at[i][c] = misses ? (uint32_t)border.value[c] : group->at[i][c];
+    }
+    return filled;
+}
+
 /* A thread keeps to one column of groups. `locate(i, y)` places pixel i of its group in row y. */
 template <int CHANNELS, typename Locate>
 DEVICE void warp_groups(const image_step &step, const loaded_source &source, const pixel_tile &to,
@@ -105,14 +124,17 @@ DEVICE void warp_groups(const image_step &step, const loaded_source &source, con
 #pragma unroll 1
     for (int y = (int)threadIdx.x / COLUMNS; y < rect.height; y += BLOCK_THREADS / COLUMNS) {
         pixel_group group;
+        warp_position positions[GROUP_PIXELS];
         int missing = 0;
 #pragma unroll
         for (int i = 0; i < GROUP_PIXELS; i++) {
-            warp_position position = locate(i, rect.y + y);
+            warp_position position = positions[i] = locate(i, rect.y + y);
             const uint8_t *first;
             missing |= !find_window(source, position, WARP_LINEAR, CHANNELS, &first) << i;
             sample_linear<CHANNELS>(group.at[i], first, source.tile.row_stride, position);
         }
+        if (missing)
+            missing &= ~fill_misses<CHANNELS>(&group, positions, step);
         write_group<CHANNELS, 1>(to, index, y, group);
 
 #pragma unroll 1

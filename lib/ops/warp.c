@@ -3,6 +3,7 @@
 
 #include "lib/base/matrix.h"
 #include "lib/ops/ops.h"
+#include "lib/pipeline/file_arg.h"
 
 /* Three arguments: `filter`, `border` and `value`. */
 #define SAMPLING_ARGS                                                       \
@@ -171,11 +172,26 @@ const stage_def stage_perspective = {
 enum { REMAP_MAP, REMAP_TYPE, REMAP_FILTER };
 enum { MAP_ABSOLUTE, MAP_NORMALIZED, MAP_RELATIVE };
 
+static bool is_map(image_shape shape)
+{
+    return shape.channels == 2 && shape.type == TYPE_F32;
+}
+
+/* A map that is the same for every input has been read by now. */
+static arg_conflict check_remap(const stage_arg *args)
+{
+    const side_image *map = args[REMAP_MAP].file->image;
+    if (map && !is_map(map->pixels.shape))
+        return (arg_conflict){
+            "a map must hold (height, width, 2) of f32: an x and a y for each pixel", REMAP_MAP};
+    return (arg_conflict){0};
+}
+
 static void lower_remap(image_plan *plan, const stage_arg *args)
 {
     plan_value map = plan_side_image(plan, args[REMAP_MAP]);
     image_shape entries = plan_shape_of(plan, map);
-    if (entries.channels != 2 || entries.type != TYPE_F32)
+    if (!is_map(entries))
         plan_reject(plan, "the map %s holds (%d, %d, %d) of %s, not (height, width, 2) of f32",
                     plan_side_path(plan, map), entries.height, entries.width, entries.channels,
                     roccv_type_names[entries.type]);
@@ -206,4 +222,5 @@ const stage_def stage_remap = {
               ARG_CHOICE, .choices = WORDS("absolute", "normalized", "relative")},
              SAMPLING_ARGS},
     .lower = lower_remap,
+    .check = check_remap,
 };

@@ -218,7 +218,8 @@ static bool check_single_image(const array_layout *array, size_t file_size, rocc
             error, ROCCV_BAD_INPUT, "%s",
             array->fortran_order
                 ? "a batch in Fortran order is not supported; save np.ascontiguousarray() of it"
-                : "a batch of images must be a regular file named .npy");
+                : "an array of four axes is a batch, which must be an input: a regular file named "
+                  ".npy");
     return true;
 }
 
