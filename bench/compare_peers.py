@@ -22,7 +22,8 @@ from typing import Any
 
 from peers import commands, imagenet, nvjpeg, operator_race, scale, timing
 from peers.operator_race import PEERS, Heat
-from peers.operators import OPERATORS, SHAPES, Operator
+from peers.operator_row import SHAPES, Operator
+from peers.operators import OPERATORS
 from peers.timing import Row, Sandbox
 
 PIPELINE = "@imagenet-train"

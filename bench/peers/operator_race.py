@@ -12,7 +12,8 @@ import numpy as np
 
 from . import npp
 from .libraries import Image, cv2, pyvips, torch, torchvision
-from .operators import OPERATORS, Call, Close
+from .operator_row import Call, Close
+from .operators import OPERATORS
 from .timing import Row, agreement, rate, rate_on_threads
 
 # NPP has no batches for most operators, and a call for each frame would time the launches. So it

@@ -3,6 +3,7 @@
 
 #include "kernels/warp.h"
 #include "lib/pipeline/lower.h"
+#include "lib/pipeline/passes.h"
 
 static void *extend(image_plan *plan, byte_buffer *pool, size_t bytes)
 {
@@ -24,8 +25,7 @@ static void check_limits(image_plan *plan, image_shape shape)
                     shape.width, shape.height, most);
 }
 
-/* A node that reads the current image, or NULL if the plan has failed. */
-static plan_node *add_node(image_plan *plan, step_primitive primitive, image_shape shape)
+plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape)
 {
     check_limits(plan, shape);
     plan_node *node = extend(plan, &plan->nodes, sizeof *node);
@@ -100,7 +100,7 @@ void emit_crop(image_plan *plan, image_rect rect)
 
 void emit_flip(image_plan *plan, bool horizontal, bool vertical)
 {
-    plan_node *node = add_node(plan, PRIMITIVE_POINT, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, plan_shape(plan));
     if (node) {
         node->step.mirror = horizontal;
         node->upside_down = vertical;
@@ -110,20 +110,20 @@ void emit_flip(image_plan *plan, bool horizontal, bool vertical)
 void emit_transpose(image_plan *plan)
 {
     image_shape shape = plan_shape(plan);
-    add_node(plan, PRIMITIVE_TRANSPOSE, shape_resized(shape, shape.height, shape.width));
+    plan_add_node(plan, PRIMITIVE_TRANSPOSE, shape_resized(shape, shape.height, shape.width));
 }
 
 void emit_layout(image_plan *plan, bool planar)
 {
     image_shape shape = plan_shape(plan);
     shape.planar = planar;
-    add_node(plan, PRIMITIVE_POINT, shape);
+    plan_add_node(plan, PRIMITIVE_POINT, shape);
 }
 
 void emit_pad(image_plan *plan, image_rect rect, image_border border)
 {
     image_shape shape = shape_resized(plan_shape(plan), rect.width, rect.height);
-    plan_node *node = add_node(plan, PRIMITIVE_PAD, shape);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_PAD, shape);
     if (node) {
         node->step.x = rect.x;
         node->step.y = rect.y;
@@ -138,7 +138,7 @@ void emit_point_with(image_plan *plan, point_op op, int reduction)
     shape.type = op.type;
     shape.channels = (uint8_t)point_channels_after(&op, shape.channels);
     shape.alpha &= shape.channels == MAX_CHANNELS;
-    plan_node *node = add_node(plan, PRIMITIVE_POINT, shape);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, shape);
     point_op *stored = extend(plan, &plan->ops, sizeof op);
     if (stored) {
         *stored = op;
@@ -191,8 +191,8 @@ static void add_nv12(image_plan *plan, step_primitive primitive, color_matrix ma
     image_shape shape = plan_shape(plan);
     if (shape.planar)
         emit_layout(plan, false);
-    plan_node *node =
-        add_node(plan, primitive, (image_shape){shape.width, height, (uint8_t)channels, TYPE_U8});
+    plan_node *node = plan_add_node(plan, primitive,
+                                    (image_shape){shape.width, height, (uint8_t)channels, TYPE_U8});
     point_op op = matrix_op(TYPE_U8, matrix, 3);
     if (node)
         node->step.matrix = byte_matrix_of(&op);
@@ -212,14 +212,14 @@ void emit_from_nv12(image_plan *plan, color_matrix matrix)
 
 void emit_noise(image_plan *plan, noise_params noise)
 {
-    plan_node *node = add_node(plan, PRIMITIVE_NOISE, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, PRIMITIVE_NOISE, plan_shape(plan));
     if (node)
         node->step.noise = noise;
 }
 
 void emit_fill(image_plan *plan, fill_params fill)
 {
-    plan_node *node = add_node(plan, PRIMITIVE_FILL, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, PRIMITIVE_FILL, plan_shape(plan));
     if (node)
         node->step.fill = fill;
 }
@@ -228,7 +228,7 @@ void emit_resample(image_plan *plan, resample_params resample)
 {
     image_shape shape = shape_resized(plan_shape(plan), resample.horizontal.result_size,
                                       resample.vertical.result_size);
-    plan_node *node = add_node(plan, PRIMITIVE_RESAMPLE, shape);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_RESAMPLE, shape);
     if (node)
         node->step.resample = resample;
 }
@@ -246,7 +246,7 @@ static void give_constants(image_plan *plan, plan_node *node, const void *consta
 void emit_window_at(image_plan *plan, step_primitive primitive, window_params window, int anchor_x,
                     int anchor_y, const void *constants, size_t bytes)
 {
-    plan_node *node = add_node(plan, primitive, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, primitive, plan_shape(plan));
     if (node) {
         node->step.x = -anchor_x;
         node->step.y = -anchor_y;
@@ -286,7 +286,7 @@ void emit_stencil(image_plan *plan, window_params window, stencil_params stencil
 void emit_warp(image_plan *plan, const warp_transform *transform, window_params window)
 {
     image_shape shape = shape_resized(plan_shape(plan), transform->width, transform->height);
-    plan_node *node = add_node(plan, PRIMITIVE_WARP, shape);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_WARP, shape);
     if (node) {
         node->step.window = window;
         node->step.warp.kind = warp_kind_of(transform->backward, shape);
@@ -297,7 +297,7 @@ void emit_warp(image_plan *plan, const warp_transform *transform, window_params 
 void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_params window)
 {
     image_shape shape = shape_resized(plan_shape(plan), map.window.width, map.window.height);
-    plan_node *node = add_node(plan, PRIMITIVE_WARP, shape);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_WARP, shape);
     if (node) {
         node->sources[node->source_count++] = map;
         node->step.window = window;
@@ -307,7 +307,7 @@ void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_param
 
 void emit_combine(image_plan *plan, plan_value other, combine_params combination)
 {
-    plan_node *node = add_node(plan, PRIMITIVE_COMBINE, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, PRIMITIVE_COMBINE, plan_shape(plan));
     if (node) {
         node->sources[node->source_count++] = other;
         node->step.combine = combination;
@@ -320,7 +320,7 @@ void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
     bool planar = plan_shape(plan).planar;
     if (planar)
         emit_layout(plan, false);
-    plan_node *node = add_node(plan, PRIMITIVE_OVERLAY, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, PRIMITIVE_OVERLAY, plan_shape(plan));
     if (!node)
         return;
     node->step.overlay.white = plan_white(plan);
@@ -335,84 +335,9 @@ void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
 
 void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS])
 {
-    plan_node *node = add_node(plan, PRIMITIVE_JPEG, plan_shape(plan));
+    plan_node *node = plan_add_node(plan, PRIMITIVE_JPEG, plan_shape(plan));
     if (node) {
         node->step.jpeg = jpeg;
         give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
     }
-}
-
-int emit_luma_sum(image_plan *plan, float scale)
-{
-    plan_node *node = add_node(plan, PRIMITIVE_LUMA_SUM, plan_shape(plan));
-    if (node) {
-        node->step.luma_scale = scale;
-        node->counter_bytes = sizeof(int64_t);
-    }
-    return plan->node_count - 1;
-}
-
-int emit_range(image_plan *plan)
-{
-    plan_node *node = add_node(plan, PRIMITIVE_RANGE, plan_shape(plan));
-    if (node)
-        node->counter_bytes = MAX_CHANNELS * sizeof(channel_range);
-    return plan->node_count - 1;
-}
-
-static int add_tone_node(image_plan *plan, step_primitive primitive, tone_params tone,
-                         int data_node, size_t bytes_per_level)
-{
-    plan_node *node = add_node(plan, primitive, plan_shape(plan));
-    if (node) {
-        node->step.tone = tone;
-        node->data_node = data_node;
-        node->counter_bytes = bytes_per_level * TONE_LEVELS * (size_t)tone_table_count(&tone);
-    }
-    return plan->node_count - 1;
-}
-
-int emit_tone_curves(image_plan *plan, tone_params tone)
-{
-    int histograms = add_tone_node(plan, PRIMITIVE_HISTOGRAM, tone, 0, sizeof(uint32_t));
-    return add_tone_node(plan, PRIMITIVE_TONE_CURVES, tone, histograms, sizeof(uint8_t));
-}
-
-static int add_histogram(image_plan *plan)
-{
-    image_shape shape = plan_shape(plan);
-    tone_params whole = {1, 1, shape.width, shape.height, shape.channels};
-    return add_tone_node(plan, PRIMITIVE_HISTOGRAM, whole, 0, sizeof(uint32_t));
-}
-
-int emit_threshold_curve(image_plan *plan, threshold_params threshold)
-{
-    int histogram = add_histogram(plan);
-    plan_node *node = add_node(plan, PRIMITIVE_THRESHOLD_CURVE, plan_shape(plan));
-    if (node) {
-        node->step.threshold = threshold;
-        node->data_node = histogram;
-        node->counter_bytes = TONE_LEVELS;
-    }
-    return plan->node_count - 1;
-}
-
-void emit_counts(image_plan *plan, const plan_value *mask)
-{
-    image_shape shape = plan_shape(plan);
-    int histogram = add_histogram(plan);
-    if (mask && !plan->failed) {
-        plan_node *counting = plan_node_at(plan, histogram);
-        counting->sources[counting->source_count++] = *mask;
-    }
-    plan_node *node =
-        add_node(plan, PRIMITIVE_COUNTS,
-                 (image_shape){TONE_LEVELS, 1, shape.channels, TYPE_U32, shape.planar});
-    if (node)
-        node->data_node = histogram;
-}
-
-void emit_tone_tiles(image_plan *plan, tone_params tone, int curves)
-{
-    add_tone_node(plan, PRIMITIVE_TONE_TILES, tone, curves, 0);
 }

@@ -7,6 +7,9 @@
 bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
                 roccv_error *error);
 
+/* Adds a node that reads the current image. Returns NULL if the plan has failed. */
+plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape);
+
 /* Makes the current image the result, and runs the passes. */
 bool plan_finish(image_plan *plan);
 
