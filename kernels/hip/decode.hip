@@ -1,5 +1,4 @@
-/* Decoding a batch of JPEGs: laying out their memory, and one launch of each kernel for them all.
- */
+/* Decoding a batch of JPEGs: their memory, and one launch of each kernel for them all. */
 #include "kernels/hip/decode.h"
 #include "kernels/hip/queue.h"
 
@@ -76,17 +75,18 @@ static decoder_table take_table(memory_cursor *memory, size_t count)
     return table;
 }
 
-/* Returns the bytes of the coefficients, which come first, to be zeroed at once. */
+/* Returns the bytes of the coefficients and DCs, which come first, to be zeroed at once. */
 static size_t take_workspace(memory_cursor *memory, decoder_job *jobs, size_t count)
 {
     uintptr_t begin = memory->at;
-    for (decoder_job *job = jobs; job < jobs + count; job++)
+    for (decoder_job *job = jobs; job < jobs + count; job++) {
         job->coefficients = memory->take<int16_t>((size_t)kept_blocks(*job) * JPEG_COEFFICIENTS);
+        job->dc = memory->take<int16_t>((size_t)job->checked_mcus * job->mcu_blocks);
+    }
     size_t coefficient_bytes = memory->at - begin;
     for (decoder_job *job = jobs; job < jobs + count; job++) {
         job->pieces = memory->take<piece_record>(job->piece_count);
         job->spans = memory->take<span_record>(grid_blocks(*job, SPAN_GRID));
-        job->dc = memory->take<int16_t>((size_t)job->checked_mcus * job->mcu_blocks);
         job->planes = memory->take<uint8_t>((size_t)kept_blocks(*job) * JPEG_COEFFICIENTS);
     }
     return coefficient_bytes;

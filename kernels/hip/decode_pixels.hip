@@ -123,10 +123,8 @@ DECODER_KERNEL void transform(decoder_list list)
         int place = zigzag(i % JPEG_BLOCK, i / JPEG_BLOCK);
         block[i] = (int16_t)(pairs[place / 2] >> place % 2 * 16) * steps[component][i];
     }
-    if (!inverse_transform(block)) {
+    if (!inverse_transform(block))
         refuse(job);
-        return;
-    }
 
     if (component == 0) {
         x = x * job.scan.across + in_mcu % job.scan.across;

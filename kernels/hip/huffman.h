@@ -109,8 +109,7 @@ DEVICE bool fill_entry(huffman_lookups *lookups, const huffman_table &source, in
     return length <= seen && !(is_dc && zeros > 0);
 }
 
-/* By the whole block, which must then synchronise. Any table leaves entries that are safe to use.
- */
+/* By the whole block, which must then synchronise. Even a bad table leaves safe entries. */
 DEVICE void build_lookups(huffman_lookups *lookups, const decoder_job &job)
 {
     const huffman_table *sources = job.scan.huffman;
