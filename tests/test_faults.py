@@ -238,7 +238,7 @@ def test_gpu_without_memory_for_one_image(roccv):
 
 def test_auto_leaves_a_gpu_that_is_full(roccv):
     """The first inputs are slow and promise thousands more, which is what makes a GPU worth it."""
-    job = ["blur=63|resize=2x2", "synth:noise,size=24,count=8", "synth:noise,size=2,count=2000"]
+    job = ["blur=63|resize=2x2", "synth:noise,size=24,count=8", "synth:noise,size=1,count=2000"]
     job += ["--threads=1", "--cpu=scalar"]
     roccv(*job, "-o", "cpu.npy", "--device=cpu")
     assert "moved to the CPU" in roccv(*job, "-o", "x.npy", env=with_small_gpu(1)).stderr

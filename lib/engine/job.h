@@ -52,8 +52,7 @@ struct job_task {
     jpeg_scan scan;
     double movable_seconds; /* that the CPU has spent on what a GPU could do */
     byte_buffer icc, output;
-    size_t
-        *holder; /* a count to lower on commit, if the pixels are in memory that is not its own */
+    size_t *holder; /* a count to lower on commit, if its pixels are in another's memory */
     job_task *next; /* in whichever list holds it */
     task_draw draws[];
 };

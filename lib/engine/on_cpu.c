@@ -132,7 +132,7 @@ static void work(job_worker *worker, void *gate)
         if (!processed)
             job_stop(job, &error);
         else if (job->scout)
-            scout_note(job->scout, task);
+            scout_note(worker, task);
         job_finish(worker, task);
     }
     free_memory(&self);

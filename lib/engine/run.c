@@ -122,10 +122,11 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
     report->on_gpu = kind == ROCCV_DEVICE_GPU;
     if (job->task_count > 0 && kind == ROCCV_DEVICE_AUTO)
         report->on_gpu = scout_run(job, gpu);
-    if (job->task_count > 0 && kind == ROCCV_DEVICE_CPU)
-        job_run_on_cpu(job);
-    if (job->task_count > 0 && report->on_gpu)
+    bool has_more = job->started < job->task_count && !job_has_stopped(job);
+    if (has_more && report->on_gpu)
         job_run_on_gpu_or_retreat(job, gpu);
+    else if (has_more)
+        job_run_on_cpu(job);
     snprintf(report->device_name, sizeof report->device_name, "%s",
              report->on_gpu ? gpu->properties.name : roccv_cpu_names[job->engine.cpu]);
     return !job_has_stopped(job);

@@ -3,8 +3,7 @@
 #include "lib/engine/gpu_batch.h"
 
 /* What a GPU costs, as measured on an H100. */
-#define RUNTIME_START_SECONDS 0.25
-#define FIRST_AND_LAST_SECONDS 0.15 /* of loading kernels, taking memory, and giving it back */
+#define START_AND_END_SECONDS 0.43
 #define SECONDS_PER_DRAW 5e-6
 #define SECONDS_PER_DOWNLOADED_BYTE 2e-11
 #define SECONDS_PER_PINNED_BYTE 6e-10
@@ -13,75 +12,57 @@
 #define WATCHING_SECONDS 0.03
 
 struct gpu_scout {
-    job_state *job;
     gpu_device *gpu;
     double began;
     double movable_seconds, draws, downloaded_bytes; /* of the tasks so far */
-    pthread_t thread;
-    bool has_tried, has_thread;
+    bool has_gpu;
 };
 
-/* How much sooner the job would end on a GPU whose runtime has started. */
-static double seconds_saved(const gpu_scout *scout)
+static bool gpu_would_repay(const job_state *job, const gpu_scout *scout)
 {
-    const job_state *job = scout->job;
     double times_more = (double)(job->task_count - job->started) / (double)job->finished;
     double downloaded = times_more * scout->downloaded_bytes;
     double batch_bytes = scout->downloaded_bytes / scout->draws * job->engine.batch;
     double pinned = fmin(downloaded, GPU_QUEUES * fmin(batch_bytes, MOST_RESULT_BYTES));
-    double on_gpu = FIRST_AND_LAST_SECONDS + SECONDS_PER_DRAW * times_more * scout->draws +
+    double on_gpu = START_AND_END_SECONDS + SECONDS_PER_DRAW * times_more * scout->draws +
                     SECONDS_PER_DOWNLOADED_BYTE * downloaded + SECONDS_PER_PINNED_BYTE * pinned;
-    return times_more * scout->movable_seconds / job->engine.threads - on_gpu;
+    return times_more * scout->movable_seconds / job->engine.threads > on_gpu;
 }
 
-/* A runtime does much of its starting for the first queue. */
-static bool start_runtime(gpu_device *gpu)
+/* The other workers only finish what they have: a runtime starts half as fast beside busy cores. */
+static void leave_for_gpu(job_worker *worker, gpu_scout *scout)
 {
-    roccv_error unheard;
-    gpu_executor executor;
-    if (!gpu_device_open(gpu, 0, &unheard) || !gpu_executor_open(&executor, gpu, NULL, &unheard))
-        return false;
-    gpu_executor_close(&executor);
-    return true;
-}
-
-static void *fetch_gpu(void *context)
-{
-    gpu_scout *scout = context;
-    job_state *job = scout->job;
-    bool has_started = start_runtime(scout->gpu);
-    pthread_mutex_lock(&job->lock);
-    if (has_started && seconds_saved(scout) > 0)
-        job->task_limit = job->started;
+    job_state *job = worker->job;
+    job->scout = NULL;
+    job->task_limit = job->started;
     pthread_cond_broadcast(&job->changed);
     pthread_mutex_unlock(&job->lock);
-    return NULL;
+    timeline_resume(worker->times);
+    scout->has_gpu = gpu_device_open(scout->gpu, 0, &(roccv_error){0});
+    timeline_lap(worker->times, WORK_START_UP);
+    pthread_mutex_lock(&job->lock);
 }
 
-void scout_note(gpu_scout *scout, const job_task *task)
+void scout_note(job_worker *worker, const job_task *task)
 {
-    const job_state *job = scout->job;
+    const job_state *job = worker->job;
+    gpu_scout *scout = job->scout;
     scout->movable_seconds += task->movable_seconds;
     scout->draws += task->draw_count;
     for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
         if (job->reads_pixels && draw->error.status == ROCCV_OK)
             scout->downloaded_bytes += (double)shape_bytes(draw->plan.result);
-    if (scout->has_tried || job->finished < (size_t)job->engine.threads ||
-        roccv_clock() - scout->began < WATCHING_SECONDS ||
-        seconds_saved(scout) < RUNTIME_START_SECONDS)
-        return;
-    scout->has_tried = true;
-    scout->has_thread = pthread_create(&scout->thread, NULL, fetch_gpu, scout) == 0;
+    if (job->finished >= (size_t)job->engine.threads &&
+        roccv_clock() - scout->began > WATCHING_SECONDS && gpu_would_repay(job, scout))
+        leave_for_gpu(worker, scout);
 }
 
 bool scout_run(job_state *job, gpu_device *gpu)
 {
-    gpu_scout scout = {job, gpu, roccv_clock()};
+    gpu_scout scout = {gpu, roccv_clock()};
     job->scout = &scout;
     job_run_on_cpu(job);
     job->scout = NULL;
-    if (scout.has_thread)
-        pthread_join(scout.thread, NULL);
     job->task_limit = job->task_count;
-    return !job_has_stopped(job) && job->started < job->task_count;
+    return scout.has_gpu && !job_has_stopped(job);
 }

@@ -1,5 +1,5 @@
-/* --device auto. Both devices give the same bytes, so a job begins on the CPU. Once its tasks show
- * that a GPU would repay, a thread starts one while the workers go on, and then calls them off. */
+/* --device auto. Both devices give the same bytes, so a job begins on the CPU, and leaves it once
+ * its tasks show that starting a GPU would repay. */
 #pragma once
 
 #include "lib/engine/job.h"
@@ -7,5 +7,6 @@
 /* Runs tasks on the CPU. Returns true if it has left the rest for `gpu`, which it has opened. */
 bool scout_run(job_state *job, gpu_device *gpu);
 
-/* Learns from a task that the CPU has computed. Call it with the job's lock held. */
-void scout_note(gpu_scout *scout, const job_task *task);
+/* Learns from a task that the CPU has computed. Call it with the job's lock, which it may let go.
+ */
+void scout_note(job_worker *worker, const job_task *task);
