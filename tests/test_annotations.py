@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ from annotated import (
     save_mask,
     write_coco,
 )
+from conftest import PROGRAM
 from image_files import assert_same, noise, read_manifest, save
 from PIL import Image, ImageOps
 from pycocotools.coco import COCO
@@ -369,6 +372,33 @@ def test_a_resumed_run_ends_with_whole_masks_and_boxes(roccv, device, output, ot
     assert contents(".") == whole
     assert untouched == {path: os.stat(path).st_mtime_ns for path in untouched}
     assert "mask_fill" in roccv(*command, "--resume", "--mask-fill=0", status=2).stderr
+
+
+def test_a_run_that_is_killed_resumes_to_the_same_files(roccv):
+    command = [RANDOM, "in", "-o", "out", *MASKS, *BOXES, "--manifest=m.jsonl", "--threads=1"]
+    roccv(*command)
+    whole = contents(".")
+    for made in ["out", "out-masks"]:
+        shutil.rmtree(made)
+    os.rename("masks/c.png", "c.png")
+    os.mkfifo("masks/c.png")
+    with subprocess.Popen([PROGRAM, *command, "--resume"]) as run, open("masks/c.png", "wb"):
+        run.kill()
+    os.replace("c.png", "masks/c.png")
+    assert list(contents("out")) == ["out/a.png"]
+    assert "1 already done" in roccv(*command, "--resume").stderr
+    assert contents(".") == whole
+    assert not list(Path().rglob("*.tmp"))
+
+
+def test_members_of_a_tar_find_their_masks_and_boxes(roccv):
+    roccv("flip", "in", "-o", "out", *MASKS, "--boxes=in.json", "--boxes-out=plain.json")
+    with tarfile.open("set.tar", "w") as tar:
+        tar.add("in/a.png", "a.png")
+    shutil.copytree("masks", "masks/set")
+    roccv("flip", "set.tar", "-o", "out.tar", *MASKS, *BOXES)
+    assert by_name("out.json") == {"set/a.png": by_name("plain.json")["a.png"]}
+    assert_same(read_mask("out-masks/set/a.png"), read_mask("out-masks/a.png"))
 
 
 def test_outputs_and_masks_inside_the_input_folder_are_no_inputs(roccv):

@@ -63,9 +63,13 @@ bool annotations_begin_output(job_state *job, roccv_error *error)
     const char *typed = job->request->output.boxes;
     job_annotations *own = &job->annotations;
     char path[PATH_MAX];
-    return !typed ||
-           (path_resolve(typed, path, error) &&
-            coco_writer_open(&own->writer, path, &own->boxes, job->copies, error)) ||
+    if (!typed)
+        return true;
+    if (!path_resolve(typed, path, error))
+        return blame_the_command(error);
+    if (job->request->output.resume)
+        atomic_clear(path);
+    return coco_writer_open(&own->writer, path, &own->boxes, job->copies, error) ||
            blame_the_command(error);
 }
 
