@@ -12,6 +12,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from importlib.metadata import version
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -59,9 +61,11 @@ class Race:
     def __init__(self, folder: Path, options: argparse.Namespace) -> None:
         self.folder, self.options = folder, options
         self.device = torch.device("cuda" if options.device == "gpu" else "cpu")
-        self.dataset = torchvision.datasets.ImageFolder(
-            folder, recipe(Lazy("torchvision.transforms.v2")), loader=torchvision_decode
-        )
+
+    @cached_property
+    def dataset(self) -> Any:
+        transform = recipe(Lazy("torchvision.transforms.v2"))
+        return torchvision.datasets.ImageFolder(self.folder, transform, loader=torchvision_decode)
 
     def ours(self) -> Batches:
         with rocpycv.Loader(
@@ -168,7 +172,7 @@ class Race:
             loss.backward()
             optimiser.step()
 
-        steps = max(self.options.steps // 3, 2)
+        steps = max(self.options.steps // 5, 2)
         one = next(self.ours())
         yield "ResNet-50, one batch repeated", self.time(iter([one] * (steps + 3)), 3, steps, train)
         yield "ResNet-50, rocpycv", self.time(self.ours(), WARM_UP_STEPS, steps, train)
@@ -192,6 +196,7 @@ def main() -> None:
     if not MALLOC_SETTINGS.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | MALLOC_SETTINGS)
 
+    began = time.perf_counter()
     results: dict[str, Row] = {
         "setting": {
             "photos": options.count,
@@ -200,7 +205,7 @@ def main() -> None:
             "cores": len(os.sched_getaffinity(0)),
             "training_cores": options.training_cores,
             "device": torch.cuda.get_device_name() if options.device == "gpu" else "cpu",
-            "torchvision": torchvision.__version__,
+            "torchvision": version("torchvision"),
         }
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -209,7 +214,7 @@ def main() -> None:
         for part in (part for part in parts if part in options.parts):
             for name, row in getattr(race, part)():
                 results[name] = row
-                print(f"{name}: {row}", flush=True)
+                print(f"{time.perf_counter() - began:5.1f} s  {name}: {row}", flush=True)
                 if options.output:
                     text = json.dumps({"roccv_loaders": 1, **results}, indent=1)
                     options.output.write_text(text + "\n")

@@ -20,7 +20,7 @@ _Out = TypeVar("_Out")
 _Number: TypeAlias = float | tuple[float, float] | str
 _Size: TypeAlias = int | tuple[int, int] | str
 _List: TypeAlias = float | Sequence[float] | Sequence[Sequence[float]] | str
-_Word: TypeAlias = str | PathLike[str]
+_Word: TypeAlias = int | str | PathLike[str]
 '''
 BY_JOINT = {"..": "_Number", "x": "_Size", ":": "_List", None: "_Word"}
 COMMON = {

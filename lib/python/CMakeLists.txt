@@ -29,14 +29,19 @@ add_custom_command(
     DEPENDS rocpycv_core ${stub_writer} ${copies})
 add_custom_target(rocpycv ALL DEPENDS ${package}/stages.pyi)
 
+# The extension looks for a GPU module beside itself.
+foreach(vendor cuda hip)
+    if(TARGET roccv-${vendor})
+        set(module libroccv-${vendor}.so)
+        add_dependencies(rocpycv roccv-${vendor})
+        file(MAKE_DIRECTORY ${package})
+        file(CREATE_LINK ../../${module} ${package}/${module} SYMBOLIC)
+        list(APPEND gpu_modules ${PROJECT_BINARY_DIR}/${module})
+    endif()
+endforeach()
+
 if(SKBUILD)
     install(DIRECTORY ${package} DESTINATION . COMPONENT python USE_SOURCE_PERMISSIONS
-            PATTERN __pycache__ EXCLUDE)
-    foreach(vendor cuda hip)
-        if(TARGET roccv-${vendor})
-            add_dependencies(rocpycv roccv-${vendor})
-            install(PROGRAMS ${PROJECT_BINARY_DIR}/libroccv-${vendor}.so DESTINATION rocpycv
-                    COMPONENT python)
-        endif()
-    endforeach()
+            PATTERN __pycache__ EXCLUDE PATTERN libroccv-* EXCLUDE)
+    install(PROGRAMS ${gpu_modules} DESTINATION rocpycv COMPONENT python)
 endif()

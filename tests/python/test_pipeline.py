@@ -61,6 +61,9 @@ def test_every_stage_has_a_function_and_gives_the_commands_bytes(roccv, command,
         ("affine", [[[1, 0.2, 0], [0, 1, 2]]], {"inverse": True}, "affine=1:.2:0:0:1:2,inverse=1"),
         ("flip", [], {"p": 0}, "copy"),
         ("erode", [], {}, "erode"),
+        ("jpeg", [30], {"chroma": 444}, "jpeg=30,chroma=444"),
+        ("color", ["hsv"], {"from_": "bgr"}, "color=hsv,from=bgr"),
+        ("noise", [9], {"seed": 2}, "noise=9,seed=2"),
     ],
 )
 def test_a_function_takes_pythons_values(command, stage, arguments, keywords, text):
@@ -232,6 +235,7 @@ IMAGE = noise(8, 8, 3)
         (lambda: rocpycv.median(IMAGE), TypeError, "size"),
         (lambda: rocpycv.median(IMAGE, 3, sigma=1), TypeError, "sigma"),
         (lambda: rocpycv.median(IMAGE, "3|flip"), rocpycv.UsageError, "size must be"),
+        (lambda: rocpycv.composite(IMAGE, IMAGE), TypeError, "image takes a file"),
         (lambda: rocpycv.crop(IMAGE, 9), rocpycv.InputError, "outside the 8x8 image"),
         (lambda: rocpycv.crop([IMAGE, IMAGE[:2]], 4), rocpycv.InputError, "image 1: "),
         (lambda: rocpycv.flip(b"no image"), rocpycv.InputError, "format"),

@@ -94,7 +94,7 @@ class Borrowed:
 
 def _pixels_of(picture: Any) -> Any:
     """A PIL image as the command would read its file: a palette or CMYK becomes RGB."""
-    if picture.mode not in ("L", "RGB", "RGBA", "F", "I;16"):
+    if picture.mode not in ("L", "RGB", "RGBA", "F", "I", "I;16"):
         mode = "L" if picture.mode == "1" else "RGBA" if picture.has_transparency_data else "RGB"
         picture = picture.convert(mode)
     return importlib.import_module("numpy").array(picture)

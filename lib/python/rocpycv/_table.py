@@ -55,7 +55,9 @@ def listed(value: Any) -> list[float]:
 
 def _value_text(argument: Argument, value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
-        return (argument.joint or ":").join(map(repr, listed(value)))
+        if argument.joint is None and not isinstance(value, int):
+            raise TypeError(f"{argument.name} takes {argument.values}, not {type(value).__name__}")
+        return (argument.joint or "").join(map(repr, listed(value)))
     # In quotes, a bar or a comma stays part of the value.
     return "'" + os.fsdecode(value).replace("'", "''") + "'"
 
