@@ -15,6 +15,13 @@ static const stage_def *stage_needing_boxes(const roccv_pipeline *pipeline)
     return NULL;
 }
 
+bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error)
+{
+    const stage_def *stage = stage_needing_boxes(pipeline);
+    return !stage || FAIL(error, ROCCV_BAD_USAGE,
+                          "the stage %s needs boxes, which only the command reads", stage->name);
+}
+
 static bool refuse(roccv_error *error, const char *cause)
 {
     return FAIL(error, ROCCV_BAD_USAGE, "%s", cause);

@@ -137,6 +137,9 @@ bool annotations_begin_output(job_state *job, roccv_error *error);
 bool annotations_publish(job_state *job, roccv_error *error);
 void annotations_close(job_state *job);
 
+/* For work that carries no boxes: refuses a pipeline that needs them. */
+bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error);
+
 /* Tells the task's planner what is to follow the image. */
 bool annotations_find(const job_state *job, job_task *task, roccv_error *error);
 

@@ -350,7 +350,8 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
 {
     roccv_device device = job->engine.device;
     gpu_device gpu = {0};
-    if (device.kind == ROCCV_DEVICE_GPU && !gpu_device_open(&gpu, device.index, error))
+    if (!annotations_do_without(job->pipeline, error) ||
+        (device.kind == ROCCV_DEVICE_GPU && !gpu_device_open(&gpu, device.index, error)))
         return NULL;
     roccv_loader *loader = calloc(1, sizeof *loader);
     if (!loader || !(loader->pool = pool_open(&gpu, error))) {

@@ -302,7 +302,8 @@ static bool run_on_gpu(roccv_runner *runner, roccv_memory *memory, roccv_error *
 static bool run_call(roccv_runner *runner, roccv_memory **memory, roccv_error *error)
 {
     const roccv_call *call = runner->call;
-    if (!grow_zeroed(&runner->states, call->count * sizeof(item_state), error) ||
+    if (!annotations_do_without(call->job->pipeline, error) ||
+        !grow_zeroed(&runner->states, call->count * sizeof(item_state), error) ||
         !grow_zeroed(&runner->threads, runner->engine.threads * sizeof(runner_thread), error) ||
         !plan_items(runner, error))
         return false;

@@ -72,6 +72,7 @@ bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
         .reference = stage->reference,
         .tolerance = stage->tolerance,
         .examples = stage->examples,
+        .needs_boxes = stage->needs_boxes,
         .argument_count = stage_arg_count(stage),
     };
     for (int i = 0; i < info->argument_count; i++) {

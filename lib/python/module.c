@@ -110,10 +110,11 @@ static PyObject *stages(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
     for (int i = 0; list && i < roccv_stage_count(); i++) {
         roccv_stage_info stage;
         roccv_error error;
-        append_new(&list,
-                   roccv_describe_stage(i, &stage, &error)
-                       ? Py_BuildValue("ssN", stage.name, stage.summary, argument_list(&stage))
-                       : raise_error(&error));
+        if (!roccv_describe_stage(i, &stage, &error))
+            append_new(&list, raise_error(&error));
+        else if (!stage.needs_boxes)
+            append_new(&list,
+                       Py_BuildValue("ssN", stage.name, stage.summary, argument_list(&stage)));
     }
     return list;
 }
@@ -128,9 +129,9 @@ static PyObject *word_list(const char *const *words)
 
 static PyObject *choices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
-    return Py_BuildValue("{sNsNsNsN}", "type", word_list(roccv_type_names), "color",
+    return Py_BuildValue("{sNsNsNsNsN}", "type", word_list(roccv_type_names), "color",
                          word_list(roccv_color_names), "dtype", word_list(roccv_depth_names), "cpu",
-                         word_list(roccv_cpu_names));
+                         word_list(roccv_cpu_names), "decode", word_list(roccv_decoder_names));
 }
 
 static PyObject *gpu_runtime(PyObject *Py_UNUSED(module), PyObject *args)

@@ -151,18 +151,18 @@ static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObje
 {
     static char *names[] = {"job",       "paths",   "files_from", "device",   "seed",
                             "repeat",    "threads", "batch",      "prefetch", "shuffle",
-                            "drop_last", "shard",   NULL};
+                            "drop_last", "shard",   "decode",     NULL};
     roccv_job job;
     roccv_loader_options options;
     PyObject *capsule, *paths;
     const char *list;
     roccv_device device;
     unsigned long long seed;
-    int repeat, threads, shuffle, drop_last;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO!yO&Kiiiipp(ii)", names, &capsule,
+    int repeat, threads, shuffle, drop_last, decoder;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO!yO&Kiiiipp(ii)i", names, &capsule,
                                      &PyTuple_Type, &paths, &list, to_device, &device, &seed,
                                      &repeat, &threads, &options.batch, &options.prefetch, &shuffle,
-                                     &drop_last, &options.rank, &options.world) ||
+                                     &drop_last, &options.rank, &options.world, &decoder) ||
         !to_job(capsule, &job))
         return NULL;
     options.shuffle = shuffle;
@@ -170,6 +170,7 @@ static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObje
     job.seed = seed;
     job.repeat = repeat;
     job.engine.device = device;
+    job.engine.decoder = decoder;
     job.engine.threads = threads;
 
     size_t count = (size_t)PyTuple_Size(paths);

@@ -49,6 +49,7 @@ def command(roccv, tmp_path):
     ("pipeline", "options", "flags"),
     [
         (TRAIN, {}, []),
+        (TRAIN, {"decode": "cpu"}, []),
         (TRAIN, {"repeat": 11, "threads": 3, "prefetch": 1}, ["--repeat", 11]),
         ("rcrop=9x7", {"color": "gray", "dtype": "f32"}, ["--color", "gray", "--dtype", "f32"]),
         ("resize=8x8", {"fast_decode": True}, ["--fast-decode"]),
@@ -110,7 +111,8 @@ def test_ranks_take_the_same_number_of_steps(photos, world, batch, drop_last):
 
 def test_a_bad_file_is_reported_in_the_commands_words(photos, roccv, device, tmp_path):
     folder = shutil.copytree(photos, tmp_path / "photos")
-    (folder / "cat" / "broken.jpg").write_bytes(b"\xff\xd8\xff and no more")
+    whole = next(folder.glob("cat/*.jpg")).read_bytes()
+    (folder / "cat" / "broken.jpg").write_bytes(whole[:-100])
     with pytest.warns(rocpycv.InputWarning, match="broken.jpg"):
         batches = list(rocpycv.Loader(TRAIN, folder, batch=4, device=device))
     assert [len(batch) for batch in batches] == [3, 4, 3]
@@ -179,6 +181,8 @@ def test_an_overtaken_pass_says_so(photos):
         ({"pipeline": "gaus=3"}, rocpycv.UsageError, "did you mean 'gauss'"),
         ({"inputs": Path("nowhere")}, rocpycv.UsageError, "nowhere"),
         ({"inputs": []}, rocpycv.UsageError, "no inputs"),
+        ({"pipeline": "boxes"}, rocpycv.UsageError, "boxes needs boxes"),
+        ({"decode": "gpu"}, rocpycv.UsageError, "needs device='gpu'"),
         ({"batch": 0}, rocpycv.UsageError, "batch must be a whole number"),
         ({"seed": -1}, rocpycv.UsageError, "seed must be a whole number"),
         ({"shard": (2, 2)}, rocpycv.UsageError, "rank must be a whole number from 0 to 1"),

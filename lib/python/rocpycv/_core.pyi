@@ -67,6 +67,7 @@ def open_loader(
     shuffle: bool,
     drop_last: bool,
     shard: tuple[int, int],
+    decode: int,
 ) -> tuple[object, int, int]: ...
 def begin_epoch(loader: object, epoch: int, /) -> None: ...
 def next_batch(

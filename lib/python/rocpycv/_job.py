@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from rocpycv import _core
@@ -39,8 +39,8 @@ def checked_seed(seed: int) -> int:
     return whole("seed", seed, 0, 2**64 - 1)
 
 
-def _choice(options: Options, name: str) -> int:
-    """The first of each list is its default."""
+def choice(options: Mapping[str, object], name: str) -> int:
+    """The number of an option's word. The first of each list is its default."""
     words = _CHOICES[name]
     word = str(options.get(name, words[0])).lower()
     if word not in words:
@@ -61,12 +61,12 @@ class Job:
             raise TypeError(f"unexpected keyword argument '{name}'")
         self.source, self.options = text, options
         self.threads = whole("threads", options["threads"], 1, 1024) if "threads" in options else 0
-        self.takes_chw = bool(_choice(options, "input_layout"))
+        self.takes_chw = bool(choice(options, "input_layout"))
         background = options.get("background", "white")
         self.handle, self.text = _core.parse(
             os.fsencode(text),
-            color=_choice(options, "color"),
-            dtype=_choice(options, "dtype"),
+            color=choice(options, "color"),
+            dtype=choice(options, "dtype"),
             background=background
             if isinstance(background, str)
             else ":".join(map(str, background)),
@@ -74,7 +74,7 @@ class Job:
             orient=options.get("orient", True),
             fast_decode=options.get("fast_decode", False),
             max_pixels=whole("max_pixels", options.get("max_pixels", 1 << 28), 1, 2**64 - 1),
-            cpu=_choice(options, "cpu"),
+            cpu=choice(options, "cpu"),
             fuse=options.get("fuse", True),
         )
         layouts = re.findall(r"(?:^|\|)layout=(?:order=)?(hwc|chw)", self.text)
@@ -87,7 +87,7 @@ class Job:
 
     def variant(self, planar: bool | None, stacks_files: bool) -> Job:
         """The same job, ending in a layout if one is named. Files that are stacked become RGB."""
-        key = planar, stacks_files and _choice(self.options, "color") == 0
+        key = planar, stacks_files and choice(self.options, "color") == 0
         if key == (None, False):
             return self
         if key not in self._variants:

@@ -8,12 +8,12 @@ import warnings
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rocpycv import _core
 from rocpycv._array import Array, array_of
 from rocpycv._device import gpu_number, open_device
-from rocpycv._job import Job, Options, checked_seed, text_of, whole
+from rocpycv._job import Job, Options, checked_seed, choice, text_of, whole
 from rocpycv.errors import InputWarning, MachineError, UsageError
 
 if TYPE_CHECKING:
@@ -80,6 +80,7 @@ class Loader:
         repeat: int = 1,
         prefetch: int = 2,
         files_from: Path | None = None,
+        decode: Literal["auto", "cpu", "gpu"] = "auto",
         **options: Unpack[Options],
     ) -> None:
         rank, world = shard
@@ -96,8 +97,11 @@ class Loader:
             "shuffle": shuffle,
             "drop_last": drop_last,
             "shard": (whole("rank", rank, 0, whole("world", world, 1, 1 << 20) - 1), world),
+            "decode": choice({"decode": decode}, "decode"),
             "device": _gpu_for(device),
         }
+        if decode == "gpu" and self._settings["device"] is None:
+            raise UsageError("decode='gpu' needs device='gpu'")
         self._epoch = 0
         self._opened: _Engine | None = _Engine(self._job, self._settings)
 
