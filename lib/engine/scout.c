@@ -2,8 +2,9 @@
 
 #include "lib/engine/gpu_batch.h"
 
-/* What a GPU costs, as measured on an H100. */
-#define START_AND_END_SECONDS 0.43
+/* What a GPU costs, as measured on an H100. The first is a tenth less, as is the estimate that it
+ * is set against: that leaves out the slow tasks that have yet to finish. */
+#define START_AND_END_SECONDS 0.38
 #define SECONDS_PER_DRAW 5e-6
 #define SECONDS_PER_DOWNLOADED_BYTE 2e-11
 #define SECONDS_PER_PINNED_BYTE 6e-10
