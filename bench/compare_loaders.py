@@ -159,6 +159,7 @@ class Race:
         cores = sorted(os.sched_getaffinity(0))[: self.options.training_cores]
         for thread in os.listdir("/proc/self/task"):
             os.sched_setaffinity(int(thread), cores)
+        torch.set_num_threads(len(cores))
         with self.device:
             model = torchvision.models.resnet50(num_classes=len(self.dataset.classes))
         model.to(memory_format=torch.channels_last)
