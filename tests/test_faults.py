@@ -1,5 +1,6 @@
 """Whatever goes wrong, it is named, the status tells whose fault it was, and nothing is lost."""
 
+import json
 import os
 import resource
 import shutil
@@ -198,6 +199,14 @@ def test_whole_file_past_the_limits_is_not_read(roccv, name):
     limit = limited(resource.RLIMIT_DATA, 500_000_000)
     done = roccv("copy", name, "-o", "out", preexec_fn=limit, status=1)
     assert "limit is 268435456" in done.stderr
+
+
+def test_large_files_take_turns_in_memory(roccv):
+    """Eight threads would hold 2.4 GB of them at once."""
+    Path("large.ppm").write_bytes(vast_header("ppm", 10000))
+    os.truncate("large.ppm", 301_000_000)
+    done = roccv("ccrop=8", *["large.ppm"] * 8, "--threads=8", "--device=cpu", "--report=-")
+    assert json.loads(done.stdout)["peak_memory_bytes"] < 2 << 30
 
 
 def test_out_of_memory(roccv):

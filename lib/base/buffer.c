@@ -20,6 +20,18 @@ static uint8_t *allocate(size_t *bytes)
     return data;
 }
 
+/* The old pages are given up as it goes, so that a list of millions is never in memory twice. */
+static void move(uint8_t *to, const byte_buffer *from)
+{
+    size_t done = 0;
+    for (; (uintptr_t)from->data % HUGE_PAGE == 0 && from->size - done >= HUGE_PAGE;
+         done += HUGE_PAGE) {
+        memcpy(to + done, from->data + done, HUGE_PAGE);
+        madvise(from->data + done, HUGE_PAGE, MADV_DONTNEED);
+    }
+    memcpy(to + done, from->data + done, from->size - done);
+}
+
 static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
 {
     if (buffer->data && needed <= buffer->capacity)
@@ -30,7 +42,7 @@ static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
     if (!data)
         return FAIL_NO_MEMORY(error);
     if (buffer->data)
-        memcpy(data, buffer->data, buffer->size);
+        move(data, buffer);
     free(buffer->data);
     buffer->data = data;
     buffer->capacity = capacity;

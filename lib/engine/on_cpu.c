@@ -3,12 +3,14 @@
 #include "lib/engine/scout.h"
 
 /* Workers keep the memory of an ordinary image for the next. Larger images take turns within a
- * budget instead, and are shared out between the workers who wait. */
+ * budget instead, and are shared out between the workers who wait. Files have a budget of their
+ * own, since one is read before its image's size is known. */
+#define ORDINARY_FILE_BYTES ((size_t)32 << 20)
 #define ORDINARY_BYTES ((size_t)64 << 20)
 #define LARGE_BUDGET ((size_t)1 << 30)
 
 typedef struct {
-    size_t large_bytes;
+    size_t files, pixels; /* the bytes of each budget that are in use */
     int waiting;
 } memory_gate;
 
@@ -42,6 +44,8 @@ static void free_memory(cpu_worker *self)
     cpu_executor_free(&self->executor);
     buffer_free(&self->decoded);
     buffer_free(&self->output);
+    buffer_free(&self->worker->encoded);
+    reader_release(self->worker->reader);
 }
 
 /* This worker's share of the cores, counting those that have nothing else to do. */
@@ -79,37 +83,49 @@ static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
     return task_store(self->worker, task, error);
 }
 
-static bool compute_large(cpu_worker *self, job_task *task, size_t bytes, roccv_error *error)
+/* Does `part` of a task once its bytes fit in a budget, or it would be alone there. */
+static bool take_turn(cpu_worker *self, size_t *used, size_t bytes,
+                      bool (*part)(cpu_worker *, job_task *, roccv_error *), job_task *task,
+                      roccv_error *error)
 {
     job_state *job = self->worker->job;
-    memory_gate *gate = self->gate;
     pthread_mutex_lock(&job->lock);
-    gate->waiting++;
-    while (gate->large_bytes > 0 && gate->large_bytes + bytes > LARGE_BUDGET)
+    self->gate->waiting++;
+    while (*used > 0 && *used + bytes > LARGE_BUDGET)
         job_wait(job);
-    gate->waiting--;
-    gate->large_bytes += bytes;
+    self->gate->waiting--;
+    *used += bytes;
     pthread_mutex_unlock(&job->lock);
 
-    bool computed = compute(self, task, error);
+    bool done = part(self, task, error);
     free_memory(self);
 
     pthread_mutex_lock(&job->lock);
-    gate->large_bytes -= bytes;
+    *used -= bytes;
     pthread_cond_broadcast(&job->changed);
     pthread_mutex_unlock(&job->lock);
-    return computed;
+    return done;
 }
 
-static bool process(cpu_worker *self, job_task *task, roccv_error *error)
+static bool open_and_compute(cpu_worker *self, job_task *task, roccv_error *error)
 {
     if (!task_open(self->worker, task, error))
         return false;
     if (!task_is_live(task))
         return true;
     size_t bytes = task_bytes(task);
-    return bytes > ORDINARY_BYTES ? compute_large(self, task, bytes, error)
-                                  : compute(self, task, error);
+    return bytes > ORDINARY_BYTES
+               ? take_turn(self, &self->gate->pixels, bytes, compute, task, error)
+               : compute(self, task, error);
+}
+
+static bool process(cpu_worker *self, job_task *task, roccv_error *error)
+{
+    const input_list *inputs = &self->worker->job->inputs;
+    size_t bytes = inputs_stored_size(inputs, inputs_at(inputs, task->input));
+    return bytes > ORDINARY_FILE_BYTES
+               ? take_turn(self, &self->gate->files, bytes, open_and_compute, task, error)
+               : open_and_compute(self, task, error);
 }
 
 static void work(job_worker *worker, void *gate)

@@ -79,12 +79,12 @@ static bool open_files(job_state *job, roccv_error *error)
     const destination *plan = sink_destination(job->sink);
     bool is_recorded = destination_is_resumable(plan);
     settings_record record = {0};
-    bool opened =
-        (!is_recorded || settings_open(&record, plan, &header, error)) &&
-        (!output->manifest || open_manifest(job, header, error)) &&
-        (!is_recorded || settings_store(&record, output->resume, error)) &&
-        (!output->resume || resume_sift(plan, &job->inputs, record.since, job->manifest, error)) &&
-        annotations_begin_output(job, error);
+    bool opened = (!is_recorded || settings_open(&record, plan, &header, error)) &&
+                  (!output->manifest || open_manifest(job, header, error)) &&
+                  (!is_recorded || settings_store(&record, output->resume, error)) &&
+                  (!output->resume ||
+                   resume_sift(plan, output, &job->inputs, record.since, job->manifest, error)) &&
+                  annotations_begin_output(job, error);
     settings_close(&record);
     job->report->resumed = (inputs - job->inputs.count) * (size_t)job->copies;
     return opened;

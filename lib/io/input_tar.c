@@ -3,6 +3,7 @@
  * As in WebDataset, neighbouring members whose names agree up to the first dot are one sample. */
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "lib/io/codec.h"
 #include "lib/io/gather.h"
@@ -60,6 +61,14 @@ static bool load_member(const char *path, const member_record *member, byte_buff
         return FAIL(error, ROCCV_BAD_INPUT, "a link or special file in a tar cannot be read");
     return load_range(path, member->offset, member->size, bytes, error) &&
            (bytes->size == member->size || FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated"));
+}
+
+size_t inputs_stored_size(const input_list *inputs, input_entry input)
+{
+    struct stat status;
+    if (input.kind == INPUT_MEMBER)
+        return member_at(inputs, input.row)->size;
+    return input.kind == INPUT_FILE && stat(input.path, &status) == 0 ? (size_t)status.st_size : 0;
 }
 
 bool inputs_load_member(const input_list *inputs, input_entry input, byte_buffer *bytes,

@@ -60,6 +60,9 @@ void inputs_set_state(input_list *inputs, size_t index, input_state state);
 /* Moves the marked inputs, which have a flag each, past `count`. The others keep their order. */
 void inputs_set_aside(input_list *inputs, const bool *marks);
 
+/* The size of a file or a tar's member, if it can be told; else 0. */
+size_t inputs_stored_size(const input_list *inputs, input_entry input);
+
 /* Replaces `bytes` with those of an INPUT_MEMBER, or tells what an INPUT_FAULT's is. */
 bool inputs_load_member(const input_list *inputs, input_entry input, byte_buffer *bytes,
                         roccv_error *error);

@@ -34,13 +34,24 @@ static bool append(int descriptor, size_t size, byte_buffer *bytes, roccv_error 
     return true;
 }
 
-static bool append_all(int descriptor, byte_buffer *bytes, roccv_error *error)
+static bool map(int descriptor, size_t size, byte_buffer *mapping)
+{
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data != MAP_FAILED)
+        *mapping = (byte_buffer){data, size};
+    return data != MAP_FAILED;
+}
+
+static bool append_all(int descriptor, size_t most, byte_buffer *bytes, byte_buffer *mapping,
+                       roccv_error *error)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return fail_from_errno(error);
+    size_t size = (size_t)status.st_size;
     if (S_ISREG(status.st_mode))
-        return append(descriptor, (size_t)status.st_size, bytes, error);
+        return (size > most && map(descriptor, size, mapping)) ||
+               append(descriptor, size, bytes, error);
     if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
         return FAIL(error, ROCCV_BAD_INPUT, "it is a device, not a file or pipe");
 
@@ -50,21 +61,27 @@ static bool append_all(int descriptor, byte_buffer *bytes, roccv_error *error)
     return true;
 }
 
-bool load_file(const char *path, byte_buffer *bytes, roccv_error *error)
+bool load_or_map_file(const char *path, size_t most, byte_buffer *bytes, byte_buffer *mapping,
+                      roccv_error *error)
 {
     bytes->size = 0;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_from_errno(error);
-    bool loaded = append_all(descriptor, bytes, error);
+    bool loaded = append_all(descriptor, most, bytes, mapping, error);
     close(descriptor);
     return loaded;
+}
+
+bool load_file(const char *path, byte_buffer *bytes, roccv_error *error)
+{
+    return load_or_map_file(path, SIZE_MAX, bytes, &(byte_buffer){0}, error);
 }
 
 bool load_standard_input(byte_buffer *bytes, roccv_error *error)
 {
     bytes->size = 0;
-    return append_all(STDIN_FILENO, bytes, error);
+    return append_all(STDIN_FILENO, SIZE_MAX, bytes, &(byte_buffer){0}, error);
 }
 
 bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,
@@ -78,18 +95,4 @@ bool load_range(const char *path, uint64_t offset, size_t size, byte_buffer *byt
                       : append(descriptor, size, bytes, error);
     close(descriptor);
     return loaded;
-}
-
-bool map_if_larger(const char *path, size_t size, byte_buffer *bytes)
-{
-    struct stat status;
-    bool is_larger = stat(path, &status) == 0 && (size_t)status.st_size > size;
-    int descriptor = is_larger ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0)
-        return false;
-    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    close(descriptor);
-    if (data != MAP_FAILED)
-        *bytes = (byte_buffer){data, (size_t)status.st_size};
-    return data != MAP_FAILED;
 }

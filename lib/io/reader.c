@@ -42,35 +42,21 @@ static void close_input(image_reader *reader)
     reader->codec = NULL;
 }
 
-void reader_destroy(image_reader *reader)
+void reader_release(image_reader *reader)
 {
-    if (!reader)
-        return;
     close_input(reader);
     buffer_free(&reader->file);
     buffer_free(&reader->codec_state);
     buffer_free(&reader->codec_scratch);
     buffer_free(&reader->unconverted);
-    free(reader);
+    reader->is_loaded = false;
 }
 
-/* Every kind of input becomes the bytes that define it. */
-static bool load_input(image_reader *reader, const input_list *inputs, input_entry input,
-                       roccv_error *error)
+void reader_destroy(image_reader *reader)
 {
-    reader->file.size = 0;
-    switch (input.kind) {
-    case INPUT_ROW: return npy_load_row(input.path, input.row, &reader->file, error);
-    case INPUT_SYNTH:
-        return buffer_print(&reader->file, error, "%s\n%" PRIu32 " %" PRIu64, input.path, input.row,
-                            reader->seed);
-    case INPUT_STDIN:
-        return buffer_append(&reader->file, inputs->standard_input.data,
-                             inputs->standard_input.size, error);
-    case INPUT_MEMBER:
-    case INPUT_FAULT: return inputs_load_member(inputs, input, &reader->file, error);
-    default: return load_file(input.path, &reader->file, error);
-    }
+    if (reader)
+        reader_release(reader);
+    free(reader);
 }
 
 static bool fail_unrecognised(const byte_buffer *file, roccv_error *error)
@@ -102,6 +88,42 @@ static bool open_codec(image_reader *reader, const image_codec *codec, roccv_err
         .scratch = &reader->codec_scratch,
     };
     return codec->open(&reader->image, error);
+}
+
+/* A vast file may be past the limits, or no image. Mapped, its header is judged without reading
+ * gigabytes into memory first. */
+static bool load_image_file(image_reader *reader, const char *path, roccv_error *error)
+{
+    byte_buffer mapping = {0};
+    bool loaded = load_or_map_file(path, VAST_FILE_BYTES, &reader->file, &mapping, error);
+    if (!mapping.data)
+        return loaded;
+    byte_buffer own = reader->file;
+    reader->file = mapping;
+    bool is_sound = open_codec(reader, codec_for_bytes(mapping.data, mapping.size), error);
+    close_input(reader);
+    munmap(mapping.data, mapping.size);
+    reader->file = own;
+    return is_sound && load_file(path, &reader->file, error);
+}
+
+/* Every kind of input becomes the bytes that define it. */
+static bool load_input(image_reader *reader, const input_list *inputs, input_entry input,
+                       roccv_error *error)
+{
+    reader->file.size = 0;
+    switch (input.kind) {
+    case INPUT_ROW: return npy_load_row(input.path, input.row, &reader->file, error);
+    case INPUT_SYNTH:
+        return buffer_print(&reader->file, error, "%s\n%" PRIu32 " %" PRIu64, input.path, input.row,
+                            reader->seed);
+    case INPUT_STDIN:
+        return buffer_append(&reader->file, inputs->standard_input.data,
+                             inputs->standard_input.size, error);
+    case INPUT_MEMBER:
+    case INPUT_FAULT: return inputs_load_member(inputs, input, &reader->file, error);
+    default: return load_image_file(reader, input.path, error);
+    }
 }
 
 /* The shape that --color and --dtype ask of an image file. */
@@ -161,26 +183,11 @@ static image_palette set_palette_aside(encoded_image *image)
                            image->palette_size ? image->palette_size : 256};
 }
 
-/* A vast file may be past the limits, or no image. Mapped, its header is judged without reading
- * gigabytes into memory first. */
-static bool check_vast_file(image_reader *reader, const char *path, roccv_error *error)
-{
-    byte_buffer own = reader->file;
-    if (!map_if_larger(path, VAST_FILE_BYTES, &reader->file))
-        return true;
-    bool opened = open_codec(reader, codec_for_bytes(reader->file.data, reader->file.size), error);
-    close_input(reader);
-    munmap(reader->file.data, reader->file.size);
-    reader->file = own;
-    return opened;
-}
-
 static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input,
                        image_info *info, roccv_error *error)
 {
     close_input(reader);
-    reader->is_loaded = (input.kind != INPUT_FILE || check_vast_file(reader, input.path, error)) &&
-                        load_input(reader, inputs, input, error);
+    reader->is_loaded = load_input(reader, inputs, input, error);
     if (!reader->is_loaded)
         return false;
     const image_codec *codec = input.kind == INPUT_SYNTH

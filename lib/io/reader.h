@@ -29,6 +29,9 @@ typedef struct {
 image_reader *reader_create(const roccv_decode_options *options, uint64_t seed, roccv_error *error);
 void reader_destroy(image_reader *reader);
 
+/* Closes the input, and gives up the memory that would be kept for the next. */
+void reader_release(image_reader *reader);
+
 /* Reads the input's bytes and parses its header. The open input may be abandoned at any point. */
 bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
                  roccv_error *error);

@@ -167,9 +167,19 @@ static size_t end_of_tar(const sieve *s, size_t first)
     return end;
 }
 
-bool resume_sift(const destination *plan, input_list *inputs, double since,
-                 manifest_writer *manifest, roccv_error *error)
+static void clear_beside(const roccv_output_options *options)
 {
+    const char *paths[] = {options->boxes, options->report, options->trace};
+    char resolved[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i] && path_resolve(paths[i], resolved, &(roccv_error){0}))
+            atomic_clear(resolved);
+}
+
+bool resume_sift(const destination *plan, const roccv_output_options *options, input_list *inputs,
+                 double since, manifest_writer *manifest, roccv_error *error)
+{
+    clear_beside(options);
     byte_buffer marks = {0};
     bool sifted = buffer_allocate(&marks, inputs->count * sizeof(bool), error);
     sieve s = {plan, inputs, since, manifest, (bool *)marks.data, .error = error};

@@ -106,7 +106,7 @@ bool sink_commit(result_sink *sink, const sink_result *result, sink_place *place
     }
 }
 
-bool sink_fill_row(const result_sink *sink, int64_t row, const void *pixels, roccv_error *error)
+bool sink_fill_row(result_sink *sink, int64_t row, const void *pixels, roccv_error *error)
 {
     return stack_fill_row(&sink->stack, row, pixels, error);
 }

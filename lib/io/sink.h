@@ -62,7 +62,7 @@ bool sink_commit(result_sink *sink, const sink_result *result, sink_place *place
                  roccv_error *error);
 
 /* Writes the pixels of a row that has been committed. Any thread may call it, in any order. */
-bool sink_fill_row(const result_sink *sink, int64_t row, const void *pixels, roccv_error *error);
+bool sink_fill_row(result_sink *sink, int64_t row, const void *pixels, roccv_error *error);
 
 /* Gives a stack or the last tar its final name. A stack with no rows is not written. */
 bool sink_publish(result_sink *sink, roccv_error *error);

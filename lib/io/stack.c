@@ -13,7 +13,7 @@
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; older C libraries lack the name */
 #endif
 
-enum { FEWEST_MAPPING_WRITERS = 4, SMALLEST_MAPPED_ROW = 64 << 10 };
+enum { SMALLEST_MAPPED_ROW = 64 << 10 };
 
 bool stack_open(stack_writer *stack, const char *path, const char *labels, roccv_error *error)
 {
@@ -27,13 +27,14 @@ static uint64_t row_offset(const stack_writer *stack, uint64_t row)
 }
 
 /* Local file systems let one write() into a file at a time, which holds a stack to the speed of one
- * core. Copies into a mapping cost more each, but run side by side. */
-static void map_if_faster(stack_writer *stack)
+ * core. Copies into a mapping cost up to twice as much, but run side by side; so they are for the
+ * threads that would otherwise wait. */
+static void map_for_workers(stack_writer *stack)
 {
     struct statfs system;
     int descriptor = stack->file.descriptor;
     uint64_t size;
-    if (!stack->file.temporary[0] || stack->writers < FEWEST_MAPPING_WRITERS ||
+    if (!stack->file.temporary[0] || stack->writers == 1 ||
         shape_bytes(stack->shape) < SMALLEST_MAPPED_ROW ||
         __builtin_mul_overflow(stack->most_rows + 1, shape_bytes(stack->shape), &size) ||
         fstatfs(descriptor, &system) != 0 ||
@@ -68,12 +69,16 @@ static bool copy_into_mapping(const stack_writer *stack, uint64_t offset, const 
     return true;
 }
 
-bool stack_fill_row(const stack_writer *stack, int64_t row, const void *pixels, roccv_error *error)
+bool stack_fill_row(stack_writer *stack, int64_t row, const void *pixels, roccv_error *error)
 {
     uint64_t offset = row_offset(stack, (uint64_t)row);
     size_t size = shape_bytes(stack->shape);
-    return (stack->mapping && copy_into_mapping(stack, offset, pixels, size)) ||
-           atomic_write_at(&stack->file, offset, pixels, size, error);
+    bool has_turn = !atomic_exchange(&stack->is_being_written, true);
+    bool filled = (!has_turn && stack->mapping && copy_into_mapping(stack, offset, pixels, size)) ||
+                  atomic_write_at(&stack->file, offset, pixels, size, error);
+    if (has_turn)
+        stack->is_being_written = false;
+    return filled;
 }
 
 typedef struct {
@@ -117,7 +122,7 @@ bool stack_add_row(stack_writer *stack, image_shape shape, int64_t label, int64_
         return false;
     if (stack->rows == 0) {
         stack->shape = shape;
-        map_if_faster(stack);
+        map_for_workers(stack);
     }
     *row = (int64_t)stack->rows++;
     return !stack->labels_file.is_open ||

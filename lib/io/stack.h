@@ -1,6 +1,8 @@
 /* One stacked tensor, and its labels. Rows are numbered in order and then filled in any order. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "lib/base/buffer.h"
 #include "lib/io/atomic_file.h"
 
@@ -14,7 +16,8 @@ typedef struct {
     byte_buffer labels;
     image_shape shape;
     uint64_t rows;
-    uint8_t *mapping; /* of the file with `most_rows` rows, or NULL */
+    uint8_t *mapping;             /* of the file with `most_rows` rows, or NULL */
+    atomic_bool is_being_written; /* by a thread that is not using the mapping */
 } stack_writer;
 
 /* The paths are resolved. `labels` may be empty, for none. */
@@ -25,7 +28,7 @@ bool stack_add_row(stack_writer *stack, image_shape shape, int64_t label, int64_
                    roccv_error *error);
 
 /* Any thread may call it, once for each row that was added. */
-bool stack_fill_row(const stack_writer *stack, int64_t row, const void *pixels, roccv_error *error);
+bool stack_fill_row(stack_writer *stack, int64_t row, const void *pixels, roccv_error *error);
 
 /* A stack with no rows is not written. */
 bool stack_publish(stack_writer *stack, roccv_error *error);

@@ -11,6 +11,7 @@ static void read_as_settings(const char *path)
                            .copies = 1,
                            .inputs = &(roccv_input_options){0},
                            .decode = &(roccv_decode_options){.color = ROCCV_COLOR_KEEP},
+                           .annotations = &(roccv_annotation_options){0},
                            .resumes = true};
     settings_record record = {0};
     roccv_error error = {0};
