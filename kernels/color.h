@@ -96,11 +96,11 @@ INLINE void color_from_hsv(float *pixel, int type)
         pixel[c] = round_to_type(fmaf(fclamp(shortfall[c], 0, 1), -range, high), type);
 }
 
-/* A power law with a straight toe, such as sRGB's or Lab's. */
+/* A power law with a straight toe, such as sRGB's. */
 typedef struct {
     float knee, toe_slope, toe_offset;          /* up to the knee: a line */
     float scale, shift, exponent, gain, offset; /* gain (scale x + shift)^exponent + offset */
-    float least, most;                          /* of the result */
+    float most;                                 /* of the result, whose least is 0 */
 } power_curve;
 
 INLINE float color_power(const power_curve *curve, float x)
@@ -108,7 +108,24 @@ INLINE float color_power(const power_curve *curve, float x)
     float octaves = curve->exponent * portable_log2f(fmaf(curve->scale, x, curve->shift));
     float power = fmaf(curve->gain, portable_exp2f(octaves), curve->offset);
     float toe = fmaf(curve->toe_slope, x, curve->toe_offset);
-    return fclamp(x > curve->knee ? power : toe, curve->least, curve->most);
+    return fclamp(x > curve->knee ? power : toe, 0, curve->most);
+}
+
+/* Lab's curve is a cube root that turns straight below LAB_KNEE. */
+#define LAB_KNEE 0.008856f
+#define LAB_SLOPE 7.787f
+#define LAB_BLACK (16.0f / 116)
+
+INLINE float color_lab_root(float x)
+{
+    float root = portable_cbrtf(x), toe = fmaf(LAB_SLOPE, x, LAB_BLACK);
+    return x > LAB_KNEE ? root : toe;
+}
+
+INLINE float color_lab_cube(float x)
+{
+    float cube = x * x * x, toe = (x - LAB_BLACK) * (1 / LAB_SLOPE);
+    return cube > LAB_KNEE ? cube : toe;
 }
 
 /* OpenCV's RGB2GRAY on integers. */

@@ -61,6 +61,17 @@ INLINE float portable_log2f(float x)
     return fmaf(series, f, (float)octaves);
 }
 
+/* `x` is positive and normal. Newton's method refines a guess at the inverse, so needs no division.
+ */
+INLINE float portable_cbrtf(float x)
+{
+    int32_t third_of_bits = (int32_t)((float)(int32_t)float_bits(x) * (1.0f / 3));
+    float inverse = bits_float(0x54a21d2a - (uint32_t)third_of_bits), third = x * (1.0f / 3);
+    for (int i = 0; i < 3; i++)
+        inverse *= fmaf(third * -inverse, inverse * inverse, 4.0f / 3);
+    return x * inverse * inverse;
+}
+
 /* It saturates at the least and greatest normal powers of two. */
 INLINE float portable_exp2f(float x)
 {

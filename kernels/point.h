@@ -22,6 +22,8 @@ typedef enum {
     POINT_LOOK_UP,  /* in the u8 curve of channel c, at `data` */
     POINT_STRETCH,  /* the channel_range of channel c, at `data`, to black and white */
     POINT_POWER,    /* for u8, truncated */
+    POINT_LAB_ROOT, /* these two give f32 */
+    POINT_LAB_CUBE,
 
     /* The channels together, also in PRIMITIVE_POINT alone. */
     POINT_SATURATION,  /* blends with the pixel's luma by a[0] */
@@ -175,6 +177,8 @@ INLINE float point_channel(int code, int type, const point_op *op, float x, int 
         return range_stretch((const channel_range *)op->data + channel, x, op->white, type);
     case POINT_POWER:
         return type == TYPE_U8 ? floorf(color_power(&op->power, x)) : color_power(&op->power, x);
+    case POINT_LAB_ROOT: return color_lab_root(x);
+    case POINT_LAB_CUBE: return color_lab_cube(x);
     default: return x;
     }
 }

@@ -103,12 +103,9 @@ static void bend(image_plan *plan, power_curve curve)
     emit_point(plan, (point_op){POINT_POWER, TYPE_F32, SKIP_FOURTH_CHANNEL, .power = curve});
 }
 
-/* Lab's white is D65, and its curve is a cube root that turns straight below LAB_KNEE. */
+/* Lab's white is D65. */
 #define WHITE_X 0.950456f
 #define WHITE_Z 1.088754f
-#define LAB_KNEE 0.008856f
-#define LAB_SLOPE 7.787f
-#define LAB_BLACK (16.0f / 116)
 
 static void to_lab(image_plan *plan)
 {
@@ -119,8 +116,7 @@ static void to_lab(image_plan *plan)
     weigh(plan, (color_matrix){{{0.412453f / WHITE_X, 0.357580f / WHITE_X, 0.180423f / WHITE_X},
                                 {0.212671f, 0.715160f, 0.072169f},
                                 {0.019334f / WHITE_Z, 0.119193f / WHITE_Z, 0.950227f / WHITE_Z}}});
-    bend(plan, (power_curve){LAB_KNEE, LAB_SLOPE, LAB_BLACK, .scale = 1, .exponent = 1.0f / 3,
-                             .gain = 1, .most = 1});
+    emit_point(plan, (point_op){POINT_LAB_ROOT, TYPE_F32, SKIP_FOURTH_CHANNEL});
     weigh(plan, (color_matrix){{{0, 116, 0, -16}, {500, -500, 0}, {0, 200, -200}}});
     if (!type_is_float(plan->stage_type))
         encode(plan, lab_in_integers(plan), type);
@@ -138,9 +134,7 @@ static void from_lab(image_plan *plan)
     weigh(plan, (color_matrix){{{1.0f / 116, 1.0f / 500, 0, LAB_BLACK},
                                 {1.0f / 116, 0, 0, LAB_BLACK},
                                 {1.0f / 116, 0, -1.0f / 200, LAB_BLACK}}});
-    bend(plan,
-         (power_curve){fmaf(LAB_KNEE, LAB_SLOPE, LAB_BLACK), 1 / LAB_SLOPE, -LAB_BLACK / LAB_SLOPE,
-                       .scale = 1, .exponent = 3, .gain = 1, .least = -INFINITY, .most = INFINITY});
+    emit_point(plan, (point_op){POINT_LAB_CUBE, TYPE_F32, SKIP_FOURTH_CHANNEL});
     weigh(plan, from_xyz);
     bend(plan, (power_curve){0.0031308f, 12.92f * white, .scale = 1, .exponent = 1 / 2.4f,
                              .gain = 1.055f * white, .offset = -0.055f * white, .most = white});
@@ -230,7 +224,7 @@ const stage_def stage_color = {
     .name = "color",
     .summary = "convert between colour spaces, in OpenCV's units",
     .reference = "OpenCV's cvtColor",
-    .tolerance = "within one level; two for Lab",
+    .tolerance = "within one level; for Lab two, or three for one colour in a million",
     .examples =
         WORDS("color=yuv", "color=gray", "color=bgr,from=ycrcb", "color=hsv,from=rgba",
               "color=rgba,from=hsv", "color=lab", "color=rgb,from=lab", "color=rgb,from=gray"),

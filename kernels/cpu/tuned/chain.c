@@ -107,6 +107,8 @@ static void run_op(const pass *p, bool is_last)
     case POINT_TO_HSV: run_code(p, POINT_TO_HSV); break;
     case POINT_FROM_HSV: run_code(p, POINT_FROM_HSV); break;
     case POINT_POSTERIZE: run_typed(p, POINT_POSTERIZE, TYPE_F32); break;
+    case POINT_LAB_ROOT: run_typed(p, POINT_LAB_ROOT, TYPE_F32); break;
+    case POINT_LAB_CUBE: run_typed(p, POINT_LAB_CUBE, TYPE_F32); break;
     case POINT_SELECT: run_typed(p, POINT_SELECT, TYPE_F32); break;
     case POINT_TO_YCRCB: run_typed(p, POINT_TO_YCRCB, TYPE_U8); break;
     case POINT_FROM_YCRCB: run_typed(p, POINT_FROM_YCRCB, TYPE_U8); break;

@@ -9,6 +9,7 @@
 void lookup_open(lookup_table *table, const void *entries, int size)
 {
     table->size = size;
+    table->has_rules = false;
     if (size == 1)
         memcpy(table->bytes, entries, LOOKUP_ENTRIES);
     else
@@ -55,9 +56,32 @@ INLINE void look_up_block(const uint8_t *restrict table, uint8_t *restrict to,
 
 #else
 
+/* Fits a rule to as many entries from `first` as it can, and returns where they end. */
+static int fit_rule(bit_rule *rule, const uint8_t *entries, int first)
+{
+    int x = first, varied = 0, keep = 0;
+    for (; x < LOOKUP_ENTRIES; x++) {
+        int moved = x ^ first, changed = entries[x] ^ entries[first];
+        int wider = keep | (changed & moved & ~varied);
+        if (changed != (moved & wider))
+            break;
+        keep = wider;
+        varied |= moved;
+    }
+    *rule = (bit_rule){(uint8_t)first, (uint8_t)keep, (uint8_t)(entries[first] ^ (first & keep))};
+    return x;
+}
+
+static bool fit_rules(bit_rule rules[2], const uint8_t *entries)
+{
+    int first = imin(fit_rule(&rules[0], entries, 0), LOOKUP_ENTRIES - 1);
+    return fit_rule(&rules[1], entries, first) == LOOKUP_ENTRIES;
+}
+
 void lookup_open(lookup_table *table, const void *entries, int size)
 {
     table->size = size;
+    table->has_rules = size == 1 && fit_rules(table->rules, entries);
     memcpy(table->bytes, entries, (size_t)LOOKUP_ENTRIES * size);
 #if VECTOR_BYTES == 32
     /* Within each half, every 16 entries hold how they differ from the 16 before. */
@@ -105,8 +129,24 @@ INLINE void look_up_row(const uint8_t *restrict table, uint8_t *restrict to, con
         look_up_block(table, to + i * size, from + i, size);
 }
 
+static void follow_rules(bit_rule low, bit_rule high, uint8_t *restrict to, const uint8_t *from,
+                         int count)
+{
+    for (int x = 0; x < count; x = next_block(x, count))
+        for (int i = 0; i < BLOCK; i += VECTOR_BYTES) {
+            byte_vector levels = vector_load(from + x + i);
+            byte_vector is_high = (byte_vector)(levels >= high.first);
+            vector_store(to + x + i, (((levels & high.keep) ^ high.flip) & is_high) |
+                                         (((levels & low.keep) ^ low.flip) & ~is_high));
+        }
+}
+
 void lookup_row(const lookup_table *table, void *to, const uint8_t *from, int count)
 {
+    if (table->has_rules) {
+        follow_rules(table->rules[0], table->rules[1], to, from, count);
+        return;
+    }
     switch (table->size) {
     case 1: look_up_row(table->bytes, to, from, count, 1); break;
     case 2: look_up_row(table->bytes, to, from, count, 2); break;

@@ -8,9 +8,17 @@
 
 enum { LOOKUP_ENTRIES = 256 };
 
+/* x becomes (x & keep) ^ flip, from `first` on. Negatives, posters and thresholds are two of these.
+ */
+typedef struct {
+    uint8_t first, keep, flip;
+} bit_rule;
+
 typedef struct {
     _Alignas(CACHE_LINE) uint8_t bytes[LOOKUP_ENTRIES * sizeof(float)]; /* in the level's order */
     int size;
+    bool has_rules; /* which stand for the table, at the levels where that is quicker */
+    bit_rule rules[2];
 } lookup_table;
 
 void lookup_open(lookup_table *table, const void *entries, int size);

@@ -243,8 +243,8 @@ void store_planes(row_store *store, row_planes pixels, int x, int y, int count)
         int place = step->mirror ? count - start - length : start;
         row_planes from = {pixels.data + start * from_size, pixels.stride};
         row_planes to = {dst.data + place * to_size, dst.stride};
-        /* Or else reading and writing would take turns at waiting for memory. */
-        if (store->streams && store->transforms && !step->src.shape.planar)
+        /* Or else reading would take turns with the work, and not overlap it. */
+        if (step->primitive == PRIMITIVE_POINT && store->transforms && !step->src.shape.planar)
             prefetch(from.data + length * from_size, (size_t)(length * from_size));
         store_piece(store, store->streams ? planes_in(&store->finished) : to, from, length);
         if (store->streams)
