@@ -7,6 +7,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +163,21 @@ def test_truncated_tar_gives_what_it_holds(roccv):
     os.truncate("in.tar", 2 * len(picture))
     assert "truncated" in roccv("copy", "in.tar", "-o", "out", status=1).stderr
     assert files_under(Path("out")) == ["in/0.png"]
+
+
+def test_tar_member_of_negative_size_is_damage(roccv):
+    picture = save(Path("a.png")).read_bytes()
+    with open("in.tar", "wb") as tar:
+        for name, data in ("0.png", picture), ("0.cls", b"1"):
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            header = bytearray(member.tobuf(tarfile.GNU_FORMAT))
+            if name.endswith("cls"):
+                header[483:495] = b"\xff" * 11 + b"\0"  # the size of a sparse file, in base 256
+                header[148:156] = b"%06o\0 " % (sum(header) - sum(header[148:156]) + 8 * 32)
+            tar.write(header + data + bytes(-len(data) % 512))
+        tar.write(bytes(1024))
+    assert "damaged" in roccv("copy", "in.tar", "-o", "out.tar", status=1).stderr
 
 
 def vast_header(extension, side):

@@ -58,7 +58,9 @@ def test_any_pipeline_gives_the_references_bytes(roccv, device, examples, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_pipeline_is_printed_and_replayed_faithfully(roccv, examples, seed):
-    _, inputs, header, lines = some_job(roccv, random.Random(-1 - seed), examples)
+    # Only `synth:` has boxes of its own, and the replay is of a file.
+    of_pixels = [example for example in examples if not example.startswith(("boxes", "nms"))]
+    _, inputs, header, lines = some_job(roccv, random.Random(-1 - seed), of_pixels)
     assert run(roccv, header["pipeline"], inputs, "--repeat=2") == (header, lines)
     index, line = [(i, line) for i, line in enumerate(lines) if "hash" in line][-1]
     roccv("copy", inputs, "-o", "in")

@@ -59,7 +59,8 @@ static bool visit_all(struct archive *archive, uint64_t file_size, tar_visitor *
 {
     struct archive_entry *entry;
     for (int status; (status = la.read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
-        if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || !la.entry_pathname(entry))
+        if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || !la.entry_pathname(entry) ||
+            la.entry_size(entry) < 0)
             return fail_damaged(archive, error);
         tar_member member = {la.entry_pathname(entry), la.entry_hardlink(entry),
                              la.entry_filetype(entry) == AE_IFREG && !la.entry_sparse_count(entry),
