@@ -151,7 +151,7 @@ def test_list_gives_order_and_names_that_stay_inside_the_output(roccv):
     assert files_under(Path("here/out")) == sorted(expected)
 
 
-@pytest.mark.parametrize("form", ["\ufeff{}\r\n{}\r\n\r\n", "{}\r{}", "\n{}\n \t\n{}"])
+@pytest.mark.parametrize("form", ["\ufeff{}\r\n{}\r\n\r\n", "{}\r{}", "\n{} \n \t\n{}\t"])
 def test_list_reads_the_same_however_it_was_saved(roccv, form):
     paths = make_classes(**{"l'été 1": 2})
     made = []

@@ -55,7 +55,7 @@ def fastest_of(once: Callable[[], Row], rounds: int) -> Row:
 
 def written(folder: Path) -> list[Path]:
     """GraphicsMagick repeats each input's whole path below the folder."""
-    return sorted(filter(Path.is_file, folder.rglob("*")), key=lambda file: file.stem)
+    return sorted(filter(Path.is_file, folder.rglob("[!.]*")), key=lambda file: file.stem)
 
 
 def best_time(commands: list[Words], environment: dict[str, str], output: Path) -> Row:

@@ -24,7 +24,9 @@ static void split(byte_buffer *text, bool null_separated)
             at += strlen(BYTE_ORDER_MARK);
         size_t length = strcspn(at, null_separated ? "" : "\r\n");
         next = at + length + 1;
-        if (strspn(at, null_separated ? "" : " \t") == length)
+        while (!null_separated && length > 0 && strchr(" \t", at[length - 1]))
+            length--;
+        if (length == 0)
             continue;
         memmove(kept, at, length);
         kept[length] = '\0';
