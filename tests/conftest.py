@@ -11,6 +11,12 @@ import numpy as np
 import pytest
 
 PROGRAM = os.environ.get("ROCCV", str(Path(__file__).parent.parent / "build" / "roccv"))
+LIBRARY_PATH = os.environ.get("LD_LIBRARY_PATH", "")
+
+
+def pytest_collection_finish():
+    """Importing OpenCV adds its libraries to the path, and roccv must run with its own."""
+    os.environ["LD_LIBRARY_PATH"] = LIBRARY_PATH
 
 
 def run_roccv(*arguments, status=0, **options):

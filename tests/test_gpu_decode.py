@@ -94,12 +94,12 @@ def test_long_scans_and_restarts(roccv, tmp_path):
 
 
 def test_scans_that_repeat_themselves(roccv, tmp_path):
-    """A wrong guess at the state may never fall into step on these."""
+    """A wrong guess at the state may never fall into step on these, and the GPU gives up."""
     tile = noise(16, 16, 3)
-    images = np.full((700, 900, 3), 255, np.uint8), np.tile(tile, (16, 24, 1))
+    images = np.full((400, 500, 3), 255, np.uint8), np.tile(tile, (24, 32, 1))
     cases = product(images, ["grey", "444", "420"], [0, 1])
     files = [encode(pixels, sampling, 95, optimise) for pixels, sampling, optimise in cases]
-    assert check_against_pillow(roccv, write_all(tmp_path, files))["gpu"] > 0
+    assert min(check_against_pillow(roccv, write_all(tmp_path, files)).values()) > 0
 
 
 def test_orientations(roccv, tmp_path):
