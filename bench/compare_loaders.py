@@ -4,14 +4,12 @@
 import argparse
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib.metadata import version
 from itertools import islice, pairwise
@@ -20,6 +18,7 @@ from typing import Any
 
 from peers.imagenet import torchvision_decode
 from peers.libraries import Lazy, torch, torchvision
+from peers.scale import fill_folder
 from peers.timing import MALLOC_SETTINGS, Row
 
 import rocpycv
@@ -43,18 +42,6 @@ def recipe(transforms: Any) -> Any:
             transforms.Normalize(mean=[0.485, 0.456, 0.406], std=[0.229, 0.224, 0.225]),
         ]
     )
-
-
-def fill_folder(photos: list[Path], count: int, folder: Path) -> None:
-    """Copies and not links, so that they outgrow the processor's caches. Each set is a class."""
-
-    def copy_class(first: int) -> None:
-        (folder / str(first)).mkdir()
-        for number, photo in enumerate(photos[: count - first]):
-            shutil.copyfile(photo, folder / str(first) / f"{number}.jpg")
-
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(copy_class, range(0, count, len(photos))))
 
 
 class Race:

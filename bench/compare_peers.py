@@ -288,16 +288,16 @@ def measure_scale(run: Comparison) -> None:
     run.measure_all(scale.jobs(run.track))
 
 
-def compare_device_choices(run: Comparison) -> None:
+def measure_gpu_jobs(run: Comparison) -> None:
     if "gpu" in run.devices:
-        run.measure_all(scale.device_choices(run.track, list_photos(run.options.photos)))
+        run.measure_all(scale.gpu_jobs(run.track, list_photos(run.options.photos)))
 
 
 PARTS = {
     "pipeline": compare_pipeline,
     "commands": compare_commands,
     "scale": measure_scale,
-    "auto": compare_device_choices,
+    "gpu-jobs": measure_gpu_jobs,
     "footprint": measure_footprint,
     "operators": compare_operators,
 }

@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -38,6 +39,18 @@ def link_files(folder: Path, files: list[Path], count: int) -> Path:
     return folder
 
 
+def fill_folder(photos: list[Path], count: int, folder: Path) -> None:
+    """Copies and not links, so that they outgrow the processor's caches. Each set is a class."""
+
+    def copy_class(first: int) -> None:
+        (folder / str(first)).mkdir()
+        for number, photo in enumerate(photos[: count - first]):
+            shutil.copyfile(photo, folder / str(first) / f"{number}.jpg")
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(copy_class, range(0, count, len(photos))))
+
+
 def jobs(track: Track) -> Iterator[Entry]:
     def job(what: str, *words: object) -> Entry:
         title = {"part": "scale", "what": what, "who": "roccv"}
@@ -60,13 +73,33 @@ def jobs(track: Track) -> Iterator[Entry]:
     shutil.rmtree(folder)
 
 
-def device_choices(track: Track, photos: list[Path]) -> Iterator[Entry]:
-    copies = track.scratch / "photos"
-    copies.mkdir()
-    files = [Path(shutil.copy(photo, copies / f"{i}.jpg")) for i, photo in enumerate(photos)]
+def time_steps(track: Track, folder: Path, *options: str) -> Row:
+    command = [track.roccv, "bench", "@imagenet-train", folder, "--from-files", "--device=gpu"]
+    command += [*options, "--steps=100", "--seconds=60", "--json=-"]
+    row = json.loads(subprocess.check_output(list(map(str, command))))["results"][0]
+    return {key: row[key] for key in ("images_per_s", "p50_ms", "p95_ms")}
+
+
+def gpu_jobs(track: Track, photos: list[Path]) -> Iterator[Entry]:
+    """The choice of device as a job grows, and then the decoder on the largest."""
+    folder, stack = track.scratch / "inputs", track.scratch / "stack.npy"
     for count in 10, 1000, 50_000:
-        folder = link_files(track.scratch / "inputs", files, count)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        fill_folder(photos, count, folder)
         for device in "cpu", "gpu", "auto":
             title = {"part": "auto", "wanted": count, "device": device, "who": "roccv"}
             once = partial(time_job, track, "@imagenet-train", folder, "--device", device)
             yield title, partial(fastest_of, once, 3 if count <= 1000 else 1)
+
+    def entry(what: str, function: Callable[[], Row]) -> Entry:
+        return {"part": "decoder", "what": what, "wanted": count, "who": "roccv"}, function
+
+    steps = partial(time_steps, track, folder)
+    yield entry("decoded on the GPU", steps)
+    yield entry("the same with 4 host threads", partial(steps, "--threads=4"))
+    yield entry("decoded on the CPU", partial(steps, "--decode=cpu"))
+    job = "@imagenet-train", folder, "-o", stack, "--device=gpu"
+    yield entry("whole process, to a .npy", partial(time_job, track, *job))
+    stack.unlink(missing_ok=True)
+    shutil.rmtree(folder)

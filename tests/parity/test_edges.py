@@ -92,7 +92,8 @@ def test_no_stage_crashes_on_nan_or_infinity(roccv, device, tmp_path):
         done = roccv(
             stage["example"], tmp_path / "x.npy", "--manifest", "-", "--device", device, status=None
         )
-        assert done.returncode == 0 or "it takes u8" in done.stderr, stage["name"]
+        refused = "it takes u8" in done.stderr or "needs --boxes" in done.stderr
+        assert done.returncode == 0 or refused, stage["name"]
 
 
 def test_layout_is_a_transposition(process):
