@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "lib/base/error.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, LEAST_RELEASED_BYTES = 256 << 10 };
 
 /* A large image on huge pages takes a few faults in place of thousands, and few TLB entries. */
 static uint8_t *allocate(size_t *bytes)
@@ -18,6 +19,16 @@ static uint8_t *allocate(size_t *bytes)
     if (data && alignment == HUGE_PAGE)
         madvise(data, *bytes, MADV_HUGEPAGE);
     return data;
+}
+
+/* malloc would keep the pages, in an arena that only this thread uses. */
+static void release(const byte_buffer *buffer)
+{
+    if (buffer->capacity >= LEAST_RELEASED_BYTES) {
+        size_t page = (size_t)getpagesize(), head = -(uintptr_t)buffer->data % page;
+        madvise(buffer->data + head, (buffer->capacity - head) / page * page, MADV_DONTNEED);
+    }
+    free(buffer->data);
 }
 
 /* The old pages are given up as it goes, so that a list of millions is never in memory twice. */
@@ -43,7 +54,7 @@ static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
         return FAIL_NO_MEMORY(error);
     if (buffer->data)
         move(data, buffer);
-    free(buffer->data);
+    release(buffer);
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
@@ -90,6 +101,6 @@ bool buffer_print(byte_buffer *buffer, roccv_error *error, const char *format, .
 
 void buffer_free(byte_buffer *buffer)
 {
-    free(buffer->data);
+    release(buffer);
     *buffer = (byte_buffer){0};
 }

@@ -9,6 +9,9 @@
 #define ORDINARY_BYTES ((size_t)64 << 20)
 #define LARGE_BUDGET ((size_t)1 << 30)
 
+/* Or else in a long job every worker would come to hold as much as the largest image needs. */
+enum { ALWAYS_KEPT_BYTES = 4 << 20, OUTSIZE_RATIO = 4 };
+
 typedef struct {
     size_t files, pixels; /* the bytes of each budget that are in use */
     int waiting;
@@ -19,6 +22,7 @@ typedef struct {
     memory_gate *gate;
     cpu_executor executor;
     byte_buffer decoded, output;
+    size_t kept_bytes; /* the most that an image has needed since memory was last freed */
 } cpu_worker;
 
 static size_t output_bytes(const job_task *task, int draws)
@@ -46,6 +50,15 @@ static void free_memory(cpu_worker *self)
     buffer_free(&self->output);
     buffer_free(&self->worker->encoded);
     reader_release(self->worker->reader);
+    self->kept_bytes = 0;
+}
+
+static void keep_or_free_memory(cpu_worker *self, size_t needed)
+{
+    if (needed > self->kept_bytes)
+        self->kept_bytes = needed;
+    else if (self->kept_bytes > ALWAYS_KEPT_BYTES && self->kept_bytes / OUTSIZE_RATIO > needed)
+        free_memory(self);
 }
 
 /* This worker's share of the cores, counting those that have nothing else to do. */
@@ -114,9 +127,11 @@ static bool open_and_compute(cpu_worker *self, job_task *task, roccv_error *erro
     if (!task_is_live(task))
         return true;
     size_t bytes = task_bytes(task);
-    return bytes > ORDINARY_BYTES
-               ? take_turn(self, &self->gate->pixels, bytes, compute, task, error)
-               : compute(self, task, error);
+    if (bytes > ORDINARY_BYTES)
+        return take_turn(self, &self->gate->pixels, bytes, compute, task, error);
+    bool computed = compute(self, task, error);
+    keep_or_free_memory(self, bytes);
+    return computed;
 }
 
 static bool process(cpu_worker *self, job_task *task, roccv_error *error)
