@@ -63,8 +63,8 @@ INLINE void color_turn_hue(float *rgb, float turn)
  * No number here is too long for a float. */
 INLINE float color_table_ratio(float value, float numerator, float divisor)
 {
-    float quotient = rintf(numerator * 4096 / (divisor > 1 ? divisor : 1));
-    return floorf(fmaf(value * quotient, 0x1p-12f, 0.5f));
+    float quotient = round_small(numerator * 4096 / (divisor > 1 ? divisor : 1));
+    return round_small(fmaf(value * quotient, 0x1p-12f, 0x1p-13f)); /* so that halves go up */
 }
 
 /* OpenCV's RGB2HSV. Floats have hue in degrees; u8 has half of that, and saturation up to 255. */

@@ -38,6 +38,12 @@ INLINE float fclamp(float value, float low, float high)
     return value < high ? value : high;
 }
 
+/* rintf() of a value within 2^22 of zero. A GPU adds eight times as fast as it rounds. */
+INLINE float round_small(float value)
+{
+    return value + 0x1.8p23f - 0x1.8p23f;
+}
+
 INLINE int ceil_div(int value, int divisor)
 {
     return (value + divisor - 1) / divisor;

@@ -268,3 +268,9 @@ INLINE image_step step_strip(image_step step, int first, int count)
         step.dst = view_crop(step.dst, dst_rows);
     return step;
 }
+
+/* Where a table cannot stand for the whole chain, it still outruns a power at its start. */
+INLINE bool starts_with_byte_power(const image_step *step)
+{
+    return step->src.shape.type == TYPE_U8 && step->op_count > 1 && step->ops->code == POINT_POWER;
+}

@@ -36,6 +36,21 @@ struct float_group {
     int first_channel, channels;
 };
 
+/* Replaces each value that `op` does not skip with change(value, channel). */
+template <typename Change>
+DEVICE void for_each_channel(const point_op *op, float_group *group, Change change)
+{
+#pragma unroll
+    for (int c = 0; c < MAX_CHANNELS; c++) {
+        int channel = group->first_channel + c;
+        if (c >= group->channels || op->skip_channel >> channel & 1)
+            continue;
+#pragma unroll
+        for (int i = 0; i < GROUP_PIXELS; i++)
+            group->at[i][c] = change(group->at[i][c], channel);
+    }
+}
+
 template <int CODE, int TYPE> DEVICE void apply_to_group(const point_op *op, float_group *group)
 {
     if constexpr (CODE >= POINT_FIRST_MIXING) {
@@ -45,15 +60,9 @@ template <int CODE, int TYPE> DEVICE void apply_to_group(const point_op *op, flo
             point_mix(CODE, TYPE, &in_registers, group->at[i]);
     } else {
         int type = CODE == POINT_QUANTIZE ? op->type : TYPE;
-#pragma unroll
-        for (int c = 0; c < MAX_CHANNELS; c++) {
-            int channel = group->first_channel + c;
-            if (c >= group->channels || op->skip_channel >> channel & 1)
-                continue;
-#pragma unroll
-            for (int i = 0; i < GROUP_PIXELS; i++)
-                group->at[i][c] = point_channel(CODE, type, op, group->at[i][c], channel);
-        }
+        for_each_channel(op, group, [&](float x, int channel) {
+            return point_channel(CODE, type, op, x, channel);
+        });
     }
 }
 
@@ -132,10 +141,23 @@ template <typename Body> DEVICE void with_type(image_shape shape, Body body)
     }
 }
 
+DEVICE void tabulate_power(float *powers, const point_op *op)
+{
+    for (int byte = (int)threadIdx.x; byte < TABLE_ENTRIES; byte += BLOCK_THREADS)
+        powers[byte] = point_channel(POINT_POWER, TYPE_F32, op, (float)byte, 0);
+}
+
+DEVICE void look_up_powers(const float *powers, const point_op *op, float_group *group)
+{
+    for_each_channel(op, group,
+                     [&](float byte, int) { return powers[(uint8_t)whole_to_low_byte(byte)]; });
+}
+
 /* A group's pixels lie a quarter of a row apart, so that a warp's are neighbours in the banks. */
 KERNEL void point_floats(job_list list)
 {
     __shared__ tile_memory<> source, spare;
+    __shared__ float powers[TABLE_ENTRIES];
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
@@ -145,6 +167,9 @@ KERNEL void point_floats(job_list list)
     int op_count = step.op_count, first_channel = step.first_channel;
     int channels = job.mixed_ops ? (int)MAX_CHANNELS : from_shape.channels;
     int groups = ceil_div(rect.width, GROUP_PIXELS), mirror_about = mirror_axis(step, rect);
+    int tabulated = starts_with_byte_power(&step);
+    if (tabulated)
+        tabulate_power(powers, ops);
 
     store_bands(step, rect, tile, spare.bytes, op_count > 0, [&](pixel_tile from, pixel_tile to) {
         for_each_cell(groups, from.height, [&](int x, int y) {
@@ -154,7 +179,9 @@ KERNEL void point_floats(job_list list)
                 for (int i = 0; i < GROUP_PIXELS; i++)
                     read_pixel(from, shape, x + i * groups, y, group.at[i]);
             });
-            apply_chain<TYPE_F32>(ops, op_count, &group);
+            if (tabulated)
+                look_up_powers(powers, ops, &group);
+            apply_chain<TYPE_F32>(ops + tabulated, op_count - tabulated, &group);
             int first = mirror_about ? mirror_about - x : x,
                 apart = mirror_about ? -groups : groups;
             with_type(to_shape, [&](image_shape shape) {

@@ -52,13 +52,6 @@ static bool table_pays(const image_step *step)
     return VECTOR_BYTES != 32 || type_size(step->dst.shape.type) == 1 || step->op_count > 1;
 }
 
-/* Where a table cannot stand for the whole chain, it still outruns a power at its start. */
-static bool starts_with_byte_power(const image_step *step)
-{
-    return type_size(step->src.shape.type) == 1 && step->op_count > 1 &&
-           step->ops->code == POINT_POWER;
-}
-
 static void build_tables(row_store *store, const image_step *step)
 {
     _Static_assert((int)CHUNK >= LOOKUP_ENTRIES, "a table is one chunk");
