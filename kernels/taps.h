@@ -88,7 +88,16 @@ INLINE double keys_cubic(double x, double a)
 
 INLINE double sinc(double x)
 {
-    return x == 0 ? 1 : portable_sinpi(x) / (x * PI);
+    double ratio = portable_sinpi(x) / (x * PI);
+    return x == 0 ? 1 : ratio;
+}
+
+/* Here and in sinc() the choice comes last, so that a loop of them has no branch, and vectorises.
+ */
+INLINE double lanczos(double x)
+{
+    double lobes = sinc(x) * sinc(x / 3);
+    return x < 3 ? lobes : 0;
 }
 
 INLINE double filter_response(int filter, double offset)
@@ -98,7 +107,7 @@ INLINE double filter_response(int filter, double offset)
     case FILTER_LINEAR: return x < 1 ? 1 - x : 0;
     case FILTER_CUBIC: return keys_cubic(x, -0.5);
     case FILTER_CUBIC_OPENCV: return keys_cubic(x, -0.75);
-    case FILTER_LANCZOS: return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+    case FILTER_LANCZOS: return lanczos(x);
     case FILTER_BOX: return offset > -0.5 && offset <= 0.5;
     case FILTER_GAUSSIAN: return portable_exp(-2 * x * x);
     default: return 1;
