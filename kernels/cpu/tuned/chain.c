@@ -85,6 +85,18 @@ static void run_look_up(const pass *p)
     }
 }
 
+/* Whole planes change places, so no pixel has to choose. */
+static void run_select(const pass *p)
+{
+    for (int i = 0; i < whole_blocks(p->count); i += LANES) {
+        float_vector choices[SELECT_WHITE + 1] = {[SELECT_WHITE] = (float_vector){0} + p->op.white};
+        for (int c = 0; c < MAX_CHANNELS; c++)
+            choices[c] = (float_vector)vector_load(p->chunk->plane[c] + i);
+        for (int c = 0; c < p->op.channels; c++)
+            vector_store(p->chunk->plane[c] + i, (byte_vector)choices[p->op.order[c]]);
+    }
+}
+
 /* A code works without a line here, and is vectorised with one. */
 static void run_op(const pass *p, bool is_last)
 {
@@ -109,7 +121,7 @@ static void run_op(const pass *p, bool is_last)
     case POINT_POSTERIZE: run_typed(p, POINT_POSTERIZE, TYPE_F32); break;
     case POINT_LAB_ROOT: run_typed(p, POINT_LAB_ROOT, TYPE_F32); break;
     case POINT_LAB_CUBE: run_typed(p, POINT_LAB_CUBE, TYPE_F32); break;
-    case POINT_SELECT: run_typed(p, POINT_SELECT, TYPE_F32); break;
+    case POINT_SELECT: run_select(p); break;
     case POINT_TO_YCRCB: run_typed(p, POINT_TO_YCRCB, TYPE_U8); break;
     case POINT_FROM_YCRCB: run_typed(p, POINT_FROM_YCRCB, TYPE_U8); break;
     default: run_unspecialised(p); break;

@@ -179,7 +179,10 @@ INLINE void convert_any(float *floats, uint8_t *elements, int count, int type, b
     case TYPE_U16: convert_row(floats, elements, count, TYPE_U16, to_floats); break;
     case TYPE_F16: convert_row(floats, elements, count, TYPE_F16, to_floats); break;
     case TYPE_BF16: convert_row(floats, elements, count, TYPE_BF16, to_floats); break;
-    default: convert_row(floats, elements, count, TYPE_F32, to_floats); break;
+    default:
+        if (elements != (uint8_t *)floats)
+            convert_row(floats, elements, count, TYPE_F32, to_floats);
+        break;
     }
 }
 

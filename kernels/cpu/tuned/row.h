@@ -49,6 +49,6 @@ INLINE void row_stream_end(void)
 #endif
 }
 
-/* element_load() and element_store() of `count` elements. */
+/* element_load() and element_store() of `count` elements. Floats may be in place already. */
 void row_to_floats(float *to, const void *from, int count, int type);
 void row_from_floats(void *to, const float *from, int count, int type);

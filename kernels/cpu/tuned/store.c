@@ -121,6 +121,15 @@ INLINE row_planes planes_in(piece_buffer *buffer)
     return (row_planes){buffer->bytes, PIECE_BYTES};
 }
 
+/* Planes of floats go straight to where the chain works on them, and a piece of them is a chunk. */
+static row_planes planes_for(row_store *store, piece_buffer *buffer, int type)
+{
+    _Static_assert(sizeof store->chunk == sizeof *buffer, "the planes lie alike");
+    return type == TYPE_F32 && store->by_planes
+               ? (row_planes){(uint8_t *)&store->chunk, PIECE_BYTES}
+               : planes_in(buffer);
+}
+
 static void copy_planes(row_planes to, row_planes from, image_shape shape, int count)
 {
     for (int plane = 0; plane < shape_planes(shape); plane++)
@@ -190,17 +199,18 @@ static void store_piece(row_store *store, row_planes dst, row_planes pixels, int
         pixels = next;
     }
     if (arranges) {
-        row_planes next = store->transforms ? planes_in(&store->arranged) : dst;
+        row_planes next = store->transforms ? planes_for(store, &store->arranged, from.type) : dst;
         if (from.planar)
             row_merge(next.data, pixels, count, from.channels, type_size(from.type));
         else
             row_split(next, pixels.data, count, from.channels, type_size(from.type));
         pixels = next;
     }
+    row_planes transformed = merges ? planes_for(store, &store->transformed, to.type) : dst;
     if (store->transforms)
-        transform(store, merges ? planes_in(&store->transformed) : dst, pixels, count);
+        transform(store, transformed, pixels, count);
     if (merges)
-        row_merge(dst.data, planes_in(&store->transformed), count, to.channels, type_size(to.type));
+        row_merge(dst.data, transformed, count, to.channels, type_size(to.type));
 }
 
 /* Fewer than BLOCK pixels are made up to it with zeros. */
