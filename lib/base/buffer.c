@@ -21,16 +21,6 @@ static uint8_t *allocate(size_t *bytes)
     return data;
 }
 
-/* malloc would keep the pages, in an arena that only this thread uses. */
-static void release(const byte_buffer *buffer)
-{
-    if (buffer->capacity >= LEAST_RELEASED_BYTES) {
-        size_t page = (size_t)getpagesize(), head = -(uintptr_t)buffer->data % page;
-        madvise(buffer->data + head, (buffer->capacity - head) / page * page, MADV_DONTNEED);
-    }
-    free(buffer->data);
-}
-
 /* The old pages are given up as it goes, so that a list of millions is never in memory twice. */
 static void move(uint8_t *to, const byte_buffer *from)
 {
@@ -54,9 +44,9 @@ static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
         return FAIL_NO_MEMORY(error);
     if (buffer->data)
         move(data, buffer);
-    release(buffer);
-    buffer->data = data;
-    buffer->capacity = capacity;
+    size_t size = buffer->size;
+    buffer_release(buffer);
+    *buffer = (byte_buffer){data, size, capacity};
     return true;
 }
 
@@ -101,6 +91,15 @@ bool buffer_print(byte_buffer *buffer, roccv_error *error, const char *format, .
 
 void buffer_free(byte_buffer *buffer)
 {
-    release(buffer);
+    free(buffer->data);
     *buffer = (byte_buffer){0};
+}
+
+void buffer_release(byte_buffer *buffer)
+{
+    if (buffer->capacity >= LEAST_RELEASED_BYTES) {
+        size_t page = (size_t)getpagesize(), head = -(uintptr_t)buffer->data % page;
+        madvise(buffer->data + head, (buffer->capacity - head) / page * page, MADV_DONTNEED);
+    }
+    buffer_free(buffer);
 }

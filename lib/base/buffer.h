@@ -22,3 +22,6 @@ __attribute__((format(printf, 3, 4))) bool buffer_print(byte_buffer *buffer, roc
                                                         const char *format, ...);
 
 void buffer_free(byte_buffer *buffer);
+
+/* Frees it, and gives the system its pages, which malloc would keep for this thread alone. */
+void buffer_release(byte_buffer *buffer);

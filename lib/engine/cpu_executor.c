@@ -62,7 +62,7 @@ bool cpu_execute(cpu_executor *executor, image_plan *plan, image_view input, ima
 
 void cpu_executor_free(cpu_executor *executor)
 {
-    buffer_free(&executor->scratch);
-    buffer_free(&executor->steps);
-    buffer_free(&executor->workspace);
+    buffer_release(&executor->scratch);
+    buffer_release(&executor->steps);
+    buffer_release(&executor->workspace);
 }

@@ -46,9 +46,9 @@ static size_t task_bytes(const job_task *task)
 static void free_memory(cpu_worker *self)
 {
     cpu_executor_free(&self->executor);
-    buffer_free(&self->decoded);
-    buffer_free(&self->output);
-    buffer_free(&self->worker->encoded);
+    buffer_release(&self->decoded);
+    buffer_release(&self->output);
+    buffer_release(&self->worker->encoded);
     reader_release(self->worker->reader);
     self->kept_bytes = 0;
 }

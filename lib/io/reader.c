@@ -45,10 +45,10 @@ static void close_input(image_reader *reader)
 void reader_release(image_reader *reader)
 {
     close_input(reader);
-    buffer_free(&reader->file);
-    buffer_free(&reader->codec_state);
-    buffer_free(&reader->codec_scratch);
-    buffer_free(&reader->unconverted);
+    buffer_release(&reader->file);
+    buffer_release(&reader->codec_state);
+    buffer_release(&reader->codec_scratch);
+    buffer_release(&reader->unconverted);
     reader->is_loaded = false;
 }
 
