@@ -69,14 +69,23 @@ def best_time(commands: list[Words], environment: dict[str, str], output: Path) 
 
 
 def peer_words(peer: str, output: Path) -> Words:
-    """What comes before the files' names."""
+    """What comes before the files' names. JPEGs are saved as roccv saves them."""
     if peer == "pillow":
         return [sys.executable, "-c", PILLOW_TO_PNG, output]
     if peer == "libvips":
-        return ["vipsthumbnail", "-s", "224x224", "-m", "centre", "-o", f"{output}/%s.jpg[Q=90]"]
+        return [
+            "vipsthumbnail",
+            "-s",
+            "224x224",
+            "-m",
+            "centre",
+            "-o",
+            f"{output}/%s.jpg[Q=90,subsample-mode=on]",
+        ]
     crop = "-filter", "Lanczos", "-resize", "224x224^", "-gravity", "center", "-extent", "224x224"
-    save = "-quality", "90", "-format", "jpg", "-output-directory", output, "-create-directories"
-    return ["gm", "mogrify", "-size", "224x224", *save, *crop]
+    save = "-quality", "90", "-sampling-factor", "2x2", "-format", "jpg"
+    place = "-output-directory", output, "-create-directories"
+    return ["gm", "mogrify", "-size", "224x224", *save, *place, *crop]
 
 
 def time_peer(track: Track, peer: str, files: list[Path]) -> Row:
