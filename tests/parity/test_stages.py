@@ -14,7 +14,7 @@ import PIL
 import pytest
 import torchvision
 from cases import CASES
-from pictures import picture
+from pictures import SIDE_FILES, picture
 
 EDGES = [(1, 1), (37, 1), (1, 29), (2, 3), (5, 4), (17, 23)]
 # These draw, or need a whole job, or show only in the axes; the other files here test them.
@@ -72,7 +72,7 @@ def difference_within_bounds(case, result, expected):
     return difference
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.pipeline)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.pipeline.replace(SIDE_FILES.name, ""))
 def test_matches_reference(process, worst, case):
     images = images_for(case)
     interleaved = [result for result, _ in process(case.pipeline, images)]
