@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Turns the results of compare_peers.py into the tables of performance.md, the README's chart
-(performance.svg) and a dashboard (performance.html)."""
+"""Turns the results of compare_peers.py and compare_loaders.py into the tables of performance.md,
+the README's chart (performance.svg) and a dashboard (performance.html)."""
 
 import argparse
 import sys

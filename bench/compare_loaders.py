@@ -147,9 +147,8 @@ class Race:
         for thread in os.listdir("/proc/self/task"):
             os.sched_setaffinity(int(thread), cores)
         torch.set_num_threads(len(cores))
-        with self.device:
-            model = torchvision.models.resnet50(num_classes=len(self.dataset.classes))
-        model.to(memory_format=torch.channels_last)
+        model = torchvision.models.resnet50(num_classes=len(self.dataset.classes))
+        model.to(self.device, memory_format=torch.channels_last)
         optimiser = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
 
         def train(images: Any, labels: Any) -> None:

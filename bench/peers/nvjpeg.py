@@ -87,7 +87,7 @@ def measure(photos: list[Path], backend: str, lanes: int, batch: int, seconds: f
     return {
         **agreement(batches[0].images[0].cpu(), expected, close=True),
         "images_per_s": batch * rate_on_threads([lane.decode for lane in batches], seconds),
-        "arrangement": f"{backend} decoder, {lanes} batches under way",
+        "arrangement": f"{backend} decoder, batches under way: {lanes}",
         "refused": len(photos) - len(taken),
         "version": version(),
     }

@@ -3,7 +3,8 @@
 from html import escape
 
 from .chart import operator_chart, pipeline_chart
-from .figures import Machine, Table, tables
+from .figures import Machine
+from .tables import Table, tables
 
 LEGEND = (
     "An operator's ratio is roccv's rate over its fastest peer's on the same device. A starred "
