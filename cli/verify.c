@@ -1,7 +1,9 @@
 /* roccv verify: does a recorded job again, and says what is no longer as recorded. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/job_options.h"
 #include "cli/progress.h"
@@ -87,9 +89,11 @@ static bool check_result(void *context, const roccv_result *result)
                                : differ(was->boxes_input, is->boxes_input) ? "boxes"
                                                                            : NULL;
     if (!roccv_record_has_input(record, result)) {
+        /* A list names its files whether or not they are still there. */
+        bool is_gone = !result->input_hash && access(result->path, F_OK) != 0 && errno == ENOENT;
         if (result->copy == 0)
             fputs(is_same && !result->error ? " (its result is the same)\n" : "\n",
-                  begin_finding(check, INPUT_CHANGED, record->name));
+                  begin_finding(check, is_gone ? INPUT_MISSING : INPUT_CHANGED, record->name));
     } else if (changed_part) {
         if (result->copy == 0)
             fprintf(begin_finding(check, INPUT_CHANGED, record->name), ": its %s\n", changed_part);
@@ -184,7 +188,8 @@ static void print_verdict(const verification *check, const roccv_report *report,
                     finding_words[kind].thing, plural(check->counts[kind]));
     fprintf(stderr, "; on %s (%s)\n", report->on_gpu ? "gpu" : "cpu", report->device_name);
     if (check->counts[INPUT_MISSING] && report->images + report->failed == 0)
-        fputs("No input was found. If the manifest has moved without them, give --root.\n", stderr);
+        fputs("No input was found. If the manifest has moved, give its former folder as --root.\n",
+              stderr);
 }
 
 static int run_again(verification *check)

@@ -47,6 +47,14 @@ added input: d.png
 missing input: sub/c.png"
 }
 
+@test "a listed file that has gone is missing" {
+    photos in a.png b.png
+    printf 'in/%s\n' a.png b.png | roccv copy --files-from - --manifest m.jsonl
+    rm in/b.png
+    exits 1 verify m.jsonl
+    same "$output" "missing input: in/b.png"
+}
+
 @test "inputs that share a name, or have an odd one, are told apart" {
     odd=$'caf\xe9 "seed":\n.png'
     photos one a.png "$odd"
