@@ -68,3 +68,8 @@ def test_each_draw_replays_and_verifies(roccv, tmp_path):
     roccv("verify", manifest)
     for row, line in zip(rows, lines, strict=True):
         assert np.array_equal(result(roccv, line["replay"], photo, "--fast-decode")[0], row)
+
+
+def test_a_phones_photo_is_halved_on_its_way_to_1024(roccv, tmp_path):
+    Image.new("RGB", (4032, 3024)).save(photo := tmp_path / "a.jpg")
+    assert "at 1/2 size" in roccv("explain", "resize=1024,mode=fit", photo, "--fast-decode").stdout

@@ -7,8 +7,9 @@
 
 enum { MOST_REDUCTION = 8 };
 
-/* The decoder's own filter is crude, so the stage's filter is left at least this much to do. */
-#define LEAST_REMAINING_SCALE 2.0
+/* The decoder's own filter is crude, so the stage's filter is left at least this much to do. Two
+ * would just miss the commonest job of all, a phone's 4032 pixels to 1024. */
+#define LEAST_REMAINING_SCALE 1.5
 
 static bool only_moves_pixels(const plan_node *node)
 {
