@@ -6,7 +6,7 @@ from html import escape
 from .figures import NAMES, Machine
 from .tables import cpu_peer, lead_over_all, number, times
 
-WIDTH, MARGIN, LABEL_WIDTH, VALUE_WIDTH, BAR_PITCH = 760, 20, 170, 180, 24
+WIDTH, MARGIN, LABEL_WIDTH, VALUE_WIDTH, BAR_PITCH = 780, 20, 190, 180, 24
 OURS, THEIRS, INK, FAINT_INK = "#c2410c", "#94a3b8", "#0f172a", "#475569"
 
 

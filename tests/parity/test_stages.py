@@ -33,7 +33,7 @@ def worst():
 def write_table(page, table):
     def cell(measured):
         if not measured:
-            return "refused"
+            return ""
         largest, share = np.max(measured, axis=0)
         return f"{largest:.3g}" + (f" (on {100 * share:.2g}%)" if largest >= 1 else "")
 
