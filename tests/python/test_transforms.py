@@ -169,7 +169,7 @@ def test_random_changes_are_as_large_as_torchvisions(make):
 
     torch.manual_seed(0)
     got, expected = changes(make(ours)), changes(make(tv))
-    assert got.mean() == pytest.approx(expected.mean(), abs=0.3 * expected.std() + 0.5)
+    assert abs(got.mean() - expected.mean()) <= 0.3 * expected.std() + 0.5
 
 
 def test_a_sample_keeps_its_structure():
