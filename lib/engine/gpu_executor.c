@@ -15,7 +15,7 @@ bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes,
     gpu_failure failure = gpu->backend->allocate(gpu->index, capacity, buffer->on_host, &memory);
     if (failure)
         return FAIL(error, ROCCV_MACHINE_FAILED, "cannot get %zu MiB of %s memory: %s",
-                    capacity >> 20, buffer->on_host ? "pinned" : "GPU", failure);
+                    align_up(capacity, 1 << 20) >> 20, buffer->on_host ? "pinned" : "GPU", failure);
     buffer->data = memory;
     buffer->capacity = capacity;
     return true;
