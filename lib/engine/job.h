@@ -176,12 +176,6 @@ void job_rewind(job_state *job, size_t task);
 /* survey.c. Starts the job, by filling in `largest` from every header if a stage needs it. */
 bool job_survey(job_state *job);
 
-static inline bool same_shape(image_shape a, image_shape b)
-{
-    return a.width == b.width && a.height == b.height && a.channels == b.channels &&
-           a.type == b.type && a.planar == b.planar;
-}
-
 static inline void widen_shape(image_shape *largest, image_shape shape)
 {
     largest->width = imax(largest->width, shape.width);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/shape.h"
 #include "lib/engine/gpu_executor.h"
 #include "lib/engine/job.h"
 #include "lib/engine/loader_order.h"
@@ -154,7 +155,7 @@ static bool add_result(roccv_loader *loader, batch_slot *slot, input_entry input
     image_shape shape = draw->pixels.shape;
     if (!batch->memory && !take_memory(loader, slot, shape, error))
         return false;
-    if (!same_shape(shape, batch->first.shape)) {
+    if (!shape_same(shape, batch->first.shape)) {
         roccv_error misfit;
         error_set(&misfit, ROCCV_BAD_INPUT,
                   "its shape (%s) is unlike the batch's first (%s); resize or crop to one size",

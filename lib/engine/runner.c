@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/shape.h"
 #include "lib/engine/cpu_executor.h"
 #include "lib/engine/gpu_executor.h"
 #include "lib/engine/job.h"
@@ -147,7 +148,7 @@ static bool check_destinations(const roccv_runner *runner, roccv_error *error)
         image_shape made = state_at(runner, i)->plan.result;
         if (made.channels == 1)
             given->planar = made.planar;
-        if (!same_shape(*given, made))
+        if (!shape_same(*given, made))
             return FAIL(error, ROCCV_BAD_USAGE, "the result is %s, but its destination is %s",
                         roccv_shape_text(made).text, roccv_shape_text(*given).text);
         *given = made;
@@ -164,7 +165,7 @@ static roccv_memory *place_results(roccv_runner *runner, roccv_error *error)
 {
     size_t count = runner->call->count, alignment = 1, bytes = 0;
     for (size_t i = 1; i < count; i++)
-        if (!same_shape(state_at(runner, i)->plan.result, state_at(runner, 0)->plan.result))
+        if (!shape_same(state_at(runner, i)->plan.result, state_at(runner, 0)->plan.result))
             alignment = MEMORY_ALIGNMENT;
     for (size_t i = 0; i < count; i++)
         bytes += align_up(shape_bytes(state_at(runner, i)->plan.result), alignment);

@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "lib/base/error.h"
+#include "lib/base/shape.h"
 #include "lib/engine/job.h"
 #include "lib/inspect/moments.h"
 
@@ -185,7 +186,7 @@ static bool count_result(job_state *job, const job_task *task, const task_draw *
     report->unlabelled += input.label < 0;
     if (report->images++ == 0)
         report->shape = draw->pixels.shape;
-    report->mixed_shapes |= !same_shape(report->shape, draw->pixels.shape);
+    report->mixed_shapes |= !shape_same(report->shape, draw->pixels.shape);
     if (report->images % (size_t)job->engine.batch != 0)
         return true;
     double seconds = roccv_clock() - job->batch_began;

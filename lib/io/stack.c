@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/shape.h"
 #include "lib/io/safetensors.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -96,13 +97,12 @@ static shape_text describe(image_shape shape)
 
 static bool check_row_shape(image_shape shape, image_shape first, roccv_error *error)
 {
-    bool same_size = shape.width == first.width && shape.height == first.height;
-    if (same_size && shape.channels == first.channels && shape.type == first.type &&
-        shape.planar == first.planar)
+    if (shape_same(shape, first))
         return true;
     return FAIL(error, ROCCV_BAD_INPUT, "its shape (%s) is unlike the stack's first row (%s)%s",
                 describe(shape).text, describe(first).text,
-                same_size ? "" : "; resize or crop to one size, or write a folder");
+                shape_same_size(shape, first) ? ""
+                                              : "; resize or crop to one size, or write a folder");
 }
 
 static bool make_header(const stack_writer *stack, image_shape shape, npy_header *header,

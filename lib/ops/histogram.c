@@ -1,6 +1,7 @@
 /* Counting the levels of an image, or of the part that a mask picks. */
 #include <float.h>
 
+#include "lib/base/shape.h"
 #include "lib/ops/ops.h"
 
 /* As u8 that is zero just where the file is. */
@@ -11,7 +12,7 @@ static plan_value mask_of(image_plan *plan, stage_arg file)
     if (shape.channels != 1)
         plan_reject(plan, "the mask %s has %d channels, not 1", plan_side_path(plan, mask),
                     shape.channels);
-    if (shape.width != counted.width || shape.height != counted.height)
+    if (!shape_same_size(shape, counted))
         plan_reject(plan, "the mask %s is %dx%d, but the image is %dx%d",
                     plan_side_path(plan, mask), shape.width, shape.height, counted.width,
                     counted.height);
