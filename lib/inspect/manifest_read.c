@@ -320,8 +320,7 @@ static void read_line(manifest_reader *reader, const char *text, size_t size)
     cJSON *line = strlen(text) == size ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
     bool has_header = reader->recorded->pipeline != NULL;
     const char *fault = NULL;
-    if (!has_header &&
-        (HAS_SIGNATURE(text, size, 0, "\xff\xfe") || HAS_SIGNATURE(text, size, 0, "\xfe\xff")))
+    if (!has_header && has_utf16_mark(text, size))
         fault = "the file is UTF-16 text; save it as UTF-8";
     else if (!has_header && !strstr(text, "\"roccv_manifest\""))
         fault = "this is not a manifest, whose first line has \"roccv_manifest\"";

@@ -39,3 +39,9 @@ INLINE uint32_t load_packed(const uint8_t *row, size_t index, int bits)
 #define HAS_SIGNATURE(bytes, size, offset, literal) \
     ((size) >= (offset) + sizeof(literal) - 1 &&    \
      memcmp((bytes) + (offset), literal, sizeof(literal) - 1) == 0)
+
+INLINE bool has_utf16_mark(const void *text, size_t size)
+{
+    const uint8_t *bytes = text;
+    return HAS_SIGNATURE(bytes, size, 0, "\xff\xfe") || HAS_SIGNATURE(bytes, size, 0, "\xfe\xff");
+}

@@ -315,7 +315,7 @@ static bool group_boxes(coco_reader *reader)
 
 static bool read_text(coco_reader *reader, const char *text, size_t size)
 {
-    if (HAS_SIGNATURE(text, size, 0, "\xff\xfe") || HAS_SIGNATURE(text, size, 0, "\xfe\xff"))
+    if (has_utf16_mark(text, size))
         return FAIL(reader->error, ROCCV_BAD_USAGE, "the file is UTF-16 text; save it as UTF-8");
     size_t mark = HAS_SIGNATURE(text, size, 0, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     reader->json = (json_scanner){text + mark, text + mark, text + size, reader->error};

@@ -7,8 +7,7 @@
 
 static bool check_is_text(const byte_buffer *text, bool null_separated, roccv_error *error)
 {
-    if (HAS_SIGNATURE(text->data, text->size, 0, "\xff\xfe") ||
-        HAS_SIGNATURE(text->data, text->size, 0, "\xfe\xff"))
+    if (has_utf16_mark(text->data, text->size))
         return FAIL(error, ROCCV_BAD_USAGE, "the list is UTF-16 text; save it as UTF-8");
     return null_separated || !memchr(text->data, '\0', text->size) ||
            FAIL(error, ROCCV_BAD_USAGE, "the list holds NUL bytes; if they end its names, give -0");
