@@ -74,8 +74,6 @@ bool annotations_begin_output(job_state *job, roccv_error *error)
         return true;
     if (!path_resolve(typed, path, error))
         return blame_the_command(error);
-    if (job->request->output.resume)
-        atomic_clear(path);
     return coco_writer_open(&own->writer, path, &own->boxes, job->copies, error) ||
            blame_the_command(error);
 }
