@@ -269,6 +269,14 @@ def test_8192_pixels_a_side(process, pipeline):
         ("hqresize=3,roi=0:0:5.5:4", picture(5, 4), "outside the 5x4 image"),
         ("resize=30000", picture(5, 4), "the limit is 268435456 pixels"),
         ("resize=60000", picture(5, 4), "the limit is 65500 pixels a side"),
+        ("ycbcr=nv12", picture(5, 4), "need even sides, not 5x4"),
+        ("ycbcr=rgb,from=nv12", picture(6, 4, 1), "a height that 3 divides"),
+        ("ycbcr=444", picture(6, 4, dtype="f4"), "it takes u8, not f32"),
+        ("threshold=otsu", picture(6, 4, dtype="f4"), "take u8, not f32"),
+        ("channels=3:1:0", picture(6, 4), "there is no channel 3"),
+        ("color=rgb,from=gray", picture(6, 4), "from=gray needs 1 channel"),
+        ("histogram=mask='synth:noise,size=4x6,channels=1'", picture(6, 4), "but the image is 6x4"),
+        ("histogram=mask='synth:noise,size=6x4'", picture(6, 4), "has 3 channels, not 1"),
     ],
 )
 def test_an_image_that_a_stage_cannot_take_is_named(roccv, tmp_path, pipeline, image, cause):
