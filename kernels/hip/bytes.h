@@ -27,7 +27,19 @@ DEVICE uint32_t pack_clamped(int a, int b, int c, int d)
 #endif
 }
 
-/* round_to_type(value, TYPE_U8) of four values. */
+/* round_to_type(value, TYPE_U8). */
+DEVICE uint32_t rounded_byte(float value)
+{
+#ifdef __CUDACC__
+    uint32_t byte;
+    asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(byte) : "f"(value));
+    return byte;
+#else
+    return iclamp(__float2int_rn(value), 0, 255);
+#endif
+}
+
+/* The same of four values. */
 DEVICE uint32_t pack_rounded(const float *values)
 {
     return pack_clamped(__float2int_rn(values[0]), __float2int_rn(values[1]),

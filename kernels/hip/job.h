@@ -75,8 +75,10 @@ void plan_jpeg(gpu_job *job);
 void plan_stencil(gpu_job *job);
 void plan_warp(gpu_job *job);
 
-/* For plan_point(), where the only operation that mixes channels comes to a byte_matrix. */
-void plan_byte_matrix(gpu_job *job);
+/* For plan_point(), which has chosen plain tiles. Each returns whether it takes the job: the first
+ * where the only operation that mixes channels comes to a byte_matrix. */
+bool plan_byte_matrix(gpu_job *job);
+bool plan_chain(gpu_job *job);
 
 /* Fills `table`, a block to a job. */
 gpu_kernel table_kernel();

@@ -70,10 +70,16 @@ KERNEL void weigh_channels(job_list list)
     store_bytes<ANY_CHANNELS>(job, rect, to, source.bytes);
 }
 
-void plan_byte_matrix(gpu_job *job)
+bool plan_byte_matrix(gpu_job *job)
 {
+    if (!job->bytewise || job->mixed_ops != 1 ||
+        !starts_with_byte_matrix(job->step.src.shape, job->step.ops, 1))
+        return false;
     job->step.matrix = byte_matrix_of(job->step.ops);
     job->kernel = weigh_channels;
+    int result_stride = tile_stride(job->tile_width, job->step.dst.shape.channels);
+    job->tile_height = imin(job->tile_height, TILE_BYTES / result_stride);
+    return true;
 }
 
 /* The chroma of a group's two pairs, with their first kind in the low halves. */

@@ -119,18 +119,31 @@ DEVICE pixel_tile one_plane(pixel_tile tile)
     return tile;
 }
 
+/* Room for a job's table, of the largest elements. */
+template <int CHANNELS> struct table_memory {
+    uint4 chunks[CHANNELS * TABLE_ENTRIES * sizeof(float) / CHUNK_BYTES];
+};
+
+/* Returns whether the job has one. Like a tile, it is complete after await_tile(). */
+template <int CHANNELS> DEVICE bool load_table(table_memory<CHANNELS> *memory, const gpu_job &job)
+{
+    const image_shape &shape = job.step.dst.shape;
+    int bytes = job.table ? shape.channels * type_size(shape.type) * TABLE_ENTRIES : 0;
+#pragma unroll 1
+    for (int i = (int)threadIdx.x; i < bytes / CHUNK_BYTES; i += BLOCK_THREADS)
+        end_copy(begin_copy(memory->chunks + i, (const uint4 *)job.table + i));
+    return job.table;
+}
+
 /* The store of a `bytewise` job, whose operations are a table. Where it is ALONE in its kernel,
  * its speed is the kernel's, and the commonest cases get loops of their own. */
 template <int CHANNELS, bool ALONE = false>
 DEVICE void store_bytes(const gpu_job &job, image_rect rect, const pixel_tile &tile, uint8_t *spare)
 {
-    __shared__ uint4 table[(CHANNELS ? CHANNELS : MAX_CHANNELS) * TABLE_ENTRIES * 4 / CHUNK_BYTES];
+    __shared__ table_memory<CHANNELS ? CHANNELS : MAX_CHANNELS> memory;
+    const uint4 *table = memory.chunks;
     int channels = job.step.dst.shape.channels, size = type_size(job.step.dst.shape.type);
-    bool has_table = job.table, mirror = job.step.mirror;
-    int chunks = has_table ? channels * size * (TABLE_ENTRIES / CHUNK_BYTES) : 0;
-#pragma unroll 1
-    for (int i = (int)threadIdx.x; i < chunks; i += BLOCK_THREADS)
-        end_copy(begin_copy(table + i, (const uint4 *)job.table + i));
+    bool has_table = load_table(&memory, job), mirror = job.step.mirror;
 
     store_bands(job.step, rect, tile, spare, has_table, [&](pixel_tile from, pixel_tile to) {
         auto rewrite = [&](auto count) {

@@ -1,5 +1,5 @@
-/* Tiles: rectangles of pixels in shared memory. Only load.h and store.h touch images, so the loops
- * of a primitive meet no border and no 64-bit address.
+/* Tiles: rectangles of pixels in shared memory. load.h and store.h fill and empty them, so the
+ * loops of a primitive meet no border and no 64-bit address.
  *
  * The rows of a tile that is laid out here begin on chunks. Those of a loaded tile are aligned only
  * to their elements: read_words() reads several bytes of them at once. */
