@@ -60,10 +60,11 @@ INLINE void color_turn_hue(float *rgb, float turn)
 }
 
 /* `value` times `numerator` over `divisor`, as OpenCV has it: by a table of quotients in 4096ths.
- * No number here is too long for a float. */
+ * No number here is too long for a float. No quotient comes nearer to a tie than 1 / (2 divisor),
+ * which is over twice what the rough inverse can put it out by. */
 INLINE float color_table_ratio(float value, float numerator, float divisor)
 {
-    float quotient = round_small(numerator * 4096 / (divisor > 1 ? divisor : 1));
+    float quotient = round_small(numerator * 4096 * rough_inverse(divisor > 1 ? divisor : 1));
     return round_small(fmaf(value * quotient, 0x1p-12f, 0x1p-13f)); /* so that halves go up */
 }
 

@@ -61,15 +61,16 @@ INLINE float portable_log2f(float x)
     return fmaf(series, f, (float)octaves);
 }
 
-/* `x` is positive and normal. Newton's method refines a guess at the inverse, so needs no division.
- */
+/* `x` is positive and normal. A guess at the inverse, unlike one at the root, needs no division to
+ * be put right. */
 INLINE float portable_cbrtf(float x)
 {
     int32_t third_of_bits = (int32_t)((float)(int32_t)float_bits(x) * (1.0f / 3));
-    float inverse = bits_float(0x54a21d2a - (uint32_t)third_of_bits), third = x * (1.0f / 3);
-    for (int i = 0; i < 3; i++)
-        inverse *= fmaf(third * -inverse, inverse * inverse, 4.0f / 3);
-    return x * inverse * inverse;
+    float inverse = bits_float(0x54a21d2a - (uint32_t)third_of_bits);
+    float root = x * inverse * inverse, e = fmaf(-root, inverse, 1);
+    /* (1 - e)^(-2/3), for |e| up to 0.105. */
+    float series = fmaf(fmaf(fmaf(0.42314044f, e, 0.45856225f), e, 0.49385723f), e, 0.55553627f);
+    return root * fmaf(fmaf(series, e, 0.66666657f), e, 1);
 }
 
 /* It saturates at the least and greatest normal powers of two. */

@@ -44,6 +44,18 @@ INLINE float round_small(float value)
     return value + 0x1.8p23f - 0x1.8p23f;
 }
 
+/* 1 / value to within a unit in the last place, which takes NVIDIA one instruction instead of ten.
+ * Only for a caller whose result cannot show the difference. */
+INLINE float rough_inverse(float value)
+{
+#ifdef __CUDA_ARCH__
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+#else
+    return 1 / value;
+#endif
+}
+
 INLINE int ceil_div(int value, int divisor)
 {
     return (value + divisor - 1) / divisor;
