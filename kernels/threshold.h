@@ -34,23 +34,36 @@ INLINE float threshold_apply(const threshold_rule *rule, float x, int type)
     return type == TYPE_U8 ? round_to_type(result, TYPE_U8) : result;
 }
 
-/* The first level that parts the pixels with the greatest variance between the two classes. */
-INLINE int threshold_otsu(const uint32_t *counts)
+/* The pixels up to a level and those above it, and the variance between these two classes. */
+typedef struct {
+    double variance;
+    int level;
+} level_split;
+
+/* A tie goes to the first. */
+INLINE level_split better_split(level_split first, level_split second)
 {
-    double pixels = 0, sum = 0, dark_pixels = 0, dark_sum = 0, greatest = 0;
+    return second.variance > first.variance ? second : first;
+}
+
+/* The best of `count` levels from `first`. Otsu's level is the best of all. */
+INLINE level_split otsu_split(const uint32_t *counts, int first, int count)
+{
+    uint64_t pixels = 0, sum = 0, dark_pixels = 0, dark_sum = 0;
     for (int level = 0; level < TONE_LEVELS; level++) {
+        dark_pixels = level == first ? pixels : dark_pixels;
+        dark_sum = level == first ? sum : dark_sum;
         pixels += counts[level];
-        sum += (double)counts[level] * level;
+        sum += (uint64_t)counts[level] * (uint32_t)level;
     }
-    int best = 0;
-    for (int level = 0; level < TONE_LEVELS; level++) {
+    level_split best = {0, first};
+    for (int level = first; level < first + count; level++) {
         dark_pixels += counts[level];
-        dark_sum += (double)counts[level] * level;
-        double gap = sum * dark_pixels - pixels * dark_sum;
-        double pairs = dark_pixels * (pixels - dark_pixels);
-        double variance = gap * gap / (pairs > 0 ? pairs : 1);
-        best = variance > greatest ? level : best;
-        greatest = variance > greatest ? variance : greatest;
+        dark_sum += (uint64_t)counts[level] * (uint32_t)level;
+        double gap = (double)sum * (double)dark_pixels - (double)pixels * (double)dark_sum;
+        double pairs = (double)dark_pixels * (double)(pixels - dark_pixels);
+        level_split split = {gap * gap / (pairs > 0 ? pairs : 1), level};
+        best = better_split(best, split);
     }
     return best;
 }
@@ -88,9 +101,10 @@ typedef struct {
     float on;
 } threshold_params;
 
-INLINE threshold_rule threshold_find(const threshold_params *params, const uint32_t *counts)
+/* `otsu` is the best otsu_split(), which a backend may search for in parts. */
+INLINE threshold_rule threshold_find(const threshold_params *params, const uint32_t *counts,
+                                     level_split otsu)
 {
-    int level =
-        params->method == LEVEL_BY_OTSU ? threshold_otsu(counts) : threshold_triangle(counts);
+    int level = params->method == LEVEL_BY_OTSU ? otsu.level : threshold_triangle(counts);
     return threshold_rule_for(params->type, (float)level, params->on);
 }

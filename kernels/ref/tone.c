@@ -39,7 +39,8 @@ void ref_tone_curves(const image_step *step, void *workspace)
 void ref_threshold_curve(const image_step *step, void *workspace)
 {
     (void)workspace;
-    threshold_rule rule = threshold_find(&step->threshold, step->data);
+    threshold_rule rule =
+        threshold_find(&step->threshold, step->data, otsu_split(step->data, 0, TONE_LEVELS));
     for (int level = 0; level < TONE_LEVELS; level++)
         element_store(step->counters, level, TYPE_U8,
                       threshold_apply(&rule, (float)level, TYPE_U8));
