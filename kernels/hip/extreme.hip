@@ -121,7 +121,7 @@ template <int SIDE> struct extreme_float_window : extreme_float {
 #pragma unroll
         for (int tap = 1; tap < SIDE; tap++)
             greatest = join(greatest, rows[y + tap]);
-        return sign * greatest;
+        return rank_result(sign * greatest);
     }
 };
 

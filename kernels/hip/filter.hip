@@ -1,7 +1,6 @@
-/* Separable filtering with constant taps: small windows on bytes in registers, and any other
+/* Separable filtering with constant taps: small windows in registers, and any other
  * through a tile of filtered rows. */
-#include "kernels/hip/load.h"
-#include "kernels/hip/store.h"
+#include "kernels/hip/strips.h"
 
 enum {
     SMALL_ROW_BYTES = 512,       /* of a tile: tall tiles read fewer rows twice */
@@ -84,6 +83,21 @@ template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
     });
     store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
 }
+
+template <int TAPS> struct filter_float_window : window_weights<2 * TAPS> {
+    typedef float row;
+    using window_weights<2 * TAPS>::window_weights;
+
+    __device__ row across(const float *first, int stride) const
+    {
+        return weighted_sum<TAPS>(0, this->weights, first, stride);
+    }
+
+    __device__ float down(const row *rows, int y) const
+    {
+        return weighted_sum<TAPS>(0, this->weights + TAPS, rows + y, 1);
+    }
+};
 
 DEVICE float as_float(float element)
 {
@@ -197,6 +211,7 @@ void plan_filter(gpu_job *job)
         plan_small<3>(job);
     else if (square_bytes && window.width == 5)
         plan_small<5>(job);
-    else
+    else if (!plan_small_float_window<filter_float_window, 3>(job) &&
+             !plan_small_float_window<filter_float_window, 5>(job))
         plan_any(job);
 }

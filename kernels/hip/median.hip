@@ -92,7 +92,7 @@ template <int SIDE> struct median_float_window {
 
     DEVICE float down(const row *rows, int y)
     {
-        return bits_float(network::down(rows, y));
+        return rank_result(bits_float(network::down(rows, y)));
     }
 };
 

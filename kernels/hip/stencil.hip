@@ -1,12 +1,10 @@
-/* Stencils: small ones on bytes in registers, and any other from a tile. */
+/* Stencils: small ones in registers, and any other from a tile. */
 #include "kernels/stencil.h"
 
-#include "kernels/hip/load.h"
-#include "kernels/hip/store.h"
+#include "kernels/hip/strips.h"
 
 enum {
     STRIP_ELEMENTS = 12, /* an odd number of words spreads the strips over the memory's banks */
-    STRIPS_ACROSS = 32,
     STRIPS_DOWN = BLOCK_THREADS / STRIPS_ACROSS,
     ROW_ELEMENTS = STRIPS_ACROSS * STRIP_ELEMENTS,
     COVERED_BYTES = 30 << 10, /* holds the largest window's tile, of four floats a pixel */
@@ -109,10 +107,7 @@ template <int KIND, int SIDE> KERNEL void stencil_small(job_list list)
     pixel_tile to = {result.bytes, rect.width, rect.height, ROW_BYTES, 0};
 
     const stencil_params stencil = step.stencil;
-    float weights[SUMS<KIND> * SIDE * SIDE];
-#pragma unroll
-    for (int i = 0; i < (int)COUNT_OF(weights); i++)
-        weights[i] = __ldg((const float *)step.constants + i);
+    const window_weights<SUMS<KIND> * SIDE * SIDE> window(step);
     await_tile();
 
     int x = (int)threadIdx.x % STRIPS_ACROSS * STRIP_ELEMENTS;
@@ -120,13 +115,40 @@ template <int KIND, int SIDE> KERNEL void stencil_small(job_list list)
     int rows = imin(STRIP_ROWS<KIND>, rect.height - y);
     if (rows > 0 && x < rect.width * step.src.shape.channels)
         with_channels(step.src.shape.channels, [&](auto channels) {
-            make_strip<KIND, SIDE, decltype(channels)::value>(
-                tile_rows(from, y, rows + SIDE - 1), tile_rows(to, y, rows), x, weights, stencil);
+            make_strip<KIND, SIDE, decltype(channels)::value>(tile_rows(from, y, rows + SIDE - 1),
+                                                              tile_rows(to, y, rows), x,
+                                                              window.weights, stencil);
         });
     if (KIND == STENCIL_SHARPEN)
         keep_unsharpened<uint8_t>(step, rect, from, to);
     store_tile<T>(job, rect, to, source.bytes);
 }
+
+/* Of floats, a derivative too is just the sum. */
+template <int SIDE> struct sum_float_window : window_weights<SIDE * SIDE> {
+    struct row {
+        float values[SIDE];
+    };
+    using window_weights<SIDE * SIDE>::window_weights;
+
+    DEVICE row across(const float *first, int stride)
+    {
+        row taken;
+#pragma unroll
+        for (int x = 0; x < SIDE; x++)
+            taken.values[x] = first[x * stride];
+        return taken;
+    }
+
+    __device__ float down(const row *rows, int y) const
+    {
+        float sum = 0;
+#pragma unroll
+        for (int i = 0; i < SIDE; i++)
+            sum = weighted_sum<SIDE>(sum, this->weights + i * SIDE, rows[y + i].values, 1);
+        return sum;
+    }
+};
 
 /* RUN sums down a column, whose first window begins at `corner`. */
 template <typename T>
@@ -277,6 +299,11 @@ static void plan_any(gpu_job *job)
 
 void plan_stencil(gpu_job *job)
 {
+    int kind = job->step.stencil.kind;
+    if ((kind == STENCIL_SUM || kind == STENCIL_DERIVATIVE) &&
+        (plan_small_float_window<sum_float_window, 3>(job) ||
+         plan_small_float_window<sum_float_window, 5>(job)))
+        return;
     if (!plan_small<STENCIL_SUM, 3>(job) && !plan_small<STENCIL_SUM, 5>(job) &&
         !plan_small<STENCIL_SHARPEN, 3>(job) && !plan_small<STENCIL_DERIVATIVE, 3>(job) &&
         !plan_small<STENCIL_MAGNITUDE, 3>(job))

@@ -81,7 +81,9 @@ KERNEL void small_window(job_list list)
 
 static inline bool is_whole_square(const image_step &step, int side)
 {
-    return !step.constant_bytes && step.window.width == side && step.window.height == side;
+    bool has_gaps = step.constant_bytes &&
+                    (step.primitive == PRIMITIVE_ERODE || step.primitive == PRIMITIVE_DILATE);
+    return !has_gaps && step.window.width == side && step.window.height == side;
 }
 
 /* Returns whether the job's window is a whole square of bytes with this side. */
@@ -98,7 +100,29 @@ template <template <int, int> class Windows, int SIDE> static bool plan_small_wi
     return true;
 }
 
-/* The same for floats, where a strip is one element wide. This `Window` has:
+/* The step's first constants, in registers. */
+template <int COUNT> struct window_weights {
+    float weights[COUNT];
+
+    __device__ explicit window_weights(const image_step &step)
+    {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            weights[i] = __ldg((const float *)step.constants + i);
+    }
+};
+
+/* By fmaf in order, from `sum`. */
+template <int COUNT>
+DEVICE float weighted_sum(float sum, const float *weights, const float *values, int stride)
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        sum = fmaf(weights[i], values[i * stride], sum);
+    return sum;
+}
+
+/* small_window() for floats, where a strip is one element wide. This `Window` has:
  *
  *     Window(step)
  *     row across(first, stride)   what the window's row gives, from its first element
@@ -127,14 +151,14 @@ template <template <int> class Windows, int SIDE> KERNEL void small_float_window
             rows[y] = window.across(tile_row<float>(from, top + y) + x, channels);
 #pragma unroll
         for (int y = 0; y < STRIP_HEIGHT; y++)
-            tile_row<float>(to, top + y)[x] = rank_result(window.down(rows, y));
+            tile_row<float>(to, top + y)[x] = window.down(rows, y);
     }
     store_tile<float>(job, rect, to, source.bytes);
 }
 
 template <template <int> class Windows, int SIDE> static bool plan_small_float_window(gpu_job *job)
 {
-    if (!is_whole_square(job->step, SIDE))
+    if (job->step.src.shape.type != TYPE_F32 || !is_whole_square(job->step, SIDE))
         return false;
     job->kernel = small_float_window<Windows, SIDE>;
     job->tile_width = BLOCK_THREADS / job->step.src.shape.channels & -GROUP_PIXELS;
