@@ -12,20 +12,45 @@ enum {
     MAP_MARGIN = 2 /* pixels by which a map may bulge between the corners */
 };
 
-/* The source pixels around the corners of `rect` of the result, inside the image or not. */
-INLINE image_rect footprint(const image_step &step, image_rect rect, int taps)
+/* The least and the greatest positions of some pixels. */
+struct position_range {
+    warp_position low, high;
+};
+
+INLINE position_range corner_range(const image_step &step, image_rect rect, int corner, int taps)
 {
-    warp_position low = {INT32_MAX, INT32_MAX}, high = {INT32_MIN, INT32_MIN};
-    for (int corner = 0; corner < 4; corner++) {
-        warp_position at = warp_locate(&step, step.x + rect.x + corner % 2 * (rect.width - 1),
-                                       step.y + rect.y + corner / 2 * (rect.height - 1), taps);
-        low = {imin(low.x, at.x), imin(low.y, at.y)};
-        high = {imax(high.x, at.x), imax(high.y, at.y)};
-    }
+    warp_position at = warp_locate(&step, step.x + rect.x + corner % 2 * (rect.width - 1),
+                                   step.y + rect.y + corner / 2 * (rect.height - 1), taps);
+    return {at, at};
+}
+
+INLINE position_range joined(position_range a, position_range b)
+{
+    return {{imin(a.low.x, b.low.x), imin(a.low.y, b.low.y)},
+            {imax(a.high.x, b.high.x), imax(a.high.y, b.high.y)}};
+}
+
+/* The source pixels around the corners of a tile, inside the image or not. */
+INLINE image_rect footprint(const image_step &step, position_range corners, int taps)
+{
     int margin = step.warp.kind >= WARP_MAP ? MAP_MARGIN : 0;
-    int x = warp_first(low.x, taps) - margin, y = warp_first(low.y, taps) - margin;
-    return {x, y, warp_first(high.x, taps) + taps + margin - x,
-            warp_first(high.y, taps) + taps + margin - y};
+    int x = warp_first(corners.low.x, taps) - margin, y = warp_first(corners.low.y, taps) - margin;
+    return {x, y, warp_first(corners.high.x, taps) + taps + margin - x,
+            warp_first(corners.high.y, taps) + taps + margin - y};
+}
+
+/* Locating a pixel is dear, so four neighbouring threads take a corner each. */
+DEVICE position_range find_corners(const image_step &step, image_rect rect, int taps)
+{
+    position_range range = corner_range(step, rect, (int)threadIdx.x % 4, taps);
+#pragma unroll
+    for (int partner = 1; partner <= 2; partner++) {
+        auto theirs = [&](warp_position at) -> warp_position {
+            return {__shfl_xor(at.x, partner), __shfl_xor(at.y, partner)};
+        };
+        range = joined(range, {theirs(range.low), theirs(range.high)});
+    }
+    return range;
 }
 
 struct loaded_source {
@@ -39,7 +64,7 @@ DEVICE loaded_source load_footprint(uint8_t *memory, const image_step &step, ima
                                     int taps)
 {
     const image_shape &shape = step.src.shape;
-    image_rect wanted = footprint(step, rect, taps);
+    image_rect wanted = footprint(step, find_corners(step, rect, taps), taps);
     int x = iclamp(wanted.x, 0, shape.width), y = iclamp(wanted.y, 0, shape.height);
     int width = iclamp(wanted.x + wanted.width, 0, shape.width) - x;
     int height = imin(iclamp(wanted.y + wanted.height, 0, shape.height) - y,
@@ -178,11 +203,11 @@ DEVICE void warp_linear_bytes(const image_step &step, const loaded_source &sourc
     }
 }
 
-template <typename T, int TAPS>
+template <typename T, int TAPS, int CHANNELS>
 DEVICE void warp_pixels(const image_step &step, const loaded_source &source, const pixel_tile &to,
                         image_rect rect)
 {
-    int channels = step.src.shape.channels;
+    int channels = CHANNELS ? CHANNELS : step.src.shape.channels;
     for_each_cell(rect.width, rect.height, [&](int x, int y) {
         warp_position position = warp_locate(&step, rect.x + x, rect.y + y, TAPS);
         T *pixel = tile_row<T>(to, y) + x * channels;
@@ -191,7 +216,7 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
             sample_image<T, TAPS>(pixel, step, position);
             return;
         }
-#pragma unroll 1
+#pragma unroll(CHANNELS ? CHANNELS : 1)
         for (int c = 0; c < channels; c++) {
             float sum = 0;
 #pragma unroll
@@ -210,7 +235,7 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
     });
 }
 
-/* Linear sampling of bytes has a kernel for each number of CHANNELS, and the rest share two. */
+/* Linear sampling has a kernel for each number of CHANNELS. */
 template <typename T, int CHANNELS> KERNEL void warp_tile(job_list list)
 {
     __shared__ tile_memory<FOOTPRINT_BYTES> memory;
@@ -225,14 +250,14 @@ template <typename T, int CHANNELS> KERNEL void warp_tile(job_list list)
     image_rect place = rect_moved(rect, step.x, step.y);
     await_tile();
 
-    if constexpr (CHANNELS != ANY_CHANNELS)
+    if constexpr (CHANNELS != ANY_CHANNELS && sizeof(T) == 1)
         warp_linear_bytes<CHANNELS>(step, source, to, place);
+    else if constexpr (CHANNELS != ANY_CHANNELS)
+        warp_pixels<T, WARP_LINEAR, CHANNELS>(step, source, to, place);
     else if (taps == WARP_NEAREST)
-        warp_pixels<T, WARP_NEAREST>(step, source, to, place);
-    else if (taps == WARP_CUBIC)
-        warp_pixels<T, WARP_CUBIC>(step, source, to, place);
-    else if constexpr (sizeof(T) > 1)
-        warp_pixels<T, WARP_LINEAR>(step, source, to, place);
+        warp_pixels<T, WARP_NEAREST, ANY_CHANNELS>(step, source, to, place);
+    else
+        warp_pixels<T, WARP_CUBIC, ANY_CHANNELS>(step, source, to, place);
     store_tile<T, CHANNELS>(job, rect, to, memory.bytes);
 }
 
@@ -243,23 +268,30 @@ static bool tile_fits(const image_step &step, int width, int height)
     image_rect middle = {(step.dst.shape.width - width) / 2, (step.dst.shape.height - height) / 2,
                          width, height};
     image_rect needed = {0, 0, width + height / 2, height + width / 2};
-    if (step.warp.kind < WARP_MAP)
-        needed = footprint(step, middle, step.window.width);
+    if (step.warp.kind < WARP_MAP) {
+        int taps = step.window.width;
+        position_range corners = corner_range(step, middle, 0, taps);
+        for (int corner = 1; corner < 4; corner++)
+            corners = joined(corners, corner_range(step, middle, corner, taps));
+        needed = footprint(step, corners, taps);
+    }
     int row_bytes = loaded_row_bytes(imin(needed.width, shape.width), shape);
     return imin(needed.height, shape.height) <= FOOTPRINT_BYTES / row_bytes &&
            height * tile_row_bytes(width, shape) <= TILE_BYTES;
 }
 
+template <typename T> static gpu_kernel warp_kernel(const image_step &step)
+{
+    if (step.window.width != WARP_LINEAR)
+        return warp_tile<T, ANY_CHANNELS>;
+    return by_channels(step.src.shape.channels, warp_tile<T, 1>, warp_tile<T, 3>, warp_tile<T, 4>);
+}
+
 void plan_warp(gpu_job *job)
 {
     const image_step &step = job->step;
-    if (step.src.shape.type != TYPE_U8)
-        job->kernel = warp_tile<float, ANY_CHANNELS>;
-    else if (step.window.width != WARP_LINEAR)
-        job->kernel = warp_tile<uint8_t, ANY_CHANNELS>;
-    else
-        job->kernel = by_channels(step.src.shape.channels, warp_tile<uint8_t, 1>,
-                                  warp_tile<uint8_t, 3>, warp_tile<uint8_t, 4>);
+    job->kernel =
+        step.src.shape.type == TYPE_U8 ? warp_kernel<uint8_t>(step) : warp_kernel<float>(step);
 
     /* Where even a small tile covers too much, most of what it could load would go unused. */
     int width = imin(step.dst.shape.width, WIDEST_TILE);
