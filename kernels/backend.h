@@ -39,8 +39,10 @@ typedef struct {
     image_view pixels;   /* grey or RGB, of the region's size, with aligned rows */
 } gpu_jpeg;
 
-/* NULL for success, or else the runtime's own words, which live for ever. */
+/* NULL for success, or else words that live for ever: the runtime's own, or these. */
 typedef const char *gpu_failure;
+
+#define GPU_OUT_OF_MEMORY "out of memory"
 
 typedef struct {
     int version;

@@ -232,6 +232,11 @@ def test_out_of_memory(roccv):
     assert files_under(Path("out")) == []
 
 
+# The first inputs are slow and promise thousands more, so --device auto turns to a GPU.
+WORTH_A_GPU = ["blur=63|resize=2x2", "synth:noise,size=24,count=8", "synth:noise,size=1,count=2000"]
+WORTH_A_GPU += ["--threads=1", "--cpu=scalar"]
+
+
 def with_small_gpu(most_bytes):
     shim = Path(PROGRAM).with_name("libroccv-shim.so")
     if not shim.exists():
@@ -257,14 +262,18 @@ def test_gpu_short_of_memory_midway_takes_smaller_batches(roccv, output):
 
 def test_gpu_without_memory_for_one_image(roccv):
     done = roccv("copy", LARGE, "-o", "x.npy", "--device=gpu", env=with_small_gpu(999), status=3)
-    assert "memory" in done.stderr
+    assert "out of memory" in done.stderr
+    assert os.listdir() == []
+
+
+def test_a_gpu_fault_is_not_taken_for_a_shortage(roccv):
+    faulty = with_small_gpu(1 << 30) | {"ROCCV_SHIM_FAULTY": "1"}
+    done = roccv(*WORTH_A_GPU, "-o", "x.npy", env=faulty, status=3)
+    assert "illegal memory access" in done.stderr
     assert os.listdir() == []
 
 
 def test_auto_leaves_a_gpu_that_is_full(roccv):
-    """The first inputs are slow and promise thousands more, which is what makes a GPU worth it."""
-    job = ["blur=63|resize=2x2", "synth:noise,size=24,count=8", "synth:noise,size=1,count=2000"]
-    job += ["--threads=1", "--cpu=scalar"]
-    roccv(*job, "-o", "cpu.npy", "--device=cpu")
-    assert "moved to the CPU" in roccv(*job, "-o", "x.npy", env=with_small_gpu(1)).stderr
+    roccv(*WORTH_A_GPU, "-o", "cpu.npy", "--device=cpu")
+    assert "moved to the CPU" in roccv(*WORTH_A_GPU, "-o", "x.npy", env=with_small_gpu(1)).stderr
     assert_same(np.load("x.npy"), np.load("cpu.npy"))

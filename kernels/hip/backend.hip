@@ -4,8 +4,6 @@
 
 #include "kernels/hip/queue.h"
 
-static const char OUT_OF_MEMORY[] = "out of memory";
-
 static gpu_failure count_devices(int *count)
 {
     *count = 0;
@@ -65,7 +63,7 @@ gpu_failure reserve(growing_memory *memory, size_t bytes)
     void *data = NULL;
     if (memory->place == IN_HEAP) {
         data = realloc(memory->data, bytes);
-        TRY(data ? NULL : OUT_OF_MEMORY);
+        TRY(data ? NULL : GPU_OUT_OF_MEMORY);
     } else {
         discard(memory);
         TRY(allocate_here(bytes, memory->place == PINNED, &data));
@@ -84,7 +82,7 @@ static gpu_failure open_queue(int device, bool timed, gpu_queue **opened)
     TRY(hipSetDevice(device));
     gpu_queue *queue = (gpu_queue *)calloc(1, sizeof *queue);
     if (!queue)
-        return OUT_OF_MEMORY;
+        return GPU_OUT_OF_MEMORY;
     queue->device = device;
     queue->timed = timed;
     queue->staged.place = queue->staged_jpegs.place = PINNED;

@@ -42,7 +42,7 @@ static inline gpu_failure failure_of(hipError_t error)
         return NULL;
     /* Reported now, it must not be blamed on the next launch as well. */
     (void)hipGetLastError();
-    return hipGetErrorString(error);
+    return error == hipErrorOutOfMemory ? GPU_OUT_OF_MEMORY : hipGetErrorString(error);
 }
 
 /* Only memory in the heap keeps its contents. */

@@ -4,10 +4,10 @@
 
 enum { BATCH_DIVISOR = 4 };
 
-/* Runtimes differ in their codes for it, but not in this word. */
+/* The host says it in the same words, and smaller batches help there too. */
 static bool is_lack_of_memory(const roccv_error *error)
 {
-    return error->status == ROCCV_MACHINE_FAILED && strstr(error->message, "memory");
+    return error->status == ROCCV_MACHINE_FAILED && strstr(error->message, GPU_OUT_OF_MEMORY);
 }
 
 void job_run_on_gpu_or_retreat(job_state *job, const gpu_device *gpu)

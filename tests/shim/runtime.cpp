@@ -41,11 +41,12 @@ const char *hipGetErrorString(hipError_t error)
 {
     switch (error) {
     case hipSuccess: return "no error";
+    case hipErrorIllegalAddress: return "an illegal memory access was encountered";
     case hipErrorInvalidConfiguration: return "invalid launch configuration";
     case hipErrorInvalidDevice: return "invalid device";
     case hipErrorInvalidValue: return "invalid argument";
     case hipErrorNotReady: return "not ready";
-    case hipErrorOutOfMemory: return "out of memory";
+    case hipErrorOutOfMemory: return "hipErrorOutOfMemory"; /* as ROCm 5 has it */
     }
     return "unknown error";
 }
@@ -162,6 +163,8 @@ static size_t largest_allocation()
 
 hipError_t hipMalloc(void **memory, size_t size)
 {
+    if (getenv("ROCCV_SHIM_FAULTY"))
+        return shim::fail(hipErrorIllegalAddress);
     if (size > largest_allocation() || posix_memalign(memory, MEMORY_ALIGNMENT, size) != 0)
         return shim::fail(hipErrorOutOfMemory);
     memset(*memory, UNWRITTEN_BYTE, size);

@@ -6,6 +6,7 @@
 
 enum hipError_t {
     hipSuccess,
+    hipErrorIllegalAddress,
     hipErrorInvalidConfiguration,
     hipErrorInvalidDevice,
     hipErrorInvalidValue,
