@@ -125,6 +125,22 @@ static bool add_side_file(output_check *check, const char *typed, char *slot)
            path_print(slot, check->error, "%s", path);
 }
 
+static keyed_input keyed_by_name(const char *start, const char *end, size_t input)
+{
+    XXH128_hash_t hash = XXH3_128bits(start, (size_t)(end - start));
+    return (keyed_input){hash.high64, hash.low64, input};
+}
+
+/* Sorts the names, and returns the first of two that are the same, or NULL. */
+static const keyed_input *find_twins(keyed_input *names, size_t count)
+{
+    qsort(names, count, sizeof *names, compare_keys);
+    for (size_t i = 1; i < count; i++)
+        if (compare_keys(&names[i - 1], &names[i]) == 0)
+            return &names[i - 1];
+    return NULL;
+}
+
 static bool fail_collision(const output_check *check, size_t a, size_t b)
 {
     char path[PATH_MAX], first[PATH_MAX], second[PATH_MAX];
@@ -149,15 +165,10 @@ static bool check_names(output_check *check, keyed_input *names)
         if (!destination_of(plan, i, 0, path, &codec, check->error))
             return false;
         bool by_key = plan->kind == TO_TARS && inputs_at(plan->inputs, i).kind != INPUT_MEMBER;
-        XXH128_hash_t hash =
-            XXH3_128bits(path, by_key ? (size_t)(path_suffixes(path) - path) : strlen(path));
-        names[i] = (keyed_input){hash.high64, hash.low64, i};
+        names[i] = keyed_by_name(path, by_key ? path_suffixes(path) : strchr(path, '\0'), i);
     }
-    qsort(names, count, sizeof *names, compare_keys);
-    for (size_t i = 1; i < count; i++)
-        if (compare_keys(&names[i - 1], &names[i]) == 0)
-            return fail_collision(check, names[i - 1].input, names[i].input);
-    return true;
+    const keyed_input *twins = find_twins(names, count);
+    return !twins || fail_collision(check, twins[0].input, twins[1].input);
 }
 
 static bool check_folder(output_check *check)
@@ -171,12 +182,6 @@ static bool check_folder(output_check *check)
                 !check_output(check, path))
                 return false;
     return true;
-}
-
-static keyed_input keyed_by_name(const char *path, size_t input)
-{
-    XXH128_hash_t hash = XXH3_128bits(path, strlen(path));
-    return (keyed_input){hash.high64, hash.low64, input};
 }
 
 static bool fail_mask_collision(const output_check *check, size_t mask, size_t other,
@@ -200,17 +205,16 @@ static bool check_mask_names(output_check *check, keyed_input *names)
     for (size_t i = 0; i < count; i++) {
         if (!destination_of_mask(plan, i, 0, path, check->error))
             return false;
-        names[i] = keyed_by_name(path, i);
+        names[i] = keyed_by_name(path, strchr(path, '\0'), i);
     }
-    qsort(names, count, sizeof *names, compare_keys);
-    for (size_t i = 1; i < count; i++)
-        if (compare_keys(&names[i - 1], &names[i]) == 0)
-            return fail_mask_collision(check, names[i - 1].input, names[i].input, "mask");
+    const keyed_input *twins = find_twins(names, count);
+    if (twins)
+        return fail_mask_collision(check, twins[0].input, twins[1].input, "mask");
     for (size_t i = 0; plan->kind == TO_FOLDER && i < count; i++) {
         const image_codec *codec;
         if (!destination_of(plan, i, 0, path, &codec, check->error))
             return false;
-        keyed_input image = keyed_by_name(path, i);
+        keyed_input image = keyed_by_name(path, strchr(path, '\0'), i);
         const keyed_input *mask = bsearch(&image, names, count, sizeof image, compare_keys);
         if (mask)
             return fail_mask_collision(check, mask->input, i, "result");
