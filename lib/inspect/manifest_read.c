@@ -1,184 +1,56 @@
 /* Reading a manifest back into the job that it records. */
-#include <cJSON.h>
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/base/utf8.h"
-#include "lib/inspect/recorded.h"
+#include "lib/inspect/manifest_fields.h"
 #include "lib/io/codec.h"
 #include "lib/io/codecs/synth.h"
 #include "lib/io/manifest.h"
 #include "lib/io/path.h"
 #include "lib/pipeline/pipeline.h"
 
-#define JSON_BLANKS " \t\r\n"
-
-/* The first fault stays in `error`, so that a line is read in one go and checked once. */
-typedef struct {
-    recorded_job *recorded;
-    char root[PATH_MAX]; /* empty, or ending with a slash */
-    const char *line;
-    size_t line_number, results;
-    roccv_error *error;
-} manifest_reader;
-
-static bool is_sound(const manifest_reader *reader)
-{
-    return reader->error->status == ROCCV_OK;
-}
-
-static bool expect(manifest_reader *reader, bool holds, const char *key, const char *kind)
-{
-    if (!holds && is_sound(reader))
-        error_set(reader->error, ROCCV_BAD_USAGE, "the manifest is damaged: \"%s\" must be %s", key,
-                  kind);
-    return holds;
-}
-
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-static const char *text_of(manifest_reader *reader, const cJSON *item, const char *key)
-{
-    return expect(reader, cJSON_IsString(item), key, "text") ? item->valuestring : "";
-}
-
-static int64_t whole_of(manifest_reader *reader, const cJSON *item, const char *key, double least,
-                        double most)
-{
-    double value = cJSON_GetNumberValue(item);
-    bool valid = value >= least && value <= most && value == floor(value);
-    return (int64_t)(expect(reader, valid, key, "a whole number in range") ? value : least);
-}
-
-static int read_int(manifest_reader *reader, const cJSON *object, const char *key, int least)
-{
-    return (int)whole_of(reader, member(object, key), key, least, INT_MAX);
-}
-
-/* cJSON's numbers are doubles, so the digits are taken from the line. Only a key can be followed
- * by a colon. */
-static uint64_t read_u64(manifest_reader *reader, const char *key)
-{
-    char quoted[32];
-    int length = snprintf(quoted, sizeof quoted, "\"%s\"", key);
-    const char *at = reader->line;
-    while ((at = strstr(at, quoted))) {
-        at += length + strspn(at + length, JSON_BLANKS);
-        if (*at == ':')
-            break;
-    }
-    const char *digits = at ? at + 1 + strspn(at + 1, JSON_BLANKS) : "";
-    char *end;
-    errno = 0;
-    uint64_t number = strtoull(digits, &end, 10);
-    expect(reader, isdigit((uint8_t)*digits) && errno == 0 && strchr(",}" JSON_BLANKS, *end), key,
-           "a whole number below 2^64");
-    return number;
-}
-
-static bool read_flag(manifest_reader *reader, const cJSON *object, const char *key)
-{
-    expect(reader, cJSON_IsBool(member(object, key)), key, "true or false");
-    return cJSON_IsTrue(member(object, key));
-}
-
-static int read_choice(manifest_reader *reader, const cJSON *object, const char *key,
-                       const char *const *choices)
-{
-    const char *text = text_of(reader, member(object, key), key);
-    for (int i = 0; choices[i]; i++)
-        if (strcmp(text, choices[i]) == 0)
-            return i;
-    expect(reader, false, key, "a value that this version of roccv knows");
-    return 0;
-}
-
-static const char *keep(manifest_reader *reader, const char *text)
-{
-    char *copy = strdup(text);
-    if (copy ? buffer_append(&reader->recorded->strings, (void *)&copy, sizeof copy, reader->error)
-             : FAIL_NO_MEMORY(reader->error))
-        return copy;
-    free(copy);
-    return "";
-}
-
-static const char *read_text(manifest_reader *reader, const cJSON *object, const char *key)
-{
-    return keep(reader, text_of(reader, member(object, key), key));
-}
-
-static const char *read_hash(manifest_reader *reader, const cJSON *object, const char *key)
-{
-    const char *hash = read_text(reader, object, key);
-    size_t digits = sizeof(content_hash) - 1;
-    expect(reader, strlen(hash) == digits && strspn(hash, "0123456789abcdef") == digits, key,
-           "32 hexadecimal digits");
-    return hash;
-}
-
-static const char *locate(manifest_reader *reader, const char *recorded)
-{
-    char path[PATH_MAX] = "";
-    path_print(path, reader->error, "%s%s", recorded[0] == '/' ? "" : reader->root, recorded);
-    if (strstr(path, "\\x") && access(path, F_OK) != 0)
-        utf8_unescape(path);
-    return keep(reader, path);
-}
-
-/* NULL if there is none, or it went to standard output. */
-static const char *read_path(manifest_reader *reader, const cJSON *object, const char *key)
-{
-    const cJSON *item = member(object, key);
-    const char *output = item ? text_of(reader, item, key) : "-";
-    return strcmp(output, "-") == 0 ? NULL : locate(reader, output);
-}
-
 static roccv_background read_background(manifest_reader *reader, const cJSON *options)
 {
-    const char *text = text_of(reader, member(options, "background"), "background");
+    const char *text = field_as_text(reader, field_find(options, "background"), "background");
     roccv_background background = {0};
-    expect(reader, roccv_background_parse(text, &background), "background", "a colour");
+    field_expect(reader, roccv_background_parse(text, &background), "background", "a colour");
     return background;
 }
 
 static void read_options(manifest_reader *reader, const cJSON *options, roccv_job *job)
 {
     static const char *const layouts[] = {"hwc", "chw", NULL};
-    expect(reader, cJSON_IsObject(options), "options", "an object");
-    job->repeat = read_int(reader, options, "repeat", 1);
-    job->decode.color = read_choice(reader, options, "color", roccv_color_names);
-    job->decode.depth = read_choice(reader, options, "dtype", roccv_depth_names);
+    field_expect(reader, cJSON_IsObject(options), "options", "an object");
+    job->repeat = field_int(reader, options, "repeat", 1);
+    job->decode.color = field_choice(reader, options, "color", roccv_color_names);
+    job->decode.depth = field_choice(reader, options, "dtype", roccv_depth_names);
     job->decode.background = read_background(reader, options);
-    job->decode.planar_arrays = read_choice(reader, options, "input_layout", layouts);
-    job->decode.no_orient = !read_flag(reader, options, "orient");
-    job->decode.fast_decode = read_flag(reader, options, "fast_decode");
-    if (member(options, "max_pixels"))
-        job->decode.max_pixels = read_u64(reader, "max_pixels");
-    job->annotations.masks = read_path(reader, options, "masks");
-    job->annotations.boxes = read_path(reader, options, "boxes");
+    job->decode.planar_arrays = field_choice(reader, options, "input_layout", layouts);
+    job->decode.no_orient = !field_flag(reader, options, "orient");
+    job->decode.fast_decode = field_flag(reader, options, "fast_decode");
+    if (field_find(options, "max_pixels"))
+        job->decode.max_pixels = field_u64(reader, "max_pixels");
+    job->annotations.masks = field_path(reader, options, "masks");
+    job->annotations.boxes = field_path(reader, options, "boxes");
     job->annotations.has_mask_fill = job->annotations.masks != NULL;
     if (job->annotations.masks)
-        job->annotations.mask_fill = read_int(reader, options, "mask_fill", 0);
+        job->annotations.mask_fill = field_int(reader, options, "mask_fill", 0);
 }
 
 static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job *job)
 {
     byte_buffer *paths = &reader->recorded->input_paths;
-    if (!expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
+    if (!field_expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
         return;
     for (const cJSON *input = inputs->child; input; input = input->next) {
-        const char *text = text_of(reader, input, "inputs");
+        const char *text = field_as_text(reader, input, "inputs");
         const char *path =
             HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX) || strcmp(text, STANDARD_STREAM) == 0
-                ? keep(reader, text)
-                : locate(reader, text);
+                ? field_keep(reader, text)
+                : field_locate(reader, text);
         buffer_append(paths, (const void *)&path, sizeof path, reader->error);
     }
     job->inputs = (roccv_input_options){.paths = (const char *const *)paths->data,
@@ -189,13 +61,14 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
 
 static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file_list *list)
 {
-    const cJSON *files = member(header, "files");
+    const cJSON *files = field_find(header, "files");
     byte_buffer *entries = &reader->recorded->listed;
-    if (!files || !expect(reader, cJSON_IsArray(files), "files", "a list"))
+    if (!files || !field_expect(reader, cJSON_IsArray(files), "files", "a list"))
         return;
-    list->folder = locate(reader, text_of(reader, member(header, "files_root"), "files_root"));
-    for (const cJSON *file = files->child; file && is_sound(reader); file = file->next) {
-        char *entry = (char *)text_of(reader, file, "files"), path[PATH_MAX];
+    list->folder =
+        field_locate(reader, field_as_text(reader, field_find(header, "files_root"), "files_root"));
+    for (const cJSON *file = files->child; file && field_all_sound(reader); file = file->next) {
+        char *entry = (char *)field_as_text(reader, file, "files"), path[PATH_MAX];
         if (strstr(entry, "\\x") &&
             path_print(path, reader->error, "%s/%s", *entry == '/' ? "" : list->folder, entry) &&
             access(path, F_OK) != 0)
@@ -210,19 +83,20 @@ static roccv_shard read_shard(manifest_reader *reader, const cJSON *shard)
 {
     if (!shard)
         return (roccv_shard){0};
-    int count = read_int(reader, shard, "count", 1);
-    return (roccv_shard){(int)whole_of(reader, member(shard, "index"), "index", 0, count - 1),
-                         count, read_int(reader, shard, "block", 0)};
+    int count = field_int(reader, shard, "count", 1);
+    return (roccv_shard){
+        (int)field_as_whole(reader, field_find(shard, "index"), "index", 0, count - 1), count,
+        field_int(reader, shard, "block", 0)};
 }
 
-/* As in locate(), \xNN in a path may be text, or may stand for a byte. */
+/* As in field_locate(), \xNN in a path may be text, or may stand for a byte. */
 static roccv_pipeline *read_pipeline(manifest_reader *reader, const char *text)
 {
     roccv_pipeline *pipeline = pipeline_parse_at(text, reader->root, &(roccv_error){0});
     if (pipeline)
         return pipeline;
-    char *unescaped = (char *)keep(reader, text);
-    if (!is_sound(reader))
+    char *unescaped = (char *)field_keep(reader, text);
+    if (!field_all_sound(reader))
         return NULL;
     utf8_unescape(unescaped);
     return pipeline_parse_at(unescaped, reader->root, reader->error);
@@ -232,7 +106,7 @@ static void read_header(manifest_reader *reader, const cJSON *header)
 {
     recorded_job *recorded = reader->recorded;
     roccv_job *job = &recorded->manifest.job;
-    int version = read_int(reader, header, "roccv_manifest", 1);
+    int version = field_int(reader, header, "roccv_manifest", 1);
     if (version > MANIFEST_VERSION) {
         error_set(
             reader->error, ROCCV_BAD_USAGE,
@@ -240,17 +114,17 @@ static void read_header(manifest_reader *reader, const cJSON *header)
             version, MANIFEST_VERSION);
         return;
     }
-    const char *pipeline = text_of(reader, member(header, "pipeline"), "pipeline");
-    job->seed = read_u64(reader, "seed");
-    recorded->output = read_path(reader, header, "output");
-    read_inputs(reader, member(header, "inputs"), job);
+    const char *pipeline = field_as_text(reader, field_find(header, "pipeline"), "pipeline");
+    job->seed = field_u64(reader, "seed");
+    recorded->output = field_path(reader, header, "output");
+    read_inputs(reader, field_find(header, "inputs"), job);
     read_listed(reader, header, &job->inputs.list);
-    job->inputs.shard = read_shard(reader, member(header, "shard"));
-    job->inputs.masks_output = read_path(reader, header, "masks_output");
-    recorded->manifest.boxes_output = read_path(reader, header, "boxes_output");
-    read_options(reader, member(header, "options"), job);
-    reader->results = read_u64(reader, "results");
-    if (is_sound(reader))
+    job->inputs.shard = read_shard(reader, field_find(header, "shard"));
+    job->inputs.masks_output = field_path(reader, header, "masks_output");
+    recorded->manifest.boxes_output = field_path(reader, header, "boxes_output");
+    read_options(reader, field_find(header, "options"), job);
+    reader->results = field_u64(reader, "results");
+    if (field_all_sound(reader))
         job->pipeline = recorded->pipeline = read_pipeline(reader, pipeline);
 }
 
@@ -259,48 +133,49 @@ static void read_annotations(manifest_reader *reader, const cJSON *line,
 {
     const roccv_annotation_options *options = &reader->recorded->manifest.job.annotations;
     if (options->masks) {
-        record->mask_input = read_hash(reader, line, "mask_input_hash");
-        record->mask = read_hash(reader, line, "mask_hash");
-        record->mask_output = read_path(reader, line, "mask_output");
+        record->mask_input = field_hash(reader, line, "mask_input_hash");
+        record->mask = field_hash(reader, line, "mask_hash");
+        record->mask_output = field_path(reader, line, "mask_output");
     }
     if (options->boxes) {
-        record->boxes_input = read_hash(reader, line, "boxes_input_hash");
-        record->boxes = read_hash(reader, line, "boxes_hash");
-        record->image_id = member(line, "image_id") ? read_u64(reader, "image_id") : 0;
+        record->boxes_input = field_hash(reader, line, "boxes_input_hash");
+        record->boxes = field_hash(reader, line, "boxes_hash");
+        record->image_id = field_find(line, "image_id") ? field_u64(reader, "image_id") : 0;
     }
 }
 
 static void read_result(manifest_reader *reader, const cJSON *line, roccv_record *record)
 {
-    const cJSON *shape = member(line, "shape");
-    expect(reader, cJSON_GetArraySize(shape) == 3, "shape", "three numbers");
+    const cJSON *shape = field_find(line, "shape");
+    field_expect(reader, cJSON_GetArraySize(shape) == 3, "shape", "three numbers");
     for (int i = 0; i < 3; i++)
-        record->axes[i] = (int)whole_of(reader, cJSON_GetArrayItem(shape, i), "shape", 1, INT_MAX);
-    record->type = read_choice(reader, line, "dtype", roccv_type_names);
-    record->hash = read_hash(reader, line, "hash");
+        record->axes[i] =
+            (int)field_as_whole(reader, cJSON_GetArrayItem(shape, i), "shape", 1, INT_MAX);
+    record->type = field_choice(reader, line, "dtype", roccv_type_names);
+    record->hash = field_hash(reader, line, "hash");
     read_annotations(reader, line, &record->annotations);
-    if (member(line, "row")) {
-        record->row = whole_of(reader, member(line, "row"), "row", 0, UINT32_MAX);
+    if (field_find(line, "row")) {
+        record->row = field_as_whole(reader, field_find(line, "row"), "row", 0, UINT32_MAX);
         record->output = reader->recorded->output;
         reader->recorded->rows++;
     } else {
-        record->output = read_path(reader, line, "output");
-        record->member = member(line, "member") ? read_text(reader, line, "member") : NULL;
+        record->output = field_path(reader, line, "output");
+        record->member = field_find(line, "member") ? field_text(reader, line, "member") : NULL;
     }
 }
 
 static void read_record(manifest_reader *reader, const cJSON *line)
 {
-    if (member(line, "roccv_manifest"))
+    if (field_find(line, "roccv_manifest"))
         error_set(reader->error, ROCCV_BAD_USAGE,
                   "a second manifest begins here; verify each on its own");
-    roccv_record record = {.name = read_text(reader, line, "input"), .row = -1};
-    record.copy = read_int(reader, line, "copy", 0);
-    if (member(line, "input_hash") || !member(line, "error"))
-        record.input_hash = read_hash(reader, line, "input_hash");
-    if (member(line, "error")) {
-        record.error = read_text(reader, line, "error");
-        record.hash = member(line, "unwritten") ? read_hash(reader, line, "unwritten") : NULL;
+    roccv_record record = {.name = field_text(reader, line, "input"), .row = -1};
+    record.copy = field_int(reader, line, "copy", 0);
+    if (field_find(line, "input_hash") || !field_find(line, "error"))
+        record.input_hash = field_hash(reader, line, "input_hash");
+    if (field_find(line, "error")) {
+        record.error = field_text(reader, line, "error");
+        record.hash = field_find(line, "unwritten") ? field_hash(reader, line, "unwritten") : NULL;
     } else {
         read_result(reader, line, &record);
     }
@@ -341,17 +216,17 @@ static bool read_lines(manifest_reader *reader, const char *path)
         return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
     char *text = NULL;
     size_t capacity = 0;
-    for (ssize_t size; is_sound(reader) && (size = getline(&text, &capacity, file)) > 0;) {
+    for (ssize_t size; field_all_sound(reader) && (size = getline(&text, &capacity, file)) > 0;) {
         reader->line_number++;
         read_line(reader, text, (size_t)size);
     }
-    if (!is_sound(reader))
+    if (!field_all_sound(reader))
         error_prefix(reader->error, "%s:%zu", path, reader->line_number);
     else if (ferror(file))
         error_set(reader->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
     free(text);
     fclose(file);
-    return is_sound(reader);
+    return field_all_sound(reader);
 }
 
 static bool check_complete(const manifest_reader *reader, const char *path)
