@@ -44,13 +44,9 @@ static bool is_baseline(const cJSON *json, const char *path)
         return !complain(ROCCV_BAD_USAGE, "%s is not a baseline; 'roccv bench --json' writes one",
                          path);
     const cJSON *row;
-    cJSON_ArrayForEach(
-        row, field(json,
-                   "results")) if (!(number_or(row, "images_per_s", 0) > 0 &&
-                                     number_or(row, "peak_ratio", 1) >
-                                         0)) return !complain(ROCCV_BAD_USAGE,
-                                                              "%s is damaged: a result has no rate",
-                                                              path);
+    cJSON_ArrayForEach (row, field(json, "results"))
+        if (!(number_or(row, "images_per_s", 0) > 0 && number_or(row, "peak_ratio", 1) > 0))
+            return !complain(ROCCV_BAD_USAGE, "%s is damaged: a result has no rate", path);
     return true;
 }
 
@@ -94,9 +90,10 @@ static bool is_same_pipeline(const cJSON *old, const cJSON *new)
 static bool matches(const cJSON *old, const cJSON *identity)
 {
     const cJSON *pipeline = field(identity, "pipeline"), *item;
-    cJSON_ArrayForEach(
-        item, identity) if (item != pipeline && field(old, item->string) &&
-                            !cJSON_Compare(item, field(old, item->string), true)) return false;
+    cJSON_ArrayForEach (item, identity)
+        if (item != pipeline && field(old, item->string) &&
+            !cJSON_Compare(item, field(old, item->string), true))
+            return false;
     return pipeline && is_same_pipeline(field(old, "pipeline"), pipeline);
 }
 
@@ -105,7 +102,9 @@ static const cJSON *find_match(const sweep_state *sweep, const sweep_row *row,
 {
     cJSON *identity = row_identity(sweep, row);
     const cJSON *old;
-    cJSON_ArrayForEach(old, field(baseline, "results")) if (matches(old, identity)) break;
+    cJSON_ArrayForEach (old, field(baseline, "results"))
+        if (matches(old, identity))
+            break;
     cJSON_Delete(identity);
     return old;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/inspect/recorded.h"
+#include "lib/io/hash.h"
 
 static roccv_output_state compared(content_hash hash, const char *recorded)
 {
@@ -39,7 +40,7 @@ roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const ro
     }
     char id[24];
     snprintf(id, sizeof id, "%" PRIu64, record->annotations.image_id);
-    const coco_key *found = coco_look_up(&set->by_id, coco_hash_name(id));
+    const coco_key *found = coco_look_up(&set->by_id, hash_name(id));
     if (!found)
         return ROCCV_OUTPUT_CHANGED;
     const coco_image *image = coco_image_at(set, found->image);

@@ -76,7 +76,6 @@ typedef struct {
     size_t image;
 } coco_key;
 
-uint64_t coco_hash_name(const char *name);
 const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash);
 
 static inline const char *coco_text(const coco_set *set, size_t offset)

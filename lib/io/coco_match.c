@@ -2,10 +2,11 @@
  * own, or one above it. */
 #include "lib/base/error.h"
 #include "lib/io/coco.h"
+#include "lib/io/hash.h"
 
 static coco_image *image_named(const coco_set *set, const char *name)
 {
-    const coco_key *found = coco_look_up(&set->by_name, coco_hash_name(name));
+    const coco_key *found = coco_look_up(&set->by_name, hash_name(name));
     return found ? coco_image_at(set, found->image) : NULL;
 }
 

@@ -7,6 +7,7 @@
 #include "lib/base/utf8.h"
 #include "lib/io/bytes.h"
 #include "lib/io/coco.h"
+#include "lib/io/hash.h"
 #include "lib/io/json_scan.h"
 #include "lib/io/load.h"
 
@@ -129,7 +130,7 @@ static void read_image(coco_reader *reader)
     if (!json_is_sound(json))
         return;
     coco_key by_id = {hash_id(id), coco_image_count(set)};
-    coco_key by_name = {coco_hash_name(coco_text(set, image.name)), by_id.image};
+    coco_key by_name = {hash_name(coco_text(set, image.name)), by_id.image};
     buffer_append(&set->by_id, &by_id, sizeof by_id, reader->error);
     buffer_append(&set->by_name, &by_name, sizeof by_name, reader->error);
     buffer_append(&reader->places, (const void *)&place, sizeof place, reader->error);
@@ -253,11 +254,6 @@ static int compare_keys(const void *left, const void *right)
 {
     const coco_key *a = left, *b = right;
     return (a->hash > b->hash) - (a->hash < b->hash);
-}
-
-uint64_t coco_hash_name(const char *name)
-{
-    return XXH3_64bits(name, strlen(name));
 }
 
 const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash)

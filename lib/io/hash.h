@@ -1,4 +1,4 @@
-/* XXH3-128, as manifests record it. */
+/* Hashing, with XXH3. */
 #pragma once
 
 #include "lib/roccv.h"
@@ -7,4 +7,8 @@ typedef struct {
     char hex[33];
 } content_hash;
 
+/* 128 bits, as manifests record them. */
 content_hash hash_bytes(const void *bytes, size_t size);
+
+/* 64 bits, to sort and search names by. */
+uint64_t hash_name(const char *name);

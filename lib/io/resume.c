@@ -1,9 +1,9 @@
 #include "lib/io/resume.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 #include "lib/io/atomic_file.h"
+#include "lib/io/hash.h"
 #include "lib/io/settings.h"
 #include "lib/io/side_file.h"
 #include "lib/io/tar.h"
@@ -93,11 +93,6 @@ static bool sift_files(sieve *s, size_t index)
     double changed = oldest < 0 ? 0 : input_time(s->inputs, inputs_at(s->inputs, index), false);
     return decide(s, index, changed <= oldest ? INPUT_STORED : INPUT_TO_DO, changed <= oldest,
                   changed);
-}
-
-static uint64_t hash_name(const char *name)
-{
-    return XXH3_64bits(name, strlen(name));
 }
 
 static int compare_hashes(const void *left, const void *right)

@@ -1,4 +1,5 @@
 /* Laying another image over the input. */
+#include "lib/base/shape.h"
 #include "lib/ops/ops.h"
 
 enum { COMPOSITE_IMAGE, COMPOSITE_MASK, COMPOSITE_X, COMPOSITE_Y };
@@ -29,7 +30,7 @@ static void check_sides(image_plan *plan, plan_value image, const plan_value *ma
     if (through.channels != 1)
         plan_reject(plan, "the mask %s has %d channels, not 1", plan_side_path(plan, *mask),
                     through.channels);
-    if (through.width != over.width || through.height != over.height)
+    if (!shape_same_size(through, over))
         plan_reject(plan, "the mask %s is %dx%d, but %s is %dx%d", plan_side_path(plan, *mask),
                     through.width, through.height, plan_side_path(plan, image), over.width,
                     over.height);

@@ -4,9 +4,13 @@
 
 #include "lib/pipeline/argument.h"
 
-const arg_def probability_def = {"p",        "the probability that the stage is applied",
-                                 ARG_NUMBER, .min = 0,
-                                 .max = 1,   .fallback.number = 1};
+const arg_def probability_def = {
+    .name = "p",
+    .help = "the probability that the stage is applied",
+    .kind = ARG_NUMBER,
+    .max = 1,
+    .fallback.number = 1,
+};
 
 result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
 {

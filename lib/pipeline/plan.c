@@ -6,6 +6,7 @@
 
 #include "kernels/random.h"
 #include "lib/base/error.h"
+#include "lib/base/shape.h"
 #include "lib/pipeline/follow.h"
 #include "lib/pipeline/lower.h"
 #include "lib/pipeline/passes.h"
@@ -154,7 +155,7 @@ static void finish_lowering(image_plan *plan)
 {
     image_shape shape = plan_shape(plan), made = plan_node_at(plan, plan->current.node)->shape;
     bool is_last = plan->current.node > 0 && plan->current.node == plan->node_count - 1;
-    if (!is_last || shape.width != made.width || shape.height != made.height)
+    if (!is_last || !shape_same_size(shape, made))
         emit_layout(plan, shape.planar);
     plan->result = shape;
     if (plan->options->replay && plan->applied_count == 0 && !plan->failed)

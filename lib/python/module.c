@@ -161,7 +161,9 @@ PyMODINIT_FUNC PyInit__core(void)
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddFunctions(module, tensor_functions) != 0 ||
                    PyModule_AddFunctions(module, work_functions) != 0 ||
-                   PyModule_AddStringConstant(module, "VERSION", ROCCV_VERSION) != 0))
+                   PyModule_AddStringConstant(module, "VERSION", ROCCV_VERSION) != 0 ||
+                   PyModule_AddIntConstant(module, "MAX_SIDE", ROCCV_MAX_SIDE) != 0 ||
+                   PyModule_AddIntConstant(module, "MAX_PIXELS", ROCCV_DEFAULT_MAX_PIXELS) != 0))
         Py_CLEAR(module);
     return module;
 }

@@ -8,10 +8,9 @@ from typing import Any
 
 from rocpycv import _core
 from rocpycv._array import PIXEL_TYPES, TYPES
+from rocpycv._core import MAX_SIDE
 from rocpycv._device import CPU, from_dlpack
 from rocpycv.errors import InputError, UsageError
-
-MAX_SIDE = 65500
 
 _TYPE_NUMBERS = {TYPES[name][0]: number for number, name in enumerate(PIXEL_TYPES)}
 _TYPE_WORDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}

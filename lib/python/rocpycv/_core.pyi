@@ -10,6 +10,8 @@ Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
 Item: TypeAlias = tuple[bytes, bytes | View, bool, View | None]
 
 VERSION: str
+MAX_SIDE: int
+MAX_PIXELS: int
 
 def choices() -> dict[str, list[str]]: ...
 def stages() -> list[tuple[str, str, list[Argument]]]: ...

@@ -73,7 +73,9 @@ class Job:
             planar=self.takes_chw,
             orient=options.get("orient", True),
             fast_decode=options.get("fast_decode", False),
-            max_pixels=whole("max_pixels", options.get("max_pixels", 1 << 28), 1, 2**64 - 1),
+            max_pixels=whole(
+                "max_pixels", options.get("max_pixels", _core.MAX_PIXELS), 1, 2**64 - 1
+            ),
             cpu=choice(options, "cpu"),
             fuse=options.get("fuse", True),
         )
