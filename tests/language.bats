@@ -59,6 +59,9 @@ drawn() {
     echo @./loop.pipe >loop.pipe
     exits 2 explain @./loop.pipe
     says "include itself"
+    printf '# to do\r\n\r\n' >empty.pipe
+    exits 2 explain @./empty.pipe
+    says "./empty.pipe holds no stages"
     exits 2 explain @./none.pipe
     says "No such file"
 }

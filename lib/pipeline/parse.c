@@ -306,6 +306,10 @@ static void skip_line_breaks(parser *p)
 static bool parse_items(parser *p)
 {
     skip_line_breaks(p);
+    if (*p->at == '\0' && p->source.name)
+        return FAIL(p->source.error, ROCCV_BAD_USAGE,
+                    "%s holds no stages; write copy in it to leave images as they are",
+                    p->source.name);
     for (;;) {
         if (!(accept(p, '@') ? parse_reference(p) : parse_stage(p)))
             return false;
