@@ -396,6 +396,7 @@ typedef struct {
     int64_t *labels;
     const char *const *names;
     size_t count;
+    size_t unlabelled; /**< how many of those have no class */
     const roccv_note *notes;
     size_t note_count;
 } roccv_batch;

@@ -163,6 +163,7 @@ static bool add_result(roccv_loader *loader, batch_slot *slot, input_entry input
         return add_note(slot, input, ROCCV_BAD_INPUT, misfit.message, error);
     }
     int64_t label = input.label;
+    slot->batch.unlabelled += label < 0;
     return buffer_append(&slot->names, &input.name, sizeof input.name, error) &&
            buffer_append(&slot->labels, &label, sizeof label, error) &&
            copy_result(loader, batch->first.data + batch->count++ * shape_bytes(shape),

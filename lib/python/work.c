@@ -62,11 +62,12 @@ static bool read_items(PyObject *tuples, roccv_item *items, size_t count)
     for (size_t i = 0; i < count; i++) {
         roccv_item *item = &items[i];
         PyObject *source;
-        int on_gpu;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuples, (Py_ssize_t)i), "yOpO&", &item->name, &source,
-                              &on_gpu, to_view, &item->result))
+        int on_gpu, alpha;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuples, (Py_ssize_t)i), "yOppO&", &item->name,
+                              &source, &on_gpu, &alpha, to_view, &item->result))
             return false;
         item->on_gpu = on_gpu;
+        item->pixels.shape.alpha = alpha;
         if (PyBytes_Check(source)) {
             item->file = PyBytes_AsString(source);
             item->file_size = (size_t)PyBytes_Size(source);
@@ -222,8 +223,9 @@ static PyObject *next_batch(PyObject *Py_UNUSED(module), PyObject *capsule)
                                          PyBool_FromLong(note->cause.status != ROCCV_OK)));
     }
     roccv_memory_retain(batch->memory);
-    return Py_BuildValue("NNNNN", memory_capsule(batch->memory), view_tuple(batch->first),
-                         PyLong_FromVoidPtr(batch->labels), names, notes);
+    return Py_BuildValue("NNNnNN", memory_capsule(batch->memory), view_tuple(batch->first),
+                         PyLong_FromVoidPtr(batch->labels), (Py_ssize_t)batch->unlabelled, names,
+                         notes);
 }
 
 PyMethodDef work_functions[] = {

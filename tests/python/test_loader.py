@@ -195,3 +195,12 @@ def test_an_overtaken_pass_says_so(photos):
 def test_a_mistake_is_raised_at_once(photos, options, error, words):
     with pytest.raises(error, match=words):
         rocpycv.Loader(**{"pipeline": TRAIN, "inputs": photos} | options)
+
+
+def test_reading_labels_warns_if_an_image_has_no_class(photos):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert set(host(next(iter(rocpycv.Loader(TRAIN, photos))).labels)) == {0, 1}
+        batch = next(iter(rocpycv.Loader(TRAIN, photos / "cat")))
+    with pytest.warns(rocpycv.InputWarning, match="label -1"):
+        assert set(host(batch.labels)) == {-1}

@@ -9,6 +9,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import PIL.Image
 import pytest
 
 import rocpycv
@@ -266,3 +267,19 @@ def test_a_read_only_array_is_read_but_not_written():
     assert_same(rocpycv.flip(frozen), IMAGE[:, ::-1])
     with pytest.raises(rocpycv.UsageError, match="read-only"):
         rocpycv.flip(IMAGE, out=frozen)
+
+
+@pytest.mark.parametrize("color", ["auto", "rgb", "gray", "rgba"])
+@pytest.mark.parametrize("mode", ["L", "P", "RGB", "RGBA"])
+def test_a_pil_image_is_read_as_its_file_is(roccv, tmp_path, mode, color):
+    picture = PIL.Image.fromarray(noise(20, 30, 4 if mode == "RGBA" else 3)).convert(mode)
+    picture.save(tmp_path / "a.png")
+    roccv("resize=9", "a.png", "-o", "out", "--format=npy", "--color", color, cwd=tmp_path)
+    got = host(rocpycv.Pipeline("resize=9", color=color)(picture))
+    np.testing.assert_array_equal(got.squeeze(), np.load(tmp_path / "out" / "a.npy").squeeze())
+
+
+@pytest.mark.parametrize("index", [-1, slice(1, 4), slice(None, None, 2), slice(9, None)])
+def test_an_array_is_indexed_as_numpys_is(device, index):
+    images = noise(5, 4, 6, 3)
+    assert_same(rocpycv.copy(images, device=device)[index], images[index])

@@ -52,7 +52,8 @@ def test_a_loaders_tensors_outlive_it(place):
     for batch in rocpycv.Loader("flip", SOURCE, batch=4, device=place):
         kept.append(torch.from_dlpack(batch.images))
         assert kept[-1].data_ptr() == batch.images.data_ptr
-        assert torch.from_dlpack(batch.labels).tolist() == [-1] * 4
+        with pytest.warns(rocpycv.InputWarning, match="label -1"):
+            assert torch.from_dlpack(batch.labels).tolist() == [-1] * 4
     del batch
     gc.collect()
     (whole,) = rocpycv.Loader("copy", SOURCE)

@@ -81,6 +81,7 @@ CASES = [
     (lambda T: T.Compose([T.ToDtype(torch.bfloat16, True), T.Normalize([0.5], [1])]), 1),
     (lambda T: T.Compose([T.ConvertImageDtype(), T.ToPILImage()]), 0),
     (lambda T: T.Compose([T.Resize(20), lambda x: x // 2, T.Compose([T.Identity(), abs])]), 0),
+    (lambda T: T.Compose([T.Lambda(lambda x: x // 2), T.Lambda(lambda x: 0, str)]), 0),
 ]
 
 
@@ -104,6 +105,49 @@ def test_a_tensor_becomes_what_torchvision_makes_of_it(make, levels):
 )
 def test_a_pil_image_becomes_what_torchvision_makes_of_it(make, picture):
     assert_close(make(ours)(picture), make(tv)(picture))
+
+
+@pytest.mark.filterwarnings("ignore:The transform `ToTensor")
+@pytest.mark.parametrize(
+    ("modes", "make", "levels"),
+    [
+        ("1 L LA P RGBA CMYK", lambda T: T.Compose([T.RGB(), T.Resize(21), T.PILToTensor()]), 0),
+        ("L LA P RGBA CMYK", lambda T: T.Grayscale(3), 1),
+        ("P RGBA CMYK", lambda T: T.Compose([T.PILToTensor(), T.Resize(21)]), 0),
+        ("RGBA", lambda T: T.Resize(21), 0),
+        ("1 L", lambda T: T.Compose([T.ToTensor(), T.Normalize(MEAN, STD)]), 0),
+    ],
+)
+def test_pil_modes_are_treated_as_torchvision_treats_them(modes, make, levels):
+    for mode in modes.split():
+        picture = PICTURE.convert(mode)
+        if mode.endswith("A"):
+            picture.putalpha(PICTURE.getchannel("G").rotate(180))
+        assert_close(make(ours)(picture), make(tv)(picture), levels)
+
+
+def test_a_palette_is_not_taken_for_colours_or_indices_unasked():
+    with pytest.raises(rocpycv.InputError, match=r"mode P needs RGB\(\) first"):
+        ours.Compose([ours.Resize(9), ours.PILToTensor()])(PICTURE.convert("P"))
+
+
+@pytest.mark.filterwarnings("ignore:The transform `ToTensor")
+@pytest.mark.parametrize("tensor", [IMAGE, IMAGE[0]], ids=["CHW", "HW"])
+def test_a_tensor_keeps_its_type_and_axes_as_in_torchvision(tensor):
+    for make in lambda T: T.ToTensor(), lambda T: T.ToImage(), lambda T: T.RandomVerticalFlip(1):
+        assert_close(make(ours)(tensor), make(tv)(tensor))
+
+
+def test_a_compose_follows_changes_to_its_list():
+    def changed(T):
+        inner = T.Compose([T.Resize(30)])
+        outer = T.Compose([inner])
+        outer(IMAGE)
+        inner.transforms.insert(0, tv.CenterCrop(20))
+        outer.transforms += [T.RandomInvert(1)]
+        return outer(IMAGE)
+
+    assert_close(changed(ours), changed(tv))
 
 
 def test_a_numpy_array_is_hwc():
@@ -177,6 +221,7 @@ def test_a_sample_keeps_its_structure():
     image, same = ours.RandomInvert(1)(IMAGE, label)
     assert torch.equal(image, 255 - IMAGE)
     assert same is label
+    assert ours.RandomInvert(1)(IMAGE, IMAGE)[1] is IMAGE
     views = [tv_tensors.Image(IMAGE), tv_tensors.Image(IMAGE.clone())]
     sample = ours.RandomCrop(9)({"label": label, "views": views, "id": "a"})
     assert sample["label"] is label
@@ -191,6 +236,7 @@ def test_a_sample_keeps_its_structure():
     [
         (lambda T: T.Resize(9, max_size=20), "max_size"),
         (lambda T: T.Resize(9, T.InterpolationMode.NEAREST), "NEAREST_EXACT"),
+        (lambda T: setattr(T.Resize(9), "size", [5]), "make a new one"),
         (lambda T: T.Resize(0), "size must be"),
         (lambda T: T.RandomResizedCrop(9, antialias=False), "antialias"),
         (lambda T: T.RandomCrop(9, pad_if_needed=True, fill=1), "pad_if_needed"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -63,11 +62,16 @@ class Array:
             raise TypeError("an array with no axes has no length")
         return self.shape[0]
 
-    def __getitem__(self, index: int) -> Array:
-        """A view of one place along the first axis."""
-        offset = range(len(self))[operator.index(index)] * self._strides[0]
-        address = self.data_ptr + offset * element_size(self.dtype)
+    def __getitem__(self, index: int | slice) -> Array:
+        """A view of one place along the first axis, or of a run of them."""
+        places = range(len(self))[index]
         shape, strides = self.shape[1:], self._strides[1:]
+        if isinstance(places, range):
+            if places.step < 0:
+                raise IndexError("a rocpycv.Array cannot be reversed, which PyTorch would refuse")
+            shape, strides = (len(places), *shape), (places.step * self._strides[0], *strides)
+            places = places.start
+        address = self.data_ptr + places * self._strides[0] * element_size(self.dtype)
         return Array(self._memory, address, self._device, self.dtype, shape, strides)
 
     def __iter__(self) -> Iterator[Array]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 from typing import Any
 
@@ -37,7 +36,10 @@ class Borrowed:
     It keeps the memory alive, and has made `stream` wait until the producer has written it.
     """
 
-    def __init__(self, source: Any, channels_first: bool, stream: Any) -> None:
+    def __init__(
+        self, source: Any, channels_first: bool, stream: Any, *, has_alpha: bool = False
+    ) -> None:
+        self.has_alpha = has_alpha
         self.owner, self.address, device, dtype, shape, strides, self.read_only = (
             _core.import_tensor(_capsule_of(source, stream))
         )
@@ -91,21 +93,7 @@ class Borrowed:
         )
 
 
-def _pixels_of(picture: Any) -> Any:
-    """A PIL image as the command would read its file: a palette or CMYK becomes RGB."""
-    if picture.mode not in ("L", "RGB", "RGBA", "F", "I", "I;16"):
-        mode = "L" if picture.mode == "1" else "RGBA" if picture.has_transparency_data else "RGB"
-        picture = picture.convert(mode)
-    return importlib.import_module("numpy").array(picture)
-
-
-def is_picture(source: Any) -> bool:
-    return hasattr(source, "getbands")
-
-
 def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
-    if is_picture(source):
-        return Borrowed(_pixels_of(source), False, stream)
     borrowed = Borrowed(source, channels_first, stream)
     # Kernels read whole rows, so an array such as image[..., ::-1] is packed by its own library.
     pack = getattr(source, "contiguous", None) or getattr(source, "copy", None)

@@ -6,8 +6,8 @@ from typing import TypeAlias
 View: TypeAlias = tuple[int, int, int, int, int, bool, int, int]
 # Name, help, values, default, what joins its numbers, required, positional.
 Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
-# Name, the file or its pixels, whether those are on the GPU, and where the result goes.
-Item: TypeAlias = tuple[bytes, bytes | View, bool, View | None]
+# Name, the file or its pixels, whether those are on the GPU and have alpha, and the result's place.
+Item: TypeAlias = tuple[bytes, bytes | View, bool, bool, View | None]
 
 VERSION: str
 MAX_SIDE: int
@@ -74,4 +74,4 @@ def open_loader(
 def begin_epoch(loader: object, epoch: int, /) -> None: ...
 def next_batch(
     loader: object, /
-) -> tuple[object, View, int, list[str], list[tuple[str, str, bool]]]: ...
+) -> tuple[object, View, int, int, list[str], list[tuple[str, str, bool]]]: ...

@@ -51,7 +51,10 @@ def choice(options: Mapping[str, object], name: str) -> int:
 def text_of(pipeline: Any) -> str:
     text = getattr(pipeline, "text", pipeline)
     if not isinstance(text, str):
-        raise TypeError(f"expected a pipeline's text, not {type(pipeline).__name__}")
+        raise TypeError(
+            "expected a pipeline's text or one of rocpycv.transforms, "
+            f"not {type(pipeline).__module__}.{type(pipeline).__name__}"
+        )
     return text
 
 

@@ -7,7 +7,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from rocpycv import _core
@@ -21,16 +21,28 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 
+_NO_CLASS = (
+    "some images got the label -1, being in no class's folder; "
+    "give the folder that holds the classes, or a list of the files as files_from"
+)
+
 
 @dataclass(frozen=True)
 class Batch:
     images: Array
     """NHWC, or NCHW if the pipeline has `layout=chw`."""
-    labels: Array
-    """int64 class numbers, on the same device; -1 for an image with no class."""
     names: list[str]
     failures: dict[str, str]
     """For each input that would have been in this batch, its name and why it is not."""
+    _labels: Array = field(repr=False)
+    _all_have_classes: bool = field(repr=False)
+
+    @property
+    def labels(self) -> Array:
+        """int64 class numbers, on the same device; -1, with a warning, for an image with none."""
+        if not self._all_have_classes:
+            warnings.warn(_NO_CLASS, InputWarning, stacklevel=2)
+        return self._labels
 
     def __len__(self) -> int:
         return len(self.names)
@@ -165,13 +177,14 @@ class Loader:
         with engine.lock:
             if engine.current_pass is not this_pass or not engine.handles:
                 raise UsageError("this pass has ended, since the loader was closed or begun again")
-            memory, first, labels, names, notes = _core.next_batch(engine.handles[0])
+            memory, first, labels, unlabelled, names, notes = _core.next_batch(engine.handles[0])
         for _, message, _ in notes:
             warnings.warn(message, InputWarning, stacklevel=3)
         planar = first[5] or bool(self._job.layout_is_chw)
         return Batch(
             array_of(memory, engine.device, first, channels_first=planar, count=len(names)),
-            Array(memory, labels, engine.device, "i64", [len(names)], [1]),
             names,
             {name: message for name, message, failed in notes if failed},
+            Array(memory, labels, engine.device, "i64", [len(names)], [1]),
+            unlabelled == 0,
         )

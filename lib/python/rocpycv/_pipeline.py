@@ -13,6 +13,7 @@ from rocpycv._array import Array, array_of
 from rocpycv._borrow import Borrowed, borrow_input, borrow_output
 from rocpycv._device import CPU, Device, gpu_number, is_child, open_device, worker_seed
 from rocpycv._job import Job, Options, checked_seed, text_of, whole
+from rocpycv._picture import is_picture, read_picture
 from rocpycv.errors import InputWarning, UsageError
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ _state = _ThreadState()
 def _source_of(image: Any, job: Job, stream: Any) -> Source:
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
+    if is_picture(image):
+        return read_picture(image, job.options.get("color", "auto").lower())
     return borrow_input(image, job.takes_chw, stream)
 
 
@@ -105,13 +108,13 @@ def apply(
     if where == CPU and stream is not None:
         raise UsageError("stream is for a GPU, but the work is on the CPU")
 
-    inputs: list[tuple[bytes | _core.View, bool]] = []
+    inputs: list[tuple[bytes | _core.View, bool, bool]] = []
     for source in sources:
         if isinstance(source, bytes):
-            inputs.append((source, False))
+            inputs.append((source, False, False))
         else:
             on_gpu = source.device != CPU
-            inputs += [(view, on_gpu) for view in source.views()]
+            inputs += [(view, on_gpu, source.has_alpha) for view in source.views()]
     count = len(inputs)
     outputs = _destinations(target, arrays, count) if target else [None] * count
     runner = _state.runner(where)
@@ -123,10 +126,8 @@ def apply(
         # OpenMP hangs in a forked child whose parent has used it, as PyTorch does.
         1 if is_child() else job.threads,
         tuple(
-            (os.fsencode(name), pixels, on_gpu, output)
-            for name, (pixels, on_gpu), output in zip(
-                name_images(count), inputs, outputs, strict=True
-            )
+            (os.fsencode(name), *given, output)
+            for name, given, output in zip(name_images(count), inputs, outputs, strict=True)
         ),
         where.stream(stream),
         stream is not None,

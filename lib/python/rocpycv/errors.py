@@ -18,4 +18,4 @@ class MachineError(Error, RuntimeError):
 
 
 class InputWarning(UserWarning):
-    """A loader has left an input out, or only part of a file was read."""
+    """A loader has left an input out or found it no class, or only part of a file was read."""

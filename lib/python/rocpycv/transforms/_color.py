@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rocpycv._table import listed, stage_text
 from rocpycv.transforms._sample import Form
-from rocpycv.transforms._transform import Numbers, Transform
+from rocpycv.transforms._transform import Numbers, Reading, Transform
 
 __all__ = [
     "JPEG",
@@ -69,11 +69,15 @@ class Grayscale(Transform):
         super().__init__(stage_text("gray", channels=num_output_channels))
         self._channels = num_output_channels
 
+    def reading(self) -> Reading:
+        return "colors"
+
     def stages(self, form: Form) -> list[str]:
-        if self._channels == 3 and form.is_gray:
-            return RGB().stages(form)
-        form.is_gray = self._channels == 1
-        return super().stages(form)
+        if form.channels == 1:
+            return RGB().stages(form) if self._channels == 3 else []
+        stages = RGB().stages(form) + super().stages(form)
+        form.channels = 1 if self._channels == 1 else form.channels
+        return stages
 
 
 class RandomGrayscale(Transform):
@@ -85,9 +89,15 @@ class RGB(Transform):
     def __init__(self) -> None:
         super().__init__()
 
+    def reading(self) -> Reading:
+        return "colors"
+
     def stages(self, form: Form) -> list[str]:
-        was_gray, form.is_gray = form.is_gray, False
-        return ["channels=0:0:0"] * was_gray
+        """As in torchvision, a PIL image loses its alpha, and a tensor keeps a fourth channel."""
+        if form.channels == 3 or (form.channels == 4 and form.kind != "picture"):
+            return []
+        order, form.channels = "0:0:0" if form.channels == 1 else "0:1:2", 3
+        return [f"channels={order}"]
 
 
 class RandomInvert(Transform):

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from rocpycv._table import stage_text
+from rocpycv._table import listed, stage_text
 from rocpycv.transforms._sample import Form, type_name
-from rocpycv.transforms._transform import Transform
+from rocpycv.transforms._transform import Reading, Transform
 
 __all__ = [
     "ConvertImageDtype",
@@ -24,8 +24,11 @@ class ToImage(Transform):
     def __init__(self) -> None:
         super().__init__()
 
+    def reading(self) -> Reading:
+        return "stored values"
+
     def stages(self, form: Form) -> list[str]:
-        form.is_picture = False
+        form.kind, form.is_flat = "tensor", False
         return []
 
 
@@ -35,6 +38,8 @@ class PILToTensor(ToImage):
 
 class ToTensor(ToImage):
     def stages(self, form: Form) -> list[str]:
+        if form.kind == "tensor":
+            return []
         super().stages(form)
         if form.dtype != "u8":
             return []
@@ -54,7 +59,7 @@ class ToPILImage(Transform):
         super().__init__()
 
     def stages(self, form: Form) -> list[str]:
-        was_float, form.is_picture = form.is_float, True
+        was_float, form.kind = form.is_float, "picture"
         form.dtype = "u8" if was_float else form.dtype
         return ["convert=u8"] * was_float
 
@@ -70,7 +75,7 @@ class ToDtype(Transform):
         self._dtype, self._scale = name, scale
 
     def stages(self, form: Form) -> list[str]:
-        source, form.dtype, form.is_picture = form.dtype, self._dtype, False
+        source, form.dtype, form.kind = form.dtype, self._dtype, "tensor"
         if source == self._dtype:
             return []
         if not self._scale and not form.is_float and source != "u8":
@@ -88,9 +93,14 @@ class Normalize(Transform):
         if inplace:
             self.refuse("inplace=True")
         super().__init__(stage_text("normalize", mean=mean, std=std))
+        self._channels = max(len(listed(mean)), len(listed(std)))
 
     def stages(self, form: Form) -> list[str]:
         if not form.is_float:
             self.refuse(f"{form.dtype} images", "put ToDtype(torch.float32, scale=True) before it")
-        form.is_picture = False
-        return super().stages(form) + [f"convert={form.dtype}"] * (form.dtype != "f32")
+        form.kind = "tensor"
+        stages = super().stages(form) + [f"convert={form.dtype}"] * (form.dtype != "f32")
+        if form.channels == 1 < self._channels:  # torchvision broadcasts it
+            form.channels = self._channels
+            return [stage_text("channels", order=[0] * self._channels), *stages]
+        return stages

@@ -98,7 +98,7 @@ class Resize(Transform):
         self._for_picture = stage_text("resize", **common, match="pillow" if smooths else None)
 
     def stages(self, form: Form) -> list[str]:
-        return [self._for_picture] if form.is_picture else super().stages(form)
+        return [self._for_picture] if form.kind == "picture" else super().stages(form)
 
 
 class RandomResizedCrop(Transform):

@@ -4,10 +4,10 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from rocpycv._array import Array
-from rocpycv._borrow import is_picture
+from rocpycv._picture import PLAIN_MODES, is_picture
 from rocpycv.errors import InputError
 
 _TORCH_TYPES = {
@@ -24,9 +24,10 @@ _ANNOTATIONS = ("BoundingBoxes", "KeyPoints", "Mask")
 class Form:
     """What an image is, at some point in a chain of transforms."""
 
-    is_picture: bool = False
+    kind: Literal["picture", "tensor", "other"] = "other"
     dtype: str = "u8"
-    is_gray: bool = False
+    channels: int = 3
+    is_flat: bool = False  # a tensor with no axis for its channel
 
     @property
     def is_float(self) -> bool:
@@ -44,15 +45,21 @@ def is_tensor(value: Any) -> bool:
 
 
 def form_of(image: Any) -> Form:
+    """An array has its channels first."""
     if is_picture(image):
-        gray_types = {"1": "u8", "L": "u8", "I;16": "u16", "F": "f32"}
-        return Form(True, gray_types.get(image.mode, "u8"), image.mode in gray_types)
+        return Form("picture", *PLAIN_MODES[image.mode])
     if isinstance(image, bytes):
         return Form()
     dtype = type_name(image.dtype)
     if dtype is None:
         raise InputError(f"images must be {', '.join(_TORCH_TYPES)}, not {image.dtype}")
-    return Form(False, dtype, image.ndim < 3 or image.shape[-3] == 1)
+    channels = image.shape[-3] if image.ndim > 2 else 1
+    if channels not in (1, 3, 4):
+        raise InputError(
+            f"the image has {channels} channels, not 1, 3 or 4; "
+            "as in torchvision, a tensor is CHW and a NumPy array is HWC"
+        )
+    return Form("tensor" if is_tensor(image) else "other", dtype, channels, image.ndim == 2)
 
 
 def new_seed() -> int:
@@ -68,13 +75,13 @@ def _leaves(sample: Any) -> Iterator[Any]:
         yield sample
 
 
-def _replaced(sample: Any, results: dict[int, Any]) -> Any:
+def map_leaves(sample: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(sample, dict):
-        return {key: _replaced(part, results) for key, part in sample.items()}
+        return {key: map_leaves(part, function) for key, part in sample.items()}
     if isinstance(sample, list | tuple):
         make = getattr(sample, "_make", type(sample))
-        return make(_replaced(part, results) for part in sample)
-    return results.get(id(sample), sample)
+        return make(map_leaves(part, function) for part in sample)
+    return function(sample)
 
 
 def map_images(sample: Any, function: Callable[[Any], Any]) -> Any:
@@ -83,14 +90,19 @@ def map_images(sample: Any, function: Callable[[Any], Any]) -> Any:
     kinds = [type(leaf).__name__ if is_tensor(leaf) else None for leaf in leaves]
     for kind in set(kinds).intersection(_ANNOTATIONS):
         raise InputError(f"these transforms take images alone, and cannot move a {kind} with them")
-    images = [
-        leaf
-        for leaf, kind in zip(leaves, kinds, strict=True)
-        if is_picture(leaf) or kind in ("Image", "Video")
-    ] or [leaf for leaf in leaves if isinstance(leaf, bytes) or hasattr(leaf, "__dlpack__")][:1]
-    if not images:
+    chosen = [
+        place
+        for place, leaf in enumerate(leaves)
+        if is_picture(leaf) or kinds[place] in ("Image", "Video")
+    ] or [
+        place
+        for place, leaf in enumerate(leaves)
+        if isinstance(leaf, bytes) or hasattr(leaf, "__dlpack__")
+    ][:1]
+    if not chosen:
         raise TypeError("the sample holds no tensor, PIL image or file's bytes")
-    return _replaced(sample, {id(image): function(image) for image in images})
+    results = (function(leaf) if place in chosen else leaf for place, leaf in enumerate(leaves))
+    return map_leaves(sample, lambda _: next(results))
 
 
 def as_picture(array: Array) -> Any:
