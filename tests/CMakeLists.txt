@@ -10,10 +10,13 @@ foreach(pipeline "pad=to=1536x1024|flip=h" "resize=1536x1024|gauss=3|normalize"
              COMMAND checkasm --cpu-only --trials 2 --chains 0 --longest 500 ${pipeline})
 endforeach()
 
-# A random image is seldom halved exactly, which a GPU has a kernel for.
+# A random image is seldom halved exactly, which a GPU has a kernel for; or large enough to need a
+# second block of those that take many pixels each.
 foreach(pipeline "resize=556x62|hqresize=278x31"
-                 "resize=60x40|hqresize=30x20,down=cubic|crop=21x9,x=7,y=10|flip=h")
+                 "resize=60x40|hqresize=30x20,down=cubic|crop=21x9,x=7,y=10|flip=h"
+                 "resize=1571x67|autocontrast|color=hsv|convert=u8|equalize")
     add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 8 --chains 0 ${pipeline})
+    set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()
 
 add_subdirectory(fuzz)

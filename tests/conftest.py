@@ -51,10 +51,16 @@ def test_data():
     return Path(os.environ["ROCCV_TEST_DATA"])
 
 
-@pytest.fixture(scope="session", params=["cpu", "gpu"])
-def device(request, roccv):
-    if request.param == "gpu" and "gpu:0" not in roccv("devices").stdout:
+def need_gpu():
+    """A module that is asked for must work: only a machine without any may skip."""
+    if "ROCCV_GPU_MODULE" not in os.environ and "gpu:0" not in run_roccv("devices").stdout:
         pytest.skip("there is no GPU")
+
+
+@pytest.fixture(scope="session", params=["cpu", "gpu"])
+def device(request):
+    if request.param == "gpu":
+        need_gpu()
     return request.param
 
 

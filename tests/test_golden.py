@@ -1,9 +1,9 @@
 """Every stage and preset gives the bytes that it gave when they were recorded."""
 
 import json
-import os
 
 import pytest
+from conftest import need_gpu
 from golden_data import PRESETS, digest, examples, manifest_of, recorded_digests
 
 ADVICE = "run python tests/golden_data.py"
@@ -12,11 +12,15 @@ ADVICE = "run python tests/golden_data.py"
 @pytest.fixture(params=["scalar", "portable", "avx2", "avx512", "gpu"])
 def backend(request, roccv):
     level = request.param
-    options = ["--device=gpu"] if level == "gpu" else ["--device=cpu", f"--cpu={level}"]
-    probe = roccv("copy", "synth:noise,size=1x1", "--report=-", *options, status=None)
-    asked_for = level == "gpu" and "ROCCV_GPU_MODULE" in os.environ
-    if level not in probe.stderr.partition(" on ")[2] and not asked_for:
+    if level == "gpu":
+        need_gpu()
+        return ["--device=gpu"]
+    options = ["--device=cpu", f"--cpu={level}"]
+    probe = roccv("bench", "copy", "--size=1", "--steps=1", "--json=-", *options)
+    ran = json.loads(probe.stdout)["results"][0]["cpu_level"]
+    if ran != level and level.startswith("avx"):
         pytest.skip(f"this machine has no {level}")
+    assert ran == level
     return options
 
 

@@ -35,7 +35,7 @@ def run(roccv, pipeline, inputs, *options):
 
 def some_job(roccv, chance, examples):
     """A pipeline and inputs, of which at least one gives a result."""
-    while True:
+    for _ in range(200):
         pipeline = "|".join(chance.choices(examples, k=chance.randint(2, 5)))
         sizes = ":".join(f"{chance.randint(1, side)}x{chance.randint(1, side)}" for side in (9, 70))
         dtype = chance.choice(["u8", "u8", "i8", "f16", "f32"])
@@ -43,6 +43,7 @@ def some_job(roccv, chance, examples):
         made = run(roccv, pipeline, inputs, "--device=cpu", "--repeat=2")
         if made and any("hash" in line for line in made[1]):
             return pipeline, inputs, *made
+    pytest.fail("no job gave a result")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

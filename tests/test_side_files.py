@@ -42,10 +42,7 @@ def test_a_path_is_taken_as_typed_and_recorded_so(roccv, name, typed):
 
 
 @pytest.mark.parametrize("pattern", ["tops/{name}", "tops/{stem}.png"])
-@pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_each_input_finds_its_own_file(roccv, pattern, device):
-    if device == "gpu" and "gpu:0" not in roccv("devices").stdout:
-        pytest.skip("there is no GPU")
     pipeline = f"composite=logo.png|composite={pattern}|padstack"
     roccv(pipeline, "in", "-o", "out.npy", "--repeat=9", "--batch=5", "--device", device)
     tops = [pillow_pixels(f"tops/{name}") for name in files_under(Path("in"))]

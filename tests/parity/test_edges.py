@@ -106,16 +106,7 @@ def test_layout_is_a_transposition(process):
 def test_shrinking_averages_every_pixel(process):
     stripes = np.zeros((64, 64, 1), "u1")
     stripes[:, ::8] = 255
-    assert only(process("resize=8x8", [stripes]))[3].ravel().tolist() == [
-        36,
-        32,
-        32,
-        32,
-        32,
-        32,
-        32,
-        20,
-    ]
+    assert np.array_equal(only(process("resize=8x8", [stripes])), ref.resize([8, 8])(stripes))
 
 
 def test_nearest_samples_centres(process):
