@@ -12,8 +12,7 @@ typedef enum {
     TYPE_F16,
     TYPE_BF16,
     TYPE_F32,
-    TYPE_U32, /* counts; no stage takes them */
-    TYPE_COUNT
+    TYPE_U32 /* counts; no stage takes them */
 } element_type;
 
 typedef struct {

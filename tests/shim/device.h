@@ -1,6 +1,7 @@
 /* The keywords, vector types and intrinsics of HIP's kernel language. */
 #pragma once
 
+#include <algorithm>
 #include <math.h>
 #include <string.h>
 #include <type_traits>
@@ -11,18 +12,14 @@
 #define __host__
 #define __device__
 #define __global__
-#define __constant__
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
 
 /* One block runs at a time, so a static variable serves, and ASan guards its ends. shared.ld finds
  * it by the tag; a section attribute would be simpler, but GCC ignores those in templates. */
 #define __shared__ static __attribute__((used, abi_tag("shim_shared")))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
-#define HIP_DYNAMIC_SHARED(type, name) auto *const name = static_cast<type *>(shim::dynamic_shared);
-
 #define SHIM_VECTOR2(name, T)            \
     struct alignas(2 * sizeof(T)) name { \
         T x, y;                          \
@@ -41,9 +38,6 @@
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-SHIM_VECTOR4(uchar4, unsigned char)
-SHIM_VECTOR2(int2, int)
-SHIM_VECTOR4(int4, int)
 SHIM_VECTOR2(uint2, unsigned)
 SHIM_VECTOR4(uint4, unsigned)
 SHIM_VECTOR2(float2, float)
@@ -52,11 +46,6 @@ SHIM_VECTOR4(float4, float)
 inline void __syncthreads(shim::call_site site = {})
 {
     shim::wait_for_block(site);
-}
-
-inline unsigned long long __ballot(int predicate, shim::call_site site = {})
-{
-    return shim::exchange_in_warp(predicate != 0, site).nonzero;
 }
 
 namespace shim
@@ -70,7 +59,7 @@ template <typename T> T shuffle(T value, int source, int width, call_site site)
     memcpy(&bits, &value, sizeof value);
     const warp_values &offered = exchange_in_warp(bits, site);
     if (source >= 0 && source < width)
-        memcpy(&value, &offered.lanes[lane() / width * width + source], sizeof value);
+        memcpy(&value, &offered[lane() / width * width + source], sizeof value);
     return value;
 }
 
@@ -78,11 +67,6 @@ template <typename T> T shuffle(T value, int source, int width, call_site site)
 template <typename T> using same = std::common_type_t<T>;
 
 } // namespace shim
-
-template <typename T> T __shfl(T value, int lane, int width = warpSize, shim::call_site site = {})
-{
-    return shim::shuffle(value, lane & (width - 1), width, site);
-}
 
 template <typename T>
 T __shfl_up(T value, unsigned delta, int width = warpSize, shim::call_site site = {})
@@ -102,16 +86,6 @@ T __shfl_xor(T value, int mask, int width = warpSize, shim::call_site site = {})
     return shim::shuffle(value, (shim::lane() % width) ^ mask, width, site);
 }
 
-template <typename T> T min(T a, T b)
-{
-    return b < a ? b : a;
-}
-
-template <typename T> T max(T a, T b)
-{
-    return a < b ? b : a;
-}
-
 /* Integers only: the order of float additions would change their sum. */
 template <typename T> T atomicAdd(T *address, shim::same<T> value)
 {
@@ -125,26 +99,12 @@ template <typename T> T atomicOr(T *address, shim::same<T> value)
 
 template <typename T> T atomicMin(T *address, shim::same<T> value)
 {
-    return std::exchange(*address, min(*address, value));
+    return std::exchange(*address, std::min(*address, value));
 }
 
 template <typename T> T atomicMax(T *address, shim::same<T> value)
 {
-    return std::exchange(*address, max(*address, value));
-}
-
-template <typename T> T atomicExch(T *address, shim::same<T> value)
-{
-    return std::exchange(*address, value);
-}
-
-template <typename T> T atomicCAS(T *address, shim::same<T> expected, shim::same<T> value)
-{
-    return std::exchange(*address, *address == expected ? value : *address);
-}
-
-inline void __threadfence()
-{
+    return std::exchange(*address, std::max(*address, value));
 }
 
 template <typename T> T __ldg(const T *address)
@@ -185,19 +145,4 @@ inline int __float2int_rn(float value)
 inline float __fdividef(float dividend, float divisor)
 {
     return dividend / divisor;
-}
-
-inline int __popc(unsigned bits)
-{
-    return __builtin_popcount(bits);
-}
-
-inline int __popcll(unsigned long long bits)
-{
-    return __builtin_popcountll(bits);
-}
-
-inline int __clz(unsigned bits)
-{
-    return bits == 0 ? 32 : __builtin_clz(bits);
 }

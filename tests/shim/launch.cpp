@@ -33,8 +33,6 @@ const int warpSize = warp_size_from_environment();
 namespace shim
 {
 
-void *dynamic_shared;
-
 namespace
 {
 
@@ -104,13 +102,11 @@ bool release_warp()
         if (threads[i].state != thread_state::RETURNED)
             require_same_wait(*first, threads[i]);
 
-    std::fill_n(exchanged.lanes, warpSize, GARBAGE);
-    exchanged.nonzero = 0;
+    std::fill_n(exchanged, warpSize, GARBAGE);
     for (int i = warp_begin; i < warp_end; i++) {
         if (threads[i].state == thread_state::RETURNED)
             continue;
-        exchanged.lanes[i - warp_begin] = threads[i].offer;
-        exchanged.nonzero |= uint64_t{threads[i].offer != 0} << (i - warp_begin);
+        exchanged[i - warp_begin] = threads[i].offer;
         threads[i].state = thread_state::READY;
     }
     return true;
@@ -217,10 +213,9 @@ void fill_with_garbage(uint8_t *bytes, size_t size)
         bytes[i] = value += 37;
 }
 
-void run_block(size_t shared_bytes)
+void run_block()
 {
     fill_with_garbage(shim_shared_begin, (uintptr_t)shim_shared_end - (uintptr_t)shim_shared_begin);
-    fill_with_garbage((uint8_t *)dynamic_shared, shared_bytes);
     for (int i = 0; i < thread_count; i++)
         threads[i].state = thread_state::FRESH;
     returned_count = 0;
@@ -235,11 +230,11 @@ bool fits(dim3 size, dim3 limit)
            size.z <= limit.z;
 }
 
-bool is_launchable(dim3 grid, dim3 block, size_t shared_bytes)
+bool is_launchable(dim3 grid, dim3 block)
 {
     return fits(grid, {INT32_MAX, UINT16_MAX, UINT16_MAX}) &&
            fits(block, {MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, 64}) &&
-           block.x * block.y * block.z <= MAX_BLOCK_THREADS && shared_bytes <= MAX_SHARED_BYTES;
+           block.x * block.y * block.z <= MAX_BLOCK_THREADS;
 }
 
 void number_threads(dim3 block)
@@ -270,15 +265,13 @@ const warp_values &exchange_in_warp(uint64_t value, call_site site)
     return exchanged;
 }
 
-void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*body)(void *), void *context)
+void run_grid(dim3 grid, dim3 block, void (*body)(void *), void *context)
 {
-    if (!is_launchable(grid, block, shared_bytes)) {
+    if (!is_launchable(grid, block)) {
         fail(hipErrorInvalidConfiguration);
         return;
     }
     std::lock_guard<std::mutex> guard(device_lock);
-    if (hipMalloc(&dynamic_shared, shared_bytes) != hipSuccess)
-        return;
     gridDim = grid;
     blockDim = block;
     kernel_body = body;
@@ -287,8 +280,7 @@ void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*body)(void *), 
     for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
-                run_block(shared_bytes);
-    hipFree(dynamic_shared);
+                run_block();
 }
 
 } // namespace shim

@@ -28,27 +28,22 @@ struct call_site {
     }
 };
 
-/* What the lanes of a warp offered at one exchange. */
-struct warp_values {
-    uint64_t lanes[64]; /* garbage for lanes that have returned */
-    uint64_t nonzero;   /* a bit for each lane that took part and offered other than 0 */
-};
-
-extern void *dynamic_shared;
+/* What the lanes of a warp offered at one exchange: garbage for those that have returned. */
+using warp_values = uint64_t[64];
 
 int lane();
 void wait_for_block(call_site site);
 const warp_values &exchange_in_warp(uint64_t value, call_site site);
 
-void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*body)(void *), void *context);
+void run_grid(dim3 grid, dim3 block, void (*body)(void *), void *context);
 
 template <typename... Parameters, typename... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes,
+void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t /*shared_bytes*/,
             hipStream_t /*stream*/, Arguments... arguments)
 {
     auto call = [&] { kernel(arguments...); };
     auto body = [](void *context) { (*(decltype(call) *)context)(); };
-    run_grid(grid, block, shared_bytes, body, &call);
+    run_grid(grid, block, body, &call);
 }
 
 } // namespace shim

@@ -45,7 +45,6 @@ const char *hipGetErrorString(hipError_t error)
     case hipErrorInvalidConfiguration: return "invalid launch configuration";
     case hipErrorInvalidDevice: return "invalid device";
     case hipErrorInvalidValue: return "invalid argument";
-    case hipErrorNotReady: return "not ready";
     case hipErrorOutOfMemory: return "hipErrorOutOfMemory"; /* as ROCm 5 has it */
     }
     return "unknown error";
@@ -73,22 +72,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device)
     *properties = {};
     snprintf(properties->name, sizeof properties->name, "Host shim, %d lanes", warpSize);
     properties->totalGlobalMem = MEMORY_BYTES;
-    properties->sharedMemPerBlock = shim::MAX_SHARED_BYTES;
-    properties->multiProcessorCount = 1;
-    properties->maxThreadsPerBlock = shim::MAX_BLOCK_THREADS;
-    properties->warpSize = warpSize;
     return hipSetDevice(device);
-}
-
-hipError_t hipDeviceSynchronize()
-{
-    return hipSuccess;
-}
-
-hipError_t hipMemGetInfo(size_t *available, size_t *total)
-{
-    *available = *total = MEMORY_BYTES;
-    return hipSuccess;
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned /*flags*/)
@@ -110,7 +94,7 @@ hipError_t hipStreamSynchronize(hipStream_t stream)
 
 hipError_t hipStreamWaitEvent(hipStream_t /*stream*/, hipEvent_t event, unsigned /*flags*/)
 {
-    return hipEventQuery(event);
+    return event ? hipSuccess : shim::fail(hipErrorInvalidValue);
 }
 
 hipError_t hipEventCreate(hipEvent_t *event)
@@ -135,16 +119,6 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream)
     event->recorded = true;
     event->time = std::chrono::steady_clock::now();
     return hipStreamSynchronize(stream);
-}
-
-hipError_t hipEventQuery(hipEvent_t event)
-{
-    return event ? hipSuccess : shim::fail(hipErrorInvalidValue);
-}
-
-hipError_t hipEventSynchronize(hipEvent_t event)
-{
-    return hipEventQuery(event);
 }
 
 hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop)
@@ -182,27 +156,11 @@ hipError_t hipHostFree(void *memory)
     return hipFree(memory);
 }
 
-hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind)
-{
-    return hipMemcpyAsync(to, from, size, kind);
-}
-
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind /*kind*/,
                           hipStream_t stream)
 {
     if (size > 0)
         memcpy(to, from, size);
-    return hipStreamSynchronize(stream);
-}
-
-hipError_t hipMemcpy2DAsync(void *to, size_t to_stride, const void *from, size_t from_stride,
-                            size_t row_bytes, size_t rows, hipMemcpyKind /*kind*/,
-                            hipStream_t stream)
-{
-    if (row_bytes > to_stride || row_bytes > from_stride)
-        return shim::fail(hipErrorInvalidValue);
-    for (size_t y = 0; y < rows; y++)
-        memcpy((char *)to + y * to_stride, (const char *)from + y * from_stride, row_bytes);
     return hipStreamSynchronize(stream);
 }
 
