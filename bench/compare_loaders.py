@@ -18,7 +18,7 @@ from typing import Any
 
 from peers.imagenet import torchvision_decode
 from peers.libraries import Lazy, torch, torchvision
-from peers.scale import fill_folder
+from peers.photos import fill_folder, list_photos
 from peers.timing import MALLOC_SETTINGS, Row
 
 import rocpycv
@@ -177,9 +177,7 @@ def main() -> None:
     for name, default in ("count", 50000), ("batch", 256), ("steps", 100), ("training-cores", 4):
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default {default}")
     options = parser.parse_args()
-    photos = sorted(p for p in options.photos.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
-    if not photos:
-        parser.error(f"{options.photos} holds no JPEG files")
+    photos = list_photos(options.photos)
     if not MALLOC_SETTINGS.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | MALLOC_SETTINGS)
 

@@ -10,6 +10,7 @@ import datetime
 import importlib.util
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from peers import commands, imagenet, nvjpeg, operator_race, scale, timing
 from peers.operator_race import PEERS, Heat
 from peers.operator_row import SHAPES, Operator
 from peers.operators import OPERATORS
+from peers.photos import list_photos
 from peers.timing import Row, Sandbox
 
 PIPELINE = "@imagenet-train"
@@ -47,6 +49,11 @@ class Comparison:
             peer
             for peer, module in MODULES.items()
             if peer not in options.peers or not importlib.util.find_spec(module)
+        }
+        self.missing_programs = {
+            peer
+            for peer, program in commands.PROGRAMS.items()
+            if peer not in options.peers or not shutil.which(program)
         }
         devices = ["--device", ",".join(options.devices)] if options.devices else []
         probe = self.bench(0, "copy", "--size", "64", *devices)
@@ -83,7 +90,8 @@ class Comparison:
 
     def attempt(self, title: Row, function: Callable[[], Any]) -> Any:
         """Returns None after a failure, which is recorded. A missing peer is not tried again."""
-        if title["who"] in self.missing:
+        is_program = title["part"] == "commands" and title["who"] in commands.PROGRAMS
+        if title["who"] in (self.missing_programs if is_program else self.missing):
             return None
         try:
             return function()
@@ -128,13 +136,6 @@ class Comparison:
 def roccv_figures(row: Row) -> Row:
     keys = "images_per_s", "mpix_per_s", "fraction_of_copy", "copy_gb_per_s", "batch", "start_up_s"
     return {key: row[key] for key in keys if key in row}
-
-
-def list_photos(folder: Path) -> list[Path]:
-    photos = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
-    if not photos:
-        sys.exit(f"{folder} holds no JPEG files")
-    return photos
 
 
 def whole_process(run: Comparison, device: str, images: int) -> Row:
@@ -326,7 +327,7 @@ def parse_options() -> argparse.Namespace:
     add("--roccv", type=Path, default=os.environ.get("ROCCV", built), metavar="PROGRAM")
     add_list("--parts", list(PARTS))
     add_list("--devices", ["cpu", "gpu"], "those there are")
-    add_list("--peers", list(MODULES))
+    add_list("--peers", list(MODULES | commands.PROGRAMS))
     add_list("--shapes", list(SHAPES))
     add_list("--stages", list(dict.fromkeys(operator.stage for operator in OPERATORS)))
     add("--seconds", type=float, default=0.5, help="for each timing of an operator (default 0.5)")
@@ -355,7 +356,7 @@ def main() -> int:
             run = Comparison(options, Path(scratch))
         except (OSError, RuntimeError) as failure:
             sys.exit(f"cannot run roccv: {failure}")
-        if absent := run.missing & set(options.peers):
+        if absent := (run.missing | run.missing_programs) & set(options.peers):
             print("not installed:", *sorted(absent), file=sys.stderr)
         # libvips starts threads when it is imported, which would not survive a fork.
         wanted = {MODULES[peer] for peer in MODULES.keys() - run.missing - {"libvips"}}

@@ -7,6 +7,7 @@
 #include "kernels/portable.h"
 
 enum { JPEG_BLOCK = 8, JPEG_COEFFICIENTS = 64, DCT_CONSTANT_BITS = 13, DCT_EXTRA_BITS = 2 };
+enum { JPEG_LUMA, JPEG_BLUE, JPEG_RED, JPEG_COMPONENTS };
 enum { JPEG_RECIPROCAL_BITS = 19 };
 
 typedef struct {

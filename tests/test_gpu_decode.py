@@ -2,13 +2,13 @@
 
 import io
 import json
-import os
 import random
 from itertools import product
 
 import cv2
 import numpy as np
 import pytest
+from conftest import need_gpu
 from image_files import assert_same, noise, pillow_pixels, read_manifest, save
 from PIL import Image
 
@@ -17,9 +17,8 @@ SCAN, END = b"\xff\xda", b"\xff\xd9"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def gpu(roccv):
-    if "ROCCV_GPU_MODULE" not in os.environ and "gpu:0" not in roccv("devices").stdout:
-        pytest.skip("there is no GPU")
+def gpu():
+    need_gpu()
 
 
 def picture(width, height):

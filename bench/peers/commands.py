@@ -1,4 +1,4 @@
-"""Whole commands, from files to files: roccv beside other programs, and on very large jobs."""
+"""Whole commands, from files to files: roccv beside other programs."""
 
 import os
 import random
@@ -17,6 +17,7 @@ from .libraries import Image
 from .timing import MALLOC_SETTINGS, USERS_ENVIRONMENT, Row, agreement
 
 THUMBNAIL = "resize=224,filter=lanczos|ccrop=224"
+PROGRAMS = {"libvips": "vipsthumbnail", "graphicsmagick": "gm"}
 ROUNDS = 3
 MOSAICS, MOSAIC_SIZE, MOSAIC_CELL = 24, (4000, 3000), (500, 375)
 ONE_THREAD = {"VIPS_CONCURRENCY": "1", "OMP_NUM_THREADS": "1"}
@@ -74,7 +75,7 @@ def peer_words(peer: str, output: Path) -> Words:
         return [sys.executable, "-c", PILLOW_TO_PNG, output]
     if peer == "libvips":
         return [
-            "vipsthumbnail",
+            PROGRAMS[peer],
             "-s",
             "224x224",
             "-m",
@@ -85,7 +86,7 @@ def peer_words(peer: str, output: Path) -> Words:
     crop = "-filter", "Lanczos", "-resize", "224x224^", "-gravity", "center", "-extent", "224x224"
     save = "-quality", "90", "-sampling-factor", "2x2", "-format", "jpg"
     place = "-output-directory", output, "-create-directories"
-    return ["gm", "mogrify", "-size", "224x224", *save, *place, *crop]
+    return [PROGRAMS[peer], "mogrify", "-size", "224x224", *save, *place, *crop]
 
 
 def time_peer(track: Track, peer: str, files: list[Path]) -> Row:

@@ -6,11 +6,11 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from .commands import Entry, Track, fastest_of, run_together
+from .photos import fill_folder
 from .timing import USERS_ENVIRONMENT, Row
 
 FOLDER_SIZE = 1000
@@ -37,18 +37,6 @@ def link_files(folder: Path, files: list[Path], count: int) -> Path:
             inner.mkdir(parents=True)
         os.link(file, inner / f"{inner.name}_{number:07}.jpg")
     return folder
-
-
-def fill_folder(photos: list[Path], count: int, folder: Path) -> None:
-    """Copies and not links, so that they outgrow the processor's caches. Each set is a class."""
-
-    def copy_class(first: int) -> None:
-        (folder / str(first)).mkdir()
-        for number, photo in enumerate(photos[: count - first]):
-            shutil.copyfile(photo, folder / str(first) / f"{number}.jpg")
-
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(copy_class, range(0, count, len(photos))))
 
 
 def jobs(track: Track) -> Iterator[Entry]:

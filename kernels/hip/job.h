@@ -10,9 +10,9 @@
 enum {
     BLOCK_THREADS = 128,
     TABLE_ENTRIES = 256,
-    CHUNK_BYTES = 16,        /* what a thread loads or stores at once */
-    TILE_BYTES = 12 << 10,   /* of shared memory: small enough for several blocks to overlap */
-    MAX_TILE_ELEMENTS = 1536 /* in a row of a tile, counting every channel */
+    CHUNK_BYTES = 16,      /* what a thread loads or stores at once */
+    TILE_BYTES = 12 << 10, /* of shared memory: small enough for several blocks to overlap */
+    PLAIN_ROW_BYTES = 1536 /* the most in a row of a tile that needs no neighbours */
 };
 
 struct gpu_job;

@@ -4,8 +4,6 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-enum { LUMA, BLUE_CHROMA, RED_CHROMA };
-
 enum {
     UNIT = 2 * JPEG_BLOCK, /* the side of the pixels that a halved block covers */
     PIECE_WIDTH = 128,     /* of a tile, and of the most that the first pass does at once */
@@ -34,7 +32,7 @@ INLINE jpeg_planes planes_of(const gpu_job &job, uint8_t *data)
 
 INLINE size_t plane_offset(const jpeg_planes &planes, int component, int y)
 {
-    if (component == LUMA)
+    if (component == JPEG_LUMA)
         return MARGIN + (size_t)y * planes.stride;
     return MARGIN + planes.luma_bytes +
            (component - 1) * (planes.luma_bytes >> 2 * planes.halvings) +
@@ -55,10 +53,10 @@ DEVICE void read_samples(int32_t *samples, const uint8_t *from, int component)
 #pragma unroll
     for (int i = 0; i < JPEG_BLOCK; i++) {
         auto at = [&](int c) { return (int)byte_of(words, i * CHANNELS + c % CHANNELS); };
-        samples[i] = CHANNELS == 1              ? at(0)
-                     : component == LUMA        ? jpeg_luma(at(0), at(1), at(2))
-                     : component == BLUE_CHROMA ? jpeg_blue_chroma(at(0), at(1), at(2))
-                                                : jpeg_red_chroma(at(0), at(1), at(2));
+        samples[i] = CHANNELS == 1            ? at(0)
+                     : component == JPEG_LUMA ? jpeg_luma(at(0), at(1), at(2))
+                     : component == JPEG_BLUE ? jpeg_blue_chroma(at(0), at(1), at(2))
+                                              : jpeg_red_chroma(at(0), at(1), at(2));
     }
 }
 
@@ -83,8 +81,8 @@ DEVICE void halve_chroma(halved_plane *planes, const pixel_tile &pixels, int las
 #pragma unroll
         for (int plane = 0; plane < 2; plane++) {
             int32_t upper[JPEG_BLOCK], lower[JPEG_BLOCK];
-            read_samples<CHANNELS>(upper, from, BLUE_CHROMA + plane);
-            read_samples<CHANNELS>(lower, from + pixels.row_stride, BLUE_CHROMA + plane);
+            read_samples<CHANNELS>(upper, from, JPEG_BLUE + plane);
+            read_samples<CHANNELS>(lower, from + pixels.row_stride, JPEG_BLUE + plane);
             auto sample = [&](int x) {
                 return jpeg_downsample(
                     upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1], x);
@@ -150,7 +148,7 @@ DEVICE void distort_piece(const jpeg_planes &planes, image_rect piece, const pix
 #pragma unroll 1
     for (int i = (int)threadIdx.x; i < PIECE_BLOCKS + 2 * chroma_blocks; i += BLOCK_THREADS) {
         int component = (i >= PIECE_BLOCKS) + (i >= PIECE_BLOCKS + chroma_blocks);
-        int halvings = component == LUMA ? 0 : planes.halvings;
+        int halvings = component == JPEG_LUMA ? 0 : planes.halvings;
         int place = (i & ((PIECE_BLOCKS >> 2 * halvings) - 1)) << halvings;
         int x = place % PIECE_COLUMNS * JPEG_BLOCK >> halvings;
         int y = place / PIECE_COLUMNS * JPEG_BLOCK;
@@ -159,19 +157,19 @@ DEVICE void distort_piece(const jpeg_planes &planes, image_rect piece, const pix
 
         int32_t block[JPEG_COEFFICIENTS];
         const uint8_t *from = tile_row(pixels, y) + x * CHANNELS;
-        if (component == LUMA)
-            read_block<CHANNELS>(block, from, pixels.row_stride, LUMA);
+        if (component == JPEG_LUMA)
+            read_block<CHANNELS>(block, from, pixels.row_stride, JPEG_LUMA);
         else if (halvings)
             read_block<1>(block, (const uint8_t *)halved[component - 1][y] + x, PIECE_WIDTH / 2,
-                          LUMA);
-        else if (component == BLUE_CHROMA)
-            read_block<CHANNELS>(block, from, pixels.row_stride, BLUE_CHROMA);
+                          JPEG_LUMA);
+        else if (component == JPEG_BLUE)
+            read_block<CHANNELS>(block, from, pixels.row_stride, JPEG_BLUE);
         else
-            read_block<CHANNELS>(block, from, pixels.row_stride, RED_CHROMA);
+            read_block<CHANNELS>(block, from, pixels.row_stride, JPEG_RED);
         distort_block(plane_row(planes, component, (piece.y >> halvings) + y) +
                           (piece.x >> halvings) + x,
                       planes.stride >> halvings, block,
-                      quantizers + (component == LUMA ? 0 : JPEG_COEFFICIENTS));
+                      quantizers + (component == JPEG_LUMA ? 0 : JPEG_COEFFICIENTS));
     }
 }
 
@@ -220,7 +218,7 @@ template <int CHANNELS> KERNEL void jpeg_to_planes(job_list list)
 DEVICE void decode_samples(int *samples, const jpeg_planes &planes, const image_shape &shape,
                            int component, int x, int y)
 {
-    if (component == LUMA || !planes.halvings) {
+    if (component == JPEG_LUMA || !planes.halvings) {
         uint2 bytes = __ldg((const uint2 *)(plane_row(planes, component, y) + x));
         uint32_t words[] = {bytes.x, bytes.y};
 #pragma unroll
@@ -261,12 +259,12 @@ DEVICE void decode_row(uint32_t *words, const jpeg_planes &planes, const image_v
         decode_samples(samples[component], planes, source.shape, component, x, y);
 #pragma unroll
     for (int i = 0; i < JPEG_BLOCK; i++) {
-        int *pixel = elements + i * CHANNELS, luma = samples[LUMA][i];
+        int *pixel = elements + i * CHANNELS, luma = samples[JPEG_LUMA][i];
         pixel[0] = luma;
         if constexpr (CHANNELS > 1) {
-            pixel[0] = luma + jpeg_red_offset(samples[RED_CHROMA][i]);
-            pixel[1] = luma + jpeg_green_offset(samples[BLUE_CHROMA][i], samples[RED_CHROMA][i]);
-            pixel[2] = luma + jpeg_blue_offset(samples[BLUE_CHROMA][i]);
+            pixel[0] = luma + jpeg_red_offset(samples[JPEG_RED][i]);
+            pixel[1] = luma + jpeg_green_offset(samples[JPEG_BLUE][i], samples[JPEG_RED][i]);
+            pixel[2] = luma + jpeg_blue_offset(samples[JPEG_BLUE][i]);
         }
         if constexpr (CHANNELS > 3)
             pixel[3] = __ldg(view_row(&source, y) + imin(x + i, source.shape.width - 1) * 4 + 3);

@@ -132,6 +132,6 @@ static inline void plan_plain_tiles(gpu_job *job)
 {
     const image_shape &source = job->step.src.shape, &whole = tiled_shape(job->step);
     int pixel_bytes = imax(source.channels, whole.channels) * type_size(source.type);
-    job->tile_width = even_width(whole.width, MAX_TILE_ELEMENTS / pixel_bytes);
+    job->tile_width = even_width(whole.width, PLAIN_ROW_BYTES / pixel_bytes);
     job->tile_height = TILE_BYTES / loaded_row_bytes(job->tile_width, source);
 }

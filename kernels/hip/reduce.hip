@@ -152,6 +152,6 @@ void plan_range(gpu_job *job)
     int channels = shape_interleave(shape), pixel_bytes = shape_pixel_bytes(shape);
     job->kernel =
         shape.type == TYPE_U8 ? range_kernel<uint8_t>(channels) : range_kernel<float>(channels);
-    job->tile_width = even_width(shape.width, MAX_TILE_ELEMENTS / pixel_bytes);
+    job->tile_width = even_width(shape.width, PLAIN_ROW_BYTES / pixel_bytes);
     job->tile_height = RANGED_BYTES / (job->tile_width * pixel_bytes);
 }

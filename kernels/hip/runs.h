@@ -13,7 +13,7 @@ template <typename Body>
 DEVICE void for_each_part(tile_memory<> *memory, const image_view &image, image_rect rect,
                           Body body)
 {
-    int widest = divide(MAX_TILE_ELEMENTS, divider_by(shape_pixel_bytes(image.shape)));
+    int widest = divide(PLAIN_ROW_BYTES, divider_by(shape_pixel_bytes(image.shape)));
     for (int x = 0; x < rect.width; x += widest) {
         int width = imin(widest, rect.width - x);
         int height = divide(TILE_BYTES, divider_by(loaded_row_bytes(width, image.shape)));

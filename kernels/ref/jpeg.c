@@ -2,22 +2,20 @@
  */
 #include "kernels/ref/primitives.h"
 
-enum { LUMA, BLUE_CHROMA, RED_CHROMA };
-
 static int pixel_component(const image_view *src, int x, int y, int component)
 {
     const uint8_t *p =
         view_at(src, imin(x, src->shape.width - 1), imin(y, src->shape.height - 1), 0);
     if (src->shape.channels == 1)
         return p[0];
-    return component == LUMA          ? jpeg_luma(p[0], p[1], p[2])
-           : component == BLUE_CHROMA ? jpeg_blue_chroma(p[0], p[1], p[2])
-                                      : jpeg_red_chroma(p[0], p[1], p[2]);
+    return component == JPEG_LUMA   ? jpeg_luma(p[0], p[1], p[2])
+           : component == JPEG_BLUE ? jpeg_blue_chroma(p[0], p[1], p[2])
+                                    : jpeg_red_chroma(p[0], p[1], p[2]);
 }
 
 static bool is_halved(const image_step *step, int component)
 {
-    return component != LUMA && step->jpeg.subsampled;
+    return component != JPEG_LUMA && step->jpeg.subsampled;
 }
 
 static image_view plane_of(const image_step *step, void *workspace, int component)
@@ -45,7 +43,7 @@ static void distort_block(const image_step *step, const image_view *plane, int l
                           int component)
 {
     const uint8_t *steps =
-        (const uint8_t *)step->constants + (component == LUMA ? 0 : JPEG_COEFFICIENTS);
+        (const uint8_t *)step->constants + (component == JPEG_LUMA ? 0 : JPEG_COEFFICIENTS);
     int32_t block[JPEG_COEFFICIENTS];
     for (int i = 0; i < JPEG_COEFFICIENTS; i++)
         block[i] =
@@ -102,11 +100,11 @@ void ref_jpeg(const image_step *step, void *workspace)
     for (int y = step->y; y < step->y + step->dst.shape.height; y++)
         for (int x = step->x; x < step->x + step->dst.shape.width; x++) {
             ref_pixel pixel = ref_load(&step->src, x, y);
-            int luma = decoder_sample(step, workspace, x, y, LUMA);
+            int luma = decoder_sample(step, workspace, x, y, JPEG_LUMA);
             pixel.channel[0] = (float)luma;
             if (components == 3) {
-                int blue = decoder_sample(step, workspace, x, y, BLUE_CHROMA);
-                int red = decoder_sample(step, workspace, x, y, RED_CHROMA);
+                int blue = decoder_sample(step, workspace, x, y, JPEG_BLUE);
+                int red = decoder_sample(step, workspace, x, y, JPEG_RED);
                 pixel.channel[0] = (float)jpeg_red(luma, red);
                 pixel.channel[1] = (float)jpeg_green(luma, blue, red);
                 pixel.channel[2] = (float)jpeg_blue(luma, blue);

@@ -1,4 +1,4 @@
-/* Loading and storing a pixel, and the primitives that do no more. */
+/* Loading and storing a pixel, and the primitives that take one at a time. */
 #include "kernels/ref/primitives.h"
 
 ref_pixel ref_load(const image_view *view, int x, int y)

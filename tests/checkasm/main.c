@@ -1,8 +1,4 @@
-/* Checks every example in the stage table, every preset, and random chains of the examples.
- *
- *     checkasm [--seed N] [--trials N] [--chains N] [--longest N] [--cpu-only | --gpu-only] [TEXT]
- *
- * TEXT picks the pipelines that contain it, or is a pipeline of its own if none does. */
+/* Checks every example in the stage table, every preset, and random chains of the examples. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,6 +10,11 @@
 #include "tests/checkasm/checkasm.h"
 
 enum { MAX_TRIALS = 256, MAX_CONTENDERS = 8, LONGEST_CHAIN = 5 };
+
+static const char usage[] =
+    "Usage: checkasm [--seed N] [--trials N] [--chains N] [--longest N] [--cpu-only | --gpu-only]\n"
+    "                [TEXT]\n"
+    "TEXT picks the pipelines that contain it, or is a pipeline of its own if none does.\n";
 
 static struct {
     uint64_t seed;
@@ -181,13 +182,11 @@ static void enlist_gpu(void)
 
 static void read_options(int argc, char **argv)
 {
-    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
-                                          {"trials", required_argument, NULL, 't'},
-                                          {"chains", required_argument, NULL, 'c'},
-                                          {"longest", required_argument, NULL, 'l'},
-                                          {"cpu-only", no_argument, NULL, 'C'},
-                                          {"gpu-only", no_argument, NULL, 'G'},
-                                          {0}};
+    static const struct option known[] = {
+        {"seed", required_argument, NULL, 's'},   {"trials", required_argument, NULL, 't'},
+        {"chains", required_argument, NULL, 'c'}, {"longest", required_argument, NULL, 'l'},
+        {"cpu-only", no_argument, NULL, 'C'},     {"gpu-only", no_argument, NULL, 'G'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     for (int key; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         int number = optarg ? (int)strtol(optarg, NULL, 10) : 0;
         switch (key) {
@@ -197,7 +196,8 @@ static void read_options(int argc, char **argv)
         case 'l': options.longest = imax(number, 16); break;
         case 'C': options.cpu_only = true; break;
         case 'G': options.gpu_only = true; break;
-        default: exit(2);
+        case 'h': fputs(usage, stdout); exit(0);
+        default: fputs(usage, stderr); exit(2);
         }
     }
     options.only = optind < argc ? argv[optind] : "";

@@ -4,8 +4,6 @@
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/split.h"
 
-enum { LUMA, BLUE_CHROMA, RED_CHROMA, COMPONENTS };
-
 typedef struct {
     int width, height; /* in samples: the job's columns, and the whole image's rows */
     int band_rows;
@@ -20,7 +18,7 @@ typedef struct {
     int components;
     bool halves;     /* the chroma */
     int left, width; /* the columns of whole blocks that the result depends on */
-    jpeg_plane planes[COMPONENTS];
+    jpeg_plane planes[JPEG_COMPONENTS];
     uint16_t *between; /* a row of chroma between the two passes of upsampling */
     split_row row;
 } jpeg_job;
@@ -28,7 +26,7 @@ typedef struct {
 static void lay_out_plane(jpeg_plane *plane, const jpeg_job *job, int component,
                           workspace_cursor *memory)
 {
-    int factor = job->halves && component != LUMA ? 2 : 1;
+    int factor = job->halves && component != JPEG_LUMA ? 2 : 1;
     plane->width = job->width / factor;
     plane->height = ceil_div(job->step->src.shape.height, factor);
     plane->band_rows = (job->halves ? 2 : 1) * JPEG_BLOCK / factor;
@@ -40,7 +38,7 @@ static void lay_out_plane(jpeg_plane *plane, const jpeg_job *job, int component,
 
 static jpeg_job lay_out(const image_step *step, workspace_cursor *memory)
 {
-    jpeg_job job = {step, imin(step->src.shape.channels, COMPONENTS)};
+    jpeg_job job = {step, imin(step->src.shape.channels, JPEG_COMPONENTS)};
     job.halves = step->jpeg.subsampled && job.components > 1;
     int unit = (job.halves ? 2 : 1) * JPEG_BLOCK;
     int right = imin(step->x + step->dst.shape.width + job.halves, step->src.shape.width);
@@ -67,7 +65,7 @@ INLINE uint8_t *ring_row(const jpeg_plane *plane, int y)
 }
 
 typedef struct {
-    const uint8_t *row[COMPONENTS];
+    const uint8_t *row[JPEG_COMPONENTS];
 } component_rows;
 
 /* From RGB to YCbCr, or back. Only parameters can be `restrict`. */
@@ -75,8 +73,8 @@ INLINE void convert(uint8_t *restrict first, uint8_t *restrict second, uint8_t *
                     component_rows from, int count, bool encodes)
 {
     for (ptrdiff_t x = 0; x < whole_blocks(count); x += WORD_SAMPLES) {
-        int32_t in[COMPONENTS][WORD_SAMPLES], out[COMPONENTS][WORD_SAMPLES];
-        for (int c = 0; c < COMPONENTS; c++)
+        int32_t in[JPEG_COMPONENTS][WORD_SAMPLES], out[JPEG_COMPONENTS][WORD_SAMPLES];
+        for (int c = 0; c < JPEG_COMPONENTS; c++)
             samples_load(in[c], from.row[c] + x);
         for (int i = 0; i < WORD_SAMPLES; i++) {
             int a = in[0][i], b = in[1][i], c = in[2][i];
@@ -108,23 +106,24 @@ static void encode_row(const jpeg_job *job, int y)
         bordered_copy(&job->row.source, ring_row(planes, y), job->left, y, job->width);
         return;
     }
-    uint8_t *to[COMPONENTS];
-    for (int c = 0; c < COMPONENTS; c++)
+    uint8_t *to[JPEG_COMPONENTS];
+    for (int c = 0; c < JPEG_COMPONENTS; c++)
         to[c] = planes[c].full[0] ? planes[c].full[y & 1] : ring_row(&planes[c], y);
     split_load(&job->row, job->left, y, job->width);
     row_planes rgb = job->row.planes;
-    convert(to[LUMA], to[BLUE_CHROMA], to[RED_CHROMA],
+    convert(to[JPEG_LUMA], to[JPEG_BLUE], to[JPEG_RED],
             (component_rows){{plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2)}}, job->width,
             true);
-    for (int c = BLUE_CHROMA; c < COMPONENTS && job->halves && y & 1; c++)
+    for (int c = JPEG_BLUE; c < JPEG_COMPONENTS && job->halves && y & 1; c++)
         downsample(ring_row(&planes[c], y / 2), planes[c].full[0], planes[c].full[1],
                    planes[c].width);
 }
 
 static void distort_band(const jpeg_job *job, int band)
 {
-    int top = band * job->planes[LUMA].band_rows;
-    int end = imin(top + job->planes[LUMA].band_rows, job->planes[LUMA].height + job->halves);
+    int top = band * job->planes[JPEG_LUMA].band_rows;
+    int end =
+        imin(top + job->planes[JPEG_LUMA].band_rows, job->planes[JPEG_LUMA].height + job->halves);
     for (int y = top; y < end; y++)
         encode_row(job, y);
 
@@ -171,16 +170,16 @@ static const uint8_t *decode_chroma(const jpeg_job *job, const jpeg_plane *plane
 static void decode_row(const jpeg_job *job, row_store *store, int y)
 {
     const image_step *step = job->step;
-    const uint8_t *luma = ring_row(&job->planes[LUMA], y);
+    const uint8_t *luma = ring_row(&job->planes[JPEG_LUMA], y);
     if (job->components == 1) {
         store_row(store, luma + (step->x - job->left), 0, y - step->y, step->dst.shape.width);
         return;
     }
-    if (step->src.shape.channels > COMPONENTS)
+    if (step->src.shape.channels > JPEG_COMPONENTS)
         split_load(&job->row, job->left, y, job->width);
     row_planes rgb = job->row.planes;
-    component_rows decoded = {{luma, decode_chroma(job, &job->planes[BLUE_CHROMA], y),
-                               decode_chroma(job, &job->planes[RED_CHROMA], y)}};
+    component_rows decoded = {{luma, decode_chroma(job, &job->planes[JPEG_BLUE], y),
+                               decode_chroma(job, &job->planes[JPEG_RED], y)}};
     convert(plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2), decoded, job->width, false);
     split_store(&job->row, store, step->x - job->left, y - step->y);
 }
@@ -190,11 +189,11 @@ void LEVELED(jpeg)(const image_step *step, void *workspace)
     jpeg_job job = lay_out(step, &(workspace_cursor){(uintptr_t)workspace});
     for (int c = 0; c < job.components; c++)
         dct_open(&job.planes[c].quantizer,
-                 (const uint8_t *)step->constants + (c == LUMA ? 0 : JPEG_COEFFICIENTS));
+                 (const uint8_t *)step->constants + (c == JPEG_LUMA ? 0 : JPEG_COEFFICIENTS));
     row_store store;
     store_open(&store, step);
 
-    const jpeg_plane *luma = &job.planes[LUMA];
+    const jpeg_plane *luma = &job.planes[JPEG_LUMA];
     int band = imax(step->y - job.halves, 0) / luma->band_rows;
     for (int y = step->y; y < step->y + step->dst.shape.height; y++) {
         for (; band * luma->band_rows <= imin(y + job.halves, luma->height - 1); band++)

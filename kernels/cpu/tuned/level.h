@@ -12,11 +12,16 @@
  * with no scalar tail, and 64 bytes are the widest vector. */
 enum { BLOCK = 64, CACHE_LINE = 64 };
 
-/* Where the block after the one at `start` begins, or `count` if there is none. The last block
- * overlaps the one before, and so stays inside a row of BLOCK or more. */
+/* Where the span after the one at `start` begins, or `count` if there is none. The last span
+ * overlaps the one before, and so stays inside a row of `size` or more. */
+INLINE int next_span(int start, int size, int count)
+{
+    return start + size >= count ? count : imin(start + size, count - size);
+}
+
 INLINE int next_block(int start, int count)
 {
-    return start + BLOCK >= count ? count : imin(start + BLOCK, count - BLOCK);
+    return next_span(start, BLOCK, count);
 }
 
 INLINE int whole_blocks(int count)

@@ -1,4 +1,4 @@
-/* The primitives that only move pixels, to the store or to their place. */
+/* The primitives that take each pixel by itself, to the store or to its place. */
 #include "kernels/cpu/bordered.h"
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/matrix.h"

@@ -52,8 +52,7 @@ INLINE uint8_t *sweep_load(const row_sweep *sweep, int y)
 INLINE const uint8_t *sweep_upcoming(const row_sweep *sweep, int y)
 {
     const image_step *step = sweep->step;
-    return view_at(&step->src, iclamp(step->x + sweep->x, 0, step->src.shape.width - 1),
-                   iclamp(step->y + y, 0, step->src.shape.height - 1), 0);
+    return view_nearest(&step->src, step->x + sweep->x, step->y + y);
 }
 
 /* Where a row is made. The loop that makes it also keeps the memory busy. */
@@ -89,12 +88,6 @@ INLINE row_target sweep_target(const row_sweep *sweep, int y, int spare_row, int
 INLINE void sweep_store(const row_sweep *sweep, row_target target, int y)
 {
     store_row(sweep->store, target.row, sweep->x, y, sweep->count);
-}
-
-/* next_block(), for blocks of any size. */
-INLINE int next_span(int start, int size, int count)
-{
-    return start + size >= count ? count : imin(start + size, count - size);
 }
 
 /* rank_result() of each u8 or f32 element. */
