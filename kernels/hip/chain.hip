@@ -1,9 +1,9 @@
-/* Point operations that no table can stand for. Arithmetic bounds these, so they do without a tile:
+/* Point operations that no table can stand for. They do without a tile in shared memory:
  * a thread takes a column of pixels from one image to the other in its registers, and pays for each
  * operation's dispatch and constants once for the whole column. */
 #include "kernels/hip/store.h"
 
-enum { COLUMN_PIXELS = 8, TILE_WIDTH = 512, TILE_PIXELS = 8 << 10 };
+enum { COLUMN_PIXELS = 8, WIDEST_TILE = 512 };
 
 struct pixel_column {
     float at[COLUMN_PIXELS][MAX_CHANNELS];
@@ -172,7 +172,11 @@ bool plan_chain(gpu_job *job)
         !(job->bytewise || is_all_in_floats(job->step)))
         return false;
     job->kernel = job->bytewise ? point_chain<TYPE_U8> : point_chain<TYPE_F32>;
-    job->tile_width = even_width(job->step.dst.shape.width, TILE_WIDTH);
-    job->tile_height = TILE_PIXELS / job->tile_width & -COLUMN_PIXELS;
+    /* Bytes are bound by instructions, so a thread spreads finding its job over several columns.
+     * Floats are bound by memory, which is fastest when blocks are short and stay close together.
+     */
+    int columns = BLOCK_THREADS * (job->step.src.shape.type == TYPE_U8 ? 8 : 1);
+    job->tile_width = even_width(job->step.dst.shape.width, imin(columns, WIDEST_TILE));
+    job->tile_height = columns / job->tile_width * COLUMN_PIXELS;
     return true;
 }
