@@ -1,5 +1,5 @@
-/* Point operations that no table can stand for. They do without a tile in shared memory:
- * a thread takes a column of pixels from one image to the other in its registers, and pays for each
+/* Point operations that no table can stand for. They do without a tile in shared memory: a thread
+ * takes a column of pixels from one image to the other in its registers, and pays for each
  * operation's dispatch and constants once for the whole column. */
 #include "kernels/hip/store.h"
 
