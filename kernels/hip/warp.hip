@@ -216,7 +216,7 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
             sample_image<T, TAPS>(pixel, step, position);
             return;
         }
-#pragma unroll(CHANNELS ? CHANNELS : 1)
+#pragma unroll CHANNELS ? CHANNELS : 1
         for (int c = 0; c < channels; c++) {
             float sum = 0;
 #pragma unroll
