@@ -163,7 +163,10 @@ class Race:
         one = next(self.ours())
         yield "ResNet-50, one batch repeated", self.time(iter([one] * (steps + 3)), 3, steps, train)
         yield "ResNet-50, rocpycv", self.time(self.ours(), WARM_UP_STEPS, steps, train)
-        yield "ResNet-50, torchvision", self.time_theirs(len(cores), self.options.batch, 1, train)
+        yield (
+            "ResNet-50, torchvision",
+            self.time_theirs(len(cores), self.options.batch, steps, train),
+        )
 
 
 def main() -> None:

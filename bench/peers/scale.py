@@ -71,14 +71,14 @@ def time_steps(track: Track, folder: Path, *options: str) -> Row:
 def gpu_jobs(track: Track, photos: list[Path]) -> Iterator[Entry]:
     """The choice of device as a job grows, and then the decoder on the largest."""
     folder, stack = track.scratch / "inputs", track.scratch / "stack.npy"
-    for count in 10, 1000, 50_000:
+    for count in 10, 1000, 4000, 50_000:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         fill_folder(photos, count, folder)
         for device in "cpu", "gpu", "auto":
             title = {"part": "auto", "wanted": count, "device": device, "who": "roccv"}
             once = partial(time_job, track, "@imagenet-train", folder, "--device", device)
-            yield title, partial(fastest_of, once, 3 if count <= 1000 else 1)
+            yield title, partial(fastest_of, once, 3 if count < 10_000 else 1)
 
     def entry(what: str, function: Callable[[], Row]) -> Entry:
         return {"part": "decoder", "what": what, "wanted": count, "who": "roccv"}, function

@@ -86,7 +86,8 @@ DEVICE void load_column(pixel_column *column, const image_view &image, int x, in
     }
     for_each_element<uint8_t>(image, x, y, load);
     uint32_t plain = powers ? first->skip_channel : ~0u;
-    for_each_channel(column, plain, [&](float byte, int) { return powers[float_bits(byte)]; });
+    if (powers)
+        for_each_channel(column, plain, [&](float byte, int) { return powers[float_bits(byte)]; });
     for_each_channel(column, ~plain, [](float byte, int) { return (float)float_bits(byte); });
 }
 
