@@ -125,22 +125,26 @@ template <int SIDE> struct extreme_float_window : extreme_float {
     }
 };
 
-template <typename Fold, typename T> static void plan_any(gpu_job *job)
+/* ELEMENT is as for fold_window(). */
+template <bool ELEMENT> static void plan_any(gpu_job *job)
 {
-    plan_fold(job,
-              job->step.constant_bytes ? fold_window<Fold, T, true> : fold_window<Fold, T, false>);
+    plan_fold(job, job->step.src.shape.type == TYPE_U8
+                       ? fold_window<extreme_bytes, uint8_t, ELEMENT>
+                       : fold_window<extreme_float, float, ELEMENT>);
+}
+
+static bool plan_small(gpu_job *job)
+{
+    return plan_small_window<extreme_window, 3>(job) || plan_small_window<extreme_window, 5>(job) ||
+           plan_small_window<extreme_window, 7>(job) || plan_small_window<extreme_window, 9>(job) ||
+           plan_small_float_window<extreme_float_window, 3>(job) ||
+           plan_small_float_window<extreme_float_window, 5>(job);
 }
 
 void plan_extreme(gpu_job *job)
 {
-    if (job->step.src.shape.type != TYPE_U8) {
-        if (!plan_small_float_window<extreme_float_window, 3>(job) &&
-            !plan_small_float_window<extreme_float_window, 5>(job))
-            plan_any<extreme_float, float>(job);
-    } else if (!plan_small_window<extreme_window, 3>(job) &&
-               !plan_small_window<extreme_window, 5>(job) &&
-               !plan_small_window<extreme_window, 7>(job) &&
-               !plan_small_window<extreme_window, 9>(job)) {
-        plan_any<extreme_bytes, uint8_t>(job);
-    }
+    if (job->step.constant_bytes)
+        plan_any<true>(job);
+    else if (!plan_small(job))
+        plan_any<false>(job);
 }

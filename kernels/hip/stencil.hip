@@ -268,8 +268,7 @@ template <typename T, typename Made> KERNEL void stencil_any(job_list list)
 template <int KIND, int SIDE> static bool plan_small(gpu_job *job)
 {
     const image_step &step = job->step;
-    if (step.src.shape.type != TYPE_U8 || step.stencil.kind != KIND || step.window.width != SIDE ||
-        step.window.height != SIDE)
+    if (step.src.shape.type != TYPE_U8 || step.stencil.kind != KIND || !is_square(step, SIDE))
         return false;
     job->kernel = stencil_small<KIND, SIDE>;
     job->tile_width = ROW_ELEMENTS / step.src.shape.channels;

@@ -79,18 +79,16 @@ KERNEL void small_window(job_list list)
     store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
 }
 
-static inline bool is_whole_square(const image_step &step, int side)
+static inline bool is_square(const image_step &step, int side)
 {
-    bool has_gaps = step.constant_bytes &&
-                    (step.primitive == PRIMITIVE_ERODE || step.primitive == PRIMITIVE_DILATE);
-    return !has_gaps && step.window.width == side && step.window.height == side;
+    return step.window.width == side && step.window.height == side;
 }
 
-/* Returns whether the job's window is a whole square of bytes with this side. */
+/* Returns whether the job's window is a square of bytes with this side. */
 template <template <int, int> class Windows, int SIDE> static bool plan_small_window(gpu_job *job)
 {
     const image_step &step = job->step;
-    if (step.src.shape.type != TYPE_U8 || !is_whole_square(step, SIDE))
+    if (step.src.shape.type != TYPE_U8 || !is_square(step, SIDE))
         return false;
     int channels = step.src.shape.channels;
     job->kernel = by_channels(channels, small_window<Windows, SIDE, 1>,
@@ -158,7 +156,7 @@ template <template <int> class Windows, int SIDE> KERNEL void small_float_window
 
 template <template <int> class Windows, int SIDE> static bool plan_small_float_window(gpu_job *job)
 {
-    if (job->step.src.shape.type != TYPE_F32 || !is_whole_square(job->step, SIDE))
+    if (job->step.src.shape.type != TYPE_F32 || !is_square(job->step, SIDE))
         return false;
     job->kernel = small_float_window<Windows, SIDE>;
     job->tile_width = BLOCK_THREADS / job->step.src.shape.channels & -GROUP_PIXELS;
