@@ -5,7 +5,6 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,6 +18,7 @@ from typing import Any
 from peers.imagenet import torchvision_decode
 from peers.libraries import Lazy, torch, torchvision
 from peers.photos import fill_folder, list_photos
+from peers.scale import time_steps
 from peers.timing import MALLOC_SETTINGS, Row
 
 import rocpycv
@@ -117,13 +117,8 @@ class Race:
     def command(self) -> Iterator[tuple[str, Row]]:
         options = self.options
         flags = f"--device {options.device} --batch {options.batch} --steps {options.steps}"
-        bench = [options.roccv, "bench", "@imagenet-train", self.folder, "--from-files"]
-        bench += [*flags.split(), "--seconds", "60", "--json", "-"]
-        row = json.loads(subprocess.check_output(bench))["results"][0]
-        yield (
-            "roccv bench",
-            {key: round(row[key], 2) for key in ("images_per_s", "p50_ms", "p95_ms")},
-        )
+        row = time_steps(options.roccv, self.folder, *flags.split())
+        yield "roccv bench", {key: round(value, 2) for key, value in row.items()}
 
     def loader(self) -> Iterator[tuple[str, Row]]:
         batches, steps = self.ours(), self.options.steps

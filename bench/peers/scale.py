@@ -61,9 +61,9 @@ def jobs(track: Track) -> Iterator[Entry]:
     shutil.rmtree(folder)
 
 
-def time_steps(track: Track, folder: Path, *options: str) -> Row:
-    command = [track.roccv, "bench", "@imagenet-train", folder, "--from-files", "--device=gpu"]
-    command += [*options, "--steps=100", "--seconds=60", "--json=-"]
+def time_steps(roccv: Path, folder: Path, *options: str) -> Row:
+    command = [roccv, "bench", "@imagenet-train", folder, "--from-files"]
+    command += [*options, "--seconds=60", "--json=-"]
     row = json.loads(subprocess.check_output(list(map(str, command))))["results"][0]
     return {key: row[key] for key in ("images_per_s", "p50_ms", "p95_ms")}
 
@@ -83,7 +83,7 @@ def gpu_jobs(track: Track, photos: list[Path]) -> Iterator[Entry]:
     def entry(what: str, function: Callable[[], Row]) -> Entry:
         return {"part": "decoder", "what": what, "wanted": count, "who": "roccv"}, function
 
-    steps = partial(time_steps, track, folder)
+    steps = partial(time_steps, track.roccv, folder, "--device=gpu", "--steps=100")
     yield entry("decoded on the GPU", steps)
     yield entry("the same with 4 host threads", partial(steps, "--threads=4"))
     yield entry("decoded on the CPU", partial(steps, "--decode=cpu"))
