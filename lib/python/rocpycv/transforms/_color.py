@@ -62,6 +62,14 @@ class GaussianBlur(Transform):
         super().__init__(stage_text("gauss", size=kernel_size, sigma=sigma))
 
 
+def _to_rgb(form: Form) -> list[str]:
+    """As in torchvision, a PIL image loses its alpha, and a tensor keeps a fourth channel."""
+    if form.channels == 3 or (form.channels == 4 and form.kind != "picture"):
+        return []
+    order, form.channels = "0:0:0" if form.channels == 1 else "0:1:2", 3
+    return [f"channels={order}"]
+
+
 class Grayscale(Transform):
     def __init__(self, num_output_channels: int = 1) -> None:
         if num_output_channels not in (1, 3):
@@ -74,8 +82,8 @@ class Grayscale(Transform):
 
     def stages(self, form: Form) -> list[str]:
         if form.channels == 1:
-            return RGB().stages(form) if self._channels == 3 else []
-        stages = RGB().stages(form) + super().stages(form)
+            return _to_rgb(form) if self._channels == 3 else []
+        stages = _to_rgb(form) + super().stages(form)
         form.channels = 1 if self._channels == 1 else form.channels
         return stages
 
@@ -93,11 +101,7 @@ class RGB(Transform):
         return "colors"
 
     def stages(self, form: Form) -> list[str]:
-        """As in torchvision, a PIL image loses its alpha, and a tensor keeps a fourth channel."""
-        if form.channels == 3 or (form.channels == 4 and form.kind != "picture"):
-            return []
-        order, form.channels = "0:0:0" if form.channels == 1 else "0:1:2", 3
-        return [f"channels={order}"]
+        return _to_rgb(form)
 
 
 class RandomInvert(Transform):
