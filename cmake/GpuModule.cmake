@@ -3,12 +3,13 @@
 
 file(GLOB ROCCV_HIP_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/hip/*.hip)
 
-# roccv_add_gpu_module(VENDOR COMPILER path COMPILE flags... LINK flags...)
+# roccv_add_gpu_module(VENDOR COMPILER path FOR architectures... COMPILE flags... LINK flags...)
 # Adds the target roccv-VENDOR, which makes libroccv-VENDOR.so beside the program.
 function(roccv_add_gpu_module vendor)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" COMPILER "COMPILE;LINK")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" COMPILER "FOR;COMPILE;LINK")
     set(module ${PROJECT_BINARY_DIR}/libroccv-${vendor}.so)
-    message(STATUS "libroccv-${vendor}.so: built with ${arg_COMPILER}")
+    list(JOIN arg_FOR " " architectures)
+    message(STATUS "libroccv-${vendor}.so: built with ${arg_COMPILER} for ${architectures}")
 
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${vendor})
     set(objects)

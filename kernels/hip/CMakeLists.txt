@@ -2,10 +2,10 @@
 
 option(ROCCV_CUDA "Build the NVIDIA module if nvcc is found" ON)
 option(ROCCV_HIP "Build the AMD module if a HIP compiler is found" ON)
-set(ROCCV_CUDA_ARCHITECTURES 90 CACHE STRING "NVIDIA architectures; the last also gets PTX")
-set(ROCCV_HIP_ARCHITECTURES "gfx942;gfx90a;gfx1100" CACHE STRING "AMD architectures")
 
+include(GpuArchitectures)
 include(GpuModule)
+include(HipToolchain)
 
 set(host_flags -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow)
 if(ROCCV_WERROR)
@@ -19,48 +19,14 @@ function(add_cuda_module)
         return()
     endif()
 
-    set(targets)
-    foreach(number IN LISTS ROCCV_CUDA_ARCHITECTURES)
-        list(APPEND targets --generate-code=arch=compute_${number},code=sm_${number})
-    endforeach()
-    list(GET ROCCV_CUDA_ARCHITECTURES -1 newest)
-    list(APPEND targets --generate-code=arch=compute_${newest},code=compute_${newest})
-
+    choose_cuda_targets(${ROCCV_NVCC})
     list(JOIN host_flags , host_flags)
     set(flags -x cu ${targets} --fmad=false --compiler-options=${host_flags})
     if(ROCCV_WERROR)
         list(APPEND flags --Werror=all-warnings)
     endif()
-    roccv_add_gpu_module(cuda COMPILER ${ROCCV_NVCC} COMPILE ${flags} LINK ${targets} --cudart=static)
-endfunction()
-
-# Sets `compiler`, `flags` and `libraries` from a ROCm installation.
-function(find_rocm)
-    find_program(ROCCV_ROCM_COMPILER NAMES amdclang++ hipcc NAMES_PER_DIR
-                 PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin NO_DEFAULT_PATH)
-    if(ROCCV_ROCM_COMPILER)
-        cmake_path(GET ROCCV_ROCM_COMPILER PARENT_PATH bin)
-        cmake_path(GET bin PARENT_PATH root)
-        set(compiler ${ROCCV_ROCM_COMPILER} PARENT_SCOPE)
-        set(flags --rocm-path=${root} PARENT_SCOPE)
-        set(libraries -L${root}/lib -Wl,-rpath,${root}/lib -lamdhip64 PARENT_SCOPE)
-    endif()
-endfunction()
-
-# The same from Debian's clang and HIP runtime, with the device libraries that scripts/check-amd installs.
-function(find_clang_hip)
-    set(cache $ENV{XDG_CACHE_HOME})
-    if(NOT cache)
-        set(cache $ENV{HOME}/.cache)
-    endif()
-    find_program(ROCCV_HIP_CLANG clang++-19)
-    find_library(ROCCV_HIP_RUNTIME amdhip64)
-    find_path(ROCCV_HIP_DEVICE_LIBS ocml.bc PATHS ${cache}/roccv/rocm-device-libs/lib/amdgcn/bitcode)
-    if(ROCCV_HIP_CLANG AND ROCCV_HIP_RUNTIME AND ROCCV_HIP_DEVICE_LIBS)
-        set(compiler ${ROCCV_HIP_CLANG} PARENT_SCOPE)
-        set(flags --rocm-path=/usr --rocm-device-lib-path=${ROCCV_HIP_DEVICE_LIBS} PARENT_SCOPE)
-        set(libraries ${ROCCV_HIP_RUNTIME} PARENT_SCOPE)
-    endif()
+    roccv_add_gpu_module(cuda COMPILER ${ROCCV_NVCC} FOR ${architectures}
+                         COMPILE ${flags} LINK ${targets} --cudart=static)
 endfunction()
 
 function(add_hip_module)
@@ -73,12 +39,18 @@ function(add_hip_module)
         return()
     endif()
 
-    list(TRANSFORM ROCCV_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
-    # The device's memcpy must be declared before the shared maths that calls it. nvcc does so itself.
-    list(APPEND flags -include hip/hip_runtime.h)
+    # ROCm 6 loads no later version before 6.4, and ROCm 7 still loads this one.
+    list(APPEND flags -mcode-object-version=5)
+    choose_hip_targets(${compiler} ${flags})
+    if(NOT architectures)
+        message(WARNING "libroccv-hip.so: not built, since ${compiler} is too old for this GPU")
+        return()
+    endif()
+
+    list(APPEND flags -include ${CMAKE_CURRENT_SOURCE_DIR}/amd_prelude.h)
     # Clang 19 can vectorise a loop over pointers to shared memory, and then fails to compile it.
     list(APPEND flags -fno-vectorize)
-    roccv_add_gpu_module(hip COMPILER ${compiler}
+    roccv_add_gpu_module(hip COMPILER ${compiler} FOR ${architectures}
                          COMPILE -x hip ${targets} ${flags} ${host_flags} LINK ${libraries})
 endfunction()
 
