@@ -14,6 +14,6 @@ configure_file(pipeline/presets.c.in presets.c @ONLY)
 add_library(roccv_lib STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/presets.c)
 
 pkg_check_modules(Support REQUIRED IMPORTED_TARGET libcjson libxxhash)
-target_link_libraries(roccv_lib PUBLIC roccv_kernels PkgConfig::Support OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+target_link_libraries(roccv_lib PUBLIC roccv_kernels PkgConfig::Support Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(io)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/threads.h"
 #include "lib/engine/job.h"
 
 #define MOST_SET_BYTES ((size_t)2 << 30)
@@ -70,16 +71,21 @@ static size_t sets_needed(const roccv_bench *bench, size_t least_bytes, int batc
     return (for_bytes > for_images ? for_bytes : for_images) + 1;
 }
 
+static void repeat_set(void *context, size_t repeat, int thread)
+{
+    (void)thread;
+    const roccv_bench *bench = context;
+    uint8_t *pixels = bench->host_pixels.data;
+    memcpy(pixels + (repeat + 1) * bench->set_bytes, pixels, bench->set_bytes);
+}
+
 static bool repeat_on_host(roccv_bench *bench, roccv_error *error)
 {
     size_t mib = (size_t)imax(LEAST_HOST_MIB, HOST_MIB_PER_THREAD * bench->info.engine.threads);
     bench->set_count = sets_needed(bench, mib << 20, 1);
     if (!buffer_extend(&bench->host_pixels, (bench->set_count - 1) * bench->set_bytes, error))
         return false;
-    uint8_t *pixels = bench->host_pixels.data;
-#pragma omp parallel for
-    for (size_t set = 1; set < bench->set_count; set++)
-        memcpy(pixels + set * bench->set_bytes, pixels, bench->set_bytes);
+    threads_share(bench->set_count - 1, bench->info.engine.threads, repeat_set, bench);
     return true;
 }
 

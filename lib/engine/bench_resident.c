@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "lib/base/error.h"
+#include "lib/base/threads.h"
 #include "lib/engine/bench.h"
 #include "lib/engine/cpu_executor.h"
 #include "lib/engine/job.h"
@@ -75,6 +76,20 @@ static bool run_on_cpu(race_lane *self, size_t unit)
                        view_packed(output, plan->result), race->team, &self->error);
 }
 
+typedef struct {
+    uint8_t *to;
+    const uint8_t *from;
+    size_t bytes, parts;
+} divided_copy;
+
+static void copy_part(void *context, size_t part, int thread)
+{
+    (void)thread;
+    const divided_copy *copy = context;
+    size_t first = copy->bytes * part / copy->parts, end = copy->bytes * (part + 1) / copy->parts;
+    memcpy(copy->to + first, copy->from + first, end - first);
+}
+
 static bool copy_on_cpu(race_lane *self, size_t unit)
 {
     image_view input = bench_view(self->race->bench, unit);
@@ -83,35 +98,47 @@ static bool copy_on_cpu(race_lane *self, size_t unit)
     if (!output)
         return false;
     size_t parts = (size_t)iclamp((int)(bytes >> 19), 1, self->race->team);
-#pragma omp parallel for num_threads(parts) if (parts > 1)
-    for (size_t part = 0; part < parts; part++) {
-        size_t first = bytes * part / parts, end = bytes * (part + 1) / parts;
-        memcpy(output + first, input.data + first, end - first);
-    }
+    threads_share(parts, (int)parts, copy_part, &(divided_copy){output, input.data, bytes, parts});
     self->bytes += 2 * (double)bytes;
     return true;
 }
 
-static bool plan_batch(race_lane *self, size_t unit)
+typedef struct {
+    race_lane *lane;
+    size_t unit;
+    int parts;
+    atomic_size_t bytes;
+    atomic_bool has_failed;
+} batch_planning;
+
+static void plan_part(void *context, size_t part, int thread)
 {
+    (void)thread;
+    batch_planning *batch = context;
+    race_lane *self = batch->lane;
     const race_state *race = self->race;
-    size_t bytes = 0;
-#pragma omp parallel for num_threads(iclamp(self->slot_count / PLANS_PER_THREAD, 1, race->team))   \
-    reduction(+ : bytes)
-    for (int i = 0; i < self->slot_count; i++) {
-        size_t number = unit * self->slot_count + i;
+    size_t bytes = 0, count = (size_t)self->slot_count;
+    for (size_t i = count * part / batch->parts; i < count * (part + 1) / batch->parts; i++) {
+        size_t number = batch->unit * count + i;
         image_plan *plan = &self->plans[i];
         roccv_error error;
         if (bench_plan(race->bench, race->planning, number, plan, &error)) {
             self->items[i] =
                 (gpu_item){plan, view_crop(bench_view(race->bench, number), plan->input_region)};
             bytes += bench_traffic(plan);
-        } else {
-#pragma omp critical
+        } else if (!atomic_exchange(&batch->has_failed, true)) {
             self->error = error;
         }
     }
-    self->bytes += (double)bytes;
+    batch->bytes += bytes;
+}
+
+static bool plan_batch(race_lane *self, size_t unit)
+{
+    batch_planning batch = {self, unit,
+                            iclamp(self->slot_count / PLANS_PER_THREAD, 1, self->race->team)};
+    threads_share((size_t)batch.parts, batch.parts, plan_part, &batch);
+    self->bytes += (double)batch.bytes;
     return self->error.status == ROCCV_OK;
 }
 
@@ -185,7 +212,7 @@ static void *run_timed(void *context)
     return NULL;
 }
 
-/* Plain threads, since OpenMP would start a nested team afresh for every batch or strip. */
+/* A figure is for a number of threads, so it is a failure if one cannot be had. */
 static bool run_lanes(race_state *race, void *(*loop)(void *), double seconds, roccv_error *error)
 {
     race->next_unit = 0;

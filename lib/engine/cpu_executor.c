@@ -1,5 +1,7 @@
 #include "lib/engine/cpu_executor.h"
 
+#include "lib/base/threads.h"
+
 /* A strip must repay starting a thread, and the rows and taps that it computes over again. */
 enum { LEAST_STRIP_BYTES = 1 << 20, LEAST_STRIP_ROWS = 32 };
 
@@ -16,6 +18,21 @@ static image_step strip_of(const image_step *step, int strip, int strips)
     return step_strip(*step, first, end - first);
 }
 
+typedef struct {
+    const cpu_executor *executor;
+    const image_step *step;
+    int strips;
+    size_t workspace_bytes; /* of each */
+} divided_step;
+
+static void run_strip(void *context, size_t index, int thread)
+{
+    const divided_step *divided = context;
+    image_step strip = strip_of(divided->step, (int)index, divided->strips);
+    cpu_run(divided->executor->level, &strip,
+            divided->executor->workspace.data + divided->workspace_bytes * thread);
+}
+
 static bool run_step(cpu_executor *executor, const image_step *step, int threads,
                      roccv_error *error)
 {
@@ -29,15 +46,11 @@ static bool run_step(cpu_executor *executor, const image_step *step, int threads
     if (!buffer_allocate(&executor->workspace, most * strips, error))
         return false;
 
-    if (strips == 1) {
+    if (strips == 1)
         cpu_run(executor->level, step, executor->workspace.data);
-        return true;
-    }
-#pragma omp parallel for num_threads(strips)
-    for (int i = 0; i < strips; i++) {
-        image_step strip = strip_of(step, i, strips);
-        cpu_run(executor->level, &strip, executor->workspace.data + most * i);
-    }
+    else
+        threads_share((size_t)strips, strips, run_strip,
+                      &(divided_step){executor, step, strips, most});
     return true;
 }
 

@@ -230,7 +230,6 @@ static void end(roccv_loader *loader)
     pthread_mutex_unlock(&loader->lock);
 }
 
-/* Every OpenMP team starts from here, since one on the caller's thread would hang after a fork. */
 static void *run(void *context)
 {
     roccv_loader *loader = context;

@@ -1,9 +1,9 @@
 #include "lib/engine/machine.h"
 
-#include <omp.h>
 #include <stdio.h>
 
 #include "lib/base/error.h"
+#include "lib/engine/cores.h"
 #include "lib/engine/gpu_module.h"
 
 static roccv_cpu best_cpu(void)
@@ -13,8 +13,7 @@ static roccv_cpu best_cpu(void)
 
 roccv_engine_options engine_resolve(roccv_engine_options options)
 {
-    if (options.threads == 0)
-        options.threads = omp_get_num_procs();
+    options.threads = cores_threads(options.threads);
     if (options.batch == 0)
         options.batch = ROCCV_DEFAULT_BATCH;
     if (options.decoder == ROCCV_DECODER_GPU && options.device.kind == ROCCV_DEVICE_AUTO)
@@ -26,7 +25,7 @@ roccv_engine_options engine_resolve(roccv_engine_options options)
 
 roccv_cpu_info roccv_describe_cpu(void)
 {
-    roccv_cpu_info info = {"unknown", omp_get_num_procs(), best_cpu()};
+    roccv_cpu_info info = {"unknown", cores_usable(), best_cpu()};
     FILE *file = fopen("/proc/cpuinfo", "r");
     if (!file)
         return info;

@@ -1,9 +1,9 @@
 /* Running a pipeline on images that the caller already holds, and leaving the results in memory. */
-#include <omp.h>
 #include <stdlib.h>
 
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/base/threads.h"
 #include "lib/engine/cpu_executor.h"
 #include "lib/engine/gpu_executor.h"
 #include "lib/engine/job.h"
@@ -66,24 +66,37 @@ static bool grow_zeroed(byte_buffer *buffer, size_t size, roccv_error *error)
     return added && memset(added, 0, more);
 }
 
-/* The error is that of the first item to fail, whichever thread came to it. */
+typedef struct {
+    roccv_runner *runner;
+    item_visitor *visit;
+    size_t failed; /* the first item to, whichever thread came to it; or their count */
+    roccv_error *error;
+    pthread_mutex_t lock;
+} item_round;
+
+static void visit_item(void *context, size_t index, int thread)
+{
+    item_round *round = context;
+    roccv_error error;
+    if (round->visit(round->runner, thread_at(round->runner, (size_t)thread), index, &error))
+        return;
+    pthread_mutex_lock(&round->lock);
+    if (index < round->failed) {
+        round->failed = index;
+        *round->error = error;
+    }
+    pthread_mutex_unlock(&round->lock);
+}
+
 static bool for_each_item(roccv_runner *runner, item_visitor *visit, int threads,
                           roccv_error *error)
 {
-    size_t count = runner->call->count, failed = count;
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (count > 1)
-    for (size_t i = 0; i < count; i++) {
-        roccv_error own;
-        if (!visit(runner, thread_at(runner, (size_t)omp_get_thread_num()), i, &own))
-#pragma omp critical(runner_failure)
-            if (i < failed) {
-                failed = i;
-                *error = own;
-            }
-    }
-    if (failed < count && count > 1)
-        error_prefix(error, "image %zu", failed);
-    return failed == count;
+    size_t count = runner->call->count;
+    item_round round = {runner, visit, count, error, PTHREAD_MUTEX_INITIALIZER};
+    threads_share(count, threads, visit_item, &round);
+    if (round.failed < count && count > 1)
+        error_prefix(error, "image %zu", round.failed);
+    return round.failed == count;
 }
 
 static bool open_file(roccv_runner *runner, runner_thread *thread, const roccv_item *item,
@@ -214,8 +227,7 @@ static bool compute_item(roccv_runner *runner, runner_thread *thread, size_t ind
                        runner->threads_per_item, error);
 }
 
-/* Threads share out the images or else the strips of each, which are about a megabyte: allowing
- * nested teams would change OpenMP for the whole of the caller's thread. */
+/* Threads share out the images or else the strips of each, which are about a megabyte. */
 static bool run_on_cpu(roccv_runner *runner, roccv_error *error)
 {
     size_t count = runner->call->count, strips = view_bytes(state_at(runner, 0)->staged) >> 20;

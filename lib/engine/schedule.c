@@ -1,8 +1,8 @@
 /* Handing tasks out, and committing them in order as they come back. */
-#include <omp.h>
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/threads.h"
 #include "lib/engine/job.h"
 
 enum { MOST_WAITING_BYTES = 64 << 20, MOST_KEPT_BYTES = 8 << 20 };
@@ -146,26 +146,35 @@ void job_finish(job_worker *worker, job_task *task)
         job_write_rows(worker);
 }
 
+typedef struct {
+    job_state *job;
+    void (*loop)(job_worker *, void *);
+    void *context;
+} worker_orders;
+
+static void run_worker(void *context, size_t number, int thread)
+{
+    (void)thread;
+    const worker_orders *orders = context;
+    job_state *job = orders->job;
+    roccv_error error;
+    job_worker worker = {job, &job->times[GPU_QUEUES + number],
+                         reader_create(&job->decode, job->request->seed, &error)};
+    pthread_mutex_lock(&job->lock);
+    if (worker.reader)
+        orders->loop(&worker, orders->context);
+    else
+        job_stop(job, &error);
+    pthread_mutex_unlock(&job->lock);
+    if (worker.reader)
+        reader_destroy(worker.reader);
+    buffer_free(&worker.encoded);
+    mask_worker_free(&worker.mask);
+}
+
 void job_run_workers(job_state *job, int count, void (*loop)(job_worker *, void *), void *context)
 {
-    /* A worker with a large image starts a team of its own. */
-    omp_set_max_active_levels(2);
-#pragma omp parallel num_threads(count)
-    {
-        roccv_error error;
-        job_worker worker = {job, &job->times[GPU_QUEUES + omp_get_thread_num()],
-                             reader_create(&job->decode, job->request->seed, &error)};
-        pthread_mutex_lock(&job->lock);
-        if (worker.reader)
-            loop(&worker, context);
-        else
-            job_stop(job, &error);
-        pthread_mutex_unlock(&job->lock);
-        if (worker.reader)
-            reader_destroy(worker.reader);
-        buffer_free(&worker.encoded);
-        mask_worker_free(&worker.mask);
-    }
+    threads_run(count, run_worker, &(worker_orders){job, loop, context});
 }
 
 static void free_task(const job_state *job, job_task *task)
