@@ -1,5 +1,6 @@
 /* roccv compare: whether two files, or two folders, agree within a tolerance. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -22,8 +23,16 @@ typedef struct {
     size_t images[2];
 } tally;
 
+enum { MOST_PATTERNS = 64 };
+
+typedef struct {
+    const char *patterns[MOST_PATTERNS];
+    int count;
+} pattern_list;
+
 typedef struct {
     roccv_tolerance tolerance;
+    pattern_list excluded;
     roccv_decode_options decode;
     const char *heat_map;
     bool json;
@@ -33,6 +42,10 @@ typedef struct {
     tally total;
     size_t files, differing;
     cJSON *differences;
+    size_t left_out;
+    const char *misplaced;  /* a member that is at another place in the other tar */
+    const char *blind_path; /* a file in which the tolerance spans black to white */
+    bool has_fair_pair, hides_difference;
 } comparison;
 
 static roccv_image_place place_of(const comparison *c, int which, size_t index)
@@ -65,22 +78,55 @@ __attribute__((format(printf, 3, 4))) static void note_difference(comparison *c,
     c->differing++;
     if (c->json) {
         cJSON *entry = cJSON_CreateObject();
-        json_add_text(entry, "file", c->of_folders ? file : c->sides[0].path);
+        json_add_text(entry, "file", *file ? file : c->sides[0].path);
         json_add_text(entry, "reason", reason);
         cJSON_AddItemToArray(c->differences, entry);
     } else {
-        printf("%s%s%s\n", file, c->of_folders ? ": " : "", reason);
+        printf("%s%s%s\n", file, *file ? ": " : "", reason);
     }
 }
 
+static bool hash_side(comparison *c, int which, size_t index, roccv_digest *digest,
+                      const char *file)
+{
+    roccv_error error;
+    if (roccv_images_hash(c->sides[which].images, index, digest, &error))
+        return true;
+    note_difference(c, file, "%s: %s", place_of(c, which, index).path, error.message);
+    return false;
+}
+
+/* `why` tells why their values are not enough, or is NULL. A tar may hold a name several times,
+ * but a stack's first row stands for all its bytes. */
+static void compare_as_bytes(comparison *c, const char *file, const char *why)
+{
+    const side *a = &c->sides[0], *b = &c->sides[1];
+    size_t count = place_of(c, 0, a->first).row < 0 ? a->count : 1;
+    bool are_same = a->count == b->count;
+    for (size_t i = 0; i < count && are_same; i++) {
+        roccv_digest left, right;
+        if (!hash_side(c, 0, a->first + i, &left, file) ||
+            !hash_side(c, 1, b->first + i, &right, file))
+            return;
+        are_same = strcmp(left.text, right.text) == 0;
+    }
+    if (!are_same)
+        note_difference(c, file, "the bytes differ%s%s", why ? "; " : "", why ? why : "");
+}
+
+/* False if the file has been dealt with: it differs, or is no image and was compared as bytes. */
 static bool read_pair(comparison *c, const size_t indices[2], roccv_image pair[2], const char *file)
 {
     for (int i = 0; i < 2; i++) {
         roccv_error error;
-        if (!roccv_images_read(c->sides[i].images, indices[i], &pair[i], &error)) {
-            note_difference(c, file, "%s: %s", place_of(c, i, indices[i]).path, error.message);
-            return false;
-        }
+        roccv_image_place place = place_of(c, i, indices[i]);
+        if (roccv_images_read(c->sides[i].images, indices[i], &pair[i], &error))
+            continue;
+        if (place.content == ROCCV_CONTENT_PICTURE)
+            note_difference(c, file, "%s: %s", place.path, error.message);
+        else
+            compare_as_bytes(c, file, error.message);
+        return false;
     }
     image_shape a = pair[0].pixels.shape, b = pair[1].pixels.shape;
     bool same_size = a.width == b.width && a.height == b.height && a.channels == b.channels;
@@ -92,10 +138,12 @@ static bool read_pair(comparison *c, const size_t indices[2], roccv_image pair[2
     return false;
 }
 
-static void compare_file(comparison *c, const char *file)
+static void compare_images(comparison *c, const char *file)
 {
     const side *a = &c->sides[0], *b = &c->sides[1];
     tally found = {0};
+    const char *unread = NULL; /* what a decoder has left out */
+    bool is_blind = true;
     for (size_t row = 0; row < a->count && row < b->count; row++) {
         tally part = {.images = {a->first + row, b->first + row}};
         roccv_image pair[2];
@@ -107,16 +155,45 @@ static void compare_file(comparison *c, const char *file)
             return;
         }
         for (int i = 0; i < 2; i++)
-            if (pair[i].warning)
-                complain(ROCCV_OK, "%s: warning: %s", place_of(c, i, part.images[i]).path,
-                         pair[i].warning);
+            unread = unread ? unread : pair[i].warning;
+        is_blind =
+            is_blind && roccv_tolerance_is_blind(&pair[0].pixels, &pair[1].pixels, c->tolerance);
         part.sums = roccv_compare(&pair[0].pixels, &pair[1].pixels, c->tolerance);
         add_tally(&found, part);
     }
     add_tally(&c->total, found);
+    /* Among files that it suits, the tolerance does no harm to a dark pair that is equal. */
+    is_blind &= found.sums.beyond == 0;
+    c->has_fair_pair |= !is_blind;
+    c->hides_difference |= is_blind && found.sums.largest > 0;
+    if (is_blind && (!c->blind_path || found.sums.largest > 0))
+        c->blind_path = place_of(c, 0, a->first).path;
     if (found.sums.beyond)
         note_difference(c, file, "%" PRIu64 " of %" PRIu64 " values differ, by up to %.9g",
                         found.sums.beyond, found.sums.elements, found.sums.largest);
+    else if (unread)
+        compare_as_bytes(c, file, unread);
+}
+
+static void compare_file(comparison *c, const char *file)
+{
+    roccv_image_place a = place_of(c, 0, c->sides[0].first), b = place_of(c, 1, c->sides[1].first);
+    if (a.position != b.position && !c->misplaced)
+        c->misplaced = file;
+    if (a.content == ROCCV_CONTENT_BYTES || b.content == ROCCV_CONTENT_BYTES)
+        compare_as_bytes(c, file, NULL);
+    else
+        compare_images(c, file);
+}
+
+static bool is_excluded(const comparison *c, const char *file)
+{
+    for (int i = 0; i < c->excluded.count; i++)
+        for (const char *end = file; *end; end++)
+            if ((end == file || strchr("/:", end[-1])) &&
+                fnmatch(c->excluded.patterns[i], end, FNM_LEADING_DIR) == 0)
+                return true;
+    return false;
 }
 
 /* The name of a side's next file, or NULL at its end. */
@@ -129,7 +206,7 @@ static const char *file_at(const side *of, size_t index)
 /* Both lists are sorted, so they are merged. */
 static void compare_files(comparison *c)
 {
-    for (side *a = &c->sides[0], *b = &c->sides[1];; c->files++) {
+    for (side *a = &c->sides[0], *b = &c->sides[1];;) {
         const char *left = file_at(a, a->first += a->count);
         const char *right = file_at(b, b->first += b->count);
         if (!left && !right)
@@ -141,6 +218,10 @@ static void compare_files(comparison *c)
                  (next = file_at(each, each->first + each->count)) && strcmp(next, file) == 0;)
                 each->count++;
         }
+        bool is_left_out = *file && is_excluded(c, file);
+        *(is_left_out ? &c->left_out : &c->files) += 1;
+        if (is_left_out)
+            continue;
         if (a->count && b->count)
             compare_file(c, file);
         else
@@ -161,7 +242,7 @@ static void print_totals(const comparison *c)
                sums->largest, sums->sum / (double)sums->elements, psnr_of(sums));
     if (sums->largest > 0) {
         roccv_image_place place = place_of(c, 0, c->total.images[0]);
-        printf("worst pixel         %s%s", place.file, c->of_folders ? ", " : "");
+        printf("worst pixel         %s%s", place.file, *place.file ? ", " : "");
         if (place.row >= 0)
             printf("row %" PRId64 ", ", place.row);
         printf("x=%d, y=%d, channel %d: %.9g against %.9g\n", sums->worst.x, sums->worst.y,
@@ -169,6 +250,8 @@ static void print_totals(const comparison *c)
     }
     if (c->of_folders)
         printf("files               %zu, of which %zu differ\n", c->files, c->differing);
+    if (c->left_out)
+        printf("left out            %zu, hidden or excluded\n", c->left_out);
     puts(c->differing ? "different" : sums->largest > 0 ? "within the tolerance" : "identical");
 }
 
@@ -177,7 +260,7 @@ static cJSON *worst_as_json(const comparison *c)
     roccv_image_place place = place_of(c, 0, c->total.images[0]);
     const roccv_element_pair *pair = &c->total.sums.worst;
     cJSON *worst = cJSON_CreateObject();
-    json_add_text(worst, "file", c->of_folders ? place.file : place.path);
+    json_add_text(worst, "file", *place.file ? place.file : place.path);
     if (place.row >= 0)
         cJSON_AddNumberToObject(worst, "row", (double)place.row);
     cJSON_AddNumberToObject(worst, "x", pair->x);
@@ -196,6 +279,7 @@ static int write_json(const comparison *c)
     cJSON_AddNumberToObject(json, "roccv_compare", 1);
     cJSON_AddBoolToObject(json, "pass", c->differing == 0);
     cJSON_AddNumberToObject(json, "files", (double)c->files);
+    cJSON_AddNumberToObject(json, "left_out", (double)c->left_out);
     cJSON_AddNumberToObject(json, "values", (double)sums->elements);
     cJSON_AddNumberToObject(json, "values_beyond", (double)sums->beyond);
     cJSON_AddNumberToObject(json, "max_difference", sums->elements ? sums->largest : NAN);
@@ -251,7 +335,17 @@ static int run_comparison(comparison *c)
         return status;
     compare_files(c);
     if (c->files == 0)
-        return complain(ROCCV_BAD_USAGE, "nothing to compare: neither folder holds an image");
+        return complain(ROCCV_BAD_USAGE, "nothing to compare: no file was found, or none is left");
+    if (c->blind_path && (c->hides_difference || !c->has_fair_pair))
+        return complain(ROCCV_BAD_USAGE,
+                        "--tolerance %g spans black to white in %s, so any picture would pass; it "
+                        "is in the images' own units, and for floats in 0..1 one level is 0.004",
+                        c->tolerance.absolute, c->blind_path);
+    /* A missing member moves all those after it, which is no news. */
+    if (c->misplaced && !c->differing && !c->left_out)
+        note_difference(c, c->misplaced, "the tars hold their members in different orders");
+    for (int i = 0; i < 2; i++)
+        c->left_out += roccv_images_hidden(c->sides[i].images);
     if (c->json)
         status = write_json(c);
     else
@@ -269,6 +363,15 @@ static bool option_tolerance(const option_def *option, const char *text, void *f
            option_refuse(option, text, "a number from 0 up");
 }
 
+static bool option_pattern(const option_def *option, const char *text, void *field)
+{
+    pattern_list *list = field;
+    if (list->count == MOST_PATTERNS)
+        return !complain(ROCCV_BAD_USAGE, "--%s may be given at most %d times", option->name,
+                         MOST_PATTERNS);
+    return option_text(option, text, (void *)&list->patterns[list->count++]);
+}
+
 #define SETTING(field) offsetof(comparison, field)
 
 static const option_def compare_options[] = {
@@ -276,6 +379,8 @@ static const option_def compare_options[] = {
      SETTING(tolerance.absolute), option_tolerance},
     {"rtol", "R", "the relative part of that (default 0)", SETTING(tolerance.relative),
      option_tolerance},
+    {"exclude", "PATTERN", "leave out files and members such as '*.jsonl'; may be repeated",
+     SETTING(excluded), option_pattern},
     {"diff", "FILE.png", "write a heat map of the image that differs most", SETTING(heat_map),
      option_image},
     {"json", NULL, "print the findings as JSON", SETTING(json)},

@@ -103,6 +103,8 @@ const option_def annotation_options[] = {
      IN_JOB(annotations.masks), option_text},
     {"mask-fill", "N", "the class of pixels that are added to a mask (default 255)",
      IN_JOB(annotations), option_mask_fill, 0, UINT16_MAX},
+    {"mask-orientation", "HOW", "whether masks of EXIF-rotated images lie as stored or upright",
+     IN_JOB(annotations.mask_orientation), option_choice, .choices = roccv_mask_orientation_names},
     {"boxes", "FILE", "COCO boxes to move with the images", IN_JOB(annotations.boxes), option_text},
     {0},
 };

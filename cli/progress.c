@@ -80,6 +80,19 @@ static bool on_result(void *context, const roccv_result *result)
     return !caught_signal && (!p->inner.on_result || p->inner.on_result(p->inner.context, result));
 }
 
+static void warn_of_boxes(const char *path, roccv_box_counts boxes)
+{
+    if (boxes.clipped || boxes.dropped)
+        complain(ROCCV_OK,
+                 "%s: warning: of the boxes, %zu clipped at the image's edge, and %zu dropped as "
+                 "empty or outside it; a bbox is x, y, width and height, not two corners",
+                 path, boxes.clipped, boxes.dropped);
+    if (boxes.orphans)
+        complain(ROCCV_OK,
+                 "%s: warning: %zu annotation%s left out, whose \"image_id\" is no image's", path,
+                 boxes.orphans, plural(boxes.orphans));
+}
+
 int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *completed)
 {
     progress p = {job.observer, .has_bar = !quiet && isatty(STDERR_FILENO),
@@ -104,5 +117,6 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     if (report->lost_depth)
         complain(ROCCV_OK,
                  "warning: 16-bit images kept only their high byte; --dtype keep or f32 keeps all");
+    warn_of_boxes(job.annotations.boxes, report->boxes);
     return report->failed ? ROCCV_BAD_INPUT : ROCCV_OK;
 }

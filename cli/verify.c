@@ -32,6 +32,8 @@ typedef struct {
     roccv_manifest *manifest;
     FILE *findings; /* held back until the progress bar has gone */
     size_t counts[FINDING_KINDS];
+    size_t last_named; /* one past the input of the last finding */
+    size_t corrected;  /* changed results that a corrected fault accounts for */
     size_t matches, same_failures, same_outputs, lossy_outputs;
 } verification;
 
@@ -44,30 +46,45 @@ static FILE *begin_finding(verification *check, finding_kind kind, const char *n
     return check->findings;
 }
 
-/* Hashes that either side lacks, as a failure does, are not compared. */
-static bool differ(const char *a, const char *b)
+/* An input is named once, whichever of its copies shows the finding first. */
+static bool is_first_finding(verification *check, const roccv_result *result)
 {
-    return a && b && strcmp(a, b) != 0;
+    bool is_first = check->last_named != result->input + 1;
+    check->last_named = result->input + 1;
+    return is_first;
 }
 
-static void note_changed_result(verification *check, const roccv_record *record,
-                                const roccv_result *result)
+static void describe_change(FILE *line, unsigned differences, const roccv_record *record,
+                            const roccv_result *result)
+{
+    if (differences & ROCCV_NOW_FAILS)
+        fprintf(line, "it now fails: %s", result->error);
+    else if (differences & ROCCV_NO_LONGER_FAILS)
+        fprintf(line, "it no longer fails: %s", record->error);
+    else if (differences == ROCCV_LABEL_DIFFERS)
+        fprintf(line, "its label, %" PRId32 ", is now %" PRId32, record->label, result->label);
+    else if (!(differences & ROCCV_PIXELS_DIFFER))
+        fprintf(line, "its %s", differences & ROCCV_MASK_DIFFERS ? "mask" : "boxes");
+    else if (strcmp(record->hash, result->hash) == 0)
+        fprintf(line, "it is now %s", roccv_shape_text(result->pixels.shape).text);
+    else
+        fprintf(line, "%s is now %s", record->hash, result->hash);
+}
+
+static void note_changed_result(verification *check, unsigned differences,
+                                const roccv_record *record, const roccv_result *result)
 {
     FILE *line = begin_finding(check, RESULT_CHANGED, record->name);
     if (check->manifest->job.repeat > 1)
         fprintf(line, ", copy %d", record->copy);
-    if (result->error)
-        fprintf(line, ": it now fails: %s\n", result->error);
-    else if (!record->hash)
-        fprintf(line, ": it no longer fails: %s\n", record->error);
-    else if (roccv_record_matches(record, result->pixels.shape, result->hash))
-        fprintf(line, ": its %s\n",
-                differ(record->annotations.mask, result->annotations.record.mask) ? "mask"
-                                                                                  : "boxes");
-    else if (strcmp(record->hash, result->hash) == 0)
-        fprintf(line, ": it is now %s\n", roccv_shape_text(result->pixels.shape).text);
-    else
-        fprintf(line, ": %s is now %s\n", record->hash, result->hash);
+    fputs(": ", line);
+    describe_change(line, differences, record, result);
+    char words[1024];
+    if (roccv_manifest_correction(check->manifest, record, result, words, sizeof words)) {
+        fprintf(line, " (a fault was corrected since the manifest was written: %s)", words);
+        check->corrected++;
+    }
+    fputc('\n', line);
 }
 
 static bool check_result(void *context, const roccv_result *result)
@@ -76,29 +93,24 @@ static bool check_result(void *context, const roccv_result *result)
     const roccv_record *record = roccv_manifest_claim(check->manifest, result);
     const char *output = check->manifest->job.inputs.former_output;
     if (!record) {
-        if (result->copy == 0 && !(output && is_same_file(result->path, output)))
+        if (!(output && is_same_file(result->path, output)) && is_first_finding(check, result))
             fputc('\n', begin_finding(check, INPUT_ADDED, result->name));
         return true;
     }
 
-    bool is_same = result->error ? !record->hash
-                                 : roccv_record_matches(record, result->pixels.shape, result->hash);
-    const roccv_annotation_record *was = &record->annotations, *is = &result->annotations.record;
-    is_same &= !differ(was->mask, is->mask) && !differ(was->boxes, is->boxes);
-    const char *changed_part = differ(was->mask_input, is->mask_input)     ? "mask"
-                               : differ(was->boxes_input, is->boxes_input) ? "boxes"
-                                                                           : NULL;
+    unsigned differences = roccv_record_differences(check->manifest, record, result);
+    const char *changed_part = roccv_record_changed_annotation(record, result);
     if (!roccv_record_has_input(record, result)) {
         /* A list names its files whether or not they are still there. */
         bool is_gone = !result->input_hash && access(result->path, F_OK) != 0 && errno == ENOENT;
-        if (result->copy == 0)
-            fputs(is_same && !result->error ? " (its result is the same)\n" : "\n",
+        if (is_first_finding(check, result))
+            fputs(!differences && !result->error ? " (its result is the same)\n" : "\n",
                   begin_finding(check, is_gone ? INPUT_MISSING : INPUT_CHANGED, record->name));
     } else if (changed_part) {
-        if (result->copy == 0)
+        if (is_first_finding(check, result))
             fprintf(begin_finding(check, INPUT_CHANGED, record->name), ": its %s\n", changed_part);
-    } else if (!is_same) {
-        note_changed_result(check, record, result);
+    } else if (differences) {
+        note_changed_result(check, differences, record, result);
     } else {
         *(record->error ? &check->same_failures : &check->matches) += 1;
     }
@@ -151,8 +163,8 @@ static void check_outputs(verification *check, const roccv_record *record, lost_
         return;
     roccv_output_state state = roccv_manifest_check_boxes(manifest, record, &error);
     if (state == ROCCV_OUTPUT_CHANGED)
-        fprintf(begin_finding(check, OUTPUT_CHANGED, manifest->boxes_output),
-                ", image %" PRIu64 " (%s)\n", record->annotations.image_id, record->name);
+        fprintf(begin_finding(check, OUTPUT_CHANGED, manifest->boxes_output), ", image %s (%s)\n",
+                record->annotations.image_id, record->name);
     else
         lost->boxes = !note_output(check, record, manifest->boxes_output, state, &error);
 }
@@ -162,11 +174,16 @@ static void check_records(verification *check)
     lost_files lost = {0};
     for (size_t i = 0; i < check->manifest->record_count; i++) {
         const roccv_record *record = &check->manifest->records[i];
-        if (!record->claimed && record->copy == 0)
+        if (!record->claimed && (i == 0 || record->copy == 0 || record[-1].claimed))
             fputc('\n', begin_finding(check, INPUT_MISSING, record->name));
         if (check->outputs)
             check_outputs(check, record, &lost);
     }
+    const char *labels = check->manifest->labels_output;
+    roccv_error error;
+    if (check->outputs && labels)
+        note_output(check, &(roccv_record){.row = -1}, labels,
+                    roccv_manifest_check_labels(check->manifest, &error), &error);
 }
 
 static void print_verdict(const verification *check, const roccv_report *report, bool passed)
@@ -187,6 +204,12 @@ static void print_verdict(const verification *check, const roccv_report *report,
             fprintf(stderr, ", %zu %s %s%s", check->counts[kind], finding_words[kind].state,
                     finding_words[kind].thing, plural(check->counts[kind]));
     fprintf(stderr, "; on %s (%s)\n", report->on_gpu ? "gpu" : "cpu", report->device_name);
+    if (check->corrected)
+        fprintf(stderr,
+                "A corrected fault accounts for %zu of the %zu changed result%s. Run the job again "
+                "to replace what it spoilt, and to record it anew.\n",
+                check->corrected, check->counts[RESULT_CHANGED],
+                plural(check->counts[RESULT_CHANGED]));
     if (check->counts[INPUT_MISSING] && report->images + report->failed == 0)
         fputs("No input was found. If the manifest has moved, give its former folder as --root.\n",
               stderr);
@@ -213,6 +236,11 @@ static int run_again(verification *check)
     } else if (completed) {
         fputs(findings, stdout);
         fflush(stdout);
+        if (check->lossy_outputs)
+            complain(ROCCV_OK,
+                     "warning: %zu lossy output%s could only be decoded, since a manifest of 0.1.0 "
+                     "has no hash of the bytes written; run the job again to record them",
+                     check->lossy_outputs, plural(check->lossy_outputs));
         if (!check->quiet)
             print_verdict(check, &report, size == 0);
         status = size == 0 ? ROCCV_OK : ROCCV_BAD_INPUT;
@@ -222,12 +250,25 @@ static int run_again(verification *check)
     return status;
 }
 
+/* --outputs must not pass for want of anything to check. */
+static bool can_check_outputs(const roccv_manifest *manifest, const char *path)
+{
+    const roccv_input_options *inputs = &manifest->job.inputs;
+    if (manifest->has_lost_outputs)
+        return !complain(ROCCV_BAD_USAGE,
+                         "%s: the job wrote to standard output, which cannot be read back; leave "
+                         "out --outputs",
+                         path);
+    return inputs->former_output || inputs->masks_output || manifest->boxes_output ||
+           !complain(ROCCV_BAD_USAGE, "%s: the job wrote no outputs; leave out --outputs", path);
+}
+
 static int verify(int argc, char **argv)
 {
     static const option_def options[] = {
         {"root", "FOLDER", "take the manifest's paths from here, not from its own folder",
          offsetof(verification, root), option_text},
-        {"outputs", NULL, "also check the stored outputs; lossy ones need only exist",
+        {"outputs", NULL, "also check the files that the job wrote",
          offsetof(verification, outputs)},
         {"quiet", NULL, "show no progress bar and no summary", offsetof(verification, quiet),
          .letter = 'q'},
@@ -246,7 +287,11 @@ static int verify(int argc, char **argv)
 
     roccv_error error;
     check.manifest = roccv_manifest_read(operands.words[0], check.root, &error);
-    status = check.manifest ? run_again(&check) : complain_of(&error);
+    if (!check.manifest)
+        return complain_of(&error);
+    status = !check.outputs || can_check_outputs(check.manifest, operands.words[0])
+                 ? run_again(&check)
+                 : ROCCV_BAD_USAGE;
     roccv_manifest_free(check.manifest);
     return status;
 }

@@ -116,6 +116,16 @@ typedef struct {
 
 enum { ROCCV_DEFAULT_MASK_FILL = 255 };
 
+/** How the masks of images with an EXIF orientation lie. */
+typedef enum {
+    ROCCV_MASKS_AUTO,   /**< as each one's size tells; if it cannot, the input fails */
+    ROCCV_MASKS_STORED, /**< as their images are stored, so that they are turned alike */
+    ROCCV_MASKS_UPRIGHT
+} roccv_mask_orientation;
+
+/** "auto", "stored" and "upright", by roccv_mask_orientation, ending with NULL. */
+extern const char *const roccv_mask_orientation_names[];
+
 /** The labels that move with each image. */
 typedef struct {
     const char *masks; /**< a folder, a file, or a path with {stem} or {name}; or NULL */
@@ -123,6 +133,7 @@ typedef struct {
     int mask_fill;     /**< the class of added pixels, if `has_mask_fill` */
     bool has_mask_fill;
     bool samples_boxes; /**< with no file, make some up for the stages that need them */
+    roccv_mask_orientation mask_orientation;
 } roccv_annotation_options;
 
 static inline int roccv_mask_fill(const roccv_annotation_options *options)
@@ -225,8 +236,9 @@ typedef struct {
 /** What a manifest says of a result's mask and boxes. What does not apply is NULL or 0. */
 typedef struct {
     const char *mask_input, *mask, *boxes_input, *boxes; /**< hashes, before and after moving */
-    const char *mask_output;
-    uint64_t image_id; /**< in the COCO file that was written */
+    const char *mask_output, *mask_output_hash;
+    const char *image_id;          /**< in the COCO file that was written, as JSON */
+    const char *boxes_output_hash; /**< of all that the file says of the result */
 } roccv_annotation_record;
 
 /** A result's mask and boxes. */
@@ -254,6 +266,7 @@ typedef struct {
      * -1 if it has none. */
     int32_t label;
     roccv_annotations annotations;
+    const struct image_info *header; /**< the library's own; see roccv_manifest_correction() */
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */
@@ -295,6 +308,13 @@ typedef struct {
     double start, seconds;
 } roccv_span;
 
+/** What could not be taken from a COCO file as it stood. */
+typedef struct {
+    size_t clipped; /**< boxes that reach beyond their images */
+    size_t dropped; /**< boxes that lie outside them, or have no area */
+    size_t orphans; /**< annotations that belong to no image of the file */
+} roccv_box_counts;
+
 typedef struct {
     size_t images, failed; /**< results made, and inputs that failed */
     size_t skipped;        /**< files in folders that are not images */
@@ -306,6 +326,7 @@ typedef struct {
     bool mixed_shapes;
     bool lost_depth;     /**< some 16-bit file kept only its high bytes */
     bool dropped_shapes; /**< the boxes came with polygons or keypoints, which were not written */
+    roccv_box_counts boxes;
     bool on_gpu;
     roccv_error gpu_shortage; /**< that led to smaller batches or to the CPU; or ROCCV_OK */
     char device_name[256];    /**< the GPU's model, or the CPU's instruction set */
@@ -465,7 +486,10 @@ typedef struct {
     const char *output; /**< the file, stack or tar that holds it, or NULL */
     const char *member; /**< of the tar, or NULL */
     int64_t row;        /**< of the stack, or -1 */
-    int axes[3];        /**< in C order */
+    /** Of the bytes of its file or member, and of the rest of its sample; or NULL. */
+    const char *output_hash, *companions_hash;
+    int32_t label; /**< if the manifest `has_labels` */
+    int axes[3];   /**< in C order */
     element_type type;
     bool claimed;
     roccv_annotation_record annotations;
@@ -475,7 +499,9 @@ typedef struct {
     roccv_job job; /**< does the work again, and writes nothing */
     roccv_record *records;
     size_t record_count;
-    const char *boxes_output; /**< or NULL */
+    const char *boxes_output, *labels_output; /**< or NULL */
+    bool has_labels;
+    bool has_lost_outputs; /**< some went to standard output */
 } roccv_manifest;
 
 /** The manifest's paths are taken from `root`, or from its own folder if that is NULL. */
@@ -489,17 +515,48 @@ void roccv_manifest_free(roccv_manifest *manifest);
 /** Whether the result was made from the recorded bytes. */
 bool roccv_record_has_input(const roccv_record *record, const roccv_result *result);
 
+/** "mask" or "boxes", if the result was made from others than the recorded ones; or NULL. */
+const char *roccv_record_changed_annotation(const roccv_record *record, const roccv_result *result);
+
 /** Whether pixels of this shape and hash are the recorded ones. */
 bool roccv_record_matches(const roccv_record *record, image_shape shape, const char *hash);
 
-/** The images in a file or folder, to be read whole and in any order. */
+/** The ways in which a result can differ from its record. */
+enum {
+    ROCCV_PIXELS_DIFFER = 1, /**< or their shape or type */
+    ROCCV_MASK_DIFFERS = 2,
+    ROCCV_BOXES_DIFFER = 4,
+    ROCCV_LABEL_DIFFERS = 8,
+    ROCCV_NOW_FAILS = 16,
+    ROCCV_NO_LONGER_FAILS = 32
+};
+
+/** A sum of those, or 0. */
+unsigned roccv_record_differences(const roccv_manifest *manifest, const roccv_record *record,
+                                  const roccv_result *result);
+
+/** Fills `words` with the faults, corrected since the manifest was written, that account for every
+ * difference of a result from its record. False if there are none, or they leave one over. */
+bool roccv_manifest_correction(const roccv_manifest *manifest, const roccv_record *record,
+                               const roccv_result *result, char *words, size_t size);
+
+/** All that is in a file or folder, to be read whole and in any order. A stack's rows, a tar's
+ * members and the tensors of a safetensors file each count as one. */
 typedef struct roccv_images roccv_images;
+
+/** What its name or header says that it is. */
+typedef enum {
+    ROCCV_CONTENT_PICTURE, /**< damaged, if it cannot be read */
+    ROCCV_CONTENT_ARRAY,   /**< an image if it can be read, and otherwise bytes */
+    ROCCV_CONTENT_BYTES
+} roccv_content;
 
 typedef struct {
     const char *path;
-    const char *file;   /**< the path below the folder; empty if a file was opened */
-    int64_t row;        /**< of a stack, or -1 */
-    const char *member; /**< of a tar, or NULL */
+    const char *file; /**< the path below the folder, if any; then ":" and a member or tensor */
+    int64_t row;      /**< of a stack, or -1 */
+    size_t position;  /**< among the members of its tar, or 0 */
+    roccv_content content;
 } roccv_image_place;
 
 /** Arrays are read as HWC if they can be, and else as CHW. */
@@ -508,8 +565,19 @@ roccv_images *roccv_images_open(const char *path, const roccv_decode_options *op
 
 size_t roccv_images_count(const roccv_images *images);
 
+/** How many hidden files and folders were left out, roccv's own records apart. */
+size_t roccv_images_hidden(const roccv_images *images);
+
 /** They are in byte order of `file`, and then by row. */
 roccv_image_place roccv_images_place(const roccv_images *images, size_t index);
+
+typedef struct {
+    char text[56];
+} roccv_digest;
+
+/** Hashes the bytes of the whole file, member or tensor. */
+bool roccv_images_hash(const roccv_images *images, size_t index, roccv_digest *digest,
+                       roccv_error *error);
 
 typedef struct {
     image_view pixels; /**< packed and upright; good until the next is read */
@@ -522,13 +590,13 @@ void roccv_images_close(roccv_images *images);
 
 typedef enum {
     ROCCV_OUTPUT_SAME,
-    ROCCV_OUTPUT_LOSSY, /**< it is there, but its format cannot hold the result exactly */
+    ROCCV_OUTPUT_LOSSY, /**< it decodes to the right size, and an old manifest tells no more */
     ROCCV_OUTPUT_CHANGED,
     ROCCV_OUTPUT_MISSING,
     ROCCV_OUTPUT_UNREADABLE /**< the error says why */
 } roccv_output_state;
 
-/** Reads back the output of a record that has one. */
+/** Reads back the output of a record that has one. Call it in the records' order. */
 roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
                                                roccv_error *error);
 
@@ -536,6 +604,9 @@ roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const r
 roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_error *error);
 roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const roccv_record *record,
                                               roccv_error *error);
+
+/** The same for the whole `labels_output` of a job that has one. */
+roccv_output_state roccv_manifest_check_labels(const roccv_manifest *manifest, roccv_error *error);
 
 /** Elements agree if |a - b| <= absolute + relative * |b|. */
 typedef struct {
@@ -557,6 +628,10 @@ typedef struct {
 
 /** The images have one size, channel count and type, in any layout. */
 roccv_difference roccv_compare(const image_view *a, const image_view *b, roccv_tolerance tolerance);
+
+/** Whether both images lie between black and white, and the tolerance would take one for the other.
+ */
+bool roccv_tolerance_is_blind(const image_view *a, const image_view *b, roccv_tolerance tolerance);
 
 /** Paints an RGB u8 `map` of their size: black where they are equal, blue within the tolerance,
  * and beyond it red, rising to yellow at the largest difference. */

@@ -85,11 +85,11 @@ missing input: sub/c.png"
     exits 0 verify m.jsonl
 }
 
-@test "--outputs checks lossless files, in a folder that is no input" {
+@test "--outputs checks files, in a folder that is no input" {
     photos in a.png b.bmp c.jpg d.png
     roccv flip in --color gray -o in/out --manifest m.jsonl
     exits 0 verify m.jsonl --outputs
-    says "3 outputs as recorded, 1 lossy output not compared"
+    says "4 outputs as recorded"
     cp in/out/d.png in/out/a.png
     rm in/out/c.jpg
     truncate -s 50 in/out/d.png

@@ -1,4 +1,5 @@
 /* Taking masks and boxes through a job: finding an input's, and committing a result's. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
@@ -143,6 +144,7 @@ static bool commit_mask(job_state *job, const job_task *task, int index, roccv_a
     told->mask = view_packed(made->memory.data, made->mask_shape);
     told->mask_fill = roccv_mask_fill(&job->request->annotations);
     told->record.mask_output = made->mask_is_written ? path : NULL;
+    told->record.mask_output_hash = made->mask_is_written ? made->mask_output_hash.hex : NULL;
     told->record.mask_input = job->hashes ? task->annotations.mask_hash.hex : NULL;
     told->record.mask = job->hashes ? made->mask_hash.hex : NULL;
     return true;
@@ -180,8 +182,9 @@ static bool commit_boxes(job_state *job, job_task *task, int index, sink_place p
     int copy = task->first_copy + index;
     coco_result result = {task->annotations.image, copy,        name,           place.row,
                           draw->plan.followed,     told->boxes, told->box_count};
-    told->record.image_id =
-        coco_result_id(&job->annotations.boxes, result.source, job->copies, copy);
+    snprintf(job->annotations.committed_id, sizeof job->annotations.committed_id, "%" PRIu64,
+             coco_result_id(&job->annotations.boxes, result.source, job->copies, copy));
+    told->record.image_id = job->annotations.committed_id;
     return name_result(job, task, copy, place, name, error) &&
            coco_writer_add(&job->annotations.writer, &result, error);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     mask_place masks;
-    char committed_mask[PATH_MAX];
+    char committed_mask[PATH_MAX], committed_id[24];
     coco_set boxes;
     coco_writer writer;
 } job_annotations;
@@ -29,5 +29,5 @@ typedef struct {
     image_shape mask_shape;
     bool mask_is_written;
     bool is_kept; /* an earlier run made the result, and it is planned only for its boxes */
-    content_hash mask_hash, boxes_hash;
+    content_hash mask_hash, mask_output_hash, boxes_hash;
 } draw_annotations;

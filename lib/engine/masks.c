@@ -51,6 +51,8 @@ static bool write_mask(job_worker *worker, job_task *task, int index, roccv_erro
                             task->first_copy + index, path, error) &&
         encode_image(&png_codec, request, (roccv_background){0}, &worker->encoded, error) &&
         atomic_save(path, worker->encoded.data, worker->encoded.size, error);
+    if (made->mask_is_written && worker->job->hashes)
+        made->mask_output_hash = hash_bytes(worker->encoded.data, worker->encoded.size);
     return made->mask_is_written;
 }
 

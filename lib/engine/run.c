@@ -74,6 +74,7 @@ static bool open_files(job_state *job, roccv_error *error)
                               .listed = &job->inputs.listed,
                               .resumes = output->resume,
                               .annotations = &request->annotations,
+                              .labels = output->labels,
                               .masks_output = output->masks,
                               .boxes_output = output->boxes};
     const destination *plan = sink_destination(job->sink);

@@ -210,7 +210,8 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
         task->info.warning, .input_hash = task->has_input_hash ? task->input_hash.hex : NULL};
     char title[PATH_MAX];
     result.path = input_title(input, title);
-    result.label = input.label;
+    result.label = line.label = input.label;
+    result.header = &task->info;
     line.hash = draw->hash;
     result.stored = task->info.stored;
     const roccv_observer *observer = &job->request->observer;

@@ -2,6 +2,8 @@
 #include "kernels/element.h"
 #include "lib/roccv.h"
 
+#define OVERSHOOT 0.2
+
 /* Counts have more digits than a float. */
 static double sample_at(const image_view *view, int x, int y, int channel)
 {
@@ -57,6 +59,27 @@ roccv_difference roccv_compare(const image_view *a, const image_view *b, roccv_t
     double span = type_white(a->shape.type) - type_black(a->shape.type);
     found.squares /= span * span;
     return found;
+}
+
+/* Sharp filters overshoot black and white a little. */
+static bool is_black_to_white(const image_view *view)
+{
+    for (int y = 0; y < view->shape.height; y++)
+        for (int x = 0; x < view->shape.width; x++)
+            for (int c = 0; c < view->shape.channels; c++) {
+                double value = sample_at(view, x, y, c);
+                if (isfinite(value) && (value < -OVERSHOOT || value > 1 + OVERSHOOT))
+                    return false;
+            }
+    return true;
+}
+
+bool roccv_tolerance_is_blind(const image_view *a, const image_view *b, roccv_tolerance tolerance)
+{
+    element_type type = a->shape.type;
+    bool has_white = type_size(type) < 4 || type_is_float(type);
+    return has_white && tolerance.absolute >= type_white(type) - type_black(type) &&
+           (!type_is_float(type) || (is_black_to_white(a) && is_black_to_white(b)));
 }
 
 void roccv_heat_map(const image_view *a, const image_view *b, roccv_tolerance tolerance,

@@ -1,6 +1,4 @@
 /* Reading back the masks and boxes that a manifest says were written. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "lib/inspect/recorded.h"
@@ -8,7 +6,7 @@
 
 static roccv_output_state compared(content_hash hash, const char *recorded)
 {
-    return strcmp(hash.hex, recorded) == 0 ? ROCCV_OUTPUT_SAME : ROCCV_OUTPUT_CHANGED;
+    return same_if(strcmp(hash.hex, recorded) == 0);
 }
 
 roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_error *error)
@@ -16,6 +14,8 @@ roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_e
     const roccv_annotation_record *own = &record->annotations;
     if (access(own->mask_output, F_OK) != 0)
         return ROCCV_OUTPUT_MISSING;
+    if (own->mask_output_hash)
+        return recorded_check_bytes(own->mask_output, 0, UINT64_MAX, own->mask_output_hash, error);
     roccv_decode_options options = {ROCCV_COLOR_INDEX, .max_pixels = UINT64_MAX};
     roccv_images *file = roccv_images_open(own->mask_output, &options, error);
     roccv_image mask;
@@ -38,9 +38,7 @@ roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const ro
         coco_free(set);
         return ROCCV_OUTPUT_UNREADABLE;
     }
-    char id[24];
-    snprintf(id, sizeof id, "%" PRIu64, record->annotations.image_id);
-    const coco_key *found = coco_look_up(&set->by_id, hash_name(id));
+    const coco_key *found = coco_look_up(&set->by_id, hash_name(record->annotations.image_id));
     if (!found)
         return ROCCV_OUTPUT_CHANGED;
     const coco_image *image = coco_image_at(set, found->image);

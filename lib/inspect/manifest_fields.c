@@ -9,6 +9,7 @@
 #include "lib/base/error.h"
 #include "lib/base/utf8.h"
 #include "lib/io/hash.h"
+#include "lib/io/json_scan.h"
 
 bool field_all_sound(const manifest_reader *reader)
 {
@@ -84,14 +85,19 @@ int field_choice(manifest_reader *reader, const cJSON *object, const char *key,
     return 0;
 }
 
-const char *field_keep(manifest_reader *reader, const char *text)
+static const char *keep_part(manifest_reader *reader, const char *text, size_t length)
 {
-    char *copy = strdup(text);
+    char *copy = strndup(text, length);
     if (copy ? buffer_append(&reader->recorded->strings, (void *)&copy, sizeof copy, reader->error)
              : FAIL_NO_MEMORY(reader->error))
         return copy;
     free(copy);
     return "";
+}
+
+const char *field_keep(manifest_reader *reader, const char *text)
+{
+    return keep_part(reader, text, strlen(text));
 }
 
 const char *field_text(manifest_reader *reader, const cJSON *object, const char *key)
@@ -106,6 +112,24 @@ const char *field_hash(manifest_reader *reader, const cJSON *object, const char 
     field_expect(reader, strlen(hash) == digits && strspn(hash, "0123456789abcdef") == digits, key,
                  "32 hexadecimal digits");
     return hash;
+}
+
+const char *field_optional_hash(manifest_reader *reader, const cJSON *object, const char *key)
+{
+    return field_find(object, key) ? field_hash(reader, object, key) : NULL;
+}
+
+const char *field_json(manifest_reader *reader, const char *key)
+{
+    const char *line = reader->line;
+    json_scanner json = {line, line, line + strlen(line), reader->error};
+    json_span name;
+    for (size_t count = 0; json_next_member(&json, &count, &name);) {
+        json_span value = json_take(&json);
+        if (json_key_is(name, key))
+            return keep_part(reader, value.start, (size_t)(value.end - value.start));
+    }
+    return NULL;
 }
 
 const char *field_locate(manifest_reader *reader, const char *recorded)

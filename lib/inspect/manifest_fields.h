@@ -43,6 +43,10 @@ const char *field_keep(manifest_reader *reader, const char *text);
 const char *field_text(manifest_reader *reader, const cJSON *object, const char *key);
 const char *field_hash(manifest_reader *reader, const cJSON *object, const char *key);
 
+/* Each is NULL if there is no such key. The latter is the value as the line spells it. */
+const char *field_optional_hash(manifest_reader *reader, const cJSON *object, const char *key);
+const char *field_json(manifest_reader *reader, const char *key);
+
 /* A recorded path, as it leads from the current folder. */
 const char *field_locate(manifest_reader *reader, const char *recorded);
 

@@ -1,15 +1,9 @@
-/* Matching fresh results, and stored outputs, with a manifest's records. */
+/* Matching fresh results with a manifest's records. */
 #include <stdlib.h>
-#include <strings.h>
-#include <unistd.h>
 
+#include "lib/base/error.h"
 #include "lib/base/utf8.h"
 #include "lib/inspect/recorded.h"
-#include "lib/io/encode.h"
-#include "lib/io/hash.h"
-#include "lib/io/path.h"
-#include "lib/io/safetensors.h"
-#include "lib/pipeline/pipeline.h"
 
 static int compare_names(const roccv_record *record, const char *name, int copy)
 {
@@ -89,96 +83,33 @@ bool roccv_record_matches(const roccv_record *record, image_shape shape, const c
     return record->hash && strcmp(record->hash, hash) == 0 && (record->error || same_shape);
 }
 
-/* A record does not name its axes, so the job has to tell whether they are planar. */
-static bool is_stored_exactly(const roccv_manifest *manifest, const roccv_record *record)
+/* Hashes that either side lacks, as a failure does, are not compared. */
+static bool differ(const char *a, const char *b)
 {
-    const image_codec *codec =
-        codec_for_extension(path_extension(record->member ? record->member : record->output));
-    image_shape shape = {.channels = (uint8_t)record->axes[2], .type = record->type};
-    shape.planar = record->axes[2] > MAX_CHANNELS || manifest->job.decode.planar_arrays ||
-                   pipeline_format(manifest->job.pipeline, TYPE_U8).planar;
-    return codec && encodes_exactly(codec, shape);
+    return a && b && strcmp(a, b) != 0;
 }
 
-/* Some formats hold grey as three equal channels. */
-static roccv_images *open_output(const roccv_record *record, roccv_error *error)
+const char *roccv_record_changed_annotation(const roccv_record *record, const roccv_result *result)
 {
-    roccv_decode_options options = {.color =
-                                        record->axes[2] == 1 ? ROCCV_COLOR_GRAY : ROCCV_COLOR_KEEP,
-                                    .depth = ROCCV_DEPTH_KEEP,
-                                    .max_pixels = UINT64_MAX};
-    return roccv_images_open(record->output, &options, error);
+    const roccv_annotation_record *was = &record->annotations, *is = &result->annotations.record;
+    return differ(was->mask_input, is->mask_input)     ? "mask"
+           : differ(was->boxes_input, is->boxes_input) ? "boxes"
+                                                       : NULL;
 }
 
-static roccv_output_state check_image(roccv_images *images, size_t index, size_t count,
-                                      const roccv_record *record, roccv_error *error)
+unsigned roccv_record_differences(const roccv_manifest *manifest, const roccv_record *record,
+                                  const roccv_result *result)
 {
-    roccv_image image;
-    if (!images)
-        return ROCCV_OUTPUT_UNREADABLE;
-    /* A damaged stack counts as one image, whose reading names the damage. */
-    size_t found = roccv_images_count(images);
-    if (found > 0 && !roccv_images_read(images, index < found ? index : 0, &image, error))
-        return ROCCV_OUTPUT_UNREADABLE;
-    if (found != count || index >= found)
-        return ROCCV_OUTPUT_CHANGED;
-    content_hash hash = hash_bytes(image.pixels.data, shape_bytes(image.pixels.shape));
-    return roccv_record_matches(record, image.pixels.shape, hash.hex) ? ROCCV_OUTPUT_SAME
-                                                                      : ROCCV_OUTPUT_CHANGED;
-}
-
-static roccv_output_state check_member(recorded_job *recorded, const roccv_record *record,
-                                       roccv_error *error)
-{
-    opened_tar *tar = &recorded->tars[record->axes[2] == 1];
-    if (!tar->images || strcmp(tar->path, record->output) != 0) {
-        roccv_images_close(tar->images);
-        *tar = (opened_tar){record->output, open_output(record, error)};
-    }
-    if (!tar->images)
-        return ROCCV_OUTPUT_UNREADABLE;
-    size_t count = roccv_images_count(tar->images);
-    for (size_t tried = 0; tried < count; tried++) {
-        size_t index = tar->next++ % count;
-        const char *name = roccv_images_place(tar->images, index).member;
-        name = name ? utf8_escape(name, &recorded->escaped, error) : NULL;
-        if (name && strcmp(name, record->member) == 0)
-            return check_image(tar->images, index, count, record, error);
-    }
-    return ROCCV_OUTPUT_CHANGED;
-}
-
-static roccv_output_state check_safetensors(const recorded_job *recorded,
-                                            const roccv_record *record, roccv_error *error)
-{
-    bool is_expected;
-    content_hash hash;
-    if (!safetensors_hash_row(record->output, record->type, record->axes, recorded->rows,
-                              (uint64_t)record->row, &is_expected, &hash, error))
-        return ROCCV_OUTPUT_UNREADABLE;
-    return is_expected && strcmp(hash.hex, record->hash) == 0 ? ROCCV_OUTPUT_SAME
-                                                              : ROCCV_OUTPUT_CHANGED;
-}
-
-roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
-                                               roccv_error *error)
-{
-    recorded_job *recorded = (recorded_job *)manifest;
-    if (access(record->output, F_OK) != 0)
-        return ROCCV_OUTPUT_MISSING;
-    if (record->row >= 0 && strcasecmp(path_extension(record->output), ".safetensors") == 0)
-        return check_safetensors(recorded, record, error);
-    if (!is_stored_exactly(manifest, record))
-        return ROCCV_OUTPUT_LOSSY;
-    if (record->member)
-        return check_member(recorded, record, error);
-    if (record->row >= 0) {
-        if (!recorded->stack)
-            recorded->stack = open_output(record, error);
-        return check_image(recorded->stack, (size_t)record->row, recorded->rows, record, error);
-    }
-    roccv_images *file = open_output(record, error);
-    roccv_output_state state = check_image(file, 0, 1, record, error);
-    roccv_images_close(file);
-    return state;
+    if (result->error)
+        return record->hash ? ROCCV_NOW_FAILS : 0;
+    if (!record->hash)
+        return ROCCV_NO_LONGER_FAILS;
+    const roccv_annotation_record *was = &record->annotations, *is = &result->annotations.record;
+    bool has_label = manifest->has_labels && !record->error;
+    return (roccv_record_matches(record, result->pixels.shape, result->hash)
+                ? 0
+                : ROCCV_PIXELS_DIFFER) |
+           (differ(was->mask, is->mask) ? ROCCV_MASK_DIFFERS : 0) |
+           (differ(was->boxes, is->boxes) ? ROCCV_BOXES_DIFFER : 0) |
+           (has_label && record->label != result->label ? ROCCV_LABEL_DIFFERS : 0);
 }

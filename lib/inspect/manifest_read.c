@@ -35,7 +35,11 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
         job->decode.max_pixels = field_u64(reader, "max_pixels");
     job->annotations.masks = field_path(reader, options, "masks");
     job->annotations.boxes = field_path(reader, options, "boxes");
-    job->annotations.has_mask_fill = job->annotations.masks != NULL;
+    job->annotations.has_mask_fill =
+        job->annotations.masks && !field_find(options, "mask_fill_is_default");
+    if (field_find(options, "mask_orientation"))
+        job->annotations.mask_orientation =
+            field_choice(reader, options, "mask_orientation", roccv_mask_orientation_names);
     if (job->annotations.masks)
         job->annotations.mask_fill = field_int(reader, options, "mask_fill", 0);
 }
@@ -55,7 +59,6 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
     }
     job->inputs = (roccv_input_options){.paths = (const char *const *)paths->data,
                                         .path_count = paths->size / sizeof(char *),
-                                        .former_output = reader->recorded->output,
                                         .may_be_missing = true};
 }
 
@@ -102,6 +105,24 @@ static roccv_pipeline *read_pipeline(manifest_reader *reader, const char *text)
     return pipeline_parse_at(unescaped, reader->root, reader->error);
 }
 
+static const char *read_output(manifest_reader *reader, const cJSON *header, const char *key)
+{
+    const char *path = field_path(reader, header, key);
+    reader->recorded->manifest.has_lost_outputs |= !path && field_find(header, key);
+    return path;
+}
+
+static void read_outputs(manifest_reader *reader, const cJSON *header)
+{
+    roccv_manifest *manifest = &reader->recorded->manifest;
+    reader->recorded->output = read_output(reader, header, "output");
+    manifest->job.inputs.former_output = reader->recorded->output;
+    manifest->job.inputs.masks_output = read_output(reader, header, "masks_output");
+    manifest->boxes_output = read_output(reader, header, "boxes_output");
+    manifest->labels_output = read_output(reader, header, "labels_output");
+    manifest->has_labels = field_find(header, "labels") || field_find(header, "labels_output");
+}
+
 static void read_header(manifest_reader *reader, const cJSON *header)
 {
     recorded_job *recorded = reader->recorded;
@@ -116,12 +137,12 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     }
     const char *pipeline = field_as_text(reader, field_find(header, "pipeline"), "pipeline");
     job->seed = field_u64(reader, "seed");
-    recorded->output = field_path(reader, header, "output");
+    recorded->revision =
+        field_find(header, "revision") ? field_int(reader, header, "revision", 1) : 0;
     read_inputs(reader, field_find(header, "inputs"), job);
     read_listed(reader, header, &job->inputs.list);
     job->inputs.shard = read_shard(reader, field_find(header, "shard"));
-    job->inputs.masks_output = field_path(reader, header, "masks_output");
-    recorded->manifest.boxes_output = field_path(reader, header, "boxes_output");
+    read_outputs(reader, header);
     read_options(reader, field_find(header, "options"), job);
     reader->results = field_u64(reader, "results");
     if (field_all_sound(reader))
@@ -136,11 +157,13 @@ static void read_annotations(manifest_reader *reader, const cJSON *line,
         record->mask_input = field_hash(reader, line, "mask_input_hash");
         record->mask = field_hash(reader, line, "mask_hash");
         record->mask_output = field_path(reader, line, "mask_output");
+        record->mask_output_hash = field_optional_hash(reader, line, "mask_output_hash");
     }
     if (options->boxes) {
         record->boxes_input = field_hash(reader, line, "boxes_input_hash");
         record->boxes = field_hash(reader, line, "boxes_hash");
-        record->image_id = field_find(line, "image_id") ? field_u64(reader, "image_id") : 0;
+        record->image_id = field_find(line, "image_id") ? field_json(reader, "image_id") : NULL;
+        record->boxes_output_hash = field_optional_hash(reader, line, "boxes_output_hash");
     }
 }
 
@@ -154,6 +177,8 @@ static void read_result(manifest_reader *reader, const cJSON *line, roccv_record
     record->type = field_choice(reader, line, "dtype", roccv_type_names);
     record->hash = field_hash(reader, line, "hash");
     read_annotations(reader, line, &record->annotations);
+    if (reader->recorded->manifest.has_labels)
+        record->label = field_int(reader, line, "label", -1);
     if (field_find(line, "row")) {
         record->row = field_as_whole(reader, field_find(line, "row"), "row", 0, UINT32_MAX);
         record->output = reader->recorded->output;
@@ -161,6 +186,9 @@ static void read_result(manifest_reader *reader, const cJSON *line, roccv_record
     } else {
         record->output = field_path(reader, line, "output");
         record->member = field_find(line, "member") ? field_text(reader, line, "member") : NULL;
+        if (record->output && reader->recorded->revision > 0)
+            record->output_hash = field_hash(reader, line, "output_hash");
+        record->companions_hash = field_optional_hash(reader, line, "companions_hash");
     }
 }
 
@@ -175,7 +203,7 @@ static void read_record(manifest_reader *reader, const cJSON *line)
         record.input_hash = field_hash(reader, line, "input_hash");
     if (field_find(line, "error")) {
         record.error = field_text(reader, line, "error");
-        record.hash = field_find(line, "unwritten") ? field_hash(reader, line, "unwritten") : NULL;
+        record.hash = field_optional_hash(reader, line, "unwritten");
     } else {
         read_result(reader, line, &record);
     }
@@ -280,8 +308,7 @@ void roccv_manifest_free(roccv_manifest *manifest)
     coco_free(&recorded->boxes);
     roccv_pipeline_free(recorded->pipeline);
     roccv_images_close(recorded->stack);
-    for (size_t i = 0; i < COUNT_OF(recorded->tars); i++)
-        roccv_images_close(recorded->tars[i].images);
+    buffer_free(&recorded->tar.members);
     free((void *)recorded->by_name);
     free(recorded);
 }

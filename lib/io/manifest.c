@@ -18,7 +18,7 @@ struct manifest_writer {
     atomic_file file;
     char folder[PATH_MAX]; /* resolved */
     byte_buffer pending, escaped;
-    bool resumes;
+    bool resumes, has_labels;
     int copies;
     former_manifest former;
     roccv_error failure; /* the first, so that a line is built in one go and checked once */
@@ -153,6 +153,9 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
     add_typed_path(manifest, options, "masks", header->annotations->masks);
     if (header->annotations->masks)
         add_integer(manifest, options, "mask_fill", (uint64_t)roccv_mask_fill(header->annotations));
+    if (header->annotations->mask_orientation != ROCCV_MASKS_AUTO)
+        add_text(manifest, options, "mask_orientation",
+                 roccv_mask_orientation_names[header->annotations->mask_orientation]);
     add_typed_path(manifest, options, "boxes", header->annotations->boxes);
 }
 
@@ -176,13 +179,22 @@ static bool begin_header(manifest_writer *manifest, const manifest_header *heade
 {
     cJSON *line = cJSON_CreateObject();
     add_integer(manifest, line, "roccv_manifest", MANIFEST_VERSION);
+    add_integer(manifest, line, "revision", MANIFEST_REVISION);
     add_text(manifest, line, "pipeline", header->pipeline);
     add_integer(manifest, line, "seed", header->seed);
     cJSON *inputs = add(manifest, line, "inputs", cJSON_CreateArray());
     for (size_t i = 0; i < header->inputs->path_count; i++)
         add_input(manifest, inputs, header->inputs->paths[i]);
-    add_options(manifest, add(manifest, line, "options", cJSON_CreateObject()), header);
+    cJSON *options = add(manifest, line, "options", cJSON_CreateObject());
+    add_options(manifest, options, header);
+    /* It decides only whether a mask is refused, and so is no setting that --resume must match. */
+    if (header->annotations->masks && !header->annotations->has_mask_fill)
+        add(manifest, options, "mask_fill_is_default", cJSON_CreateTrue());
     add_typed_path(manifest, line, "output", header->output);
+    if (header->labels && strcmp(header->labels, "cls") == 0)
+        add_text(manifest, line, "labels", header->labels);
+    else
+        add_typed_path(manifest, line, "labels_output", header->labels);
     add_typed_path(manifest, line, "masks_output", header->masks_output);
     add_typed_path(manifest, line, "boxes_output", header->boxes_output);
     if (!print_item(manifest, line, "", error))
@@ -236,6 +248,7 @@ manifest_writer *manifest_open(const char *path, const manifest_header *header, 
         return NULL;
     }
     manifest->resumes = header->resumes;
+    manifest->has_labels = header->labels != NULL;
     manifest->copies = header->copies;
     char resolved[PATH_MAX];
     if (path_resolve(path, resolved, error) && manifest_folder(path, manifest->folder, error) &&
@@ -268,6 +281,12 @@ static bool write_kept(manifest_writer *manifest, size_t position, roccv_error *
     return true;
 }
 
+static void add_hash(manifest_writer *manifest, cJSON *object, const char *key, const char *hex)
+{
+    if (hex && hex[0])
+        add_text(manifest, object, key, hex);
+}
+
 static void add_annotations(manifest_writer *manifest, cJSON *object,
                             const roccv_annotation_record *record)
 {
@@ -277,12 +296,14 @@ static void add_annotations(manifest_writer *manifest, cJSON *object,
     }
     if (record->mask_output)
         add_path(manifest, object, "mask_output", record->mask_output);
+    add_hash(manifest, object, "mask_output_hash", record->mask_output_hash);
     if (record->boxes) {
         add_text(manifest, object, "boxes_input_hash", record->boxes_input);
         add_text(manifest, object, "boxes_hash", record->boxes);
     }
     if (record->image_id)
-        add_integer(manifest, object, "image_id", record->image_id);
+        add(manifest, object, "image_id", cJSON_CreateRaw(record->image_id));
+    add_hash(manifest, object, "boxes_output_hash", record->boxes_output_hash);
 }
 
 static void add_result(manifest_writer *manifest, cJSON *object, const manifest_line *line)
@@ -293,6 +314,10 @@ static void add_result(manifest_writer *manifest, cJSON *object, const manifest_
         add_text(manifest, object, "member", line->place.member);
     if (line->place.row >= 0)
         add_integer(manifest, object, "row", (uint64_t)line->place.row);
+    add_hash(manifest, object, "output_hash", line->place.hashes.own.hex);
+    add_hash(manifest, object, "companions_hash", line->place.hashes.companions.hex);
+    if (manifest->has_labels)
+        add(manifest, object, "label", cJSON_CreateNumber(line->label));
 
     image_shape shape = line->shape;
     int axes[] = {shape.channels, shape.height, shape.width, shape.channels};
@@ -317,8 +342,8 @@ bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_er
     else
         add_result(manifest, object, line);
     /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
-    if (line->error && line->hash.hex[0])
-        add_text(manifest, object, "unwritten", line->hash.hex);
+    if (line->error)
+        add_hash(manifest, object, "unwritten", line->hash.hex);
     return print_item(manifest, object, "\n", error) && flush_if_full(manifest, error);
 }
 

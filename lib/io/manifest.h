@@ -4,7 +4,9 @@
 #include "lib/io/hash.h"
 #include "lib/io/sink.h"
 
-enum { MANIFEST_VERSION = 1 };
+/* The version is that of the format. The revision is that of the results: it rises with each
+ * release that corrects some (see lib/inspect/corrections.c), and was 0 in 0.1.0. */
+enum { MANIFEST_VERSION = 1, MANIFEST_REVISION = 1 };
 
 typedef struct manifest_writer manifest_writer;
 
@@ -19,13 +21,14 @@ typedef struct {
     const byte_buffer *listed; /* see input_list */
     bool resumes;
     const roccv_annotation_options *annotations;
-    const char *masks_output, *boxes_output; /* as typed, or NULL */
+    const char *labels, *masks_output, *boxes_output; /* as typed, or NULL */
 } manifest_header;
 
 typedef struct {
     const char *input;              /* its name */
     const content_hash *input_hash; /* NULL if it could not be read */
     int copy;
+    int32_t label;
     const char *error; /* the cause of a failure, or NULL. It may have a hash, but no more */
     sink_place place;
     image_shape shape;

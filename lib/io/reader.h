@@ -12,7 +12,7 @@
 typedef struct image_reader image_reader;
 
 /* Its pointers are good until the reader opens another input. */
-typedef struct {
+typedef struct image_info {
     image_shape shape;   /* as it will be decoded: after --color and --dtype, before orientation */
     image_shape stored;  /* as the file has it, with a palette's channels */
     int orientation;     /* EXIF's 1 to 8, for the caller to apply; 1 under --no-orient */

@@ -7,6 +7,19 @@
 /* It is as long as a .npy file's, so the two differ in nothing else. */
 npy_header safetensors_header(image_shape shape, uint64_t rows);
 
-/* Hashes a row of a stack. `*is_expected` tells whether the file is one of `rows` such images. */
-bool safetensors_hash_row(const char *path, element_type type, const int axes[3], uint64_t rows,
-                          uint64_t row, bool *is_expected, content_hash *hash, roccv_error *error);
+/* Its name is good until the visitor returns. */
+typedef struct {
+    const char *name;
+    bool is_only; /* the file has no other */
+    uint64_t offset, size;
+    uint64_t layout;   /* a hash of its type and axes */
+    image_shape shape; /* HWC if it can be, and else CHW; zeroed if it holds no images */
+    uint64_t rows;     /* of a stack; else 0 */
+} safetensors_entry;
+
+typedef bool safetensors_visitor(void *context, const safetensors_entry *tensor,
+                                 roccv_error *error);
+
+/* Visits the tensors of any such file. It fails unless they fill the file exactly. */
+bool safetensors_scan(const char *path, safetensors_visitor *visit, void *context,
+                      roccv_error *error);

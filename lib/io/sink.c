@@ -11,6 +11,7 @@ struct result_sink {
     destination plan;
     stack_writer stack;
     tar_writer tars;
+    bool hashes; /* for a manifest */
     char committed_path[PATH_MAX], committed_member[PATH_MAX];
 };
 
@@ -39,6 +40,7 @@ result_sink *sink_open(const roccv_output_options *options, const input_list *in
     }
     destination *plan = &sink->plan;
     sink->tars.plan = plan;
+    sink->hashes = options->manifest != NULL;
     if (destination_plan(plan, options, inputs, traits, error) &&
         destination_check(plan, options, error) &&
         (plan->kind != TO_STACK || open_stack(sink, options->labels, threads, error)))
@@ -53,13 +55,23 @@ const destination *sink_destination(const result_sink *sink)
     return &sink->plan;
 }
 
+/* A file that an earlier run left stays, unless it is not what the manifest is about to say. */
+static bool store_file(const char *path, input_state state, content_hash hash, byte_buffer *encoded,
+                       roccv_error *error)
+{
+    content_hash stored;
+    return (state == INPUT_STORED && hash_file(path, &stored, &(roccv_error){0}) &&
+            strcmp(stored.hex, hash.hex) == 0) ||
+           atomic_save(path, encoded->data, encoded->size, error);
+}
+
 bool sink_store(const result_sink *sink, const sink_result *result, byte_buffer *scratch,
                 roccv_error *error)
 {
     const destination *plan = &sink->plan;
     input_state state = inputs_at(plan->inputs, result->input).state;
     if (plan->kind == TO_NOWHERE || plan->kind == TO_STACK ||
-        (plan->kind == TO_FOLDER && state == INPUT_STORED))
+        (plan->kind == TO_FOLDER && state == INPUT_STORED && !sink->hashes))
         return true;
 
     char path[PATH_MAX];
@@ -68,13 +80,20 @@ bool sink_store(const result_sink *sink, const sink_result *result, byte_buffer 
     if (!destination_of(plan, result->input, result->copy, path, &codec, error) ||
         !encode_image(codec, request, plan->traits.background, scratch, error))
         return false;
+    sink_parcel *parcel = result->parcel;
+    parcel->hashes = (written_hashes){0};
+    if (sink->hashes)
+        parcel->hashes.own = hash_bytes(scratch->data, scratch->size);
     if (plan->kind != TO_TARS)
-        return atomic_save(path, scratch->data, scratch->size, error);
-    return webdataset_pack(plan, result->input, path, scratch, result->parcel, error) &&
-           (state != INPUT_LEFT_OUT ||
-            FAIL(
-                error, ROCCV_BAD_INPUT,
-                "it failed when its tar was made, but no longer does; remove that tar and resume"));
+        return store_file(path, state, parcel->hashes.own, scratch, error);
+    if (!webdataset_pack(plan, result->input, path, scratch, parcel, error))
+        return false;
+    if (sink->hashes && parcel->bytes.size > parcel->own_size)
+        parcel->hashes.companions = hash_bytes(parcel->bytes.data + parcel->own_size,
+                                               parcel->bytes.size - parcel->own_size);
+    return state != INPUT_LEFT_OUT ||
+           FAIL(error, ROCCV_BAD_INPUT,
+                "it failed when its tar was made, but no longer does; remove that tar and resume");
 }
 
 bool sink_reach(result_sink *sink, size_t input, roccv_error *error)
@@ -95,13 +114,13 @@ bool sink_commit(result_sink *sink, const sink_result *result, sink_place *place
     case TO_STACK:
         return stack_add_row(&sink->stack, result->pixels.shape, input.label, &place->row, error);
     case TO_TARS:
-        *place = (sink_place){path, member, -1};
+        *place = (sink_place){path, member, -1, result->parcel->hashes};
         return destination_tar(plan, input, path, error) &&
                destination_of(plan, result->input, result->copy, member, &codec, error) &&
                (input.state != INPUT_TO_DO ||
                 webdataset_append(&sink->tars, member, result->parcel, error));
     default:
-        place->path = path;
+        *place = (sink_place){path, NULL, -1, result->parcel->hashes};
         return destination_of(plan, result->input, result->copy, path, &codec, error);
     }
 }

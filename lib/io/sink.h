@@ -1,6 +1,7 @@
 /* Where results go: a folder of files, one image, a stacked tensor, tars, or nowhere. */
 #pragma once
 
+#include "lib/io/hash.h"
 #include "lib/io/inputs.h"
 #include "lib/io/metadata.h"
 
@@ -17,10 +18,16 @@ typedef struct {
     roccv_background background; /* for alpha that a format cannot hold */
 } result_traits;
 
-/* A result's members of a tar, as they wait for its commit. */
+/* Of a result's file, and of the members that follow it in a tar. Empty if there are none. */
+typedef struct {
+    content_hash own, companions;
+} written_hashes;
+
+/* What waits for a result's commit: its members of a tar, and the hashes for a manifest. */
 typedef struct {
     byte_buffer bytes;
     size_t own_size; /* of its own, which come before those that its sample shares */
+    written_hashes hashes;
 } sink_parcel;
 
 typedef struct {
@@ -51,6 +58,7 @@ typedef struct {
     const char *path;   /* its own file or its tar, or NULL; good until the next commit */
     const char *member; /* its name in the tar, or NULL; likewise */
     int64_t row;        /* its row of the stack, or -1 */
+    written_hashes hashes;
 } sink_place;
 
 /* Comes to an input, failed or not, before its commits. A tar that ends before it is published. */
