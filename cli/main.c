@@ -1,9 +1,11 @@
 /* Picks the command. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 
@@ -86,8 +88,22 @@ static int dispatch(int argc, char **argv)
     return status;
 }
 
+/* Or else the first file to be opened would take a closed one's number, and get its messages. Data
+ * must not vanish, so the stand-ins for input and output are open the wrong way, and fail. */
+static bool hold_standard_descriptors(void)
+{
+    static const int modes[] = {
+        [STDIN_FILENO] = O_WRONLY, [STDOUT_FILENO] = O_RDONLY, [STDERR_FILENO] = O_WRONLY};
+    for (int descriptor = 0; descriptor < (int)COUNT_OF(modes); descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", modes[descriptor]) != descriptor)
+            return false;
+    return true;
+}
+
 int main(int argc, char **argv)
 {
+    if (!hold_standard_descriptors())
+        return complain(ROCCV_MACHINE_FAILED, "cannot open /dev/null: %s", strerror(errno));
     /* A file size limit then fails the write, like a full disk, and temporaries get removed. */
     signal(SIGXFSZ, SIG_IGN);
     int status = dispatch(argc, argv);

@@ -3,13 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "lib/base/error.h"
 #include "lib/io/path.h"
+
+#define ACCESS_LIST "system.posix_acl_access"
 
 /* A name that cannot be used fails one result; anything else would fail all that follow. */
 static bool fail_from_errno(const atomic_file *file, roccv_error *error)
@@ -19,7 +23,7 @@ static bool fail_from_errno(const atomic_file *file, roccv_error *error)
                 file->path, strerror(errno));
 }
 
-static bool make_folders_above(char *path)
+bool atomic_make_folders_above(char *path)
 {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
@@ -48,10 +52,10 @@ void atomic_clear(const char *path)
         number++;
 }
 
-static int open_temporary(atomic_file *file)
+static int open_temporary(atomic_file *file, mode_t mode)
 {
     for (int number = 0; atomic_temporary(file->path, number, file->temporary); number++) {
-        int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -59,17 +63,54 @@ static int open_temporary(atomic_file *file)
     return -1;
 }
 
+static bool copy_access_list(const char *path, int descriptor)
+{
+    char list[XATTR_SIZE_MAX];
+    ssize_t size = getxattr(path, ACCESS_LIST, NULL, 0);
+    if (size <= 0) /* then the one that the folder hands down must go */
+        return fremovexattr(descriptor, ACCESS_LIST) == 0 || errno == ENODATA || errno == ENOTSUP;
+    size = getxattr(path, ACCESS_LIST, list, sizeof list);
+    return size > 0 && fsetxattr(descriptor, ACCESS_LIST, list, (size_t)size, 0) == 0;
+}
+
+/* Nobody may read the new file who could not read the old. So a group that can't be kept, or whose
+ * rights can't be, gets no more than others; and where modes can't be set, the file stays its
+ * owner's alone. */
+static void inherit_access(const char *path, const struct stat *old, int descriptor)
+{
+    bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                       fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    if (!keeps_group || !copy_access_list(path, descriptor))
+        mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+    fchmod(descriptor, mode);
+}
+
+bool atomic_was_given(int descriptor)
+{
+    /* Those that this process opens for itself are closed on exec. */
+    bool is_given =
+        fcntl(descriptor, F_GETFD) == 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    errno = EBADF;
+    return is_given;
+}
+
 static int open_target(atomic_file *file)
 {
-    struct stat status;
-    if (strcmp(file->path, "-") == 0)
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
+    int given = path_descriptor(file->path);
+    if (given >= 0)
+        return atomic_was_given(given) ? fcntl(given, F_DUPFD_CLOEXEC, 0) : -1;
+    struct stat old;
+    bool replaces = stat(file->path, &old) == 0;
+    if (replaces && !S_ISREG(old.st_mode))
         return open(file->path, O_WRONLY | O_CLOEXEC);
 
-    int descriptor = open_temporary(file);
-    if (descriptor < 0 && errno == ENOENT && make_folders_above(file->temporary))
-        descriptor = open_temporary(file);
+    mode_t mode = replaces ? 0600 : 0666;
+    int descriptor = open_temporary(file, mode);
+    if (descriptor < 0 && errno == ENOENT && atomic_make_folders_above(file->temporary))
+        descriptor = open_temporary(file, mode);
+    if (descriptor >= 0 && replaces)
+        inherit_access(file->path, &old, descriptor);
     return descriptor;
 }
 

@@ -16,8 +16,14 @@ typedef struct {
 } atomic_file;
 
 /* Makes the folders above `path` as needed. A link to a file is replaced, so resolve a path that
- * the user gave. "-" is standard output. */
+ * the user gave. A file that is replaced hands on its owner, group and permissions. */
 bool atomic_open(atomic_file *file, const char *path, roccv_error *error);
+
+/* Whether the process was started with this descriptor, open for writing. If not, errno says so. */
+bool atomic_was_given(int descriptor);
+
+/* It leaves `path` as it was, and the cause of a failure in errno. */
+bool atomic_make_folders_above(char *path);
 
 bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error *error);
 

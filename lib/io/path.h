@@ -24,8 +24,13 @@ const char *path_confined(const char *path);
 __attribute__((format(printf, 3, 4))) bool path_print(char *path, roccv_error *error,
                                                       const char *format, ...);
 
-/* Makes a path absolute and free of links, though its end need not exist yet. "-" stays "-". */
+/* Makes a path absolute and free of links, though its end need not exist yet. One that leads to an
+ * output of this process, as /dev/stderr does, becomes /dev/fd/N; or "-" for standard output. */
 bool path_resolve(const char *path, char *resolved, roccv_error *error);
+
+/* The descriptor that a path stands for, or -1: of one that is resolved, and of any. */
+int path_descriptor(const char *resolved);
+int path_leads_to_descriptor(const char *path);
 
 /* The same, but a link at the very end keeps its own name. */
 bool path_resolve_folder(const char *path, char *resolved, roccv_error *error);
