@@ -4,9 +4,25 @@
 
 #include "cli/command.h"
 
+/* Any text may hold a file's name, and so any bytes. */
+// NOLINTNEXTLINE(misc-no-recursion): the trees are our own, and shallow
+static bool make_valid(cJSON *json)
+{
+    for (cJSON *child = json->child; child; child = child->next)
+        if (!make_valid(child))
+            return false;
+    if (!cJSON_IsString(json))
+        return true;
+    char *valid = roccv_as_utf8(json->valuestring);
+    bool is_valid =
+        valid && (strcmp(valid, json->valuestring) == 0 || cJSON_SetValuestring(json, valid));
+    free(valid);
+    return is_valid;
+}
+
 int json_write(const char *path, cJSON *json)
 {
-    char *text = cJSON_Print(json);
+    char *text = json && make_valid(json) ? cJSON_Print(json) : NULL;
     cJSON_Delete(json);
     if (!text)
         return complain(ROCCV_MACHINE_FAILED, "out of memory");

@@ -18,7 +18,8 @@ static bool begin(trace_file *trace)
 
 static void name_process(trace_file *trace, const char *title)
 {
-    cJSON *string = cJSON_CreateString(title);
+    char *valid = roccv_as_utf8(title);
+    cJSON *string = valid ? cJSON_CreateString(valid) : NULL;
     char *quoted = cJSON_PrintUnformatted(string);
     if (quoted)
         fprintf(trace->stream,
@@ -27,6 +28,7 @@ static void name_process(trace_file *trace, const char *title)
     trace->failed |= !quoted;
     free(quoted);
     cJSON_Delete(string);
+    free(valid);
 }
 
 void trace_add(trace_file *trace, const char *title, const roccv_report *report)
