@@ -113,6 +113,7 @@ typedef struct {
     char letters[2 * MAX_OPTIONS + 2];
     const option_def *defs[MAX_OPTIONS];
     void *fields[MAX_OPTIONS];
+    const char *given[MAX_OPTIONS]; /* the value that each has had, or NULL */
 } option_index;
 
 static void index_options(option_index *index, const option_group *groups)
@@ -135,13 +136,25 @@ static void index_options(option_index *index, const option_group *groups)
     index->longs[index->count + 1] = (struct option){"version", no_argument, NULL, KEY_VERSION};
 }
 
-static bool apply(const option_index *index, int key, const char *text)
+static bool take_value(option_index *index, int i, const char *text)
+{
+    const option_def *option = index->defs[i];
+    const char *earlier = index->given[i];
+    index->given[i] = text;
+    if (earlier && !option->adds_up && strcmp(earlier, text) != 0)
+        return !complain(ROCCV_BAD_USAGE,
+                         "--%s is given twice, as '%s' and '%s'; give one, or run roccv for each",
+                         option->name, earlier, text);
+    return option->parse(option, text, index->fields[i]);
+}
+
+static bool apply(option_index *index, int key, const char *text)
 {
     for (int i = 0; i < index->count; i++) {
         if (index->longs[i].val != key)
             continue;
         if (index->defs[i]->value)
-            return index->defs[i]->parse(index->defs[i], text, index->fields[i]);
+            return take_value(index, i, text);
         *(bool *)index->fields[i] = true;
         return true;
     }

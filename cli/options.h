@@ -14,6 +14,7 @@ struct option_def {
     double min, max;
     const char *const *choices;
     char letter;
+    bool adds_up; /* it may be given again with another value */
 };
 
 bool option_text(const option_def *option, const char *text, void *field);   /* const char * */

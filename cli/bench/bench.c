@@ -120,9 +120,9 @@ static bool option_amount(const option_def *option, const char *text, void *fiel
 
 static const option_def subject_options[] = {
     {"pipeline", "PIPELINE", "time this one; may be repeated, and then all operands are inputs",
-     SETTING(candidates), option_pipeline, .letter = 'p'},
+     SETTING(candidates), option_pipeline, .letter = 'p', .adds_up = true},
     {"stages", "LIST", "time an example of each of these stages (default: of every stage)",
-     SETTING(candidates), option_stages},
+     SETTING(candidates), option_stages, .adds_up = true},
     {"from-files", NULL, "time reading and decoding the inputs too", SETTING(from_files)},
     {"decode", "DEVICE", "where --from-files decodes baseline JPEGs: auto (default), cpu or gpu",
      SETTING(job.engine.decoder), option_choice, .choices = roccv_decoder_names},
@@ -137,18 +137,19 @@ static const char *const layout_names[] = {"hwc", "chw", NULL};
 
 static const option_def sweep_options[] = {
     {"device", "LIST", "cpu, gpu, gpu:N or auto (default: the CPU, and a GPU if there is one)",
-     SETTING(axes[AXIS_DEVICE]), option_axis},
+     SETTING(axes[AXIS_DEVICE]), option_axis, .adds_up = true},
     {"size", "LIST", "such as 224,640x480 (default 1920x1080, or the inputs' own)",
-     SETTING(axes[AXIS_SIZE]), option_axis},
+     SETTING(axes[AXIS_SIZE]), option_axis, .adds_up = true},
     {"dtype", "LIST", "u8 (default), i8, u16, f16, bf16 or f32", SETTING(axes[AXIS_DTYPE]),
-     option_axis, .choices = dtype_names},
-    {"channels", "LIST", "1, 3 (default) or 4", SETTING(axes[AXIS_CHANNELS]), option_axis, 1, 4},
+     option_axis, .choices = dtype_names, .adds_up = true},
+    {"channels", "LIST", "1, 3 (default) or 4", SETTING(axes[AXIS_CHANNELS]), option_axis, 1, 4,
+     .adds_up = true},
     {"layout", "LIST", "hwc (default) or chw", SETTING(axes[AXIS_LAYOUT]), option_axis,
-     .choices = layout_names},
+     .choices = layout_names, .adds_up = true},
     {"batch", "LIST", "images a step (default 8 on the CPU, 64 on a GPU, 256 with inputs)",
-     SETTING(axes[AXIS_BATCH]), option_axis, 1, 1 << 20},
+     SETTING(axes[AXIS_BATCH]), option_axis, 1, 1 << 20, .adds_up = true},
     {"threads", "LIST", "worker threads (default: every core that may be used)",
-     SETTING(axes[AXIS_THREADS]), option_axis, 1, 1024},
+     SETTING(axes[AXIS_THREADS]), option_axis, 1, 1024, .adds_up = true},
     {0},
 };
 
@@ -229,6 +230,12 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
                                            "--size or --layout, and --dtype only as u8 or f32");
     if (settings->max_regression >= 0 && !settings->baseline)
         return usage_error(&command_bench, "--max-regression needs --baseline");
+    if (settings->patience >= 0 && !settings->baseline)
+        return usage_error(&command_bench, "--patience needs --baseline");
+    if (settings->job.engine.decoder != ROCCV_DECODER_AUTO && !settings->from_files)
+        return usage_error(&command_bench, "--decode needs --from-files");
+    if (settings->patience < 0)
+        settings->patience = DEFAULT_PATIENCE;
     if (settings->max_regression < 0)
         settings->max_regression = DEFAULT_MAX_REGRESSION;
     if (settings->job.inputs.path_count == 0)
@@ -277,7 +284,7 @@ static int run(int argc, char **argv)
                                .rounds = 1,
                                .seconds = DEFAULT_SECONDS,
                                .max_regression = -1,
-                               .patience = DEFAULT_PATIENCE};
+                               .patience = -1};
     const option_group groups[] = {
         {"What is timed", subject_options, &settings},
         {NULL, seed_options, &settings.job},
