@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 /* The length of the character at `bytes`, or 0 if it is malformed. */
-static int character_length(const uint8_t *bytes)
+static int decode(const uint8_t *bytes, uint32_t *code_point)
 {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    *code_point = bytes[0];
     if (bytes[0] < 0x80)
         return 1;
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
@@ -18,8 +19,41 @@ static int character_length(const uint8_t *bytes)
             return 0;
         code = code << 6 | (bytes[i] & 0x3f);
     }
+    *code_point = code;
     bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
     return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+static int character_length(const uint8_t *bytes)
+{
+    return decode(bytes, &(uint32_t){0});
+}
+
+int32_t utf8_code_at(const char *text)
+{
+    uint32_t code;
+    return decode((const uint8_t *)text, &code) ? (int32_t)code : -1;
+}
+
+size_t utf8_space_length(const char *text)
+{
+    uint32_t code;
+    int length = decode((const uint8_t *)text, &code);
+    bool is_space = code == ' ' || code == '\t' || code == '\v' || code == '\f' || code == 0xa0 ||
+                    (code >= 0x2000 && code <= 0x200f) || (code >= 0x202a && code <= 0x202f) ||
+                    code == 0x205f || code == 0x2060 || code == 0x3000 || code == 0xfeff;
+    return is_space ? (size_t)length : 0;
+}
+
+size_t utf8_trimmed_length(const char *text, size_t size)
+{
+    enum { LONGEST_SPACE = 3 };
+    for (size_t back = 1; back <= LONGEST_SPACE && back <= size; back++)
+        if (utf8_space_length(text + size - back) == back) {
+            size -= back;
+            back = 0;
+        }
+    return size;
 }
 
 const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *error)

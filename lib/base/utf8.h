@@ -11,5 +11,15 @@ const char *utf8_escape(const char *text, byte_buffer *escaped, roccv_error *err
 /* The first byte that is not UTF-8, or NULL. */
 const char *utf8_first_fault(const char *text);
 
+/* The code point that `text` begins with, or -1 if it is malformed. */
+int32_t utf8_code_at(const char *text);
+
+/* The bytes of the space that `text` begins with, or 0. No-break and invisible ones count, since
+ * they come along with text that is pasted. A line break does not. */
+size_t utf8_space_length(const char *text);
+
+/* The length of the first `size` bytes, less the spaces that end them. */
+size_t utf8_trimmed_length(const char *text, size_t size);
+
 /* Undoes utf8_escape(), in place. */
 void utf8_unescape(char *text);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/utf8.h"
 #include "lib/pipeline/argument.h"
 #include "lib/pipeline/catalogue.h"
 #include "lib/pipeline/pipeline.h"
@@ -26,7 +27,8 @@ static bool parse_items(parser *p);
 
 static void skip_blanks(parser *p)
 {
-    p->at += strspn(p->at, " \t");
+    while (utf8_space_length(p->at))
+        p->at += utf8_space_length(p->at);
     if (*p->at == '#' && p->source.name)
         p->at += strcspn(p->at, "\r\n");
 }
@@ -70,7 +72,8 @@ static bool read_token(parser *p, const char *stops, text_span *token)
         p->at = close + 1;
         return true;
     }
-    while (!strchr("|\r\n", *p->at) && !strchr(stops, *p->at) && !(*p->at == '#' && p->source.name))
+    while (!strchr("|\r\n", *p->at) && !strchr(stops, utf8_space_length(p->at) ? ' ' : *p->at) &&
+           !(*p->at == '#' && p->source.name))
         p->at++;
     *token = span_trimmed((text_span){start, p->at});
     return true;
@@ -204,7 +207,7 @@ static bool check_stage(parser *p, const pipeline_stage *stage, const stage_plac
 static bool parse_stage(parser *p)
 {
     stage_places places = {0};
-    if (!read_token(p, "=, \t", &places.name))
+    if (!read_token(p, "=, ", &places.name))
         return false;
     if (places.name.start == places.name.end)
         return MISTAKE(&p->source, places.name, "a stage is missing here");
@@ -239,9 +242,8 @@ static bool parse_stage(parser *p)
 
 static bool parse_nested(const parser *outer, const char *name, const char *text)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        text += strlen(byte_order_mark);
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
     parser inner = {{text, name, outer->source.error}, text, outer->nesting + 1, outer->pipeline};
     return parse_items(&inner);
 }
@@ -269,8 +271,10 @@ static bool parse_file(parser *p, text_span path_text)
     bool parsed = (path && text) || FAIL_NO_MEMORY(p->source.error);
     if (parsed) {
         const char *fault = read_text(path, text);
-        parsed = fault ? MISTAKE(&p->source, path_text, "cannot read %s: %s", path, fault)
-                       : parse_nested(p, path, text);
+        parsed =
+            fault ? MISTAKE(&p->source, path_text, "cannot read %s: %s", path, fault)
+                  : buffer_append(&p->pipeline->files, path, strlen(path) + 1, p->source.error) &&
+                        parse_nested(p, path, text);
     }
     free(text);
     free(path);

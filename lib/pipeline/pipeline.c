@@ -81,5 +81,6 @@ void roccv_pipeline_free(roccv_pipeline *pipeline)
         }
     buffer_free(&pipeline->stages);
     buffer_free(&pipeline->text);
+    buffer_free(&pipeline->files);
     free(pipeline);
 }

@@ -16,6 +16,7 @@ struct roccv_pipeline {
     int stage_count;
     byte_buffer stages; /* of pipeline_stage */
     byte_buffer text;
+    byte_buffer files; /* the paths of those that it was read from, each ending with a NUL */
 };
 
 /* The argument `p`, which every stage takes. */

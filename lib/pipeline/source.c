@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "lib/base/error.h"
+#include "lib/base/utf8.h"
 
 enum { CONTEXT_BYTES = 100, LONGEST_COMPARED = 32, MOST_LISTED = 12 };
 
@@ -25,10 +26,9 @@ int span_index(text_span span, const char *const *words)
 
 text_span span_trimmed(text_span span)
 {
-    while (span.start < span.end && isspace((unsigned char)span.start[0]))
-        span.start++;
-    while (span.start < span.end && isspace((unsigned char)span.end[-1]))
-        span.end--;
+    for (size_t length; span.start < span.end && (length = utf8_space_length(span.start));)
+        span.start += length;
+    span.end = span.start + utf8_trimmed_length(span.start, (size_t)(span.end - span.start));
     return span;
 }
 
@@ -50,6 +50,30 @@ static text_span context_of(const char *text, const char *place)
     return line;
 }
 
+static bool is_punctuation(int32_t code)
+{
+    return (code >= 0x80 && code < 0xc0) || code == 0xd7 || (code >= 0x2000 && code < 0x3040) ||
+           (code >= 0xfe00 && code < 0xff66);
+}
+
+/* A word processor's dashes, spaces and quotation marks look just like the right ones. */
+static void name_lookalike(text_span place, char *cause, size_t room)
+{
+    const char *at = place.start;
+    do {
+        int32_t code = utf8_code_at(at);
+        if (is_punctuation(code < 0 ? (uint8_t)*at : code)) {
+            snprintf(cause + strlen(cause), room - strlen(cause),
+                     code < 0 ? " (the byte 0x%02X is not UTF-8; retype it)"
+                              : " (it holds U+%04X, which is not ASCII; retype it)",
+                     code < 0 ? (uint8_t)*at : code);
+            return;
+        }
+        for (at++; code >= 0 && at < place.end && continues_character(*at);)
+            at++;
+    } while (at < place.end);
+}
+
 void source_report(const pipeline_source *source, text_span place, const char *format, ...)
 {
     char cause[512];
@@ -57,6 +81,7 @@ void source_report(const pipeline_source *source, text_span place, const char *f
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    name_lookalike(place, cause, sizeof cause);
 
     text_span line = context_of(source->text, place.start);
     char marker[2 * CONTEXT_BYTES + 8];
@@ -103,18 +128,59 @@ static int word_distance(text_span typed, const char *word)
     return imin(2 * edits[rows][columns], shared >= 4 ? 2 * edits[shared][shared] + 3 : INT16_MAX);
 }
 
+/* What other tools call the same thing. */
+static const char *synonym_among(text_span typed, const char *const *words)
+{
+    static const char *const synonyms[][2] = {
+        {"area", "box"},           {"bilinear", "linear"},
+        {"triangle", "linear"},    {"bicubic", "cubic"},
+        {"point", "nearest"},      {"mirror", "flip"},
+        {"hflip", "flip"},         {"vflip", "flip"},
+        {"mirror", "reflect"},     {"scale", "resize"},
+        {"centercrop", "crop"},    {"randomcrop", "rcrop"},
+        {"gaussianblur", "gauss"}, {"randomresizedcrop", "rrc"},
+    };
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        for (const char *const *word = words; span_is(typed, synonyms[i][0]) && *word; word++)
+            if (strcmp(*word, synonyms[i][1]) == 0)
+                return *word;
+    return NULL;
+}
+
+/* The word that `typed` is a slip for, or NULL: a suggestion that is wrong gets taken. */
+static const char *nearest_word(text_span typed, const char *const *words)
+{
+    const char *nearest = NULL;
+    int least = INT16_MAX;
+    for (; *words; words++) {
+        int distance = word_distance(typed, *words);
+        int shorter = imin((int)(typed.end - typed.start), (int)strlen(*words));
+        if (distance < least && distance <= (shorter < 3   ? 0
+                                             : shorter < 4 ? 2
+                                             : shorter < 7 ? 3
+                                                           : 5)) {
+            least = distance;
+            nearest = *words;
+        }
+    }
+    return nearest;
+}
+
 void source_report_unknown(const pipeline_source *source, text_span place, const char *kind,
                            const char *const *words)
 {
-    int count = 0, nearest = 0;
-    for (; words[count]; count++)
-        if (word_distance(place, words[count]) < word_distance(place, words[nearest]))
-            nearest = count;
-
-    char list[256] = "";
+    int count = 0;
+    while (words[count])
+        count++;
+    char list[256] = "", advice[96] = "";
     for (int i = 0; i < count && count <= MOST_LISTED; i++)
         snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s%s", i ? ", " : " (one of ",
                  words[i], i + 1 == count ? ")" : "");
-    source_report(source, place, "unknown %s '%.*s'; did you mean '%s'?%s", kind, SPAN_ARGS(place),
-                  words[nearest], list);
+    const char *meant = synonym_among(place, words);
+    meant = meant ? meant : nearest_word(place, words);
+    if (meant)
+        snprintf(advice, sizeof advice, "; did you mean '%s'?", meant);
+    else if (!list[0])
+        snprintf(advice, sizeof advice, "; see 'roccv ops'");
+    source_report(source, place, "unknown %s '%.*s'%s%s", kind, SPAN_ARGS(place), advice, list);
 }

@@ -31,6 +31,6 @@ __attribute__((format(printf, 3, 4))) void source_report(const pipeline_source *
 
 #define MISTAKE(source, place, ...) (source_report(source, place, __VA_ARGS__), false)
 
-/* "unknown KIND 'x'", with the nearest of `words`, or all of them if they are few. */
+/* "unknown KIND 'x'", with the one of `words` that was meant, and all of them if they are few. */
 void source_report_unknown(const pipeline_source *source, text_span place, const char *kind,
                            const char *const *words);
