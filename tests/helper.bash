@@ -1,24 +1,40 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # bats' run sets status, output and stderr
+# shellcheck disable=SC2154 # bats' run sets status and output
 # What the command-line tests share. Each test starts in an empty folder.
-
-bats_require_minimum_version 1.5.0
+# Ubuntu 22.04 has bats 1.2, which gives a test no folder, and whose `run` takes no options.
 
 ROCCV=$(realpath "${ROCCV:-$BATS_TEST_DIRNAME/../build/roccv}")
 export TINY=synth:photo,size=40x30
 export RANDOM_PIPELINE='resize=24|rrc=16|flip=h,p=0.5|bc=0.2,0.2|gauss=3,sigma=0.1..2|normalize'
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    SCRATCH=$(mktemp -d)
+    mkdir "$SCRATCH/test"
+    cd "$SCRATCH/test" || return
+}
+
+teardown() {
+    rm -rf "$SCRATCH"
 }
 
 roccv() {
     "$ROCCV" "$@"
 }
 
-# exits STATUS ARGUMENT...
+# ends STATUS COMMAND...
+ends() {
+    run "${@:2}"
+    ((status == $1)) || { printf 'status %d, not %d:\n%s\n' "$status" "$1" "$output"; return 1; }
+}
+
+errors_apart() {
+    "$@" 2>"$SCRATCH/stderr"
+}
+
+# exits STATUS ARGUMENT...: of roccv, with its messages in $stderr
 exits() {
-    run "-$1" --separate-stderr "$ROCCV" "${@:2}"
+    ends "$1" errors_apart "$ROCCV" "${@:2}" || { cat "$SCRATCH/stderr"; return 1; }
+    stderr=$(<"$SCRATCH/stderr")
 }
 
 # holds TEXT PART...

@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
 # The check that includes run one way, on small trees that keep and break each rule.
 
-setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+load helper
+
+plant_tree() {
     mkdir -p cli lib/io kernels
     printf '#include "cli/options.h"\n#include "lib/roccv.h"\n' >cli/main.c
     printf '#include <setjmp.h>\n#include "kernels/image.h"\n' >lib/io/jpeg.c
@@ -10,6 +11,7 @@ setup() {
 
 # refuses FILE LINE
 refuses() {
+    plant_tree
     echo "$2" >"$1"
     run "$BATS_TEST_DIRNAME/../scripts/check-includes" .
     rm "$1"
@@ -17,6 +19,7 @@ refuses() {
 }
 
 @test "includes that run one way pass" {
+    plant_tree
     "$BATS_TEST_DIRNAME/../scripts/check-includes" .
 }
 

@@ -12,8 +12,8 @@ MIXED=synth:photo,size=40x30:67x91,count=3
         roccv "$RANDOM_PIPELINE" in -o $seed.npy --seed $seed
     done
     cmp default.npy 0.npy
-    run -1 cmp 0.npy 1.npy
-    run -1 cmp 0.npy 4294967296.npy
+    ends 1 cmp 0.npy 1.npy
+    ends 1 cmp 0.npy 4294967296.npy
 }
 
 @test "adding a file changes no other file's draws" {
@@ -66,7 +66,7 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     need_gpu
     command -v parallel >/dev/null || skip "GNU parallel is not installed"
     roccv "$RANDOM_PIPELINE" $MIXED -o "one/it's-%d.tar" --shard-size 2 --device cpu
-    HOME=$PWD ROCCV=$ROCCV run -0 "$BATS_TEST_DIRNAME/../examples/cluster/each-gpu" \
+    HOME=$PWD ROCCV=$ROCCV ends 0 "$BATS_TEST_DIRNAME/../examples/cluster/each-gpu" \
         "$RANDOM_PIPELINE" $MIXED -o "each/it's-%d.tar" --shard-size 2
     prints gpu:0 "on gpu"
     diff -r one each
@@ -84,9 +84,9 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     exits 0 ccrop=8 $MIXED -o out.npy --device cpu
     says "6 images, 8x8x3 u8, on cpu" images/s
     same "$output" ""
-    run -0 roccv ccrop=8 $MIXED -o out.npy
+    ends 0 roccv ccrop=8 $MIXED -o out.npy
     same "${#lines[@]}" 1
-    run -0 roccv ccrop=8 $MIXED -o out.npy --quiet
+    ends 0 roccv ccrop=8 $MIXED -o out.npy --quiet
     same "$output" ""
 }
 
@@ -95,7 +95,7 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     photos . a.png
     mkfifo late.png
     { sleep 0.3 && cat a.png; } >late.png 3>&- &
-    run -0 script -qec "'$ROCCV' copy late.png a.png -o out --threads 1" /dev/null
+    ends 0 script -qec "'$ROCCV' copy late.png a.png -o out --threads 1" /dev/null
     prints "[############............] 1/2" " left" "2 images"
 }
 

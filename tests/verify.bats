@@ -136,7 +136,7 @@ missing input: sub/c.png"
     cc -o right "$example/blur.c"
     cc -o wrong -DREPLICATE_BORDER "$example/blur.c"
     "$example/check" ./right
-    run -1 "$example/check" ./wrong
+    ends 1 "$example/check" ./wrong
     prints "worst pixel" different
     [[ -s heatmap.png ]]
 }
