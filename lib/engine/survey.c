@@ -20,7 +20,8 @@ static bool measure(job_worker *worker, const survey *s, size_t input, image_pla
     planning.files = &files;
     bool measured = true;
     for (int copy = 0; copy < job->copies && measured; copy++) {
-        uint64_t key = plan_key(job->request->seed, files.input.name, copy);
+        uint64_t key =
+            plan_key(job->request->seed, files.input.name, input_draw(files.input, copy));
         if (plan_image(plan, &planning, info.shape, info.orientation, key, error))
             widen_shape(largest, plan->reached);
         else

@@ -36,17 +36,18 @@ static bool fail_task(job_task *task, const roccv_error *error)
 static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
 {
     const job_state *job = worker->job;
-    const char *name = inputs_at(&job->inputs, task->input).name;
+    input_entry input = inputs_at(&job->inputs, task->input);
     task->wanted = (image_rect){0};
     task->planning = job->planning;
     task->planning.files = &task->files;
-    task->files.input = inputs_at(&job->inputs, task->input);
+    task->files.input = input;
     task->planning.reduces_input = task->info.is_reducible;
     if (!annotations_find(job, task, error))
         return fail_task(task, error);
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
-        uint64_t key = plan_key(job->request->seed, name, task->first_copy + i);
+        uint64_t key =
+            plan_key(job->request->seed, input.name, input_draw(input, task->first_copy + i));
         if (plan_image(&draw->plan, &task->planning, task->info.shape, task->info.orientation, key,
                        error)) {
             /* One that is kept passes for a failure until its commit, so nothing computes it. */

@@ -6,7 +6,7 @@
 /* A file's name is the tail of its path, so it costs no more text. */
 typedef struct {
     size_t path, name; /* offsets into the strings */
-    uint32_t row, place;
+    uint32_t row, place, repeat;
     int32_t label;
     uint8_t kind, state;
     bool is_mention; /* `label` is as yet the number of a mention of its class */
@@ -18,7 +18,7 @@ typedef struct {
     const roccv_input_options *options;
     size_t turn; /* how many inputs and tars have been dealt to the shards */
     bool has_stdin, has_foreign_tar, has_skipped_tar;
-    byte_buffer mentions;
+    byte_buffer mentions, listings;
     roccv_error *error;
 } gathering;
 
@@ -54,6 +54,13 @@ bool names_a_tar(const char *path);
 
 /* Without `opens`, it only notes what the tar adds to the classes. */
 bool gather_tar(gathering *g, const char *path, bool opens);
+
+/* input_repeats.c */
+
+/* Notes a tar whose inputs, if it was opened, are those from `first` on. */
+bool repeats_note_tar(gathering *g, const char *path, size_t first);
+
+bool repeats_number(gathering *g);
 
 /* input_listed.c. Fills in the list's `listed`. */
 bool read_listed(gathering *g);

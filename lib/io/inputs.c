@@ -34,7 +34,8 @@ input_entry inputs_at(const input_list *inputs, size_t index)
                          record->row,
                          record->label,
                          record->place,
-                         record->state};
+                         record->state,
+                         record->repeat};
 }
 
 void inputs_set_state(input_list *inputs, size_t index, input_state state)
@@ -249,7 +250,8 @@ static bool add_tar(gathering *g, const char *path)
     bool together = g->options->shard.block == 0;
     bool opens = !together || !is_foreign_turn(g) || g->inputs->opens_every_tar;
     g->has_foreign_tar |= !opens;
-    return gather_tar(g, path, opens) && deal(g, first, together);
+    return gather_tar(g, path, opens) && repeats_note_tar(g, path, first) &&
+           deal(g, first, together);
 }
 
 static bool add_argument(gathering *g, const char *path, const folder_chain *excluded)
@@ -350,8 +352,9 @@ bool inputs_gather(input_list *inputs, const roccv_input_options *options, const
     bool gathered = read_listed(&g);
     for (size_t i = 0; gathered && i < options->path_count; i++)
         gathered = add_argument(&g, options->paths[i], excluded);
-    gathered =
-        gathered && add_listed(&g) && check_any(&g) && classes_number(&g) && keep_own_shard(&g);
+    gathered = gathered && add_listed(&g) && check_any(&g) && classes_number(&g) &&
+               repeats_number(&g) && keep_own_shard(&g);
     buffer_free(&g.mentions);
+    buffer_free(&g.listings);
     return gathered;
 }

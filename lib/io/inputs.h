@@ -30,7 +30,14 @@ typedef struct {
     int32_t label;    /* its class, or -1 */
     uint32_t place;   /* in the sequence that is cut into tars; setting inputs aside keeps it */
     input_state state;
+    uint32_t repeat; /* how often the same file was listed under this name before */
 } input_entry;
+
+/* Which of its name's draws a copy of the input takes. */
+static inline uint64_t input_draw(input_entry input, int copy)
+{
+    return (uint64_t)input.repeat << 32 | (uint32_t)copy;
+}
 
 typedef struct {
     size_t count;         /* of the inputs that this run is to do */

@@ -12,11 +12,11 @@
 #include "lib/pipeline/passes.h"
 
 /* Fixed places in a stage's random stream, so that one draw never shifts another. */
-enum { DRAW_APPLY, DRAW_PROBABILITY, DRAW_FIRST_ARG, DRAW_FIRST_OWN = 64 };
+enum { DRAW_APPLY, DRAW_PROBABILITY, DRAW_FIRST_ARG, DRAW_FIRST_Y = 32, DRAW_FIRST_OWN = 64 };
 
-uint64_t plan_key(uint64_t seed, const char *name, int copy)
+uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw)
 {
-    return random_bits(XXH3_64bits_withSeed(name, strlen(name), seed), (uint64_t)copy);
+    return random_bits(XXH3_64bits_withSeed(name, strlen(name), seed), draw);
 }
 
 float draw_between(image_plan *plan, float low, float high)
@@ -131,8 +131,17 @@ static void draw_and_lower(image_plan *plan, const pipeline_stage *stage)
             return;
     }
     stage_arg args[MAX_STAGE_ARGS];
-    for (int i = 0; i < MAX_STAGE_ARGS; i++)
-        args[i] = draw_arg(plan, &stage->def->args[i], stage->args[i], DRAW_FIRST_ARG + i);
+    double pairs[MAX_STAGE_ARGS][2];
+    for (int i = 0; i < MAX_STAGE_ARGS; i++) {
+        const arg_def *def = &stage->def->args[i];
+        args[i] = draw_arg(plan, def, stage->args[i], DRAW_FIRST_ARG + i);
+        if (def->is_xy && stage->args[i].is_range) {
+            pairs[i][0] = args[i].number;
+            pairs[i][1] = draw_arg(plan, def, stage->args[i], DRAW_FIRST_Y + i).number;
+            args[i].list = pairs[i];
+            args[i].count = 2;
+        }
+    }
     plan->draw_count = DRAW_FIRST_OWN;
     plan_value before = plan->current;
     plan_stage(plan, stage->def, args);

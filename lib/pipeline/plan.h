@@ -88,7 +88,7 @@ struct image_plan {
 };
 
 /* What an image's draws depend on, besides the position of the stage. */
-uint64_t plan_key(uint64_t seed, const char *name, int copy);
+uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw);
 
 /* `orientation` is EXIF's, from 1 to 8. */
 bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,

@@ -47,6 +47,7 @@ typedef struct {
     enum { HAS_DEFAULT, REQUIRED, OPTIONAL } presence;
     stage_arg fallback;
     roccv_color color; /* that an image file is decoded to; by default its own */
+    bool is_xy;        /* an ARG_LIST of an x and a y, for which a range is drawn twice */
 } arg_def;
 
 /* What is known of the results before any input is seen. */
