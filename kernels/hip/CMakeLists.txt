@@ -52,6 +52,7 @@ function(add_hip_module)
     list(APPEND flags -fno-vectorize)
     roccv_add_gpu_module(hip COMPILER ${compiler} FOR ${architectures}
                          COMPILE -x hip ${targets} ${flags} ${host_flags} LINK ${libraries})
+    set_target_properties(roccv-hip PROPERTIES COMPILER ${compiler})
 endfunction()
 
 if(ROCCV_HIP_SOURCES AND ROCCV_CUDA)
