@@ -2,6 +2,7 @@
 
 option(ROCCV_CUDA "Build the NVIDIA module if nvcc is found" ON)
 option(ROCCV_HIP "Build the AMD module if a HIP compiler is found" ON)
+set(ROCCV_HIP_FLAGS "" CACHE STRING "More flags for the HIP compiler")
 
 include(GpuArchitectures)
 include(GpuModule)
@@ -50,8 +51,16 @@ function(add_hip_module)
     list(APPEND flags -include ${CMAKE_CURRENT_SOURCE_DIR}/amd_prelude.h)
     # Clang 19 can vectorise a loop over pointers to shared memory, and then fails to compile it.
     list(APPEND flags -fno-vectorize)
+    # It also takes two SDWA additions of different bytes for the same, which spoils grey `jpeg`.
+    # Clang 22 is the first that tests/amd has shown to be right.
+    execute_process(COMMAND ${compiler} -dumpversion OUTPUT_VARIABLE version ERROR_QUIET)
+    if(NOT version VERSION_GREATER_EQUAL 22)
+        list(APPEND flags -mllvm -amdgpu-sdwa-peephole=0)
+    endif()
+    separate_arguments(own_flags UNIX_COMMAND "${ROCCV_HIP_FLAGS}")
     roccv_add_gpu_module(hip COMPILER ${compiler} FOR ${architectures}
-                         COMPILE -x hip ${targets} ${flags} ${host_flags} LINK ${libraries})
+                         COMPILE -x hip ${targets} ${flags} ${host_flags} ${own_flags}
+                         LINK ${libraries})
     set_target_properties(roccv-hip PROPERTIES COMPILER ${compiler})
 endfunction()
 
