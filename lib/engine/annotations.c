@@ -1,5 +1,4 @@
 /* Taking masks and boxes through a job: finding an input's, and committing a result's. */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
@@ -37,6 +36,11 @@ static bool check_options(const job_state *job, roccv_error *error)
     if (!given->masks && (output->masks || given->has_mask_fill))
         return refuse(error,
                       output->masks ? "--masks-out needs --masks" : "--mask-fill needs --masks");
+    if (!given->masks && given->mask_orientation != ROCCV_MASKS_AUTO)
+        return refuse(error, "--mask-orientation needs --masks");
+    if (job->decode.no_orient && given->mask_orientation == ROCCV_MASKS_UPRIGHT)
+        return refuse(error,
+                      "upright masks do not lie on images that --no-orient leaves as stored");
     if (!given->boxes && output->boxes)
         return refuse(error, "--boxes-out needs --boxes");
     if (output->path && given->masks && !output->masks)
@@ -57,6 +61,7 @@ bool annotations_open(job_state *job, roccv_error *error)
     job_annotations *own = &job->annotations;
     if (!check_options(job, error))
         return false;
+    own->masks.orientation = options->mask_orientation;
     if (options->masks && !mask_place_open(&own->masks, options->masks, &job->inputs, error))
         return false;
     if (!options->boxes)
@@ -81,6 +86,7 @@ bool annotations_begin_output(job_state *job, roccv_error *error)
 
 bool annotations_publish(job_state *job, roccv_error *error)
 {
+    job->report->boxes.orphans = job->annotations.boxes.orphans;
     if (!job->request->output.boxes)
         return true;
     job->report->dropped_shapes = job->annotations.boxes.has_shapes;
@@ -169,6 +175,10 @@ static bool commit_boxes(job_state *job, job_task *task, int index, sink_place p
                          roccv_annotations *told, roccv_error *error)
 {
     task_draw *draw = &task->draws[index];
+    if (task->first_copy + index == 0)
+        boxes_count_strays(task->planning.boxes, task->planning.box_count,
+                           shape_upright(task->info.shape, task->info.orientation),
+                           &job->report->boxes);
     told->boxes = (const roccv_box *)draw->plan.boxes.data;
     told->box_count = plan_box_count(&draw->plan);
     if (job->hashes) {
@@ -182,11 +192,13 @@ static bool commit_boxes(job_state *job, job_task *task, int index, sink_place p
     int copy = task->first_copy + index;
     coco_result result = {task->annotations.image, copy,        name,           place.row,
                           draw->plan.followed,     told->boxes, told->box_count};
-    snprintf(job->annotations.committed_id, sizeof job->annotations.committed_id, "%" PRIu64,
-             coco_result_id(&job->annotations.boxes, result.source, job->copies, copy));
-    told->record.image_id = job->annotations.committed_id;
-    return name_result(job, task, copy, place, name, error) &&
-           coco_writer_add(&job->annotations.writer, &result, error);
+    coco_receipt *receipt = job->hashes ? &job->annotations.committed_boxes : NULL;
+    if (!name_result(job, task, copy, place, name, error) ||
+        !coco_writer_add(&job->annotations.writer, &result, receipt, error))
+        return false;
+    told->record.image_id = receipt ? receipt->id : NULL;
+    told->record.boxes_output_hash = receipt ? receipt->hash.hex : NULL;
+    return true;
 }
 
 bool annotations_commit(job_state *job, job_task *task, int index, sink_place place,

@@ -7,7 +7,8 @@
 
 typedef struct {
     mask_place masks;
-    char committed_mask[PATH_MAX], committed_id[24];
+    char committed_mask[PATH_MAX];
+    coco_receipt committed_boxes;
     coco_set boxes;
     coco_writer writer;
 } job_annotations;

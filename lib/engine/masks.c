@@ -3,6 +3,7 @@
 #include "lib/engine/job.h"
 #include "lib/io/destination.h"
 #include "lib/io/encode.h"
+#include "lib/io/mask_classes.h"
 #include "lib/pipeline/follow.h"
 
 bool mask_read(job_worker *worker, job_task *task, roccv_error *error)
@@ -22,13 +23,12 @@ bool mask_read(job_worker *worker, job_task *task, roccv_error *error)
     return true;
 }
 
-static bool move_mask(job_worker *worker, task_draw *draw, roccv_error *error)
+static bool move_mask(job_worker *worker, task_draw *draw, int fill, roccv_error *error)
 {
     const job_state *job = worker->job;
     mask_worker *own = &worker->mask;
     draw_annotations *made = &draw->annotations;
-    mask_source source = {own->file.pixels.shape, own->file.orientation,
-                          roccv_mask_fill(&job->request->annotations)};
+    mask_source source = {own->file.pixels.shape, own->file.orientation, fill};
     if (!plan_mask(&own->plan, &draw->plan, source, error) ||
         !buffer_allocate(&made->memory, shape_bytes(own->plan.result), error))
         return false;
@@ -38,6 +38,37 @@ static bool move_mask(job_worker *worker, task_draw *draw, roccv_error *error)
     return cpu_execute(&own->executor, &own->plan,
                        view_crop(own->file.pixels, own->plan.input_region),
                        view_packed(made->memory.data, made->mask_shape), 1, error);
+}
+
+static bool may_add_pixels(const image_plan *plan)
+{
+    const plan_move *moves = (const plan_move *)plan->moves.data;
+    for (size_t i = 0; i < plan->moves.size / sizeof *moves; i++)
+        if (moves[i].kind == MOVE_PAD || moves[i].kind == MOVE_WARP)
+            return true;
+    return false;
+}
+
+/* Where the default fill may be the class of an object, it must not show: another fill has to give
+ * the same mask. */
+static bool move_without_doubt(job_worker *worker, task_draw *draw, roccv_error *error)
+{
+    const roccv_annotation_options *options = &worker->job->request->annotations;
+    const mask_file *file = &worker->mask.file;
+    const byte_buffer *moved = &draw->annotations.memory;
+    int fill = roccv_mask_fill(options);
+    if (options->has_mask_fill || !may_add_pixels(&draw->plan) ||
+        !classes_may_include(&file->pixels, fill))
+        return move_mask(worker, draw, fill, error);
+    if (!move_mask(worker, draw, 0, error))
+        return false;
+    content_hash other = hash_bytes(moved->data, moved->size);
+    return move_mask(worker, draw, fill, error) &&
+           (strcmp(hash_bytes(moved->data, moved->size).hex, other.hex) == 0 ||
+            FAIL(error, ROCCV_BAD_INPUT,
+                 "in its mask %s, %d may be an object, which the added border would join; give "
+                 "--mask-fill 0 for background, or --mask-fill %d if that marks pixels to ignore",
+                 file->path, fill, fill));
 }
 
 static bool write_mask(job_worker *worker, job_task *task, int index, roccv_error *error)
@@ -60,7 +91,7 @@ bool mask_store(job_worker *worker, job_task *task, int index, roccv_error *erro
 {
     const job_state *job = worker->job;
     draw_annotations *made = &task->draws[index].annotations;
-    if (!move_mask(worker, &task->draws[index], error))
+    if (!move_without_doubt(worker, &task->draws[index], error))
         return false;
     if (job->hashes)
         made->mask_hash = hash_bytes(made->memory.data, made->memory.size);

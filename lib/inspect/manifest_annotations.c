@@ -1,6 +1,7 @@
 /* Reading back the masks and boxes that a manifest says were written. */
 #include <unistd.h>
 
+#include "lib/base/error.h"
 #include "lib/inspect/recorded.h"
 #include "lib/io/hash.h"
 
@@ -28,20 +29,36 @@ roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_e
     return state;
 }
 
+static bool read_written_boxes(recorded_job *recorded, roccv_error *error)
+{
+    const roccv_manifest *manifest = &recorded->manifest;
+    size_t images = 0;
+    for (size_t i = 0; i < manifest->record_count; i++)
+        images += manifest->records[i].annotations.image_id != NULL;
+    coco_set *set = &recorded->boxes;
+    set->wants_digests = true;
+    return coco_read(set, manifest->boxes_output, error) &&
+           ((coco_image_count(set) <= images && set->orphans == 0) ||
+            FAIL(error, ROCCV_BAD_INPUT, "it holds images or annotations that were not written"));
+}
+
 roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const roccv_record *record,
                                               roccv_error *error)
 {
-    coco_set *set = &((recorded_job *)manifest)->boxes;
+    recorded_job *recorded = (recorded_job *)manifest;
+    coco_set *set = &recorded->boxes;
     if (access(manifest->boxes_output, F_OK) != 0)
         return ROCCV_OUTPUT_MISSING;
-    if (!set->path && !coco_read(set, manifest->boxes_output, error)) {
+    if (!set->path && !read_written_boxes(recorded, error)) {
         coco_free(set);
+        *set = (coco_set){0};
         return ROCCV_OUTPUT_UNREADABLE;
     }
-    const coco_key *found = coco_look_up(&set->by_id, hash_name(record->annotations.image_id));
-    if (!found)
+    const roccv_annotation_record *own = &record->annotations;
+    const coco_image *image = coco_image_with_id(set, own->image_id);
+    if (!image || image->fault)
         return ROCCV_OUTPUT_CHANGED;
-    const coco_image *image = coco_image_at(set, found->image);
-    return compared(coco_hash_boxes(coco_boxes_of(set, image), image->box_count),
-                    record->annotations.boxes);
+    if (own->boxes_output_hash && strcmp(coco_written_hash(image).hex, own->boxes_output_hash) != 0)
+        return ROCCV_OUTPUT_CHANGED;
+    return compared(coco_hash_boxes(coco_boxes_of(set, image), image->box_count), own->boxes);
 }

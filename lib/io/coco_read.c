@@ -1,59 +1,21 @@
 /* Reading a COCO file: its images, their boxes, and the text that is passed on unchanged. */
 #include <cJSON.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #include "lib/base/error.h"
 #include "lib/base/utf8.h"
 #include "lib/io/bytes.h"
-#include "lib/io/coco.h"
-#include "lib/io/hash.h"
-#include "lib/io/json_scan.h"
+#include "lib/io/coco_reader.h"
 #include "lib/io/load.h"
-
-enum { MOST_QUOTED = 60 };
-
-typedef struct {
-    roccv_box box;
-    json_span image_id;
-    size_t image;
-} annotation;
-
-typedef struct {
-    coco_set *set;
-    json_scanner json;
-    byte_buffer annotations;
-    byte_buffer places; /* where each image is in the file */
-    roccv_error *error;
-} coco_reader;
-
-static int quoted_length(json_span value)
-{
-    return value.end - value.start < MOST_QUOTED ? (int)(value.end - value.start) : MOST_QUOTED;
-}
-
-/* Of a value that was taken. 7, 7.0 and "7" are one id. */
-static json_span plain_id(json_span id)
-{
-    if (*id.start == '"')
-        return (json_span){id.start + 1, id.end - 1};
-    if (id.end - id.start > 2 && memcmp(id.end - 2, ".0", 2) == 0)
-        id.end -= 2;
-    return id;
-}
-
-static uint64_t hash_id(json_span id)
-{
-    id = plain_id(id);
-    return XXH3_64bits(id.start, (size_t)(id.end - id.start));
-}
 
 /* A class that is no whole number gets one. */
 static int64_t category_of(json_span id)
 {
     char *end;
-    int64_t number = strtoll(plain_id(id).start, &end, 10);
-    return end == plain_id(id).end ? number : (int64_t)(hash_id(id) >> 1);
+    int64_t number = strtoll(coco_plain_id(id).start, &end, 10);
+    return end == coco_plain_id(id).end ? number : (int64_t)(coco_hash_id(id) >> 1);
 }
 
 static bool expect_kind(coco_reader *reader, char opening, const char *what)
@@ -73,19 +35,65 @@ static void keep_member(coco_reader *reader, byte_buffer *kept, json_span key, j
         json_append_compact(kept, value, reader->error);
 }
 
+static size_t keep_value(coco_reader *reader, json_span value)
+{
+    byte_buffer *text = &reader->set->text;
+    size_t offset = text->size;
+    return value.start && json_append_compact(text, value, reader->error) &&
+                   buffer_append(text, "", 1, reader->error)
+               ? offset
+               : 0;
+}
+
+/* Zeroed, unless it is a number or text. */
+static json_span take_id(json_scanner *json)
+{
+    json_span id = json_take(json);
+    return *id.start == '"' || isdigit((uint8_t)id.start[*id.start == '-']) ? id : (json_span){0};
+}
+
+/* Of what has been taken since `start`. */
+static uint64_t digest_since(coco_reader *reader, const char *start)
+{
+    byte_buffer *compact = &reader->compact;
+    compact->size = 0;
+    return reader->set->wants_digests && json_is_sound(&reader->json) &&
+                   json_append_compact(compact, (json_span){start, reader->json.at}, reader->error)
+               ? XXH3_64bits(compact->data, compact->size)
+               : 0;
+}
+
+static void note_fault(coco_fault *fault, const char *place, const char *cause)
+{
+    if (!fault->cause)
+        *fault = (coco_fault){place, cause};
+}
+
+static void cut_url_to_path(char *url)
+{
+    url[strcspn(url, "?#")] = '\0';
+    for (const char *at = url; (*url = *at++); url++)
+        if (*url == '%' && isxdigit((uint8_t)at[0]) && isxdigit((uint8_t)at[1])) {
+            *url = (char)strtol((char[]){at[0], at[1], '\0'}, NULL, 16);
+            at += 2;
+        }
+}
+
 /* Names are compared with forward slashes, and with no "./" in front. */
 static size_t keep_name(coco_reader *reader, json_span value)
 {
-    size_t offset = reader->set->text.size;
-    cJSON *string = cJSON_ParseWithLength(value.start, (size_t)(value.end - value.start));
+    size_t offset = 0;
+    cJSON *string =
+        value.start ? cJSON_ParseWithLength(value.start, (size_t)(value.end - value.start)) : NULL;
     char *name = cJSON_GetStringValue(string);
-    if (name) {
+    if (name && *name) {
         for (char *slash = name; (slash = strchr(slash, '\\'));)
             *slash = '/';
+        if (strstr(name, "://"))
+            cut_url_to_path(name);
         name += strncmp(name, "./", 2) == 0 ? 2 : 0;
+        offset = reader->set->text.size;
         buffer_append(&reader->set->text, name, strlen(name) + 1, reader->error);
-    } else {
-        json_fault(&reader->json, value.start, "\"file_name\" must be Unicode text");
     }
     cJSON_Delete(string);
     return offset;
@@ -98,74 +106,105 @@ static int read_side(coco_reader *reader)
     return side >= 1 && side <= INT32_MAX ? (int)side : 0;
 }
 
+static void add_image(coco_reader *reader, coco_image image, json_span id, const char *place)
+{
+    coco_set *set = reader->set;
+    size_t index = coco_image_count(set);
+    coco_fault fault = {place, "this image has no \"id\"", index};
+    if (id.start)
+        buffer_append(&set->by_id, &(coco_key){coco_hash_id(id), index}, sizeof(coco_key),
+                      reader->error);
+    else
+        buffer_append(&reader->faults, &fault, sizeof fault, reader->error);
+    if (image.name)
+        buffer_append(&set->by_name, &(coco_key){hash_name(coco_text(set, image.name)), index},
+                      sizeof(coco_key), reader->error);
+    buffer_append(&reader->places, (const void *)&place, sizeof place, reader->error);
+    buffer_append(&set->images, &image, sizeof image, reader->error);
+}
+
 static void read_image(coco_reader *reader)
 {
     coco_set *set = reader->set;
     json_scanner *json = &reader->json;
     const char *place = json->at;
     coco_image image = {.kept = set->text.size};
-    json_span key, id = {0}, name = {0};
+    json_span key, id = {0}, name = {0}, url = {0}, source_id = {0};
     for (size_t count = 0; json_next_member(json, &count, &key);)
         if (json_key_is(key, "id"))
-            id = json_take(json);
+            id = take_id(json);
         else if (json_key_is(key, "file_name"))
             name = json_take(json);
         else if (json_key_is(key, "width"))
             image.width = read_side(reader);
         else if (json_key_is(key, "height"))
             image.height = read_side(reader);
-        else if (json_key_is(key, "source_id") || json_key_is(key, "row"))
+        else if (json_key_is(key, "source_id"))
+            source_id = json_take(json);
+        else if (json_key_is(key, "row"))
             json_take(json);
+        else if (json_key_is(key, "coco_url"))
+            keep_member(reader, &set->text, key, url = json_take(json));
         else
             keep_member(reader, &set->text, key, json_take(json));
-    if (!id.start || !name.start) {
-        json_fault(json, place, "this image has no \"%s\"", id.start ? "file_name" : "id");
-        return;
-    }
-
-    static const char source_key[] = "\"source_id\"";
-    keep_member(reader, &set->text, (json_span){source_key, source_key + strlen(source_key)}, id);
-    buffer_append(&set->text, "", 1, reader->error);
-    image.name = keep_name(reader, name);
     if (!json_is_sound(json))
         return;
-    coco_key by_id = {hash_id(id), coco_image_count(set)};
-    coco_key by_name = {hash_name(coco_text(set, image.name)), by_id.image};
-    buffer_append(&set->by_id, &by_id, sizeof by_id, reader->error);
-    buffer_append(&set->by_name, &by_name, sizeof by_name, reader->error);
-    buffer_append(&reader->places, (const void *)&place, sizeof place, reader->error);
-    buffer_append(&set->images, &image, sizeof image, reader->error);
+
+    static const char source_key[] = "\"source_id\"";
+    if (source_id.start || id.start)
+        keep_member(reader, &set->text, (json_span){source_key, source_key + strlen(source_key)},
+                    source_id.start ? source_id : id);
+    buffer_append(&set->text, "", 1, reader->error);
+    image.id = keep_value(reader, id);
+    image.name = keep_name(reader, name);
+    image.name = image.name ? image.name : keep_name(reader, url);
+    image.digest = digest_since(reader, place);
+    if (json_is_sound(json))
+        add_image(reader, image, id, place);
 }
 
-static void read_bbox(coco_reader *reader, roccv_box *box)
+static void read_bbox(json_scanner *json, parsed_annotation *entry)
 {
-    json_scanner *json = &reader->json;
-    if (!expect_kind(reader, '[', "\"bbox\""))
-        return;
+    bool is_list = json_peek(json) == '[';
     const char *place = json->at;
     double numbers[4] = {0};
     size_t count = 0;
-    while (json_next_item(json, &count))
+    if (!is_list)
+        json_take(json);
+    while (is_list && json_next_item(json, &count))
         numbers[(count - 1) % 4] = json_take_number(json);
+    roccv_box *box = &entry->box;
     box->left = numbers[0];
     box->top = numbers[1];
     box->right = numbers[0] + numbers[2];
     box->bottom = numbers[1] + numbers[3];
     if (count != 4 || !isfinite(box->right) || !isfinite(box->bottom))
-        json_fault(json, place, "\"bbox\" must be four finite numbers: x, y, width and height");
+        note_fault(&entry->fault, place,
+                   "\"bbox\" must be four finite numbers: x, y, width and height");
     else if (numbers[2] < 0 || numbers[3] < 0)
-        json_fault(json, place, "this \"bbox\" has a negative width or height");
+        note_fault(&entry->fault, place, "this \"bbox\" has a negative width or height");
 }
 
-static double read_score(coco_reader *reader, json_span key)
+static void read_score(coco_reader *reader, json_span key, parsed_annotation *entry)
 {
     bool is_null = json_peek(&reader->json) == 'n';
     const char *start = reader->json.at;
     double score = json_take_number(&reader->json);
     if (isnan(score) && !is_null)
-        json_fault(&reader->json, start, "\"score\" must be a finite number");
+        note_fault(&entry->fault, start, "\"score\" must be a finite number");
     keep_member(reader, &reader->set->text, key, (json_span){start, reader->json.at});
-    return is_null ? 1 : score;
+    entry->box.score = is_null ? 1 : score;
+}
+
+/* Zeroed, unless it is a number from 0 up. Quotes around one are left off. */
+static json_span take_area(json_scanner *json)
+{
+    json_span area = json_take(json);
+    if (*area.start == '"')
+        area = (json_span){area.start + 1, area.end - 1};
+    json_scanner number = {area.start, area.start, json->end, &(roccv_error){0}};
+    bool is_number = isdigit((uint8_t)*area.start) && json_take_number(&number) >= 0;
+    return is_number && number.at == area.end ? area : (json_span){0};
 }
 
 static bool holds_a_number(json_span value)
@@ -181,43 +220,56 @@ static void read_annotation(coco_reader *reader)
     coco_set *set = reader->set;
     json_scanner *json = &reader->json;
     const char *place = json->at;
-    size_t kept = set->text.size;
-    annotation entry = {{.left = NAN, .score = 1, .source = set->box_kept.size / sizeof kept}};
-    json_span key, category = {0};
-    for (size_t count = 0; json_next_member(json, &count, &key);) {
-        if (json_key_is(key, "image_id")) {
-            entry.image_id = json_take(json);
-        } else if (json_key_is(key, "bbox")) {
-            read_bbox(reader, &entry.box);
-        } else if (json_key_is(key, "score")) {
-            entry.box.score = read_score(reader, key);
-        } else if (json_key_is(key, "segmentation") || json_key_is(key, "keypoints")) {
+    coco_annotation own = {.kept = set->text.size};
+    parsed_annotation entry = {
+        {.left = NAN, .score = 1, .source = set->annotations.size / sizeof own}};
+    json_span key, category = {0}, area = {0};
+    for (size_t count = 0; json_next_member(json, &count, &key);)
+        if (json_key_is(key, "id"))
+            entry.id = take_id(json);
+        else if (json_key_is(key, "image_id"))
+            entry.image_id = take_id(json);
+        else if (json_key_is(key, "bbox"))
+            read_bbox(json, &entry);
+        else if (json_key_is(key, "area"))
+            area = take_area(json);
+        else if (json_key_is(key, "score"))
+            read_score(reader, key, &entry);
+        else if (json_key_is(key, "segmentation") || json_key_is(key, "keypoints"))
             set->has_shapes |= holds_a_number(json_take(json));
-        } else {
-            json_span value = json_take(json);
-            category = json_key_is(key, "category_id") ? value : category;
-            if (!json_key_is(key, "id") && !json_key_is(key, "area") &&
-                !json_key_is(key, "num_keypoints"))
-                keep_member(reader, &set->text, key, value);
-        }
-    }
-    if (!entry.image_id.start || isnan(entry.box.left))
-        json_fault(json, place, "this annotation has no \"%s\"",
-                   entry.image_id.start ? "bbox" : "image_id");
+        else if (json_key_is(key, "num_keypoints"))
+            json_take(json);
+        else if (json_key_is(key, "category_id"))
+            keep_member(reader, &set->text, key, category = json_take(json));
+        else
+            keep_member(reader, &set->text, key, json_take(json));
     if (!json_is_sound(json))
         return;
+
+    if (isnan(entry.box.left))
+        note_fault(&entry.fault, place, "this annotation has no \"bbox\"");
     entry.box.category = category.start ? category_of(category) : 0;
+    entry.digest = digest_since(reader, place);
     buffer_append(&set->text, "", 1, reader->error);
-    buffer_append(&set->box_kept, &kept, sizeof kept, reader->error);
+    own.id = keep_value(reader, entry.id);
+    own.area = keep_value(reader, area);
+    own.box_area = (entry.box.right - entry.box.left) * (entry.box.bottom - entry.box.top);
+    buffer_append(&set->annotations, &own, sizeof own, reader->error);
     buffer_append(&reader->annotations, &entry, sizeof entry, reader->error);
+}
+
+/* Go and Java write null for an empty list, and for an item that is not there. */
+static bool take_null(json_scanner *json)
+{
+    return json_peek(json) == 'n' && json_take(json).start;
 }
 
 static void read_list(coco_reader *reader, const char *name, void (*read_item)(coco_reader *))
 {
-    if (!expect_kind(reader, '[', name))
+    if (take_null(&reader->json) || !expect_kind(reader, '[', name))
         return;
     for (size_t count = 0; json_next_item(&reader->json, &count);)
-        if (expect_kind(reader, '{', "each image and annotation"))
+        if (!take_null(&reader->json) && expect_kind(reader, '{', "each image and annotation"))
             read_item(reader);
 }
 
@@ -250,78 +302,22 @@ static bool read_members(coco_reader *reader)
             FAIL(reader->error, ROCCV_BAD_USAGE, "this is not COCO's JSON: it has no \"images\""));
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    const coco_key *a = left, *b = right;
-    return (a->hash > b->hash) - (a->hash < b->hash);
-}
-
-const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash)
-{
-    size_t count = sorted_keys->size / sizeof(coco_key);
-    return count ? bsearch(&(coco_key){hash}, sorted_keys->data, count, sizeof(coco_key),
-                           compare_keys)
-                 : NULL;
-}
-
-static bool sort_unique(coco_reader *reader, byte_buffer *buffer, const char *member)
-{
-    coco_key *keys = (coco_key *)buffer->data;
-    size_t count = buffer->size / sizeof *keys;
-    if (count > 0)
-        qsort(keys, count, sizeof *keys, compare_keys);
-    for (size_t i = 1; i < count; i++)
-        if (keys[i - 1].hash == keys[i].hash) {
-            size_t later = keys[i].image > keys[i - 1].image ? keys[i].image : keys[i - 1].image;
-            json_fault(&reader->json, ((const char **)reader->places.data)[later],
-                       "%s has the same \"%s\" as an earlier image",
-                       coco_text(reader->set, coco_image_at(reader->set, later)->name), member);
-            return false;
-        }
-    return true;
-}
-
-static bool group_boxes(coco_reader *reader)
-{
-    coco_set *set = reader->set;
-    annotation *entries = (annotation *)reader->annotations.data;
-    size_t count = reader->annotations.size / sizeof *entries;
-    for (size_t i = 0; i < count; i++) {
-        json_span id = entries[i].image_id;
-        const coco_key *found = coco_look_up(&set->by_id, hash_id(id));
-        if (!found) {
-            json_fault(&reader->json, id.start, "no image has this annotation's \"image_id\", %.*s",
-                       quoted_length(id), id.start);
-            return false;
-        }
-        entries[i].image = found->image;
-        coco_image_at(set, found->image)->box_count++;
-    }
-
-    /* Each image is filled from its end, which leaves `first_box` at its start. */
-    for (size_t i = 0, end = 0; i < coco_image_count(set); i++)
-        coco_image_at(set, i)->first_box = end += coco_image_at(set, i)->box_count;
-    if (!buffer_allocate(&set->boxes, count * sizeof(roccv_box), reader->error))
-        return false;
-    roccv_box *boxes = (roccv_box *)set->boxes.data;
-    for (size_t i = count; i-- > 0;)
-        boxes[--coco_image_at(set, entries[i].image)->first_box] = entries[i].box;
-    return true;
-}
-
 static bool read_text(coco_reader *reader, const char *text, size_t size)
 {
     if (has_utf16_mark(text, size))
         return FAIL(reader->error, ROCCV_BAD_USAGE, "the file is UTF-16 text; save it as UTF-8");
     size_t mark = HAS_SIGNATURE(text, size, 0, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     reader->json = (json_scanner){text + mark, text + mark, text + size, reader->error};
-    if (!read_members(reader))
+    coco_set *set = reader->set;
+    if (!buffer_append(&set->text, "", 1, reader->error) || !read_members(reader))
         return false;
+    uint64_t kept_digest = XXH3_64bits(set->kept.data, set->kept.size);
+    for (size_t i = 0; i < coco_image_count(set); i++)
+        coco_image_at(set, i)->digest += kept_digest;
     const char *stray = utf8_first_fault(text);
     if (stray)
         json_fault(&reader->json, stray, "this is not UTF-8 text; save the file as UTF-8");
-    return !stray && sort_unique(reader, &reader->set->by_id, "id") &&
-           sort_unique(reader, &reader->set->by_name, "file_name") && group_boxes(reader);
+    return !stray && coco_index(reader);
 }
 
 bool coco_read(coco_set *set, const char *path, roccv_error *error)
@@ -334,7 +330,9 @@ bool coco_read(coco_set *set, const char *path, roccv_error *error)
               read_text(&reader, (const char *)file.data, file.size - 1);
     buffer_free(&file);
     buffer_free(&reader.annotations);
+    buffer_free(&reader.faults);
     buffer_free(&reader.places);
+    buffer_free(&reader.compact);
     if (!ok)
         error_prefix(error, "%s", path);
     return ok || blame_the_command(error);
@@ -347,6 +345,7 @@ void coco_free(coco_set *set)
     buffer_free(&set->images);
     buffer_free(&set->by_id);
     buffer_free(&set->by_name);
+    buffer_free(&set->by_end);
     buffer_free(&set->boxes);
-    buffer_free(&set->box_kept);
+    buffer_free(&set->annotations);
 }

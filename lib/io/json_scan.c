@@ -9,22 +9,28 @@
 
 enum { MOST_DEPTH = 200 };
 
+void json_advance(json_position *position, const char *place)
+{
+    for (; position->at < place; position->at++) {
+        position->line += *position->at == '\n';
+        position->column = *position->at == '\n' ? 1 : position->column + 1;
+    }
+}
+
 void json_fault(json_scanner *scanner, const char *place, const char *format, ...)
 {
     scanner->at = scanner->end;
     if (!json_is_sound(scanner))
         return;
-    size_t line = 1, column = 1;
-    for (const char *at = scanner->text; at < place; at++) {
-        line += *at == '\n';
-        column = *at == '\n' ? 1 : column + 1;
-    }
+    json_position position = {scanner->text, 1, 1};
+    json_advance(&position, place);
     char cause[sizeof scanner->error->message];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    error_set(scanner->error, ROCCV_BAD_USAGE, "line %zu, column %zu: %s", line, column, cause);
+    error_set(scanner->error, ROCCV_BAD_USAGE, "line %zu, column %zu: %s", position.line,
+              position.column, cause);
 }
 
 static void fault_expecting(json_scanner *scanner, const char *wanted)

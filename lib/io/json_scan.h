@@ -20,6 +20,14 @@ static inline bool json_is_sound(const json_scanner *scanner)
     return scanner->error->status == ROCCV_OK;
 }
 
+typedef struct {
+    const char *at;
+    size_t line, column;
+} json_position;
+
+/* Moves on to a later place. */
+void json_advance(json_position *position, const char *place);
+
 /* Reports a fault as the user's, with the line and column of `place`. */
 __attribute__((format(printf, 3, 4))) void json_fault(json_scanner *scanner, const char *place,
                                                       const char *format, ...);

@@ -6,10 +6,12 @@
 
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/io/mask_classes.h"
 
 /* In order of preference. JPEG is not among them: it does not keep numbers. */
-static const char *const extensions[] = {".png", ".PNG", ".tif", ".tiff",
-                                         ".bmp", ".gif", ".pgm", ".npy"};
+static const char *const extensions[] = {".png", ".PNG", ".tif", ".tiff", ".bmp",
+                                         ".gif", ".pgm", ".npy", ".TIF",  ".TIFF",
+                                         ".BMP", ".pbm", ".ppm", ".tga",  ".webp"};
 
 bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, roccv_error *error)
 {
@@ -45,46 +47,55 @@ static bool locate(const mask_place *place, input_entry input, char *path, roccv
     }
     return !place->lacks_extension ||
            FAIL(error, ROCCV_BAD_INPUT,
-                "its mask is missing: there is no %s.png, nor a .tif, .bmp, .gif, .pgm or .npy",
+                "its mask is missing: there is no %s.png, nor a .tif, .npy or other lossless file",
                 stem);
 }
 
-static bool check_holds_classes(image_shape shape, roccv_error *error)
+/* Whether a mask with no orientation of its own lies as its image is stored. */
+static bool choose_side(bool fits_stored, bool fits_upright, roccv_mask_orientation said,
+                        bool *lies_as_stored, roccv_error *error)
 {
-    if (shape.channels > 1)
+    *lies_as_stored = said == ROCCV_MASKS_AUTO ? fits_stored : said == ROCCV_MASKS_STORED;
+    if (said == ROCCV_MASKS_AUTO && fits_stored && fits_upright)
         return FAIL(error, ROCCV_BAD_INPUT,
-                    "it is %s, but a mask holds class numbers: save it as grey or with a palette",
-                    shape.channels == 3 ? "RGB" : "RGBA, or grey with alpha");
-    return shape.type == TYPE_U8 || shape.type == TYPE_U16 ||
-           FAIL(error, ROCCV_BAD_INPUT, "it holds %s, but class numbers must be u8 or u16",
-                roccv_type_names[shape.type]);
+                    "the image has an EXIF orientation, and the mask's size does not tell whether "
+                    "it was drawn before or after that was applied; give --mask-orientation stored "
+                    "or upright");
+    return (*lies_as_stored ? fits_stored : fits_upright) || !(fits_stored || fits_upright) ||
+           FAIL(error, ROCCV_BAD_INPUT,
+                "it has the size of the image %s, against --mask-orientation %s",
+                fits_stored ? "as stored" : "when upright", roccv_mask_orientation_names[said]);
 }
 
-/* A mask is stored as its image is, unless it has an orientation of its own, or its size shows
- * that it was drawn on the upright image. */
 static bool find_orientation(mask_file *mask, const image_info *own, const image_info *image,
-                             roccv_error *error)
+                             roccv_mask_orientation said, roccv_error *error)
 {
-    bool lies_alike = own->orientation == 1 && shape_same_size(own->shape, image->shape);
-    mask->orientation = lies_alike ? image->orientation : own->orientation;
-    image_shape is = shape_upright(own->shape, mask->orientation);
     image_shape wanted = shape_upright(image->shape, image->orientation);
+    bool lies_as_stored = false;
+    if (own->orientation == 1 && image->orientation != 1 &&
+        !choose_side(shape_same_size(own->shape, image->shape), shape_same_size(own->shape, wanted),
+                     said, &lies_as_stored, error))
+        return false;
+    mask->orientation = lies_as_stored ? image->orientation : own->orientation;
+    image_shape is = shape_upright(own->shape, mask->orientation);
     return shape_same_size(is, wanted) ||
            FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but the image is %dx%d", is.width, is.height,
                 wanted.width, wanted.height);
 }
 
-static bool decode(mask_file *mask, const image_info *image, roccv_error *error)
+static bool decode(mask_file *mask, const image_info *image, roccv_mask_orientation said,
+                   roccv_error *error)
 {
     image_info own;
     if (!reader_open_entry(mask->reader, (input_entry){INPUT_FILE, mask->path, mask->path}, &own,
                            error) ||
-        !check_holds_classes(own.shape, error) || !find_orientation(mask, &own, image, error) ||
+        !find_orientation(mask, &own, image, said, error) ||
         !buffer_allocate(&mask->memory, shape_bytes(own.shape), error))
         return false;
     mask->pixels = view_packed(mask->memory.data, own.shape);
     mask->palette = own.palette;
-    return reader_decode(mask->reader, shape_rect(own.shape), &mask->pixels, error);
+    return reader_decode(mask->reader, shape_rect(own.shape), &mask->pixels, error) &&
+           classes_extract(&mask->pixels, &mask->classes, error);
 }
 
 bool mask_file_read(mask_file *mask, const mask_place *place, input_entry input,
@@ -98,7 +109,7 @@ bool mask_file_read(mask_file *mask, const mask_place *place, input_entry input,
                                      0, error);
     if (!mask->reader || !locate(place, input, mask->path, error))
         return false;
-    if (decode(mask, image, error))
+    if (decode(mask, image, place->orientation, error))
         return true;
     error_prefix(error, "its mask %s", mask->path);
     return false;
@@ -108,4 +119,5 @@ void mask_file_free(mask_file *mask)
 {
     reader_destroy(mask->reader);
     buffer_free(&mask->memory);
+    buffer_free(&mask->classes);
 }

@@ -7,6 +7,7 @@
 typedef struct {
     char pattern[PATH_MAX]; /* empty if there are none */
     bool lacks_extension;
+    roccv_mask_orientation orientation;
 } mask_place;
 
 /* `typed` is a folder, a pattern or one file. From now on no output may replace a mask. */
@@ -15,9 +16,9 @@ bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, r
 /* One for each thread. Zeroed, it is ready. What it holds is good until the next read. */
 typedef struct {
     image_reader *reader;
-    byte_buffer memory;
+    byte_buffer memory, classes;
     char path[PATH_MAX];
-    image_view pixels; /* one channel of u8 or u16, as stored */
+    image_view pixels; /* one channel of u8 or u16, not yet turned */
     int orientation;   /* that makes it lie on the upright image */
     image_palette palette;
 } mask_file;

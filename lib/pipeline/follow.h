@@ -28,6 +28,10 @@ void follow_stage(image_plan *plan, plan_value before);
 /* Moves the boxes, clips them, and returns how many are left. */
 size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move);
 
+/* Counts the boxes that do not fit the image that they were given for. */
+void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
+                        roccv_box_counts *counts);
+
 typedef struct {
     image_shape shape; /* one channel of u8 or u16, and the size of the image once upright */
     int orientation;

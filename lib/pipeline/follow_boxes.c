@@ -6,6 +6,9 @@
 /* Any less is what rounding leaves of a box that ends just where a crop begins. */
 #define LEAST_SIDE 1e-3
 
+/* Files round a box's corner and its size apart, which may take it this far over the edge. */
+#define ROUNDED_OVERHANG 0.11
+
 static void place(roccv_box *box, double left, double top, double right, double bottom)
 {
     *box = (roccv_box){left, top, right, bottom, box->score, box->category, box->source};
@@ -110,4 +113,18 @@ size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move)
             boxes[kept++] = box;
     }
     return kept;
+}
+
+void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
+                        roccv_box_counts *counts)
+{
+    for (size_t i = 0; i < count; i++) {
+        roccv_box box = boxes[i];
+        double overhang = fmax(fmax(-box.left, box.right - image.width),
+                               fmax(-box.top, box.bottom - image.height));
+        if (boxes_move(&box, 1, &(plan_move){MOVE_CROP, image, shape_rect(image)}) == 0)
+            counts->dropped++;
+        else
+            counts->clipped += overhang > ROUNDED_OVERHANG;
+    }
 }

@@ -5,24 +5,32 @@
 #include "lib/pipeline/follow.h"
 #include "tests/fuzz/fuzz.h"
 
-static size_t write_clipped(coco_set *set, const char *path)
+typedef struct {
+    size_t images, boxes;
+    content_hash last;
+} written_set;
+
+static written_set write_clipped(coco_set *set, const char *path)
 {
     roccv_error error;
     coco_writer writer = {0};
     image_shape shape = {640, 480};
-    size_t written = 0;
+    written_set written = {0};
     insist(coco_writer_open(&writer, path, set, 1, &error), error.message);
     for (size_t i = 0; i < coco_image_count(set); i++) {
         const coco_image *image = coco_image_at(set, i);
+        if (image->fault)
+            continue;
         roccv_box *boxes = (roccv_box *)set->boxes.data + image->first_box;
         size_t count =
             boxes_move(boxes, image->box_count, &(plan_move){MOVE_CROP, shape, shape_rect(shape)});
         char name[32];
         snprintf(name, sizeof name, "%zu.png", i);
+        coco_receipt receipt;
         insist(coco_writer_add(&writer, &(coco_result){image, 0, name, -1, shape, boxes, count},
-                               &error),
+                               &receipt, &error),
                error.message);
-        written += count;
+        written = (written_set){written.images + 1, written.boxes + count, receipt.hash};
     }
     insist(coco_writer_publish(&writer, &error), error.message);
     coco_writer_close(&writer);
@@ -32,15 +40,19 @@ static size_t write_clipped(coco_set *set, const char *path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     roccv_error error;
-    coco_set set = {0}, again = {0};
+    coco_set set = {0}, again = {.wants_digests = true};
     if (coco_read(&set, as_file(data, size), &error)) {
         char path[64];
         snprintf(path, sizeof path, "%s/roccv-fuzz-%d.json", P_tmpdir, getpid());
-        size_t boxes = write_clipped(&set, path);
+        written_set written = write_clipped(&set, path);
         insist(coco_read(&again, path, &error), error.message);
-        insist(coco_image_count(&again) == coco_image_count(&set) &&
-                   again.boxes.size == boxes * sizeof(roccv_box),
+        insist(coco_image_count(&again) == written.images &&
+                   again.boxes.size == written.boxes * sizeof(roccv_box),
                "nothing is lost on the way");
+        insist(written.images == 0 ||
+                   strcmp(coco_written_hash(coco_image_at(&again, written.images - 1)).hex,
+                          written.last.hex) == 0,
+               "an image has the hash that it was written with");
         unlink(path);
     } else {
         insist(error.status == ROCCV_BAD_USAGE, error.message);

@@ -1,0 +1,12 @@
+/* The class numbers in a decoded mask. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+/* Makes a packed image one channel of u8 or u16, in `memory` unless it is so already. It fails
+ * rather than change any number. */
+bool classes_extract(image_view *mask, byte_buffer *memory, roccv_error *error);
+
+/* Whether `number` is in such a mask and may be an object's class. Above other classes it is taken
+ * to mark pixels that are ignored; as the only one but 0, or below another, it may be either. */
+bool classes_may_include(const image_view *mask, int number);
