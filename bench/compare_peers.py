@@ -73,7 +73,9 @@ class Comparison:
         done = subprocess.run(
             command, capture_output=True, text=True, env=environment, timeout=limit
         )
-        if done.returncode != 0 and not done.stdout:  # status 1 still leaves figures
+        # A sweep that leaves out a row has the others' figures, and the caller misses that one.
+        has_other_rows = done.stdout and "left out" in done.stderr
+        if done.returncode != 0 and not has_other_rows:
             raise RuntimeError(f"roccv gave status {done.returncode}: {done.stderr[-300:]}")
         return done.stdout
 
@@ -268,13 +270,11 @@ def compare_group(run: Comparison, operators: list[Operator], shape: str, device
 
 
 def compare_operators(run: Comparison) -> None:
-    stages = {stage["name"] for stage in json.loads(run.roccv("ops", "--json"))}
-    stages &= set(run.options.stages)
     for shape in run.options.shapes:
         for device in reversed(run.devices):
             groups: dict[tuple[object, ...], list[Operator]] = {}
             for operator in OPERATORS:
-                wanted = operator.stage in stages and shape in operator.shapes
+                wanted = operator.stage in run.options.stages and shape in operator.shapes
                 if wanted and device in operator.devices:
                     groups.setdefault((operator.channels, operator.devices), []).append(operator)
             for group in groups.values():
@@ -302,6 +302,11 @@ PARTS = {
     "footprint": measure_footprint,
     "operators": compare_operators,
 }
+GPU_JOB_PARTS = {"auto": "gpu-jobs", "decoder": "gpu-jobs"}
+
+
+class Everything(list[str]):
+    """A list that the user did not name, so that what cannot be had of it may be left out."""
 
 
 def parse_options() -> argparse.Namespace:
@@ -313,7 +318,7 @@ def parse_options() -> argparse.Namespace:
                 raise argparse.ArgumentTypeError(f"choose among {','.join(choices)}")
             return text.split(",")
 
-        initial = choices if default == "all" else None
+        initial = Everything(choices) if default == "all" else None
         help_text = f"of {', '.join(choices)} (default: {default})"
         parser.add_argument(name, type=parse, default=initial, metavar="LIST", help=help_text)
 
@@ -342,10 +347,24 @@ def parse_options() -> argparse.Namespace:
     )
     options = parser.parse_args()
     if not options.photos:
-        if "operators" not in options.parts:
+        if not isinstance(options.parts, Everything) and options.parts != ["operators"]:
             parser.error("these parts need a folder of photos")
         options.parts = ["operators"]
     return options
+
+
+def shortcomings(run: Comparison) -> Iterator[str]:
+    """Why the run has not shown what was asked of it."""
+    results, failures = run.record["results"], run.record["failures"]
+    if not results:
+        yield "nothing was measured"
+    if failures:
+        yield f"{len(failures)} measurements failed; {run.options.output} has the causes"
+    sound = [row for row in results if row.get("agreement") != "differs"]
+    for key, named in ("who", run.options.peers), ("part", run.options.parts):
+        found = {GPU_JOB_PARTS.get(row[key], row[key]) for row in sound}
+        if not isinstance(named, Everything):
+            yield from (f"there is no figure of {name}" for name in named if name not in found)
 
 
 def main() -> int:
@@ -365,7 +384,14 @@ def main() -> int:
             PARTS[part](run)
         for sandbox in run.sandboxes.values():
             sandbox.pool.shutdown()
-    return any(failure["who"] == "roccv" for failure in run.record["failures"])
+    if differing := sum(row.get("agreement") == "differs" for row in run.record["results"]):
+        print(
+            f"{differing} results are unlike roccv's, and stay out of the tables", file=sys.stderr
+        )
+    causes = list(shortcomings(run))
+    for cause in causes:
+        print(cause, file=sys.stderr)
+    return bool(causes)
 
 
 if __name__ == "__main__":

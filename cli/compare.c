@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -186,12 +187,16 @@ static void compare_file(comparison *c, const char *file)
         compare_images(c, file);
 }
 
+/* A pattern may match any folder, file or member on the way. A tar counts as a folder. */
 static bool is_excluded(const comparison *c, const char *file)
 {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "/%s", file);
+    for (char *colon = path; (colon = strchr(colon, ':'));)
+        *colon = '/';
     for (int i = 0; i < c->excluded.count; i++)
-        for (const char *end = file; *end; end++)
-            if ((end == file || strchr("/:", end[-1])) &&
-                fnmatch(c->excluded.patterns[i], end, FNM_LEADING_DIR) == 0)
+        for (const char *slash = path; slash; slash = strchr(slash + 1, '/'))
+            if (fnmatch(c->excluded.patterns[i], slash + 1, FNM_LEADING_DIR) == 0)
                 return true;
     return false;
 }
@@ -380,7 +385,7 @@ static const option_def compare_options[] = {
     {"rtol", "R", "the relative part of that (default 0)", SETTING(tolerance.relative),
      option_tolerance},
     {"exclude", "PATTERN", "leave out files and members such as '*.jsonl'; may be repeated",
-     SETTING(excluded), option_pattern},
+     SETTING(excluded), option_pattern, .adds_up = true},
     {"diff", "FILE.png", "write a heat map of the image that differs most", SETTING(heat_map),
      option_image},
     {"json", NULL, "print the findings as JSON", SETTING(json)},

@@ -15,6 +15,13 @@ die() {
     exit 1
 }
 
+# skip REASON: ends a check that cannot run here. CI must not pass for that.
+skip() {
+    [[ ${CI:-} != true ]] || die "$1"
+    echo "Skipped: $1"
+    exit 0
+}
+
 # debian_packages GROUP...
 debian_packages() {
     awk -v groups=" $* " '/^[^#]/ && index(groups, " " $2 " ") { print $1 }' scripts/debian-packages.txt

@@ -95,9 +95,12 @@ def time_peer(track: Track, peer: str, files: list[Path]) -> Row:
     commands = [[*peer_words(peer, output), *files[i :: track.cores]] for i in range(track.cores)]
     figures = best_time(commands, USERS_ENVIRONMENT | MALLOC_SETTINGS | ONE_THREAD, output)
 
+    if (count := len(written(output))) != len(written(track.scratch / "roccv")):
+        raise RuntimeError(f"it wrote {count} files, and roccv another number")
+
     # Programs differ by a pixel in where they crop, so thumbnails are compared from afar.
     def pictures(folder: Path) -> object:
-        sample = written(folder)[:8]
+        sample = written(folder)[:: 1 + count // 8]
         return np.stack([Image.open(file).convert("RGB").resize((28, 28)) for file in sample])
 
     return figures | agreement(pictures(output), pictures(track.scratch / "roccv"), close=True)

@@ -52,6 +52,9 @@ class Machine:
         self.dates.add(record["date"])
         self.versions["roccv"] = record["version"]
         self.failures += record["failures"]
+        for row in record["failures"] + record["results"]:
+            if "failure" in row or row.get("agreement") == "differs":
+                self.rows.pop(tuple(map(row.get, KEYS)), None)
         best: dict[tuple[Any, ...], Row] = {}
         for row in record["results"]:
             key = tuple(map(row.get, KEYS))
@@ -87,7 +90,10 @@ def load(paths: list[Path]) -> list[Machine]:
         machine.add(record)
     for record in (record for record in records if "roccv_loaders" in record):
         setting = record["setting"]
-        for machine in machines:
-            if (machine.gpu or "cpu", machine.cores) == (setting["device"], setting["cores"]):
-                machine.loaders = record
+        wanted = setting["device"], setting["cores"]
+        alike = [each for each in machines if (each.gpu or "cpu", each.cores) == wanted]
+        if machines and not alike:
+            raise ValueError(f"no results of compare_peers.py go with the loaders' on {wanted}")
+        for machine in alike:
+            machine.loaders = record
     return sorted(machines, key=lambda machine: (not machine.gpu, -machine.cores))

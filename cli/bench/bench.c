@@ -217,6 +217,9 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
     int first_input = candidates->count == 0 && operands.count > 0;
     if (first_input && !add_pipeline(candidates, operands.words[0]))
         return ROCCV_BAD_USAGE;
+    settings->has_typed_candidates = candidates->count > 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        settings->is_typed[axis] = settings->axes[axis].count > 0;
     for (int i = 0, count = candidates->count ? 0 : roccv_stage_count(); i < count; i++)
         if (!add_stage(candidates, i))
             return ROCCV_MACHINE_FAILED;

@@ -17,20 +17,35 @@ static double number_or(const cJSON *object, const char *name, double fallback)
     return cJSON_IsNumber(field(object, name)) ? field(object, name)->valuedouble : fallback;
 }
 
+static cJSON *parse_json(const char *text, size_t size, const char *path)
+{
+    const char *end = text;
+    cJSON *json = strlen(text) == size ? cJSON_ParseWithOpts(text, &end, true) : NULL;
+    if (json)
+        return json;
+    if (strlen(text) < size && (size <= 2 || strchr("\xfe\xff", *text)))
+        complain(ROCCV_BAD_USAGE, "%s is UTF-16 text; save it as UTF-8, as --json FILE does", path);
+    else if (end > text && *end == '{')
+        complain(ROCCV_BAD_USAGE, "%s holds more than one JSON object; give one baseline", path);
+    else
+        complain(ROCCV_BAD_USAGE, "%s is not JSON; 'roccv bench --json' writes a baseline", path);
+    return NULL;
+}
+
 static cJSON *read_json(const char *path)
 {
     FILE *file = fopen(path, "r");
-    if (!file) {
-        complain(ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
-        return NULL;
-    }
     char *text = NULL;
     size_t capacity = 0;
-    cJSON *json = getdelim(&text, &capacity, '\0', file) > 0 ? cJSON_Parse(text) : NULL;
+    ssize_t size = file ? getdelim(&text, &capacity, '\0', file) : -1;
+    cJSON *json = NULL;
+    if (!file || ferror(file))
+        complain(ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+    else
+        json = size > 0 ? parse_json(text, (size_t)size, path) : parse_json("", 0, path);
     free(text);
-    fclose(file);
-    if (!json)
-        complain(ROCCV_BAD_USAGE, "%s is not JSON; 'roccv bench --json' writes a baseline", path);
+    if (file)
+        fclose(file);
     return json;
 }
 
@@ -76,16 +91,6 @@ cJSON *baseline_load(const sweep_settings *settings)
     return NULL;
 }
 
-/* The old text is parsed, in case the usual spelling has changed since. */
-static bool is_same_pipeline(const cJSON *old, const cJSON *new)
-{
-    roccv_pipeline *pipeline =
-        cJSON_IsString(old) ? roccv_pipeline_parse(old->valuestring, &(roccv_error){0}) : NULL;
-    bool same = pipeline && strcmp(roccv_pipeline_text(pipeline), new->valuestring) == 0;
-    roccv_pipeline_free(pipeline);
-    return same;
-}
-
 /* A field that an older baseline lacks tells no rows apart. */
 static bool matches(const cJSON *old, const cJSON *identity)
 {
@@ -94,7 +99,8 @@ static bool matches(const cJSON *old, const cJSON *identity)
         if (item != pipeline && field(old, item->string) &&
             !cJSON_Compare(item, field(old, item->string), true))
             return false;
-    return pipeline && is_same_pipeline(field(old, "pipeline"), pipeline);
+    return pipeline &&
+           is_same_pipeline(cJSON_GetStringValue(field(old, "pipeline")), pipeline->valuestring);
 }
 
 static const cJSON *find_match(const sweep_state *sweep, const sweep_row *row,
@@ -128,10 +134,44 @@ static size_t mark_suspects(sweep_state *sweep, const cJSON *baseline)
     size_t suspects = 0;
     for (sweep_row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
         const cJSON *old = row->text && row->wanted ? find_match(sweep, row, baseline) : NULL;
-        row->wanted = old && slowdown_pct(row, old) > allowance_pct(sweep, row, old);
+        row->wanted = old && !(slowdown_pct(row, old) <= allowance_pct(sweep, row, old));
         suspects += row->wanted;
     }
     return suspects;
+}
+
+static bool was_measured(const cJSON *old, const cJSON *identities)
+{
+    const cJSON *identity;
+    cJSON_ArrayForEach (identity, identities)
+        if (matches(old, identity))
+            return true;
+    return false;
+}
+
+/* Names the baseline's rows that this run has not measured, and counts those that it should have:
+ * a GPU that has gone, or a stage that no longer takes the images, must not pass for no slower. */
+static size_t name_unmeasured(const sweep_state *sweep, const cJSON *baseline)
+{
+    cJSON *identities = cJSON_CreateArray();
+    for (const sweep_row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++)
+        if (row->text)
+            cJSON_AddItemToArray(identities, row_identity(sweep, row));
+    size_t missed = 0;
+    const cJSON *old;
+    cJSON_ArrayForEach (old, field(baseline, "results")) {
+        if (was_measured(old, identities))
+            continue;
+        const char *option = option_leaving_out(sweep->settings, old);
+        if (option)
+            complain(ROCCV_OK, "not measured, being outside %s: %s", option,
+                     stored_title(old).text);
+        else
+            complain(ROCCV_BAD_INPUT, "not measured: %s", stored_title(old).text);
+        missed += !option;
+    }
+    cJSON_Delete(identities);
+    return missed;
 }
 
 static int give_verdict(const sweep_state *sweep, const cJSON *baseline, size_t slower)
@@ -147,10 +187,17 @@ static int give_verdict(const sweep_state *sweep, const cJSON *baseline, size_t 
                      slowdown_pct(row, old), allowance_pct(sweep, row, old), title_of(row).text);
     }
     const char *path = sweep->settings->baseline;
+    size_t missed = name_unmeasured(sweep, baseline);
     if (matched == 0)
         return complain(ROCCV_BAD_USAGE, "no row matches one in %s, so nothing was compared", path);
-    return complain(slower ? ROCCV_BAD_INPUT : ROCCV_OK, "%zu of %zu rows are slower than in %s",
-                    slower, matched, path);
+    complain(ROCCV_OK, "%zu of %zu rows are slower than in %s", slower, matched, path);
+    if (missed)
+        complain(
+            ROCCV_BAD_INPUT,
+            "%zu more of its rows could not be checked; give the options that it was made with, "
+            "or narrow the sweep with such as --device, --size or --stages",
+            missed);
+    return slower || missed ? ROCCV_BAD_INPUT : ROCCV_OK;
 }
 
 int gate_check(sweep_state *sweep, const cJSON *baseline)

@@ -4,21 +4,33 @@
 
 enum { WIDEST_PIPELINE_COLUMN = 44 };
 
+axis_word spell_device(roccv_device device)
+{
+    axis_word word = {"cpu"};
+    if (device.kind == ROCCV_DEVICE_GPU)
+        snprintf(word.text, sizeof word.text, device.index ? "gpu:%d" : "gpu", device.index);
+    return word;
+}
+
+axis_word spell_size(sweep_size size)
+{
+    axis_word word;
+    snprintf(word.text, sizeof word.text, "%dx%d", size.width, size.height);
+    return word;
+}
+
 typedef struct {
-    char device[16], size[24];
+    axis_word device, size;
     const char *dtype, *layout;
 } setup_words;
 
 static setup_words words_of(const roccv_bench_info *setup)
 {
-    setup_words words = {"cpu", "mixed", roccv_type_names[setup->shape.type],
-                         setup->shape.planar ? "chw" : "hwc"};
-    roccv_device device = setup->engine.device;
-    if (device.kind == ROCCV_DEVICE_GPU)
-        snprintf(words.device, sizeof words.device, device.index ? "gpu:%d" : "gpu", device.index);
-    if (!setup->mixed_shapes)
-        snprintf(words.size, sizeof words.size, "%dx%d", setup->shape.width, setup->shape.height);
-    return words;
+    image_shape shape = setup->shape;
+    return (setup_words){spell_device(setup->engine.device),
+                         setup->mixed_shapes ? (axis_word){"mixed"}
+                                             : spell_size((sweep_size){shape.width, shape.height}),
+                         roccv_type_names[shape.type], shape.planar ? "chw" : "hwc"};
 }
 
 static double mpix_per_s(const sweep_row *row)
@@ -55,7 +67,7 @@ void print_row(const sweep_state *sweep, const sweep_row *row)
     const roccv_timing *timing = &row->timing;
     fprintf(sweep->table,
             "%-*s %-6s %9s %-5s %2d %-6s %5d %7d %9.*f %8.0f %7.1f %6.1f%% %8.3f %8.3f %5.1f%%",
-            pipeline_column(sweep), row->text, words.device, words.size, words.dtype,
+            pipeline_column(sweep), row->text, words.device.text, words.size.text, words.dtype,
             row->setup.shape.channels, words.layout, row->setup.engine.batch,
             row->setup.engine.threads, timing->images_per_s < 100, timing->images_per_s,
             mpix_per_s(row), timing->bytes_per_s * 1e-9, 100 * fraction_of_copy(row),
@@ -66,14 +78,37 @@ void print_row(const sweep_state *sweep, const sweep_row *row)
     fflush(sweep->table);
 }
 
+#define TITLE_FORMAT "%.200s on %.20s, %.20s %.8s, %d channels, %.8s, batch %d, %d threads"
+
 row_title title_of(const sweep_row *row)
 {
     setup_words words = words_of(&row->setup);
     row_title title;
-    snprintf(title.text, sizeof title.text,
-             "%.200s on %s, %s %s, %d channels, %s, batch %d, %d threads", row->text, words.device,
-             words.size, words.dtype, row->setup.shape.channels, words.layout,
+    snprintf(title.text, sizeof title.text, TITLE_FORMAT, row->text, words.device.text,
+             words.size.text, words.dtype, row->setup.shape.channels, words.layout,
              row->setup.engine.batch, row->setup.engine.threads);
+    return title;
+}
+
+static const char *stored_text(const cJSON *row, const char *key)
+{
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(row, key));
+    return text ? text : "?";
+}
+
+static int stored_number(const cJSON *row, const char *key)
+{
+    const cJSON *number = cJSON_GetObjectItemCaseSensitive(row, key);
+    return number ? number->valueint : 0;
+}
+
+row_title stored_title(const cJSON *row)
+{
+    row_title title;
+    snprintf(title.text, sizeof title.text, TITLE_FORMAT, stored_text(row, "pipeline"),
+             stored_text(row, "device"), stored_text(row, "size"), stored_text(row, "dtype"),
+             stored_number(row, "channels"), stored_text(row, "layout"),
+             stored_number(row, "batch"), stored_number(row, "threads"));
     return title;
 }
 
@@ -83,8 +118,8 @@ cJSON *row_identity(const sweep_state *sweep, const sweep_row *row)
     setup_words words = words_of(&row->setup);
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "pipeline", roccv_pipeline_text(row->pipeline));
-    cJSON_AddStringToObject(json, "device", words.device);
-    cJSON_AddStringToObject(json, "size", words.size);
+    cJSON_AddStringToObject(json, "device", words.device.text);
+    cJSON_AddStringToObject(json, "size", words.size.text);
     cJSON_AddStringToObject(json, "dtype", words.dtype);
     cJSON_AddNumberToObject(json, "channels", row->setup.shape.channels);
     cJSON_AddStringToObject(json, "layout", words.layout);

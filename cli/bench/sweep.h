@@ -51,6 +51,7 @@ typedef struct {
     roccv_job job; /* the inputs, the seed, --cpu and --no-fuse */
     sweep_axis axes[AXIS_COUNT];
     candidate_list candidates;
+    bool is_typed[AXIS_COUNT], has_typed_candidates; /* and not a default */
     bool from_files;
     int steps, rounds;
     double seconds, max_regression, patience;
@@ -92,6 +93,14 @@ int sweep_pass(sweep_state *sweep, int trials);
 
 /* results.c */
 
+typedef struct {
+    char text[24];
+} axis_word;
+
+/* A device or a size, as results spell it. */
+axis_word spell_device(roccv_device device);
+axis_word spell_size(sweep_size size);
+
 void print_heading(const sweep_state *sweep);
 void print_row(const sweep_state *sweep, const sweep_row *row);
 
@@ -99,13 +108,22 @@ void print_row(const sweep_state *sweep, const sweep_row *row);
 cJSON *row_identity(const sweep_state *sweep, const sweep_row *row);
 
 typedef struct {
-    char text[320];
+    char text[336];
 } row_title;
 
 row_title title_of(const sweep_row *row);
+row_title stored_title(const cJSON *row); /* of a baseline */
 
 cJSON *sweep_machine(const sweep_settings *settings);
 int write_results(const sweep_state *sweep, const char *path);
+
+/* narrowing.c */
+
+/* Whether two texts, of which the first may be NULL, parse to one pipeline. */
+bool is_same_pipeline(const char *text, const char *other);
+
+/* The option that was typed and leaves this row of a baseline out of the sweep; or NULL. */
+const char *option_leaving_out(const sweep_settings *settings, const cJSON *row);
 
 /* gate.c */
 
