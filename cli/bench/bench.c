@@ -185,7 +185,7 @@ static bool has_gpu(void)
 }
 
 /* A GPU that is missing is found out now, not after all the CPU's rows. */
-static int resolve_devices(sweep_axis *devices)
+static int resolve_devices(sweep_axis *devices, bool *is_typed)
 {
     if (devices->count == 0)
         *devices = (sweep_axis){has_gpu() ? 2 : 1,
@@ -193,8 +193,10 @@ static int resolve_devices(sweep_axis *devices)
     for (int i = 0; i < devices->count; i++) {
         roccv_device *device = &devices->values[i].device;
         roccv_error error;
-        if (device->kind == ROCCV_DEVICE_AUTO)
+        if (device->kind == ROCCV_DEVICE_AUTO) {
             device->kind = has_gpu() ? ROCCV_DEVICE_GPU : ROCCV_DEVICE_CPU;
+            *is_typed &= device->kind == ROCCV_DEVICE_GPU; /* a GPU that has gone is no choice */
+        }
         if (device->kind == ROCCV_DEVICE_GPU &&
             !roccv_describe_gpu(device->index, &(roccv_gpu_info){0}, &error))
             return complain_of(&error);
@@ -247,7 +249,7 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
     default_to(&settings->axes[AXIS_CHANNELS], (sweep_value){3});
     if (settings->job.engine.decoder == ROCCV_DECODER_GPU)
         default_to(&settings->axes[AXIS_DEVICE], (sweep_value){.device = {ROCCV_DEVICE_GPU}});
-    return resolve_devices(&settings->axes[AXIS_DEVICE]);
+    return resolve_devices(&settings->axes[AXIS_DEVICE], &settings->is_typed[AXIS_DEVICE]);
 }
 
 /* One round prints its rows as it goes. More are printed when the best of each is known. */

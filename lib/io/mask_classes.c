@@ -3,6 +3,10 @@
 #include "kernels/element.h"
 #include "lib/base/error.h"
 
+/* An object that was anti-aliased, or saved as a JPEG, has some pixels this close to its own level.
+ */
+enum { SOFT_EDGE_LEVELS = 16 };
+
 static bool read_class(const image_view *mask, int x, int y, float *number, roccv_error *error)
 {
     int channels = mask->shape.channels, colors = channels < 3 ? 1 : 3;
@@ -49,13 +53,15 @@ bool classes_extract(image_view *mask, byte_buffer *memory, roccv_error *error)
 
 bool classes_may_include(const image_view *mask, int number)
 {
-    size_t count = (size_t)mask->shape.width * (size_t)mask->shape.height;
-    bool is_there = false, has_lower = false, has_higher = false;
+    size_t count = (size_t)mask->shape.width * (size_t)mask->shape.height, others = 0;
+    bool is_there = false;
+    int highest_other = 0;
     for (size_t i = 0; i < count; i++) {
         int each = mask->shape.type == TYPE_U8 ? mask->data[i] : ((const uint16_t *)mask->data)[i];
         is_there |= each == number;
-        has_lower |= each > 0 && each < number;
-        has_higher |= each > number;
+        others += each != number && each != 0;
+        highest_other = imax(highest_other, each == number ? 0 : each);
     }
-    return is_there && (has_higher || !has_lower);
+    bool has_soft_edges = highest_other >= number - SOFT_EDGE_LEVELS && others < count / 2;
+    return is_there && (others == 0 || has_soft_edges || highest_other > number);
 }

@@ -8,5 +8,6 @@
 bool classes_extract(image_view *mask, byte_buffer *memory, roccv_error *error);
 
 /* Whether `number` is in such a mask and may be an object's class. Above other classes it is taken
- * to mark pixels that are ignored; as the only one but 0, or below another, it may be either. */
+ * to mark pixels that are ignored; as the only one but 0, give or take soft edges, or below
+ * another, it may be either. */
 bool classes_may_include(const image_view *mask, int number);

@@ -9,9 +9,8 @@
 #include "lib/io/mask_classes.h"
 
 /* In order of preference. JPEG is not among them: it does not keep numbers. */
-static const char *const extensions[] = {".png", ".PNG", ".tif", ".tiff", ".bmp",
-                                         ".gif", ".pgm", ".npy", ".TIF",  ".TIFF",
-                                         ".BMP", ".pbm", ".ppm", ".tga",  ".webp"};
+static const char *const extensions[] = {".png", ".PNG", ".tif", ".tiff", ".bmp", ".gif",
+                                         ".pgm", ".npy", ".TIF", ".pbm",  ".ppm"};
 
 bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, roccv_error *error)
 {
@@ -47,7 +46,7 @@ static bool locate(const mask_place *place, input_entry input, char *path, roccv
     }
     return !place->lacks_extension ||
            FAIL(error, ROCCV_BAD_INPUT,
-                "its mask is missing: there is no %s.png, nor a .tif, .npy or other lossless file",
+                "its mask is missing: there is no %s.png, nor a .tif, .bmp, .gif, .pgm or .npy",
                 stem);
 }
 
