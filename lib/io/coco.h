@@ -101,7 +101,7 @@ typedef struct {
     bool is_shared; /* another key has this hash */
 } coco_key;
 
-void coco_sort_keys(byte_buffer *keys);
+void coco_sort_keys(byte_buffer *buffer);
 const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash);
 
 static inline const char *coco_text(const coco_set *set, size_t offset)
