@@ -3,6 +3,19 @@
 
 #include "cli/options.h"
 
+/* Only a GPU that can be used is shown with its number. */
+static void print_gpu(int index)
+{
+    roccv_gpu_info gpu;
+    roccv_error why_not;
+    if (roccv_describe_gpu(index, &gpu, &why_not))
+        printf("gpu:%-2d %s, %zu MiB, %s, %s%s\n", index, gpu.model, gpu.memory_bytes >> 20,
+               gpu.runtime, gpu.architecture,
+               gpu.is_tried ? "" : " (untried, so checked by the CPU)");
+    else
+        printf("gpu    %s\n", why_not.message);
+}
+
 static int devices(int argc, char **argv)
 {
     operand_list operands;
@@ -16,13 +29,11 @@ static int devices(int argc, char **argv)
     printf("cpu    %s, %d core%s, %s\n", cpu.model, cpu.cores, cpu.cores == 1 ? "" : "s",
            roccv_cpu_names[cpu.level]);
 
-    roccv_gpu_info gpu;
-    roccv_error why_not;
-    int count = 0;
-    for (; roccv_describe_gpu(count, &gpu, &why_not); count++)
-        printf("gpu:%-2d %s, %zu MiB, %s\n", count, gpu.model, gpu.memory_bytes >> 20, gpu.runtime);
-    if (count == 0)
-        printf("gpu    %s\n", why_not.message);
+    roccv_error passed_over;
+    for (int index = 0, count = roccv_count_gpus(&passed_over); index < count; index++)
+        print_gpu(index);
+    if (*passed_over.message)
+        printf("gpu    %s\n", passed_over.message);
     return ROCCV_OK;
 }
 

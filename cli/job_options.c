@@ -21,8 +21,9 @@ bool option_device(const option_def *option, const char *text, void *field)
         *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_AUTO};
     else if (strcasecmp(text, "cpu") == 0)
         *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_CPU};
-    else if (strcasecmp(text, "gpu") == 0 ||
-             (strncasecmp(text, "gpu:", 4) == 0 && read_part(text + 4, INT16_MAX, '\0', &index)))
+    else if (strcasecmp(text, "gpu") == 0)
+        *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_GPU, .is_any = true};
+    else if (strncasecmp(text, "gpu:", 4) == 0 && read_part(text + 4, INT16_MAX, '\0', &index))
         *(roccv_device *)field = (roccv_device){ROCCV_DEVICE_GPU, (int)index};
     else
         return option_refuse(option, text, "auto, cpu, gpu or gpu:N");
@@ -52,6 +53,18 @@ static bool read_shard(const char *index, char between, const char *count, roccv
     return true;
 }
 
+static bool read_local_rank(const char *variable, roccv_shard *shard)
+{
+    const char *text = getenv(variable);
+    long rank = 0;
+    if (text && !read_part(text, INT16_MAX, '\0', &rank)) {
+        complain(ROCCV_BAD_USAGE, "--shard auto: %s=%s is not a rank", variable, text);
+        return false;
+    }
+    shard->local_rank = (int)rank;
+    return true;
+}
+
 static bool shard_from_environment(roccv_shard *shard)
 {
     bool is_torch = getenv("RANK") && getenv("WORLD_SIZE");
@@ -66,7 +79,7 @@ static bool shard_from_environment(roccv_shard *shard)
         complain(ROCCV_BAD_USAGE,
                  "--shard auto needs RANK and WORLD_SIZE, or SLURM_PROCID and SLURM_NTASKS");
     else if (read_shard(index_text, '\0', count_text, shard))
-        return true;
+        return read_local_rank(is_torch ? "LOCAL_RANK" : "SLURM_LOCALID", shard);
     else
         complain(ROCCV_BAD_USAGE, "--shard auto: %s=%s and %s=%s name no shard", index, index_text,
                  count, count_text);

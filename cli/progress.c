@@ -111,8 +111,8 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     }
     if (!*completed)
         return complain_of(&error);
-    if (report->gpu_shortage.status != ROCCV_OK)
-        complain(ROCCV_OK, "warning: %s; moved to %s", report->gpu_shortage.message,
+    if (report->gpu_trouble.status != ROCCV_OK)
+        complain(ROCCV_OK, "warning: %s; moved to %s", report->gpu_trouble.message,
                  report->on_gpu ? "smaller batches" : "the CPU");
     if (report->lost_depth)
         complain(ROCCV_OK,

@@ -11,6 +11,12 @@ function(roccv_add_gpu_module vendor)
     list(JOIN arg_FOR " " architectures)
     message(STATUS "libroccv-${vendor}.so: built with ${arg_COMPILER} for ${architectures}")
 
+    # The module tells roccv what code it holds, in the compiler's own words.
+    string(REGEX MATCHALL "(,code|offload-arch)=[a-z0-9_]+" held "${arg_COMPILE}")
+    list(TRANSFORM held REPLACE ".*=" "")
+    list(JOIN held , held)
+    file(CONFIGURE OUTPUT ${vendor}/targets.h CONTENT "#define VENDOR_TARGETS \"@held@\"\n" @ONLY)
+
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${vendor})
     set(objects)
     foreach(source IN LISTS ROCCV_HIP_SOURCES)
@@ -19,7 +25,7 @@ function(roccv_add_gpu_module vendor)
         add_custom_command(
             OUTPUT ${object}
             COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${arg_COMPILER} -std=c++17 -O3 ${arg_COMPILE}
-                    -I${PROJECT_SOURCE_DIR} -MD -MF ${object}.d -c ${source} -o ${object}
+                    -I${PROJECT_SOURCE_DIR} -I${vendor} -MD -MF ${object}.d -c ${source} -o ${object}
             DEPENDS ${source}
             DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/${object}.d
             COMMENT "Building ${name}.hip for ${vendor}"

@@ -1,4 +1,5 @@
 # Where a compiler for AMD GPUs may be. Each function sets `compiler`, `flags` and `libraries`.
+# The module is not linked to the runtime: kernels/hip/amd_runtime.hip finds one.
 
 # ROCm: where its variables say, from pip, on PATH, or in its usual place.
 function(find_rocm)
@@ -21,21 +22,20 @@ function(find_rocm)
     endwhile()
     set(compiler ${ROCCV_ROCM_COMPILER} PARENT_SCOPE)
     set(flags --rocm-path=${root} PARENT_SCOPE)
-    set(libraries -L${root}/lib -Wl,-rpath,${root}/lib -lamdhip64 PARENT_SCOPE)
+    set(libraries -no-hip-rt -Wno-unused-command-line-argument -Wl,-rpath,${root}/lib PARENT_SCOPE)
 endfunction()
 
-# Debian's clang and HIP runtime, with the device libraries that scripts/check-amd installs.
+# Debian's clang and HIP headers, with the device libraries that scripts/check-amd installs.
 function(find_clang_hip)
     set(cache $ENV{XDG_CACHE_HOME})
     if(NOT cache)
         set(cache $ENV{HOME}/.cache)
     endif()
     find_program(ROCCV_HIP_CLANG NAMES clang++-19 clang++-20 clang++-21 clang++-22)
-    find_library(ROCCV_HIP_RUNTIME amdhip64)
+    find_path(ROCCV_HIP_HEADERS hip/hip_runtime.h)
     find_path(ROCCV_HIP_DEVICE_LIBS ocml.bc PATHS ${cache}/roccv/rocm-device-libs/lib/amdgcn/bitcode)
-    if(ROCCV_HIP_CLANG AND ROCCV_HIP_RUNTIME AND ROCCV_HIP_DEVICE_LIBS)
+    if(ROCCV_HIP_CLANG AND ROCCV_HIP_HEADERS AND ROCCV_HIP_DEVICE_LIBS)
         set(compiler ${ROCCV_HIP_CLANG} PARENT_SCOPE)
         set(flags --rocm-path=/usr --rocm-device-lib-path=${ROCCV_HIP_DEVICE_LIBS} PARENT_SCOPE)
-        set(libraries ${ROCCV_HIP_RUNTIME} PARENT_SCOPE)
     endif()
 endfunction()

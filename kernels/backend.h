@@ -5,13 +5,16 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 5 };
+enum { GPU_BACKEND_VERSION = 6 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 
 typedef struct {
     char name[256];
+    char architecture[32]; /* "sm_86", "gfx942" */
     size_t memory_bytes, cache_bytes;
+    int address[3]; /* on PCI: domain, bus and device */
+    int driver_version, runtime_version;
 } gpu_properties;
 
 /* Work on a queue runs in order, and beside that of other queues. One thread uses it at a time. */
@@ -44,10 +47,21 @@ typedef const char *gpu_failure;
 
 #define GPU_OUT_OF_MEMORY "out of memory"
 
+/* Is asked about each step of a launch, in order, before any runs. `kernels` stands for those that
+ * the step would pass through, and is the same number in every run of one build. */
+typedef struct {
+    bool (*admits)(void *context, size_t step, uint64_t kernels);
+    void *context;
+} gpu_gate;
+
+enum { GPU_NONE_SELECTED = -1 };
+
 typedef struct {
     int version;
     const char *runtime; /* "CUDA", "HIP" */
+    const char *targets; /* the code that it holds: "sm_90,compute_75", "gfx942,gfx90a" */
 
+    /* Neither makes a context on any device. */
     gpu_failure (*count_devices)(int *count);
     gpu_failure (*describe)(int device, gpu_properties *properties);
 
@@ -67,16 +81,22 @@ typedef struct {
     gpu_failure (*decode)(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
                           const uint32_t **refused);
     /* Runs the steps of a whole batch, wave by wave. It has taken a copy of them, and of their
-     * operations and constants, when it returns. At most one call between two waits. */
-    gpu_failure (*launch)(gpu_queue *queue, const image_step *steps, size_t count);
+     * operations and constants, when it returns. At most one call between two waits; but one that
+     * `gate` stops has done nothing, and succeeds. There need be no gate. */
+    gpu_failure (*launch)(gpu_queue *queue, const image_step *steps, size_t count,
+                          const gpu_gate *gate);
 
     /* Waits for all the work so far. A timed queue gives its spans, valid until its next call. */
     gpu_failure (*wait)(gpu_queue *queue, const gpu_span **spans, size_t *span_count);
 
     /* For sharing a device with other libraries. Any call above selects its device for the thread,
      * and so for them too; select() does only that, and returns the one that was selected before.
-     * Events belong to the selected device, and mark() makes one if `*event` is NULL. */
+     * A thread begins with GPU_NONE_SELECTED, which is not device 0: to select a device makes a
+     * context there, which takes time and memory. Events belong to the selected device, and mark()
+     * makes one if `*event` is NULL. */
     int (*select)(int device);
+    int (*selected)(void);
+    gpu_failure (*wait_for_device)(void); /* for every library's streams, and those destroyed */
     gpu_stream *(*stream_of)(const gpu_queue *queue);
     gpu_failure (*mark)(gpu_stream *stream, gpu_event **event);
     gpu_failure (*follow)(gpu_stream *stream, gpu_event *event);

@@ -101,6 +101,7 @@ typedef struct {
 typedef struct {
     int index, count; /**< a count of 0 means 1 */
     int block;        /**< if not 0, this many inputs are dealt at a time, whatever holds them */
+    int local_rank;   /**< among the parts on this machine, which take its GPUs in turn */
 } roccv_shard;
 
 /** Where the inputs are. */
@@ -178,7 +179,8 @@ typedef enum {
 
 typedef struct {
     roccv_device_kind kind;
-    int index; /**< of the GPU */
+    int index;   /**< of the GPU */
+    bool is_any; /**< a job leaves `index` to roccv_choose_gpu(), as ROCCV_DEVICE_AUTO does */
 } roccv_device;
 
 /** The highest instruction set to use. */
@@ -213,7 +215,8 @@ typedef struct {
     roccv_cpu cpu;
     roccv_decoder decoder;
     bool no_fuse;
-    bool trace; /**< fill in roccv_report.spans */
+    bool cpu_stands_in; /**< in a loader or a call, for work that an untried GPU gets wrong */
+    bool trace;         /**< fill in roccv_report.spans */
 } roccv_engine_options;
 
 /** The finite samples of one channel, on the scale where black is 0 and white is 1. */
@@ -328,8 +331,8 @@ typedef struct {
     bool dropped_shapes; /**< the boxes came with polygons or keypoints, which were not written */
     roccv_box_counts boxes;
     bool on_gpu;
-    roccv_error gpu_shortage; /**< that led to smaller batches or to the CPU; or ROCCV_OK */
-    char device_name[256];    /**< the GPU's model, or the CPU's instruction set */
+    roccv_error gpu_trouble; /**< that led to smaller batches or to the CPU; or ROCCV_OK */
+    char device_name[256];   /**< the GPU's model, or the CPU's instruction set */
     int threads, batch;
     double seconds, batch_p50_ms, batch_p95_ms;
     roccv_step_time *steps;
@@ -351,9 +354,10 @@ uint8_t *roccv_memory_data(const roccv_memory *memory);
 void roccv_memory_retain(roccv_memory *memory);
 void roccv_memory_release(roccv_memory *memory);
 
-/** Makes a stream, which must outlive the memory, wait until the results are written. The memory is
- * not written again until the stream has done all that it was given before the last release. */
-bool roccv_memory_use(roccv_memory *memory, void *stream, roccv_error *error);
+/** Makes a stream wait until the results are written. The memory is not written again until the
+ * stream has done all that it was given before the last release. Unless the stream is sure to
+ * outlast the memory, that takes a wait for the whole device. */
+bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roccv_error *error);
 
 /** New memory on the host, holding the bytes that are at `from` in this one. */
 roccv_memory *roccv_memory_copy_to_host(const roccv_memory *memory, const void *from, size_t bytes,
@@ -388,6 +392,9 @@ void roccv_runner_close(roccv_runner *runner);
  * the caller's to release; if they all have one shape, there are no gaps between them. */
 bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memory **memory,
                        roccv_error *error);
+
+/** Why the CPU stood in for the GPU in the last call, or NULL. */
+const char *roccv_runner_warning(const roccv_runner *runner);
 
 /** Makes a job's results in batches, ahead of its caller, who is one thread at a time. */
 typedef struct roccv_loader roccv_loader;
@@ -654,12 +661,25 @@ roccv_cpu_info roccv_describe_cpu(void);
 
 typedef struct {
     char model[256];
-    const char *runtime; /**< "HIP" or "CUDA" */
+    char architecture[32]; /**< "sm_90", "gfx942" */
+    const char *runtime;   /**< "HIP" or "CUDA" */
     size_t memory_bytes;
+    bool is_tried; /**< if not, the first result of each kernel is compared with the CPU's */
 } roccv_gpu_info;
 
-/** Fails, with the reason, if there is no such GPU. The first call starts the GPU runtime. */
+/** How many GPUs have a number: those of the first vendor that has a usable one. The message tells
+ * of any others, or why there are none. This and the next three start the GPU runtime. */
+int roccv_count_gpus(roccv_error *passed_over);
+
+/** Fails, with the reason, if there is no such GPU, or the build has no code for it. */
 bool roccv_describe_gpu(int index, roccv_gpu_info *info, roccv_error *error);
+
+/** The usable GPU that is `rank` places on from the thread's current one, going round them. */
+bool roccv_choose_gpu(int rank, int *index, roccv_error *error);
+
+/** Makes a GPU current for the thread, in every library. Returns what to call it with to undo that.
+ */
+int roccv_select_gpu(int index);
 
 typedef struct {
     const char *name, *help;

@@ -11,12 +11,19 @@ import numpy as np
 import pytest
 
 PROGRAM = os.environ.get("ROCCV", str(Path(__file__).parent.parent / "build" / "roccv"))
+DIFFERS = "other bytes than the CPU"
 LIBRARY_PATH = os.environ.get("LD_LIBRARY_PATH", "")
 
 
 def pytest_collection_finish():
     """Importing OpenCV adds its libraries to the path, and roccv must run with its own."""
     os.environ["LD_LIBRARY_PATH"] = LIBRARY_PATH
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Verdicts on an untried GPU are neither taken from the user's cache nor left there."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 def run_roccv(*arguments, status=0, **options):
@@ -30,6 +37,12 @@ def run_roccv(*arguments, status=0, **options):
         **options,
     )
     assert status in (None, done.returncode), f"status {done.returncode}\n{done.stderr}"
+    # --device auto would mend a wrong kernel's results, and so pass a test that ought to fail.
+    assert (
+        "ROCCV_SHIM_WRONG" in options.get("env", {})
+        or done.returncode != 0
+        or DIFFERS not in done.stderr
+    )
     return done
 
 

@@ -7,6 +7,9 @@ ROCCV=$(realpath "${ROCCV:-$BATS_TEST_DIRNAME/../build/roccv}")
 export TINY=synth:photo,size=40x30
 export RANDOM_PIPELINE='resize=24|rrc=16|flip=h,p=0.5|bc=0.2,0.2|gauss=3,sigma=0.1..2|normalize'
 
+# Verdicts on an untried GPU are neither taken from the user's cache nor left there.
+export XDG_CACHE_HOME=$BATS_RUN_TMPDIR/cache
+
 setup() {
     SCRATCH=$(mktemp -d)
     mkdir "$SCRATCH/test"

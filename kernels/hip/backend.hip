@@ -2,7 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/hip/context.h"
 #include "kernels/hip/queue.h"
+
+#ifndef VENDOR_TARGETS
+#include "targets.h" /* CMake writes it */
+#endif
 
 static gpu_failure count_devices(int *count)
 {
@@ -10,14 +15,31 @@ static gpu_failure count_devices(int *count)
     return failure_of(hipGetDeviceCount(count));
 }
 
+static void name_architecture(const hipDeviceProp_t &all, gpu_properties *properties)
+{
+    char *name = properties->architecture;
+#ifdef __CUDACC__
+    snprintf(name, sizeof properties->architecture, "sm_%d%d", all.major, all.minor);
+#else
+    /* Features follow the name, as in gfx942:xnack-, and our code runs with any. */
+    snprintf(name, sizeof properties->architecture, "%.*s", (int)strcspn(all.gcnArchName, ":"),
+             all.gcnArchName);
+#endif
+}
+
 static gpu_failure describe(int device, gpu_properties *properties)
 {
     hipDeviceProp_t all;
     TRY(hipGetDeviceProperties(&all, device));
     snprintf(properties->name, sizeof properties->name, "%s", all.name);
+    name_architecture(all, properties);
     properties->memory_bytes = all.totalGlobalMem;
     properties->cache_bytes = all.l2CacheSize;
-    return NULL;
+    properties->address[0] = all.pciDomainID;
+    properties->address[1] = all.pciBusID;
+    properties->address[2] = all.pciDeviceID;
+    TRY(hipDriverGetVersion(&properties->driver_version));
+    return failure_of(hipRuntimeGetVersion(&properties->runtime_version));
 }
 
 static gpu_failure allocate_here(size_t bytes, bool on_host, void **memory)
@@ -178,12 +200,27 @@ static gpu_failure wait_for_queue(gpu_queue *queue, const gpu_span **spans, size
     return NULL;
 }
 
+static int selected_device()
+{
+    int device = GPU_NONE_SELECTED;
+    if (thread_has_context())
+        failure_of(hipGetDevice(&device));
+    return device;
+}
+
 static int select_device(int device)
 {
-    int former = device;
-    failure_of(hipGetDevice(&former));
-    failure_of(hipSetDevice(device));
+    int former = selected_device();
+    if (device == GPU_NONE_SELECTED)
+        leave_context();
+    else
+        failure_of(hipSetDevice(device));
     return former;
+}
+
+static gpu_failure wait_for_device()
+{
+    return failure_of(hipDeviceSynchronize());
 }
 
 static gpu_stream *stream_of(const gpu_queue *queue)
@@ -213,8 +250,25 @@ static void free_event(gpu_event *event)
 
 /* Not const, or HIP's compiler would want a copy on the device. */
 extern "C" {
-__attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {
-    GPU_BACKEND_VERSION, VENDOR_RUNTIME, count_devices, describe, allocate,     release,
-    open_queue,          close_queue,    transfer,      zero,     decode_jpegs, launch_steps,
-    wait_for_queue,      select_device,  stream_of,     mark,     follow,       free_event};
+__attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {GPU_BACKEND_VERSION,
+                                                                        VENDOR_RUNTIME,
+                                                                        VENDOR_TARGETS,
+                                                                        count_devices,
+                                                                        describe,
+                                                                        allocate,
+                                                                        release,
+                                                                        open_queue,
+                                                                        close_queue,
+                                                                        transfer,
+                                                                        zero,
+                                                                        decode_jpegs,
+                                                                        launch_steps,
+                                                                        wait_for_queue,
+                                                                        select_device,
+                                                                        selected_device,
+                                                                        wait_for_device,
+                                                                        stream_of,
+                                                                        mark,
+                                                                        follow,
+                                                                        free_event};
 }

@@ -244,15 +244,29 @@ static gpu_failure run_groups(const batch *b)
     return end_span(queue);
 }
 
-gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count)
+/* Where the module is loaded differs from run to run, but not how far apart its kernels are. */
+static uint64_t kernels_of(const gpu_job &job, const group_member &member)
+{
+    constexpr uint64_t MIXER = 0x9e3779b97f4a7c15;
+    uint64_t number = member.table_bytes > 0;
+    for (gpu_kernel kernel : {job.kernel, job.first_pass, job.prepare})
+        number = number * MIXER + (kernel ? (uintptr_t)kernel - (uintptr_t)launch_steps : 0);
+    return number;
+}
+
+gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count,
+                         const gpu_gate *gate)
 {
     if (count == 0)
         return NULL;
     batch b;
-    TRY(hipSetDevice(queue->device));
+    TRY(begin_launches(queue));
     TRY(begin_batch(&b, queue, steps, count));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         TRY(add_job(&b, steps[i]));
+        if (gate && !gate->admits(gate->context, i, kernels_of(b.jobs[i], b.members[i])))
+            return NULL;
+    }
     TRY(reserve(&queue->workspace, b.workspace_bytes + 1));
     place_jobs(&b);
     return run_groups(&b);

@@ -45,6 +45,14 @@ static inline gpu_failure failure_of(hipError_t error)
     return error == hipErrorOutOfMemory ? GPU_OUT_OF_MEMORY : hipGetErrorString(error);
 }
 
+/* A launch reports its error through hipGetLastError(), which in CUDA and HIP 7 also holds whatever
+ * another user of the runtime has left there. */
+static inline gpu_failure begin_launches(const gpu_queue *queue)
+{
+    (void)hipGetLastError();
+    return failure_of(hipSetDevice(queue->device));
+}
+
 /* Only memory in the heap keeps its contents. */
 gpu_failure reserve(growing_memory *memory, size_t bytes);
 
@@ -54,4 +62,5 @@ gpu_failure end_span(gpu_queue *queue);
 
 gpu_failure decode_jpegs(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
                          const uint32_t **refused);
-gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count);
+gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count,
+                         const gpu_gate *gate);

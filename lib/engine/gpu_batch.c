@@ -1,10 +1,14 @@
 #include "lib/engine/gpu_batch.h"
 
+#include "lib/engine/gpu_untried.h"
+
 bool batch_open(gpu_batch *batch, const job_state *job, const gpu_device *gpu, timeline *times,
                 roccv_error *error)
 {
     *batch = (gpu_batch){job, .staged.on_host = true, .downloaded.on_host = true};
-    return gpu_executor_open(&batch->executor, gpu, times, error);
+    bool opened = gpu_executor_open(&batch->executor, gpu, times, error);
+    batch->executor.cpu_stands_in = job->engine.cpu_stands_in;
+    return opened;
 }
 
 void batch_close(gpu_batch *batch)
@@ -115,14 +119,17 @@ static bool upload_repairs(gpu_batch *batch, roccv_error *error)
 static bool list_items(gpu_batch *batch, roccv_error *error)
 {
     batch->items.size = 0;
+    const uint32_t *next_refused = batch->jpegs.size > 0 ? batch->refused : NULL;
     for (size_t m = 0; m < batch_count(&batch->members); m++) {
         batch_member member = batch_at(&batch->members, m);
         job_task *task = member.task;
         uint8_t *pixels = pixels_of(batch, member);
+        const uint32_t *refused = task->decodes_on_gpu && next_refused ? next_refused++ : NULL;
         for (task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
             if (draw->error.status == ROCCV_OK &&
                 !buffer_append(&batch->items,
-                               &(gpu_item){&draw->plan, task_input_view(task, draw, pixels)},
+                               &(gpu_item){&draw->plan, task_input_view(task, draw, pixels),
+                                           .is_void = refused},
                                sizeof(gpu_item), error))
                 return false;
     }
@@ -169,16 +176,33 @@ bool batch_launch(gpu_batch *batch, roccv_error *error)
             deliver(batch, error));
 }
 
+static const uint8_t *staged_file(const gpu_batch *batch, batch_member member)
+{
+    return scan_in(&batch->staged, member) - member.task->scan.offset;
+}
+
+/* Takes the GPU's pixels for one of `jpegs`, or lists the member among the repairs. */
+static bool accept_decode(gpu_batch *batch, batch_member member, size_t jpeg, roccv_error *error)
+{
+    bool needs_cpu = batch->refused[jpeg];
+    if (!needs_cpu && !batch->executor.gpu->is_tried) {
+        decoded_file decoded = {(const gpu_jpeg *)batch->jpegs.data + jpeg,
+                                staged_file(batch, member), member.task->wanted,
+                                &batch->job->decode};
+        if (!untried_check_decode(&batch->executor, decoded, &needs_cpu, error))
+            return false;
+    }
+    return !needs_cpu || buffer_append(&batch->repairs, &member, sizeof member, error);
+}
+
 bool batch_collect(gpu_batch *batch, roccv_error *error)
 {
     batch->repairs.size = 0;
     if (!gpu_wait(&batch->executor, batch->began, error))
         return false;
-    const uint32_t *refused = batch->refused;
-    for (size_t m = 0; batch->jpegs.size > 0 && m < batch_count(&batch->members); m++) {
+    for (size_t m = 0, jpeg = 0; batch->jpegs.size > 0 && m < batch_count(&batch->members); m++) {
         batch_member member = batch_at(&batch->members, m);
-        if (member.task->decodes_on_gpu && *refused++ &&
-            !buffer_append(&batch->repairs, &member, sizeof member, error))
+        if (member.task->decodes_on_gpu && !accept_decode(batch, member, jpeg++, error))
             return false;
     }
     return true;
@@ -190,8 +214,8 @@ bool batch_repair(const gpu_batch *batch, batch_member member, job_worker *worke
     job_task *task = member.task;
     const jpeg_scan *scan = &task->scan;
     task->was_refused = true;
-    return reader_open_bytes(worker->reader, scan_in(&batch->staged, member) - scan->offset,
-                             scan->offset + scan->bytes, &(image_info){0}, error) &&
+    return reader_open_bytes(worker->reader, staged_file(batch, member), scan->offset + scan->bytes,
+                             &(image_info){0}, error) &&
            buffer_allocate(&task->output, task_decoded_bytes(task), error) &&
            task_decode(worker, task, task->output.data, error);
 }

@@ -1,6 +1,7 @@
 #include "lib/engine/gpu_executor.h"
 
 #include "lib/base/error.h"
+#include "lib/engine/gpu_untried.h"
 
 bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes, roccv_error *error)
 {
@@ -44,6 +45,7 @@ void gpu_executor_close(gpu_executor *executor)
     gpu_buffer_free(executor->gpu, &executor->sides);
     buffer_free(&executor->steps);
     buffer_free(&executor->resident);
+    buffer_free(&executor->verdicts.known);
 }
 
 bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
@@ -108,10 +110,18 @@ static bool upload_sides(gpu_executor *executor, const gpu_item *items, size_t c
     return ok && use_resident_sides(executor, items, count);
 }
 
+image_view gpu_output_of(const gpu_executor *executor, const gpu_item *item)
+{
+    return item->output.data
+               ? item->output
+               : view_packed(executor->output.data + item->output_offset, item->plan->result);
+}
+
 bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error)
 {
     size_t scratch_bytes = 0, counter_bytes = 0, step_count = 0;
     executor->output_bytes = 0;
+    executor->distrust.status = ROCCV_OK;
     for (gpu_item *item = items; item < items + count; item++) {
         item->output_offset = executor->output_bytes;
         if (!item->output.data)
@@ -134,9 +144,7 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     image_step *steps = (image_step *)executor->steps.data, *next = steps;
     for (gpu_item *item = items; item < items + count; item++) {
         memory.input = item->input;
-        memory.output = item->output.data ? item->output
-                                          : view_packed(executor->output.data + item->output_offset,
-                                                        item->plan->result);
+        memory.output = gpu_output_of(executor, item);
         plan_bind(item->plan, &memory, next);
         memory.scratch += item->plan->scratch_bytes;
         memory.counters += item->plan->counter_bytes;
@@ -146,7 +154,9 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     if (counter_bytes > 0 &&
         !gpu_check(gpu->backend->zero(executor->queue, counters, counter_bytes), error))
         return false;
-    return gpu_check(gpu->backend->launch(executor->queue, steps, step_count), error);
+    return gpu->is_tried
+               ? gpu_check(gpu->backend->launch(executor->queue, steps, step_count, NULL), error)
+               : untried_launch(executor, items, count, error);
 }
 
 bool gpu_wait(gpu_executor *executor, double began, roccv_error *error)

@@ -1,7 +1,7 @@
 /* Takes a batch of images through their plans on one queue of a GPU. */
 #pragma once
 
-#include "lib/engine/machine.h"
+#include "lib/engine/gpu_verdicts.h"
 #include "lib/engine/timeline.h"
 
 /* Memory that only grows, on the device or pinned on the host. Zeroed, it is empty. */
@@ -21,6 +21,9 @@ typedef struct {
     image_view input;     /* of the plan's input region, in the device's memory */
     size_t output_offset; /* set by gpu_launch(): where in `output` the packed result begins */
     image_view output;    /* if it has data, the result goes here instead */
+    /* If not NULL, and nonzero after the work so far, the input is no image and the result unused.
+     */
+    const uint32_t *is_void;
 } gpu_item;
 
 typedef struct {
@@ -32,6 +35,11 @@ typedef struct {
     byte_buffer steps;
     gpu_buffer sides;     /* side images, which stay for as long as batches need no others */
     byte_buffer resident; /* which they are, and where */
+
+    /* For an untried GPU: see gpu_untried.h. */
+    gpu_verdicts verdicts;
+    bool cpu_stands_in;   /* for a kernel that is wrong. Whoever opens the executor may set it */
+    roccv_error distrust; /* ROCCV_OK, unless a wrong kernel was met since the last launch began */
 } gpu_executor;
 
 /* With `times`, the device's clock times each transfer and stage. Close it even if this fails. */
@@ -43,6 +51,9 @@ void gpu_executor_close(gpu_executor *executor);
 bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
                   size_t bytes, roccv_error *error);
 bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error);
+
+/* Where the result of an item that was launched lies. */
+image_view gpu_output_of(const gpu_executor *executor, const gpu_item *item);
 
 /* `began` is roccv_clock() at the first call since the last wait. It places the spans. */
 bool gpu_wait(gpu_executor *executor, double began, roccv_error *error);

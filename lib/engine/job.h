@@ -77,6 +77,8 @@ typedef struct {
     bool keeps_pixels; /* ...and as late as the commit */
     bool writes_rows;  /* ...or after it */
     bool is_on_gpu;
+    _Atomic bool gpu_is_wrong; /* once it is set, `distrust` says how, and never changes */
+    roccv_error distrust;
 
     input_list inputs;
     job_annotations annotations;
@@ -186,7 +188,8 @@ static inline void widen_shape(image_shape *largest, image_shape shape)
 void job_run_on_cpu(job_state *job);
 void job_run_on_gpu(job_state *job, const gpu_device *gpu);
 
-/* retreat.c. The same; but short of memory, with smaller batches or, if it may, on the CPU. */
+/* retreat.c. The same; but short of memory with smaller batches, and on the CPU if it must and may.
+ */
 void job_run_on_gpu_or_retreat(job_state *job, const gpu_device *gpu);
 
 /* run.c. Resolves the options and lists the inputs. Close the job even if this fails. */

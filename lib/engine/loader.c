@@ -52,6 +52,7 @@ struct roccv_loader {
     gpu_executor copier;
     pending_copy pending;
     size_t epoch_results, filling_batch;
+    bool has_told_distrust;
 
     /* One slot more than are prefetched, for the batch that the caller is looking at. */
     batch_slot *slots;
@@ -193,6 +194,16 @@ static bool publish(roccv_loader *loader, batch_slot *slot, roccv_error *error)
     return true;
 }
 
+static bool tell_distrust(roccv_loader *loader, batch_slot *slot, roccv_error *error)
+{
+    if (!loader->job.gpu_is_wrong || loader->has_told_distrust)
+        return true;
+    loader->has_told_distrust = true;
+    roccv_note note = {"", loader->job.distrust};
+    note.cause.status = ROCCV_OK;
+    return buffer_append(&slot->notes, &note, sizeof note, error);
+}
+
 /* A result that fails keeps its place, so that no rank has fewer batches than another. */
 static bool commit_draw(roccv_loader *loader, const job_task *task, int index, roccv_error *error)
 {
@@ -203,7 +214,8 @@ static bool commit_draw(roccv_loader *loader, const job_task *task, int index, r
     if (index == 0 && task->info.warning &&
         !add_note(slot, input, ROCCV_OK, task->info.warning, error))
         return false;
-    if (!add_result(loader, slot, input, &task->draws[index], error))
+    if ((loader->job.engine.cpu_stands_in && !tell_distrust(loader, slot, error)) ||
+        !add_result(loader, slot, input, &task->draws[index], error))
         return false;
     if (++loader->epoch_results < order_batch_end(&loader->order, loader->filling_batch))
         return true;

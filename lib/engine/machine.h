@@ -3,15 +3,20 @@
 
 #include "kernels/backend.h"
 #include "kernels/cpu/cpu.h"
-#include "lib/roccv.h"
+#include "lib/io/hash.h"
 
 typedef struct {
     const gpu_backend *backend;
     int index;
     gpu_properties properties;
+    bool is_tried;         /* on real hardware, by us */
+    content_hash identity; /* if not: of the build, device and driver; or empty if it is unknown */
 } gpu_device;
 
 bool gpu_device_open(gpu_device *gpu, int index, roccv_error *error);
+
+/* Opens the GPU that roccv_choose_gpu() would. */
+bool gpu_device_choose(gpu_device *gpu, int rank, roccv_error *error);
 
 /* Makes `index` this thread's device, if there is a backend, and returns the one that was. */
 static inline int gpu_select(const gpu_device *gpu, int index)

@@ -22,6 +22,7 @@ struct roccv_memory {
     gpu_buffer buffer;
     gpu_event *written;
     byte_buffer users;
+    bool has_unknown_users; /* streams that may have been destroyed since, and so are not kept */
 };
 
 struct memory_pool {
@@ -84,6 +85,7 @@ static void forget_events(roccv_memory *memory)
         backend->free_event(memory->written);
     memory->users.size = 0;
     memory->written = NULL;
+    memory->has_unknown_users = false;
 }
 
 /* Freeing a GPU's memory waits for all of its streams. */
@@ -152,16 +154,24 @@ static roccv_memory *take(memory_pool *pool, size_t bytes, bool on_gpu, roccv_er
     return memory;
 }
 
+static gpu_failure follow_users(const roccv_memory *memory, gpu_stream *writer)
+{
+    const gpu_backend *backend = memory->pool->gpu.backend;
+    gpu_failure failure = memory->has_unknown_users ? backend->wait_for_device() : NULL;
+    for (size_t i = 0; i < user_count(memory) && !failure; i++)
+        failure = backend->follow(writer, user_at(memory, i)->done);
+    return failure;
+}
+
 roccv_memory *pool_take(memory_pool *pool, size_t bytes, gpu_stream *writer, roccv_error *error)
 {
     roccv_memory *memory = take(pool, bytes, pool->gpu.backend != NULL, error);
     if (!memory || !memory->on_gpu)
         return memory;
-    for (size_t i = 0; i < user_count(memory); i++)
-        if (!gpu_check(pool->gpu.backend->follow(writer, user_at(memory, i)->done), error)) {
-            roccv_memory_release(memory);
-            return NULL;
-        }
+    if (!gpu_check(follow_users(memory, writer), error)) {
+        roccv_memory_release(memory);
+        return NULL;
+    }
     forget_events(memory);
     return memory;
 }
@@ -230,7 +240,7 @@ static bool follow_writer(const roccv_memory *memory, gpu_stream *stream, roccv_
            gpu_check(memory->pool->gpu.backend->follow(stream, memory->written), error);
 }
 
-bool roccv_memory_use(roccv_memory *memory, void *stream, roccv_error *error)
+bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roccv_error *error)
 {
     if (!memory->on_gpu)
         return true;
@@ -240,9 +250,11 @@ bool roccv_memory_use(roccv_memory *memory, void *stream, roccv_error *error)
     bool is_known = false;
     for (size_t i = 0; i < user_count(memory); i++)
         is_known |= user_at(memory, i)->stream == stream;
-    bool ordered = follow_writer(memory, stream, error) &&
-                   (is_known || buffer_append(&memory->users, &(memory_user){stream},
-                                              sizeof(memory_user), error));
+    bool ordered =
+        follow_writer(memory, stream, error) &&
+        (is_known || !stream_lasts ||
+         buffer_append(&memory->users, &(memory_user){stream}, sizeof(memory_user), error));
+    memory->has_unknown_users |= !stream_lasts;
     leave(memory->pool, former);
     return ordered;
 }

@@ -78,12 +78,21 @@ static ring_slot *slot_by_age(gpu_ring *ring, size_t age)
     return &ring->slots[(ring->current + age) % GPU_QUEUES];
 }
 
+static void note_distrust(job_state *job, const gpu_executor *executor)
+{
+    if (executor->distrust.status == ROCCV_OK || job->gpu_is_wrong)
+        return;
+    job->distrust = executor->distrust;
+    job->gpu_is_wrong = true;
+}
+
 static void launch(gpu_ring *ring, ring_slot *slot)
 {
     roccv_error error;
     slot->state = BUSY;
     pthread_mutex_unlock(&ring->job->lock);
     relock(ring->job, batch_launch(&slot->batch, &error), &error);
+    note_distrust(ring->job, &slot->batch.executor);
     set_state(ring, slot, LAUNCHED);
 }
 
@@ -93,6 +102,7 @@ static void collect(gpu_ring *ring, ring_slot *slot)
     slot->state = BUSY;
     pthread_mutex_unlock(&ring->job->lock);
     relock(ring->job, batch_collect(&slot->batch, &error), &error);
+    note_distrust(ring->job, &slot->batch.executor);
     slot->unready = batch_count(&slot->batch.repairs);
     slot->repaired = 0;
     if (slot->unready > 0 || ring->job->reads_pixels)

@@ -213,7 +213,10 @@ static bool open_device(const job_state *job, gpu_device *gpu, roccv_error *erro
     roccv_device device = job->engine.device;
     if (device.kind == ROCCV_DEVICE_CPU && job->engine.decoder == ROCCV_DECODER_GPU)
         return FAIL(error, ROCCV_BAD_USAGE, "--decode gpu cannot go with --device cpu");
-    return device.kind != ROCCV_DEVICE_GPU || gpu_device_open(gpu, device.index, error);
+    if (device.kind != ROCCV_DEVICE_GPU)
+        return true;
+    return device.is_any ? gpu_device_choose(gpu, job->request->inputs.shard.local_rank, error)
+                         : gpu_device_open(gpu, device.index, error);
 }
 
 bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *error)

@@ -302,6 +302,7 @@ static bool run_on_gpu(roccv_runner *runner, roccv_memory *memory, roccv_error *
     for (size_t i = 0; i < call->count; i++)
         uses_callers_memory |= call->items[i].on_gpu;
     gpu_stream *own = own_stream(runner);
+    runner->executor.cpu_stands_in = runner->engine.cpu_stands_in;
     /* The last call may still be reading the memory that this one is about to fill. */
     bool launched = gpu_wait(&runner->executor, 0, error) && upload(runner, error) &&
                     (!uses_callers_memory || hand_over(runner, call->stream, own, error)) &&
@@ -348,6 +349,11 @@ bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memor
         *memory = NULL;
     }
     return done;
+}
+
+const char *roccv_runner_warning(const roccv_runner *runner)
+{
+    return runner->executor.distrust.status == ROCCV_OK ? NULL : runner->executor.distrust.message;
 }
 
 roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error)

@@ -39,7 +39,8 @@ static void leave_for_gpu(job_worker *worker, gpu_scout *scout)
     pthread_cond_broadcast(&job->changed);
     pthread_mutex_unlock(&job->lock);
     timeline_resume(worker->times);
-    scout->has_gpu = gpu_device_open(scout->gpu, 0, &(roccv_error){0});
+    scout->has_gpu =
+        gpu_device_choose(scout->gpu, job->request->inputs.shard.local_rank, &(roccv_error){0});
     timeline_lap(worker->times, WORK_START_UP);
     pthread_mutex_lock(&job->lock);
 }

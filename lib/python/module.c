@@ -146,11 +146,31 @@ static PyObject *gpu_runtime(PyObject *Py_UNUSED(module), PyObject *args)
     return found ? PyUnicode_FromString(info.runtime) : raise_error(&error);
 }
 
+static PyObject *choose_gpu(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    int index;
+    roccv_error error;
+    bool found;
+    WITHOUT_GIL(found = roccv_choose_gpu(0, &index, &error));
+    return found ? PyLong_FromLong(index) : raise_error(&error);
+}
+
+static PyObject *select_gpu(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int index;
+    if (!PyArg_ParseTuple(args, "i", &index))
+        return NULL;
+    WITHOUT_GIL(index = roccv_select_gpu(index));
+    return PyLong_FromLong(index);
+}
+
 static PyMethodDef functions[] = {
     {"parse", (PyCFunction)(void (*)(void))parse, METH_VARARGS | METH_KEYWORDS},
     {"stages", stages, METH_NOARGS},
     {"choices", choices, METH_NOARGS},
     {"gpu_runtime", gpu_runtime, METH_VARARGS},
+    {"choose_gpu", choose_gpu, METH_NOARGS},
+    {"select_gpu", select_gpu, METH_VARARGS},
     {0},
 };
 

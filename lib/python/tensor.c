@@ -32,11 +32,12 @@ static PyObject *use_memory(PyObject *Py_UNUSED(module), PyObject *args)
 {
     roccv_memory *memory;
     void *stream;
-    if (!PyArg_ParseTuple(args, "O&O&", to_memory, &memory, to_address, &stream))
+    int lasts;
+    if (!PyArg_ParseTuple(args, "O&O&p", to_memory, &memory, to_address, &stream, &lasts))
         return NULL;
     roccv_error error;
     bool ordered;
-    WITHOUT_GIL(ordered = roccv_memory_use(memory, stream, &error));
+    WITHOUT_GIL(ordered = roccv_memory_use(memory, stream, lasts, &error));
     return ordered ? Py_NewRef(Py_None) : raise_error(&error);
 }
 

@@ -78,7 +78,7 @@ static bool read_items(PyObject *tuples, roccv_item *items, size_t count)
     return true;
 }
 
-static PyObject *call_results(const roccv_call *call, roccv_memory *memory)
+static PyObject *call_results(const roccv_call *call, roccv_memory *memory, const char *warning)
 {
     PyObject *views = PyList_New(0), *warnings = PyList_New(0);
     for (size_t i = 0; views && warnings && i < call->count; i++) {
@@ -86,8 +86,8 @@ static PyObject *call_results(const roccv_call *call, roccv_memory *memory)
         if (views && call->items[i].warning)
             append_new(&warnings, PyUnicode_FromString(call->items[i].warning));
     }
-    return Py_BuildValue("NNN", memory ? memory_capsule(memory) : Py_NewRef(Py_None), views,
-                         warnings);
+    return Py_BuildValue("NNNz", memory ? memory_capsule(memory) : Py_NewRef(Py_None), views,
+                         warnings, warning);
 }
 
 static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
@@ -96,15 +96,17 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
     roccv_job job;
     roccv_call call = {&job};
     unsigned long long seed;
-    int threads, returns_early;
-    if (!PyArg_ParseTuple(args, "OO&KiiO!O&p", &capsule, to_job, &job, &seed, &call.copy, &threads,
-                          &PyTuple_Type, &tuples, to_address, &call.stream, &returns_early))
+    int threads, returns_early, is_auto;
+    if (!PyArg_ParseTuple(args, "OO&KiiO!O&pp", &capsule, to_job, &job, &seed, &call.copy, &threads,
+                          &PyTuple_Type, &tuples, to_address, &call.stream, &returns_early,
+                          &is_auto))
         return NULL;
     roccv_runner *runner = PyCapsule_GetPointer(capsule, RUNNER);
     if (!runner)
         return NULL;
     job.seed = seed;
     job.engine.threads = threads;
+    job.engine.cpu_stands_in = is_auto;
     call.returns_early = returns_early;
     call.count = (size_t)PyTuple_Size(tuples);
     call.items = calloc(call.count, sizeof *call.items);
@@ -117,7 +119,8 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
         roccv_error error;
         bool done;
         WITHOUT_GIL(done = roccv_runner_call(runner, &call, &memory, &error));
-        results = done ? call_results(&call, memory) : raise_error(&error);
+        results =
+            done ? call_results(&call, memory, roccv_runner_warning(runner)) : raise_error(&error);
     }
     free(call.items);
     return results;
@@ -152,18 +155,18 @@ static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObje
 {
     static char *names[] = {"job",       "paths",   "files_from", "device",   "seed",
                             "repeat",    "threads", "batch",      "prefetch", "shuffle",
-                            "drop_last", "shard",   "decode",     NULL};
+                            "drop_last", "shard",   "decode",     "is_auto",  NULL};
     roccv_job job;
     roccv_loader_options options;
     PyObject *capsule, *paths;
     const char *list;
     roccv_device device;
     unsigned long long seed;
-    int repeat, threads, shuffle, drop_last, decoder;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO!yO&Kiiiipp(ii)i", names, &capsule,
-                                     &PyTuple_Type, &paths, &list, to_device, &device, &seed,
-                                     &repeat, &threads, &options.batch, &options.prefetch, &shuffle,
-                                     &drop_last, &options.rank, &options.world, &decoder) ||
+    int repeat, threads, shuffle, drop_last, decoder, is_auto;
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "OO!yO&Kiiiipp(ii)ip", names, &capsule, &PyTuple_Type, &paths, &list,
+            to_device, &device, &seed, &repeat, &threads, &options.batch, &options.prefetch,
+            &shuffle, &drop_last, &options.rank, &options.world, &decoder, &is_auto) ||
         !to_job(capsule, &job))
         return NULL;
     options.shuffle = shuffle;
@@ -172,6 +175,7 @@ static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObje
     job.repeat = repeat;
     job.engine.device = device;
     job.engine.decoder = decoder;
+    job.engine.cpu_stands_in = is_auto;
     job.engine.threads = threads;
 
     size_t count = (size_t)PyTuple_Size(paths);

@@ -191,7 +191,8 @@ void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial
 
     size_t step_count = steps.size / sizeof(image_step);
     if (who->gpu) {
-        gpu_failure failure = who->gpu->launch(who->queue, (image_step *)steps.data, step_count);
+        gpu_failure failure =
+            who->gpu->launch(who->queue, (image_step *)steps.data, step_count, NULL);
         if (failure) /* The results will differ, and the other pipelines still get their turn. */
             printf("  the launch failed: %s\n", failure);
         for (int i = 0; i < count; i++) {

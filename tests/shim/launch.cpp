@@ -6,7 +6,6 @@
 #include "tests/shim/launch.h"
 
 #include <algorithm>
-#include <mutex>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +47,6 @@ struct thread {
 
 constexpr uint64_t GARBAGE = 0x9e3779b97f4a7c15;
 
-std::mutex device_lock;
 void (*kernel_body)(void *);
 void *kernel_context;
 
@@ -271,7 +269,6 @@ void run_grid(dim3 grid, dim3 block, void (*body)(void *), void *context)
         fail(hipErrorInvalidConfiguration);
         return;
     }
-    std::lock_guard<std::mutex> guard(device_lock);
     gridDim = grid;
     blockDim = block;
     kernel_body = body;

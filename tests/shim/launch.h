@@ -16,6 +16,9 @@ struct dim3 {
 extern dim3 gridDim, blockDim, blockIdx, threadIdx;
 extern const int warpSize; /* $ROCCV_SHIM_WARP: 32, the default, or 64 */
 
+struct decoder_list;
+struct job_list;
+
 namespace shim
 {
 
@@ -37,13 +40,22 @@ const warp_values &exchange_in_warp(uint64_t value, call_site site);
 
 void run_grid(dim3 grid, dim3 block, void (*body)(void *), void *context);
 
-template <typename... Parameters, typename... Arguments>
+/* $ROCCV_SHIM_WRONG is the address of a kernel, as nm prints it, whose results get a wrong bit. It
+ * must be one that writes a result or a table. */
+bool is_wrong(const void *kernel);
+void spoil(const void *kernel, const job_list &list);
+void spoil(const void *kernel, const decoder_list &list);
+
+template <typename... Parameters, typename List, typename... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t /*shared_bytes*/,
-            hipStream_t /*stream*/, Arguments... arguments)
+            hipStream_t stream, List list, Arguments... arguments)
 {
-    auto call = [&] { kernel(arguments...); };
+    running_kernel running(stream);
+    auto call = [&] { kernel(list, arguments...); };
     auto body = [](void *context) { (*(decltype(call) *)context)(); };
     run_grid(grid, block, body, &call);
+    if (is_wrong((const void *)kernel))
+        spoil((const void *)kernel, list);
 }
 
 } // namespace shim

@@ -2,7 +2,12 @@
  */
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <stddef.h>
+
+/* The code that the shim claims to hold. */
+#define VENDOR_TARGETS shim::targets()
 
 enum hipError_t {
     hipSuccess,
@@ -23,6 +28,8 @@ struct hipDeviceProp_t {
     char name[256];
     size_t totalGlobalMem;
     int l2CacheSize;
+    int pciDomainID, pciBusID, pciDeviceID;
+    char gcnArchName[256];
 };
 
 using hipStream_t = struct shim_stream *;
@@ -31,10 +38,17 @@ using hipEvent_t = struct shim_event *;
 const char *hipGetErrorString(hipError_t error);
 hipError_t hipGetLastError();
 
+hipError_t hipDriverGetVersion(int *version);
+hipError_t hipRuntimeGetVersion(int *version);
 hipError_t hipGetDeviceCount(int *count);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device);
 hipError_t hipGetDevice(int *device);
 hipError_t hipSetDevice(int device);
+hipError_t hipDeviceSynchronize();
+
+/* For kernels/hip/context.h. The shim's contexts are CUDA's. */
+bool thread_has_context();
+void leave_context();
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
@@ -49,20 +63,11 @@ hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t
 
 hipError_t hipMalloc(void **memory, size_t size);
 hipError_t hipFree(void *memory);
+hipError_t hipHostMalloc(void **memory, size_t size, unsigned flags);
 hipError_t hipHostFree(void *memory);
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind kind,
                           hipStream_t stream = nullptr);
 hipError_t hipMemsetAsync(void *memory, int value, size_t size, hipStream_t stream = nullptr);
-
-template <typename T> hipError_t hipMalloc(T **memory, size_t size)
-{
-    return hipMalloc((void **)memory, size);
-}
-
-template <typename T> hipError_t hipHostMalloc(T **memory, size_t size, unsigned /*flags*/)
-{
-    return hipMalloc(memory, size);
-}
 
 namespace shim
 {
@@ -72,5 +77,17 @@ constexpr unsigned MAX_BLOCK_THREADS = 1024;
 
 /* Keeps `error` for hipGetLastError(), and returns it. */
 hipError_t fail(hipError_t error);
+
+const char *targets();
+
+extern std::atomic<int> device_waits; /* how often hipDeviceSynchronize() has been called */
+
+/* While it lives, a kernel of that stream is running, and can reach only its own device's memory.
+ */
+struct running_kernel {
+    std::unique_lock<std::mutex> lock;
+    explicit running_kernel(hipStream_t stream);
+    ~running_kernel();
+};
 
 } // namespace shim

@@ -121,7 +121,8 @@ class Array:
             raise BufferError(f"the array is on {self.device}, and can only be copied to the CPU")
         array = self._copy_to_host() if copied else self
         if target != CPU and stream != NO_SYNCHRONISATION:
-            _core.use_memory(self._memory, target.stream(stream))
+            handle = target.stream(stream)
+            _core.use_memory(self._memory, handle, target.keeps_stream(handle))
         return _core.export_tensor(
             array._memory,
             array.data_ptr,

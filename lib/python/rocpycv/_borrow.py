@@ -23,7 +23,14 @@ def _capsule_of(source: Any, stream: Any) -> object:
             f"expected an array, a PIL image or a file's bytes, not {type(source).__name__}"
         )
     device = from_dlpack(*source.__dlpack_device__())
-    options = {} if device == CPU else {"stream": device.stream(stream)}
+    if device == CPU:
+        return _export(source)
+    # PyTorch exports only from the current device, and others take the default stream to be its.
+    with device.selected():
+        return _export(source, stream=device.stream(stream))
+
+
+def _export(source: Any, **options: int) -> object:
     try:
         return source.__dlpack__(max_version=(1, 0), **options)
     except TypeError:

@@ -4,6 +4,8 @@ import operator
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from rocpycv import _core
 from rocpycv.errors import MachineError, UsageError
 
 HOST, CUDA, CUDA_PINNED, ROCM, ROCM_PINNED, CUDA_MANAGED = 1, 2, 3, 10, 11, 13
+CURRENT_GPU = -1  # in place of a number, until open_gpu() finds it
 
 _FORK_ADVICE = (
     "a forked process cannot use a GPU that its parent has started; use device='cpu' in it, "
@@ -36,6 +39,9 @@ class Device(NamedTuple):
 
     def stream(self, stream: Any) -> int:
         """The handle of a stream object, or of the default stream for None."""
+        owner = getattr(stream, "device_index", getattr(stream, "device_id", -1))
+        if self.kind != HOST and owner not in (-1, self.number):
+            raise UsageError(f"the stream is on gpu:{owner}, but the work is on {self}")
         if hasattr(stream, "__cuda_stream__"):
             stream = stream.__cuda_stream__()[1]
         handle = operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream or 0)))
@@ -43,8 +49,33 @@ class Device(NamedTuple):
             raise UsageError(f"{handle} is not a stream")
         return 1 if handle == 0 and self.kind == CUDA else handle
 
+    def keeps_stream(self, handle: int) -> bool:
+        """Whether a stream is never destroyed: the default one, or one of PyTorch's own."""
+        if handle == self.stream(None):
+            return True
+        cuda = _started_torch_cuda()
+        current = cuda and cuda.current_stream(self.number)
+        # PyTorch numbers a stream that it has only borrowed by its address.
+        return cuda is not None and current.cuda_stream == handle != current.stream_id
+
+    @contextmanager
+    def selected(self) -> Iterator[None]:
+        """Makes this GPU the current one, of which PyTorch keeps its own record."""
+        cuda = _started_torch_cuda()
+        former = _core.select_gpu(self.number)
+        try:
+            with cuda.device(self.number) if cuda else nullcontext():
+                yield
+        finally:
+            _core.select_gpu(former)
+
 
 CPU = Device(HOST, 0)
+
+
+def _started_torch_cuda() -> Any:
+    cuda = sys.modules.get("torch.cuda")
+    return cuda if cuda and cuda.is_initialized() else None
 
 
 def worker_seed() -> int | None:
@@ -67,16 +98,22 @@ def is_child() -> bool:
     return os.getpid() != _FIRST_PROCESS or worker_seed() is not None
 
 
+def _current_gpu() -> int:
+    cuda = _started_torch_cuda()
+    return int(cuda.current_device()) if cuda else _core.choose_gpu()
+
+
 def open_gpu(number: int) -> Device:
     global _gpu_process
     if _gpu_process not in (None, os.getpid()):
         raise MachineError(_FORK_ADVICE)
-    if number not in _gpu_kinds:
-        try:
+    try:
+        number = _current_gpu() if number == CURRENT_GPU else number
+        if number not in _gpu_kinds:
             _gpu_kinds[number] = CUDA if _core.gpu_runtime(number) == "CUDA" else ROCM
-        except MachineError as error:
-            raise (MachineError(f"{error}\n{_FORK_ADVICE}") if is_child() else error) from None
-        _gpu_process = os.getpid()
+    except MachineError as error:
+        raise (MachineError(f"{error}\n{_FORK_ADVICE}") if is_child() else error) from None
+    _gpu_process = os.getpid()
     return Device(_gpu_kinds[number], number)
 
 
@@ -85,10 +122,7 @@ def gpu_number(name: object) -> int | None:
     match = re.fullmatch(r"cpu|(?:gpu|cuda)(?::(\d{1,4}))?", str(name).lower())
     if not match:
         raise UsageError(f"device must be auto, cpu, gpu or gpu:N, not '{name}'")
-    torch = sys.modules.get("torch")
-    if match[0] == "cuda" and torch and torch.cuda.is_initialized():
-        return int(torch.cuda.current_device())
-    return None if match[0] == "cpu" else int(match[1] or 0)
+    return None if match[0] == "cpu" else int(match[1] or CURRENT_GPU)
 
 
 def open_device(number: int | None) -> Device:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rocpycv import _core
 from rocpycv._array import Array, array_of
-from rocpycv._device import gpu_number, open_device
+from rocpycv._device import CURRENT_GPU, gpu_number, open_device
 from rocpycv._job import Job, Options, checked_seed, choice, text_of, whole
 from rocpycv.errors import InputWarning, MachineError, UsageError
 
@@ -50,9 +50,9 @@ class Batch:
 
 def _gpu_for(device: object) -> int | None:
     if device != "auto":
-        return gpu_number(device)
+        return open_device(gpu_number(device)).gpu
     try:
-        return open_device(0).gpu
+        return open_device(CURRENT_GPU).gpu
     except MachineError:
         return None
 
@@ -111,6 +111,7 @@ class Loader:
             "shard": (whole("rank", rank, 0, whole("world", world, 1, 1 << 20) - 1), world),
             "decode": choice({"decode": decode}, "decode"),
             "device": _gpu_for(device),
+            "is_auto": device == "auto",
         }
         if decode == "gpu" and self._settings["device"] is None:
             raise UsageError("decode='gpu' needs device='gpu'")

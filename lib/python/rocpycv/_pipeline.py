@@ -53,8 +53,12 @@ def _source_of(image: Any, job: Job, stream: Any) -> Source:
     return borrow_input(image, job.takes_chw, stream)
 
 
+def _is_auto(device: object) -> bool:
+    return device is None or device == "auto"
+
+
 def _choose_device(name: object, arrays: list[Borrowed], target: Borrowed | None) -> Device:
-    if name is not None and name != "auto":
+    if not _is_auto(name):
         device = open_device(gpu_number(name))
     else:
         device = target.device if target else max((a.device for a in arrays), default=CPU)
@@ -118,7 +122,7 @@ def apply(
     count = len(inputs)
     outputs = _destinations(target, arrays, count) if target else [None] * count
     runner = _state.runner(where)
-    memory, views, notes = _core.call_runner(
+    memory, views, notes, distrust = _core.call_runner(
         runner.handle,
         _fitted(job, sources, target.planar if target else job.gives_chw, is_list).handle,
         seed,
@@ -131,10 +135,13 @@ def apply(
         ),
         where.stream(stream),
         stream is not None,
+        _is_auto(device),
     )
     runner.in_use = None if stream is None else (arrays, target)
     for note in notes:
         warnings.warn(note, InputWarning, stacklevel=3)
+    if distrust:
+        warnings.warn(distrust, RuntimeWarning, stacklevel=3)
     if target:
         return out
 
@@ -156,7 +163,7 @@ class Pipeline:
     def __init__(
         self, text: object, *, device: object = None, seed: int = 0, **options: Unpack[Options]
     ) -> None:
-        if device is not None and device != "auto":
+        if not _is_auto(device):
             gpu_number(device)
         self._job = Job(text_of(text), options)
         self._device, self._seed = device, checked_seed(seed)
