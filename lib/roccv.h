@@ -168,6 +168,9 @@ bool roccv_write_image(const char *path, image_view pixels, roccv_error *error);
 /** Whether the path's extension names a format that roccv_write_image() can write. */
 bool roccv_names_image(const char *path);
 
+/** Whether the bytes begin as those of an image file do. */
+bool roccv_is_image_file(const void *bytes, size_t size);
+
 /** A copy of `text` to free(), with each byte that is not UTF-8 spelt out as `\xNN`; or NULL. */
 char *roccv_as_utf8(const char *text);
 

@@ -218,6 +218,11 @@ bool reader_open_entry(image_reader *reader, input_entry input, image_info *info
     return open_entry(reader, &(input_list){0}, input, info, error);
 }
 
+bool roccv_is_image_file(const void *bytes, size_t size)
+{
+    return size > 0 && codec_for_bytes(bytes, size);
+}
+
 bool reader_open_bytes(image_reader *reader, const void *bytes, size_t size, image_info *info,
                        roccv_error *error)
 {

@@ -134,6 +134,15 @@ static PyObject *choices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
                          word_list(roccv_cpu_names), "decode", word_list(roccv_decoder_names));
 }
 
+static PyObject *is_image_file(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *bytes;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "y#", &bytes, &size))
+        return NULL;
+    return PyBool_FromLong(roccv_is_image_file(bytes, (size_t)size));
+}
+
 static PyObject *gpu_runtime(PyObject *Py_UNUSED(module), PyObject *args)
 {
     int index;
@@ -168,6 +177,7 @@ static PyMethodDef functions[] = {
     {"parse", (PyCFunction)(void (*)(void))parse, METH_VARARGS | METH_KEYWORDS},
     {"stages", stages, METH_NOARGS},
     {"choices", choices, METH_NOARGS},
+    {"is_image_file", is_image_file, METH_VARARGS},
     {"gpu_runtime", gpu_runtime, METH_VARARGS},
     {"choose_gpu", choose_gpu, METH_NOARGS},
     {"select_gpu", select_gpu, METH_VARARGS},

@@ -204,3 +204,10 @@ def test_reading_labels_warns_if_an_image_has_no_class(photos):
         batch = next(iter(rocpycv.Loader(TRAIN, photos / "cat")))
     with pytest.warns(rocpycv.InputWarning, match="label -1"):
         assert set(host(batch.labels)) == {-1}
+
+
+def test_a_path_that_is_listed_again_is_drawn_again(photos, command):
+    paths = [next(photos.glob("cat/*.jpg"))] * 3
+    images = stacked(rocpycv.Loader(TRAIN, paths))
+    assert len({image.tobytes() for image in images}) == 3
+    np.testing.assert_array_equal(images, command(TRAIN, *paths))

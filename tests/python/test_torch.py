@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 import rocpycv
 import rocpycv.transforms as T
@@ -167,3 +167,46 @@ assert not {{"torch", "numpy", "PIL"}} & set(sys.modules)
 """
     environment = os.environ | {"PYTHONPATH": os.path.dirname(rocpycv.__path__[0])}
     subprocess.run([sys.executable, "-c", script], env=environment, timeout=60, check=True)
+
+
+def test_autograd_hears_that_out_was_written():
+    weight, saved = torch.ones((), requires_grad=True), torch.rand(4, 5, 3)
+    loss = (weight * saved).sum()
+    rocpycv.flip(torch.rand(2, 5, 3), out=saved[:2])
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        out = torch.empty(4, 5, 3)
+        assert torch.equal(rocpycv.flip(saved, out=out), saved.flip(1))
+
+
+class Names(IterableDataset):
+    def __init__(self, make_loader):
+        self.make_loader = make_loader
+
+    def __iter__(self):
+        for batch in self.make_loader(get_worker_info()):
+            yield from batch.names
+
+
+def loaded_by_two_workers(make_loader):
+    options = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 60}
+    return list(DataLoader(Names(make_loader), batch_size=None, **options))
+
+
+@pytest.mark.filterwarnings("ignore:.*(fork|worker processes)")
+def test_workers_never_load_an_image_twice():
+    parents = rocpycv.Loader("copy", SOURCE)
+    for make_loader in [
+        lambda _: parents,
+        lambda _: rocpycv.Loader("copy", SOURCE),
+        lambda _: rocpycv.Loader("copy", SOURCE, shard=(0, 2)),
+    ]:
+        with pytest.raises(rocpycv.UsageError, match="2 workers would load the same images"):
+            loaded_by_two_workers(make_loader)
+
+    names = loaded_by_two_workers(lambda w: rocpycv.Loader("copy", SOURCE, shard=(w.id, 2)))
+    assert sorted(names) == next(iter(parents)).names
+    sources = ["synth:noise,size=4x4", "synth:photo,size=4x4"]
+    names = loaded_by_two_workers(lambda w: rocpycv.Loader("copy", sources[w.id], shard=None))
+    assert len(set(names)) == len(names) == 2

@@ -1,7 +1,6 @@
 """rocpycv.transforms, against the torchvision classes of the same names."""
 
 import inspect
-import io
 import pickle
 
 import numpy as np
@@ -178,16 +177,13 @@ def test_the_usual_recipe_is_the_preset():
 
 
 def test_draws_follow_torchs_seed_whatever_holds_the_pixels():
-    file = io.BytesIO()
-    PICTURE.save(file, "png")
     transform = pickle.loads(pickle.dumps(training(ours)))
     torch.manual_seed(1)
     first, second = transform(IMAGE), transform(IMAGE)
     assert (first.shape, first.is_contiguous()) == ((3, 224, 224), True)
     assert not torch.equal(first, second)
-    for same in file.getvalue(), IMAGE.expand(2, 2, -1, -1, -1):
-        torch.manual_seed(1)
-        assert (transform(same) == first).all()
+    torch.manual_seed(1)
+    assert (transform(IMAGE.expand(2, 2, -1, -1, -1)) == first).all()
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rocpycv import _core
 from rocpycv._device import CPU, Device
 
+_ORDER = "<" if sys.byteorder == "little" else ">"  # NumPy takes "=" too, but Pillow does not
+
 # DLPack's code and bits, and NumPy's name.
 TYPES = {
     "u8": ((1, 8), "|u1"),
     "i8": ((0, 8), "|i1"),
-    "u16": ((1, 16), "=u2"),
-    "f16": ((2, 16), "=f2"),
+    "u16": ((1, 16), f"{_ORDER}u2"),
+    "f16": ((2, 16), f"{_ORDER}f2"),
     "bf16": ((4, 16), None),
-    "f32": ((2, 32), "=f4"),
-    "u32": ((1, 32), "=u4"),
-    "i64": ((0, 64), "=i8"),
+    "f32": ((2, 32), f"{_ORDER}f4"),
+    "u32": ((1, 32), f"{_ORDER}u4"),
+    "i64": ((0, 64), f"{_ORDER}i8"),
 }
 PIXEL_TYPES = _core.choices()["type"]
 NO_SYNCHRONISATION = -1
@@ -83,6 +87,10 @@ class Array:
     def cpu(self) -> Array:
         """The array itself if it is on the CPU, or else a copy there."""
         return self if self._device == CPU else self._copy_to_host()
+
+    def tobytes(self) -> bytes:
+        """The elements in C order, which is how Pillow's `fromarray` reads them."""
+        return bytes(importlib.import_module("numpy").asarray(self.cpu()).tobytes())
 
     def _copy_to_host(self) -> Array:
         last = sum((n - 1) * stride for n, stride in zip(self.shape, self._strides, strict=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from typing import Any
 
 from rocpycv import _core
@@ -100,7 +101,21 @@ class Borrowed:
         )
 
 
+def _is_unexportable(source: Any) -> bool:
+    """NumPy exports no swapped bytes or odd strides, nor before version 2.1 a read-only array."""
+    numpy = sys.modules.get("numpy")
+    if not numpy or not isinstance(source, numpy.ndarray):
+        return False
+    try:
+        _export(source)
+    except BufferError:
+        return True
+    return False
+
+
 def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
+    if _is_unexportable(source):
+        source = source.astype(source.dtype.newbyteorder("="))
     borrowed = Borrowed(source, channels_first, stream)
     # Kernels read whole rows, so an array such as image[..., ::-1] is packed by its own library.
     pack = getattr(source, "contiguous", None) or getattr(source, "copy", None)
@@ -112,6 +127,8 @@ def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
 
 
 def borrow_output(out: Any, channels_first: bool, stream: Any) -> Borrowed:
+    if _is_unexportable(out):
+        raise UsageError("out is read-only, or its elements are not as this machine holds them")
     try:
         borrowed = Borrowed(out, channels_first, stream)
     except InputError as error:
@@ -121,4 +138,8 @@ def borrow_output(out: Any, channels_first: bool, stream: Any) -> Borrowed:
     repeats = any(length > 1 and stride == 0 for length, stride in borrowed.axes)
     if repeats or not borrowed.has_whole_rows:
         raise UsageError("the elements of a row of out must be adjacent, and its own")
+    torch = sys.modules.get("torch")
+    if torch and isinstance(out, torch.Tensor):
+        # As for any operation in place, autograd then refuses a gradient that needs the old values.
+        torch.autograd.graph.increment_version(out)
     return borrowed

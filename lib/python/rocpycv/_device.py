@@ -78,10 +78,15 @@ def _started_torch_cuda() -> Any:
     return cuda if cuda and cuda.is_initialized() else None
 
 
+def torch_worker() -> Any:
+    """What PyTorch knows of this process, if it is a DataLoader's worker."""
+    data = sys.modules.get("torch.utils.data")
+    return data and data.get_worker_info()
+
+
 def worker_seed() -> int | None:
     """The seed of this PyTorch DataLoader worker, which differs by worker and by epoch."""
-    data = sys.modules.get("torch.utils.data")
-    worker = data and data.get_worker_info()
+    worker = torch_worker()
     return worker.seed if worker else None
 
 

@@ -29,6 +29,10 @@ class Options(TypedDict, total=False):
     fuse: bool
 
 
+# What torchvision's ImageFolder makes of a file.
+AS_IMAGE_FOLDER: Options = {"color": "rgb", "orient": False, "background": "none"}
+
+
 def whole(name: str, value: Any, least: int, most: int) -> int:
     if not hasattr(value, "__index__") or not least <= value <= most:
         raise UsageError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
@@ -48,16 +52,6 @@ def choice(options: Mapping[str, object], name: str) -> int:
     return words.index(word)
 
 
-def text_of(pipeline: Any) -> str:
-    text = getattr(pipeline, "text", pipeline)
-    if not isinstance(text, str):
-        raise TypeError(
-            "expected a pipeline's text or one of rocpycv.transforms, "
-            f"not {type(pipeline).__module__}.{type(pipeline).__name__}"
-        )
-    return text
-
-
 class Job:
     def __init__(self, text: str, options: Options) -> None:
         for name in options.keys() - Options.__annotations__.keys():
@@ -65,6 +59,9 @@ class Job:
         self.source, self.options = text, options
         self.threads = whole("threads", options["threads"], 1, 1024) if "threads" in options else 0
         self.takes_chw = bool(choice(options, "input_layout"))
+        self.max_pixels = whole(
+            "max_pixels", options.get("max_pixels", _core.MAX_PIXELS), 1, 2**64 - 1
+        )
         background = options.get("background", "white")
         self.handle, self.text = _core.parse(
             os.fsencode(text),
@@ -76,9 +73,7 @@ class Job:
             planar=self.takes_chw,
             orient=options.get("orient", True),
             fast_decode=options.get("fast_decode", False),
-            max_pixels=whole(
-                "max_pixels", options.get("max_pixels", _core.MAX_PIXELS), 1, 2**64 - 1
-            ),
+            max_pixels=self.max_pixels,
             cpu=choice(options, "cpu"),
             fuse=options.get("fuse", True),
         )
@@ -90,6 +85,11 @@ class Job:
     def __reduce__(self) -> Any:
         return Job, (self.source, self.options)
 
+    def keeps_rgb(self, pixels: int) -> bool:
+        """Whether a file of this many pixels of 8-bit RGB is decoded to just what it stores."""
+        color, dtype = (_CHOICES[name][choice(self.options, name)] for name in ("color", "dtype"))
+        return color in ("auto", "rgb", "keep") and dtype != "f32" and pixels <= self.max_pixels
+
     def variant(self, planar: bool | None, stacks_files: bool) -> Job:
         """The same job, ending in a layout if one is named. Files that are stacked become RGB."""
         key = planar, stacks_files and choice(self.options, "color") == 0
@@ -100,3 +100,20 @@ class Job:
             options: Options = {**self.options, "color": "rgb"} if key[1] else self.options
             self._variants[key] = Job(self.source + ending, options)
         return self._variants[key]
+
+
+def jobs_of(pipeline: Any, options: Options) -> tuple[Job, Job]:
+    """For files and PIL images, and for arrays. Only a transform treats the two apart."""
+    if hasattr(pipeline, "text_for"):
+        return (
+            Job(pipeline.text_for(files=True), {**AS_IMAGE_FOLDER, **options}),
+            Job(pipeline.text_for(files=False), options),
+        )
+    text = getattr(pipeline, "text", pipeline)
+    if not isinstance(text, str):
+        raise TypeError(
+            "expected a pipeline's text or one of rocpycv.transforms, "
+            f"not {type(pipeline).__module__}.{type(pipeline).__name__}"
+        )
+    job = Job(text, options)
+    return job, job

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rocpycv import _core
 from rocpycv._array import Array, array_of
-from rocpycv._device import CURRENT_GPU, gpu_number, open_device
-from rocpycv._job import Job, Options, checked_seed, choice, text_of, whole
+from rocpycv._device import CURRENT_GPU, gpu_number, open_device, torch_worker
+from rocpycv._job import Job, Options, checked_seed, choice, jobs_of, whole
 from rocpycv.errors import InputWarning, MachineError, UsageError
 
 if TYPE_CHECKING:
@@ -57,6 +57,22 @@ def _gpu_for(device: object) -> int | None:
         return None
 
 
+def _names_arrays(path: bytes) -> bool:
+    return path.startswith(b"synth:") or path.lower().endswith(b".npy")
+
+
+def _check_is_workers_share(rank: int, world: int) -> None:
+    """Whether the inputs were already divided among the workers cannot be told from here."""
+    worker = torch_worker()
+    if worker and (world % worker.num_workers or rank % worker.num_workers != worker.id):
+        raise UsageError(
+            f"each of the DataLoader's {worker.num_workers} workers would load the same images. "
+            "A Loader has threads of its own, so use it with no workers; or make one in each, with "
+            "shard=(rank * num_workers + worker.id, world * num_workers), "
+            "or with shard=None if its inputs are that worker's alone"
+        )
+
+
 class _Engine:
     """The loader in C, whose threads exist only in the process that opened it."""
 
@@ -88,18 +104,21 @@ class Loader:
         device: object = "cpu",
         shuffle: bool = False,
         drop_last: bool = False,
-        shard: tuple[int, int] = (0, 1),
+        shard: tuple[int, int] | None = (0, 1),
         repeat: int = 1,
         prefetch: int = 2,
         files_from: Path | None = None,
         decode: Literal["auto", "cpu", "gpu"] = "auto",
         **options: Unpack[Options],
     ) -> None:
-        rank, world = shard
-        paths = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else inputs
-        self._job = Job(text_of(pipeline), options)
+        rank, world = (0, 1) if shard is None else shard
+        self._has_own_inputs = shard is None
+        listed = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else inputs
+        paths = tuple(map(os.fsencode, listed))
+        for_files, for_arrays = jobs_of(pipeline, options)
+        self._job = for_arrays if paths and all(map(_names_arrays, paths)) else for_files
         self._settings: dict[str, Any] = {
-            "paths": tuple(map(os.fsencode, paths)),
+            "paths": paths,
             "files_from": os.fsencode(files_from or ""),
             "seed": checked_seed(seed),
             "repeat": whole("repeat", repeat, 1, 1 << 20),
@@ -156,6 +175,8 @@ class Loader:
         self.close()
 
     def __iter__(self) -> Iterator[Batch]:
+        if not self._has_own_inputs:
+            _check_is_workers_share(*self._settings["shard"])
         engine = self._engine()
         with engine.lock:
             _core.begin_epoch(engine.handles[0], self._epoch)

@@ -5,16 +5,15 @@ import io
 from typing import Any
 
 from rocpycv._borrow import Borrowed
+from rocpycv._job import Job
+from rocpycv.errors import InputError
 
-# The modes whose stored values are what they show, with the type and channels of each.
-PLAIN_MODES = {
-    "L": ("u8", 1),
-    "RGB": ("u8", 3),
-    "RGBA": ("u8", 4),
-    "I;16": ("u16", 1),
-    "F": ("f32", 1),
-}
-_MODE_OF_COLOR = {"gray": "L", "rgb": "RGB", "rgba": "RGBA"}
+_ORIENTATION = 0x0112
+# For each of EXIF's orientations, the number in Pillow's `Transpose` that undoes it.
+_UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
+# The modes that a file can hold, and a format that does.
+_FORMATS = dict.fromkeys(("1", "L", "LA", "P", "RGB", "RGBA", "I;16"), "PNG")
+_FORMATS |= dict.fromkeys(("CMYK", "F"), "TIFF")
 
 
 def is_picture(source: Any) -> bool:
@@ -22,17 +21,48 @@ def is_picture(source: Any) -> bool:
 
 
 def stored_values(picture: Any) -> Any:
+    picture.load()  # older Pillows give NumPy the size from before they turn a TIFF upright
     return importlib.import_module("numpy").array(picture)
 
 
-def read_picture(picture: Any, color: str) -> bytes | Borrowed:
-    """As the command would read its file: a palette or CMYK becomes RGB, and `color` applies."""
-    if picture.mode not in (*PLAIN_MODES, "I"):
-        mode = "L" if picture.mode == "1" else "RGBA" if picture.has_transparency_data else "RGB"
-        picture = picture.convert(mode)
-    if picture.mode in ("F", "I") or _MODE_OF_COLOR.get(color, picture.mode) == picture.mode:
-        return Borrowed(stored_values(picture), False, None, has_alpha=picture.mode == "RGBA")
-    # Colours are converted by the decoder, whose rounding and background are not Pillow's.
+def _way_upright(picture: Any) -> int | None:
+    if picture.format == "TIFF":  # Pillow turns these itself
+        return None
+    return _UPRIGHT.get(picture.getexif().get(_ORIENTATION))
+
+
+def _in_a_files_mode(picture: Any) -> Any:
+    if picture.mode in _FORMATS:
+        return picture
+    # Pillow opens a 16-bit PGM, and before version 10 a 16-bit PNG, in its mode of 32 bits.
+    if picture.mode == "I" and picture.format not in ("PNG", "PPM"):
+        raise InputError("a PIL image of mode I has 32-bit integers; convert it to I;16 or F")
+    if picture.mode.startswith("I"):  # Pillow's own conversions clip these
+        words = importlib.import_module("PIL.Image").fromarray(stored_values(picture).astype("<u2"))
+        words.info = picture.info
+        return words
+    return picture.convert({"La": "LA", "PA": "RGBA", "RGBa": "RGBA"}.get(picture.mode, "RGB"))
+
+
+def read_picture(picture: Any, job: Job) -> bytes | Borrowed:
+    """A file of the picture, so that the decoder's options and warnings apply to it.
+
+    Plain RGB that the decoder would only copy is handed over as it is.
+    """
+    if 0 in picture.size:
+        raise InputError("the PIL image has no pixels")
+    storable = _in_a_files_mode(picture)
+    if job.options.get("orient", True) and (method := _way_upright(picture)) is not None:
+        storable = storable.transpose(method)
+    profile = picture.info.get("icc_profile")
+    has_extras = profile or "transparency" in picture.info
+    if storable.mode == "RGB" and not has_extras and job.keeps_rgb(picture.width * picture.height):
+        return Borrowed(stored_values(storable), False, None)
     file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=0, exif=b"")
+    if storable.mode == "L" and not has_extras:
+        storable.save(file, "PPM")  # which is several times quicker
+    else:
+        options = {"compress_level": 0, "bits": 8, "compression": "raw", "icc_profile": profile}
+        # A copy is a plain image, which brings no tags from the file that it came from.
+        storable.copy().save(file, _FORMATS[storable.mode], exif=b"", **options)
     return file.getvalue()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ from rocpycv import _core
 from rocpycv._array import Array, array_of
 from rocpycv._borrow import Borrowed, borrow_input, borrow_output
 from rocpycv._device import CPU, Device, gpu_number, is_child, open_device, worker_seed
-from rocpycv._job import Job, Options, checked_seed, text_of, whole
+from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
 from rocpycv._picture import is_picture, read_picture
 from rocpycv.errors import InputWarning, UsageError
 
@@ -45,11 +46,21 @@ class _ThreadState(threading.local):
 _state = _ThreadState()
 
 
+def listed_images(images: Any) -> Sequence[Any]:
+    return images if isinstance(images, list | tuple) else [images]
+
+
+def _is_array(image: Any) -> bool:
+    return not isinstance(image, bytes | bytearray | memoryview) and not is_picture(image)
+
+
 def _source_of(image: Any, job: Job, stream: Any) -> Source:
+    if isinstance(image, Borrowed):
+        return image
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
     if is_picture(image):
-        return read_picture(image, job.options.get("color", "auto").lower())
+        return read_picture(image, job)
     return borrow_input(image, job.takes_chw, stream)
 
 
@@ -100,7 +111,7 @@ def apply(
     stream: Any = None,
 ) -> Any:
     is_list = isinstance(images, list | tuple)
-    sources = [_source_of(image, job, stream) for image in (images if is_list else [images])]
+    sources = [_source_of(image, job, stream) for image in listed_images(images)]
     if not sources:
         raise UsageError("no inputs: the list is empty")
     arrays = [source for source in sources if isinstance(source, Borrowed)]
@@ -145,8 +156,11 @@ def apply(
     if target:
         return out
 
-    is_flat = not is_list and bool(arrays) and arrays[0].axis_count == 2 and not job.gives_chw
-    order = None if is_flat else job.gives_chw
+    if is_picture(images):
+        is_flat = len(images.getbands()) == 1
+    else:
+        is_flat = not is_list and bool(arrays) and arrays[0].axis_count == 2
+    order = None if is_flat and not job.gives_chw else job.gives_chw
     if any(view[1:] != views[0][1:] for view in views):
         return [array_of(memory, where, view, channels_first=order) for view in views]
     stacked = count if is_list or is_batch else None
@@ -157,16 +171,22 @@ class Pipeline:
     """A pipeline to call on arrays, PIL images or the bytes of image files.
 
     With no `device` it works wherever the images are. Each image that it is given gets new draws,
-    which follow from `seed` and the number of images before it.
+    which follow from `seed` and the number of images before it, or with no seed from Python's
+    `random`.
     """
 
     def __init__(
-        self, text: object, *, device: object = None, seed: int = 0, **options: Unpack[Options]
+        self,
+        text: object,
+        *,
+        device: object = None,
+        seed: int | None = None,
+        **options: Unpack[Options],
     ) -> None:
         if not _is_auto(device):
             gpu_number(device)
-        self._job = Job(text_of(text), options)
-        self._device, self._seed = device, checked_seed(seed)
+        self._job, self._job_for_arrays = jobs_of(text, options)
+        self._device, self._seed = device, None if seed is None else checked_seed(seed)
         self._drawn, self._process = 0, os.getpid()
 
     @property
@@ -232,11 +252,15 @@ class Pipeline:
                 raise UsageError(f"there are {len(listed)} names for {count} images")
             return listed
 
+        seed = self._seed
+        if seed is None:  # given names draw what the command would, whose seed is then 0
+            seed = random.getrandbits(64) if names is None else 0
+        are_arrays = all(map(_is_array, listed_images(images)))
         return apply(
-            self._job,
+            self._job_for_arrays if are_arrays else self._job,
             images,
             self._new_names if names is None else given_names,
-            seed=self._seed,
+            seed=seed,
             copy=whole("copy", copy, 0, 2**31 - 1),
             device=self._device,
             out=out,

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from rocpycv._table import listed, stage_text
-from rocpycv.transforms._sample import Form
-from rocpycv.transforms._transform import Numbers, Reading, Transform
+from rocpycv.transforms._form import DEEP_MODES, Form
+from rocpycv.transforms._transform import Numbers, Sometimes, Staged
 
 __all__ = [
     "JPEG",
@@ -24,8 +25,10 @@ __all__ = [
 ]
 
 
-class ColorJitter(Transform):
+class ColorJitter(Staged):
     """A range may be lopsided only if it is the one thing that varies."""
+
+    _drawn = ("fn_idx", "brightness_factor", "contrast_factor", "saturation_factor", "hue_factor")
 
     def __init__(
         self,
@@ -57,28 +60,32 @@ class ColorJitter(Transform):
         return strength
 
 
-class GaussianBlur(Transform):
+class GaussianBlur(Staged):
+    _drawn = ("sigma",)
+
     def __init__(self, kernel_size: int | Sequence[int], sigma: Numbers = (0.1, 2.0)) -> None:
         super().__init__(stage_text("gauss", size=kernel_size, sigma=sigma))
 
 
 def _to_rgb(form: Form) -> list[str]:
     """As in torchvision, a PIL image loses its alpha, and a tensor keeps a fourth channel."""
-    if form.channels == 3 or (form.channels == 4 and form.kind != "picture"):
+    if form.channels == 3 or (form.channels == 4 and not form.is_picture):
         return []
     order, form.channels = "0:0:0" if form.channels == 1 else "0:1:2", 3
     return [f"channels={order}"]
 
 
-class Grayscale(Transform):
+class Grayscale(Staged):
     def __init__(self, num_output_channels: int = 1) -> None:
         if num_output_channels not in (1, 3):
             self.refuse(f"num_output_channels={num_output_channels}")
         super().__init__(stage_text("gray", channels=num_output_channels))
         self._channels = num_output_channels
 
-    def reading(self) -> Reading:
-        return "colors"
+    def convert(self, image: Any, form: Form) -> Any:
+        if not form.is_picture:
+            return super().convert(image, form)
+        return image.convert("L").convert("L" if self._channels == 1 else "RGB")
 
     def stages(self, form: Form) -> list[str]:
         if form.channels == 1:
@@ -88,48 +95,52 @@ class Grayscale(Transform):
         return stages
 
 
-class RandomGrayscale(Transform):
+class RandomGrayscale(Sometimes):
     def __init__(self, p: float = 0.1) -> None:
-        super().__init__(stage_text("gray", channels=3, p=p))
+        super().__init__(p, "gray", channels=3)
 
 
-class RGB(Transform):
+class RGB(Staged):
     def __init__(self) -> None:
         super().__init__()
 
-    def reading(self) -> Reading:
-        return "colors"
+    def convert(self, image: Any, form: Form) -> Any:
+        return image.convert("RGB") if form.is_picture else super().convert(image, form)
 
     def stages(self, form: Form) -> list[str]:
         return _to_rgb(form)
 
 
-class RandomInvert(Transform):
+class RandomInvert(Sometimes):
     def __init__(self, p: float = 0.5) -> None:
-        super().__init__(stage_text("invert", p=p))
+        super().__init__(p, "invert")
 
 
-class RandomPosterize(Transform):
+class RandomPosterize(Sometimes):
     def __init__(self, bits: int, p: float = 0.5) -> None:
-        super().__init__(stage_text("posterize", bits=bits, p=p))
+        super().__init__(p, "posterize", bits=bits)
 
 
-class RandomSolarize(Transform):
+class RandomSolarize(Sometimes):
     def __init__(self, threshold: float, p: float = 0.5) -> None:
-        super().__init__(stage_text("solarize", threshold=threshold, p=p))
+        super().__init__(p, "solarize", threshold=threshold)
 
 
-class RandomAutocontrast(Transform):
+class RandomAutocontrast(Sometimes):
     def __init__(self, p: float = 0.5) -> None:
-        super().__init__(stage_text("autocontrast", p=p))
+        super().__init__(p, "autocontrast")
 
 
-class RandomAdjustSharpness(Transform):
+class RandomAdjustSharpness(Sometimes):
     def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
-        super().__init__(stage_text("sharpness", factor=sharpness_factor, p=p))
+        super().__init__(p, "sharpness", factor=sharpness_factor)
 
 
-class RandomErasing(Transform):
+class RandomErasing(Sometimes):
+    rare_modes = DEEP_MODES
+    needs_one_size = True
+    _drawn = ("i", "j", "h", "w", "v")
+
     def __init__(
         self,
         p: float = 0.5,
@@ -140,10 +151,13 @@ class RandomErasing(Transform):
     ) -> None:
         if isinstance(value, str) or inplace:
             self.refuse("inplace=True" if inplace else f"value={value!r}")
-        super().__init__(stage_text("erase", scale=scale, ratio=ratio, value=value, p=p))
+        super().__init__(p, "erase", scale=scale, ratio=ratio, value=value)
 
 
-class GaussianNoise(Transform):
+class GaussianNoise(Staged):
+    rare_modes = ("F",)
+    draws_apart = True
+
     def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
         if mean != 0:
             self.refuse(f"mean={mean}")
@@ -159,6 +173,8 @@ class GaussianNoise(Transform):
         return [stage_text("noise", sigma=255 * self._sigma)]
 
 
-class JPEG(Transform):
+class JPEG(Staged):
+    _drawn = ("quality",)
+
     def __init__(self, quality: int | Sequence[int]) -> None:
         super().__init__(stage_text("jpeg", quality=quality))

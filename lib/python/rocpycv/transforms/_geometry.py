@@ -1,13 +1,13 @@
 """Transforms that move pixels. torchvision's sizes have the height first, unlike a pipeline's."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum
 from typing import Any
 
 from rocpycv._table import listed, stage_text
 from rocpycv.errors import UsageError
-from rocpycv.transforms._sample import Form
-from rocpycv.transforms._transform import Numbers, Transform
+from rocpycv.transforms._form import DEEP_MODES, MOVABLE_MODES, Form
+from rocpycv.transforms._transform import Numbers, Sometimes, Staged
 
 __all__ = [
     "CenterCrop",
@@ -56,7 +56,7 @@ def _size(size: Size) -> list[float]:
     return listed(size)[::-1]
 
 
-def _filter(transform: Transform, interpolation: Any, filters: dict[str, str]) -> str:
+def _filter(transform: Staged, interpolation: Any, filters: dict[str, str]) -> str:
     """Reads our InterpolationMode, torchvision's, or one of Pillow's numbers."""
     value = getattr(interpolation, "value", interpolation)
     mode = _PILLOW_MODES.get(value, value)
@@ -66,20 +66,27 @@ def _filter(transform: Transform, interpolation: Any, filters: dict[str, str]) -
     return filters[mode]
 
 
-def _fill(transform: Transform, fill: Any) -> list[float]:
+def _fill(transform: Staged, fill: Any) -> list[float]:
     if isinstance(fill, dict):
         transform.refuse("a fill for each type of input")
     return listed(0 if fill is None else fill)
 
 
-def _pad(transform: Transform, padding: Size, fill: Any, mode: str) -> str:
-    if mode not in _BORDERS:
-        raise UsageError(f"padding_mode must be {', '.join(_BORDERS)}, not {mode!r}")
-    value = _fill(transform, fill) if mode == "constant" else None
-    return stage_text("pad", amount=padding, border=_BORDERS[mode], value=value)
+class _Padding(Staged):
+    rare_modes: Collection[str] = MOVABLE_MODES
+
+    def _pad(self, padding: Size, fill: Any, mode: str) -> str:
+        if mode not in _BORDERS:
+            raise UsageError(f"padding_mode must be {', '.join(_BORDERS)}, not {mode!r}")
+        value = _fill(self, fill) if mode == "constant" else None
+        if value is None or any(value):  # only zeros are the same bytes in every mode
+            self.rare_modes = DEEP_MODES
+        return stage_text("pad", amount=padding, border=_BORDERS[mode], value=value)
 
 
-class Resize(Transform):
+class Resize(Staged):
+    rare_modes = DEEP_MODES
+
     def __init__(
         self,
         size: Size | None,
@@ -98,10 +105,14 @@ class Resize(Transform):
         self._for_picture = stage_text("resize", **common, match="pillow" if smooths else None)
 
     def stages(self, form: Form) -> list[str]:
-        return [self._for_picture] if form.kind == "picture" else super().stages(form)
+        return [self._for_picture] if form.is_picture else super().stages(form)
 
 
-class RandomResizedCrop(Transform):
+class RandomResizedCrop(Staged):
+    rare_modes = DEEP_MODES
+    needs_one_size = True
+    _drawn = ("top", "left", "height", "width")
+
     def __init__(
         self,
         size: Size,
@@ -116,13 +127,18 @@ class RandomResizedCrop(Transform):
         super().__init__(stage_text("rrc", size=_size(size), scale=scale, ratio=ratio, filter=kind))
 
 
-class CenterCrop(Transform):
+class CenterCrop(Staged):
+    rare_modes = MOVABLE_MODES
+
     def __init__(self, size: Size) -> None:
         super().__init__(stage_text("ccrop", size=_size(size)))
 
 
-class RandomCrop(Transform):
+class RandomCrop(_Padding):
     """It pads an image that is too small even without `pad_if_needed`, where torchvision raises."""
+
+    needs_one_size = True
+    _drawn = ("top", "left", "height", "width", "padding", "needs_crop", "needs_pad")
 
     def __init__(
         self,
@@ -134,28 +150,35 @@ class RandomCrop(Transform):
     ) -> None:
         if pad_if_needed and (padding_mode != "constant" or any(_fill(self, fill))):
             self.refuse("pad_if_needed with anything but zeros")
-        padded = [] if padding is None else [_pad(self, padding, fill, padding_mode)]
+        padded = [] if padding is None else [self._pad(padding, fill, padding_mode)]
         super().__init__(*padded, stage_text("rcrop", size=_size(size)))
 
 
-class Pad(Transform):
+class Pad(_Padding):
     def __init__(
         self, padding: Size, fill: Numbers | None = 0, padding_mode: str = "constant"
     ) -> None:
-        super().__init__(_pad(self, padding, fill, padding_mode))
+        super().__init__(self._pad(padding, fill, padding_mode))
 
 
-class RandomHorizontalFlip(Transform):
+class RandomHorizontalFlip(Sometimes):
+    rare_modes = MOVABLE_MODES
+
     def __init__(self, p: float = 0.5) -> None:
-        super().__init__(stage_text("flip", axis="h", p=p))
+        super().__init__(p, "flip", axis="h")
 
 
-class RandomVerticalFlip(Transform):
+class RandomVerticalFlip(Sometimes):
+    rare_modes = MOVABLE_MODES
+
     def __init__(self, p: float = 0.5) -> None:
-        super().__init__(stage_text("flip", axis="v", p=p))
+        super().__init__(p, "flip", axis="v")
 
 
-class RandomRotation(Transform):
+class RandomRotation(Staged):
+    rare_modes = DEEP_MODES
+    _drawn = ("angle",)
+
     def __init__(
         self,
         degrees: Numbers,

@@ -1,116 +1,75 @@
-"""Finding the images in a sample, as torchvision does, and handing results back in kind."""
+"""The parts of a sample, and which of them a transform changes, by torchvision's rules."""
 
 import importlib
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from rocpycv._array import Array
-from rocpycv._picture import PLAIN_MODES, is_picture
-from rocpycv.errors import InputError
+from rocpycv import _core
+from rocpycv._picture import is_picture
 
-_TORCH_TYPES = {
-    "uint8": "u8",
-    "uint16": "u16",
-    "float16": "f16",
-    "bfloat16": "bf16",
-    "float32": "f32",
-}
-_ANNOTATIONS = ("BoundingBoxes", "KeyPoints", "Mask")
+# A picture is a PIL image, and an array NumPy's. Images, videos and annotations are tv_tensors.
+Kind = Literal["file", "picture", "array", "tensor", "image", "video", "annotation", "other"]
+
+_TV_TENSORS: dict[str, Kind] = {"Image": "image", "Video": "video", "TVTensor": "annotation"}
+_SURELY_IMAGES = {"file", "picture", "image", "video"}
+IMAGES = frozenset({*_SURELY_IMAGES, "tensor"})
 
 
-@dataclass
-class Form:
-    """What an image is, at some point in a chain of transforms."""
-
-    kind: Literal["picture", "tensor", "other"] = "other"
-    dtype: str = "u8"
-    channels: int = 3
-    is_flat: bool = False  # a tensor with no axis for its channel
-
-    @property
-    def is_float(self) -> bool:
-        return "f" in self.dtype
-
-
-def type_name(dtype: object) -> str | None:
-    """A pipeline's word for a torch or NumPy type."""
-    return _TORCH_TYPES.get(str(dtype).removeprefix("torch."))
+def _is_a(value: Any, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
 def is_tensor(value: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
+    return _is_a(value, "torch", "Tensor")
 
 
-def form_of(image: Any) -> Form:
-    """An array has its channels first."""
-    if is_picture(image):
-        return Form("picture", *PLAIN_MODES[image.mode])
-    if isinstance(image, bytes):
-        return Form()
-    dtype = type_name(image.dtype)
-    if dtype is None:
-        raise InputError(f"images must be {', '.join(_TORCH_TYPES)}, not {image.dtype}")
-    channels = image.shape[-3] if image.ndim > 2 else 1
-    if channels not in (1, 3, 4):
-        raise InputError(
-            f"the image has {channels} channels, not 1, 3 or 4; "
-            "as in torchvision, a tensor is CHW and a NumPy array is HWC"
-        )
-    return Form("tensor" if is_tensor(image) else "other", dtype, channels, image.ndim == 2)
+def _is_bytes(value: Any) -> bool:
+    return isinstance(value, bytes | bytearray | memoryview)
 
 
-def new_seed() -> int:
-    """From torch's generator, so that `manual_seed` and a DataLoader's seeding apply."""
-    return int(importlib.import_module("torch").randint(2**63 - 1, (), device="cpu"))
+def kind_of(part: Any) -> Kind:
+    if is_tensor(part):
+        names = (ancestor.__name__ for ancestor in type(part).__mro__)
+        return next((_TV_TENSORS[name] for name in names if name in _TV_TENSORS), "tensor")
+    if _is_bytes(part):
+        return "file" if _core.is_image_file(bytes(part)) else "other"
+    if is_picture(part):
+        return "picture"
+    return "array" if _is_a(part, "numpy", "ndarray") else "other"
 
 
-def _leaves(sample: Any) -> Iterator[Any]:
-    if isinstance(sample, dict | list | tuple):
-        for part in sample.values() if isinstance(sample, dict) else sample:
-            yield from _leaves(part)
-    else:
-        yield sample
+def kinds_of(parts: Sequence[Any]) -> list[Kind]:
+    """Bytes of no known format are left alone, unless they stand where the image should be."""
+    kinds = [kind_of(part) for part in parts]
+    if _SURELY_IMAGES.isdisjoint(kinds):
+        for place, part in enumerate(parts):
+            if _is_bytes(part):
+                kinds[place] = "file"
+            if kinds[place] in ("file", "tensor", "array"):
+                break
+    return kinds
 
 
-def map_leaves(sample: Any, function: Callable[[Any], Any]) -> Any:
-    if isinstance(sample, dict):
-        return {key: map_leaves(part, function) for key, part in sample.items()}
-    if isinstance(sample, list | tuple):
-        make = getattr(sample, "_make", type(sample))
-        return make(map_leaves(part, function) for part in sample)
-    return function(sample)
+def choose(kinds: Sequence[Kind], is_taken: Iterable[bool]) -> list[int]:
+    """The places to change. The first plain tensor is an image, if there is no other."""
+    places = [place for place, taken in enumerate(is_taken) if taken]
+    plain = [place for place in places if kinds[place] == "tensor"]
+    labels = set(plain[_SURELY_IMAGES.isdisjoint(kinds) :])
+    return [place for place in places if place not in labels]
 
 
-def map_images(sample: Any, function: Callable[[Any], Any]) -> Any:
-    """Changes the PIL images, Images and Videos; or with none, the first array or file's bytes."""
-    leaves = list(_leaves(sample))
-    kinds = [type(leaf).__name__ if is_tensor(leaf) else None for leaf in leaves]
-    for kind in set(kinds).intersection(_ANNOTATIONS):
-        raise InputError(f"these transforms take images alone, and cannot move a {kind} with them")
-    chosen = [
-        place
-        for place, leaf in enumerate(leaves)
-        if is_picture(leaf) or kinds[place] in ("Image", "Video")
-    ] or [
-        place
-        for place, leaf in enumerate(leaves)
-        if isinstance(leaf, bytes) or hasattr(leaf, "__dlpack__")
-    ][:1]
-    if not chosen:
-        raise TypeError("the sample holds no tensor, PIL image or file's bytes")
-    results = (function(leaf) if place in chosen else leaf for place, leaf in enumerate(leaves))
-    return map_leaves(sample, lambda _: next(results))
+class Sample:
+    """A transform's inputs, taken apart as torchvision takes them."""
+
+    def __init__(self, inputs: tuple[Any, ...]) -> None:
+        self._trees = importlib.import_module("torch.utils._pytree")
+        self.parts: list[Any]
+        self.parts, self._structure = self._trees.tree_flatten(whole(inputs))
+
+    def rebuilt(self) -> Any:
+        return self._trees.tree_unflatten(self.parts, self._structure)
 
 
-def as_picture(array: Array) -> Any:
-    """From HWC."""
-    pixels = importlib.import_module("numpy").asarray(array.cpu())
-    pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
-    return importlib.import_module("PIL.Image").fromarray(pixels)
-
-
-def as_tensor(array: Array) -> Any:
-    return importlib.import_module("torch").from_dlpack(array)
+def whole(inputs: tuple[Any, ...]) -> Any:
+    return inputs if len(inputs) > 1 else inputs[0]

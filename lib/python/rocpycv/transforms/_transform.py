@@ -1,109 +1,221 @@
-"""What every transform is: a list of stages, which may depend on the form of its input."""
+"""torchvision's way to write a transform, and the transforms that are lists of stages."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, Literal, NoReturn
+import inspect
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from typing import Any, NoReturn
 
-from rocpycv._job import Job
-from rocpycv._picture import PLAIN_MODES, is_picture, stored_values
-from rocpycv._pipeline import apply
+from rocpycv._picture import is_picture
+from rocpycv._table import stage_text
 from rocpycv.errors import InputError, UsageError
-from rocpycv.transforms._sample import (
-    Form,
-    as_picture,
-    as_tensor,
-    form_of,
-    is_tensor,
-    map_images,
-    new_seed,
-)
+from rocpycv.transforms import _chain
+from rocpycv.transforms._form import TYPES, Form, compiled, form_of
+from rocpycv.transforms._sample import IMAGES, Sample, choose, is_tensor, kind_of, kinds_of, whole
 
 Numbers = float | Sequence[float]
-Reading = Literal["colors", "stored values"] | None
+Params = dict[str, Any]
+TypeTest = type | Callable[[Any], bool]
+
+_INNER_HOOKS = frozenset(
+    {"transform", "make_params", "check_inputs", "_needs_transform_list", "_transformed_types"}
+)
+_HOOKS = _INNER_HOOKS | {"__call__", "forward"}
+_SEED = "rocpycv_seed"
 
 
-@lru_cache(maxsize=256)
-def compiled(text: str, *, is_for_files: bool = False) -> Job:
-    return Job(text, {"input_layout": "chw", "color": "rgb" if is_for_files else "auto"})
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("rocpycv.")
+
+
+@cache
+def _names_added_by(kind: type) -> frozenset[str]:
+    return frozenset(name for base in kind.__mro__ if not _is_ours(base) for name in vars(base))
+
+
+def overrides(transform: object, hooks: frozenset[str] = _HOOKS) -> frozenset[str]:
+    """The hooks that the user's subclass has replaced, and that no fused pipeline would call."""
+    kind: type = type(transform)
+    return hooks & _names_added_by(kind) | hooks.intersection(vars(transform))
+
+
+def happens(p: float) -> bool:
+    return bool(importlib.import_module("torch").rand(1, device="cpu") < p)
 
 
 class Transform:
+    """As in torchvision, a subclass overrides `transform` and `make_params`, or else `forward`."""
+
+    _transformed_types: tuple[TypeTest, ...] = (is_tensor, is_picture)
+
+    def __call__(self, *inputs: Any, **keywords: Any) -> Any:
+        return self.forward(*inputs, **keywords)
+
+    def forward(self, *inputs: Any) -> Any:
+        sample = Sample(inputs)
+        if not takes_bytes(self):
+            _chain.open_files(sample.parts)
+        self.check_inputs(sample.parts)
+        places = [i for i, needs in enumerate(self._needs_transform_list(sample.parts)) if needs]
+        params = self.make_params([sample.parts[place] for place in places])
+        for place in places:
+            sample.parts[place] = self.transform(sample.parts[place], params)
+        return sample.rebuilt()
+
+    def check_inputs(self, flat_inputs: list[Any]) -> None:
+        pass
+
+    def make_params(self, flat_inputs: list[Any]) -> Params:
+        return {}
+
+    def transform(self, inpt: Any, params: Params) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define transform() or forward()")
+
+    def _needs_transform_list(self, flat_inputs: list[Any]) -> list[bool]:
+        def is_taken(part: Any) -> bool:
+            tests = self._transformed_types
+            return any(isinstance(part, t) if isinstance(t, type) else t(part) for t in tests)
+
+        places = set(choose([*map(kind_of, flat_inputs)], map(is_taken, flat_inputs)))
+        return [place in places for place in range(len(flat_inputs))]
+
+
+def takes_bytes(transform: object) -> bool:
+    """Whether it has asked for a file's bytes by name, and so not for the PIL image."""
+    return bytes in getattr(transform, "types", getattr(transform, "_transformed_types", ()))
+
+
+class Staged(Transform):
     """Takes what torchvision's would, or an image file's bytes."""
+
+    takes: Collection[str] = IMAGES
+    rare_modes: Collection[str] = ()  # that its stages take
+    needs_one_size = False  # since it draws a place
+    draws_apart = False  # for each image of a sample or batch
+    _drawn: tuple[str, ...] = ()  # torchvision's names for its draws
+    _is_made = False
 
     def __init__(self, *stages: str) -> None:
         self._fixed_stages = list(stages)
+        self._is_made = True
         compiled("|".join(stages) or "copy")  # so that a bad argument is raised where it was given
 
     def __setattr__(self, name: str, value: object) -> None:
-        is_ours = type(self).__module__.startswith("rocpycv.")
-        if is_ours and not name.startswith("_") and name != "transforms":
-            self.refuse(f"setting {name} afterwards", "make a new one")
+        if self._is_made and name[0] != "_" and name not in vars(self):
+            ours = next(filter(_is_ours, type(self).__mro__))
+            if ours is type(self) or name in inspect.signature(ours).parameters:
+                self.refuse(f"setting {name} afterwards", "make a new one")
         super().__setattr__(name, value)
 
-    def reading(self) -> Reading:
-        """What is taken from a PIL image that has a palette or the like, if this decides it."""
-        return None
-
-    def stages(self, form: Form) -> list[str]:
-        """The stages for an image of this form, which is changed to that of the result."""
-        return self._fixed_stages
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({'|'.join(self._fixed_stages)})"
 
     def refuse(self, argument: str, advice: str = "") -> NoReturn:
         raise UsageError(
             f"{type(self).__name__} does not support {argument}{advice and '; '}{advice}"
         )
 
-    @property
-    def text(self) -> str:
-        """The pipeline for files, which a `Loader` or `Pipeline` will take."""
-        return self._job(Form(), is_for_files=True).text
+    def steps(self) -> list[Any]:
+        """What is to be run in its place."""
+        return [self]
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({'|'.join(self._fixed_stages)})"
+    def is_fusible(self) -> bool:
+        return not overrides(self)
 
-    def _job(self, form: Form, *, is_for_files: bool) -> Job:
-        stages = self.stages(form)
-        layout = "layout=hwc" if form.kind == "picture" else "layout=chw"
-        return compiled("|".join([*stages, layout]), is_for_files=is_for_files)
+    def has_stages_for(self, form: Form) -> bool:
+        if form.is_picture:
+            return not form.rare_mode or form.rare_mode in self.rare_modes
+        return form.dtype in TYPES.values() and form.channels in (1, 3, 4)
 
-    def _read(self, picture: Any) -> Any:
-        """Pillow works on a palette's indices, not its colours, until it is told to convert."""
-        if picture.mode == "1":
-            picture = picture.convert("L")
-        reading = self.reading()
-        if reading == "stored values":
-            return stored_values(picture)
-        if picture.mode in PLAIN_MODES:
-            return picture
-        if reading == "colors":
-            return picture.convert("RGB")
+    def stages(self, form: Form) -> list[str]:
+        """The stages for an image of this form, which is changed to that of the result."""
+        return self._fixed_stages
+
+    def certain_stages(self, form: Form) -> list[str]:
+        """The same, once it is settled that the transform applies."""
+        return self.stages(form)
+
+    def convert(self, image: Any, form: Form) -> Any:
+        """The result for an image that it has no stages for."""
+        if form.is_picture:
+            raise InputError(
+                f"a PIL image of mode {form.rare_mode} needs RGB() first for its colours, "
+                f"or PILToTensor() for the values that it stores, to go through {self!r}"
+            )
+        if form.dtype not in TYPES.values():
+            raise InputError(f"images must be {', '.join(TYPES)}, not {form.dtype}")
         raise InputError(
-            f"a PIL image of mode {picture.mode} needs RGB() first for its colours, "
-            "or PILToTensor() for the values that it stores"
+            f"the image has {form.channels} channels, not 1, 3 or 4; "
+            "as in torchvision, a tensor is CHW and a NumPy array is HWC"
         )
 
-    def __call__(self, *inputs: Any) -> Any:
-        seed = new_seed()
-        return map_images(inputs if len(inputs) > 1 else inputs[0], lambda x: self._run(x, seed))
+    @property
+    def text(self) -> str:
+        """The pipeline for files and PIL images."""
+        return self.text_for(files=True)
 
-    def _run(self, image: Any, seed: int) -> Any:
-        stream, leading = None, None
-        image = self._read(image) if is_picture(image) else image
-        if is_tensor(image):
-            if image.is_cuda:
-                stream = importlib.import_module("torch").cuda.current_stream(image.device)
-            if image.ndim > 4:
-                leading, image = image.shape[:-3], image.flatten(0, -4)
-        elif not is_picture(image) and getattr(image, "ndim", 0) == 3:
-            image = image.transpose(2, 0, 1)  # torchvision takes NumPy's arrays to be HWC
-        form = form_of(image)
-        job = self._job(form, is_for_files=isinstance(image, bytes))
-        # As in torchvision, the images of a batch or a video share their draws.
-        array = apply(job, image, lambda count: [""] * count, seed=seed, stream=stream)
-        if form.kind == "picture":
-            return as_picture(array)
-        tensor = as_tensor(array[0] if form.is_flat and form.channels == 1 else array)
-        return tensor if leading is None else tensor.unflatten(0, leading)
+    def text_for(self, *, files: bool) -> str:
+        """What a `Loader` or `Pipeline` runs. It takes an array as a tensor."""
+        form = Form("file" if files else "other")
+        stages: list[str] = []
+        for step in [self] if overrides(self) else self.steps():
+            if not is_fusible(step):
+                raise UsageError(
+                    f"{step!r} runs Python code that is not rocpycv's, and cannot be in a pipeline"
+                )
+            stages += step.stages(form)
+        layout = "layout=hwc" if form.kind == "picture" else "layout=chw"
+        return compiled("|".join([*stages, layout])).text
+
+    def forward(self, *inputs: Any) -> Any:
+        if overrides(self, _INNER_HOOKS):
+            return self._forward_through_hooks(inputs)
+        return _chain.run([self], inputs)
+
+    def _forward_through_hooks(self, inputs: tuple[Any, ...]) -> Any:
+        return Transform.forward(self, *inputs)
+
+    @property
+    def _transformed_types(self) -> tuple[TypeTest, ...]:  # type: ignore[override]
+        takes = {*self.takes, "annotation"} if "tensor" in self.takes else self.takes
+        return (lambda part: kind_of(part) in takes,)
+
+    def make_params(self, flat_inputs: list[Any]) -> Params:
+        _chain.check_sizes(self, map(form_of, flat_inputs, kinds_of(flat_inputs)))
+        return {_SEED: _chain.new_seed()}
+
+    def transform(self, inpt: Any, params: Params) -> Any:
+        if self._drawn and (_SEED not in params or not params.keys().isdisjoint(self._drawn)):
+            self.refuse("draws that a subclass has made", "derive it from torchvision's class")
+        _chain.refuse_annotations([inpt])
+        (kind,) = kinds_of([inpt])
+        if kind not in self.takes:
+            return inpt
+        return _chain.run_one(self, inpt, kind, params.get(_SEED, 0), is_certain=True)
+
+
+def is_fusible(transform: object) -> bool:
+    return isinstance(transform, Staged) and transform.is_fusible()
+
+
+def with_probability(stage: str, p: float) -> str:
+    return f"{stage}{',' if '=' in stage else '='}p={float(p)!r}"
+
+
+class Sometimes(Staged):
+    """One stage, with the probability `p`. As in torchvision, `transform` always applies it."""
+
+    def __init__(self, p: float, stage: str, **values: Any) -> None:
+        self.p, self._stage = p, stage_text(stage, **values)
+        super().__init__(with_probability(self._stage, p))
+
+    def certain_stages(self, form: Form) -> list[str]:
+        return [self._stage]
+
+    def stages(self, form: Form) -> list[str]:
+        return [with_probability(stage, self.p) for stage in self.certain_stages(form)]
+
+    def _forward_through_hooks(self, inputs: tuple[Any, ...]) -> Any:
+        return super()._forward_through_hooks(inputs) if happens(self.p) else whole(inputs)
