@@ -42,6 +42,16 @@ install_debian() {
     "${as_root[@]}" apt-get install -q -y --no-install-recommends "${missing[@]}"
 }
 
+# install_amd_toolchain CLANG_VERSION: Debian's clang and HIP headers, and AMD's device libraries.
+install_amd_toolchain() {
+    local libraries=$tools/rocm-device-libs
+    if [[ ! -f $libraries/lib/amdgcn/bitcode/ocml.bc ]]; then
+        command -v micromamba >/dev/null || skip "micromamba is needed to install AMD's device libraries"
+        micromamba create -q -y -p "$libraries" -c conda-forge --no-deps rocm-device-libs=6.4.3
+    fi
+    install_debian amd "amd-$1"
+}
+
 # python_packages COLUMN
 python_packages() {
     awk -v column="$1" '/^[^#]/ { print $column }' scripts/python-packages.txt
@@ -71,15 +81,21 @@ install_python() {
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 
 # configure FOLDER [CMAKE_OPTION...]
-configure() {
-    CMAKE_GENERATOR=Ninja CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache \
-        cmake -B "$@"
-}
+configure() (
+    ! command -v ninja >/dev/null || export CMAKE_GENERATOR=Ninja
+    ! command -v ccache >/dev/null || export CMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache
+    cmake -B "$@"
+)
 
 # build FOLDER [CMAKE_OPTION...]
 build() {
     configure "$@"
     cmake --build "$1" --parallel "$(nproc)"
+}
+
+# build_amd_with CLANG_VERSION FOLDER [CMAKE_OPTION...]: with that clang, even where there is ROCm.
+build_amd_with() {
+    build "${@:2}" -DROCCV_ROCM_COMPILER=OFF -DROCCV_HIP_CLANG="$(command -v "clang++-$1")"
 }
 
 # run_ctest FOLDER

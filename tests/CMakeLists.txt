@@ -19,4 +19,11 @@ foreach(pipeline "resize=556x62|hqresize=278x31"
     set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()
 
+# A GPU has a kernel for each small window and number of channels, and one for steep shrinking.
+foreach(pipeline "blur=3|blur=5|blur=7|blur=9" "erode=3|dilate=5|erode=7|dilate=9"
+                 "gauss=3|gauss=5|gauss=7|gauss=9" "resize=3x4000|hqresize=2x2")
+    add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 48 --chains 0 --longest 48 ${pipeline})
+    set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
+endforeach()
+
 add_subdirectory(fuzz)

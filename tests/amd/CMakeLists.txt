@@ -17,8 +17,20 @@ set_target_properties(roccv-amd-interpreter PROPERTIES
     CXX_STANDARD 20
     CXX_VISIBILITY_PRESET hidden
     OUTPUT_NAME amdhip64
+    SOVERSION 7
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/amd-interpreter)
 target_include_directories(roccv-amd-interpreter SYSTEM PRIVATE ${ROCCV_HIP_HEADERS})
-target_compile_definitions(roccv-amd-interpreter PRIVATE __HIP_PLATFORM_AMD__ LLVM_TOOLS="${llvm}")
+target_compile_definitions(roccv-amd-interpreter PRIVATE __HIP_PLATFORM_AMD__)
+set_source_files_properties(code_object.cpp PROPERTIES COMPILE_DEFINITIONS LLVM_TOOLS="${llvm}")
 # Lanes are computed eight at a time.
 target_compile_options(roccv-amd-interpreter PRIVATE -march=x86-64-v3)
+
+get_target_property(flags roccv-hip FLAGS)
+set(faults ${PROJECT_BINARY_DIR}/amd-faults)
+add_custom_command(
+    OUTPUT ${faults}
+    COMMAND ${compiler} -O2 ${flags} ${CMAKE_CURRENT_SOURCE_DIR}/faults.hip -o ${faults} -no-hip-rt
+            -L$<TARGET_FILE_DIR:roccv-amd-interpreter> -lamdhip64
+    DEPENDS faults.hip roccv-amd-interpreter
+    VERBATIM)
+add_custom_target(roccv-amd-faults ALL DEPENDS ${faults})

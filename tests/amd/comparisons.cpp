@@ -37,6 +37,9 @@ template <class F> static void define_for_floats(const std::string &name, F)
     define_vector<double, F>(name + "_f64");
     define_vector<float, Not>(opposite + "_f32");
     define_vector<double, Not>(opposite + "_f64");
+    scalar("s_cmp_" + name + "_f32", [](bool &scc, float a, float b) { return scc = F{}(a, b); });
+    scalar("s_cmp_" + opposite + "_f32",
+           [](bool &scc, float a, float b) { return scc = !F{}(a, b); });
 }
 
 template <class F> static void define_for_all(const std::string &name, F relation)

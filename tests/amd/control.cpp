@@ -38,7 +38,8 @@ void define_control()
     define("s_setpc_b64; s_swappc_b64", {call, {type_of<u64>}});
     define("s_getpc_b64",
            {[](Wave &wave, const Instruction &in) { write_scalar(wave, in.to, in.next_address); }});
-    define("s_barrier", {[](Wave &wave, const Instruction &) { wave.state = Wave::AT_BARRIER; }});
+    define("s_barrier; s_barrier_wait",
+           {[](Wave &wave, const Instruction &) { wave.state = Wave::AT_BARRIER; }});
     define("s_endpgm", {[](Wave &wave, const Instruction &) { wave.state = Wave::ENDED; }});
     define("s_trap; s_code_end", {[](Wave &, const Instruction &) { throw Fault("a trap"); }});
 }

@@ -48,6 +48,7 @@ static uint8_t *make_packet(const Kernel &kernel, const Launch &launch)
     /* The compiler may round a load of arguments up, as the runtime does their memory. */
     uint8_t *packet =
         allocate_global(PACKET_BYTES + (kernel.descriptor->argument_bytes + 63) / 64 * 64);
+    memset(packet, 0, PACKET_BYTES);
     for (int axis = 0; axis < 3; axis++) {
         ((u16 *)packet)[2 + axis] = launch.block[axis];
         ((u32 *)packet)[3 + axis] = launch.block[axis] * launch.grid[axis];
@@ -81,6 +82,10 @@ static void set_scalars(Wave &wave, const KernelDescriptor &descriptor, u64 pack
     for (int axis = 0; axis < 3; axis++)
         if (bits(descriptor.resources2, 7 + axis, 1))
             wave.s[next++] = block[axis];
+    if (wave.object->generation() >= 12) {
+        wave.s[FIRST_TRAP_REGISTER + 9] = block[0];
+        wave.s[FIRST_TRAP_REGISTER + 7] = block[1] | block[2] << 16;
+    }
 }
 
 static void set_threads(Wave &wave, const KernelDescriptor &descriptor, Index size, u32 first)

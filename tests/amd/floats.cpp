@@ -1,4 +1,4 @@
-/* The vector unit's floating-point arithmetic, rounding to nearest and keeping denormals. */
+/* Floating-point arithmetic, rounding to nearest and keeping denormals. */
 #include <cmath>
 
 #include "tests/amd/bits.h"
@@ -53,31 +53,37 @@ template <class I, class T> static inline I truncated(T value)
     return std::isnan(value) ? 0 : I(std::clamp<double>(value, LEAST, MOST));
 }
 
+/* The newest Radeons have these in the scalar unit as well. */
+template <class F> static void in_both_units(const std::string &name, F function)
+{
+    vector("v_" + name, function);
+    scalar("s_" + name + "; v_s_" + name, function);
+}
+
 template <class T> static void define_arithmetic(const std::string &type)
 {
-    vector("v_add" + type, [](T a, T b) { return a + b; });
-    vector("v_sub" + type, [](T a, T b) { return a - b; });
+    in_both_units("add" + type, [](T a, T b) { return a + b; });
+    in_both_units("sub" + type, [](T a, T b) { return a - b; });
     vector("v_subrev" + type, [](T a, T b) { return b - a; });
-    vector("v_mul" + type, [](T a, T b) { return a * b; });
-    vector("v_fma" + type + "; v_fmac" + type + "; v_fmaak" + type + "; v_fmamk" + type +
-               "; v_div_fmas" + type,
-           [](T a, T b, T c) { return std::fma(a, b, c); });
+    in_both_units("mul" + type, [](T a, T b) { return a * b; });
+    for (const char *name : {"fma", "fmac", "fmaak", "fmamk", "div_fmas"})
+        in_both_units(name + type, [](T a, T b, T c) { return std::fma(a, b, c); });
     vector("v_div_scale" + type, [](T a, T, T) { return Carried<T>{a, false}; });
     vector("v_div_fixup" + type, [](T a, T b, T c) { return fixed_quotient(a, b, c); });
-    vector("v_rcp" + type + "; v_rcp_iflag" + type,
-           [](T a) { return approximate<T>(1.0L / flushed(a)); });
-    vector("v_sqrt" + type, [](T a) { return approximate<T>(sqrtl(flushed(a))); });
-    vector("v_rsq" + type, [](T a) { return approximate<T>(1 / sqrtl(flushed(a))); });
+    for (const char *name : {"rcp", "rcp_iflag"})
+        in_both_units(name + type, [](T a) { return approximate<T>(1.0L / flushed(a)); });
+    in_both_units("sqrt" + type, [](T a) { return approximate<T>(sqrtl(flushed(a))); });
+    in_both_units("rsq" + type, [](T a) { return approximate<T>(1 / sqrtl(flushed(a))); });
 
-    vector("v_min" + type, [](T a, T b) { return least(a, b); });
-    vector("v_max" + type, [](T a, T b) { return greatest(a, b); });
+    in_both_units("min" + type, [](T a, T b) { return least(a, b); });
+    in_both_units("max" + type, [](T a, T b) { return greatest(a, b); });
     /* No instruction: what the decoder adds for the modifier. */
     vector("clamp" + type, [](T a) { return least(greatest(a, T{0}), T{1}); });
 
-    vector("v_floor" + type, [](T a) { return std::floor(a); });
-    vector("v_ceil" + type, [](T a) { return std::ceil(a); });
-    vector("v_trunc" + type, [](T a) { return std::trunc(a); });
-    vector("v_rndne" + type, [](T a) { return std::nearbyint(a); });
+    in_both_units("floor" + type, [](T a) { return std::floor(a); });
+    in_both_units("ceil" + type, [](T a) { return std::ceil(a); });
+    in_both_units("trunc" + type, [](T a) { return std::trunc(a); });
+    in_both_units("rndne" + type, [](T a) { return std::nearbyint(a); });
     vector("v_fract" + type,
            [](T a) { return std::min(a - std::floor(a), std::nextafter(T{1}, T{0})); });
     vector("v_ldexp" + type, [](T a, i32 b) { return std::ldexp(a, b); });
@@ -88,10 +94,10 @@ template <class T> static void define_arithmetic(const std::string &type)
     vector("v_frexp_exp_i32" + type,
            [](T a) { return std::isfinite(a) && a != 0 ? std::ilogb(a) + 1 : 0; });
 
-    vector("v_cvt" + type + "_i32", [](i32 a) { return T(a); });
-    vector("v_cvt" + type + "_u32", [](u32 a) { return T(a); });
-    vector("v_cvt_i32" + type, [](T a) { return truncated<i32>(a); });
-    vector("v_cvt_u32" + type, [](T a) { return truncated<u32>(a); });
+    in_both_units("cvt" + type + "_i32", [](i32 a) { return T(a); });
+    in_both_units("cvt" + type + "_u32", [](u32 a) { return T(a); });
+    in_both_units("cvt_i32" + type, [](T a) { return truncated<i32>(a); });
+    in_both_units("cvt_u32" + type, [](T a) { return truncated<u32>(a); });
 }
 
 static float from_half(u16 bits)
@@ -125,8 +131,8 @@ void define_floats()
 
     vector("v_cvt_f32_f64", [](double a) { return float(a); });
     vector("v_cvt_f64_f32", [](float a) { return double{a}; });
-    vector("v_cvt_f32_f16", [](u16 a) { return from_half(a); });
-    vector("v_cvt_f16_f32", [](float a) { return to_half(a); });
+    in_both_units("cvt_f32_f16", [](u16 a) { return from_half(a); });
+    in_both_units("cvt_f16_f32", [](float a) { return to_half(a); });
     vector("v_cvt_f32_ubyte0", [](u32 a) { return float(a & 255); });
     vector("v_cvt_f32_ubyte1", [](u32 a) { return float(a >> 8 & 255); });
     vector("v_cvt_f32_ubyte2", [](u32 a) { return float(a >> 16 & 255); });

@@ -102,14 +102,19 @@ template <Space SPACE, class T, class F> static void update(Wave &wave, const In
         write_lanes(wave, in.to, old);
 }
 
-/* The hardware would ignore the lowest two bits of the address. */
-static void load_scalars(Wave &wave, const Instruction &in)
+/* The hardware would ignore the lowest bits of a misaligned address. */
+template <class T> static void load_scalars(Wave &wave, const Instruction &in)
 {
     u64 address = read_scalar(wave, in.from[0]) + read_scalar(wave, in.from[1]) + in.offsets[0];
-    if (address % 4)
+    if (address % sizeof(T))
         throw Fault("a scalar load is misaligned");
-    allocation_around(address, 4 * in.to.words);
-    memcpy(&wave.s[in.to.index], (const void *)address, 4 * in.to.words);
+    allocation_around(address, in.to.words * sizeof(T));
+    std::copy_n((const T *)address, in.to.words, &wave.s[in.to.index]);
+}
+
+template <class T> static void define_scalar_load(const std::string &names)
+{
+    define(names, {load_scalars<T>, {type_of<u64>, type_of<i64>}});
 }
 
 template <Space SPACE> static std::vector<Type> sources(int count)
@@ -178,6 +183,10 @@ void define_loads_and_stores()
     define_lds_pair<2, 8>("b64");
     define_lds_pair<1, 4 * 64>("stride64_b32");
     define_lds_pair<2, 8 * 64>("stride64_b64");
-    define("s_load_b32; s_load_b64; s_load_b96; s_load_b128; s_load_b256; s_load_b512",
-           {load_scalars, {type_of<u64>, type_of<i64>}});
+    define_scalar_load<uint8_t>("s_load_u8");
+    define_scalar_load<int8_t>("s_load_i8");
+    define_scalar_load<u16>("s_load_u16");
+    define_scalar_load<i16>("s_load_i16");
+    define_scalar_load<u32>(
+        "s_load_b32; s_load_b64; s_load_b96; s_load_b128; s_load_b256; s_load_b512");
 }

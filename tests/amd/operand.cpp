@@ -78,6 +78,7 @@ Operand parse_operand(std::string text, Type type, int mask_words)
 {
     bool negated = unwrap(text, "neg(", ")") || (!isdigit(text[1]) && unwrap(text, "-", ""));
     bool absolute = unwrap(text, "|", "|"), extended = unwrap(text, "sext(", ")");
+    unwrap(text, "lit(", ")");
     bool high = unwrap(text, "", ".h"), halved = high || unwrap(text, "", ".l");
 
     Operand operand = parse_plain(text, type, mask_words);

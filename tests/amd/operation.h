@@ -117,7 +117,13 @@ template <class F, class R, class... A> Operation scalar_operation(R (F::*)(bool
     return {run(std::index_sequence_for<A...>{}), {type_of<A>...}, type_of<R>};
 }
 
-/* The function also takes the condition code. */
+template <class F, class R, class... A> Operation scalar_operation(R (F::*)(A...) const)
+{
+    auto ignoring_code = [](bool &, A... sources) { return F{}(sources...); };
+    return scalar_operation(&decltype(ignoring_code)::operator());
+}
+
+/* The function may take the condition code first. */
 template <class F> void scalar(const std::string &names, F)
 {
     define(names, scalar_operation(&F::operator()));

@@ -1,6 +1,7 @@
 #include "tests/amd/statement.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 using Renaming = std::unordered_map<std::string, std::string>;
@@ -22,14 +23,11 @@ static std::string renamed(const Renaming &renaming, const std::string &old)
     return found == renaming.end() ? old : found->second;
 }
 
-/* RDNA 3 renamed much, and its names are the more regular. An encoding makes no difference. */
-static const Renaming WORDS = {{"e32", ""},
-                               {"e64", ""},
-                               {"sdwa", ""},
-                               {"dual", ""},
-                               {"nc", ""},
-                               {"rtn", ""},
-                               {"andn2", "and_not1"},
+/* Words that tell of an encoding, or of what the operands show anyway. */
+static const std::set<std::string> IDLE_WORDS = {"e32", "e64", "sdwa", "dual", "nc", "num", "rtn"};
+
+/* RDNA 3 renamed much, and its names are the more regular. */
+static const Renaming WORDS = {{"andn2", "and_not1"},
                                {"orn2", "or_not1"},
                                {"read", "load"},
                                {"read2", "load_2addr"},
@@ -67,8 +65,8 @@ static std::string regular_name(const std::string &mnemonic, std::optional<int> 
     for (const std::string &word : words) {
         if (word == "d16" || (half && word == "hi"))
             half = word == "hi";
-        else if (std::string regular = renamed(WORDS, word); !regular.empty())
-            name += (name.empty() ? "" : "_") + regular;
+        else if (!IDLE_WORDS.contains(word) && !(word == "co" && words[0] == "s"))
+            name.append(name.empty() ? "" : "_").append(renamed(WORDS, word));
     }
     if (name.ends_with("load_b16"))
         name[name.size() - 3] = 'u';
@@ -94,7 +92,7 @@ Statement::Statement(const std::string &text)
     if (words[0] == "v_dual_cndmask_b32")
         operands.emplace_back("vcc_lo");
     /* There are no caches, and an atomic that returns a value shows that by its operands. */
-    for (const char *policy : {"glc", "slc", "dlc", "sc0", "sc1", "nt"})
+    for (const char *policy : {"glc", "slc", "dlc", "sc0", "sc1", "nt", "th", "scope"})
         take(policy);
 }
 
@@ -120,19 +118,11 @@ u32 Statement::take_flags(const std::string &modifier, u32 otherwise)
 
 bool has_no_effect(const std::string &text)
 {
-    static const char *const beginnings[] = {"s_nop",
-                                             "s_waitcnt",
-                                             "s_delay_alu",
-                                             "s_clause",
-                                             "s_setprio",
-                                             "s_inst_prefetch",
-                                             "s_set_inst_prefetch_distance",
-                                             "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)",
-                                             "v_nop",
-                                             "buffer_gl0_inv",
-                                             "buffer_gl1_inv",
-                                             "buffer_inv",
-                                             "buffer_wb"};
-    return std::any_of(std::begin(beginnings), std::end(beginnings),
-                       [&](const char *beginning) { return text.starts_with(beginning); });
+    static const std::vector<std::string> beginnings =
+        split("s_nop,v_nop,s_wait,s_delay_alu,s_clause,s_setprio,s_barrier_signal,s_prefetch,"
+              "s_inst_prefetch,s_set_inst_prefetch,s_sendmsg sendmsg(MSG_DEALLOC_VGPRS),"
+              "buffer_gl0_inv,buffer_gl1_inv,buffer_inv,buffer_wb,global_inv,global_wb",
+              ',');
+    return std::any_of(beginnings.begin(), beginnings.end(),
+                       [&](const std::string &beginning) { return text.starts_with(beginning); });
 }
