@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/warnings.h"
 
 enum { BAR_WIDTH = 24 };
 #define REDRAW_SECONDS 0.1
@@ -15,6 +16,7 @@ typedef struct {
     int copies;
     double began, drawn;
     size_t last_named; /* one past the input that was last complained of */
+    warning_list warnings;
 } progress;
 
 static volatile sig_atomic_t caught_signal;
@@ -66,10 +68,8 @@ static void draw_bar(progress *p, size_t done, size_t total)
 static bool on_result(void *context, const roccv_result *result)
 {
     progress *p = context;
-    if (result->warning && result->copy == 0) {
-        erase_bar(p);
-        complain(ROCCV_OK, "%s: warning: %s", result->path, result->warning);
-    }
+    if (result->warning && result->copy == 0)
+        warnings_add(&p->warnings, result->path, result->warning);
     if (result->error && p->last_named != result->input + 1) {
         erase_bar(p);
         complain(ROCCV_BAD_INPUT, "%s: %s", result->path, result->error);
@@ -105,6 +105,7 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     roccv_error error;
     *completed = roccv_run(&job, report, &error);
     erase_bar(&p);
+    warnings_print(&p.warnings);
     if (caught_signal) {
         signal(caught_signal, SIG_DFL);
         raise(caught_signal);
