@@ -65,6 +65,14 @@ static bool read_local_rank(const char *variable, roccv_shard *shard)
     return true;
 }
 
+/* sbatch and salloc set a task's variables too, but start only one. Their steps have no number, or
+ * one of the last 32-bit ones. */
+static bool is_under_srun(void)
+{
+    const char *step = getenv("SLURM_STEP_ID");
+    return step && read_part(step, INT32_MAX, '\0', &(long){0});
+}
+
 static bool shard_from_environment(roccv_shard *shard)
 {
     bool is_torch = getenv("RANK") && getenv("WORLD_SIZE");
@@ -78,6 +86,11 @@ static bool shard_from_environment(roccv_shard *shard)
     else if (!index_text || !count_text)
         complain(ROCCV_BAD_USAGE,
                  "--shard auto needs RANK and WORLD_SIZE, or SLURM_PROCID and SLURM_NTASKS");
+    else if (!is_torch && !is_under_srun() && strcmp(count_text, "1") != 0)
+        complain(ROCCV_BAD_USAGE,
+                 "--shard auto: this is the only task running, and it would do 1/%s of the work; "
+                 "start roccv with srun, or leave out --shard",
+                 count_text);
     else if (read_shard(index_text, '\0', count_text, shard))
         return read_local_rank(is_torch ? "LOCAL_RANK" : "SLURM_LOCALID", shard);
     else
@@ -99,6 +112,9 @@ const option_def input_options[] = {
      IN_JOB(inputs.list.path), option_text},
     {"null", NULL, "the list's names end with NULs, as from find -print0",
      IN_JOB(inputs.list.null_separated), .letter = '0'},
+    {"by-content", NULL,
+     "also take files whose bytes are an image's, though their extension is not",
+     IN_JOB(inputs.by_content)},
     {"shard", "I/N", "do every Nth input or tar, from number I; auto asks torchrun or srun",
      IN_JOB(inputs.shard), option_shard},
     {0},

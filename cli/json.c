@@ -45,6 +45,15 @@ cJSON *json_machine(const char *gpu)
     return machine;
 }
 
+void json_add_skipped(cJSON *object, const roccv_skipped *skipped)
+{
+    cJSON_AddNumberToObject(object, "skipped", (double)skipped->count);
+    cJSON *kinds = cJSON_AddObjectToObject(object, "skipped_by_extension");
+    for (int i = 0; i < skipped->kind_count; i++)
+        cJSON_AddNumberToObject(kinds, skipped->kinds[i].extension,
+                                (double)skipped->kinds[i].count);
+}
+
 void json_add_text(cJSON *object, const char *key, const char *text)
 {
     char *valid = roccv_as_utf8(text);

@@ -11,5 +11,8 @@ int json_write(const char *path, cJSON *json);
 /* `gpu` is the model of the GPU that was used, or NULL. */
 cJSON *json_machine(const char *gpu);
 
+/* Adds "skipped" and "skipped_by_extension". */
+void json_add_skipped(cJSON *object, const roccv_skipped *skipped);
+
 /* Adds text that may not be UTF-8, such as a file's name. */
 void json_add_text(cJSON *object, const char *key, const char *text);

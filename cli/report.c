@@ -22,9 +22,10 @@ void print_summary(const roccv_report *report)
         fprintf(stderr, "; %zu already done", report->resumed);
     if (report->failed)
         fprintf(stderr, "; %zu failed", report->failed);
-    if (report->skipped)
-        fprintf(stderr, "; %zu other file%s skipped", report->skipped,
-                report->skipped == 1 ? "" : "s");
+    if (report->skipped.count)
+        fprintf(stderr, "; %zu other file%s skipped (%s)", report->skipped.count,
+                report->skipped.count == 1 ? "" : "s",
+                roccv_describe_skipped(&report->skipped).text);
     fputc('\n', stderr);
 }
 
@@ -57,6 +58,7 @@ int write_report(const char *path, const roccv_job *job, const roccv_report *rep
     cJSON_AddNumberToObject(json, "images", (double)report->images);
     cJSON_AddNumberToObject(json, "failed", (double)report->failed);
     cJSON_AddNumberToObject(json, "resumed", (double)report->resumed);
+    json_add_skipped(json, &report->skipped);
     cJSON *decoded = cJSON_AddObjectToObject(json, "decoded");
     cJSON_AddNumberToObject(decoded, "cpu", (double)report->decoded_on_cpu);
     cJSON_AddNumberToObject(decoded, "gpu", (double)report->decoded_on_gpu);

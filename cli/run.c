@@ -11,18 +11,23 @@ typedef struct {
     uint64_t max_failures;
     bool fail_fast, quiet;
     size_t failures, last_failed; /* so far; the latter is one past the input */
+    size_t unconverted;           /* arrays that are not as --color or --dtype asks */
 } run_settings;
 
 #define SETTING(field) offsetof(run_settings, field)
 
 static const option_def output_options[] = {
-    {"output", "PATH", "a folder, an image, a .npy or .safetensors stack, x.tar, x-%05d.tar or -",
+    {"output", "PATH",
+     "a folder, DIR/{stem}_s.png, an image, a .npy or .safetensors stack, x.tar, x-%05d.tar or -",
      SETTING(job.output.path), option_text, .letter = 'o'},
     {"format", "FORMAT",
      "png, jpg, webp, tiff, bmp, tga, ppm or npy; for -o -, also safetensors or tar",
      SETTING(job.output.format), option_text},
     {"quality", "N", "of lossy formats (default 90)", SETTING(job.output.quality), option_int, 1,
      100},
+    {"overwrite", NULL,
+     "let files in a folder, or a series of tars, replace ones that are not roccv's",
+     SETTING(job.output.overwrite)},
     {"repeat", "N", "make N draws of each input", SETTING(job.repeat), option_int, 1, 1e9},
     {"labels", "FILE", "write each row's class as a .npy; or, given cls, add it to samples in tars",
      SETTING(job.output.labels), option_text},
@@ -55,14 +60,27 @@ static const option_def fault_options[] = {
     {0},
 };
 
-static bool is_within_budget(void *context, const roccv_result *result)
+/* Those options are for decoding, and an array is taken as it is. */
+static bool escapes_conversion(const roccv_decode_options *decode, const roccv_result *result)
+{
+    static const int channels_of[ROCCV_COLOR_INDEX + 1] = {
+        [ROCCV_COLOR_GRAY] = 1, [ROCCV_COLOR_RGB] = 3, [ROCCV_COLOR_RGBA] = 4};
+    int channels = channels_of[decode->color];
+    bool is_array =
+        result->format && (!strcmp(result->format, "npy") || !strcmp(result->format, "synth"));
+    return is_array && ((channels && channels != result->stored.channels) ||
+                        (decode->depth == ROCCV_DEPTH_F32 && result->stored.type != TYPE_F32));
+}
+
+static bool on_result(void *context, const roccv_result *result)
 {
     run_settings *settings = context;
+    settings->unconverted += result->copy == 0 && escapes_conversion(&settings->job.decode, result);
     if (result->error && settings->last_failed != result->input + 1) {
         settings->last_failed = result->input + 1;
         settings->failures++;
     }
-    return settings->failures <= settings->max_failures;
+    return !settings->fail_fast || settings->failures <= settings->max_failures;
 }
 
 static int finish(const run_settings *settings, const roccv_report *report)
@@ -76,6 +94,12 @@ static int finish(const run_settings *settings, const roccv_report *report)
         complain(ROCCV_OK,
                  "%s: warning: only boxes are moved; segmentation and keypoints are dropped",
                  job->annotations.boxes);
+    if (settings->unconverted)
+        complain(
+            ROCCV_OK,
+            "warning: --color and --dtype are for image files, and left %zu array%s unchanged; "
+            "use the stages gray, channels and convert",
+            settings->unconverted, plural(settings->unconverted));
     if (job->output.report)
         status = imax(status, write_report(job->output.report, job, report));
     if (job->output.trace) {
@@ -103,8 +127,7 @@ static int run_job(roccv_job *job, void *context)
         return complain_of(&error);
 
     job->engine.trace = job->output.trace != NULL;
-    if (settings->fail_fast)
-        job->observer = (roccv_observer){is_within_budget, settings};
+    job->observer = (roccv_observer){on_result, settings};
     roccv_report report;
     bool completed;
     int status = run_with_progress(*job, settings->quiet, &report, &completed);

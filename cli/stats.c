@@ -155,7 +155,7 @@ static cJSON *findings_of(const survey *s, const roccv_report *report)
     cJSON_AddNumberToObject(json, "roccv_stats", 1);
     cJSON_AddNumberToObject(json, "images", (double)s->images);
     cJSON_AddNumberToObject(json, "failed", (double)report->failed);
-    cJSON_AddNumberToObject(json, "skipped", (double)report->skipped);
+    json_add_skipped(json, &report->skipped);
     cJSON_AddItemReferenceToObject(json, "formats", s->formats);
     cJSON_AddItemReferenceToObject(json, "channels", s->channels);
     cJSON_AddItemReferenceToObject(json, "dtypes", s->types);
@@ -200,8 +200,9 @@ static void print_group(const cJSON *group, bool is_only)
 static void print_findings(const survey *s, const cJSON *json, const roccv_report *report)
 {
     printf("%-11s %zu\n", "images", s->images);
-    if (report->skipped)
-        printf("%-11s %zu\n", "other files", report->skipped);
+    if (report->skipped.count)
+        printf("%-11s %zu (%s)\n", "other files", report->skipped.count,
+               roccv_describe_skipped(&report->skipped).text);
     if (s->images) {
         print_counts(json, "formats", ": ", INT16_MAX);
         print_counts(json, "channels", ": ", INT16_MAX);

@@ -41,6 +41,9 @@ roccv_pipeline *roccv_pipeline_parse(const char *text, roccv_error *error);
 /** The pipeline in its usual spelling, with presets and files expanded. */
 const char *roccv_pipeline_text(const roccv_pipeline *pipeline);
 
+/** Whether the pipeline was read from this file, or reads it for every input. */
+bool roccv_pipeline_reads(const roccv_pipeline *pipeline, const char *path);
+
 void roccv_pipeline_free(roccv_pipeline *pipeline);
 
 /** The presets, and the file that defines each. Both end with NULL. */
@@ -110,6 +113,7 @@ typedef struct {
     size_t path_count;
     const char *former_output; /**< a folder to leave out, if the job has no output of its own */
     bool may_be_missing;       /**< pass over a path that doesn't exist, and allow an empty list */
+    bool by_content; /**< take a file whose extension is no image's, if its bytes are one's */
     roccv_file_list list;
     roccv_shard shard;
     const char *masks, *masks_output; /**< more folders to leave out; a job adds its own */
@@ -153,6 +157,7 @@ typedef struct {
     const char *labels;   /**< a .npy file beside a stack, or "cls" for members of tars; or NULL */
     int tar_size;         /**< inputs in each of a series of tars; 0 for ROCCV_DEFAULT_TAR_SIZE */
     bool resume;          /**< leave alone the files or tars that an earlier run finished */
+    bool overwrite;       /**< let files in a folder, or a series of tars, replace the user's */
     const char *masks;    /**< a folder or a .png for the moved masks, or NULL */
     const char *boxes;    /**< a COCO file for the moved boxes, or NULL */
     /** Files that the caller will write, checked like the others; or NULL. */
@@ -161,6 +166,9 @@ typedef struct {
 
 /** Writes a file whole or not at all, making its folder if need be. "-" is standard output. */
 bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error);
+
+/** Whether the path, which may be NULL, is "-" or leads to standard output as /dev/stdout does. */
+bool roccv_is_standard_output(const char *path);
 
 /** Writes packed pixels likewise, in the format that the path's extension names. */
 bool roccv_write_image(const char *path, image_view pixels, roccv_error *error);
@@ -322,8 +330,28 @@ typedef struct {
 } roccv_box_counts;
 
 typedef struct {
+    char extension[16]; /**< with its dot, in lower case, and with * for an odd ending; or empty */
+    size_t count;
+} roccv_skipped_kind;
+
+/** The files in folders and tars that are not taken for images. */
+typedef struct {
+    size_t count;
+    roccv_skipped_kind kinds[32]; /**< the commonest first. They may not add up to `count` */
+    int kind_count;
+    bool has_images; /**< `by_content` would take some */
+} roccv_skipped;
+
+typedef struct {
+    char text[384];
+} roccv_skipped_text;
+
+/** "3 .txt, 1 with no extension", and how to take them if some are images. */
+roccv_skipped_text roccv_describe_skipped(const roccv_skipped *skipped);
+
+typedef struct {
     size_t images, failed; /**< results made, and inputs that failed */
-    size_t skipped;        /**< files in folders that are not images */
+    roccv_skipped skipped;
     size_t resumed;        /**< results that an earlier run had stored */
     size_t unlabelled;     /**< results whose input has no class */
     size_t decoded_on_cpu; /**< inputs */

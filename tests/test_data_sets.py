@@ -286,7 +286,7 @@ def test_shards_pad_to_the_largest_image_of_them_all(roccv):
     ("environment", "outcome"),
     [
         ({"RANK": "1", "WORLD_SIZE": "2", "SLURM_PROCID": "0", "SLURM_NTASKS": "1"}, "1.npy"),
-        ({"SLURM_PROCID": "2", "SLURM_NTASKS": "3"}, "2.npy"),
+        ({"SLURM_PROCID": "2", "SLURM_NTASKS": "3", "SLURM_STEP_ID": "0"}, "2.npy"),
         ({"SLURM_PROCID": "0", "SLURM_NTASKS": "1", "SLURM_ARRAY_TASK_ID": "4"}, "_TASK_ID/N"),
         ({"RANK": "2", "WORLD_SIZE": "2"}, "RANK=2"),
         ({}, "WORLD_SIZE"),

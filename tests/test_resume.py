@@ -185,8 +185,11 @@ def test_outputs_of_former_settings_do_not_pass_for_finished(roccv, keeps_record
     roccv("copy", "in", *FOLDER)
     if not keeps_record:
         Path("out", SETTINGS).unlink()
-    roccv(RANDOM, "in", *FOLDER, "--shard", "0/2")
-    assert resume(roccv, RANDOM, "in", *FOLDER) == (2, 2)
+    roccv(RANDOM, "in", *FOLDER, "--shard", "0/2", "--overwrite")
+    if not keeps_record:
+        roccv(RANDOM, "in", *FOLDER, "--resume", status=2)
+    counts = resume(roccv, RANDOM, "in", *FOLDER, "--overwrite")
+    assert counts == ((2, 2) if keeps_record else (4, 0))
 
 
 def test_shard_clears_its_own_temporaries_and_no_others(roccv):

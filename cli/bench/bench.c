@@ -252,6 +252,30 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
     return resolve_devices(&settings->axes[AXIS_DEVICE], &settings->is_typed[AXIS_DEVICE]);
 }
 
+/* The job that prepares the images knows only of the inputs. */
+static bool is_read(const sweep_settings *settings, const char *path)
+{
+    bool reads = settings->baseline && is_same_file(path, settings->baseline);
+    for (int i = 0; !reads && i < settings->candidates.count; i++) {
+        const sweep_candidate *candidate = &settings->candidates.items[i];
+        roccv_pipeline *pipeline =
+            candidate->examples ? NULL : roccv_pipeline_parse(candidate->text, &(roccv_error){0});
+        reads = pipeline && roccv_pipeline_reads(pipeline, path);
+        roccv_pipeline_free(pipeline);
+    }
+    return reads;
+}
+
+static int check_outputs(const sweep_settings *settings)
+{
+    const char *paths[] = {settings->json, settings->trace};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i] && is_read(settings, paths[i]))
+            return complain(ROCCV_BAD_USAGE, "writing %s would overwrite a file that bench reads",
+                            paths[i]);
+    return ROCCV_OK;
+}
+
 /* One round prints its rows as it goes. More are printed when the best of each is known. */
 static int measure(sweep_state *sweep)
 {
@@ -301,6 +325,7 @@ static int run(int argc, char **argv)
     if (status != KEEP_GOING)
         return status;
     status = complete_settings(&settings, operands);
+    status = status == ROCCV_OK ? check_outputs(&settings) : status;
     if (status != ROCCV_OK)
         return status;
     cJSON *baseline = settings.baseline ? baseline_load(&settings) : NULL;

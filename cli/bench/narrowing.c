@@ -1,13 +1,27 @@
 /* Whether the user has narrowed a sweep so that it leaves out a row of the baseline. A default is
  * no such choice: it changes with the machine, and is easily not the one that the baseline had. */
+#include <stdlib.h>
+
 #include "cli/bench/sweep.h"
 
 /* By axis. Results name their fields after the options. */
 static const char *const axis_options[AXIS_COUNT] = {
     "--device", "--size", "--dtype", "--channels", "--layout", "--batch", "--threads"};
 
+/* JSON spells out the bytes of a name that is not UTF-8, and then the text no longer parses. */
+static bool is_spelt_alike(const char *text, const char *other)
+{
+    char *a = roccv_as_utf8(text), *b = roccv_as_utf8(other);
+    bool alike = a && b && strcmp(a, b) == 0;
+    free(a);
+    free(b);
+    return alike;
+}
+
 bool is_same_pipeline(const char *text, const char *other)
 {
+    if (text && other && is_spelt_alike(text, other))
+        return true;
     roccv_pipeline *a = text ? roccv_pipeline_parse(text, &(roccv_error){0}) : NULL;
     roccv_pipeline *b = a ? roccv_pipeline_parse(other, &(roccv_error){0}) : NULL;
     bool same = b && strcmp(roccv_pipeline_text(a), roccv_pipeline_text(b)) == 0;

@@ -19,8 +19,8 @@ int sweep_open(sweep_state *sweep, const sweep_settings *settings)
     size_t count = (size_t)settings->candidates.count;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         count *= (size_t)imax(settings->axes[axis].count, 1);
-    bool data_on_stdout = (settings->json && strcmp(settings->json, "-") == 0) ||
-                          (settings->trace && strcmp(settings->trace, "-") == 0);
+    bool data_on_stdout =
+        roccv_is_standard_output(settings->json) || roccv_is_standard_output(settings->trace);
     *sweep = (sweep_state){settings, calloc(count, sizeof(sweep_row)), .first_pass = true,
                            .table = data_on_stdout ? stderr : stdout};
     if (!sweep->rows)

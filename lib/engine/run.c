@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/statistics.h"
 #include "lib/engine/scout.h"
+#include "lib/io/claims.h"
 #include "lib/io/resume.h"
 #include "lib/io/settings.h"
 
@@ -82,7 +83,7 @@ static bool open_files(job_state *job, roccv_error *error)
     settings_record record = {0};
     bool opened = (!is_recorded || settings_open(&record, plan, &header, error)) &&
                   (!output->manifest || open_manifest(job, header, error)) &&
-                  (!is_recorded || settings_store(&record, output->resume, error)) &&
+                  claims_store(plan, error) && (!is_recorded || settings_store(&record, error)) &&
                   (!output->resume ||
                    resume_sift(plan, output, &job->inputs, record.since, job->manifest, error)) &&
                   annotations_begin_output(job, error);

@@ -141,6 +141,8 @@ static void read_header(manifest_reader *reader, const cJSON *header)
         field_find(header, "revision") ? field_int(reader, header, "revision", 1) : 0;
     read_inputs(reader, field_find(header, "inputs"), job);
     read_listed(reader, header, &job->inputs.list);
+    job->inputs.by_content =
+        field_find(header, "by_content") && field_flag(reader, header, "by_content");
     job->inputs.shard = read_shard(reader, field_find(header, "shard"));
     read_outputs(reader, header);
     read_options(reader, field_find(header, "options"), job);

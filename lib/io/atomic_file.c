@@ -11,7 +11,7 @@
 #include <xxhash.h>
 
 #include "lib/base/error.h"
-#include "lib/io/path.h"
+#include "lib/io/output_name.h"
 
 #define ACCESS_LIST "system.posix_acl_access"
 
@@ -243,5 +243,6 @@ bool atomic_save(const char *path, const void *bytes, size_t size, roccv_error *
 bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error)
 {
     char resolved[PATH_MAX];
-    return path_resolve(path, resolved, error) && atomic_save(resolved, bytes, size, error);
+    return output_check_name(path, NAME_IS_LITERAL, error) && path_resolve(path, resolved, error) &&
+           atomic_save(resolved, bytes, size, error);
 }

@@ -8,17 +8,18 @@
 #include <unistd.h>
 
 #include "lib/io/encode.h"
+#include "lib/io/output_name.h"
 #include "lib/io/tar.h"
 
 #define FORMAT_NAMES "png, jpg, webp, tiff, bmp, tga, ppm or npy"
 
-/* 0 if there is no such file, with the cause in errno. Standard output counts as a pipe. */
+/* 0 if there is no such file, with the cause in errno. A descriptor counts as a pipe. */
 static mode_t file_type(const char *path)
 {
     struct stat status;
-    return strcmp(path, "-") == 0     ? S_IFIFO
-           : stat(path, &status) == 0 ? status.st_mode & S_IFMT
-                                      : 0;
+    return path_leads_to_descriptor(path) >= 0 ? S_IFIFO
+           : stat(path, &status) == 0          ? status.st_mode & S_IFMT
+                                               : 0;
 }
 
 /* The output's extension, without its dot. A pipe with none takes --format for one. */
@@ -36,7 +37,7 @@ destination_kind destination_kind_of(const roccv_output_options *options)
         return TO_NOWHERE;
     mode_t type = file_type(options->path);
     const char *suffix = output_suffix(options);
-    if (type == S_IFDIR)
+    if (type == S_IFDIR || output_pattern(options->path))
         return TO_FOLDER;
     if (strcasecmp(suffix, "npy") == 0 || strcasecmp(suffix, "safetensors") == 0)
         return TO_STACK;
@@ -66,11 +67,13 @@ static bool choose_codec(destination *plan, const roccv_output_options *options,
             return false;
     }
     const image_codec *named = plan->kind == TO_STACK ? &npy_codec
-                               : plan->kind == TO_FILE
+                               : plan->kind == TO_FILE || plan->pattern[0]
                                    ? codec_for_extension(path_extension(options->path))
                                    : NULL;
     if (!named)
         return true;
+    if (plan->pattern[0])
+        snprintf(plan->extension, sizeof plan->extension, "%s", path_extension(options->path));
     if (plan->codec && plan->codec != named)
         return FAIL(error, ROCCV_BAD_USAGE, "--format %s contradicts the name %s", options->format,
                     options->path);
@@ -93,13 +96,27 @@ static bool check_traits(const destination *plan, roccv_error *error)
 }
 
 /* Names that promise one file must not quietly become folders. */
-static bool names_a_container(const char *path)
+static bool check_folder_name(const char *typed, const char *formats, roccv_error *error)
 {
-    static const char *const containers[] = {".gz", ".tgz", ".npz", ".pt", ".zip", ".pdf"};
-    for (size_t i = 0; i < COUNT_OF(containers); i++)
-        if (strcasecmp(path_extension(path), containers[i]) == 0)
-            return true;
-    return false;
+    return !output_looks_like_a_file(typed) ||
+           FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be %s%s", typed, formats,
+                output_pattern(typed) ? "" : "; for a folder of that name, end it with /");
+}
+
+/* Splits a path into its folder, resolved, and the pattern of the names in it, if it has one. */
+static bool locate(const char *typed, char *resolved, char *pattern, roccv_error *error)
+{
+    char folder[PATH_MAX];
+    const char *start = output_pattern(typed), *extension = path_extension(typed);
+    const char *end = codec_for_extension(extension) ? extension : strchr(extension, '\0');
+    if (!output_folder(typed, folder, error) || !path_resolve(folder, resolved, error))
+        return false;
+    if (!start)
+        return true;
+    /* The result's own extension takes the place of the input's. */
+    bool ends_with_name = !*end && end - start >= 6 && strcmp(end - 6, "{name}") == 0;
+    return path_print(pattern, error, "%.*s%s", (int)(end - start) - 6 * ends_with_name, start,
+                      ends_with_name || !*path_base(start) ? "{stem}" : "");
 }
 
 static bool check_path(const destination *plan, const char *typed, roccv_error *error)
@@ -107,13 +124,20 @@ static bool check_path(const destination *plan, const char *typed, roccv_error *
     mode_t type = file_type(plan->path);
     if (type == 0 && (errno == ENOTDIR || errno == ENAMETOOLONG))
         return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: %s", typed, strerror(errno));
-    if (plan->kind == TO_FOLDER && type == 0 && names_a_container(typed))
-        return check_writable(NULL, typed, error);
+    bool names_no_format =
+        plan->pattern[0] ? !codec_for_extension(path_extension(typed)) : type == 0;
+    if (plan->kind == TO_FOLDER && names_no_format &&
+        !check_folder_name(typed,
+                           plan->pattern[0] ? FORMAT_NAMES
+                                            : FORMAT_NAMES
+                               ", or for all results together, safetensors or tar",
+                           error))
+        return false;
     if (plan->kind == TO_FOLDER && type != 0 && type != S_IFDIR)
         return FAIL(error, ROCCV_BAD_USAGE, "%s is not a folder, and its extension names no format",
                     typed);
 
-    if (strcmp(typed, STANDARD_STREAM) == 0 && isatty(STDOUT_FILENO))
+    if (strcmp(plan->path, STANDARD_STREAM) == 0 && isatty(STDOUT_FILENO))
         return FAIL(error, ROCCV_BAD_USAGE, "standard output is a terminal; redirect it");
 
     /* A device such as /dev/null can take any number. */
@@ -137,9 +161,39 @@ static bool check_labels(const destination *plan, const char *labels, roccv_erro
                "--labels FILE.npy goes with a stack, such as -o x.npy, and --labels cls with tars");
 }
 
+static bool takes_quality(const image_codec *codec)
+{
+    return codec == &jpeg_codec || codec == &webp_codec;
+}
+
+/* A shard that has not seen every input cannot tell which formats they would choose. */
+static bool may_be_lossy(const destination *plan)
+{
+    char path[PATH_MAX];
+    const image_codec *codec = plan->codec;
+    for (size_t i = 0; !plan->codec && i < plan->inputs->total && !takes_quality(codec); i++)
+        destination_of(plan, i, 0, path, &codec, &(roccv_error){0});
+    return takes_quality(codec) || (!plan->codec && plan->inputs->is_partial);
+}
+
+static bool check_names(const roccv_output_options *options, destination_kind kind,
+                        roccv_error *error)
+{
+    return output_check_name(options->path,
+                             kind == TO_TARS ? NAME_TAKES_COUNTER : NAME_TAKES_PATTERN, error) &&
+           output_check_name(options->masks, NAME_TAKES_PATTERN, error);
+}
+
 static bool check_options(const destination *plan, const roccv_output_options *options,
                           roccv_error *error)
 {
+    if (plan->kind == TO_NOWHERE && (options->format || options->quality))
+        return FAIL(error, ROCCV_BAD_USAGE, "--%s needs -o",
+                    options->format ? "format" : "quality");
+    if (options->quality && !may_be_lossy(plan))
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "--quality is for JPEG and WebP, and no result is either; leave it out, or "
+                    "write one of those");
     if (options->tar_size && !plan->tar_size)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "--shard-size needs a series of tars, such as -o 'x-%%05d.tar'");
@@ -154,24 +208,27 @@ static bool check_options(const destination *plan, const roccv_output_options *o
 bool destination_is_one_mask(const roccv_output_options *options)
 {
     return options->masks && codec_for_extension(path_extension(options->masks)) &&
-           file_type(options->masks) != S_IFDIR;
+           !output_pattern(options->masks) && file_type(options->masks) != S_IFDIR;
 }
 
 static bool plan_masks(destination *plan, const roccv_output_options *options, roccv_error *error)
 {
     const char *typed = options->masks;
-    mode_t type = file_type(typed);
+    const image_codec *named = codec_for_extension(path_extension(typed));
+    if (*typed && !locate(typed, plan->masks, plan->mask_pattern, error))
+        return false;
     size_t results = plan->inputs->count * plan->traits.copies;
     plan->is_one_mask = destination_is_one_mask(options);
+    mode_t type = file_type(plan->masks);
     if (!plan->is_one_mask && (!*typed || (type == 0 ? errno != ENOENT : type != S_IFDIR)))
         return FAIL(error, ROCCV_BAD_USAGE, "--masks-out '%s' is not a folder", typed);
-    if (plan->is_one_mask && codec_for_extension(path_extension(typed)) != &png_codec)
+    if ((plan->is_one_mask || plan->mask_pattern[0]) && named && named != &png_codec)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "cannot write %s: masks are written as PNG files in a folder", typed);
     if (plan->is_one_mask && results > 1)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "%s holds one mask, but there are %zu results: give a folder", typed, results);
-    return path_resolve(typed, plan->masks, error);
+    return named || (type != 0 && !plan->mask_pattern[0]) || check_folder_name(typed, "png", error);
 }
 
 bool destination_plan(destination *plan, const roccv_output_options *options,
@@ -189,10 +246,11 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         .inputs = inputs};
     if (options->path && !options->path[0])
         return FAIL(error, ROCCV_BAD_USAGE, "the output's name is empty");
-    return choose_codec(plan, options, error) &&
+    return check_names(options, kind, error) &&
+           (kind == TO_NOWHERE || locate(options->path, plan->path, plan->pattern, error)) &&
+           choose_codec(plan, options, error) &&
            (kind == TO_NOWHERE ||
-            (path_resolve(options->path, plan->path, error) && check_traits(plan, error) &&
-             check_path(plan, options->path, error))) &&
+            (check_traits(plan, error) && check_path(plan, options->path, error))) &&
            check_options(plan, options, error) &&
            (!options->masks || plan_masks(plan, options, error));
 }

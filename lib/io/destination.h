@@ -10,14 +10,17 @@ typedef enum { TO_NOWHERE, TO_FOLDER, TO_FILE, TO_STACK, TO_TARS } destination_k
 typedef struct destination {
     destination_kind kind;
     char path[PATH_MAX];      /* resolved */
+    char pattern[PATH_MAX];   /* of the names in a folder, less its extension; or empty */
     const image_codec *codec; /* of every result; NULL to follow each input */
     char extension[8];        /* that goes with `codec` */
     int quality;
     bool is_safetensors;
-    int tar_size;         /* the inputs in each of a series of tars; else 0 */
-    bool writes_cls;      /* samples in tars get their class as a member */
-    bool replaces_files;  /* destination_check() found some output there already */
-    char masks[PATH_MAX]; /* resolved; empty if none are written */
+    int tar_size;                /* the inputs in each of a series of tars; else 0 */
+    bool writes_cls;             /* samples in tars get their class as a member */
+    bool replaces_files;         /* destination_check() found some output there already */
+    bool replaces_foreign_files; /* ...which roccv had not written */
+    char masks[PATH_MAX];        /* resolved; empty if none are written */
+    char mask_pattern[PATH_MAX];
     bool is_one_mask, writes_boxes;
     result_traits traits;
     const input_list *inputs;
@@ -45,10 +48,22 @@ bool destination_is_one_mask(const roccv_output_options *options);
 bool destination_of_mask(const destination *plan, size_t input, int copy, char *path,
                          roccv_error *error);
 
+static inline bool destination_has_mask_folder(const destination *plan)
+{
+    return plan->masks[0] && !plan->is_one_mask;
+}
+
 /* The tar that holds an input's results. */
 uint32_t destination_tar_number(const destination *plan, input_entry input);
 bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error);
 
+typedef enum { ROLE_RESULTS, ROLE_MASKS } file_role;
+typedef bool file_visitor(void *context, const char *path, roccv_error *error);
+
+/* Visits this run's files whose names were not typed: those in a folder, or a series of tars. */
+bool destination_visit(const destination *plan, file_role role, file_visitor *visit, void *context,
+                       roccv_error *error);
+
 /* Refuses a plan under which any file written, manifest and report included, is an input or is
- * written twice, by this shard or another. */
+ * written twice, by this shard or another; or would replace a user's file that was not named. */
 bool destination_check(destination *plan, const roccv_output_options *options, roccv_error *error);

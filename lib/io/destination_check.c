@@ -1,10 +1,15 @@
-/* The checks that keep a run from destroying its inputs or its own results. */
+/* The checks that keep a run from destroying its inputs, its own results or the user's files. */
 #include "lib/io/destination.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
+#include "lib/io/atomic_file.h"
+#include "lib/io/claims.h"
+#include "lib/io/output_name.h"
 #include "lib/io/side_file.h"
 
 /* Stands for a name or a file, so that a million of them can be sorted in little memory. */
@@ -18,6 +23,12 @@ typedef struct {
     /* Resolved; empty if there is none. */
     char manifest[PATH_MAX], report[PATH_MAX], trace[PATH_MAX], labels[PATH_MAX], boxes[PATH_MAX];
     byte_buffer files; /* the inputs by device and inode; listed once an output is found to exist */
+    bool overwrites;
+
+    /* Of the files that are being visited. */
+    claim_search claims;
+    bool is_new_folder;
+    const char *results; /* the main output, unless they are its own */
     roccv_error *error;
 } output_check;
 
@@ -70,21 +81,21 @@ static bool list_input_files(output_check *check)
     for (size_t at = 0; at < inputs->side_patterns.size; at += strlen(patterns + at) + 1)
         if (!list_side_files(check, patterns + at))
             return false;
+    const char *others = (const char *)inputs->other_files.data;
+    for (size_t at = 0; at < inputs->other_files.size; at += strlen(others + at) + 1)
+        if (!list_file(check, others + at, SIDE_FILE))
+            return false;
     qsort(check->files.data, check->files.size / sizeof(keyed_input), sizeof(keyed_input),
           compare_keys);
     return true;
 }
 
 /* Files are compared by identity, which sees through every kind of link. */
-static bool check_is_no_input(output_check *check, const char *path)
+static bool check_is_no_input(output_check *check, const char *path, const struct stat *status)
 {
-    struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return true;
-    check->plan->replaces_files = true;
     if (!check->files.data && !list_input_files(check))
         return false;
-    keyed_input key = {status.st_dev, status.st_ino, 0};
+    keyed_input key = {status->st_dev, status->st_ino, 0};
     const keyed_input *found =
         bsearch(&key, check->files.data, check->files.size / sizeof key, sizeof key, compare_keys);
     if (found && found->input == SIDE_FILE)
@@ -103,14 +114,42 @@ static bool check_differs(output_check *check, const char *path, const char *oth
                 role);
 }
 
-static bool check_output(output_check *check, const char *path)
+static bool check_is_apart(output_check *check, const char *path)
 {
-    return check_is_no_input(check, path) &&
-           check_differs(check, path, check->manifest, "manifest") &&
+    return check_differs(check, path, check->manifest, "manifest") &&
            check_differs(check, path, check->report, "report") &&
            check_differs(check, path, check->trace, "trace") &&
            check_differs(check, path, check->labels, "labels") &&
            check_differs(check, path, check->boxes, "boxes");
+}
+
+/* The file that a descriptor leads to, if it is one; or else the path itself. */
+static bool find_target(const char *resolved, char *target, roccv_error *error)
+{
+    int descriptor = path_descriptor(resolved);
+    char link[PATH_MAX];
+    struct stat status;
+    if (descriptor >= 0 && !atomic_was_given(descriptor))
+        return FAIL(error, ROCCV_MACHINE_FAILED, "cannot write %s: %s",
+                    descriptor == STDOUT_FILENO ? "to standard output" : resolved, strerror(errno));
+    bool is_file = descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+                   path_print(link, error, "/proc/self/fd/%d", descriptor) &&
+                   realpath(link, target);
+    return is_file || path_print(target, error, "%s", resolved);
+}
+
+/* An output that the user named may replace anything but an input. */
+static bool check_named(output_check *check, const char *resolved, char *target)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (!find_target(resolved, path, check->error))
+        return false;
+    bool replaces =
+        strcmp(path, STANDARD_STREAM) != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    check->plan->replaces_files |= replaces;
+    return (!replaces || check_is_no_input(check, path, &status)) && check_is_apart(check, path) &&
+           path_print(target, check->error, "%s", path);
 }
 
 static bool add_side_file(output_check *check, const char *typed, char *slot)
@@ -121,8 +160,44 @@ static bool add_side_file(output_check *check, const char *typed, char *slot)
         return true;
     if (!*path_base(typed) || (stat(typed, &status) == 0 && S_ISDIR(status.st_mode)))
         return FAIL(check->error, ROCCV_BAD_USAGE, "'%s' must name a file, not a folder", typed);
-    return path_resolve(typed, path, check->error) && check_output(check, path) &&
-           path_print(slot, check->error, "%s", path);
+    return output_check_name(typed, NAME_IS_LITERAL, check->error) &&
+           path_resolve(typed, path, check->error) && check_named(check, path, slot);
+}
+
+/* One that the job named may replace only roccv's own file. A device or pipe is written in place,
+ * but a link that leads nowhere would be lost. */
+static bool check_unnamed(void *context, const char *path, roccv_error *error)
+{
+    output_check *check = context;
+    struct stat status;
+    if (!check_is_apart(check, path) || !check_differs(check, path, check->results, "result"))
+        return false;
+    if (check->is_new_folder || lstat(path, &status) != 0 ||
+        (!(S_ISLNK(status.st_mode) && stat(path, &status) != 0) && !S_ISREG(status.st_mode)))
+        return true;
+    check->plan->replaces_files = true;
+    if (!check_is_no_input(check, path, &status))
+        return false;
+    if (check->plan->replaces_foreign_files || claims_hold(&check->claims, path))
+        return true;
+    check->plan->replaces_foreign_files = true;
+    return check->overwrites ||
+           FAIL(error, ROCCV_BAD_USAGE,
+                "%s is already there, and roccv has no record of writing it; write elsewhere, or "
+                "give --overwrite to replace such files",
+                path);
+}
+
+static bool check_files(output_check *check, file_role role, const char *results)
+{
+    const destination *plan = check->plan;
+    check->results = results;
+    check->is_new_folder = (role == ROLE_MASKS || plan->kind == TO_FOLDER) &&
+                           access(role == ROLE_MASKS ? plan->masks : plan->path, F_OK) != 0;
+    bool safe = claims_open(&check->claims, plan, role, check->error) &&
+                destination_visit(plan, role, check_unnamed, check, check->error);
+    claims_close(&check->claims);
+    return safe;
 }
 
 static keyed_input keyed_by_name(const char *start, const char *end, size_t input)
@@ -171,19 +246,6 @@ static bool check_names(output_check *check, keyed_input *names)
     return !twins || fail_collision(check, twins[0].input, twins[1].input);
 }
 
-static bool check_folder(output_check *check)
-{
-    const destination *plan = check->plan;
-    char path[PATH_MAX];
-    const image_codec *codec;
-    for (size_t i = 0; i < plan->inputs->count; i++)
-        for (int copy = 0; copy < plan->traits.copies; copy++)
-            if (!destination_of(plan, i, copy, path, &codec, check->error) ||
-                !check_output(check, path))
-                return false;
-    return true;
-}
-
 static bool fail_mask_collision(const output_check *check, size_t mask, size_t other,
                                 const char *kind)
 {
@@ -222,48 +284,35 @@ static bool check_mask_names(output_check *check, keyed_input *names)
     return true;
 }
 
-static bool check_masks(output_check *check)
+static bool check_masks(output_check *check, const char *results)
 {
-    const destination *plan = check->plan;
-    char path[PATH_MAX];
-    for (size_t i = 0; i < plan->inputs->count; i++)
-        for (int copy = 0; copy < plan->traits.copies; copy++)
-            if (!destination_of_mask(plan, i, copy, path, check->error) ||
-                !check_output(check, path) || !check_differs(check, path, plan->path, "result"))
-                return false;
-    return true;
-}
-
-static bool check_tars(output_check *check)
-{
-    const destination *plan = check->plan;
-    char path[PATH_MAX];
-    for (size_t i = 0; i < plan->inputs->count; i += (size_t)plan->tar_size)
-        if (!destination_tar(plan, inputs_at(plan->inputs, i), path, check->error) ||
-            !check_output(check, path))
-            return false;
-    return true;
+    char target[PATH_MAX];
+    if (!check->plan->is_one_mask)
+        return check_files(check, ROLE_MASKS, results);
+    return check_named(check, check->plan->masks, target) &&
+           check_differs(check, target, results, "result");
 }
 
 bool destination_check(destination *plan, const roccv_output_options *options, roccv_error *error)
 {
-    output_check check = {.plan = plan, .error = error};
+    output_check check = {.plan = plan, .overwrites = options->overwrite, .error = error};
+    char results[PATH_MAX] = "";
     bool safe = add_side_file(&check, options->manifest, check.manifest) &&
                 add_side_file(&check, options->report, check.report) &&
                 add_side_file(&check, options->trace, check.trace) &&
                 add_side_file(&check, plan->writes_cls ? NULL : options->labels, check.labels) &&
                 add_side_file(&check, options->boxes, check.boxes);
     plan->replaces_files = false; /* those are no results */
-    safe = safe && (plan->kind == TO_NOWHERE || check_output(&check, plan->path)) &&
-           (plan->kind != TO_FOLDER || check_folder(&check)) &&
-           (plan->tar_size == 0 || check_tars(&check)) && (!plan->masks[0] || check_masks(&check));
+    safe = safe && (plan->kind == TO_NOWHERE || check_named(&check, plan->path, results)) &&
+           (!destination_is_resumable(plan) || check_files(&check, ROLE_RESULTS, "")) &&
+           (!plan->masks[0] || check_masks(&check, results));
     buffer_free(&check.files);
 
     byte_buffer names = {0};
     if (safe && (plan->kind == TO_FOLDER || plan->kind == TO_TARS))
         safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
                check_names(&check, (keyed_input *)names.data);
-    if (safe && plan->masks[0] && !plan->is_one_mask)
+    if (safe && destination_has_mask_folder(plan))
         safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
                check_mask_names(&check, (keyed_input *)names.data);
     buffer_free(&names);

@@ -3,24 +3,15 @@
 
 #include <stdlib.h>
 
-static bool is_named_as_a_file(input_entry input)
-{
-    return input.kind == INPUT_FILE || input.kind == INPUT_MEMBER;
-}
+#include "lib/io/output_name.h"
+#include "lib/io/side_file.h"
 
-/* Standard input has only its bytes to go by. */
-static const char *own_extension(const input_list *inputs, input_entry input)
+static const char *own_extension(input_entry input)
 {
-    static const char *const extensions[] = {".jpg", ".png", ".webp", ".tiff",
-                                             ".bmp", ".tga", ".ppm",  ".npy"};
-    if (input.kind != INPUT_STDIN)
-        return is_named_as_a_file(input) ? path_extension(input.name) : ".npy";
-    const image_codec *codec =
-        codec_for_bytes(inputs->standard_input.data, inputs->standard_input.size);
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (codec == codec_for_extension(extensions[i]))
-            return extensions[i];
-    return "";
+    if (input.found_extension)
+        return input.found_extension;
+    return input.kind == INPUT_FILE || input.kind == INPUT_MEMBER ? path_extension(input.name)
+                                                                  : ".npy";
 }
 
 /* An input's own extension stays if its format can hold the result. */
@@ -34,16 +25,11 @@ static const char *default_extension(const result_traits *traits, const char *ow
     return codec == &png_codec || (codec && codec->encode && !traits->thresholded) ? own : ".png";
 }
 
-static const char *stem_end(input_entry input)
-{
-    return is_named_as_a_file(input) ? path_extension(input.name) : strchr(input.name, '\0');
-}
-
 /* The stem, with the copy put in at `mark` if there are several, and then `extension`. */
 static bool print_name(const destination *plan, input_entry input, const char *mark, int copy,
                        const char *extension, char *name, roccv_error *error)
 {
-    int before = (int)(mark - input.name), after = (int)(stem_end(input) - mark);
+    int before = (int)(mark - input.name), after = (int)(input_stem_end(input) - mark);
     return plan->traits.copies > 1
                ? path_print(name, error, "%.*s-%d%.*s%s", before, input.name, copy, after, mark,
                             extension)
@@ -54,14 +40,30 @@ bool destination_name(const destination *plan, size_t input, int copy, const cha
                       char *name, roccv_error *error)
 {
     input_entry entry = inputs_at(plan->inputs, input);
-    return print_name(plan, entry, stem_end(entry), copy, extension, name, error);
+    return print_name(plan, entry, input_stem_end(entry), copy, extension, name, error);
+}
+
+static bool path_in_folder(const destination *plan, file_role role, size_t input, int copy,
+                           const char *extension, char *path, roccv_error *error)
+{
+    const char *folder = role == ROLE_MASKS ? plan->masks : plan->path;
+    const char *pattern = role == ROLE_MASKS ? plan->mask_pattern : plan->pattern;
+    char name[PATH_MAX];
+    if (!*pattern)
+        return destination_name(plan, input, copy, extension, name, error) &&
+               path_print(path, error, "%s/%s", folder, name);
+    return side_path(pattern, inputs_at(plan->inputs, input), name, error) &&
+           (plan->traits.copies > 1
+                ? path_print(path, error, "%s/%s-%d%s", folder, name, copy, extension)
+                : path_print(path, error, "%s/%s%s", folder, name, extension));
 }
 
 /* WebDataset ends a sample's key at the first dot, so only a member's stem may keep its dots. */
 static bool name_in_tar(const destination *plan, input_entry input, int copy, const char *extension,
                         char *name, roccv_error *error)
 {
-    const char *key_end = input.kind == INPUT_MEMBER ? path_suffixes(input.name) : stem_end(input);
+    const char *key_end =
+        input.kind == INPUT_MEMBER ? path_suffixes(input.name) : input_stem_end(input);
     if (!print_name(plan, input, key_end, copy, extension, name, error))
         return false;
     for (const char *at = path_base(input.name); at < key_end; at++)
@@ -75,42 +77,26 @@ bool destination_of(const destination *plan, size_t input, int copy, char *path,
 {
     input_entry entry = inputs_at(plan->inputs, input);
     const char *extension =
-        plan->codec ? plan->extension
-                    : default_extension(&plan->traits, own_extension(plan->inputs, entry));
+        plan->codec ? plan->extension : default_extension(&plan->traits, own_extension(entry));
     *codec = plan->codec ? plan->codec : codec_for_extension(extension);
     if (plan->kind == TO_TARS)
         return name_in_tar(plan, entry, copy, extension, path, error);
     if (plan->kind != TO_FOLDER)
         return path_print(path, error, "%s", plan->path);
-    char name[PATH_MAX];
-    return destination_name(plan, input, copy, extension, name, error) &&
-           path_print(path, error, "%s/%s", plan->path, name);
+    return path_in_folder(plan, ROLE_RESULTS, input, copy, extension, path, error);
 }
 
 bool destination_of_mask(const destination *plan, size_t input, int copy, char *path,
                          roccv_error *error)
 {
-    char name[PATH_MAX];
     if (plan->is_one_mask)
         return path_print(path, error, "%s", plan->masks);
-    return destination_name(plan, input, copy, ".png", name, error) &&
-           path_print(path, error, "%s/%s", plan->masks, name);
-}
-
-/* Where a base name has %d, %05d or the like; or NULL. */
-static const char *find_counter(const char *path)
-{
-    for (const char *at = path_base(path); (at = strchr(at, '%')); at++) {
-        size_t digits = strspn(at + 1, "0123456789");
-        if (digits <= 3 && at[1 + digits] == 'd')
-            return at;
-    }
-    return NULL;
+    return path_in_folder(plan, ROLE_MASKS, input, copy, ".png", path, error);
 }
 
 int destination_tar_size(const roccv_output_options *options)
 {
-    if (destination_kind_of(options) != TO_TARS || !find_counter(options->path))
+    if (destination_kind_of(options) != TO_TARS || !output_counter(options->path))
         return 0;
     return options->tar_size ? options->tar_size : ROCCV_DEFAULT_TAR_SIZE;
 }
@@ -122,11 +108,35 @@ uint32_t destination_tar_number(const destination *plan, input_entry input)
 
 bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error)
 {
-    const char *counter = plan->tar_size ? find_counter(plan->path) : NULL;
+    const char *counter = plan->tar_size ? output_counter(plan->path) : NULL;
     if (!counter)
         return path_print(path, error, "%s", plan->path);
     char *rest;
     int width = (int)strtol(counter + 1, &rest, 10);
     return path_print(path, error, "%.*s%0*u%s", (int)(counter - plan->path), plan->path, width,
                       destination_tar_number(plan, input), rest + 1);
+}
+
+static bool find_file(const destination *plan, file_role role, size_t input, int copy, char *path,
+                      roccv_error *error)
+{
+    const image_codec *codec;
+    return role == ROLE_MASKS ? destination_of_mask(plan, input, copy, path, error)
+           : plan->tar_size   ? destination_tar(plan, inputs_at(plan->inputs, input), path, error)
+                              : destination_of(plan, input, copy, path, &codec, error);
+}
+
+bool destination_visit(const destination *plan, file_role role, file_visitor *visit, void *context,
+                       roccv_error *error)
+{
+    bool in_tars = role == ROLE_RESULTS && plan->tar_size;
+    if (role == ROLE_MASKS ? !destination_has_mask_folder(plan)
+                           : !in_tars && plan->kind != TO_FOLDER)
+        return true;
+    char path[PATH_MAX];
+    for (size_t i = 0; i < plan->inputs->count; i += in_tars ? (size_t)plan->tar_size : 1)
+        for (int copy = 0; copy < (in_tars ? 1 : plan->traits.copies); copy++)
+            if (!find_file(plan, role, i, copy, path, error) || !visit(context, path, error))
+                return false;
+    return true;
 }

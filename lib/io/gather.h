@@ -9,15 +9,16 @@ typedef struct {
     uint32_t row, place, repeat;
     int32_t label;
     uint8_t kind, state;
-    bool is_mention; /* `label` is as yet the number of a mention of its class */
-    bool is_foreign; /* it belongs to another shard */
+    uint8_t found_extension; /* an index into found_extensions */
+    bool is_mention;         /* `label` is as yet the number of a mention of its class */
+    bool is_foreign;         /* it belongs to another shard */
 } input_record;
 
 typedef struct {
     input_list *inputs;
     const roccv_input_options *options;
     size_t turn; /* how many inputs and tars have been dealt to the shards */
-    bool has_stdin, has_foreign_tar, has_skipped_tar;
+    bool has_stdin, has_skipped_tar;
     byte_buffer mentions, listings;
     roccv_error *error;
 } gathering;
@@ -36,6 +37,21 @@ static inline const char *string_at(const input_list *inputs, size_t offset)
 
 bool gather_string(gathering *g, const char *text);
 bool gather_record(gathering *g, input_record record);
+
+/* Notes a file that the job reads, though it may be no input's path. "-" is standard input. */
+bool gather_other_file(gathering *g, const char *path);
+
+/* input_skipped.c */
+
+extern const char *const found_extensions[];
+
+/* An index into those. For a file it is 0 if that holds no image. */
+uint8_t extension_of_bytes(const uint8_t *bytes, size_t size);
+uint8_t extension_of_file(const char *path);
+
+/* Counts what is not taken. `is_file` tells that `name` is the path of a regular file. */
+void gather_skipped(gathering *g, const char *name, bool is_file);
+void sort_skipped(roccv_skipped *skipped);
 
 /* input_classes.c. Classes can be numbered only once all are known, so until then inputs point to
  * mentions of their names. */

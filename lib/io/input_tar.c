@@ -135,7 +135,9 @@ static bool end_sample(tar_listing *tar)
             return false;
     }
     size_t images = inputs->count - before;
-    *(images ? &inputs->companions : &inputs->skipped) += end - first - images;
+    inputs->companions += images ? end - first - images : 0;
+    for (size_t i = first; images == 0 && i < end; i++)
+        gather_skipped(tar->g, member_name(inputs, i), false);
     return true;
 }
 

@@ -11,7 +11,7 @@
 #include "lib/io/codecs/synth.h"
 #include "lib/io/gather.h"
 #include "lib/io/load.h"
-#include "lib/io/path.h"
+#include "lib/io/output_name.h"
 
 /* The folders from the one given down to the one being read: meeting one again is a loop. */
 typedef struct folder_chain {
@@ -35,7 +35,15 @@ input_entry inputs_at(const input_list *inputs, size_t index)
                          record->label,
                          record->place,
                          record->state,
-                         record->repeat};
+                         record->repeat,
+                         found_extensions[record->found_extension]};
+}
+
+const char *input_stem_end(input_entry input)
+{
+    bool has_extension =
+        (input.kind == INPUT_FILE || input.kind == INPUT_MEMBER) && !input.found_extension;
+    return has_extension ? path_extension(input.name) : strchr(input.name, '\0');
 }
 
 void inputs_set_state(input_list *inputs, size_t index, input_state state)
@@ -71,6 +79,7 @@ void inputs_free(input_list *inputs)
     buffer_free(&inputs->members);
     buffer_free(&inputs->standard_input);
     buffer_free(&inputs->side_patterns);
+    buffer_free(&inputs->other_files);
     *inputs = (input_list){0};
 }
 
@@ -85,6 +94,12 @@ bool gather_record(gathering *g, input_record record)
         return false;
     g->inputs->total = ++g->inputs->count;
     return true;
+}
+
+bool gather_other_file(gathering *g, const char *path)
+{
+    path = strcmp(path, STANDARD_STREAM) == 0 ? "/dev/stdin" : path;
+    return buffer_append(&g->inputs->other_files, path, strlen(path) + 1, g->error);
 }
 
 /* Adds `count` inputs like `record` that share a path, named STEM-00000 and so on. */
@@ -106,14 +121,29 @@ static bool add_series(gathering *g, input_record record, const char *path, cons
 
 /* `name` points into `path`. */
 static bool add_file(gathering *g, const char *path, const char *name, bool may_be_batch,
-                     int32_t mention)
+                     int32_t mention, uint8_t found_extension)
 {
+    may_be_batch |= found_extension && strcmp(found_extensions[found_extension], ".npy") == 0;
     uint32_t rows = may_be_batch ? npy_batch_rows(path) : 0;
     size_t offset = g->inputs->strings.size;
-    input_record record = {offset, offset + (name - path), .label = mention,
-                           .kind = rows ? INPUT_ROW : INPUT_FILE, .is_mention = mention >= 0};
-    return rows ? add_series(g, record, path, name, (int)(path_extension(name) - name), rows)
+    input_record record = {offset,
+                           offset + (name - path),
+                           .label = mention,
+                           .kind = rows ? INPUT_ROW : INPUT_FILE,
+                           .found_extension = found_extension,
+                           .is_mention = mention >= 0};
+    const char *stem_end = found_extension ? strchr(name, '\0') : path_extension(name);
+    return rows ? add_series(g, record, path, name, (int)(stem_end - name), rows)
                 : gather_string(g, path) && gather_record(g, record);
+}
+
+/* Only a regular file is looked into: a pipe can't be read twice. */
+static uint8_t find_extension(const gathering *g, const char *path)
+{
+    struct stat status;
+    bool looks = g->options->by_content && !codec_for_extension(path_extension(path)) &&
+                 stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return looks ? extension_of_file(path) : 0;
 }
 
 static bool add_synth(gathering *g, const char *description)
@@ -140,9 +170,13 @@ static bool add_stdin(gathering *g)
         return blame_the_command(g->error);
     }
     size_t offset = g->inputs->strings.size;
-    return gather_string(g, STANDARD_STREAM) && gather_string(g, "stdin") &&
-           gather_record(g, (input_record){offset, offset + sizeof STANDARD_STREAM, .label = -1,
-                                           .kind = INPUT_STDIN});
+    const byte_buffer *bytes = &g->inputs->standard_input;
+    return gather_other_file(g, STANDARD_STREAM) && gather_string(g, STANDARD_STREAM) &&
+           gather_string(g, "stdin") &&
+           gather_record(
+               g, (input_record){offset, offset + sizeof STANDARD_STREAM, .label = -1,
+                                 .kind = INPUT_STDIN,
+                                 .found_extension = extension_of_bytes(bytes->data, bytes->size)});
 }
 
 static bool chain_holds(const folder_chain *chain, const struct stat *status)
@@ -176,12 +210,14 @@ static bool walk_entry(folder_walk walk, const char *path, bool is_file, const f
         return chain_holds(chain, &entry.status) || enter_folder(walk, path, &entry);
 
     const image_codec *codec = codec_for_extension(path_extension(path));
-    if (is_special || !codec) {
-        walk.g->inputs->skipped++;
+    uint8_t found = find_extension(walk.g, path);
+    if (is_special || (!codec && !found)) {
+        gather_skipped(walk.g, path, !is_special && !walk.g->options->by_content);
         walk.g->has_skipped_tar |= names_a_tar(path);
         return true;
     }
-    return add_file(walk.g, path, path + walk.name_offset, codec == &npy_codec, walk.mention);
+    return add_file(walk.g, path, path + walk.name_offset, codec == &npy_codec, walk.mention,
+                    found);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -192,7 +228,7 @@ static bool walk_folder(folder_walk walk, const char *path, const folder_chain *
     if (!folder && strlen(path) <= walk.name_offset)
         return FAIL(error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
     if (!folder)
-        return add_file(walk.g, path, path + walk.name_offset, false, walk.mention);
+        return add_file(walk.g, path, path + walk.name_offset, false, walk.mention, 0);
 
     const char *separator = *path_base(path) ? "/" : "";
     char child[PATH_MAX];
@@ -249,9 +285,9 @@ static bool add_tar(gathering *g, const char *path)
     size_t first = g->inputs->count;
     bool together = g->options->shard.block == 0;
     bool opens = !together || !is_foreign_turn(g) || g->inputs->opens_every_tar;
-    g->has_foreign_tar |= !opens;
-    return gather_tar(g, path, opens) && repeats_note_tar(g, path, first) &&
-           deal(g, first, together);
+    g->inputs->is_partial |= !opens;
+    return gather_other_file(g, path) && gather_tar(g, path, opens) &&
+           repeats_note_tar(g, path, first) && deal(g, first, together);
 }
 
 static bool add_argument(gathering *g, const char *path, const folder_chain *excluded)
@@ -275,7 +311,8 @@ static bool add_argument(gathering *g, const char *path, const folder_chain *exc
 
     const image_codec *codec = codec_for_extension(path_extension(path));
     bool may_be_batch = S_ISREG(argument.status.st_mode) && (!codec || codec == &npy_codec);
-    return add_file(g, path, path_base(path), may_be_batch, -1) && deal(g, first, false);
+    return add_file(g, path, path_base(path), may_be_batch, -1, find_extension(g, path)) &&
+           deal(g, first, false);
 }
 
 static bool add_entry(gathering *g, const char *entry)
@@ -288,7 +325,8 @@ static bool add_entry(gathering *g, const char *entry)
         return add_tar(g, path);
     size_t first = g->inputs->count;
     const char *name = path + strlen(path) - strlen(path_confined(entry));
-    return add_file(g, path, name, codec_for_extension(path_extension(path)) == &npy_codec, -1) &&
+    return add_file(g, path, name, codec_for_extension(path_extension(path)) == &npy_codec, -1,
+                    find_extension(g, path)) &&
            deal(g, first, false);
 }
 
@@ -306,12 +344,13 @@ static bool check_any(const gathering *g)
 {
     const input_list *inputs = g->inputs;
     /* A shard that has not looked into every tar cannot tell. */
-    if (inputs->count > 0 || g->options->may_be_missing || g->has_foreign_tar)
+    if (inputs->count > 0 || g->options->may_be_missing || inputs->is_partial)
         return true;
-    if (inputs->skipped == 0)
+    if (inputs->skipped.count == 0)
         return FAIL(g->error, ROCCV_BAD_USAGE, "no inputs: no image was found");
     return FAIL(g->error, ROCCV_BAD_USAGE,
-                "no inputs: %zu found, but none with the extension of an image%s", inputs->skipped,
+                "no inputs: %zu found, but none with the extension of an image (%s)%s",
+                inputs->skipped.count, roccv_describe_skipped(&inputs->skipped).text,
                 g->has_skipped_tar ? "; tars are read when they are named, as in FOLDER/*.tar"
                                    : "");
 }
@@ -344,16 +383,22 @@ bool inputs_gather(input_list *inputs, const roccv_input_options *options, const
     folder_chain links[COUNT_OF(left_out)];
     const folder_chain *excluded = NULL;
     for (size_t i = 0; i < COUNT_OF(left_out); i++) {
+        char folder[PATH_MAX];
         links[i].parent = excluded;
-        if (left_out[i] && stat(left_out[i], &links[i].status) == 0)
+        /* The folder of a pattern of masks may well hold the images too. */
+        bool is_output = left_out[i] != options->masks;
+        if (left_out[i] && output_folder(left_out[i], folder, &(roccv_error){0}) &&
+            stat(is_output ? folder : left_out[i], &links[i].status) == 0)
             excluded = &links[i];
     }
     gathering g = {inputs, options, .error = error};
     bool gathered = read_listed(&g);
     for (size_t i = 0; gathered && i < options->path_count; i++)
         gathered = add_argument(&g, options->paths[i], excluded);
-    gathered = gathered && add_listed(&g) && check_any(&g) && classes_number(&g) &&
-               repeats_number(&g) && keep_own_shard(&g);
+    gathered = gathered && add_listed(&g);
+    sort_skipped(&inputs->skipped);
+    gathered =
+        gathered && check_any(&g) && classes_number(&g) && repeats_number(&g) && keep_own_shard(&g);
     buffer_free(&g.mentions);
     buffer_free(&g.listings);
     return gathered;

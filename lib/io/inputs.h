@@ -31,7 +31,12 @@ typedef struct {
     uint32_t place;   /* in the sequence that is cut into tars; setting inputs aside keeps it */
     input_state state;
     uint32_t repeat; /* how often the same file was listed under this name before */
+    /* The one that its bytes call for, if its name has no image's; or NULL. It may be empty. */
+    const char *found_extension;
 } input_entry;
+
+/* Where the input's name ends, less any extension. */
+const char *input_stem_end(input_entry input);
 
 /* Which of its name's draws a copy of the input takes. */
 static inline uint64_t input_draw(input_entry input, int copy)
@@ -40,14 +45,16 @@ static inline uint64_t input_draw(input_entry input, int copy)
 }
 
 typedef struct {
-    size_t count;         /* of the inputs that this run is to do */
-    size_t total;         /* with those that are set aside, which follow them in no order */
-    size_t skipped;       /* files in folders whose extension is no image's */
+    size_t count; /* of the inputs that this run is to do */
+    size_t total; /* with those that are set aside, which follow them in no order */
+    roccv_skipped skipped;
+    bool is_partial;      /* other shards' tars were not opened */
     size_t companions;    /* members of tars that go with an image */
     bool opens_every_tar; /* set it beforehand to have other shards' members in `total` */
     byte_buffer listed;   /* the entries of the list of files, each ending with a NUL */
     byte_buffer records, strings, members, standard_input;
     byte_buffer side_patterns; /* see side_file.h */
+    byte_buffer other_files;   /* that the job reads, and no output may replace; like `listed` */
 } input_list;
 
 /* Fills a zeroed list. The folder `output`, if it is one, is left out where another holds it.

@@ -226,6 +226,8 @@ static bool end_header(manifest_writer *manifest, const manifest_header *header,
 {
     roccv_shard shard = header->inputs->shard;
     return (header->listed->size == 0 || write_listed(manifest, header->listed, error)) &&
+           (!header->inputs->by_content ||
+            buffer_print(&manifest->pending, error, "\"by_content\":true,")) &&
            (shard.count < 2 || buffer_print(&manifest->pending, error,
                                             "\"shard\":{\"index\":%d,\"count\":%d,\"block\":%d},",
                                             shard.index, shard.count, shard.block)) &&

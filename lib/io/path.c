@@ -199,3 +199,8 @@ bool path_relative(const char *folder, const char *path, char *relative, roccv_e
     }
     return path_print(relative, error, "%s%s", up, *path ? path : ".");
 }
+
+bool roccv_is_standard_output(const char *path)
+{
+    return path && path_leads_to_descriptor(path) == STDOUT_FILENO;
+}

@@ -4,13 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 #include <xxhash.h>
-
-#include "lib/io/atomic_file.h"
-#include "lib/io/load.h"
-
-#define VERSION_KEY "roccv_settings"
 
 static bool add_number(cJSON *settings, const char *key, int number)
 {
@@ -87,15 +81,8 @@ static void note_difference(const cJSON *stored, const cJSON *settings, const ch
                  "\n  %s: was %.300s, is now %.300s", key, was, is);
 }
 
-static bool check_same(const cJSON *file, const cJSON *settings, roccv_error *error)
+static bool check_same(const cJSON *stored, const cJSON *settings, roccv_error *error)
 {
-    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(file, "settings");
-    double version = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(file, VERSION_KEY));
-    if (version > SETTINGS_VERSION)
-        return FAIL(error, ROCCV_BAD_USAGE, "it is of version %.0f, and needs a newer roccv",
-                    version);
-    if (version != SETTINGS_VERSION || !cJSON_IsObject(stored))
-        return FAIL(error, ROCCV_BAD_USAGE, "it is damaged; run without --resume to start again");
     if (cJSON_Compare(stored, settings, true))
         return true;
 
@@ -109,83 +96,66 @@ static bool check_same(const cJSON *file, const cJSON *settings, roccv_error *er
     return false;
 }
 
-static bool read_record(settings_record *record, roccv_error *error)
+/* Fails if the record is of other settings, or can't be read. */
+static bool compare_with_record(settings_record *record, roccv_error *error)
 {
-    byte_buffer text = {0};
-    cJSON *file = NULL;
-    if (load_file(record->path, &text, error)) {
-        file = cJSON_ParseWithLength((const char *)text.data, text.size);
-        record->is_stored = check_same(file, record->settings, error);
-    }
+    cJSON *file;
+    if (!record_read(record->path, &file, error))
+        return false;
+    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(file, "settings");
     const cJSON *since = cJSON_GetObjectItemCaseSensitive(file, "since");
-    if (record->is_stored)
-        record->since = cJSON_IsNumber(since) ? since->valuedouble : 0;
+    bool agrees = !stored || check_same(stored, record->settings, error);
+    record->is_stored = stored && agrees;
+    if (record->is_stored && cJSON_IsNumber(since))
+        record->since = since->valuedouble;
     cJSON_Delete(file);
-    buffer_free(&text);
-    return record->is_stored;
-}
-
-static bool locate(const destination *plan, char *path, roccv_error *error)
-{
-    const char *base = path_base(plan->path);
-    return plan->kind == TO_FOLDER ? path_print(path, error, "%s/" SETTINGS_FILE, plan->path)
-                                   : path_print(path, error, "%.*s.%s" SETTINGS_FILE,
-                                                (int)(base - plan->path), plan->path, base);
+    return agrees;
 }
 
 bool settings_open(settings_record *record, const destination *plan, const manifest_header *run,
                    roccv_error *error)
 {
-    if (!locate(plan, record->path, error))
+    if (!record_locate(plan, record->path, error))
         return blame_the_command(error);
     record->settings = describe(plan, run);
     if (!record->settings)
         return FAIL_NO_MEMORY(error);
 
-    bool exists = access(record->path, F_OK) == 0;
-    if (exists && read_record(record, error))
-        return true;
-    if (exists && run->resumes) {
+    bool agrees = compare_with_record(record, error);
+    if (!agrees && run->resumes) {
         error_prefix(error, "cannot resume: %s", record->path);
         return blame_the_command(error);
     }
-    /* If this run is cut short, the outputs that it has yet to replace must not pass for its own.
-     */
+    /* If this run is cut short, the files that it has yet to replace must not pass for its own. */
+    record->is_stored &= !plan->replaces_foreign_files;
     struct timespec now;
-    if ((exists || plan->replaces_files) && timespec_get(&now, TIME_UTC))
+    if (!record->is_stored && (!agrees || plan->replaces_files) && timespec_get(&now, TIME_UTC))
         record->since = modified_at(&(struct stat){.st_mtim = now});
     return true;
 }
 
-static bool write_record(const settings_record *record, roccv_error *error)
+static bool put_settings(cJSON *file, const void *context)
 {
-    cJSON *file = cJSON_CreateObject();
-    bool is_built = cJSON_AddNumberToObject(file, VERSION_KEY, SETTINGS_VERSION) &&
-                    (record->since == 0 || cJSON_AddNumberToObject(file, "since", record->since)) &&
-                    cJSON_AddItemReferenceToObject(file, "settings", record->settings);
-    char *json = is_built ? cJSON_Print(file) : NULL;
-    byte_buffer text = {0};
-    bool written = (json ? buffer_print(&text, error, "%s\n", json) : FAIL_NO_MEMORY(error)) &&
-                   atomic_save(record->path, text.data, text.size, error);
-    buffer_free(&text);
-    cJSON_free(json);
-    cJSON_Delete(file);
-    return written;
+    const settings_record *record = context;
+    /* Another shard may have got there first, and has seen files that this one has not. */
+    if (record->since == 0 &&
+        cJSON_Compare(cJSON_GetObjectItemCaseSensitive(file, "settings"), record->settings, true))
+        return true;
+    cJSON_DeleteItemFromObjectCaseSensitive(file, "since");
+    cJSON_DeleteItemFromObjectCaseSensitive(file, "settings");
+    return (record->since == 0 || cJSON_AddNumberToObject(file, "since", record->since)) &&
+           cJSON_AddItemReferenceToObject(file, "settings", record->settings);
 }
 
-bool settings_store(settings_record *record, bool resumes, roccv_error *error)
+bool settings_store(const settings_record *record, roccv_error *error)
 {
+    if (record->is_stored)
+        return true;
     /* Files are stamped by a coarse clock, which must have passed `since` before the first. */
     struct timespec tick;
-    if (!record->is_stored && record->since > 0 && clock_getres(CLOCK_REALTIME_COARSE, &tick) == 0)
+    if (record->since > 0 && clock_getres(CLOCK_REALTIME_COARSE, &tick) == 0)
         nanosleep(&(struct timespec){.tv_nsec = 2 * tick.tv_nsec}, NULL);
-    /* Another shard may have got there first, and cleared this one's temporary. */
-    if (!record->is_stored && !write_record(record, error) &&
-        !read_record(record, &(roccv_error){0}))
-        return blame_the_command(error);
-    if (resumes)
-        atomic_clear(record->path);
-    return true;
+    return record_update(record->path, put_settings, record, error);
 }
 
 void settings_close(settings_record *record)

@@ -1,15 +1,11 @@
-/* The hidden record of how a folder or a set of tars was made, which --resume must agree with.
+/* The record of how a folder or a set of tars was made, which --resume must agree with.
  * All the shards that write to one place make the same record. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "lib/io/destination.h"
 #include "lib/io/manifest.h"
-
-#define SETTINGS_FILE ".roccv-settings.json"
-
-enum { SETTINGS_VERSION = 1 };
+#include "lib/io/record_file.h"
 
 typedef struct {
     char path[PATH_MAX];
@@ -28,6 +24,6 @@ static inline double modified_at(const struct stat *status)
 bool settings_open(settings_record *record, const destination *plan, const manifest_header *run,
                    roccv_error *error);
 
-bool settings_store(settings_record *record, bool resumes, roccv_error *error);
+bool settings_store(const settings_record *record, roccv_error *error);
 
 void settings_close(settings_record *record);

@@ -16,19 +16,15 @@ bool side_path_varies(const char *pattern)
     return strstr(pattern, NAME) || strstr(pattern, STEM);
 }
 
-static size_t stem_length(input_entry input)
-{
-    bool has_extension = input.kind != INPUT_ROW && input.kind != INPUT_SYNTH;
-    return strlen(input.name) - (has_extension ? strlen(path_extension(input.name)) : 0);
-}
-
 bool side_path(const char *pattern, input_entry input, char *path, roccv_error *error)
 {
     size_t size = 0;
     for (const char *at = pattern; *at;) {
         bool is_name = strncmp(at, NAME, strlen(NAME)) == 0;
         bool is_stem = strncmp(at, STEM, strlen(STEM)) == 0;
-        size_t length = is_name ? strlen(input.name) : is_stem ? stem_length(input) : 1;
+        size_t length = is_name   ? strlen(input.name)
+                        : is_stem ? (size_t)(input_stem_end(input) - input.name)
+                                  : 1;
         if (size + length >= PATH_MAX)
             return FAIL(error, ROCCV_BAD_INPUT, "path too long: %.80s...", pattern);
         memcpy(path + size, is_name || is_stem ? input.name : at, length);

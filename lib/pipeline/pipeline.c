@@ -1,6 +1,7 @@
 #include "lib/pipeline/pipeline.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "lib/pipeline/argument.h"
 
@@ -62,7 +63,30 @@ bool pipeline_protect_files(const roccv_pipeline *pipeline, input_list *inputs, 
             if (file && !side_path_protect(inputs, file->path, error))
                 return false;
         }
-    return true;
+    return pipeline->files.size == 0 ||
+           buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error);
+}
+
+static bool lists_file(const byte_buffer *paths, const struct stat *file)
+{
+    const char *text = (const char *)paths->data;
+    struct stat listed;
+    for (size_t at = 0; at < paths->size; at += strlen(text + at) + 1)
+        if (stat(text + at, &listed) == 0 && listed.st_dev == file->st_dev &&
+            listed.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+bool roccv_pipeline_reads(const roccv_pipeline *pipeline, const char *path)
+{
+    struct stat file;
+    input_list read = {0};
+    bool reads = stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+                 (!pipeline_protect_files(pipeline, &read, &(roccv_error){0}) ||
+                  lists_file(&read.side_patterns, &file) || lists_file(&read.other_files, &file));
+    inputs_free(&read);
+    return reads;
 }
 
 const char *roccv_pipeline_text(const roccv_pipeline *pipeline)

@@ -69,7 +69,7 @@ static void name_lookalike(text_span place, char *cause, size_t room)
                      code < 0 ? (uint8_t)*at : code);
             return;
         }
-        for (at++; code >= 0 && at < place.end && continues_character(*at);)
+        for (at++; code >= 0x80 && at < place.end && continues_character(*at);)
             at++;
     } while (at < place.end);
 }
