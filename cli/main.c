@@ -89,11 +89,11 @@ static int dispatch(int argc, char **argv)
 }
 
 /* Or else the first file to be opened would take a closed one's number, and get its messages. Data
- * must not vanish, so the stand-ins for input and output are open the wrong way, and fail. */
+ * must not vanish, so the stand-ins are open the wrong way, and fail as a closed one does. */
 static bool hold_standard_descriptors(void)
 {
     static const int modes[] = {
-        [STDIN_FILENO] = O_WRONLY, [STDOUT_FILENO] = O_RDONLY, [STDERR_FILENO] = O_WRONLY};
+        [STDIN_FILENO] = O_WRONLY, [STDOUT_FILENO] = O_RDONLY, [STDERR_FILENO] = O_RDONLY};
     for (int descriptor = 0; descriptor < (int)COUNT_OF(modes); descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", modes[descriptor]) != descriptor)
             return false;

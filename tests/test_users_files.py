@@ -310,6 +310,10 @@ def test_data_for_a_closed_descriptor_is_a_failure(options):
     assert not Path("x.npy").exists()
 
 
+def test_report_to_closed_standard_error_is_a_failure():
+    shell("roccv copy in --report /dev/fd/2 2>&-", status=3)
+
+
 @pytest.mark.parametrize("command", ["stats in", "stats in --json", "explain copy", "ops"])
 def test_printing_to_closed_standard_output_is_a_failure(command):
     shell(f"roccv {command} >&-", status=3)

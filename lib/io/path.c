@@ -113,7 +113,8 @@ static int descriptor_in_proc(const char *entry)
     if (descriptor < 0 || !realpath("/proc/self", own) || strncmp(entry, own, strlen(own)) != 0 ||
         entry[strlen(own)] != '/' || strncmp(base - strlen("/fd/"), "/fd/", strlen("/fd/")) != 0)
         return -1;
-    bool is_input = descriptor != STDOUT_FILENO && fcntl(descriptor, F_GETFD) == 0 &&
+    bool is_input = descriptor != STDOUT_FILENO && descriptor != STDERR_FILENO &&
+                    fcntl(descriptor, F_GETFD) == 0 &&
                     (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY;
     return is_input ? -1 : descriptor;
 }

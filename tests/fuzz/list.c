@@ -1,7 +1,19 @@
-/* Every name from a list of files stays inside an output folder. */
+/* Every name from a list of files stays inside an output folder, and can be judged as an output's.
+ */
 #include "lib/io/gather.h"
-#include "lib/io/path.h"
+#include "lib/io/output_name.h"
 #include "tests/fuzz/fuzz.h"
+
+static void judge_as_output(const char *name)
+{
+    const char *pattern = output_pattern(name), *counter = output_counter(name);
+    insist(!pattern || pattern == name || pattern[-1] == '/', "a pattern begins with a name");
+    insist(!counter || *counter == '%', "a counter begins with %");
+    insist(!output_looks_like_a_file(name) || *path_extension(name), "a file has an extension");
+    for (int takes = NAME_IS_LITERAL; takes <= NAME_TAKES_COUNTER; takes++)
+        insist(output_check_name(name, takes, &(roccv_error){0}) || strpbrk(name, "~=:{*%"),
+               "a plain name is taken");
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -14,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                 const char *entry = (const char *)g.inputs->listed.data + at;
                 insist(*entry, "an entry is not empty");
                 insist_confined(path_confined(entry));
+                judge_as_output(entry);
                 at += strlen(entry) + 1;
             }
         inputs_free(g.inputs);

@@ -1,4 +1,5 @@
 /* What an earlier run left, as its record of settings or its manifest, is used or passed over. */
+#include "lib/io/claims.h"
 #include "lib/io/former_manifest.h"
 #include "lib/io/path.h"
 #include "lib/io/settings.h"
@@ -19,6 +20,13 @@ static void read_as_settings(const char *path)
     insist(settings_open(&record, &plan, &run, &error) || error.status == ROCCV_BAD_USAGE,
            error.message);
     settings_close(&record);
+
+    claim_search claims;
+    insist(claims_open(&claims, &plan, ROLE_RESULTS, &error), error.message);
+    insist(!claims_hold(&claims, "/elsewhere/a.png") || !claims.own.hashes,
+           "a list claims nothing outside its folder");
+    claims_hold(&claims, claims.own.path);
+    claims_close(&claims);
 }
 
 static void read_as_manifest(const char *path)

@@ -123,7 +123,7 @@ class Augmented:
 )
 def test_forked_workers_draw_differently_and_repeatably(transform):
     dataset = Augmented(transform)
-    dataset[0]  # starts OpenMP's threads, which a child lacks
+    dataset[0]  # starts the pool's threads, which a child lacks
     loader = DataLoader(dataset, num_workers=2, multiprocessing_context="fork", timeout=60)
     torch.manual_seed(0)
     epochs = [*loader, *loader]

@@ -138,7 +138,7 @@ def apply(
         _fitted(job, sources, target.planar if target else job.gives_chw, is_list).handle,
         seed,
         copy,
-        # OpenMP hangs in a forked child whose parent has used it, as PyTorch does.
+        # A forked child has siblings, such as a DataLoader's workers, for the other cores.
         1 if is_child() else job.threads,
         tuple(
             (os.fsencode(name), *given, output)
