@@ -72,6 +72,5 @@ photos() {
 
 # A module that is asked for must work: only a machine without any may skip.
 need_gpu() {
-    [[ -n ${ROCCV_GPU_MODULE:-} ]] ||
-        roccv -q copy "$TINY" --device gpu --report /dev/null 2>/dev/null || skip "no GPU or shim"
+    [[ -n ${ROCCV_GPU_MODULE:-} || $(roccv devices) == *gpu:0* ]] || skip "no GPU or shim"
 }
