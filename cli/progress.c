@@ -116,8 +116,7 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
         complain(ROCCV_OK, "warning: %s; moved to %s", report->gpu_trouble.message,
                  report->on_gpu ? "smaller batches" : "the CPU");
     if (report->lost_depth)
-        complain(ROCCV_OK,
-                 "warning: 16-bit images kept only their high byte; --dtype keep or f32 keeps all");
+        complain(ROCCV_OK, "warning: " ROCCV_WARNING_LOST_DEPTH);
     warn_of_boxes(job.annotations.boxes, report->boxes);
     return report->failed ? ROCCV_BAD_INPUT : ROCCV_OK;
 }

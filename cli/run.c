@@ -63,13 +63,9 @@ static const option_def fault_options[] = {
 /* Those options are for decoding, and an array is taken as it is. */
 static bool escapes_conversion(const roccv_decode_options *decode, const roccv_result *result)
 {
-    static const int channels_of[ROCCV_COLOR_INDEX + 1] = {
-        [ROCCV_COLOR_GRAY] = 1, [ROCCV_COLOR_RGB] = 3, [ROCCV_COLOR_RGBA] = 4};
-    int channels = channels_of[decode->color];
     bool is_array =
         result->format && (!strcmp(result->format, "npy") || !strcmp(result->format, "synth"));
-    return is_array && ((channels && channels != result->stored.channels) ||
-                        (decode->depth == ROCCV_DEPTH_F32 && result->stored.type != TYPE_F32));
+    return is_array && !roccv_array_is_as_asked(result->stored, decode);
 }
 
 static bool on_result(void *context, const roccv_result *result)

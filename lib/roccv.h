@@ -91,6 +91,19 @@ typedef struct {
     uint64_t max_pixels; /**< of one image; 0 for ROCCV_DEFAULT_MAX_PIXELS */
 } roccv_decode_options;
 
+/** Whether an array, which is never converted, has the channels and type that the options ask for.
+ */
+bool roccv_array_is_as_asked(image_shape array, const roccv_decode_options *options);
+
+#define ROCCV_WARNING_LOST_DEPTH \
+    "16-bit images kept only their high byte; --dtype keep or f32 keeps all"
+
+/** About one input. They are literals, the same for every input that has them. */
+typedef struct {
+    const char *texts[4];
+    int count;
+} roccv_warnings;
+
 /** Files and tars to take after the other inputs. A file's name is its entry. */
 typedef struct {
     const char *path;    /**< of a file with an entry on each line; "-" for standard input */
@@ -280,6 +293,7 @@ typedef struct {
      * -1 if it has none. */
     int32_t label;
     roccv_annotations annotations;
+    uint32_t repeat;                 /**< how often the same file was listed before */
     const struct image_info *header; /**< the library's own; see roccv_manifest_correction() */
 } roccv_result;
 
@@ -402,9 +416,9 @@ typedef struct {
     const void *file; /**< an image file's bytes, or NULL for `pixels` */
     size_t file_size;
     image_view pixels;
-    bool on_gpu;         /**< the pixels are in the memory of the runner's GPU */
-    image_view result;   /**< on the runner's device. Give every item one, or have them filled in */
-    const char *warning; /**< filled in, or NULL */
+    bool on_gpu;       /**< the pixels are in the memory of the runner's GPU */
+    image_view result; /**< on the runner's device. Give every item one, or have them filled in */
+    roccv_warnings warnings; /**< filled in */
 } roccv_item;
 
 typedef struct {
@@ -441,11 +455,13 @@ typedef struct {
 typedef struct {
     size_t inputs;  /**< of all ranks */
     size_t batches; /**< in an epoch; the same on every rank */
+    roccv_skipped skipped;
 } roccv_loader_info;
 
 typedef struct {
     const char *name;
-    roccv_error cause; /**< a warning has the status ROCCV_OK */
+    roccv_error cause;   /**< a warning has the status ROCCV_OK */
+    const char *warning; /**< about an input: its text, and then the cause only names the input */
 } roccv_note;
 
 /** It lacks the results that failed, and so may be empty. */

@@ -55,7 +55,18 @@ def record_label_faults():
     run_roccv("flip", "in", *options, status=1)
 
 
-RECORDINGS = {"jobs": record_jobs, "label-faults": record_label_faults}
+def record_draw_faults():
+    """The same file twice, and a range for an x and a y."""
+    save(Path("in/a.png"), noise(12, 10, 3))
+    run_roccv("rrc=8", "in", "in", "--manifest=repeated.jsonl")
+    run_roccv("rotate=0,shift=-4..4", "in", "--manifest=shifted.jsonl")
+
+
+RECORDINGS = {
+    "draw-faults": record_draw_faults,
+    "jobs": record_jobs,
+    "label-faults": record_label_faults,
+}
 
 if __name__ == "__main__":
     for folder, record in RECORDINGS.items():

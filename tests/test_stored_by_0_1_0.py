@@ -108,6 +108,13 @@ def test_verify_names_the_fault_that_was_corrected(roccv, stored):
     assert "accounts for 3 of the 3" in roccv("verify", "m.jsonl", status=1).stderr
 
 
+@pytest.mark.parametrize(("job", "cause"), [("repeated", "listed again"), ("shifted", "x and a y")])
+def test_verify_names_the_draws_that_were_corrected(roccv, stored, job, cause):
+    stored("draw-faults")
+    (finding,) = roccv("verify", f"{job}.jsonl", status=1).stdout.splitlines()
+    assert cause in finding.partition(CORRECTED)[2]
+
+
 def test_a_difference_that_no_correction_explains_is_not_excused(roccv, stored):
     stored("label-faults")
     lines = {line["input"]: line for line in read_manifest(Path("m.jsonl"))[1]}

@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/engine/gpu_executor.h"
+#include "lib/engine/input_warnings.h"
 #include "lib/engine/job.h"
 #include "lib/engine/loader_order.h"
 #include "lib/engine/memory_pool.h"
@@ -33,6 +34,7 @@ typedef struct {
 
 struct roccv_loader {
     roccv_job request;
+    roccv_decode_options asked; /* before the request's were made fit for a stack */
     job_state job;
     job_consumer consumer;
     roccv_error job_error;
@@ -138,13 +140,26 @@ static bool take_memory(roccv_loader *loader, batch_slot *slot, image_shape shap
     return memory != NULL;
 }
 
-static bool add_note(batch_slot *slot, input_entry input, roccv_status status, const char *message,
-                     roccv_error *error)
+static bool add_failure(batch_slot *slot, input_entry input, const char *message,
+                        roccv_error *error)
 {
     char title[PATH_MAX];
     roccv_note note = {input.name};
-    error_set(&note.cause, status, "%s: %s", input_title(input, title), message);
+    error_set(&note.cause, ROCCV_BAD_INPUT, "%s: %s", input_title(input, title), message);
     return buffer_append(&slot->notes, &note, sizeof note, error);
+}
+
+static bool add_warnings(batch_slot *slot, input_entry input, roccv_warnings warnings,
+                         roccv_error *error)
+{
+    for (int i = 0; i < warnings.count; i++) {
+        char title[PATH_MAX];
+        roccv_note note = {input.name, .warning = warnings.texts[i]};
+        error_set(&note.cause, ROCCV_OK, "%s", input_title(input, title));
+        if (!buffer_append(&slot->notes, &note, sizeof note, error))
+            return false;
+    }
+    return true;
 }
 
 static bool add_result(roccv_loader *loader, batch_slot *slot, input_entry input,
@@ -152,7 +167,7 @@ static bool add_result(roccv_loader *loader, batch_slot *slot, input_entry input
 {
     roccv_batch *batch = &slot->batch;
     if (draw->error.status != ROCCV_OK)
-        return add_note(slot, input, ROCCV_BAD_INPUT, draw->error.message, error);
+        return add_failure(slot, input, draw->error.message, error);
     image_shape shape = draw->pixels.shape;
     if (!batch->memory && !take_memory(loader, slot, shape, error))
         return false;
@@ -161,7 +176,7 @@ static bool add_result(roccv_loader *loader, batch_slot *slot, input_entry input
         error_set(&misfit, ROCCV_BAD_INPUT,
                   "its shape (%s) is unlike the batch's first (%s); resize or crop to one size",
                   roccv_shape_text(shape).text, roccv_shape_text(batch->first.shape).text);
-        return add_note(slot, input, ROCCV_BAD_INPUT, misfit.message, error);
+        return add_failure(slot, input, misfit.message, error);
     }
     int64_t label = input.label;
     slot->batch.unlabelled += label < 0;
@@ -211,8 +226,8 @@ static bool commit_draw(roccv_loader *loader, const job_task *task, int index, r
     if (!slot)
         return FAIL(error, ROCCV_BAD_USAGE, "the loader has been stopped");
     input_entry input = inputs_at(&loader->job.inputs, task->input);
-    if (index == 0 && task->info.warning &&
-        !add_note(slot, input, ROCCV_OK, task->info.warning, error))
+    if ((task->first_copy + index) % loader->job.copies == 0 &&
+        !add_warnings(slot, input, input_warnings(&task->info, &loader->asked), error))
         return false;
     if ((loader->job.engine.cpu_stands_in && !tell_distrust(loader, slot, error)) ||
         !add_result(loader, slot, input, &task->draws[index], error))
@@ -377,6 +392,7 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
     loader->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     loader->request = (roccv_job){job->pipeline, job->seed,   job->repeat,
                                   job->inputs,   job->decode, .engine = job->engine};
+    loader->asked = job->decode;
     if (job->decode.color == ROCCV_COLOR_AUTO)
         loader->request.decode.color = ROCCV_COLOR_RGB;
 
@@ -388,7 +404,8 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
         destroy(loader);
         return NULL;
     }
-    *info = (roccv_loader_info){loader->job.inputs.count, loader->order.batches};
+    *info = (roccv_loader_info){loader->job.inputs.count, loader->order.batches,
+                                loader->job.inputs.skipped};
     return loader;
 }
 

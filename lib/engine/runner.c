@@ -6,6 +6,7 @@
 #include "lib/base/threads.h"
 #include "lib/engine/cpu_executor.h"
 #include "lib/engine/gpu_executor.h"
+#include "lib/engine/input_warnings.h"
 #include "lib/engine/job.h"
 #include "lib/engine/memory_pool.h"
 
@@ -113,10 +114,10 @@ static bool plan_item(roccv_runner *runner, runner_thread *thread, size_t index,
     const roccv_call *call = runner->call;
     roccv_item *item = &call->items[index];
     item_state *state = state_at(runner, index);
-    image_info info = {item->pixels.shape, .orientation = 1};
+    image_info info = {item->pixels.shape, .orientation = 1, .is_array = true};
     if (item->file && !open_file(runner, thread, item, &info, error))
         return false;
-    item->warning = info.warning;
+    item->warnings = input_warnings(&info, &call->job->decode);
 
     state->planning = runner->planning;
     state->planning.files = &state->files;

@@ -212,6 +212,7 @@ static bool announce(const job_state *job, const job_task *task, int index, sink
     char title[PATH_MAX];
     result.path = input_title(input, title);
     result.label = line.label = input.label;
+    result.repeat = input.repeat;
     result.header = &task->info;
     line.hash = draw->hash;
     result.stored = task->info.stored;

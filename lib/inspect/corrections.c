@@ -4,6 +4,7 @@
 
 #include "lib/inspect/recorded.h"
 #include "lib/io/reader.h"
+#include "lib/pipeline/pipeline.h"
 
 typedef struct {
     const roccv_job *job;
@@ -45,7 +46,29 @@ static bool was_not_found_in_coco(const changed_result *change)
     return failed_with(change, "has no image whose file_name is");
 }
 
+static bool was_listed_before(const changed_result *change)
+{
+    return change->is->repeat > 0;
+}
+
+static bool draws_x_and_y(const changed_result *change)
+{
+    const roccv_pipeline *pipeline = change->job->pipeline;
+    for (int position = 0; position < pipeline->stage_count; position++) {
+        const pipeline_stage *stage = pipeline_stage_at(pipeline, position);
+        for (int i = 0; i < MAX_STAGE_ARGS; i++)
+            if (stage->def->args[i].is_xy && stage->args[i].is_range)
+                return true;
+    }
+    return false;
+}
+
+enum { MOVES_DIFFER = ROCCV_PIXELS_DIFFER | ROCCV_MASK_DIFFERS | ROCCV_BOXES_DIFFER };
+
 static const correction corrections[] = {
+    {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, was_listed_before,
+     "an input that is listed again is drawn again"},
+    {1, MOVES_DIFFER, draws_x_and_y, "a range for an x and a y is drawn for each"},
     {1, ROCCV_NOW_FAILS, mask_may_lie_either_way, "a mask's orientation is no longer guessed"},
     {1, ROCCV_NO_LONGER_FAILS, mask_was_refused,
      "masks of equal channels, and of wider types, are read"},

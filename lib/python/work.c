@@ -83,8 +83,8 @@ static PyObject *call_results(const roccv_call *call, roccv_memory *memory, cons
     PyObject *views = PyList_New(0), *warnings = PyList_New(0);
     for (size_t i = 0; views && warnings && i < call->count; i++) {
         append_new(&views, view_tuple(call->items[i].result));
-        if (views && call->items[i].warning)
-            append_new(&warnings, PyUnicode_FromString(call->items[i].warning));
+        for (int w = 0; views && warnings && w < call->items[i].warnings.count; w++)
+            append_new(&warnings, PyUnicode_FromString(call->items[i].warnings.texts[w]));
     }
     return Py_BuildValue("NNNz", memory ? memory_capsule(memory) : Py_NewRef(Py_None), views,
                          warnings, warning);
@@ -148,25 +148,27 @@ static PyObject *loader_capsule(const roccv_job *job, roccv_loader_options optio
         return NULL;
     }
     PyCapsule_SetContext(capsule, Py_NewRef(keeps));
-    return Py_BuildValue("Nnn", capsule, (Py_ssize_t)info.inputs, (Py_ssize_t)info.batches);
+    return Py_BuildValue("Nnnz", capsule, (Py_ssize_t)info.inputs, (Py_ssize_t)info.batches,
+                         info.skipped.has_images ? roccv_describe_skipped(&info.skipped).text
+                                                 : NULL);
 }
 
 static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"job",       "paths",   "files_from", "device",   "seed",
-                            "repeat",    "threads", "batch",      "prefetch", "shuffle",
-                            "drop_last", "shard",   "decode",     "is_auto",  NULL};
+    static char *names[] = {"job",     "paths",   "files_from", "device",  "seed",      "repeat",
+                            "threads", "batch",   "prefetch",   "shuffle", "drop_last", "shard",
+                            "decode",  "is_auto", "by_content", NULL};
     roccv_job job;
     roccv_loader_options options;
     PyObject *capsule, *paths;
     const char *list;
     roccv_device device;
     unsigned long long seed;
-    int repeat, threads, shuffle, drop_last, decoder, is_auto;
+    int repeat, threads, shuffle, drop_last, decoder, is_auto, by_content;
     if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "OO!yO&Kiiiipp(ii)ip", names, &capsule, &PyTuple_Type, &paths, &list,
+            args, keywords, "OO!yO&Kiiiipp(ii)ipp", names, &capsule, &PyTuple_Type, &paths, &list,
             to_device, &device, &seed, &repeat, &threads, &options.batch, &options.prefetch,
-            &shuffle, &drop_last, &options.rank, &options.world, &decoder, &is_auto) ||
+            &shuffle, &drop_last, &options.rank, &options.world, &decoder, &is_auto, &by_content) ||
         !to_job(capsule, &job))
         return NULL;
     options.shuffle = shuffle;
@@ -185,7 +187,8 @@ static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObje
     bool parsed = true;
     for (size_t i = 0; i < count && parsed; i++)
         parsed = PyArg_Parse(PyTuple_GetItem(paths, (Py_ssize_t)i), "y", &texts[i]);
-    job.inputs = (roccv_input_options){texts, count, .list.path = *list ? list : NULL};
+    job.inputs = (roccv_input_options){texts, count, .by_content = by_content,
+                                       .list.path = *list ? list : NULL};
     PyObject *opened = parsed ? loader_capsule(&job, options, capsule) : NULL;
     free(texts);
     return opened;
@@ -222,9 +225,10 @@ static PyObject *next_batch(PyObject *Py_UNUSED(module), PyObject *capsule)
         append_new(&names, PyUnicode_DecodeFSDefault(batch->names[i]));
     for (size_t i = 0; names && notes && i < batch->note_count; i++) {
         const roccv_note *note = &batch->notes[i];
-        append_new(&notes, Py_BuildValue("NNN", PyUnicode_DecodeFSDefault(note->name),
-                                         PyUnicode_DecodeFSDefault(note->cause.message),
-                                         PyBool_FromLong(note->cause.status != ROCCV_OK)));
+        append_new(&notes,
+                   Py_BuildValue("NNNz", PyUnicode_DecodeFSDefault(note->name),
+                                 PyUnicode_DecodeFSDefault(note->cause.message),
+                                 PyBool_FromLong(note->cause.status != ROCCV_OK), note->warning));
     }
     roccv_memory_retain(batch->memory);
     return Py_BuildValue("NNNnNN", memory_capsule(batch->memory), view_tuple(batch->first),

@@ -8,6 +8,8 @@ View: TypeAlias = tuple[int, int, int, int, int, bool, int, int]
 Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
 # Name, the file or its pixels, whether those are on the GPU and have alpha, and the result's place.
 Item: TypeAlias = tuple[bytes, bytes | View, bool, bool, View | None]
+# Name, message, whether the input failed, and its warning, for which the message is its path.
+Note: TypeAlias = tuple[str, str, bool, str | None]
 
 VERSION: str
 MAX_SIDE: int
@@ -75,8 +77,7 @@ def open_loader(
     shard: tuple[int, int],
     decode: int,
     is_auto: bool,
-) -> tuple[object, int, int]: ...
+    by_content: bool,
+) -> tuple[object, int, int, str | None]: ...
 def begin_epoch(loader: object, epoch: int, /) -> None: ...
-def next_batch(
-    loader: object, /
-) -> tuple[object, View, int, int, list[str], list[tuple[str, str, bool]]]: ...
+def next_batch(loader: object, /) -> tuple[object, View, int, int, list[str], list[Note]]: ...

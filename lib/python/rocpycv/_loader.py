@@ -14,6 +14,7 @@ from rocpycv import _core
 from rocpycv._array import Array, array_of
 from rocpycv._device import CURRENT_GPU, gpu_number, open_device, torch_worker
 from rocpycv._job import Job, Options, checked_seed, choice, jobs_of, whole
+from rocpycv._tally import Tally
 from rocpycv.errors import InputWarning, MachineError, UsageError
 
 if TYPE_CHECKING:
@@ -81,7 +82,9 @@ class _Engine:
         self.process = os.getpid()
         self.lock = threading.Lock()
         self.current_pass: object = None
-        handle, self.inputs, self.batches = _core.open_loader(job.handle, **settings)
+        handle, self.inputs, self.batches, self.skipped_images = _core.open_loader(
+            job.handle, **settings
+        )
         # This also runs at exit, and so stops the threads before a GPU's runtime is shut down.
         self.handles = [handle]
         self.close = weakref.finalize(self, self.handles.clear)
@@ -108,6 +111,7 @@ class Loader:
         repeat: int = 1,
         prefetch: int = 2,
         files_from: Path | None = None,
+        by_content: bool = False,
         decode: Literal["auto", "cpu", "gpu"] = "auto",
         **options: Unpack[Options],
     ) -> None:
@@ -120,6 +124,7 @@ class Loader:
         self._settings: dict[str, Any] = {
             "paths": paths,
             "files_from": os.fsencode(files_from or ""),
+            "by_content": by_content,
             "seed": checked_seed(seed),
             "repeat": whole("repeat", repeat, 1, 1 << 20),
             "threads": self._job.threads,
@@ -135,7 +140,10 @@ class Loader:
         if decode == "gpu" and self._settings["device"] is None:
             raise UsageError("decode='gpu' needs device='gpu'")
         self._epoch = 0
+        self._tally = Tally()
         self._opened: _Engine | None = _Engine(self._job, self._settings)
+        if skipped := self._opened.skipped_images:
+            warnings.warn(f"some files were skipped ({skipped})", InputWarning, stacklevel=2)
 
     def _engine(self) -> _Engine:
         if self._opened is None or self._opened.process != os.getpid():
@@ -186,12 +194,17 @@ class Loader:
 
     def _batches(self, engine: _Engine, this_pass: object) -> Iterator[Batch]:
         is_alone = self._settings["shard"][1] == 1
-        for _ in range(engine.batches):
-            batch = self._next(engine, this_pass)
-            # Other ranks would wait for ever for one that missed a step.
-            if batch or not is_alone:
-                yield batch
-            del batch
+        try:
+            for remaining in reversed(range(engine.batches)):
+                batch = self._next(engine, this_pass)
+                if remaining == 0:
+                    self._tally.tell(stacklevel=2)
+                # Other ranks would wait for ever for one that missed a step.
+                if batch or not is_alone:
+                    yield batch
+                del batch
+        finally:  # for a pass that is left early
+            self._tally.tell(stacklevel=2)
 
     def _next(self, engine: _Engine, this_pass: object) -> Batch:
         if engine.process != os.getpid():
@@ -200,13 +213,16 @@ class Loader:
             if engine.current_pass is not this_pass or not engine.handles:
                 raise UsageError("this pass has ended, since the loader was closed or begun again")
             memory, first, labels, unlabelled, names, notes = _core.next_batch(engine.handles[0])
-        for _, message, _ in notes:
-            warnings.warn(message, InputWarning, stacklevel=3)
+        for _, message, _, warning in notes:
+            if warning:
+                self._tally.add(warning, message)
+            else:
+                warnings.warn(message, InputWarning, stacklevel=3)
         planar = first[5] or bool(self._job.layout_is_chw)
         return Batch(
             array_of(memory, engine.device, first, channels_first=planar, count=len(names)),
             names,
-            {name: message for name, message, failed in notes if failed},
+            {name: message for name, message, failed, _ in notes if failed},
             Array(memory, labels, engine.device, "i64", [len(names)], [1]),
             unlabelled == 0,
         )

@@ -15,7 +15,8 @@ from rocpycv._borrow import Borrowed, borrow_input, borrow_output
 from rocpycv._device import CPU, Device, gpu_number, is_child, open_device, worker_seed
 from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
 from rocpycv._picture import is_picture, read_picture
-from rocpycv.errors import InputWarning, UsageError
+from rocpycv._tally import Tally
+from rocpycv.errors import UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -149,8 +150,11 @@ def apply(
         _is_auto(device),
     )
     runner.in_use = None if stream is None else (arrays, target)
-    for note in notes:
-        warnings.warn(note, InputWarning, stacklevel=3)
+    if notes:
+        tally = Tally()
+        for note in notes:
+            tally.add(note)
+        tally.tell(stacklevel=3)
     if distrust:
         warnings.warn(distrust, RuntimeWarning, stacklevel=3)
     if target:

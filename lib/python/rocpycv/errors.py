@@ -18,4 +18,4 @@ class MachineError(Error, RuntimeError):
 
 
 class InputWarning(UserWarning):
-    """A loader has left an input out or found it no class, or only part of a file was read."""
+    """An input was left out or has no class, or something of it was lost or not applied."""

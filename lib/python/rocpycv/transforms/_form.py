@@ -83,8 +83,8 @@ def as_image(tensor: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def compiled(text: str) -> Job:
-    return Job(text, {"input_layout": "chw", **AS_IMAGE_FOLDER})
+def compiled(text: str, *, is_for_files: bool = False) -> Job:
+    return Job(text, {"input_layout": "chw", **(AS_IMAGE_FOLDER if is_for_files else {})})
 
 
 def _pixels_of(picture: Any) -> Borrowed:
@@ -138,7 +138,7 @@ def compute(
 
     layout = "layout=hwc" if form.kind == "picture" else "layout=chw"
     array = apply(
-        compiled("|".join([*stages, layout])),
+        compiled("|".join([*stages, layout]), is_for_files=kind == "file"),
         image,
         lambda count: [str(i) if apart and i else "" for i in range(count)],
         seed=seed,

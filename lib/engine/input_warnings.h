@@ -1,0 +1,7 @@
+/* What a runner or a loader, which make no report, tell their caller of one input. */
+#pragma once
+
+#include "lib/io/reader.h"
+
+/* `asked` are the options as the user gave them. */
+roccv_warnings input_warnings(const image_info *info, const roccv_decode_options *asked);
