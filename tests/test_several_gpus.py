@@ -1,8 +1,13 @@
 """Which GPU the command takes, among several of which the build has code for only some."""
 
 import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
+from conftest import PROGRAM
 from shim_gpu import SHIM, SLOW_STAGES, SLOW_START, shim
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -113,6 +118,17 @@ def test_auto_passes_over_a_module_with_no_code_for_its_gpus(roccv, tmp_path):
     assert "gpu:0" in listed
     assert "other.so: Host shim 0" in listed
     assert "-DROCCV_HIP_ARCHITECTURES=gfx942" in listed
+
+
+def test_the_recipe_for_gnu_parallel_takes_the_usable_gpus(tmp_path):
+    if not shutil.which("parallel"):
+        pytest.skip("GNU parallel is not installed")
+    recipe = Path(__file__).parent.parent / "examples/cluster/each-gpu"
+    env = shim("sm_90,gfx1036,sm_90", ROCCV=PROGRAM, HOME=tmp_path)
+    job = [recipe, *SMALL, "-o", "out"]
+    done = subprocess.run(job, env=env, capture_output=True, text=True, check=True)
+    assert sorted(re.findall(r"Host shim (\d)", done.stderr)) == ["0", "2"]
+    assert len(list(Path("out").glob("[!.]*"))) == 8
 
 
 def test_bench_outgrows_the_last_cache(roccv):

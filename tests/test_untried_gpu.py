@@ -50,7 +50,7 @@ def is_refused(roccv, job, env):
     ("kernel", "pipeline", "inputs", "stage"),
     [
         ("jpeg_from_planes<1>", "jpeg=50", GREY, "jpeg"),
-        ("transpose", "median=7|rotate=90|pad=2", PHOTOS, "rotate"),
+        ("transpose", "median=7|rotate=90,expand=true|pad=2", PHOTOS, "rotate"),
         ("fill_table", "normalize", PHOTOS, "normalize"),
         ("tone_curve", "equalize", "synth:noise,size=40x30", "equalize"),
     ],
@@ -153,7 +153,7 @@ def test_a_verdict_is_for_one_build_device_and_driver(roccv, tmp_path, change):
     if change == "build":
         env["ROCCV_GPU_MODULE"] = str(tmp_path / SHIM.name)
         (tmp_path / SHIM.name).write_bytes(SHIM.read_bytes() + b"\0")
-    assert is_refused(roccv, [*BLUR, f"--device=gpu:{int(change == 'device')}"], env)
+    assert is_refused(roccv, [*BLUR[:2], f"--device=gpu:{int(change == 'device')}"], env)
 
 
 @pytest.mark.parametrize("home", [None, "", "missing", "a file"])
