@@ -9,10 +9,10 @@ import pytest
 from conftest import PROGRAM
 
 SHIM = Path(PROGRAM).with_name("libroccv-shim.so")
-UNTRIED = "gfx942"
+UNTRIED = "sm_86"
 
-# The first inputs are slow and promise thousands more, so --device auto turns to a GPU.
-SLOW_START = ["synth:noise,size=24,count=8", "synth:noise,size=1,count=2000"]
+# The first inputs are slow and promise hundreds more, so --device auto turns to a GPU.
+SLOW_START = ["synth:noise,size=32,count=8", "synth:noise,size=1,count=400"]
 SLOW_START += ["--threads=1", "--cpu=scalar"]
 SLOW_STAGES = "blur=63|resize=2x2"
 

@@ -50,15 +50,15 @@ def is_refused(roccv, job, env):
     ("kernel", "pipeline", "inputs", "stage"),
     [
         ("jpeg_from_planes<1>", "jpeg=50", GREY, "jpeg"),
-        ("transpose", "median=7|rotate=90,expand=true|pad=2", PHOTOS, "rotate"),
+        ("transpose", "median=7|rotate=90,expand=1|pad=2", PHOTOS, "rotate"),
         ("fill_table", "normalize", PHOTOS, "normalize"),
         ("tone_curve", "equalize", "synth:noise,size=40x30", "equalize"),
     ],
 )
 def test_a_wrong_kernel_writes_nothing(roccv, kernel, pipeline, inputs, stage):
-    job = pipeline, inputs, "--format=npy"
-    done = roccv(*job, "-o", "out", "--device=gpu", env=shim(UNTRIED, wrong=kernel), status=3)
-    assert f"(gfx942) gives {DIFFERS} for {stage}," in done.stderr
+    job, env = (pipeline, inputs), shim(UNTRIED, wrong=kernel)
+    done = roccv(*job, "-o", "out", "--format=npy", "--device=gpu", env=env, status=3)
+    assert f"({UNTRIED}) gives {DIFFERS} for {stage}," in done.stderr
     assert [path for path in files_under(".") if not path.name.startswith(".")] == []
 
     # The fault is real: a GPU that is taken on trust lets it through.
@@ -119,13 +119,20 @@ def test_other_commands_are_checked(roccv, jpegs, command):
     roccv(BLUR[0], jpegs, "--manifest=m.jsonl", "--device=cpu")
     arguments = {
         "verify": ["verify", "m.jsonl"],
-        "bench": ["bench", BLUR[0], "--size=16x16", "--batch=2"],
-        "bench from files": ["bench", BLUR[0], jpegs, "--from-files", "--batch=2"],
+        "bench": ["bench", BLUR[0], "--size=16x16", "--batch=2", "--steps=1"],
+        "bench from files": ["bench", BLUR[0], jpegs, "--from-files", "--batch=2", "--steps=1"],
         "stats": ["stats", jpegs],
     }[command]
     kernel = "paint" if command in ("stats", "bench from files") else BLUR_KERNEL
     done = roccv(*arguments, "--device=gpu", env=shim(UNTRIED, wrong=kernel), status=3)
     assert DIFFERS in done.stderr
+
+
+def test_bench_on_auto_times_the_cpu_instead(roccv, jpegs):
+    options = "--batch=2", "--steps=1", "--device=auto", "--json=-"
+    done = roccv("bench", BLUR[0], jpegs, *options, env=shim(UNTRIED, wrong=BLUR_KERNEL))
+    assert DIFFERS in done.stderr
+    assert [row["device"] for row in json.loads(done.stdout)["results"]] == ["cpu"]
 
 
 def test_a_tried_gpu_is_not_checked(roccv, cache):

@@ -179,24 +179,28 @@ static void default_to(sweep_axis *axis, sweep_value value)
         axis->values[axis->count++] = value;
 }
 
+static const roccv_device any_gpu = {ROCCV_DEVICE_GPU, .is_any = true};
+
 static bool has_gpu(void)
 {
-    return roccv_describe_gpu(0, &(roccv_gpu_info){0}, &(roccv_error){0});
+    return roccv_count_gpus(&(roccv_error){0}) > 0;
 }
 
 /* A GPU that is missing is found out now, not after all the CPU's rows. */
 static int resolve_devices(sweep_axis *devices, bool *is_typed)
 {
     if (devices->count == 0)
-        *devices = (sweep_axis){has_gpu() ? 2 : 1,
-                                {{.device = {ROCCV_DEVICE_CPU}}, {.device = {ROCCV_DEVICE_GPU}}}};
+        *devices =
+            (sweep_axis){has_gpu() ? 2 : 1, {{.device = {ROCCV_DEVICE_CPU}}, {.device = any_gpu}}};
     for (int i = 0; i < devices->count; i++) {
         roccv_device *device = &devices->values[i].device;
         roccv_error error;
         if (device->kind == ROCCV_DEVICE_AUTO) {
-            device->kind = has_gpu() ? ROCCV_DEVICE_GPU : ROCCV_DEVICE_CPU;
+            *device = has_gpu() ? any_gpu : (roccv_device){ROCCV_DEVICE_CPU};
             *is_typed &= device->kind == ROCCV_DEVICE_GPU; /* a GPU that has gone is no choice */
         }
+        if (device->is_any && !roccv_choose_gpu(0, &device->index, &error))
+            return complain_of(&error);
         if (device->kind == ROCCV_DEVICE_GPU &&
             !roccv_describe_gpu(device->index, &(roccv_gpu_info){0}, &error))
             return complain_of(&error);
@@ -248,8 +252,12 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
                    (sweep_value){.size = {DEFAULT_WIDTH, DEFAULT_HEIGHT}});
     default_to(&settings->axes[AXIS_CHANNELS], (sweep_value){3});
     if (settings->job.engine.decoder == ROCCV_DECODER_GPU)
-        default_to(&settings->axes[AXIS_DEVICE], (sweep_value){.device = {ROCCV_DEVICE_GPU}});
-    return resolve_devices(&settings->axes[AXIS_DEVICE], &settings->is_typed[AXIS_DEVICE]);
+        default_to(&settings->axes[AXIS_DEVICE], (sweep_value){.device = any_gpu});
+    sweep_axis *devices = &settings->axes[AXIS_DEVICE];
+    settings->may_leave_gpu = devices->count == 1 &&
+                              devices->values->device.kind == ROCCV_DEVICE_AUTO &&
+                              settings->job.engine.decoder != ROCCV_DECODER_GPU && has_gpu();
+    return resolve_devices(devices, &settings->is_typed[AXIS_DEVICE]);
 }
 
 /* The job that prepares the images knows only of the inputs. */
@@ -291,11 +299,24 @@ static int measure(sweep_state *sweep)
     return status;
 }
 
-static int run_sweep(const sweep_settings *settings, const cJSON *baseline)
+/* A row must be the work of the device that it names, so the sweep begins again. */
+static int measure_on_cpu_instead(sweep_state *sweep, sweep_settings *settings)
+{
+    complain(ROCCV_OK, "warning: moved to the CPU");
+    sweep_close(sweep);
+    settings->axes[AXIS_DEVICE].values->device = (roccv_device){ROCCV_DEVICE_CPU};
+    settings->is_typed[AXIS_DEVICE] = false;
+    int status = sweep_open(sweep, settings);
+    return status == ROCCV_OK ? measure(sweep) : status;
+}
+
+static int run_sweep(sweep_settings *settings, const cJSON *baseline)
 {
     sweep_state sweep;
     int status = sweep_open(&sweep, settings);
     status = status == ROCCV_OK ? measure(&sweep) : status;
+    if (status == ROCCV_MACHINE_FAILED && settings->may_leave_gpu)
+        status = measure_on_cpu_instead(&sweep, settings);
     if (status == ROCCV_OK) {
         status = baseline ? gate_check(&sweep, baseline) : ROCCV_OK;
         if (settings->json)

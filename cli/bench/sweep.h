@@ -56,6 +56,7 @@ typedef struct {
     int steps, rounds;
     double seconds, max_regression, patience;
     const char *json, *baseline, *trace;
+    bool may_leave_gpu; /* --device auto has chosen one */
 } sweep_settings;
 
 typedef struct {

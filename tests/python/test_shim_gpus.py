@@ -218,7 +218,7 @@ def check_loader_on_auto():
     for number in range(6):
         Image.fromarray(IMAGE + number).save(f"in/{number}.jpg")
     loaders = [rocpycv.Loader("median=7", "in", batch=2, device=name) for name in ("cpu", "auto")]
-    with pytest.warns(UserWarning, match=DIFFERS) as caught:
+    with pytest.warns(RuntimeWarning, match=DIFFERS) as caught:
         assert np.array_equal(*map(all_images, loaders))
     assert len(caught) == 1
 

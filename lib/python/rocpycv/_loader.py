@@ -213,11 +213,11 @@ class Loader:
             if engine.current_pass is not this_pass or not engine.handles:
                 raise UsageError("this pass has ended, since the loader was closed or begun again")
             memory, first, labels, unlabelled, names, notes = _core.next_batch(engine.handles[0])
-        for _, message, _, warning in notes:
+        for name, message, _, warning in notes:
             if warning:
                 self._tally.add(warning, message)
             else:
-                warnings.warn(message, InputWarning, stacklevel=3)
+                warnings.warn(message, InputWarning if name else RuntimeWarning, stacklevel=3)
         planar = first[5] or bool(self._job.layout_is_chw)
         return Batch(
             array_of(memory, engine.device, first, channels_first=planar, count=len(names)),
