@@ -127,12 +127,9 @@ def test_two_images_are_cropped_alike_after_a_lambda(make):
     assert torch.equal(first, second)
 
 
-@pytest.mark.parametrize(
-    "other",
-    [PICTURE.convert("L"), PICTURE.convert("L").convert("P"), file_of(PICTURE.convert("L"))],
-    ids=["L", "P", "file"],
-)
-def test_images_of_different_forms_share_their_draws(other):
+@pytest.mark.parametrize("mode", ["L", "P"])
+def test_images_of_different_forms_share_their_draws(mode):
+    other = PICTURE.convert("L").convert(mode)
     steps = [ours.RandomHorizontalFlip(), ours.RGB(), ours.RandomCrop(9), ours.ToImage()]
     for _ in range(5):
         assert torch.equal(*ours.Compose(steps)(PICTURE.convert("L").convert("RGB"), other))
@@ -155,6 +152,26 @@ def test_an_array_beside_the_image_is_not_the_image():
     assert torch.equal(sample["image"], TENSOR.flip(-1))
     with pytest.raises(TypeError, match=r"needs ToImage\(\) first"):
         ours.RandomHorizontalFlip(1)(ARRAY)
+
+
+def test_bytes_are_the_image_only_where_there_is_no_other():
+    crop, file = ours.CenterCrop(4), file_of(PICTURE)
+    for image in TENSOR, PICTURE:
+        sample = {"id": b"7", "original": file, "image": image}
+        assert_same(crop(sample), tv.CenterCrop(4)(sample))
+    name, boxes, image = crop(b"7", torch.ones(9, 4), file)
+    assert (name, boxes.shape, image.shape) == (b"7", (9, 4), (3, 4, 4))
+    assert ours.Compose([bytes.decode, int])(b"7") == 7
+    with pytest.raises(rocpycv.InputError, match="format"):
+        crop(b"not found", torch.tensor(3))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "i8", "f4", "f8", "bool"])
+@pytest.mark.parametrize("channels", [0, slice(1), slice(2), slice(3)])
+def test_any_array_becomes_a_tensor(dtype, channels):
+    array = ARRAY[..., channels].astype(dtype)
+    for name in "ToImage", "ToTensor":
+        assert_same(getattr(ours, name)()(array), getattr(tv, name)()(array))
 
 
 class Instances(tv_tensors.Mask):

@@ -75,7 +75,7 @@ def _fuse(
 
 
 def _advance(steps: deque[Staged], parts: list[Any], is_last: bool) -> None:
-    kinds = kinds_of(parts)
+    kinds = kinds_of(parts, needs_image=True)
     places = _places(steps[0], kinds)
     if len(places) > 1 and "file" in kinds:  # whose size is not known until it is opened
         open_files(parts)

@@ -40,7 +40,7 @@ class PILToTensor(Staged):
         return []
 
     def convert(self, image: Any, form: Form) -> Any:
-        return _tensor_of(stored_values(image))
+        return _tensor_of(stored_values(image) if form.is_picture else image)
 
 
 class ToImage(PILToTensor):
@@ -68,8 +68,9 @@ class ToTensor(PILToTensor):
         return ["convert=f32"]
 
     def convert(self, image: Any, form: Form) -> Any:
-        values = stored_values(image.convert("L") if form.rare_mode == "1" else image)
+        values = image
         if form.is_picture:  # these are torchvision's types, though 16 bits do not fit in them
+            values = stored_values(image.convert("L") if image.mode == "1" else image)
             values = values.astype({"I": "i4", "I;16": "i2"}.get(image.mode, "u1"))
         return _tensor_of(values) / 255 if values.dtype == "u1" else _tensor_of(values)
 

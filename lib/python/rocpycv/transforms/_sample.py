@@ -32,22 +32,24 @@ def kind_of(part: Any) -> Kind:
     if is_tensor(part):
         names = (ancestor.__name__ for ancestor in type(part).__mro__)
         return next((_TV_TENSORS[name] for name in names if name in _TV_TENSORS), "tensor")
-    if _is_bytes(part):
-        return "file" if _core.is_image_file(bytes(part)) else "other"
     if is_picture(part):
         return "picture"
     return "array" if _is_a(part, "numpy", "ndarray") else "other"
 
 
-def kinds_of(parts: Sequence[Any]) -> list[Kind]:
-    """Bytes of no known format are left alone, unless they stand where the image should be."""
+def kinds_of(parts: Sequence[Any], *, needs_image: bool = False) -> list[Kind]:
+    """Bytes are left alone, as torchvision leaves them, in a sample that has another image.
+
+    So are bytes of no known format, unless an image is needed: the decoder then says what is wrong.
+    """
     kinds = [kind_of(part) for part in parts]
-    if _SURELY_IMAGES.isdisjoint(kinds):
-        for place, part in enumerate(parts):
-            if _is_bytes(part):
-                kinds[place] = "file"
-            if kinds[place] in ("file", "tensor", "array"):
-                break
+    files = [place for place, part in enumerate(parts) if _is_bytes(part)]
+    if not files or not _SURELY_IMAGES.isdisjoint(kinds):
+        return kinds
+    axes = max(getattr(part, "ndim", 0) for part in parts)
+    known = [place for place in files if axes < 3 and _core.is_image_file(bytes(parts[place]))]
+    for place in known or files[: needs_image and axes < 2]:
+        kinds[place] = "file"
     return kinds
 
 

@@ -78,7 +78,7 @@ class Transform:
             tests = self._transformed_types
             return any(isinstance(part, t) if isinstance(t, type) else t(part) for t in tests)
 
-        places = set(choose([*map(kind_of, flat_inputs)], map(is_taken, flat_inputs)))
+        places = set(choose(kinds_of(flat_inputs), map(is_taken, flat_inputs)))
         return [place in places for place in range(len(flat_inputs))]
 
 
@@ -190,7 +190,7 @@ class Staged(Transform):
         if self._drawn and (_SEED not in params or not params.keys().isdisjoint(self._drawn)):
             self.refuse("draws that a subclass has made", "derive it from torchvision's class")
         _chain.refuse_annotations([inpt])
-        (kind,) = kinds_of([inpt])
+        (kind,) = kinds_of([inpt], needs_image=True)
         if kind not in self.takes:
             return inpt
         return _chain.run_one(self, inpt, kind, params.get(_SEED, 0), is_certain=True)
