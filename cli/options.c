@@ -141,7 +141,7 @@ static bool take_value(option_index *index, int i, const char *text)
     const option_def *option = index->defs[i];
     const char *earlier = index->given[i];
     index->given[i] = text;
-    if (earlier && !option->adds_up && strcmp(earlier, text) != 0)
+    if (earlier && !option->adds_up && !option->is_limit && strcmp(earlier, text) != 0)
         return !complain(ROCCV_BAD_USAGE,
                          "--%s is given twice, as '%s' and '%s'; give one, or run roccv for each",
                          option->name, earlier, text);

@@ -14,7 +14,8 @@ struct option_def {
     double min, max;
     const char *const *choices;
     char letter;
-    bool adds_up; /* it may be given again with another value */
+    bool adds_up;  /* it may be given again with another value */
+    bool is_limit; /* a later value replaces it, as when a script passes on its own arguments */
 };
 
 bool option_text(const option_def *option, const char *text, void *field);   /* const char * */

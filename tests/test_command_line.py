@@ -143,9 +143,9 @@ def test_option_that_arrays_are_deaf_to_is_named(roccv, option, stage):
     assert "warning" not in roccv("stats", f"{TINY},channels=1").stderr
 
 
-def test_benchs_lists_add_up(roccv):
-    line = "bench -p copy -p flip=h --size 8 --size 9 --steps 1 --device cpu --json -"
-    assert len(json.loads(roccv(*line.split()).stdout)["results"]) == 4
+def test_lists_add_up_and_a_later_limit_counts(roccv):
+    line = "bench -p copy -p flip=h --size 8 --size 9 --steps 9 --steps 1 --device cpu --json -"
+    assert [row["steps"] for row in json.loads(roccv(*line.split()).stdout)["results"]] == [1] * 4
 
 
 @pytest.mark.parametrize(

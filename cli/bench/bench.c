@@ -154,12 +154,12 @@ static const option_def sweep_options[] = {
 };
 
 static const option_def result_options[] = {
-    {"steps", "N", "time at most N batches a row (default 100)", SETTING(steps), option_int, 1,
-     1e6},
+    {"steps", "N", "time at most N batches a row (default 100)", SETTING(steps), option_int, 1, 1e6,
+     .is_limit = true},
     {"seconds", "S", "and begin none after S seconds (default 0.5)", SETTING(seconds),
-     option_amount, 0, 3600},
+     option_amount, 0, 3600, .is_limit = true},
     {"rounds", "N", "go through the sweep N times, and keep each row's best", SETTING(rounds),
-     option_int, 1, 1000},
+     option_int, 1, 1000, .is_limit = true},
     {"json", "FILE", "write the results, which can be a baseline; - is standard output",
      SETTING(json), option_text},
     {"trace", "FILE", "write a timeline of a few more steps, which Perfetto opens", SETTING(trace),
@@ -167,9 +167,9 @@ static const option_def result_options[] = {
     {"baseline", "FILE", "exit 1 if a row is slower than it is in these results", SETTING(baseline),
      option_text},
     {"max-regression", "PCT", "how much longer a row may take (default 10)",
-     SETTING(max_regression), option_amount, 0, 1e6},
+     SETTING(max_regression), option_amount, 0, 1e6, .is_limit = true},
     {"patience", "S", "measure rows that seem slower again for S seconds (default 60)",
-     SETTING(patience), option_amount, 0, 86400},
+     SETTING(patience), option_amount, 0, 86400, .is_limit = true},
     {0},
 };
 
