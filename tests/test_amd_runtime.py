@@ -13,15 +13,16 @@ MODULE = Path(PROGRAM).with_name("libroccv-hip.so")
 pytestmark = pytest.mark.skipif(not MODULE.exists(), reason="the AMD module is not built")
 
 
-def make_runtime(path, major):
-    """Like AMD's, it has versions on its symbols."""
+def make_runtime(path, major, *needs):
+    """Like AMD's, it has versions on its symbols. It aborts if it is given our kernels."""
     path.parent.mkdir(parents=True, exist_ok=True)
     source = f"""
+        void __hipRegisterFatBinary(void *code) {{ __builtin_trap(); }}
         int hipGetDeviceCount(int *count) {{ return 100; }}
         const char *hipGetErrorString(int error) {{ return "this is {path}."; }}
     """
-    options = f"-Wl,-soname,libamdhip64.so.{major},--default-symver"
-    compiler = ["cc", "-shared", "-fPIC", options, "-x", "c", "-", "-o", path]
+    options = f"-Wl,-soname,libamdhip64.so.{major},--default-symver,--no-as-needed"
+    compiler = ["cc", "-shared", "-fPIC", options, *needs, "-x", "c", "-", "-o", path]
     subprocess.run(compiler, input=source, text=True, check=True)
     return f"this is {path}."
 
@@ -42,6 +43,13 @@ def test_the_newest_runtime_of_an_installation_is_taken(roccv, tmp_path, majors)
 def test_a_runtime_on_the_library_path_is_taken(roccv, tmp_path):
     words = make_runtime(tmp_path / "libamdhip64.so.7", 7)
     assert words in roccv("devices", env=environment(LD_LIBRARY_PATH=tmp_path)).stdout
+
+
+def test_a_runtime_that_cannot_be_loaded_is_named_with_the_cause(roccv, tmp_path):
+    make_runtime(tmp_path / "gone.so", 99)
+    make_runtime(tmp_path / "lib/libamdhip64.so.7", 7, tmp_path / "gone.so")
+    listed = roccv("devices", env=environment(ROCM_PATH=tmp_path)).stdout
+    assert "libamdhip64.so.7 cannot be loaded: libamdhip64.so.99" in listed
 
 
 def test_the_runtime_that_pytorch_has_loaded_is_the_only_one(tmp_path):

@@ -10,11 +10,13 @@
 #if defined(__HIP__) && !defined(__HIP_DEVICE_COMPILE__)
 
 #include <dlfcn.h>
+#include <functional>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <vector>
 
 #define LIBRARY "libamdhip64"
 
@@ -31,11 +33,22 @@ static void *open_loaded()
     return dl_iterate_phdr(look, (void *)&path) ? dlopen(path, RTLD_LAZY) : NULL;
 }
 
-static void *open_under(const char *root, const char *name)
+static char why_not[512] =
+    "the HIP runtime of ROCm 6 or 7 (" LIBRARY ") was not found; install it, or set ROCM_PATH";
+
+/* Returns whether it is there, even if a library that it needs is not: then the loader blames that.
+ */
+static bool try_runtime(const char *root, const char *name, void **runtime)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/lib/%s", root, name);
-    return dlopen(path, RTLD_LAZY);
+    snprintf(path, sizeof path, "%s%s%s", root, *root ? "/lib/" : "", name);
+    *runtime = dlopen(path, RTLD_LAZY);
+    const char *failure = *runtime ? NULL : dlerror();
+    if (failure && strncmp(failure, path, strlen(path)) == 0)
+        return false;
+    if (failure)
+        snprintf(why_not, sizeof why_not, "%.200s cannot be loaded: %s", path, failure);
+    return true;
 }
 
 static void *open_runtime()
@@ -44,13 +57,12 @@ static void *open_runtime()
     const char *chosen = getenv("ROCM_PATH");
     void *runtime = open_loaded();
     for (const char *name : names)
-        if (!runtime && chosen)
-            runtime = open_under(chosen, name);
-    for (const char *name : names) {
-        runtime = runtime ? runtime : dlopen(name, RTLD_LAZY);
-        runtime = runtime ? runtime : open_under("/opt/rocm", name);
-    }
-    return runtime;
+        if (runtime || (chosen && try_runtime(chosen, name, &runtime)))
+            return runtime;
+    for (const char *name : names)
+        if (try_runtime("", name, &runtime) || try_runtime("/opt/rocm", name, &runtime))
+            return runtime;
+    return NULL;
 }
 
 static void *find_call(const char *name)
@@ -63,18 +75,18 @@ static void *find_call(const char *name)
 
 /* The exports of a runtime that is already loaded must not take these calls' place, nor ours its.
  */
+#define HIDE(name) __asm__(".hidden " SPELL(name));
+
 #define PASS_ON_OR(otherwise, result, name, parameters, ...)             \
     extern "C" result name parameters                                    \
     {                                                                    \
         static auto call = (result(*) parameters)find_call(SPELL(name)); \
         return call ? call(__VA_ARGS__) : otherwise;                     \
     }                                                                    \
-    __asm__(".hidden " SPELL(name));
+    HIDE(name)
 #define PASS_ON(...) PASS_ON_OR(hipErrorSharedObjectSymbolNotFound, hipError_t, __VA_ARGS__)
 
-PASS_ON_OR("the HIP runtime of ROCm 6 or 7 (" LIBRARY
-           ") was not found; install it, or set ROCM_PATH",
-           const char *, hipGetErrorString, (hipError_t error), error)
+PASS_ON_OR(why_not, const char *, hipGetErrorString, (hipError_t error), error)
 PASS_ON(hipGetLastError, ())
 PASS_ON(hipDriverGetVersion, (int *version), version)
 PASS_ON(hipRuntimeGetVersion, (int *version), version)
@@ -82,7 +94,6 @@ PASS_ON(hipRuntimeGetVersion, (int *version), version)
 PASS_ON(hipGetDeviceCount, (int *count), count)
 PASS_ON(hipGetDeviceProperties, (hipDeviceProp_t * all, int device), all, device)
 PASS_ON(hipGetDevice, (int *device), device)
-PASS_ON(hipSetDevice, (int device), device)
 PASS_ON(hipDeviceSynchronize, ())
 
 PASS_ON(hipStreamCreateWithFlags, (hipStream_t * stream, unsigned flags), stream, flags)
@@ -107,13 +118,7 @@ PASS_ON(hipMemcpyAsync,
 PASS_ON(hipMemsetAsync, (void *memory, int value, size_t size, hipStream_t stream), memory, value,
         size, stream)
 
-/* The compiler writes the calls of these, to hand the runtime our kernels and to launch them. */
-PASS_ON_OR(NULL, void **, __hipRegisterFatBinary, (const void *code), code)
-PASS_ON_OR(void(), void, __hipUnregisterFatBinary, (void **code), code)
-PASS_ON_OR(void(), void, __hipRegisterFunction,
-           (void **code, const void *kernel, char *symbol, const char *name, unsigned limit,
-            void *thread, void *block, void *block_size, void *grid_size, int *warp_size),
-           code, kernel, symbol, name, limit, thread, block, block_size, grid_size, warp_size)
+/* The compiler writes the calls of these, to launch a kernel. */
 PASS_ON(__hipPushCallConfiguration, (dim3 grid, dim3 block, size_t shared, hipStream_t stream),
         grid, block, shared, stream)
 PASS_ON(__hipPopCallConfiguration, (dim3 * grid, dim3 *block, size_t *shared, hipStream_t *stream),
@@ -122,5 +127,56 @@ PASS_ON(hipLaunchKernel,
         (const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared,
          hipStream_t stream),
         kernel, grid, block, arguments, shared, stream)
+
+/* It also writes the calls that hand our kernels to the runtime as the module is loaded. Those wait
+ * until a device is chosen, for ROCm 5 aborts at its start if it has no code for a GPU. */
+static std::vector<std::function<void()>> &postponed()
+{
+    static std::vector<std::function<void()>> calls;
+    return calls;
+}
+
+#define IN_RUNTIME(name) ((decltype(&name))find_call(#name))
+
+/* Returns the place that will hold the runtime's handle. */
+extern "C" void **__hipRegisterFatBinary(const void *code)
+{
+    void **handle = new void *();
+    postponed().push_back([=] { *handle = IN_RUNTIME(__hipRegisterFatBinary)(code); });
+    return handle;
+}
+
+extern "C" void __hipRegisterFunction(void **handle, const void *kernel, char *symbol,
+                                      const char *name, unsigned limit, void *thread, void *block,
+                                      void *block_size, void *grid_size, int *warp_size)
+{
+    postponed().push_back([=] {
+        IN_RUNTIME(__hipRegisterFunction)
+        ((void **)*handle, kernel, symbol, name, limit, thread, block, block_size, grid_size,
+         warp_size);
+    });
+}
+
+extern "C" void __hipUnregisterFatBinary(void **handle)
+{
+    if (*handle)
+        IN_RUNTIME(__hipUnregisterFatBinary)((void **)*handle);
+    delete handle;
+}
+
+extern "C" hipError_t hipSetDevice(int device)
+{
+    static auto call = [] {
+        for (const auto &registration : postponed())
+            registration();
+        return IN_RUNTIME(hipSetDevice);
+    }();
+    return call(device);
+}
+
+HIDE(__hipRegisterFatBinary)
+HIDE(__hipRegisterFunction)
+HIDE(__hipUnregisterFatBinary)
+HIDE(hipSetDevice)
 
 #endif

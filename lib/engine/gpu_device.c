@@ -35,14 +35,21 @@ static void identify(gpu_device *gpu)
     buffer_free(&text);
 }
 
+/* The runtime may be slow to answer, and Python asks for the current GPU at every call. */
 static bool describe(gpu_device *gpu, int index, roccv_error *error)
 {
+    static _Thread_local gpu_device last;
+    if (last.backend == gpu->backend && last.index == index) {
+        *gpu = last;
+        return true;
+    }
     gpu->index = index;
     if (!gpu_check(gpu->backend->describe(index, &gpu->properties), error) ||
         !architecture_check_code(gpu->backend, &gpu->properties, error))
         return false;
     gpu->properties.cache_bytes = architecture_cache_bytes(&gpu->properties);
     gpu->is_tried = architecture_is_tried(gpu->backend, &gpu->properties);
+    last = *gpu;
     return true;
 }
 

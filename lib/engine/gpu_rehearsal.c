@@ -62,7 +62,7 @@ static bool bring_to_host(rehearsal *r, const gpu_item *item, image_view *input,
     return rect_is_empty(shape_rect(input->shape)) || gpu_fetch(&r->aside, input, &r->input, error);
 }
 
-static void bind(plan_copy *copy, image_view input, image_view output, uint8_t *memory)
+static void bind_copy(plan_copy *copy, image_view input, image_view output, uint8_t *memory)
 {
     copy->counters = memory;
     plan_bind(&copy->plan, &(plan_memory){input, output, memory + copy->plan.counter_bytes, memory},
@@ -105,8 +105,9 @@ static bool set_up(rehearsal *r, const gpu_item *item, image_view output, roccv_
         !gpu_buffer_reserve(gpu, &r->aside.scratch, bytes, error) ||
         !relocate(r, &output, &r->aside.output, error))
         return false;
-    bind(&r->on_cpu, input_on_host, view_moved_to(output, r->output.data), r->cpu.scratch.data);
-    bind(&r->on_gpu, input, output, r->aside.scratch.data);
+    bind_copy(&r->on_cpu, input_on_host, view_moved_to(output, r->output.data),
+              r->cpu.scratch.data);
+    bind_copy(&r->on_gpu, input, output, r->aside.scratch.data);
     memset(r->on_cpu.counters, 0, counter_bytes);
     return gpu_check(gpu->backend->zero(r->aside.queue, r->on_gpu.counters, counter_bytes), error);
 }
