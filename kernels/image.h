@@ -140,7 +140,7 @@ INLINE size_t view_bytes(image_view view)
 
 INLINE uint8_t *view_row(const image_view *view, int y)
 {
-    return view->data + y * view->row_stride;
+    return AS_GLOBAL(view->data) + y * view->row_stride;
 }
 
 INLINE uint8_t *view_at(const image_view *view, int x, int y, int channel)

@@ -14,6 +14,14 @@
 #define INLINE static inline __attribute__((always_inline))
 #endif
 
+/* Tells AMD's compiler that a pointer is to the GPU's global memory. */
+#ifdef __HIP_DEVICE_COMPILE__
+#define AS_GLOBAL(pointer) \
+    ((decltype(+(pointer)))(__attribute__((address_space(1))) void *)(uintptr_t)(pointer))
+#else
+#define AS_GLOBAL(pointer) (pointer)
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 INLINE int imin(int a, int b)
@@ -44,13 +52,15 @@ INLINE float round_small(float value)
     return value + 0x1.8p23f - 0x1.8p23f;
 }
 
-/* 1 / value to within a unit in the last place, which takes NVIDIA one instruction instead of ten.
+/* 1 / value to within a unit in the last place, which takes a GPU one instruction instead of ten.
  * Only for a caller whose result cannot show the difference. */
 INLINE float rough_inverse(float value)
 {
 #ifdef __CUDA_ARCH__
     asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
     return value;
+#elif defined(__HIP_DEVICE_COMPILE__)
+    return __builtin_amdgcn_rcpf(value);
 #else
     return 1 / value;
 #endif

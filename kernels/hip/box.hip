@@ -4,7 +4,7 @@
 
 template <int SIDE, int CHANNELS> struct box_window {
     typedef uint32_t row;
-    static constexpr int WORDS = 3;
+    static constexpr int WORDS = STRIP_WORDS;
     static constexpr uint32_t flip = 0;
 
     __device__ explicit box_window(const image_step &)

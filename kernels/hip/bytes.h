@@ -1,10 +1,13 @@
-/* Bytes packed in words. NVIDIA has instructions for some of this that HIP has no name for. */
+/* Bytes packed in words. Each vendor has instructions for some of this that HIP has no name for. */
 #pragma once
 
 #include "kernels/hip/job.h"
 
 DEVICE uint32_t byte_of(const uint32_t *words, int index)
 {
+    /* AMD's compiler has to see that this is a byte to convert it, or multiply it, in one step. */
+    if (FOR_AMD)
+        return words[index / 4] >> index % 4 * 8 & 255;
     return __byte_perm(words[index / 4], 0, 0x4440 + index % 4);
 }
 
@@ -14,7 +17,8 @@ DEVICE uint32_t pack_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
     return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
 }
 
-/* Each clamped to 0..255. */
+/* Each clamped to 0..255. Shifts must not do the packing: for gfx950, clang 22 makes them a
+ * v_ashr_pk_u8_i32, and takes the half of its result that is left alone to be zero. */
 DEVICE uint32_t pack_clamped(int a, int b, int c, int d)
 {
 #ifdef __CUDACC__
@@ -27,7 +31,13 @@ DEVICE uint32_t pack_clamped(int a, int b, int c, int d)
 #endif
 }
 
-/* round_to_type(value, TYPE_U8). */
+/* Conversion is slow, but the low bits of the floats from 2^23 count whole numbers. */
+DEVICE uint32_t whole_to_low_byte(float whole)
+{
+    return float_bits(whole + 0x1p23f);
+}
+
+/* round_to_type(value, TYPE_U8), in the low byte. */
 DEVICE uint32_t rounded_byte(float value)
 {
 #ifdef __CUDACC__
@@ -35,42 +45,53 @@ DEVICE uint32_t rounded_byte(float value)
     asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(byte) : "f"(value));
     return byte;
 #else
-    return iclamp(__float2int_rn(value), 0, 255);
+    return whole_to_low_byte(fminf(fmaxf(value, 0), 255));
 #endif
 }
 
 /* The same of four values. */
 DEVICE uint32_t pack_rounded(const float *values)
 {
+    if (FOR_AMD)
+        return pack_bytes(rounded_byte(values[0]), rounded_byte(values[1]), rounded_byte(values[2]),
+                          rounded_byte(values[3]));
     return pack_clamped(__float2int_rn(values[0]), __float2int_rn(values[1]),
                         __float2int_rn(values[2]), __float2int_rn(values[3]));
 }
 
-/* Adds the products of two int16_t with the low or the high two of four bytes. */
-template <bool HIGH> DEVICE uint32_t add_products(uint32_t sum, uint32_t weights, uint32_t bytes)
+/* Adds the products of two int16_t with the low or the high two of the bytes that __byte_perm()
+ * would pick. AMD has to widen those, and picks them as it does. Its gfx11 has no such sum. */
+template <bool HIGH>
+DEVICE uint32_t add_products(uint32_t sum, uint32_t weights, uint32_t low, uint32_t high = 0,
+                             uint32_t order = 0x3210)
 {
-#ifdef __CUDACC__
+#if defined(__HIP_DEVICE_COMPILE__) && __has_builtin(__builtin_amdgcn_sdot2)
+    typedef short halves __attribute__((ext_vector_type(2)));
+    constexpr uint32_t ZEROS_BETWEEN = 0x0c000c00;
+    order >>= HIGH ? 8 : 0;
+    uint32_t pair =
+        __builtin_amdgcn_perm(high, low, ZEROS_BETWEEN | (order & 7) | (order & 0x70) << 12);
+    return __builtin_amdgcn_sdot2(__builtin_bit_cast(halves, weights),
+                                  __builtin_bit_cast(halves, pair), (int)sum, false);
+#elif defined(__CUDACC__)
+    uint32_t bytes = order == 0x3210 ? low : __byte_perm(low, high, order);
     if (HIGH)
         asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
     else
         asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
     return sum;
 #else
-    bytes >>= HIGH ? 16 : 0;
-    return sum + (int16_t)weights * (bytes & 255) + (int16_t)(weights >> 16) * (bytes >> 8 & 255);
+    uint32_t words[] = {low, high};
+    order >>= HIGH ? 8 : 0;
+    return sum + (int16_t)weights * byte_of(words, (int)(order & 7)) +
+           (int16_t)(weights >> 16) * byte_of(words, (int)(order >> 4 & 7));
 #endif
 }
 
-/* Conversion is slow, but the low bits of the floats from 2^23 count whole numbers. */
-DEVICE uint32_t whole_to_low_byte(float whole)
-{
-    return float_bits(whole + 0x1p23f);
-}
-
-/* The other way. */
+/* whole_to_low_byte() the other way. AMD converts as fast as it adds. */
 DEVICE float exact_float(uint8_t byte)
 {
-    return bits_float(float_bits(0x1p23f) | byte) - 0x1p23f;
+    return FOR_AMD ? (float)byte : bits_float(float_bits(0x1p23f) | byte) - 0x1p23f;
 }
 
 DEVICE float exact_float(float element)
@@ -104,12 +125,16 @@ template <int COUNT> DEVICE void read_words(uint32_t *words, const uint8_t *from
 DEVICE uint4 shift_chunk(uint4 low, uint4 high, int shift)
 {
     uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+    /* Between values. A choice between elements can become an index, which needs scratch. */
+    auto choose = [](bool is_first, uint32_t first, uint32_t second) {
+        return is_first ? first : second;
+    };
 #pragma unroll
     for (int i = 0; i < 6; i++)
-        words[i] = shift & 8 ? words[i + 2] : words[i];
+        words[i] = choose(shift & 8, words[i + 2], words[i]);
 #pragma unroll
     for (int i = 0; i < 5; i++)
-        words[i] = shift & 4 ? words[i + 1] : words[i];
+        words[i] = choose(shift & 4, words[i + 1], words[i]);
 #pragma unroll
     for (int i = 0; i < 4; i++)
         words[i] = __funnelshift_r(words[i], words[i + 1], 8 * shift);
@@ -142,7 +167,7 @@ DEVICE void await_copies()
 
 #else
 
-enum { COPIES_AT_ONCE = 4 };
+enum { COPIES_AT_ONCE = per_vendor(4, 2) };
 
 struct chunk_copy {
     uint4 *to;
@@ -157,7 +182,7 @@ DEVICE chunk_copy begin_copy(void *to, const void *from)
 DEVICE void end_copy(const chunk_copy &copy)
 {
     if (copy.to)
-        *copy.to = copy.chunk;
+        *in_shared(copy.to) = copy.chunk;
 }
 
 DEVICE void await_copies()

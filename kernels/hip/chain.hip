@@ -3,7 +3,7 @@
  * operation's dispatch and constants once for the whole column. */
 #include "kernels/hip/store.h"
 
-enum { COLUMN_PIXELS = 8, WIDEST_TILE = 512 };
+enum { COLUMN_PIXELS = 8, WIDEST_TILE = 512, BYTE_COLUMNS = 1024 };
 
 struct pixel_column {
     float at[COLUMN_PIXELS][MAX_CHANNELS];
@@ -87,7 +87,8 @@ DEVICE void load_column(pixel_column *column, const image_view &image, int x, in
     for_each_element<uint8_t>(image, x, y, load);
     uint32_t plain = powers ? first->skip_channel : ~0u;
     if (powers)
-        for_each_channel(column, plain, [&](float byte, int) { return powers[float_bits(byte)]; });
+        for_each_channel(column, plain,
+                         [&](float byte, int) { return in_shared(powers)[float_bits(byte)]; });
     for_each_channel(column, ~plain, [](float byte, int) { return (float)float_bits(byte); });
 }
 
@@ -108,7 +109,7 @@ DEVICE void store_looked_up(const pixel_column &column, const image_view &image,
 {
     auto byte = [&](int i, int c) { return (uint8_t)whole_to_low_byte(column.at[i][c]); };
     auto look_up = [&](auto *element, int i, int c) {
-        *element = ((decltype(element))table)[c * TABLE_ENTRIES + byte(i, c)];
+        *element = ((decltype(element))in_shared(table))[c * TABLE_ENTRIES + byte(i, c)];
     };
     if (!table)
         for_each_element<uint8_t>(image, x, y,
@@ -125,16 +126,21 @@ DEVICE void store_looked_up(const pixel_column &column, const image_view &image,
 template <int TYPE> KERNEL void point_chain(job_list list)
 {
     __shared__ table_memory<MAX_CHANNELS> table;
-    __shared__ point_op ops[MAX_POINT_OPS];
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
+#if FOR_AMD
+    const point_op *ops = step.ops; /* A copy would not go into scalar registers. */
+#else
+    __shared__ point_op ops[MAX_POINT_OPS];
     for (int i = (int)threadIdx.x; i < step.op_count; i += BLOCK_THREADS)
         ops[i] = step.ops[i];
+#endif
     const point_op *end = ops + (TYPE == TYPE_U8 ? job.mixed_ops : step.op_count);
     float *powers = TYPE == TYPE_F32 && starts_with_byte_power(&step) ? (float *)&table : NULL;
     for (int byte = (int)threadIdx.x; powers && byte < TABLE_ENTRIES; byte += BLOCK_THREADS)
-        powers[byte] = point_channel(POINT_POWER, TYPE_F32, step.ops, (float)byte, 0);
+        in_shared(powers)[byte] =
+            point_channel(POINT_POWER, TYPE_F32, constant_record(step.ops), (float)byte, 0);
     const void *last = TYPE == TYPE_U8 && load_table(&table, job) ? &table : NULL;
     await_tile();
 
@@ -146,7 +152,7 @@ template <int TYPE> KERNEL void point_chain(job_list list)
         load_column(&column, step.src, x, y, powers, ops);
 #pragma unroll 1
         for (const point_op *op = ops + (powers != NULL); op < end; op++)
-            dispatch<TYPE>(op->code, op, &column);
+            dispatch<TYPE>(constant_record(op)->code, constant_record(op), &column);
         x = step.mirror ? step.dst.shape.width - 1 - x : x;
         if (TYPE == TYPE_U8)
             store_looked_up(column, step.dst, x, y, last);
@@ -176,7 +182,7 @@ bool plan_chain(gpu_job *job)
     /* Bytes are bound by instructions, so a thread spreads finding its job over several columns.
      * Floats are bound by memory, which is fastest when blocks are short and stay close together.
      */
-    int columns = BLOCK_THREADS * (job->step.src.shape.type == TYPE_U8 ? 8 : 1);
+    int columns = job->step.src.shape.type == TYPE_U8 ? (int)BYTE_COLUMNS : BLOCK_THREADS;
     job->tile_width = even_width(job->step.dst.shape.width, imin(columns, WIDEST_TILE));
     job->tile_height = columns / job->tile_width * COLUMN_PIXELS;
     return true;

@@ -2,6 +2,8 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
+enum { COMBINED_BYTES = per_vendor(TILE_BYTES, 15 << 9) }; /* of each of three tiles */
+
 template <typename T>
 DEVICE uint32_t combine_words(int code, const combine_params &params, uint32_t x, uint32_t other)
 {
@@ -15,7 +17,8 @@ DEVICE uint32_t combine_words(int code, const combine_params &params, uint32_t x
 
 template <typename T> KERNEL void combine_images(job_list list)
 {
-    __shared__ tile_memory<> first, second, result;
+    __shared__ tile_memory<> first; /* which is also the store's spare */
+    __shared__ tile_memory<COMBINED_BYTES> second, result;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const combine_params params = job.step.combine;
@@ -42,5 +45,5 @@ void plan_combine(gpu_job *job)
 {
     bool bytes = job->step.src.shape.type == TYPE_U8;
     job->kernel = bytes ? combine_images<uint8_t> : combine_images<float>;
-    plan_plain_tiles(job);
+    plan_plain_tiles(job, COMBINED_BYTES);
 }

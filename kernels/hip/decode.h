@@ -11,6 +11,9 @@
 enum {
     DECODER_THREADS = 256,
     PIECE_BYTES = 128, /* of the scan, for one thread */
+    /* A symbol that begins in a piece ends within 31 bits, and each byte may have been doubled. */
+    LOOK_AHEAD_BYTES = 8,
+    TEXT_WORDS = (PIECE_BYTES + LOOK_AHEAD_BYTES) / 4 + 2,
     /* A span is the pieces of one block of threads. Its spare threads take a run-up. */
     RUN_UP_PIECES = 16,
     SPAN_PIECES = DECODER_THREADS - RUN_UP_PIECES,
@@ -27,6 +30,17 @@ struct alignas(8) piece_record {
     decoder_state entry;
     uint16_t blocks, markers; /* that end in it */
 };
+
+/* Each thread's piece, and the start of the next, without the stuffing. A marker becomes two bytes:
+ * its code, and the place of the next. A piece is a column, so that lanes never share a bank. */
+struct span_text {
+    uint32_t words[TEXT_WORDS][DECODER_THREADS];
+    uint8_t lengths[DECODER_THREADS], first_markers[DECODER_THREADS];
+};
+
+/* In AMD's shared memory, a text would leave each SIMD one wave, and nothing to do while a symbol
+ * is looked up. So there it is in global memory. */
+constexpr bool TEXT_IS_SHARED = !FOR_AMD;
 
 struct span_record {
     decoder_state exit[2]; /* by the pass's parity, since the next span reads it meanwhile */
@@ -54,6 +68,7 @@ struct decoder_job {
     int16_t *dc;           /* of every checked block: differences, and then their running sums */
     int16_t *coefficients; /* of the blocks of `mcus`, in zigzag order; zeroed beforehand */
     uint8_t *planes;       /* the samples of `mcus` */
+    span_text *texts;      /* of each span, unless TEXT_IS_SHARED */
 };
 
 struct decoder_list {
@@ -65,11 +80,12 @@ struct decoder_list {
 /* This block's job, and its number among that job's blocks. */
 DEVICE const decoder_job &find_job(decoder_list list, uint32_t *number)
 {
+    const uint32_t *first_blocks = in_constant(list.first_blocks);
     int index = 0;
     for (int count = list.count; count > 1; count -= count / 2)
-        index += list.first_blocks[index + count / 2] <= blockIdx.x ? count / 2 : 0;
-    *number = blockIdx.x - list.first_blocks[index];
-    return list.jobs[index];
+        index += first_blocks[index + count / 2] <= blockIdx.x ? count / 2 : 0;
+    *number = blockIdx.x - first_blocks[index];
+    return *constant_record(list.jobs + index);
 }
 
 DEVICE void refuse(const decoder_job &job)

@@ -87,6 +87,7 @@ static size_t take_workspace(memory_cursor *memory, decoder_job *jobs, size_t co
     for (decoder_job *job = jobs; job < jobs + count; job++) {
         job->pieces = memory->take<piece_record>(job->piece_count);
         job->spans = memory->take<span_record>(grid_blocks(*job, SPAN_GRID));
+        job->texts = memory->take<span_text>(TEXT_IS_SHARED ? 0 : grid_blocks(*job, SPAN_GRID));
         job->planes = memory->take<uint8_t>((size_t)kept_blocks(*job) * JPEG_COEFFICIENTS);
     }
     return coefficient_bytes;

@@ -66,11 +66,11 @@ DEVICE void settle(span_chain *chain, span_text *text, const huffman_lookups &lo
  * nearly always finds its true state. The others mend the spans where it did not. */
 DECODER_KERNEL void synchronise(decoder_list list, int pass)
 {
-    __shared__ span_text text;
     __shared__ huffman_lookups lookups;
     __shared__ span_chain chain;
     uint32_t span_number;
     const decoder_job &job = find_job(list, &span_number);
+    span_text *text = text_of(job, span_number);
     span_record *span = in_global(job.spans) + span_number;
     piece_record *records = in_global(job.pieces) + span_number * SPAN_PIECES;
     int thread = (int)threadIdx.x, own = thread - RUN_UP_PIECES;
@@ -91,13 +91,13 @@ DECODER_KERNEL void synchronise(decoder_list list, int pass)
     chain.markers[thread] = (uint8_t)record.markers;
     chain.stale[thread] = (uint8_t)(begin + thread);
     if (thread >= begin && thread < end)
-        load_piece(&text, job, span_number * SPAN_PIECES + own);
+        load_piece(text, job, span_number * SPAN_PIECES + own);
     build_lookups(&lookups, job);
     if (thread == 0)
         chain.entries[end] = pass > 0 ? span->exit[~pass & 1] : 0;
     __syncthreads();
 
-    settle(&chain, &text, lookups, job, pass > 0 ? 1 : end - begin, end);
+    settle(&chain, text, lookups, job, pass > 0 ? 1 : end - begin, end);
 
     record = {};
     if (is_own)
@@ -187,10 +187,10 @@ struct coefficient_writer {
 /* Until the last checked block, each piece must lead on to another. */
 DECODER_KERNEL void write_span(decoder_list list)
 {
-    __shared__ span_text text;
     __shared__ huffman_lookups lookups;
     uint32_t span_number;
     const decoder_job &job = find_job(list, &span_number);
+    span_text *text = text_of(job, span_number);
     uint32_t blocks = 0, markers = 0, total;
     for (uint32_t i = threadIdx.x; i < span_number; i += DECODER_THREADS) {
         blocks += job.spans[i].blocks;
@@ -208,14 +208,14 @@ DECODER_KERNEL void write_span(decoder_list list)
     blocks += sum_before(record.blocks, &total);
     markers += sum_before(record.markers, &total);
     has_piece &= blocks < checked_count;
-    bool is_plain = has_piece && load_piece(&text, job, number);
+    bool is_plain = has_piece && load_piece(text, job, number);
     build_lookups(&lookups, job);
     __syncthreads();
     if (!has_piece)
         return;
 
     coefficient_writer writer(job, blocks, markers);
-    decoder_state exit = decode_piece(&text, lookups, job, (int)threadIdx.x, record.entry, &writer);
+    decoder_state exit = decode_piece(text, lookups, job, (int)threadIdx.x, record.entry, &writer);
     bool leads_on = number + 1 < job.piece_count && exit == job.pieces[number + 1].entry;
     if (!is_plain || writer.oddities > 0 || (writer.block < checked_count && !leads_on))
         refuse(job);

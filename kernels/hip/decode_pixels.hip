@@ -6,7 +6,7 @@
  * and sums wrap, as libjpeg's do. Each thread takes a run of MCUs. */
 DECODER_KERNEL void sum_differences(decoder_list list)
 {
-    const decoder_job &job = list.jobs[blockIdx.x];
+    const decoder_job &job = *constant_record(list.jobs + blockIdx.x);
     int luma_blocks = job.luma_blocks, mcu_blocks = job.mcu_blocks, count = (int)job.checked_mcus;
     int share = ceil_div(count, DECODER_THREADS), first = imin((int)threadIdx.x * share, count);
     int16_t *begin = in_global(job.dc) + first * mcu_blocks;
@@ -80,6 +80,9 @@ DEVICE bool inverse_transform(int32_t *block)
     if (!is_within<1 << 12>(block))
         return false;
 #pragma unroll
+    for (int i = 0; FOR_AMD && i < JPEG_COEFFICIENTS; i++)
+        block[i] = of_bits(block[i], 13);
+#pragma unroll
     for (int x = 0; x < JPEG_BLOCK; x++)
         dct_inverse(block + x, JPEG_BLOCK, true);
     if (!is_within<1 << 14>(block))
@@ -121,7 +124,8 @@ DECODER_KERNEL void transform(decoder_list list)
 #pragma unroll
     for (int i = 1; i < JPEG_COEFFICIENTS; i++) {
         int place = zigzag(i % JPEG_BLOCK, i / JPEG_BLOCK);
-        block[i] = (int16_t)(pairs[place / 2] >> place % 2 * 16) * steps[component][i];
+        block[i] = afresh(
+            small_product((int16_t)(pairs[place / 2] >> place % 2 * 16), steps[component][i]));
     }
     if (!inverse_transform(block))
         refuse(job);

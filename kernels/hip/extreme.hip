@@ -16,7 +16,7 @@ template <int COUNT, typename Value> DEVICE uint32_t greatest_of(int first, Valu
 
 template <int SIDE, int CHANNELS> struct extreme_window {
     typedef uint32_t row;
-    static constexpr int WORDS = 3;
+    static constexpr int WORDS = STRIP_WORDS;
     uint32_t flip;
 
     __device__ explicit extreme_window(const image_step &step)

@@ -3,18 +3,20 @@
 #include "kernels/hip/strips.h"
 
 enum {
-    SMALL_ROW_BYTES = 512,       /* of a tile: tall tiles read fewer rows twice */
-    SMALL_TILE_BYTES = 19 << 10, /* likewise */
-    FILTERED_BYTES = 24 << 10,   /* of rows filtered across */
-    RUN = GROUP_PIXELS           /* results along the filter's direction, for one thread */
+    SMALL_ROW_BYTES = 512, /* of a tile: tall tiles read fewer rows twice */
+    SMALL_TILE_BYTES = per_vendor(19 << 10, 27 << 9), /* likewise */
+    FILTERED_BYTES = per_vendor(24 << 10, 20 << 10),  /* of rows filtered across */
+    BAND_BYTES = per_vendor(TILE_BYTES, 15 << 9),     /* of their source, and later of the result */
+    RUN = GROUP_PIXELS /* results along the filter's direction, for one thread */
 };
 
 /* A byte's bits, read as a float, are its value times 2^-149. Scaling the weights makes up for that
  * and changes no rounding, so bytes need no conversion. */
 static constexpr float ACROSS_SCALE = 0x1p100f, DOWN_SCALE = 0x1p49f;
 
-/* A thread takes this much of each row: for three channels, a group. */
-template <int CHANNELS> constexpr int STRIP_BYTES = CHANNELS == 3 ? 12 : 8;
+/* A thread takes this much of each row: for three channels, a group. With AMD's many threads to a
+ * tile, strips so wide would be too short. */
+template <int CHANNELS> constexpr int STRIP_BYTES = per_vendor(CHANNELS == 3 ? 12 : 8, 4);
 
 /* Filters a strip's row across, and adds it to all the results that it belongs to. Those of
  * sums[tap] have then had their taps up to `tap`. */
@@ -133,7 +135,7 @@ DEVICE void filter_run(const T *elements, int stride, const float *weights, int 
 
 template <typename T> KERNEL void filter_any(job_list list)
 {
-    __shared__ tile_memory<> source;
+    __shared__ tile_memory<BAND_BYTES> source;
     __shared__ tile_memory<FILTERED_BYTES> filtered;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
@@ -146,7 +148,7 @@ template <typename T> KERNEL void filter_any(job_list list)
     pixel_tile rows = interleaved_tile(filtered.bytes, rect.width, rect.height + taps_down - 1,
                                        channels * (int)sizeof(float));
     image_rect covered = {step.x + rect.x, 0, runs * RUN + taps_across - 1, 0};
-    int band_rows = divide(TILE_BYTES, divider_by(loaded_row_bytes(covered.width, step.src.shape)));
+    int band_rows = divide(BAND_BYTES, divider_by(loaded_row_bytes(covered.width, step.src.shape)));
     divider by_channels = divider_by(channels);
     for (int top = 0; top < rows.height; top += band_rows) {
         covered.y = step.y + rect.y + top;
@@ -199,7 +201,7 @@ static void plan_any(gpu_job *job)
     int wanted_rows = imax(32, 3 * taps_down);
     job->tile_width = even_width(step.dst.shape.width, FILTERED_BYTES / wanted_rows / float_bytes);
     int rows = imin(FILTERED_BYTES / tile_stride(job->tile_width, float_bytes) - (taps_down - 1),
-                    TILE_BYTES / tile_row_bytes(job->tile_width, step.src.shape));
+                    BAND_BYTES / tile_row_bytes(job->tile_width, step.src.shape));
     job->tile_height = even_part(step.dst.shape.height, rows & -RUN, RUN);
 }
 

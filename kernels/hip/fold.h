@@ -13,7 +13,11 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-enum { FOLD_ROWS = 8, FOLD_ROW_BYTES = 128, FOLD_BAND_BYTES = 16 << 10 };
+enum {
+    FOLD_ROWS = per_vendor(8, 4),
+    FOLD_ROW_BYTES = 128,
+    FOLD_BAND_BYTES = per_vendor(16 << 10, 15 << 10)
+};
 
 DEVICE uint32_t word_at(const uint8_t *from)
 {

@@ -2,10 +2,14 @@
  *
  * Every window then begins two pixels after the last, so a thread can take a strip down the tile in
  * its registers, and nothing passes through shared memory between the two passes. Each window is
- * padded to TAPS with weights of zero, which change no sum. */
+ * padded to TAPS with weights of zero, which change no sum.
+ *
+ * Strips so tall take five times the shared memory that a thread has on AMD, which does without. */
 #include "kernels/hip/load.h"
 #include "kernels/hip/resample_taps.h"
 #include "kernels/hip/store.h"
+
+#if !FOR_AMD
 
 enum {
     TAPS = 12,            /* Lanczos's */
@@ -133,3 +137,5 @@ bool plan_halving(gpu_job *job)
     job->tile_height = even_part(step.dst.shape.height, TILE_HEIGHT, 1);
     return true;
 }
+
+#endif

@@ -119,13 +119,15 @@ void plan_tone_curves(gpu_job *job)
 /* The threads share Otsu's divisions, which are slow. The rest is short, and in order. */
 KERNEL void threshold_curve(job_list list)
 {
-    constexpr int LEVELS_EACH = TONE_LEVELS / BLOCK_THREADS;
+    constexpr int LEVELS_EACH = 2, SPLITS = TONE_LEVELS / LEVELS_EACH;
     __shared__ uint32_t counts[TONE_LEVELS];
-    __shared__ level_split splits[BLOCK_THREADS];
+    __shared__ level_split splits[SPLITS];
     __shared__ threshold_rule rule;
     const image_step &step = block_job(list).step;
-    for_each_level([&](int level) { counts[level] = ((const uint32_t *)step.data)[level]; });
-    splits[threadIdx.x] = otsu_split(counts, (int)threadIdx.x * LEVELS_EACH, LEVELS_EACH);
+    for_each_level(
+        [&](int level) { counts[level] = ((const uint32_t *)in_constant(step.data))[level]; });
+    if (SPLITS == BLOCK_THREADS || threadIdx.x < SPLITS)
+        splits[threadIdx.x] = otsu_split(counts, (int)threadIdx.x * LEVELS_EACH, LEVELS_EACH);
     __syncthreads();
     if (threadIdx.x == 0) {
         level_split best = splits[0];
@@ -135,7 +137,8 @@ KERNEL void threshold_curve(job_list list)
     }
     __syncthreads();
     for_each_level([&](int level) {
-        element_store(step.counters, level, TYPE_U8, threshold_apply(&rule, (float)level, TYPE_U8));
+        element_store(AS_GLOBAL(step.counters), level, TYPE_U8,
+                      threshold_apply(&rule, (float)level, TYPE_U8));
     });
 }
 

@@ -1,14 +1,13 @@
 /* A job: a step, and how its work is cut into tiles. One block of threads does one tile. */
 #pragma once
 
-#include "kernels/hip/vendor.h"
+#include "kernels/hip/hints.h"
 #include "kernels/step.h"
 
-#define DEVICE static __device__ __forceinline__
 #define KERNEL static __global__ __launch_bounds__(BLOCK_THREADS)
 
 enum {
-    BLOCK_THREADS = 128,
+    BLOCK_THREADS = per_vendor(128, 512),
     TABLE_ENTRIES = 256,
     CHUNK_BYTES = 16,      /* what a thread loads or stores at once */
     TILE_BYTES = 12 << 10, /* of shared memory: small enough for several blocks to overlap */
@@ -108,29 +107,20 @@ static inline gpu_kernel by_channels(int channels, gpu_kernel one, gpu_kernel th
     return channels == 1 ? one : channels == 3 ? three : four;
 }
 
-/* NVIDIA's compiler cannot tell that a pointer which it read from memory is to global memory. */
-template <typename T> DEVICE T *in_global(T *pointer)
-{
-#ifdef __CUDACC__
-    __builtin_assume(__isGlobal(pointer));
-#endif
-    return pointer;
-}
-
 /* For kernels that are launched with a block to a job. */
 DEVICE const gpu_job &block_job(job_list list)
 {
-    return list.jobs[list.entries[blockIdx.x].job];
+    return *constant_record(list.jobs + in_constant(list.entries)[blockIdx.x].job);
 }
 
 /* This block's job, and its part of the result as it is before any mirroring. */
 DEVICE const gpu_job &find_tile(job_list list, image_rect *rect)
 {
-    const job_entry *entry = list.entries;
+    const job_entry *entry = in_constant(list.entries);
     for (int count = list.count; count > 1; count -= count / 2)
         entry += entry[count / 2].first_tile <= blockIdx.x ? count / 2 : 0;
 
-    const gpu_job &job = list.jobs[entry->job];
+    const gpu_job &job = *constant_record(list.jobs + entry->job);
     const image_shape &shape = tiled_shape(job.step);
     uint32_t index = blockIdx.x - entry->first_tile;
     int x = (int)(index % job.tiles_across) * job.tile_width;

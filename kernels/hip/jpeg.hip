@@ -64,8 +64,10 @@ template <int CHANNELS>
 DEVICE void read_block(int32_t *block, const uint8_t *from, int stride, int component)
 {
 #pragma unroll
-    for (int y = 0; y < JPEG_BLOCK; y++)
+    for (int y = 0; y < JPEG_BLOCK; y++) {
         read_samples<CHANNELS>(block + y * JPEG_BLOCK, from + y * stride, component);
+        compute_now(block + y * JPEG_BLOCK, JPEG_BLOCK, 1);
+    }
 }
 
 typedef uint32_t halved_plane[PIECE_HEIGHT / 2][PIECE_WIDTH / 2 / 4];
@@ -111,15 +113,17 @@ DEVICE int32_t quantize(int32_t coefficient, quantizer by)
 {
     constexpr float WHOLE = 0x1.8p23f;
     uint32_t level = float_bits(fmaf((float)coefficient, by.reciprocal, WHOLE)) - float_bits(WHOLE);
-    return (int32_t)level * by.step;
+    return of_bits((int32_t)level, 12) * of_bits(by.step, 9);
 }
 
 /* Centring the samples on zero moves the first coefficient alone, and by a whole number. */
 DEVICE void distort_block(uint8_t *to, int stride, int32_t *block, const quantizer *quantizers)
 {
 #pragma unroll
-    for (int y = 0; y < JPEG_BLOCK; y++)
+    for (int y = 0; y < JPEG_BLOCK; y++) {
         dct_forward(block + y * JPEG_BLOCK, 1, true);
+        compute_now(block + y * JPEG_BLOCK, JPEG_BLOCK, 1);
+    }
 #pragma unroll
     for (int x = 0; x < JPEG_BLOCK; x++) {
         dct_forward(block + x, JPEG_BLOCK, false);
@@ -129,6 +133,7 @@ DEVICE void distort_block(uint8_t *to, int stride, int32_t *block, const quantiz
                 i ? quantize(block[i], quantizers[i])
                   : quantize(block[0] - 128 * JPEG_COEFFICIENTS, quantizers[0]) + 128 * JPEG_BLOCK;
         dct_inverse(block + x, JPEG_BLOCK, true);
+        compute_now(block + x, JPEG_BLOCK, JPEG_BLOCK);
     }
 #pragma unroll
     for (int y = 0; y < JPEG_BLOCK; y++) {
@@ -146,7 +151,8 @@ DEVICE void distort_piece(const jpeg_planes &planes, image_rect piece, const pix
 {
     int chroma_blocks = CHANNELS == 1 ? 0 : PIECE_BLOCKS >> 2 * planes.halvings;
 #pragma unroll 1
-    for (int i = (int)threadIdx.x; i < PIECE_BLOCKS + 2 * chroma_blocks; i += BLOCK_THREADS) {
+    for (int i = afresh((int)threadIdx.x); i < PIECE_BLOCKS + 2 * chroma_blocks;
+         i += BLOCK_THREADS) {
         int component = (i >= PIECE_BLOCKS) + (i >= PIECE_BLOCKS + chroma_blocks);
         int halvings = component == JPEG_LUMA ? 0 : planes.halvings;
         int place = (i & ((PIECE_BLOCKS >> 2 * halvings) - 1)) << halvings;

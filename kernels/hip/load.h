@@ -40,7 +40,7 @@ DEVICE void load_rows(const pixel_tile &tile, const uint8_t *from, ptrdiff_t str
         for (int i = 0; i < COPIES_AT_ONCE; i++) {
             int cell = first + i * BLOCK_THREADS, y = divide(cell, by_columns);
             const uint8_t *row = from + y * stride;
-            int x = (cell - y * columns) * CHUNK_BYTES - misalignment((uintptr_t)row);
+            int x = (cell - small_product(y, columns)) * CHUNK_BYTES - misalignment((uintptr_t)row);
             if (cell < cells && x < bytes)
                 copies[i] = begin_copy(tile_row(tile, y) + x, row + x);
         }
@@ -128,10 +128,10 @@ DEVICE pixel_tile load_window_tile(uint8_t *memory, const image_step &step, imag
 }
 
 /* For primitives that load just the pixels that they make: wide tiles, as tall as fits. */
-static inline void plan_plain_tiles(gpu_job *job)
+static inline void plan_plain_tiles(gpu_job *job, int bytes = TILE_BYTES)
 {
     const image_shape &source = job->step.src.shape, &whole = tiled_shape(job->step);
     int pixel_bytes = imax(source.channels, whole.channels) * type_size(source.type);
     job->tile_width = even_width(whole.width, PLAIN_ROW_BYTES / pixel_bytes);
-    job->tile_height = TILE_BYTES / loaded_row_bytes(job->tile_width, source);
+    job->tile_height = bytes / loaded_row_bytes(job->tile_width, source);
 }

@@ -58,7 +58,7 @@ template <int SIDE, int TYPE> struct median_network {
 };
 
 template <int SIDE, int CHANNELS> struct median_window : median_network<SIDE, TYPE_U8> {
-    static constexpr int WORDS = SIDE == 3 ? 3 : 1;
+    static constexpr int WORDS = SIDE == 3 ? STRIP_WORDS : 1;
     static constexpr uint32_t flip = 0;
 
     __device__ explicit median_window(const image_step &)

@@ -27,7 +27,8 @@ DEVICE void lay_patch(const image_step &step, const overlay_patch *patch, const 
             const uint8_t *mask =
                 format.has_mask ? in_global(corner.mask) + y * mask_stride + x * sizeof(T) : NULL;
             overlay_pixel(format, white, (uint8_t *)pixel,
-                          in_global(corner.over) + y * over_stride + x * over_step, mask);
+                          in_global(corner.over) + y * over_stride + x * over_step,
+                          AS_GLOBAL(mask));
         });
     });
 }
@@ -39,7 +40,7 @@ template <typename T> KERNEL void overlay(job_list list)
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
     pixel_tile tile = load_tile(memory.bytes, step.src, rect);
-    const overlay_patch *patches = (const overlay_patch *)step.constants;
+    const overlay_patch *patches = (const overlay_patch *)in_constant(step.constants);
 #pragma unroll 1
     for (uint32_t i = 0; i < step.constant_bytes / sizeof *patches; i++)
         lay_patch<T>(step, &patches[i], tile, rect_moved(rect, step.x, step.y));

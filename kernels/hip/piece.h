@@ -4,23 +4,16 @@
 #include "kernels/hip/bytes.h"
 #include "kernels/hip/huffman.h"
 
-enum {
-    /* A symbol that begins in a piece ends within 31 bits, and each byte may have been doubled. */
-    LOOK_AHEAD_BYTES = 8,
-    TEXT_WORDS = (PIECE_BYTES + LOOK_AHEAD_BYTES) / 4 + 2,
-    NO_STATE = 0xffff,
-    NO_MARKER = 255,
-    FIRST_RESTART_MARKER = 0xd0,
-    RESTART_MARKERS = 8
-};
+enum { NO_STATE = 0xffff, NO_MARKER = 255, FIRST_RESTART_MARKER = 0xd0, RESTART_MARKERS = 8 };
 static_assert(PIECE_BYTES + LOOK_AHEAD_BYTES <= JPEG_SCAN_PADDING, "the last piece is read whole");
 
-/* Each thread's piece, and the start of the next, without the stuffing. A marker becomes two bytes:
- * its code, and the place of the next. A piece is a column, so that lanes never share a bank. */
-struct span_text {
-    uint32_t words[TEXT_WORDS][DECODER_THREADS];
-    uint8_t lengths[DECODER_THREADS], first_markers[DECODER_THREADS];
-};
+DEVICE span_text *text_of(const decoder_job &job, uint32_t span_number)
+{
+    if (!TEXT_IS_SHARED)
+        return job.texts + span_number;
+    __shared__ span_text text;
+    return &text;
+}
 
 DEVICE uint8_t &text_byte(span_text *text, int piece, int at)
 {
@@ -92,7 +85,8 @@ struct bit_reader {
         at += bits;
         high = crosses ? low : high;
         low = crosses ? next : low;
-        next = word(2);
+        if (TEXT_IS_SHARED || crosses)
+            next = word(2);
     }
     __device__ uint32_t peek() const
     {

@@ -10,8 +10,8 @@ KERNEL void fill_table(job_list list)
         return;
     for_each_cell(TABLE_ENTRIES, step.dst.shape.channels, [&](int byte, int c) {
         float value = (float)(step.src.shape.type == TYPE_I8 ? (int8_t)byte : byte);
-        value = point_chain_channel(step.ops + job.mixed_ops, step.op_count - job.mixed_ops, value,
-                                    step.first_channel + c);
+        value = point_chain_channel(in_constant(step.ops) + job.mixed_ops,
+                                    step.op_count - job.mixed_ops, value, step.first_channel + c);
         element_store(job.table, c * TABLE_ENTRIES + byte, step.dst.shape.type, value);
     });
 }

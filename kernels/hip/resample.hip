@@ -9,9 +9,11 @@ enum {
     RESULT_ROW_BYTES = 384, /* of a tile: tall tiles resample fewer rows twice */
     SOURCE_ROW_BYTES = 816, /* likewise, unless that would be under STEEP_WIDTH results */
     STEEP_WIDTH = 16,
-    RESAMPLE_TILE_BYTES = 16 << 10,
-    WIDENED_BYTES = 24 << 10, /* of bytes that have become floats in the pass across */
-    WIDENED_AT_ONCE = 8
+    RESAMPLE_TILE_BYTES = per_vendor(16 << 10, 27 << 9),
+    WIDENED_BYTES =
+        per_vendor(24 << 10, 18 << 10), /* of bytes that have become floats in the pass across */
+    NARROW_BYTES = per_vendor(16 << 10, 9 << 10), /* of those bytes before it */
+    WIDENED_AT_ONCE = per_vendor(8, 4)
 };
 
 /* Runs add(tap, weights) over a window, sizeof(Weights) bytes of weights at a time, and leaves the
@@ -56,10 +58,11 @@ template <int CHANNELS> DEVICE void add_quad(uint32_t *sums, const uint8_t *from
         for (int c = 0; c < CHANNELS; c += 2) {
             /* This channel of two taps, then the next channel of the same two. */
             int byte = tap * CHANNELS + c, order = byte % 4 * 0x1111 + CHANNELS * 0x1010 + 0x1100;
-            uint32_t pairs = __byte_perm(words[byte / 4], words[byte / 4 + 1], order);
-            sums[c] = add_products<false>(sums[c], tap ? weights.y : weights.x, pairs);
+            uint32_t low = words[byte / 4], high = words[byte / 4 + 1];
+            sums[c] = add_products<false>(sums[c], tap ? weights.y : weights.x, low, high, order);
             if (c + 1 < CHANNELS)
-                sums[c + 1] = add_products<true>(sums[c + 1], tap ? weights.y : weights.x, pairs);
+                sums[c + 1] =
+                    add_products<true>(sums[c + 1], tap ? weights.y : weights.x, low, high, order);
         }
 }
 
@@ -88,11 +91,10 @@ DEVICE void bytes_across(const pixel_tile &from, const pixel_tile &to, const axi
 /* Adds a word from each of two rows to the sums of its four bytes. */
 DEVICE void add_rows(uint32_t *sums, uint32_t upper, uint32_t lower, uint32_t weights)
 {
-    uint32_t first = __byte_perm(upper, lower, 0x5140), second = __byte_perm(upper, lower, 0x7362);
-    sums[0] = add_products<false>(sums[0], weights, first);
-    sums[1] = add_products<true>(sums[1], weights, first);
-    sums[2] = add_products<false>(sums[2], weights, second);
-    sums[3] = add_products<true>(sums[3], weights, second);
+    sums[0] = add_products<false>(sums[0], weights, upper, lower, 0x5140);
+    sums[1] = add_products<true>(sums[1], weights, upper, lower, 0x5140);
+    sums[2] = add_products<false>(sums[2], weights, upper, lower, 0x7362);
+    sums[3] = add_products<true>(sums[3], weights, upper, lower, 0x7362);
 }
 
 /* `from` begins at row `top` of the source. */
@@ -216,6 +218,12 @@ DEVICE source_span whole_span(const axis_taps &taps, int count)
     return {first.first, last.first + last.count - first.first};
 }
 
+/* The memory for a band of the source, and later for the result. */
+INLINE constexpr int band_bytes(int source_size, int middle_size)
+{
+    return middle_size > source_size ? NARROW_BYTES : RESAMPLE_TILE_BYTES;
+}
+
 /* The memory for the rows between the passes. Bytes that are widened need more. */
 INLINE constexpr int middle_bytes(int source_size, int middle_size)
 {
@@ -230,7 +238,8 @@ INLINE constexpr int rows_at_once(int source_size, int middle_size)
 /* T is the type of the source, and Middle that of the rows between the passes. */
 template <typename T, typename Middle, int CHANNELS> KERNEL void resample(job_list list)
 {
-    __shared__ tile_memory<RESAMPLE_TILE_BYTES> source;
+    constexpr int BAND_BYTES = band_bytes(sizeof(T), sizeof(Middle));
+    __shared__ tile_memory<BAND_BYTES> source;
     __shared__ tile_memory<middle_bytes(sizeof(T), sizeof(Middle))> narrowed;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
@@ -245,9 +254,8 @@ template <typename T, typename Middle, int CHANNELS> KERNEL void resample(job_li
 
     pixel_tile middle = interleaved_tile(narrowed.bytes, rect.width, rows.count,
                                          image.shape.channels * (int)sizeof(Middle));
-    int band_rows =
-        divide(RESAMPLE_TILE_BYTES, divider_by(loaded_row_bytes(columns.count, image.shape))) &
-        -rows_at_once(sizeof(T), sizeof(Middle));
+    int band_rows = divide(BAND_BYTES, divider_by(loaded_row_bytes(columns.count, image.shape))) &
+                    -rows_at_once(sizeof(T), sizeof(Middle));
     for (int y = 0; y < rows.count; y += band_rows) {
         image_rect covered = {columns.first, rows.first + y, columns.count,
                               imin(band_rows, rows.count - y)};
@@ -352,14 +360,14 @@ static bool plan_tiles(gpu_job *job)
     int pixel_bytes = shape_pixel_bytes(step.src.shape);
     int middle_pixel =
         step.src.shape.channels * (resample_is_fixed(&step) ? 1 : (int)sizeof(float));
-    int room = middle_bytes(pixel_bytes, middle_pixel),
-        at_once = rows_at_once(pixel_bytes, middle_pixel);
+    int band = band_bytes(pixel_bytes, middle_pixel),
+        room = middle_bytes(pixel_bytes, middle_pixel);
+    int at_once = rows_at_once(pixel_bytes, middle_pixel);
 
     int widest = imin(results_within(across, SOURCE_ROW_BYTES / pixel_bytes),
                       imin(RESULT_ROW_BYTES, room / (3 * axis_max_taps(&down))) / middle_pixel);
     if (widest < STEEP_WIDTH) {
-        int longest_row =
-            (RESAMPLE_TILE_BYTES / at_once - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
+        int longest_row = (band / at_once - 2 * CHUNK_BYTES) / pixel_bytes & -STEEP_WIDTH;
         widest = imin(results_within(across, longest_row), imax(widest, GROUP_PIXELS));
         if (widest < GROUP_PIXELS)
             return false;
@@ -369,7 +377,7 @@ static bool plan_tiles(gpu_job *job)
     /* The pass down reads rows in pairs, so perhaps one more than it needs. */
     int rows = room / tile_stride(job->tile_width, middle_pixel);
     int tallest = imin(results_within(down, (rows - 1) & -at_once),
-                       RESAMPLE_TILE_BYTES / tile_stride(job->tile_width, pixel_bytes));
+                       band / tile_stride(job->tile_width, pixel_bytes));
     if (tallest == 0)
         return false;
     job->tile_height = even_part(step.dst.shape.height, tallest, 1);
@@ -387,8 +395,9 @@ void plan_resample(gpu_job *job)
     const image_shape &shape = job->step.src.shape;
     job->prepare = taps_kernel();
     job->workspace_bytes = taps_bytes(job->step);
-    if (plan_halving(job))
-        return;
+    if constexpr (!FOR_AMD)
+        if (plan_halving(job))
+            return;
     if (!plan_tiles(job)) {
         job->kernel = resample_steep;
         job->tile_width = STEEP_WIDTH;

@@ -4,21 +4,23 @@
 #include "kernels/hip/strips.h"
 
 enum {
-    STRIP_ELEMENTS = 12, /* an odd number of words spreads the strips over the memory's banks */
-    STRIPS_DOWN = BLOCK_THREADS / STRIPS_ACROSS,
+    STRIP_ELEMENTS = 4 * STRIP_WORDS,
     ROW_ELEMENTS = STRIPS_ACROSS * STRIP_ELEMENTS,
     COVERED_BYTES = 30 << 10, /* holds the largest window's tile, of four floats a pixel */
-    RUN = 4                   /* results in a column, for one thread */
+    WIDEST_TILE = 128,
+    RUN = 4 /* results in a column, for one thread */
 };
 
 template <int KIND>
 constexpr bool GIVES_FLOATS = KIND == STENCIL_DERIVATIVE || KIND == STENCIL_MAGNITUDE;
 template <int KIND> using made_of_bytes = std::conditional_t<GIVES_FLOATS<KIND>, float, uint8_t>;
-template <int KIND> constexpr int STRIP_ROWS = GIVES_FLOATS<KIND> ? 4 : 8;
+template <int KIND> constexpr int STRIP_ROWS = GIVES_FLOATS<KIND> ? per_vendor(4, 2) : STRIP_HEIGHT;
 template <int KIND> constexpr int SUMS = KIND == STENCIL_MAGNITUDE ? 2 : 1;
 
 DEVICE float float_of(const uint32_t *words, int index)
 {
+    if (FOR_AMD)
+        return (float)byte_of(words, index);
     return bits_float(__byte_perm(words[index / 4], float_bits(0x1p23f), 0x7440 + index % 4)) -
            0x1p23f;
 }
@@ -285,7 +287,7 @@ static void plan_any(gpu_job *job)
     job->kernel = source.type == TYPE_F32 ? stencil_any<float, float>
                   : made.type == TYPE_F32 ? stencil_any<uint8_t, float>
                                           : stencil_any<uint8_t, uint8_t>;
-    int width = 2 * BLOCK_THREADS, rows = 0;
+    int width = 2 * WIDEST_TILE, rows = 0;
     while (rows < 2 * RUN) {
         width /= 2;
         rows = imin(COVERED_BYTES / loaded_row_bytes(width + step.window.width - 1, source) -

@@ -210,7 +210,7 @@ DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &
             read_pixel(from, source, x, y, pixel);
 #pragma unroll 1
             for (const point_op *op = ops; op < ops + op_count; op++)
-                apply_op<IS_POINT>(op, pixel, first_channel, channels);
+                apply_op<IS_POINT>(constant_record(op), pixel, first_channel, channels);
             x = mirror_about ? mirror_about - x : x;
             write_pixel(to, result, x, y, pixel);
         });

@@ -15,12 +15,15 @@
 #include "kernels/hip/store.h"
 
 enum {
-    STRIP_HEIGHT = 8,
-    STRIPS_ACROSS = 32,
-    STRIP_TILE_HEIGHT = 4 * STRIP_HEIGHT,
-    FLOAT_TILE_HEIGHT = 3 * STRIP_HEIGHT,
+    STRIP_HEIGHT = per_vendor(8, 6),
     /* An odd number of words spreads a row of strips over the memory's banks. */
-    STRIP_TILE_WORDS = 3 * STRIPS_ACROSS
+    STRIP_WORDS = per_vendor(3, 1),
+    STRIP_TILE_WORDS = 96,
+    STRIPS_ACROSS = STRIP_TILE_WORDS / STRIP_WORDS,
+    STRIPS_DOWN = BLOCK_THREADS / STRIPS_ACROSS,
+    STRIP_TILE_HEIGHT = STRIPS_DOWN * STRIP_HEIGHT,
+    FLOAT_TILE_ELEMENTS = 128, /* in a row */
+    FLOAT_TILE_HEIGHT = 24
 };
 
 /* The strip begins `x` bytes into row `top`. */
@@ -127,7 +130,7 @@ DEVICE float weighted_sum(float sum, const float *weights, const float *values, 
  *     down(rows, y)               the result whose window begins at rows[y] */
 template <template <int> class Windows, int SIDE> KERNEL void small_float_window(job_list list)
 {
-    constexpr int ROW_BYTES = BLOCK_THREADS * sizeof(float);
+    constexpr int ROW_BYTES = FLOAT_TILE_ELEMENTS * sizeof(float);
     constexpr int LOADED_BYTES = ROW_BYTES + (SIDE + GROUP_PIXELS + 2) * CHUNK_BYTES;
     __shared__ tile_memory<LOADED_BYTES *(FLOAT_TILE_HEIGHT + SIDE - 1)> source;
     __shared__ tile_memory<ROW_BYTES * FLOAT_TILE_HEIGHT> result;
@@ -138,11 +141,17 @@ template <template <int> class Windows, int SIDE> KERNEL void small_float_window
     pixel_tile from = load_window_tile(source.bytes, job.step, rect);
     pixel_tile to = {result.bytes, rect.width, rect.height, ROW_BYTES, 0};
     Windows<SIDE> window(job.step);
-    int channels = job.step.src.shape.channels, x = (int)threadIdx.x;
+    int channels = job.step.src.shape.channels, x = (int)threadIdx.x, first = 0;
+    constexpr int STRIPS = BLOCK_THREADS / FLOAT_TILE_ELEMENTS; /* in a column, at once */
+    if constexpr (STRIPS > 1) {
+        first = x / FLOAT_TILE_ELEMENTS * STRIP_HEIGHT;
+        x %= FLOAT_TILE_ELEMENTS;
+    }
     await_tile();
 
 #pragma unroll 1
-    for (int top = 0; top < rect.height && x < rect.width * channels; top += STRIP_HEIGHT) {
+    for (int top = first; top < rect.height && x < rect.width * channels;
+         top += STRIPS * STRIP_HEIGHT) {
         typename Windows<SIDE>::row rows[STRIP_HEIGHT + SIDE - 1];
 #pragma unroll
         for (int y = 0; y < STRIP_HEIGHT + SIDE - 1; y++)
@@ -159,7 +168,7 @@ template <template <int> class Windows, int SIDE> static bool plan_small_float_w
     if (job->step.src.shape.type != TYPE_F32 || !is_square(job->step, SIDE))
         return false;
     job->kernel = small_float_window<Windows, SIDE>;
-    job->tile_width = BLOCK_THREADS / job->step.src.shape.channels & -GROUP_PIXELS;
+    job->tile_width = FLOAT_TILE_ELEMENTS / job->step.src.shape.channels & -GROUP_PIXELS;
     job->tile_height = FLOAT_TILE_HEIGHT;
     return true;
 }

@@ -54,7 +54,7 @@ DEVICE pixel_tile tile_like(uint8_t *data, int width, int height, const image_sh
 
 template <typename T = uint8_t> DEVICE T *tile_row(const pixel_tile &tile, int y, int plane = 0)
 {
-    return (T *)(tile.data + y * tile.row_stride + plane * tile.plane_stride);
+    return (T *)(tile.data + small_product(y, tile.row_stride) + plane * tile.plane_stride);
 }
 
 DEVICE pixel_tile tile_rows(pixel_tile tile, int first, int count)
@@ -93,7 +93,7 @@ template <typename Body> DEVICE void for_each_cell(int columns, int rows, Body b
 #pragma unroll 1
     for (int cell = (int)threadIdx.x; cell < columns * rows; cell += BLOCK_THREADS) {
         int row = divide(cell, by_columns);
-        body(cell - row * columns, row);
+        body(cell - small_product(row, columns), row);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-enum { BLENDED_ROW_BYTES = 512, MOST_QUADS = 16 };
+enum { BLENDED_ROW_BYTES = 512, MOST_QUADS = 16, BLENDED_BYTES = per_vendor(TILE_BYTES, 11 << 10) };
 
 /* Gap n lies between the centres of cells n - 1 and n. */
 DEVICE int gap_of(tile_pair pair, int cells)
@@ -96,7 +96,7 @@ INLINE int blended_channels(const image_step &step)
 
 KERNEL void tone_blend_tiles(job_list list)
 {
-    __shared__ tile_memory<> source;
+    __shared__ tile_memory<BLENDED_BYTES> source;
     __shared__ tile_memory<MOST_QUADS * TONE_LEVELS * sizeof(uint32_t)> tables;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
@@ -128,5 +128,5 @@ void plan_tone_tiles(gpu_job *job)
     job->tile_width = imin(cells_across * step.tone.tile_width,
                            even_width(shape.width, BLENDED_ROW_BYTES / shape.channels));
     job->tile_height =
-        imin(step.tone.tile_height, TILE_BYTES / loaded_row_bytes(job->tile_width, shape));
+        imin(step.tone.tile_height, BLENDED_BYTES / loaded_row_bytes(job->tile_width, shape));
 }

@@ -6,10 +6,12 @@
 #include "kernels/hip/store.h"
 
 enum {
-    FOOTPRINT_BYTES = 20 << 10, /* holds what the largest tile of RGB covers at any angle */
+    /* Holds what the largest tile of RGB covers at any angle. */
+    FOOTPRINT_BYTES = per_vendor(20 << 10, 39 << 9),
     WIDEST_TILE = 64,
     TALLEST_TILE = 32,
-    MAP_MARGIN = 2 /* pixels by which a map may bulge between the corners */
+    SMALLEST_TILE = 128, /* pixels */
+    MAP_MARGIN = 2       /* pixels by which a map may bulge between the corners */
 };
 
 /* The least and the greatest positions of some pixels. */
@@ -109,11 +111,10 @@ DEVICE void sample_linear(uint32_t *pixel, const uint8_t *first, int stride, war
         read_words<(CHANNELS + 1) / 2>(words, first + y * stride);
 #pragma unroll
         for (int c = 0; c < CHANNELS; c += 2) {
-            uint32_t pairs =
-                __byte_perm(words[0], words[1], 0x1100 + 0x1010 * CHANNELS + 0x1111 * c);
-            pixel[c] = add_products<false>(pixel[c], weights, pairs);
+            uint32_t order = 0x1100 + 0x1010 * CHANNELS + 0x1111 * c;
+            pixel[c] = add_products<false>(pixel[c], weights, words[0], words[1], order);
             if (c + 1 < CHANNELS)
-                pixel[c + 1] = add_products<true>(pixel[c + 1], weights, pairs);
+                pixel[c + 1] = add_products<true>(pixel[c + 1], weights, words[0], words[1], order);
         }
     }
 #pragma unroll
@@ -239,7 +240,8 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
 template <typename T, int CHANNELS> KERNEL void warp_tile(job_list list)
 {
     __shared__ tile_memory<FOOTPRINT_BYTES> memory;
-    __shared__ tile_memory<> result;
+    constexpr int BYTE_TILE = WIDEST_TILE * TALLEST_TILE * MAX_CHANNELS;
+    __shared__ tile_memory<per_vendor(TILE_BYTES, sizeof(T) == 1 ? BYTE_TILE : TILE_BYTES)> result;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
@@ -296,7 +298,7 @@ void plan_warp(gpu_job *job)
     /* Where even a small tile covers too much, most of what it could load would go unused. */
     int width = imin(step.dst.shape.width, WIDEST_TILE);
     int height = imin(step.dst.shape.height, TALLEST_TILE);
-    while (width * height > BLOCK_THREADS && !tile_fits(step, width, height)) {
+    while (width * height > SMALLEST_TILE && !tile_fits(step, width, height)) {
         if (width > 2 * height || (width > height && step.src.shape.type != TYPE_U8))
             width = (int)align_up(width / 2, GROUP_PIXELS);
         else

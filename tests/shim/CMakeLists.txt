@@ -5,16 +5,25 @@ if(NOT ROCCV_HIP_SOURCES)
     return()
 endif()
 
-add_library(roccv-shim MODULE ${ROCCV_HIP_SOURCES} fiber.cpp launch.cpp runtime.cpp)
-set_target_properties(roccv-shim PROPERTIES
-    CXX_STANDARD 17
-    CXX_VISIBILITY_PRESET hidden
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/shared.ld)
-target_include_directories(roccv-shim PRIVATE .)
-target_compile_options(roccv-shim PRIVATE
-    -fdata-sections -fno-exceptions -fno-rtti -fno-strict-aliasing -Wno-unknown-pragmas)
-target_link_options(roccv-shim PRIVATE LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/shared.ld)
+# add_shim(NAME [DEFINITION...])
+function(add_shim name)
+    add_library(${name} MODULE ${ROCCV_HIP_SOURCES} fiber.cpp launch.cpp runtime.cpp)
+    set_target_properties(${name} PROPERTIES
+        CXX_STANDARD 17
+        CXX_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/shared.ld)
+    target_include_directories(${name} PRIVATE .)
+    target_compile_definitions(${name} PRIVATE ${ARGN})
+    target_compile_options(${name} PRIVATE
+        -fdata-sections -fno-exceptions -fno-rtti -fno-strict-aliasing -Wno-unknown-pragmas)
+    target_link_options(${name} PRIVATE LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/shared.ld)
+endfunction()
+
+# With NVIDIA's blocks and tiles, and with AMD's.
+add_shim(roccv-shim)
+add_shim(roccv-shim-amd SHIM_AMD_SHAPES)
+set_target_properties(roccv-shim-amd PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or all is linted twice
 
 # Optimising dozens of instrumented template instances any harder costs more time than it saves.
 set_source_files_properties(${ROCCV_HIP_SOURCES} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
