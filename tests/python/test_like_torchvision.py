@@ -47,7 +47,8 @@ def assert_same(got, expected, levels=0):
         else:
             assert part is wanted
             continue
-        np.testing.assert_allclose(values(part), values(wanted), 0, tolerance, strict=True)
+        assert values(part).shape == values(wanted).shape
+        np.testing.assert_allclose(values(part), values(wanted), 0, tolerance)
 
 
 def file_of(picture, format="PNG", **options):
