@@ -121,6 +121,25 @@ def test_patterns_inside_the_input_folder_are_not_read_back(roccv):
     roccv("verify", "--outputs", "m")
 
 
+@pytest.mark.parametrize("options", ["in/{stem}_s.png", "in/s_{name}", "in/{stem}_s --repeat 2"])
+def test_results_beside_their_inputs_are_not_read_back(roccv, options):
+    save(Path("in/s_own_s.png"))
+    job = ["flip=h", "in", "--manifest", "m.jsonl", "-o", *options.split()]
+    roccv(*job)
+    once = contents(".")
+    assert once["m.jsonl"].count(b'"input":"s_own_s.png"') > 0
+    roccv(*job)
+    assert contents(".") == once
+    roccv("verify", "--outputs", "m.jsonl")
+
+
+def test_earlier_runs_results_are_inputs_to_a_pattern(roccv):
+    roccv("copy", "in", "-o", "mid/{stem}_small.jpg")
+    for output in ["mid/{stem}_s", "mid/{stem}.png"]:
+        counts = [roccv("copy", "mid", "-o", output).stderr.split()[0] for _ in range(2)]
+        assert counts == (["2", "2"] if output.endswith("_s") else ["4", "4"])
+
+
 def test_quality_needs_only_one_lossy_result(roccv):
     save(Path("in/z.jpg"))
     for shard in "0/2", "1/2":

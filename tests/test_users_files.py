@@ -269,6 +269,7 @@ def test_named_link_that_leads_nowhere_yet_is_followed():
         ("copy one.tar 0.tar -o {shard}.tar --shard 0/2", "overwrite"),
         ("copy in -o - --format npy --manifest /dev/fd/1", "both"),
         ("copy in -o - --format npy --manifest list 1<>list", "both"),
+        ("copy in -o out --report out/.roccv-settings.json", "record"),
         ("bench composite=in/a/0.png --json in/a/0.png", "overwrite"),
         ("bench @./my.pipe --trace my.pipe", "overwrite"),
         ("bench copy --baseline list --json list", "overwrite"),
@@ -321,4 +322,4 @@ def test_printing_to_closed_standard_output_is_a_failure(command):
 
 @pytest.mark.parametrize("source", ["-", "--files-from -"])
 def test_closed_standard_input_is_refused(source):
-    refused(f"copy in {source} -o x.npy <&-")
+    refused(f"copy in {source} -o x.npy <&-", "standard input is closed")

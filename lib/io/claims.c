@@ -42,7 +42,7 @@ static void load(claim_list *list)
     list->count = list->hashes ? strlen(list->hashes) / sizeof(name_hash) : 0;
 }
 
-static bool holds(const claim_list *list, const char *path)
+bool claims_list(const claim_list *list, const char *path)
 {
     if (!list->path[0] || strncmp(path, list->path, folder_length(list)) != 0)
         return false;
@@ -83,7 +83,7 @@ static bool find_other(claim_search *search, const char *path)
             !path_print(other->path, &(roccv_error){0}, "%.*s/" SETTINGS_FILE, (int)length, path))
             continue;
         load(other);
-        if (holds(other, path) && (other->hashes || length >= folder_length(&search->own)))
+        if (claims_list(other, path) && (other->hashes || length >= folder_length(&search->own)))
             return true;
     }
     other->path[0] = '\0';
@@ -92,11 +92,11 @@ static bool find_other(claim_search *search, const char *path)
 
 bool claims_hold(claim_search *search, const char *path)
 {
-    if (search->claims_all || holds(&search->own, path) || holds(&search->other, path) ||
-        find_other(search, path))
+    if (search->claims_all || claims_list(&search->own, path) ||
+        claims_list(&search->other, path) || find_other(search, path))
         return true;
     load(&search->own); /* another run may have begun since */
-    return holds(&search->own, path);
+    return claims_list(&search->own, path);
 }
 
 void claims_close(claim_search *search)
@@ -114,7 +114,7 @@ static bool note_if_new(void *context, const char *path, roccv_error *error)
 {
     new_claims *claims = context;
     name_hash hash = hash_below(&claims->search.own, path);
-    return holds(&claims->search.own, path) ||
+    return claims_list(&claims->search.own, path) ||
            buffer_append(&claims->added, &hash, sizeof hash, error);
 }
 

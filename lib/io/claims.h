@@ -14,6 +14,8 @@ typedef struct {
     size_t count;
 } claim_list;
 
+bool claims_list(const claim_list *list, const char *path);
+
 typedef struct {
     claim_list own, other; /* the record that the run would claim in, and the last other to help */
     bool claims_all;

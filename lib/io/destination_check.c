@@ -160,6 +160,8 @@ static bool add_side_file(output_check *check, const char *typed, char *slot)
         return true;
     if (!*path_base(typed) || (stat(typed, &status) == 0 && S_ISDIR(status.st_mode)))
         return FAIL(check->error, ROCCV_BAD_USAGE, "'%s' must name a file, not a folder", typed);
+    if (strstr(path_base(typed), SETTINGS_FILE))
+        return FAIL(check->error, ROCCV_BAD_USAGE, "%s is the name of roccv's own record", typed);
     return output_check_name(typed, NAME_IS_LITERAL, check->error) &&
            path_resolve(typed, path, check->error) && check_named(check, path, slot);
 }

@@ -21,6 +21,7 @@ typedef struct {
     bool has_stdin, has_skipped_tar;
     byte_buffer mentions, listings;
     roccv_error *error;
+    const char *output; /* as typed, or NULL */
 } gathering;
 
 static inline input_record *record_at(const input_list *inputs, size_t index)
@@ -38,8 +39,13 @@ static inline const char *string_at(const input_list *inputs, size_t offset)
 bool gather_string(gathering *g, const char *text);
 bool gather_record(gathering *g, input_record record);
 
-/* Notes a file that the job reads, though it may be no input's path. "-" is standard input. */
+/* Notes a file that the job reads, though it may be no input's path. "-" is standard input,
+ * which must be open. */
 bool gather_other_file(gathering *g, const char *path);
+
+/* input_results.c. Of the inputs from `first` on, which came from `folder`. `output` may be NULL.
+ */
+bool leave_out_results(gathering *g, const char *folder, size_t first, const char *output);
 
 /* input_skipped.c */
 

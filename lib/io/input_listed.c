@@ -116,10 +116,12 @@ bool read_listed(gathering *g)
     if (!list->path)
         return list->size == 0 || buffer_append(text, list->entries, list->size, g->error);
 
+    if (!gather_other_file(g, list->path))
+        return false;
     g->has_stdin = strcmp(list->path, STANDARD_STREAM) == 0;
     if ((g->has_stdin ? load_standard_input(text, g->error)
                       : load_file(list->path, text, g->error)) &&
-        gather_other_file(g, list->path) && check_is_text(text, list->null_separated, g->error) &&
+        check_is_text(text, list->null_separated, g->error) &&
         buffer_append(text, "", 1, g->error) && split(text, list->null_separated, g->error))
         return true;
     error_prefix(g->error, "%s", list->path);

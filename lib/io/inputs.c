@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/io/codec.h"
 #include "lib/io/codecs/npy.h"
@@ -98,7 +100,12 @@ bool gather_record(gathering *g, input_record record)
 
 bool gather_other_file(gathering *g, const char *path)
 {
-    path = strcmp(path, STANDARD_STREAM) == 0 ? "/dev/stdin" : path;
+    if (strcmp(path, STANDARD_STREAM) == 0) {
+        int flags = fcntl(STDIN_FILENO, F_GETFL);
+        if (flags < 0 || (flags & O_ACCMODE) == O_WRONLY)
+            return FAIL(g->error, ROCCV_BAD_USAGE, "standard input is closed");
+        path = "/dev/stdin";
+    }
     return buffer_append(&g->inputs->other_files, path, strlen(path) + 1, g->error);
 }
 
@@ -165,14 +172,15 @@ static bool add_stdin(gathering *g)
     if (g->has_stdin)
         return FAIL(g->error, ROCCV_BAD_USAGE, "standard input can be read only once");
     g->has_stdin = true;
+    if (!gather_other_file(g, STANDARD_STREAM))
+        return false;
     if (!load_standard_input(&g->inputs->standard_input, g->error)) {
         error_prefix(g->error, "standard input");
         return blame_the_command(g->error);
     }
     size_t offset = g->inputs->strings.size;
     const byte_buffer *bytes = &g->inputs->standard_input;
-    return gather_other_file(g, STANDARD_STREAM) && gather_string(g, STANDARD_STREAM) &&
-           gather_string(g, "stdin") &&
+    return gather_string(g, STANDARD_STREAM) && gather_string(g, "stdin") &&
            gather_record(
                g, (input_record){offset, offset + sizeof STANDARD_STREAM, .label = -1,
                                  .kind = INPUT_STDIN,
@@ -259,7 +267,8 @@ static bool add_folder(gathering *g, const char *path, const folder_chain *chain
     if (inputs->count > first)
         qsort_r(record_at(inputs, first), inputs->count - first, sizeof(input_record),
                 compare_records, inputs->strings.data);
-    return true;
+    return leave_out_results(g, path, first, g->output) &&
+           leave_out_results(g, path, first, g->options->masks_output);
 }
 
 static bool is_foreign_turn(const gathering *g)
@@ -391,7 +400,7 @@ bool inputs_gather(input_list *inputs, const roccv_input_options *options, const
             stat(is_output ? folder : left_out[i], &links[i].status) == 0)
             excluded = &links[i];
     }
-    gathering g = {inputs, options, .error = error};
+    gathering g = {inputs, options, .error = error, .output = left_out[0]};
     bool gathered = read_listed(&g);
     for (size_t i = 0; gathered && i < options->path_count; i++)
         gathered = add_argument(&g, options->paths[i], excluded);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/error.h"
+#include "lib/io/codec.h"
 #include "lib/io/side_file.h"
 
 #define DIGITS "0123456789"
@@ -60,6 +61,21 @@ bool output_folder(const char *typed, char *folder, roccv_error *error)
     const char *pattern = output_pattern(typed);
     return pattern ? path_print(folder, error, "%.*s.", (int)(pattern - typed), typed)
                    : path_print(folder, error, "%s", typed);
+}
+
+bool output_locate(const char *typed, char *resolved, char *pattern, roccv_error *error)
+{
+    char folder[PATH_MAX];
+    const char *start = output_pattern(typed), *extension = path_extension(typed);
+    const char *end = codec_for_extension(extension) ? extension : strchr(extension, '\0');
+    if (!output_folder(typed, folder, error) || !path_resolve(folder, resolved, error))
+        return false;
+    if (!start)
+        return true;
+    /* The result's own extension takes the place of the input's. */
+    bool ends_with_name = !*end && end - start >= 6 && strcmp(end - 6, "{name}") == 0;
+    return path_print(pattern, error, "%.*s%s", (int)(end - start) - 6 * ends_with_name, start,
+                      ends_with_name || !*path_base(start) ? "{stem}" : "");
 }
 
 bool output_looks_like_a_file(const char *typed)

@@ -12,6 +12,10 @@ const char *output_pattern(const char *typed);
 /* The folder that holds all the files of a pattern. Any other path stays as it is. */
 bool output_folder(const char *typed, char *folder, roccv_error *error);
 
+/* Splits a path into its folder, resolved, and if it has one, the pattern of the names in it, less
+ * an image's extension. */
+bool output_locate(const char *typed, char *resolved, char *pattern, roccv_error *error);
+
 /* Whether the extension looks like a file's, so that a folder of this name would be a surprise. */
 bool output_looks_like_a_file(const char *typed);
 

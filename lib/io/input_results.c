@@ -1,0 +1,90 @@
+/* Results that a pattern such as photos/{stem}_s.png has put among the inputs. They are passed
+ * over, as an output folder is, so that the same command can be run again. A file is one if roccv
+ * wrote it, and the pattern makes its name of another input's. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "lib/io/claims.h"
+#include "lib/io/gather.h"
+#include "lib/io/output_name.h"
+#include "lib/io/side_file.h"
+
+typedef struct {
+    destination plan;      /* with only its folder and pattern */
+    const char *extension; /* that the pattern gives; or empty */
+    claim_search claims;
+    byte_buffer stems; /* the sorted hashes of the results' names, less their extensions */
+} result_sieve;
+
+static int compare_stems(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(uint64_t));
+}
+
+/* An input that would be its own result is none, and is refused later. */
+static bool note_stem(result_sieve *sieve, input_entry input, roccv_error *error)
+{
+    char stem[PATH_MAX];
+    if (!side_path(sieve->plan.pattern, input, stem, error))
+        return false;
+    size_t length = strlen(stem);
+    bool is_own = strncmp(input.name, stem, length) == 0 &&
+                  input.name + length == input_stem_end(input) &&
+                  (!*sieve->extension || strcmp(input.name + length, sieve->extension) == 0);
+    return is_own || buffer_append(&sieve->stems, &(uint64_t){XXH3_64bits(stem, length)},
+                                   sizeof(uint64_t), error);
+}
+
+static bool has_stem(const result_sieve *sieve, const char *start, const char *end)
+{
+    return bsearch(&(uint64_t){XXH3_64bits(start, (size_t)(end - start))}, sieve->stems.data,
+                   sieve->stems.size / sizeof(uint64_t), sizeof(uint64_t), compare_stems);
+}
+
+static bool is_result(const result_sieve *sieve, const char *file)
+{
+    const char *end = path_extension(file), *copy = end;
+    while (copy > file && isdigit((unsigned char)copy[-1]))
+        copy--;
+    bool has_copy = copy < end && copy > file && copy[-1] == '-';
+    char path[PATH_MAX];
+    return (!*sieve->extension || strcmp(end, sieve->extension) == 0) &&
+           (has_stem(sieve, file, end) || (has_copy && has_stem(sieve, file, copy - 1))) &&
+           path_print(path, &(roccv_error){0}, "%s/%s", sieve->plan.path, file) &&
+           claims_list(&sieve->claims.own, path);
+}
+
+static bool sift(gathering *g, result_sieve *sieve, const char *folder, size_t first)
+{
+    input_list *inputs = g->inputs;
+    for (size_t i = first; i < inputs->count; i++)
+        if (!note_stem(sieve, inputs_at(inputs, i), g->error))
+            return false;
+    qsort(sieve->stems.data, sieve->stems.size / sizeof(uint64_t), sizeof(uint64_t), compare_stems);
+    size_t kept = first, below = strlen(folder) + (*path_base(folder) != '\0');
+    for (size_t i = first; i < inputs->count; i++)
+        if (!is_result(sieve, inputs_at(inputs, i).path + below))
+            *record_at(inputs, kept++) = *record_at(inputs, i);
+    inputs->total = inputs->count = kept;
+    inputs->records.size = kept * sizeof(input_record);
+    return true;
+}
+
+bool leave_out_results(gathering *g, const char *folder, size_t first, const char *output)
+{
+    if (!output || !output_pattern(output))
+        return true;
+    const char *extension = path_extension(output);
+    result_sieve sieve = {{TO_FOLDER}, codec_for_extension(extension) ? extension : ""};
+    char resolved[PATH_MAX];
+    if (!output_locate(output, sieve.plan.path, sieve.plan.pattern, g->error) ||
+        !path_resolve(folder, resolved, g->error))
+        return false;
+    bool sifted = strcmp(sieve.plan.path, resolved) != 0 ||
+                  (claims_open(&sieve.claims, &sieve.plan, ROLE_RESULTS, g->error) &&
+                   buffer_allocate(&sieve.stems, 0, g->error) && sift(g, &sieve, folder, first));
+    claims_close(&sieve.claims);
+    buffer_free(&sieve.stems);
+    return sifted;
+}
