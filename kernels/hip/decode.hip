@@ -100,11 +100,17 @@ static gpu_failure run_kernels(hipStream_t stream, const decoder_table &staged,
         return decoder_list{uploaded.jobs, uploaded.first_blocks[grid], (int)count};
     };
     auto blocks = [&](int grid) { return staged.first_blocks[grid][count]; };
-    for (int pass = 0; pass < SYNCHRONISING_PASSES; pass++)
+    /* Before HIP 7, a launch that succeeds wipes out the error of the one before. */
+    for (int pass = 0; pass < SYNCHRONISING_PASSES; pass++) {
         synchronise_spans(list(SPAN_GRID), blocks(SPAN_GRID), stream, pass);
+        TRY(hipGetLastError());
+    }
     write_coefficients(list(SPAN_GRID), blocks(SPAN_GRID), stream);
+    TRY(hipGetLastError());
     sum_dc(list(SPAN_GRID), stream);
+    TRY(hipGetLastError());
     transform_blocks(list(TRANSFORM_GRID), blocks(TRANSFORM_GRID), stream);
+    TRY(hipGetLastError());
     paint_pixels(list(PAINT_GRID), blocks(PAINT_GRID), stream);
     return failure_of(hipGetLastError());
 }
@@ -114,7 +120,7 @@ gpu_failure decode_jpegs(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
 {
     if (count == 0)
         return NULL;
-    TRY(hipSetDevice(queue->device));
+    TRY(begin_launches(queue));
     memory_cursor needed = {0};
     take_table(&needed, count);
     size_t table_bytes = needed.at;

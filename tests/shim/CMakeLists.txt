@@ -7,7 +7,8 @@ endif()
 
 # add_shim(NAME [DEFINITION...])
 function(add_shim name)
-    add_library(${name} MODULE ${ROCCV_HIP_SOURCES} fiber.cpp launch.cpp runtime.cpp)
+    add_library(${name} MODULE ${ROCCV_HIP_SOURCES}
+                devices.cpp fiber.cpp launch.cpp neighbour.cpp runtime.cpp wrong.cpp)
     set_target_properties(${name} PROPERTIES
         CXX_STANDARD 17
         CXX_VISIBILITY_PRESET hidden

@@ -291,7 +291,3 @@ hipError_t hipMemsetAsync(void *memory, int value, size_t size, hipStream_t stre
     memset(memory, value, size);
     return hipSuccess;
 }
-
-#include "tests/shim/devices.cpp"
-#include "tests/shim/neighbour.cpp"
-#include "tests/shim/wrong.cpp"
