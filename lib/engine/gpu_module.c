@@ -57,7 +57,7 @@ static void try_module(module_search *search, const char *path)
                           : backend->version != GPU_BACKEND_VERSION
                               ? "it belongs to another version of roccv"
                               : backend->count_devices(&search->device_count);
-    if (failure || search->device_count == 0)
+    if (!backend || failure || search->device_count == 0)
         add_reason(&search->reasons, path, failure ? failure : "it finds no device");
     else if (has_code_for_any(search, backend, path))
         search->found = backend;
