@@ -117,6 +117,9 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
                  report->on_gpu ? "smaller batches" : "the CPU");
     if (report->lost_depth)
         complain(ROCCV_OK, "warning: " ROCCV_WARNING_LOST_DEPTH);
+    if (report->kept_profiles)
+        complain(ROCCV_OK, "warning: %zu input%s: " ROCCV_WARNING_KEPT_PROFILE,
+                 report->kept_profiles, plural(report->kept_profiles));
     warn_of_boxes(job.annotations.boxes, report->boxes);
     return report->failed ? ROCCV_BAD_INPUT : ROCCV_OK;
 }

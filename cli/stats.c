@@ -243,7 +243,7 @@ static int stats(int argc, char **argv)
         {"json", NULL, "print the findings as JSON", offsetof(survey, json)},
         {"quiet", NULL, "show no progress bar", offsetof(survey, quiet), .letter = 'q'},
         {0}};
-    survey s = {.job.decode.color = ROCCV_COLOR_RGB};
+    survey s = {0};
     const option_group groups[] = {
         {"Options", options, &s},
         {"Pixels, read by default as normalize would see them", seed_options, &s.job},
@@ -264,6 +264,7 @@ static int stats(int argc, char **argv)
     if (!copy)
         return complain_of(&error);
     s.job.pipeline = copy;
+    roccv_default_to_rgb(&s.job.decode);
     s.job.inputs.paths = operands.words;
     s.job.inputs.path_count = (size_t)operands.count;
     cJSON *all = cJSON_CreateObject();

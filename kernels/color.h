@@ -112,6 +112,14 @@ INLINE float color_power(const power_curve *curve, float x)
     return fclamp(x > curve->knee ? power : toe, 0, curve->most);
 }
 
+/* From light in 0..1 to sRGB's levels. */
+INLINE power_curve color_srgb_curve(float white)
+{
+    power_curve curve = {0.0031308f,     12.92f * white,  0,    1, 0, 1 / 2.4f,
+                         1.055f * white, -0.055f * white, white};
+    return curve;
+}
+
 /* Lab's curve is a cube root that turns straight below LAB_KNEE. */
 #define LAB_KNEE 0.008856f
 #define LAB_SLOPE 7.787f
@@ -128,6 +136,11 @@ INLINE float color_lab_cube(float x)
     float cube = x * x * x, toe = (x - LAB_BLACK) * (1 / LAB_SLOPE);
     return cube > LAB_KNEE ? cube : toe;
 }
+
+/* OpenCV's weights of red, green and blue in luma. */
+#define LUMA_RED 0.299f
+#define LUMA_GREEN 0.587f
+#define LUMA_BLUE 0.114f
 
 /* OpenCV's RGB2GRAY on integers. */
 INLINE uint32_t color_opencv_gray(uint32_t red, uint32_t green, uint32_t blue)

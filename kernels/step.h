@@ -19,6 +19,7 @@
 #include "kernels/noise.h"
 #include "kernels/overlay.h"
 #include "kernels/point.h"
+#include "kernels/profile.h"
 #include "kernels/rank.h"
 #include "kernels/taps.h"
 #include "kernels/tone.h"
@@ -94,6 +95,9 @@ typedef enum {
     /* dst(i, j) is warp_sample() of the whole of `src` at warp_locate(x + i, y + j). The window's
      * side is 1 for the nearest pixel, 2 for linear and 4 for cubic. u8 or f32. */
     PRIMITIVE_WARP,
+    /* profile_pixel() of each pixel, by the table that `other` is. Both images are interleaved, and
+     * u8, u16 or f32. Inks become three channels. A plain store. */
+    PRIMITIVE_PROFILE,
     PRIMITIVE_COUNT
 } step_primitive;
 
@@ -170,6 +174,7 @@ typedef struct {
         fill_params fill;
         byte_matrix matrix;
         jpeg_params jpeg;
+        profile_params profile;
     };
 } image_step;
 
@@ -216,7 +221,8 @@ INLINE bool primitive_has_window(int kind)
 INLINE bool primitive_is_pointwise(int kind)
 {
     return kind == PRIMITIVE_POINT || kind == PRIMITIVE_COMBINE || kind == PRIMITIVE_OVERLAY ||
-           kind == PRIMITIVE_TONE_TILES || kind == PRIMITIVE_NOISE || kind == PRIMITIVE_FILL;
+           kind == PRIMITIVE_TONE_TILES || kind == PRIMITIVE_NOISE || kind == PRIMITIVE_FILL ||
+           kind == PRIMITIVE_PROFILE;
 }
 
 INLINE bool primitive_is_nv12(int kind)
@@ -224,11 +230,11 @@ INLINE bool primitive_is_nv12(int kind)
     return kind == PRIMITIVE_TO_NV12 || kind == PRIMITIVE_FROM_NV12;
 }
 
-/* A plain store has no operations, and changes neither direction nor type nor layout. */
+/* A plain store has no operations, and writes pixels as the primitive made them. */
 INLINE bool primitive_has_plain_store(int kind)
 {
     return kind == PRIMITIVE_TRANSPOSE || kind == PRIMITIVE_PAD || kind == PRIMITIVE_COUNTS ||
-           kind == PRIMITIVE_FILL || primitive_is_nv12(kind);
+           kind == PRIMITIVE_FILL || kind == PRIMITIVE_PROFILE || primitive_is_nv12(kind);
 }
 
 /* The rows by which a step's work can be shared out. */

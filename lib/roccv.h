@@ -68,6 +68,16 @@ typedef enum { ROCCV_DEPTH_U8, ROCCV_DEPTH_F32, ROCCV_DEPTH_KEEP } roccv_depth;
 /** "u8", "f32" and "keep", by roccv_depth, ending with NULL. */
 extern const char *const roccv_depth_names[];
 
+/** What becomes of colours that a file's profile says are not sRGB's. */
+typedef enum {
+    ROCCV_PROFILE_AUTO, /**< KEEP for a tensor or a format that holds the profile, else SRGB */
+    ROCCV_PROFILE_KEEP, /**< the values stay as they are stored */
+    ROCCV_PROFILE_SRGB
+} roccv_profile;
+
+/** "auto", "keep" and "srgb", by roccv_profile, ending with NULL. */
+extern const char *const roccv_profile_names[];
+
 /** What becomes of colour where alpha must go. */
 typedef struct {
     enum { ROCCV_BACKGROUND_WHITE, ROCCV_BACKGROUND_RGB, ROCCV_BACKGROUND_NONE } kind;
@@ -89,7 +99,16 @@ typedef struct {
     bool fast_decode;    /**< allow DCT-scaled decoding ahead of a shrink */
     bool drops_alpha;    /**< blend over the background; implied by a stage that keeps no alpha */
     uint64_t max_pixels; /**< of one image; 0 for ROCCV_DEFAULT_MAX_PIXELS */
+    roccv_profile profile;
+    bool keeps_bands; /**< ROCCV_COLOR_RGB is only a default, and leaves a TIFF all its bands */
 } roccv_decode_options;
+
+/** Makes RGB the colour, unless another was asked for. */
+static inline void roccv_default_to_rgb(roccv_decode_options *options)
+{
+    options->keeps_bands |= options->color == ROCCV_COLOR_AUTO;
+    options->color = options->color == ROCCV_COLOR_AUTO ? ROCCV_COLOR_RGB : options->color;
+}
 
 /** Whether an array, which is never converted, has the channels and type that the options ask for.
  */
@@ -97,6 +116,9 @@ bool roccv_array_is_as_asked(image_shape array, const roccv_decode_options *opti
 
 #define ROCCV_WARNING_LOST_DEPTH \
     "16-bit images kept only their high byte; --dtype keep or f32 keeps all"
+
+#define ROCCV_WARNING_KEPT_PROFILE \
+    "a colour profile other than sRGB was not applied; --profile srgb applies it"
 
 /** About one input. They are literals, the same for every input that has them. */
 typedef struct {
@@ -175,6 +197,9 @@ typedef struct {
     const char *boxes;    /**< a COCO file for the moved boxes, or NULL */
     /** Files that the caller will write, checked like the others; or NULL. */
     const char *report, *trace;
+    /** With no path, results are tensors; or else made as for files of this format, where "auto"
+     * follows each input. */
+    const char *as_format;
 } roccv_output_options;
 
 /** Writes a file whole or not at all, making its folder if need be. "-" is standard output. */
@@ -368,6 +393,7 @@ typedef struct {
     roccv_skipped skipped;
     size_t resumed;        /**< results that an earlier run had stored */
     size_t unlabelled;     /**< results whose input has no class */
+    size_t kept_profiles;  /**< inputs that are not sRGB, and were left so by default */
     size_t decoded_on_cpu; /**< inputs */
     size_t decoded_on_gpu;
     image_shape shape; /**< of the first result */

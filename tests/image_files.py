@@ -50,8 +50,29 @@ def with_size(data, extension, width, height):
         return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
     if extension == "bmp":
         return data[:18] + struct.pack("<II", width, height) + data[26:]
-    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+    header = struct.pack(">II", width, height) + data[24:29]
+    return data[:8] + png_chunk(b"IHDR", header) + data[33:]
+
+
+def png_chunk(name, data):
+    return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+
+
+def png_chunks(path):
+    """The data of the last chunk of each name."""
+    data, at, chunks = Path(path).read_bytes(), 8, {}
+    while at < len(data):
+        size, name = struct.unpack_from(">I4s", data, at)
+        chunks[name], at = data[at + 8 : at + 8 + size], at + size + 12
+    return chunks
+
+
+def with_png_chunks(path, chunks=(), *, icc=None, before=b"IDAT"):
+    chunks = {b"iCCP": b"a\0\0" + zlib.compress(icc)} if icc else dict(chunks)
+    data = path.read_bytes()
+    at = data.index(before) - 4
+    path.write_bytes(data[:at] + b"".join(map(png_chunk, chunks, chunks.values())) + data[at:])
+    return path
 
 
 def pillow_pixels(path, mode=None):

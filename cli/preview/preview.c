@@ -98,6 +98,8 @@ static int make_sheet(roccv_job *job, void *context)
     job->output.report = s->path; /* so that the job refuses it if it is an input */
     job->observer =
         (roccv_observer){paint_result, s, .wants_pixels = true, .input_limit = (size_t)s->rows};
+    if (job->decode.profile == ROCCV_PROFILE_AUTO) /* a sheet has no profile */
+        job->decode.profile = ROCCV_PROFILE_SRGB;
     s->painting = job->pipeline;
     roccv_report report;
     bool completed;

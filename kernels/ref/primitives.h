@@ -31,6 +31,7 @@ void ref_tone_tiles(const image_step *step, void *workspace);
 void ref_threshold_curve(const image_step *step, void *workspace);
 void ref_counts(const image_step *step, void *workspace);
 void ref_range(const image_step *step, void *workspace);
+void ref_profile(const image_step *step, void *workspace);
 void ref_noise(const image_step *step, void *workspace);
 void ref_fill(const image_step *step, void *workspace);
 void ref_to_nv12(const image_step *step, void *workspace);

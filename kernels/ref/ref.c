@@ -31,6 +31,7 @@ static const struct {
     [PRIMITIVE_JPEG] = {ref_jpeg, ref_jpeg_workspace},
     [PRIMITIVE_STENCIL] = {ref_stencil, NULL},
     [PRIMITIVE_WARP] = {ref_warp, NULL},
+    [PRIMITIVE_PROFILE] = {ref_profile, NULL},
 };
 
 size_t ref_workspace_bytes(const image_step *step)

@@ -21,3 +21,17 @@ bool matrix_invert(double inverse[9], const double matrix[9])
         inverse[i] /= determinant;
     return true;
 }
+
+void matrix_multiply(double product[9], const double left[9], const double right[9])
+{
+    for (int i = 0; i < 9; i++) {
+        const double *row = left + i / 3 * 3, *column = right + i % 3;
+        product[i] = row[0] * column[0] + row[1] * column[3] + row[2] * column[6];
+    }
+}
+
+void matrix_apply(double result[3], const double matrix[9], const double vector[3])
+{
+    for (int i = 0; i < 3; i++, matrix += 3)
+        result[i] = matrix[0] * vector[0] + matrix[1] * vector[1] + matrix[2] * vector[2];
+}

@@ -5,3 +5,7 @@
 
 /* Returns false if the matrix is singular, or only rounding keeps it from being so. */
 bool matrix_invert(double inverse[9], const double matrix[9]);
+
+/* The result is apart from the factors. */
+void matrix_multiply(double product[9], const double left[9], const double right[9]);
+void matrix_apply(double result[3], const double matrix[9], const double vector[3]);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/engine/colors.h"
 #include "lib/engine/job.h"
 
 typedef struct {
@@ -83,7 +84,8 @@ static bool print_steps(explanation *e)
                                                             [PRIMITIVE_FROM_NV12] = "from nv12",
                                                             [PRIMITIVE_JPEG] = "jpeg",
                                                             [PRIMITIVE_STENCIL] = "stencil",
-                                                            [PRIMITIVE_WARP] = "warp"};
+                                                            [PRIMITIVE_WARP] = "warp",
+                                                            [PRIMITIVE_PROFILE] = "to sRGB"};
     if (!buffer_print(&e->text, e->error,
                       "\nSteps, each one pass over memory (stages joined by + are fused):\n"))
         return false;
@@ -113,7 +115,8 @@ static bool explain_first(explanation *e, const job_state *job, image_reader *re
     e->key = plan_key(job->request->seed, e->name, 0);
     bool opened = reader_open(reader, &job->inputs, 0, &e->info, e->error);
     e->options.reduces_input = e->info.is_reducible;
-    if (opened && print_stages(e)) {
+    if (opened && colors_settle(&(color_request){&job->decode}, &e->info, &e->options, e->error) &&
+        print_stages(e)) {
         reader_reduce(reader, e->plan.input_reduction);
         return print_region(e, reader_cover(reader, e->plan.input_region)) && print_steps(e);
     }

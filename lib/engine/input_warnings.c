@@ -16,6 +16,8 @@ roccv_warnings input_warnings(const image_info *info, const roccv_decode_options
         all.texts[all.count++] = info->warning;
     if (info->lost_depth)
         all.texts[all.count++] = ROCCV_WARNING_LOST_DEPTH;
+    if (info->kept_profile)
+        all.texts[all.count++] = ROCCV_WARNING_KEPT_PROFILE;
     if (info->is_array && !roccv_array_is_as_asked(info->shape, asked))
         all.texts[all.count++] = "--color and --dtype are for image files, and leave an array "
                                  "unchanged; use the stages gray, channels and convert";

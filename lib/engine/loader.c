@@ -393,8 +393,7 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
     loader->request = (roccv_job){job->pipeline, job->seed,   job->repeat,
                                   job->inputs,   job->decode, .engine = job->engine};
     loader->asked = job->decode;
-    if (job->decode.color == ROCCV_COLOR_AUTO)
-        loader->request.decode.color = ROCCV_COLOR_RGB;
+    roccv_default_to_rgb(&loader->request.decode);
 
     int former = gpu_select(&gpu, gpu.index);
     bool opened = open_job(loader, options, error) &&

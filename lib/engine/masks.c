@@ -75,6 +75,7 @@ static bool write_mask(job_worker *worker, job_task *task, int index, roccv_erro
 {
     draw_annotations *made = &task->draws[index].annotations;
     encode_request request = {view_packed(made->memory.data, made->mask_shape),
+                              {.orientation = task->info.metadata.orientation},
                               .palette = worker->mask.file.palette};
     char path[PATH_MAX];
     made->mask_is_written =

@@ -14,10 +14,10 @@ roccv_decode_options job_decode_options(const roccv_job *request)
     roccv_decode_options decode = request->decode;
     result_format format = pipeline_format(request->pipeline, TYPE_U8);
     decode.drops_alpha |= format.drops_alpha;
-    if (decode.color == ROCCV_COLOR_AUTO) {
-        bool is_tensor = format.normalised || sink_is_stack(&request->output);
-        decode.color = is_tensor ? ROCCV_COLOR_RGB : ROCCV_COLOR_KEEP;
-    }
+    if (format.normalised || sink_is_stack(&request->output))
+        roccv_default_to_rgb(&decode);
+    if (decode.color == ROCCV_COLOR_AUTO)
+        decode.color = ROCCV_COLOR_KEEP;
     return decode;
 }
 
@@ -40,6 +40,7 @@ static result_traits traits_of(const job_state *job)
                            .planar = format.planar,
                            .normalised = format.normalised,
                            .thresholded = format.thresholded,
+                           .is_coded = format.is_coded,
                            .background = job->decode.background};
 }
 
@@ -79,6 +80,7 @@ static bool open_files(job_state *job, roccv_error *error)
                               .masks_output = output->masks,
                               .boxes_output = output->boxes};
     const destination *plan = sink_destination(job->sink);
+    header.format = destination_format(plan);
     bool is_recorded = destination_is_resumable(plan);
     settings_record record = {0};
     bool opened = (!is_recorded || settings_open(&record, plan, &header, error)) &&

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/base/threads.h"
+#include "lib/engine/colors.h"
 #include "lib/engine/cpu_executor.h"
 #include "lib/engine/gpu_executor.h"
 #include "lib/engine/input_warnings.h"
@@ -117,12 +118,14 @@ static bool plan_item(roccv_runner *runner, runner_thread *thread, size_t index,
     image_info info = {item->pixels.shape, .orientation = 1, .is_array = true};
     if (item->file && !open_file(runner, thread, item, &info, error))
         return false;
-    item->warnings = input_warnings(&info, &call->job->decode);
 
     state->planning = runner->planning;
     state->planning.files = &state->files;
     state->files.input = (input_entry){INPUT_FILE, item->name, item->name};
     state->planning.reduces_input = info.is_reducible;
+    if (!colors_settle(&(color_request){&runner->decode}, &info, &state->planning, error))
+        return false;
+    item->warnings = input_warnings(&info, &call->job->decode);
     if (!plan_image(&state->plan, &state->planning, info.shape, info.orientation,
                     plan_key(call->job->seed, item->name, call->copy), error))
         return false;

@@ -3,8 +3,10 @@
 
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/engine/colors.h"
 #include "lib/engine/job.h"
 #include "lib/inspect/moments.h"
+#include "lib/io/destination.h"
 
 static bool is_good(const task_draw *draw)
 {
@@ -42,7 +44,12 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
     task->planning.files = &task->files;
     task->files.input = input;
     task->planning.reduces_input = task->info.is_reducible;
-    if (!annotations_find(job, task, error))
+    color_request colors = {&job->decode,
+                            job->sink ? destination_codec(sink_destination(job->sink), task->input)
+                                      : NULL,
+                            &task->draws->plan};
+    if (!annotations_find(job, task, error) ||
+        !colors_settle(&colors, &task->info, &task->planning, error))
         return fail_task(task, error);
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
@@ -65,7 +72,7 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
         task->covered = reader_cover(worker->reader, task->wanted);
         task->has_scan = job->engine.decoder != ROCCV_DECODER_CPU &&
                          job->engine.device.kind != ROCCV_DEVICE_CPU &&
-                         reader_find_scan(worker->reader, &task->scan);
+                         reader_find_scan(worker->reader, task->info.shape, &task->scan);
         task->decodes_on_gpu = task->has_scan && job->is_on_gpu;
     }
     timeline_lap(worker->times, WORK_PLAN);
@@ -93,12 +100,12 @@ bool task_open(job_worker *worker, job_task *task, roccv_error *error)
     }
 
     /* The reader will have moved on by the time that a GPU's result is stored. */
-    image_metadata *metadata = &task->info.metadata;
-    if (metadata->icc) {
+    color_tag *colors = &task->info.metadata.colors;
+    if (colors->icc) {
         task->icc.size = 0;
-        if (!buffer_append(&task->icc, metadata->icc, metadata->icc_size, error))
+        if (!buffer_append(&task->icc, colors->icc, colors->icc_size, error))
             return false;
-        metadata->icc = task->icc.data;
+        colors->icc = task->icc.data;
     }
     return plan_draws(worker, task, error);
 }
@@ -164,6 +171,7 @@ bool task_store(job_worker *worker, job_task *task, roccv_error *error)
             measure_moments(&draw->pixels, draw->moments);
         if (is_good(draw) && job->request->output.path) {
             sink_result result = result_of(task, i);
+            plan_move_resolution(&draw->plan, &result.metadata);
             if (!sink_store(job->sink, &result, &worker->encoded, error) && !fail_draw(draw, error))
                 return false;
             timeline_lap(worker->times, WORK_ENCODE);
@@ -244,6 +252,7 @@ static void count_decode(job_state *job, const job_task *task)
     bool on_gpu = task->decodes_on_gpu && !task->was_refused;
     job->report->decoded_on_gpu += on_gpu;
     job->report->decoded_on_cpu += !on_gpu;
+    job->report->kept_profiles += task->info.kept_profile;
 }
 
 bool task_commit(job_worker *worker, job_task *task, roccv_error *error)

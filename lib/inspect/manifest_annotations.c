@@ -17,7 +17,7 @@ roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_e
         return ROCCV_OUTPUT_MISSING;
     if (own->mask_output_hash)
         return recorded_check_bytes(own->mask_output, 0, UINT64_MAX, own->mask_output_hash, error);
-    roccv_decode_options options = {ROCCV_COLOR_INDEX, .max_pixels = UINT64_MAX};
+    roccv_decode_options options = {ROCCV_COLOR_INDEX, .no_orient = true, .max_pixels = UINT64_MAX};
     roccv_images *file = roccv_images_open(own->mask_output, &options, error);
     roccv_image mask;
     roccv_output_state state = ROCCV_OUTPUT_UNREADABLE;

@@ -32,7 +32,7 @@ static image_shape recorded_shape(const roccv_manifest *manifest, const roccv_re
 static roccv_decode_options reading_of(const roccv_record *record)
 {
     return (roccv_decode_options){record->axes[2] == 1 ? ROCCV_COLOR_GRAY : ROCCV_COLOR_KEEP,
-                                  ROCCV_DEPTH_KEEP, .max_pixels = UINT64_MAX};
+                                  ROCCV_DEPTH_KEEP, .no_orient = true, .max_pixels = UINT64_MAX};
 }
 
 static bool holds_result(const roccv_image *image, const roccv_record *record)

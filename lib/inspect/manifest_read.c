@@ -33,6 +33,9 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
     job->decode.fast_decode = field_flag(reader, options, "fast_decode");
     if (field_find(options, "max_pixels"))
         job->decode.max_pixels = field_u64(reader, "max_pixels");
+    if (field_find(options, "profile"))
+        job->decode.profile = field_choice(reader, options, "profile", roccv_profile_names);
+    job->decode.keeps_bands = field_find(options, "color_is_default");
     job->annotations.masks = field_path(reader, options, "masks");
     job->annotations.boxes = field_path(reader, options, "boxes");
     job->annotations.has_mask_fill =
@@ -116,6 +119,8 @@ static void read_outputs(manifest_reader *reader, const cJSON *header)
 {
     roccv_manifest *manifest = &reader->recorded->manifest;
     reader->recorded->output = read_output(reader, header, "output");
+    if (field_find(header, "format"))
+        manifest->job.output.as_format = field_text(reader, header, "format");
     manifest->job.inputs.former_output = reader->recorded->output;
     manifest->job.inputs.masks_output = read_output(reader, header, "masks_output");
     manifest->boxes_output = read_output(reader, header, "boxes_output");
@@ -270,6 +275,31 @@ static bool check_complete(const manifest_reader *reader, const char *path)
                 count < reader->results ? "truncated" : "damaged", count, reader->results);
 }
 
+/* 0.1.0 did not record the format, but its files' names tell. */
+static const char *format_of_records(const recorded_job *recorded)
+{
+    const char *format = NULL;
+    const roccv_record *records = (const roccv_record *)recorded->records.data;
+    for (size_t i = 0; i < recorded->manifest.record_count; i++) {
+        const char *name = records[i].member ? records[i].member : records[i].output;
+        if (!name || records[i].row >= 0 || !codec_for_extension(path_extension(name)))
+            continue;
+        const char *extension = path_extension(name) + 1;
+        format = !format || strcmp(format, extension) == 0 ? extension : "auto";
+    }
+    return format;
+}
+
+static void settle_profiles(recorded_job *recorded)
+{
+    roccv_job *job = &recorded->manifest.job;
+    if (recorded->revision == 0)
+        job->output.as_format = format_of_records(recorded);
+    /* The same results, with no warning of a default that was taken long ago. */
+    if (!job->output.as_format && job->decode.profile == ROCCV_PROFILE_AUTO)
+        job->decode.profile = ROCCV_PROFILE_KEEP;
+}
+
 static bool choose_root(manifest_reader *reader, const char *path, const char *root)
 {
     if (!root)
@@ -289,8 +319,10 @@ roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_er
     error->status = ROCCV_OK;
     manifest_reader reader = {.recorded = recorded, .error = error};
     if (choose_root(&reader, path, root) && read_lines(&reader, path) &&
-        check_complete(&reader, path) && recorded_index(recorded, error))
+        check_complete(&reader, path) && recorded_index(recorded, error)) {
+        settle_profiles(recorded);
         return &recorded->manifest;
+    }
     roccv_manifest_free(&recorded->manifest);
     return NULL;
 }

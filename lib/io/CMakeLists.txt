@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 target_sources(roccv_lib PRIVATE ${sources})
 
-pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libdeflate libjpeg libpng stb)
+pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL lcms2 libdeflate libjpeg libpng stb)
 target_link_libraries(roccv_lib PUBLIC PkgConfig::Codecs)
 
 # A format whose library is missing, or that is turned off, is refused by name at run time.
@@ -19,7 +19,7 @@ function(optional_format name)
 endfunction()
 
 optional_format(WEBP libwebp libwebpdemux libwebpmux)
-optional_format(TIFF libtiff-4>=4.5)
+optional_format(TIFF libtiff-4>=4.1)
 optional_format(GIF libgif)
 
 # Only libarchive's headers are needed here: tar.c loads the library when it meets a tar.

@@ -25,6 +25,13 @@ INLINE uint32_t load_be32(const uint8_t *bytes)
     return load_be16(bytes) << 16 | load_be16(bytes + 2);
 }
 
+INLINE uint64_t load_be64(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return __builtin_bswap64(word);
+}
+
 /* Sample `index` of a row of samples that are 1 to 16 bits wide, most significant bit first. */
 INLINE uint32_t load_packed(const uint8_t *row, size_t index, int bits)
 {

@@ -95,6 +95,25 @@ bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int ch
     return true;
 }
 
+void codec_set_resolution(encoded_image *image, double x, double y, double units_per_inch)
+{
+    image_metadata *metadata = &image->metadata;
+    bool has_unit = units_per_inch > 0;
+    if (metadata->dpi_x > 0 || !(x > 0 && y > 0) || (!has_unit && x == y))
+        return;
+    metadata->is_only_aspect = !has_unit;
+    metadata->dpi_x = has_unit ? x * units_per_inch : x;
+    metadata->dpi_y = has_unit ? y * units_per_inch : y;
+}
+
+void codec_set_gray_palette(encoded_image *image, int levels, bool zero_is_white)
+{
+    image->palette_channels = 3;
+    image->palette_size = levels;
+    for (int i = 0; i < levels; i++)
+        memset(image->palette[zero_is_white ? levels - 1 - i : i], i * UINT8_MAX / (levels - 1), 3);
+}
+
 image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted)
 {
     (void)image;

@@ -7,6 +7,8 @@
 #include "lib/io/bytes.h"
 #include "lib/io/metadata.h"
 
+enum { DEFAULT_QUALITY = 90 };
+
 /* One input's bytes, and what its codec finds in them. */
 typedef struct {
     const uint8_t *bytes;
@@ -18,8 +20,9 @@ typedef struct {
     /* Filled in by open(). */
     image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */
     int orientation;   /* 0 if the file doesn't say */
+    size_t length;     /* of the bytes that belong to it, if the codec can tell; or 0 */
     const char *warning;
-    image_metadata metadata;
+    image_metadata metadata;  /* with no `model`, the channels tell grey from RGB */
     uint8_t palette_channels; /* 1, 3 or 4 if decode() writes indices into `palette`; else 0 */
     uint8_t palette[256][4];
     int palette_size; /* 0 for all of it */
@@ -28,7 +31,7 @@ typedef struct {
 typedef struct {
     image_view pixels; /* packed, and of a shape that the codec takes */
     image_metadata metadata;
-    int quality;
+    int quality;           /* 0 if the user gave none */
     image_palette palette; /* for PNG, of one channel of u8 */
 } encode_request;
 
@@ -45,6 +48,7 @@ typedef struct {
     void (*reduce)(encoded_image *image, int factor);
     /* Optional: the part of the image that decode() writes, if that can be less than the whole. */
     image_rect (*cover)(const encoded_image *image, image_rect wanted);
+    /* CMYK is written as RGB, or as the four inks if that is what `view` has room for. */
     bool (*decode)(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error);
     /* Optional: whether a GPU can do what decode() would, and how. */
@@ -54,7 +58,9 @@ typedef struct {
 
     /* Optional. It fills `file`, which is empty. All take u8 RGB, and some take more. */
     bool (*encode)(const encode_request *request, byte_buffer *file, roccv_error *error);
-    bool encodes_gray, encodes_alpha, encodes_u16;
+    bool encodes_gray, encodes_alpha, encodes_u16, encodes_icc;
+    bool encodes_measurements; /* floats as they are, and a fourth band that is not alpha */
+    bool is_lossy;             /* unless it is told otherwise */
 } image_codec;
 
 extern const image_codec bmp_codec, gif_codec, jpeg_codec, npy_codec, png_codec, pnm_codec,
@@ -68,11 +74,36 @@ const image_codec *codec_for_extension(const char *extension);
 bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,
                      roccv_error *error);
 
+/* Sets the resolution, unless it is known already. With 0 `units_per_inch`, there is no unit. */
+void codec_set_resolution(encoded_image *image, double x, double y, double units_per_inch);
+
+/* For grey of fewer than 8 bits that is read as indices: it keeps its numbers, and its look. */
+void codec_set_gray_palette(encoded_image *image, int levels, bool zero_is_white);
+
+/* Whether samples are to be the numbers that the file holds, unscaled and uninverted. */
+static inline bool codec_wants_numbers(const encoded_image *image)
+{
+    return image->options->color == ROCCV_COLOR_INDEX;
+}
+
+static inline bool codec_wants_bands(const encoded_image *image)
+{
+    roccv_color color = image->options->color;
+    return color == ROCCV_COLOR_RGB ? image->options->keeps_bands
+                                    : color != ROCCV_COLOR_GRAY && color != ROCCV_COLOR_RGBA;
+}
+
+static inline int codec_quality(const encode_request *request)
+{
+    return request->quality ? request->quality : DEFAULT_QUALITY;
+}
+
 /* The cover() of a codec that can reach any pixel. */
 image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted);
 
 #define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define FAIL_TRUNCATED(error) FAIL(error, ROCCV_BAD_INPUT, "the file is truncated")
 #define WARNING_FIRST_FRAME "it has several frames or pages; only the first is read"
+#define WARNING_BAD_PROFILE "its colour profile cannot be read, so its colours are taken as sRGB"
 #define METRES_PER_INCH 0.0254
 #define CENTIMETRES_PER_INCH 2.54

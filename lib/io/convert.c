@@ -120,3 +120,19 @@ void convert_image(const image_conversion *conversion)
     else
         convert_rows(from, channels, from.shape.type, to, to_channels, type, background);
 }
+
+bool floats_are_picture(const image_view *pixels, float *outlier)
+{
+    const double most_root_mean_square = 0.125;
+    size_t count = shape_bytes(pixels->shape) / type_size(pixels->shape.type);
+    double squares = 0;
+    float farthest = 0;
+    for (size_t i = 0; i < count && farthest < 1; i++) {
+        float value = element_load(pixels->data, (ptrdiff_t)i, pixels->shape.type);
+        float excess = isnan(value) ? INFINITY : fabsf(value - fclamp(value, 0, 1));
+        squares += (double)excess * excess;
+        *outlier = excess > farthest ? value : *outlier;
+        farthest = excess > farthest ? excess : farthest;
+    }
+    return farthest < 1 && sqrt(squares / (double)count) <= most_root_mean_square;
+}

@@ -14,3 +14,7 @@ typedef struct {
 } image_conversion;
 
 void convert_image(const image_conversion *conversion);
+
+/* Whether packed floats are a picture: in 0..1, but for the overshoot of a sharp filter or noise,
+ * which may be clipped. If not, `outlier` is the one that lies farthest outside. */
+bool floats_are_picture(const image_view *pixels, float *outlier);

@@ -70,6 +70,7 @@ static bool choose_codec(destination *plan, const roccv_output_options *options,
                                : plan->kind == TO_FILE || plan->pattern[0]
                                    ? codec_for_extension(path_extension(options->path))
                                    : NULL;
+    plan->follows_inputs = !named && !plan->codec;
     if (!named)
         return true;
     if (plan->pattern[0])
@@ -79,6 +80,14 @@ static bool choose_codec(destination *plan, const roccv_output_options *options,
                     options->path);
     plan->codec = named;
     return check_writable(named, options->path, error);
+}
+
+/* For a job that writes nothing. */
+static void pretend_codec(destination *plan, const char *format)
+{
+    plan->follows_inputs = format && strcmp(format, "auto") == 0;
+    snprintf(plan->extension, sizeof plan->extension, ".%s", format ? format : "");
+    plan->codec = codec_for_extension(plan->extension);
 }
 
 static bool check_traits(const destination *plan, roccv_error *error)
@@ -163,16 +172,15 @@ static bool check_labels(const destination *plan, const char *labels, roccv_erro
 
 static bool takes_quality(const image_codec *codec)
 {
-    return codec == &jpeg_codec || codec == &webp_codec;
+    return codec && codec->is_lossy;
 }
 
 /* A shard that has not seen every input cannot tell which formats they would choose. */
 static bool may_be_lossy(const destination *plan)
 {
-    char path[PATH_MAX];
     const image_codec *codec = plan->codec;
     for (size_t i = 0; !plan->codec && i < plan->inputs->total && !takes_quality(codec); i++)
-        destination_of(plan, i, 0, path, &codec, &(roccv_error){0});
+        codec = destination_codec(plan, i);
     return takes_quality(codec) || (!plan->codec && plan->inputs->is_partial);
 }
 
@@ -237,7 +245,7 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
     destination_kind kind = destination_kind_of(options);
     *plan = (destination){
         .kind = kind,
-        .quality = options->quality ? options->quality : DEFAULT_QUALITY,
+        .quality = options->quality,
         .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
         .tar_size = destination_tar_size(options),
         .writes_cls = kind == TO_TARS && options->labels && strcmp(options->labels, "cls") == 0,
@@ -246,11 +254,13 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         .inputs = inputs};
     if (options->path && !options->path[0])
         return FAIL(error, ROCCV_BAD_USAGE, "the output's name is empty");
+    if (kind == TO_NOWHERE)
+        pretend_codec(plan, options->as_format);
     return check_names(options, kind, error) &&
-           (kind == TO_NOWHERE || locate(options->path, plan->path, plan->pattern, error)) &&
-           choose_codec(plan, options, error) &&
            (kind == TO_NOWHERE ||
-            (check_traits(plan, error) && check_path(plan, options->path, error))) &&
+            (locate(options->path, plan->path, plan->pattern, error) &&
+             choose_codec(plan, options, error) && check_traits(plan, error) &&
+             check_path(plan, options->path, error))) &&
            check_options(plan, options, error) &&
            (!options->masks || plan_masks(plan, options, error));
 }

@@ -13,8 +13,9 @@ typedef struct destination {
     char pattern[PATH_MAX];   /* of the names in a folder, less its extension; or empty */
     const image_codec *codec; /* of every result; NULL to follow each input */
     char extension[8];        /* that goes with `codec` */
-    int quality;
+    int quality;              /* 0 if none was given */
     bool is_safetensors;
+    bool follows_inputs;         /* each chooses its own format */
     int tar_size;                /* the inputs in each of a series of tars; else 0 */
     bool writes_cls;             /* samples in tars get their class as a member */
     bool replaces_files;         /* destination_check() found some output there already */
@@ -34,6 +35,12 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
 
 /* Whether the output is a folder, or tars that are files. */
 bool destination_is_resumable(const destination *plan);
+
+/* The codec of an input's results; NULL or that of .npy if they are tensors. */
+const image_codec *destination_codec(const destination *plan, size_t input);
+
+/* What roccv_output_options.as_format must be for the same results. */
+const char *destination_format(const destination *plan);
 
 /* Gives the codec of a result that is not stacked, and its path or else its name in a tar. */
 bool destination_of(const destination *plan, size_t input, int copy, char *path,

@@ -22,7 +22,9 @@ static const char *default_extension(const result_traits *traits, const char *ow
         return own;
     if (traits->beyond_u16 || traits->planar || traits->normalised)
         return ".npy";
-    return codec == &png_codec || (codec && codec->encode && !traits->thresholded) ? own : ".png";
+    bool can_hold =
+        codec && codec->encode && !traits->thresholded && !(traits->is_coded && codec->is_lossy);
+    return codec == &png_codec || can_hold ? own : ".png";
 }
 
 /* The stem, with the copy put in at `mark` if there are several, and then `extension`. */
@@ -72,13 +74,28 @@ static bool name_in_tar(const destination *plan, input_entry input, int copy, co
     return true;
 }
 
+const image_codec *destination_codec(const destination *plan, size_t input)
+{
+    if (!plan->follows_inputs)
+        return plan->codec;
+    return codec_for_extension(
+        default_extension(&plan->traits, own_extension(inputs_at(plan->inputs, input))));
+}
+
+const char *destination_format(const destination *plan)
+{
+    if (plan->follows_inputs)
+        return "auto";
+    return plan->codec && !plan->codec->is_array ? *plan->codec->extensions + 1 : NULL;
+}
+
 bool destination_of(const destination *plan, size_t input, int copy, char *path,
                     const image_codec **codec, roccv_error *error)
 {
     input_entry entry = inputs_at(plan->inputs, input);
     const char *extension =
         plan->codec ? plan->extension : default_extension(&plan->traits, own_extension(entry));
-    *codec = plan->codec ? plan->codec : codec_for_extension(extension);
+    *codec = destination_codec(plan, input);
     if (plan->kind == TO_TARS)
         return name_in_tar(plan, entry, copy, extension, path, error);
     if (plan->kind != TO_FOLDER)

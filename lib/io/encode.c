@@ -1,32 +1,21 @@
 #include "lib/io/encode.h"
 
-#include "kernels/element.h"
+#include "lib/io/color/space.h"
 #include "lib/io/convert.h"
 #include "lib/io/path.h"
 
-enum { ICC_COLOR_SPACE_OFFSET = 16, MAX_DPI = 65535 };
-
-/* Sharp filters overshoot 0..1 a little, and that is clipped. Values far outside it are in other
- * units, and clipping would destroy the picture. */
-static bool check_unit_range(const image_view *pixels, roccv_error *error)
-{
-    size_t count = shape_bytes(pixels->shape) / type_size(pixels->shape.type);
-    for (size_t i = 0; i < count; i++) {
-        float value = element_load(pixels->data, (ptrdiff_t)i, pixels->shape.type);
-        if (isfinite(value) && (value < -1 || value > 2))
-            return FAIL(
-                error, ROCCV_BAD_INPUT,
-                "it holds %g, but floats must be in 0..1 to be written as an image; write .npy",
-                value);
-    }
-    return true;
-}
+enum { MAX_DPI = 65535, ASPECT_STEPS = 1000 };
 
 static bool check_is_picture(const image_view *pixels, roccv_error *error)
 {
+    float outlier = 0;
     if (pixels->shape.type == TYPE_U32)
         return FAIL(error, ROCCV_BAD_INPUT, "counts cannot be written as an image; write .npy");
-    return !type_is_float(pixels->shape.type) || check_unit_range(pixels, error);
+    return !type_is_float(pixels->shape.type) || floats_are_picture(pixels, &outlier) ||
+           FAIL(error, ROCCV_BAD_INPUT,
+                "it holds %g, but floats must be in 0..1 to be written as an image; write .npy, or "
+                "scale them with convert=u8",
+                outlier);
 }
 
 static image_shape storable_shape(const image_codec *codec, image_shape shape)
@@ -41,16 +30,28 @@ static image_shape storable_shape(const image_codec *codec, image_shape shape)
 bool encodes_exactly(const image_codec *codec, image_shape shape)
 {
     image_shape stored = storable_shape(codec, shape);
-    bool is_lossy = codec == &jpeg_codec || codec == &webp_codec;
-    return codec->is_array || (!is_lossy && stored.type == shape.type && !shape.planar &&
+    return codec->is_array || (!codec->is_lossy && stored.type == shape.type && !shape.planar &&
                                shape.channels != 2 && stored.channels >= shape.channels);
 }
 
-static image_metadata fitting_metadata(image_metadata metadata, int channels)
+bool encodes_colors(const image_codec *codec, const image_metadata *metadata, image_shape shape)
 {
-    if (metadata.icc_size < ICC_COLOR_SPACE_OFFSET + 4 ||
-        memcmp(metadata.icc + ICC_COLOR_SPACE_OFFSET, channels == 1 ? "GRAY" : "RGB ", 4) != 0)
-        metadata.icc = NULL;
+    color_model model = storable_shape(codec, shape).channels == 1 ? MODEL_GRAY : MODEL_RGB;
+    const color_tag *tag = &metadata->colors;
+    return model == metadata->model &&
+           (tag->icc ? codec->encodes_icc && icc_is_for(tag, model) : codec == &png_codec);
+}
+
+static image_metadata fitting_metadata(const image_codec *codec, image_metadata metadata,
+                                       image_shape shape)
+{
+    if (!encodes_colors(codec, &metadata, shape))
+        metadata.colors = (color_tag){0};
+    if (metadata.is_only_aspect) { /* formats hold it as whole numbers */
+        double scale = ASPECT_STEPS / fmax(metadata.dpi_x, metadata.dpi_y);
+        metadata.dpi_x *= scale;
+        metadata.dpi_y *= scale;
+    }
     if (!(metadata.dpi_x >= 1 && metadata.dpi_x <= MAX_DPI && metadata.dpi_y >= 1 &&
           metadata.dpi_y <= MAX_DPI))
         metadata.dpi_x = metadata.dpi_y = 0;
@@ -66,13 +67,22 @@ bool encode_image(const image_codec *codec, encode_request request, roccv_backgr
 
     image_view given = request.pixels;
     image_shape shape = storable_shape(codec, given.shape);
-    request.metadata = fitting_metadata(request.metadata, shape.channels);
+    request.metadata = fitting_metadata(codec, request.metadata, shape);
+    bool has_fourth_band = request.metadata.model == MODEL_BANDS && given.shape.channels == 4;
+    if (has_fourth_band && !codec->encodes_measurements)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "%s cannot hold its fourth band; write tiff or npy, or give --color rgb",
+                    codec->name);
+    if (request.metadata.holds_floats && given.shape.type == TYPE_F32 &&
+        codec->encodes_measurements)
+        shape.type = TYPE_F32;
     if (shape.channels == given.shape.channels && shape.type == given.shape.type &&
         !given.shape.planar)
         return codec->encode(&request, file, error);
 
     byte_buffer converted = {0};
-    if (!check_is_picture(&given, error) || !buffer_allocate(&converted, shape_bytes(shape), error))
+    if ((shape.type != TYPE_F32 && !check_is_picture(&given, error)) ||
+        !buffer_allocate(&converted, shape_bytes(shape), error))
         return false;
     request.pixels = view_packed(converted.data, shape);
     convert_image(
@@ -94,7 +104,7 @@ bool roccv_write_image(const char *path, image_view pixels, roccv_error *error)
         return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: it names no image format", path);
     const image_codec *codec = codec_for_extension(path_extension(path));
     byte_buffer file = {0};
-    encode_request request = {pixels, .quality = DEFAULT_QUALITY};
+    encode_request request = {pixels};
     bool written = encode_image(codec, request, (roccv_background){0}, &file, error) &&
                    roccv_write_file(path, file.data, file.size, error);
     buffer_free(&file);

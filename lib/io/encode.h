@@ -3,10 +3,11 @@
 
 #include "lib/io/codec.h"
 
-enum { DEFAULT_QUALITY = 90 };
-
 /* Whether a file of this format gives such pixels back unchanged. */
 bool encodes_exactly(const image_codec *codec, image_shape shape);
+
+/* Whether it can hold the metadata's colour tag beside pixels of this shape. */
+bool encodes_colors(const image_codec *codec, const image_metadata *metadata, image_shape shape);
 
 /* Replaces `file`. Alpha that the format cannot hold is blended over `background`. */
 bool encode_image(const image_codec *codec, encode_request request, roccv_background background,

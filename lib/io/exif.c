@@ -5,9 +5,11 @@ enum {
     TAG_X_RESOLUTION = 0x11a,
     TAG_Y_RESOLUTION = 0x11b,
     TAG_RESOLUTION_UNIT = 0x128,
-    TAG_PICTURE_COUNT = 0xb001
+    TAG_PICTURE_COUNT = 0xb001,
+    TAG_PICTURE_LIST = 0xb002
 };
 enum { FIELD_SHORT = 3, ENTRY_BYTES = 12, UNIT_NONE = 1, UNIT_CENTIMETRE = 3 };
+enum { LISTED_PICTURE_BYTES = 16 };
 
 typedef struct {
     const uint8_t *bytes;
@@ -42,25 +44,52 @@ static double tag_fraction(exif_block exif, uint32_t tag)
     return denominator ? (double)number_at(exif, offset, 4) / denominator : 0;
 }
 
+static void set_orientation(encoded_image *image, uint32_t orientation)
+{
+    if (image->orientation == 0 && orientation <= 8)
+        image->orientation = (int)orientation;
+}
+
 void exif_read(encoded_image *image, const uint8_t *exif, size_t size)
 {
     /* JPEG's prefix, which some writers copy into other formats. */
     size_t prefix = HAS_SIGNATURE(exif, size, 0, "Exif\0\0") ? 6 : 0;
     exif_block block = {exif + prefix, size - prefix};
-
-    uint32_t orientation = tag_value(block, TAG_ORIENTATION);
-    if (orientation >= 1 && orientation <= 8)
-        image->orientation = (int)orientation;
-
+    set_orientation(image, tag_value(block, TAG_ORIENTATION));
     uint32_t unit = tag_value(block, TAG_RESOLUTION_UNIT);
-    if (image->metadata.dpi_x == 0 && unit != UNIT_NONE) {
-        double scale = unit == UNIT_CENTIMETRE ? CENTIMETRES_PER_INCH : 1;
-        image->metadata.dpi_x = tag_fraction(block, TAG_X_RESOLUTION) * scale;
-        image->metadata.dpi_y = tag_fraction(block, TAG_Y_RESOLUTION) * scale;
-    }
+    codec_set_resolution(image, tag_fraction(block, TAG_X_RESOLUTION),
+                         tag_fraction(block, TAG_Y_RESOLUTION),
+                         unit == UNIT_CENTIMETRE ? CENTIMETRES_PER_INCH : unit != UNIT_NONE);
 }
 
-uint32_t exif_picture_count(const uint8_t *index, size_t size)
+/* The field is an attribute or an element. */
+void xmp_read(encoded_image *image, const uint8_t *xmp, size_t size)
 {
-    return tag_value((exif_block){index, size}, TAG_PICTURE_COUNT);
+    static const char name[] = "tiff:Orientation", before_the_value[] = "=\"'> \t\r\n";
+    const uint8_t *at = memmem(xmp, size, name, strlen(name)), *end = xmp + size;
+    if (!at)
+        return;
+    for (at += strlen(name); at < end && *at && strchr(before_the_value, *at);)
+        at++;
+    if (at < end)
+        set_orientation(image, (uint32_t)(*at - '0'));
+}
+
+exif_segment exif_of_orientation(int orientation)
+{
+    enum { FIRST_DIRECTORY = 8, AT_COUNT = 14, AT_VALUE = 18 };
+    return (exif_segment){"Exif",
+                          {'I', 'I', '*', 0, FIRST_DIRECTORY, [FIRST_DIRECTORY] = 1, 0,
+                           TAG_ORIENTATION & 0xff, TAG_ORIENTATION >> 8,
+                           FIELD_SHORT, [AT_COUNT] = 1, [AT_VALUE] = (uint8_t)orientation}};
+}
+
+bool exif_listed_picture(const uint8_t *index, size_t size, uint32_t number,
+                         listed_picture *picture)
+{
+    exif_block block = {index, size};
+    size_t entry = tag_value(block, TAG_PICTURE_LIST) + (size_t)number * LISTED_PICTURE_BYTES;
+    *picture = (listed_picture){(int)(number_at(block, entry, 4) >> 16 & 0xff),
+                                number_at(block, entry + 4, 4), number_at(block, entry + 8, 4)};
+    return number < tag_value(block, TAG_PICTURE_COUNT) && entry + LISTED_PICTURE_BYTES <= size;
 }

@@ -150,6 +150,8 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
     add_integer(manifest, options, "repeat", (uint64_t)header->copies);
     if (decode->max_pixels != 0 && decode->max_pixels != ROCCV_DEFAULT_MAX_PIXELS)
         add_integer(manifest, options, "max_pixels", decode->max_pixels);
+    if (decode->profile != ROCCV_PROFILE_AUTO)
+        add_text(manifest, options, "profile", roccv_profile_names[decode->profile]);
     add_typed_path(manifest, options, "masks", header->annotations->masks);
     if (header->annotations->masks)
         add_integer(manifest, options, "mask_fill", (uint64_t)roccv_mask_fill(header->annotations));
@@ -190,7 +192,11 @@ static bool begin_header(manifest_writer *manifest, const manifest_header *heade
     /* It decides only whether a mask is refused, and so is no setting that --resume must match. */
     if (header->annotations->masks && !header->annotations->has_mask_fill)
         add(manifest, options, "mask_fill_is_default", cJSON_CreateTrue());
+    if (header->decode->keeps_bands) /* likewise for a TIFF's bands */
+        add(manifest, options, "color_is_default", cJSON_CreateTrue());
     add_typed_path(manifest, line, "output", header->output);
+    if (header->format)
+        add_text(manifest, line, "format", header->format);
     if (header->labels && strcmp(header->labels, "cls") == 0)
         add_text(manifest, line, "labels", header->labels);
     else

@@ -17,6 +17,7 @@ typedef struct {
     const roccv_input_options *inputs;
     const roccv_decode_options *decode; /* with the colour resolved */
     const char *output;                 /* as typed, or NULL */
+    const char *format;                 /* see destination_format() */
     size_t results;            /* the lines to follow, so that a reader notices a file cut short */
     const byte_buffer *listed; /* see input_list */
     bool resumes;

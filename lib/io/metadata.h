@@ -3,11 +3,45 @@
 
 #include "lib/roccv.h"
 
-/* Zeroed, there is none. */
+/* What a file's samples are, alpha apart. */
+typedef enum {
+    MODEL_NONE, /* those of an array */
+    MODEL_GRAY,
+    MODEL_RGB,
+    MODEL_CMYK,
+    MODEL_BANDS /* measurements, such as red, green, blue and near infrared */
+} color_model;
+
+/* PNG's ways to describe colours without a profile, from the one that counts most. */
+enum { PNG_CICP, PNG_SRGB, PNG_CHRM, PNG_GAMA, PNG_COLOR_CHUNKS };
+
+/* How a file says what colours its samples stand for. Zeroed, it does not, and they are sRGB. */
 typedef struct {
     const uint8_t *icc;
     size_t icc_size;
+    struct {
+        uint8_t size; /* 0 if there is no such chunk */
+        uint8_t data[32];
+    } png[PNG_COLOR_CHUNKS];
+} color_tag;
+
+static inline bool color_tag_is_empty(const color_tag *tag)
+{
+    bool is_empty = !tag->icc;
+    for (int i = 0; i < PNG_COLOR_CHUNKS; i++)
+        is_empty &= tag->png[i].size == 0;
+    return is_empty;
+}
+
+/* Zeroed, there is none. */
+typedef struct {
+    color_model model;
+    color_tag colors;
     double dpi_x, dpi_y;
+    bool is_only_aspect; /* the resolution has no unit, and only says that pixels are not square */
+    int orientation;     /* EXIF's, if it has not been applied */
+    bool is_lossless;    /* in a format that can be either */
+    bool holds_floats;   /* and they were read as they are */
 } image_metadata;
 
 /* The colours that class numbers stand for. Zeroed, there are none. */

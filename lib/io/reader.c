@@ -1,5 +1,6 @@
 #include "lib/io/reader.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -126,24 +127,60 @@ static bool load_input(image_reader *reader, const input_list *inputs, input_ent
     }
 }
 
+static int stored_channels(const encoded_image *image)
+{
+    return image->palette_channels ? image->palette_channels : image->shape.channels;
+}
+
+/* No stage takes grey and alpha. */
+static int kept_channels(const encoded_image *image)
+{
+    return stored_channels(image) == 2 ? 4 : stored_channels(image);
+}
+
 /* The shape that --color and --dtype ask of an image file. */
 static image_shape requested_shape(const encoded_image *image, const roccv_decode_options *options)
 {
     image_shape shape = image->shape;
-    int stored = image->palette_channels ? image->palette_channels : shape.channels;
     switch (options->color) {
     case ROCCV_COLOR_GRAY: shape.channels = 1; break;
     case ROCCV_COLOR_RGB: shape.channels = 3; break;
     case ROCCV_COLOR_RGBA: shape.channels = 4; break;
-    default: shape.channels = (uint8_t)(stored == 2 ? 4 : stored); break;
+    default: shape.channels = (uint8_t)kept_channels(image); break;
     }
     if (shape.channels == 4 && options->drops_alpha)
         shape.channels = 3;
     shape.alpha = shape.channels == 4;
+    if (image->metadata.model == MODEL_BANDS) {
+        shape.channels = image->shape.channels;
+        shape.alpha = false;
+    }
     /* Indices are labels, which scaling would destroy. */
     if (options->depth != ROCCV_DEPTH_KEEP && options->color != ROCCV_COLOR_INDEX)
         shape.type = options->depth == ROCCV_DEPTH_F32 ? TYPE_F32 : TYPE_U8;
     return shape;
+}
+
+/* A profile describes the samples as the file has them. */
+static image_shape shape_for_profile(const encoded_image *image)
+{
+    image_shape shape = image->shape;
+    shape.alpha = kept_channels(image) == 4;
+    shape.channels = (uint8_t)(image->metadata.model == MODEL_CMYK ? 4 : kept_channels(image));
+    return shape;
+}
+
+static image_metadata describe_metadata(const encoded_image *image, bool is_array)
+{
+    image_metadata metadata = image->metadata;
+    if (metadata.model == MODEL_NONE && !is_array)
+        metadata.model = stored_channels(image) <= 2 ? MODEL_GRAY : MODEL_RGB;
+    if (metadata.model == MODEL_BANDS || codec_wants_numbers(image))
+        metadata.colors = (color_tag){0};
+    metadata.orientation = image->options->no_orient ? image->orientation : 0;
+    metadata.holds_floats =
+        !is_array && image->shape.type == TYPE_F32 && image->options->depth == ROCCV_DEPTH_KEEP;
+    return metadata;
 }
 
 static image_info describe(const image_reader *reader)
@@ -152,21 +189,20 @@ static image_info describe(const image_reader *reader)
     bool is_array = reader->codec->is_array;
     image_info info = {
         .shape = is_array ? image->shape : requested_shape(image, &reader->options),
+        .for_profile = shape_for_profile(image),
         .orientation = reader->options.no_orient ? 1 : imax(image->orientation, 1),
         .format = reader->codec->name,
         .is_array = is_array,
         .is_reducible = reader->options.fast_decode && reader->codec->reduce,
         .warning = image->warning,
-        .metadata = image->metadata,
+        .metadata = describe_metadata(image, is_array),
     };
     info.stored = image->shape;
-    if (image->palette_channels)
-        info.stored.channels = image->palette_channels;
-    info.lost_depth = image->shape.type == TYPE_U16 && info.shape.type == TYPE_U8;
-    if (info.orientation >= 5) { /* these turn the image on its side */
-        info.metadata.dpi_x = image->metadata.dpi_y;
-        info.metadata.dpi_y = image->metadata.dpi_x;
-    }
+    info.stored.channels =
+        (uint8_t)(info.metadata.model == MODEL_GRAY && stored_channels(image) == 3
+                      ? 1 /* the decoder repeats it */
+                      : stored_channels(image));
+    info.lost_depth = type_size(image->shape.type) > 1 && info.shape.type == TYPE_U8;
     return info;
 }
 
@@ -183,6 +219,17 @@ static image_palette set_palette_aside(encoded_image *image)
                            image->palette_size ? image->palette_size : 256};
 }
 
+/* Video tools write one image after another. TGA has no signature to be known by. */
+static bool has_next_image(const encoded_image *image)
+{
+    size_t at = image->length;
+    while (at > 0 && at < image->size && (image->bytes[at] == 0 || isspace(image->bytes[at])))
+        at++;
+    const image_codec *next =
+        at > 0 && at < image->size ? codec_for_bytes(image->bytes + at, image->size - at) : NULL;
+    return next && next != &tga_codec;
+}
+
 static bool open_entry(image_reader *reader, const input_list *inputs, input_entry input,
                        image_info *info, roccv_error *error)
 {
@@ -196,6 +243,8 @@ static bool open_entry(image_reader *reader, const input_list *inputs, input_ent
     if (!open_codec(reader, codec, error))
         return false;
 
+    if (has_next_image(&reader->image))
+        reader->image.warning = WARNING_FIRST_FRAME;
     image_palette palette = reader->options.color == ROCCV_COLOR_INDEX
                                 ? set_palette_aside(&reader->image)
                                 : (image_palette){0};
@@ -209,7 +258,12 @@ static bool open_entry(image_reader *reader, const input_list *inputs, input_ent
 bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
                  roccv_error *error)
 {
-    return open_entry(reader, inputs, inputs_at(inputs, index), info, error);
+    input_entry input = inputs_at(inputs, index);
+    return open_entry(reader, inputs, input, info, error) &&
+           (input.kind != INPUT_STDIN || !has_next_image(&reader->image) ||
+            FAIL(error, ROCCV_BAD_INPUT,
+                 "standard input holds several images, and only one can be read from it; write "
+                 "them to a folder or a tar"));
 }
 
 bool reader_open_entry(image_reader *reader, input_entry input, image_info *info,
@@ -242,10 +296,9 @@ byte_buffer reader_bytes(const image_reader *reader)
     return reader->file;
 }
 
-bool reader_find_scan(const image_reader *reader, jpeg_scan *scan)
+bool reader_find_scan(const image_reader *reader, image_shape shape, jpeg_scan *scan)
 {
     const encoded_image *image = &reader->image;
-    image_shape shape = requested_shape(image, &reader->options);
     return reader->codec->find_scan && shape.channels == image->shape.channels &&
            shape.type == image->shape.type && reader->codec->find_scan(image, scan);
 }
@@ -265,20 +318,47 @@ image_rect reader_cover(const image_reader *reader, image_rect wanted)
                                 : shape_rect(reader->image.shape);
 }
 
+static bool check_indices(const encoded_image *image, const image_view *indices, roccv_error *error)
+{
+    uint8_t last = 0;
+    for (size_t i = 0, count = shape_bytes(indices->shape); i < count; i++)
+        last = indices->data[i] > last ? indices->data[i] : last;
+    return last < image->palette_size ||
+           FAIL(error, ROCCV_BAD_INPUT,
+                "it uses colour %d of a palette of %d; --color index reads the numbers", last,
+                image->palette_size);
+}
+
+static bool check_convertible(const encoded_image *image, const image_view *stored, int type,
+                              roccv_error *error)
+{
+    float outlier = 0;
+    if (image->palette_channels && image->palette_size)
+        return check_indices(image, stored, error);
+    return stored->shape.type != TYPE_F32 || type == TYPE_F32 ||
+           floats_are_picture(stored, &outlier) ||
+           FAIL(error, ROCCV_BAD_INPUT,
+                "it holds %g, but floats must be in 0..1 to be read as 8 bits; give --dtype keep",
+                outlier);
+}
+
 bool reader_decode(image_reader *reader, image_rect wanted, const image_view *view,
                    roccv_error *error)
 {
     encoded_image *image = &reader->image;
     image_rect cover = reader_cover(reader, wanted);
     image_shape stored = shape_resized(image->shape, cover.width, cover.height);
-    if (!image->palette_channels && stored.channels == view->shape.channels &&
-        stored.type == view->shape.type)
+    bool wants_inks =
+        image->metadata.model == MODEL_CMYK && view->shape.channels == 4 && !view->shape.alpha;
+    if (wants_inks || (!image->palette_channels && stored.channels == view->shape.channels &&
+                       stored.type == view->shape.type))
         return reader->codec->decode(image, cover, view, error);
 
     if (!buffer_allocate(&reader->unconverted, shape_bytes(stored), error))
         return false;
     image_view unconverted = view_packed(reader->unconverted.data, stored);
-    if (!reader->codec->decode(image, cover, &unconverted, error))
+    if (!reader->codec->decode(image, cover, &unconverted, error) ||
+        !check_convertible(image, &unconverted, view->shape.type, error))
         return false;
     image_rect part = {wanted.x - cover.x, wanted.y - cover.y, wanted.width, wanted.height};
     convert_image(&(image_conversion){

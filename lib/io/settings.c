@@ -56,7 +56,7 @@ static cJSON *describe(const destination *plan, const manifest_header *run)
 {
     cJSON *settings = as_texts(manifest_settings(run));
     if (cJSON_AddStringToObject(settings, "format", plan->codec ? plan->extension + 1 : "auto") &&
-        add_number(settings, "quality", plan->quality) &&
+        add_number(settings, "quality", plan->quality ? plan->quality : DEFAULT_QUALITY) &&
         (plan->tar_size == 0 || add_number(settings, "shard_size", plan->tar_size)) &&
         (!plan->writes_cls || cJSON_AddStringToObject(settings, "labels", "cls")) &&
         add_inputs(settings, plan, run))

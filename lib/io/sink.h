@@ -15,6 +15,7 @@ typedef struct {
     bool planar;      /* an image file comes out planar */
     bool normalised;  /* values leave 0..1, so that no image format can hold them */
     bool thresholded; /* results are two-level, which a lossy format would spoil */
+    bool is_coded;    /* their channels are no colours, which it would spoil too */
     roccv_background background; /* for alpha that a format cannot hold */
 } result_traits;
 

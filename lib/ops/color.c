@@ -12,32 +12,19 @@ typedef enum {
     SPACE_YCRCB
 } color_space;
 
-/* OpenCV's weights of red, green and blue in luma. */
-#define RED 0.299f
-#define GREEN 0.587f
-#define BLUE 0.114f
-
 /* Rows for chroma, which is red or blue less luma, and for the way back. */
-#define RED_CHROMA(gain, zero)                                \
-    {                                                         \
-        (gain) * (1 - RED), -(gain)*GREEN, -(gain)*BLUE, zero \
+#define RED_CHROMA(gain, zero)                                               \
+    {                                                                        \
+        (gain) * (1 - LUMA_RED), -(gain)*LUMA_GREEN, -(gain)*LUMA_BLUE, zero \
     }
-#define BLUE_CHROMA(gain, zero)                               \
-    {                                                         \
-        -(gain)*RED, -(gain)*GREEN, (gain) * (1 - BLUE), zero \
+#define BLUE_CHROMA(gain, zero)                                              \
+    {                                                                        \
+        -(gain)*LUMA_RED, -(gain)*LUMA_GREEN, (gain) * (1 - LUMA_BLUE), zero \
     }
 #define FROM_CHROMA(first, second, zero)                 \
     {                                                    \
         1, first, second, -((first) + (second)) * (zero) \
     }
-
-void turn_gray(image_plan *plan)
-{
-    /* On u8, blue is rounded down, so that the sum is 1. */
-    float blue = plan_shape(plan).type == TYPE_U8 ? 3735 * 0x1p-15f : BLUE;
-    if (plan_shape(plan).channels > 1)
-        emit_matrix(plan, (color_matrix){{{RED, GREEN, blue}}}, 1);
-}
 
 static void weigh(image_plan *plan, color_matrix matrix)
 {
@@ -136,8 +123,7 @@ static void from_lab(image_plan *plan)
                                 {1.0f / 116, 0, -1.0f / 200, LAB_BLACK}}});
     emit_point(plan, (point_op){POINT_LAB_CUBE, TYPE_F32, SKIP_FOURTH_CHANNEL});
     weigh(plan, from_xyz);
-    bend(plan, (power_curve){0.0031308f, 12.92f * white, .scale = 1, .exponent = 1 / 2.4f,
-                             .gain = 1.055f * white, .offset = -0.055f * white, .most = white});
+    bend(plan, color_srgb_curve(white));
     if (type != TYPE_F32)
         emit_linear(plan, type, 1, 0);
 }
@@ -168,16 +154,18 @@ static void from_rgb(image_plan *plan, color_space to)
     float zero = chroma_zero(plan);
     switch (to) {
     case SPACE_BGR: swap_red_and_blue(plan); break;
-    case SPACE_GRAY: turn_gray(plan); break;
+    case SPACE_GRAY: emit_gray(plan); break;
     case SPACE_HSV: to_hsv(plan); break;
     case SPACE_LAB: to_lab(plan); break;
     case SPACE_YUV:
-        weigh(plan, (color_matrix){
-                        {{RED, GREEN, BLUE}, BLUE_CHROMA(0.492f, zero), RED_CHROMA(0.877f, zero)}});
+        weigh(plan, (color_matrix){{{LUMA_RED, LUMA_GREEN, LUMA_BLUE},
+                                    BLUE_CHROMA(0.492f, zero),
+                                    RED_CHROMA(0.877f, zero)}});
         break;
     case SPACE_YCRCB:
-        weigh(plan, (color_matrix){
-                        {{RED, GREEN, BLUE}, RED_CHROMA(0.713f, zero), BLUE_CHROMA(0.564f, zero)}});
+        weigh(plan, (color_matrix){{{LUMA_RED, LUMA_GREEN, LUMA_BLUE},
+                                    RED_CHROMA(0.713f, zero),
+                                    BLUE_CHROMA(0.564f, zero)}});
         break;
     default: break;
     }
@@ -213,6 +201,7 @@ static void lower_color(image_plan *plan, const stage_arg *args)
 static bool reformat_color(const stage_arg *args, result_format *format)
 {
     int to = arg_int(args[COLOR_TO]), from = arg_int(args[COLOR_FROM]);
+    format->is_coded = to >= SPACE_HSV;
     format->drops_alpha |= to == SPACE_GRAY && from != SPACE_RGBA;
     return to == SPACE_GRAY || to == SPACE_RGBA || from == SPACE_GRAY || from == SPACE_RGBA;
 }

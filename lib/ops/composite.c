@@ -10,8 +10,14 @@ static plan_value part_to_match(image_plan *plan, plan_value side, image_rect re
     plan_value under = plan_current(plan);
     element_type from = plan_shape_of(plan, side).type, to = plan_shape(plan).type;
     float scale = plan_white(plan) / (type_white(from) - type_black(from));
+    const side_image *file = plan_node_at(plan, side.node)->side;
     plan_resume(plan, side);
     emit_crop(plan, rect);
+    if (file && file->profile && (plan->options->sides_to_srgb || file->holds_inks)) {
+        image_shape shape = plan_shape(plan);
+        shape.channels = file->holds_inks ? 3 : shape.channels;
+        emit_to_srgb(plan, &(srgb_conversion){file->profile, shape});
+    }
     if (from != to || scale != 1)
         emit_linear(plan, to, scale, -type_black(from) * scale);
     side = plan_current(plan);
@@ -54,6 +60,13 @@ static void lower_composite(image_plan *plan, const stage_arg *args)
     emit_overlay(plan, &patch, 1, &image, has_mask ? &mask : NULL);
 }
 
+static bool reformat_composite(const stage_arg *args, result_format *format)
+{
+    (void)args;
+    format->has_overlays = true;
+    return false;
+}
+
 const stage_def stage_composite = {
     .name = "composite",
     .summary = "lay another image over this one, through a mask or its own alpha",
@@ -75,4 +88,5 @@ const stage_def stage_composite = {
               WHOLE(-ROCCV_MAX_SIDE, ROCCV_MAX_SIDE)},
              {"y", "where its top edge goes", ARG_NUMBER, WHOLE(-ROCCV_MAX_SIDE, ROCCV_MAX_SIDE)}},
     .lower = lower_composite,
+    .reformat = reformat_composite,
 };

@@ -63,12 +63,26 @@ static void rescale(image_plan *plan, element_type to)
                                     .a = {ldexpf(1, 8 * (type_size(to) - type_size(from)))}});
 }
 
+/* An image's alpha channel only changes its type, whatever the factor and offset. */
+static void scale_by(image_plan *plan, element_type to, float factor, float offset)
+{
+    image_shape from = plan_shape(plan);
+    point_op op = {POINT_LINEAR, to, .a = {factor, factor, factor, factor},
+                   .b = {offset, offset, offset, offset}};
+    if (from.alpha) {
+        op.a[3] =
+            (type_white(to) - type_black(to)) / (type_white(from.type) - type_black(from.type));
+        op.b[3] = type_black(to) - op.a[3] * type_black(from.type);
+    }
+    emit_point(plan, op);
+}
+
 static void lower_convert(image_plan *plan, const stage_arg *args)
 {
     element_type to = (element_type)arg_int(args[CONVERT_TYPE]);
     if (args[CONVERT_ALPHA].given || args[CONVERT_BETA].given)
-        emit_linear(plan, to, args[CONVERT_ALPHA].given ? arg_float(args[CONVERT_ALPHA]) : 1,
-                    arg_float(args[CONVERT_BETA]));
+        scale_by(plan, to, args[CONVERT_ALPHA].given ? arg_float(args[CONVERT_ALPHA]) : 1,
+                 arg_float(args[CONVERT_BETA]));
     else if (to != plan_shape(plan).type)
         rescale(plan, to);
 }

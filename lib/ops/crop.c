@@ -8,8 +8,9 @@ const char *const border_names[] = {"constant", "replicate", "reflect", "reflect
 image_border border_of(const image_plan *plan, const stage_arg *border)
 {
     image_border result = {.mode = (border_mode)arg_int(border[0])};
-    for (int c = 0; c < MAX_CHANNELS; c++)
-        result.value[c] = plan_pixel_value(plan, arg_item(border[1], c));
+    color_of(plan, border[1], result.value);
+    if (!border[1].given) /* then there is nothing there, as in the corners of a turned picture */
+        result.value[3] = result.value[0];
     return result;
 }
 

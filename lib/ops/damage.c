@@ -73,10 +73,7 @@ static void lower_erase_box(image_plan *plan, const stage_arg *args)
 {
     const double *box = args[ERASE_BOX].list;
     fill_params fill = {{(int)box[0], (int)box[1], (int)box[2], (int)box[3]}};
-    for (int c = 0; c < MAX_CHANNELS; c++)
-        fill.value[c] = plan_pixel_value(plan, arg_item(args[ERASE_VALUE], c));
-    if (plan_shape(plan).alpha && !args[ERASE_VALUE].list)
-        fill.value[3] = type_white(plan_shape(plan).type);
+    color_of(plan, args[ERASE_VALUE], fill.value);
     emit_fill(plan, fill);
 }
 
@@ -105,7 +102,7 @@ const stage_def stage_erase = {
              {"ratio", "its height over its width, drawn log-uniformly", ARG_INTERVAL, ABOVE_ZERO,
               .fallback = {0.3f, 3.3f}},
              {"value", "its colour, which is opaque unless four values are given", ARG_CHANNELS,
-              ANY_NUMBER},
+              ANY_NUMBER, .is_color = true},
              {"box", "X:Y:WIDTH:HEIGHT, in place of a draw; it may reach outside", ARG_LIST,
               WHOLE(0, ROCCV_MAX_SIDE), .presence = OPTIONAL}},
     .mode = DRAWS_STAGES,

@@ -133,7 +133,7 @@ static void lower_threshold(image_plan *plan, const stage_arg *args)
             threshold_rule_for(type, type_is_float(plan->stage_type) ? at : floorf(at), on);
         emit_point(plan, op);
     } else if (plan->stage_type == TYPE_U8) {
-        turn_gray(plan);
+        emit_gray(plan);
         threshold_params search = {(level_method)arg_int(level), type, on};
         emit_point_with(plan, on_levels(plan, POINT_LOOK_UP), emit_threshold_curve(plan, search));
     } else {

@@ -80,10 +80,11 @@ static void lower_close(image_plan *plan, const stage_arg *args)
     lower_erode(plan, args);
 }
 
-static void emit_difference(image_plan *plan, plan_value from, plan_value less)
+static void emit_difference(image_plan *plan, plan_value source, plan_value from, plan_value less)
 {
     plan_resume(plan, from);
     emit_combine(plan, less, (combine_params){COMBINE_SUBTRACT});
+    restore_alpha(plan, source);
 }
 
 static void lower_gradient(image_plan *plan, const stage_arg *args)
@@ -93,21 +94,21 @@ static void lower_gradient(image_plan *plan, const stage_arg *args)
     plan_value eroded = plan_current(plan);
     plan_resume(plan, source);
     lower_dilate(plan, args);
-    emit_difference(plan, plan_current(plan), eroded);
+    emit_difference(plan, source, plan_current(plan), eroded);
 }
 
 static void lower_tophat(image_plan *plan, const stage_arg *args)
 {
     plan_value source = plan_current(plan);
     lower_open(plan, args);
-    emit_difference(plan, source, plan_current(plan));
+    emit_difference(plan, source, source, plan_current(plan));
 }
 
 static void lower_blackhat(image_plan *plan, const stage_arg *args)
 {
     plan_value source = plan_current(plan);
     lower_close(plan, args);
-    emit_difference(plan, plan_current(plan), source);
+    emit_difference(plan, source, plan_current(plan), source);
 }
 
 static arg_conflict check_element(const stage_arg *args)
@@ -139,7 +140,7 @@ static const char *const shape_names[] = {"rect", "cross", "ellipse", NULL};
               WHOLE(0, 1), .presence = OPTIONAL},                                                 \
              BORDER_ARG(BORDER_CONSTANT),                                                         \
              {"value", "the colour of a constant border; without it, the border is ignored",      \
-              ARG_CHANNELS, ANY_NUMBER, .presence = OPTIONAL}}
+              ARG_CHANNELS, ANY_NUMBER, .is_color = true, .presence = OPTIONAL}}
 
 const stage_def stage_erode = {
     .name = "erode",

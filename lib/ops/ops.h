@@ -52,10 +52,10 @@ enum { NORMALIZE_MEAN, NORMALIZE_STD };
     }
 
 /* Two arguments: `border`, and after it `value`. */
-#define BORDER_ARGS(usual)                                                   \
-    BORDER_ARG(usual),                                                       \
-    {                                                                        \
-        "value", "the colour of a constant border", ARG_CHANNELS, ANY_NUMBER \
+#define BORDER_ARGS(usual)                                                                     \
+    BORDER_ARG(usual),                                                                         \
+    {                                                                                          \
+        "value", "the colour of a constant border", ARG_CHANNELS, ANY_NUMBER, .is_color = true \
     }
 
 enum { SKIP_FOURTH_CHANNEL = 1 << 3 };
@@ -66,8 +66,11 @@ static inline uint8_t skip_alpha(const image_plan *plan)
     return plan_shape(plan).alpha ? SKIP_FOURTH_CHANNEL : 0;
 }
 
-/* OpenCV's RGB2GRAY, unless the image is grey already. */
-void turn_gray(image_plan *plan);
+/* Puts the alpha of `source`, if it has any, in place of the current image's. */
+void restore_alpha(image_plan *plan, plan_value source);
+
+/* An ARG_CHANNELS as a pixel of the current image. It is opaque unless it lists an alpha. */
+void color_of(const image_plan *plan, stage_arg color, float pixel[MAX_CHANNELS]);
 
 extern const char *const border_names[];
 

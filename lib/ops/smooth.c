@@ -114,7 +114,7 @@ static void opencv_gaussian_weights(float *weights, int size)
 
 static void lower_adaptive(image_plan *plan, const stage_arg *args)
 {
-    turn_gray(plan);
+    emit_gray(plan);
     plan_value gray = plan_current(plan);
 
     window_params window = {

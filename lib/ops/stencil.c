@@ -9,11 +9,14 @@ enum { CONV_SIZE, CONV_WEIGHTS, CONV_BORDER };
 
 static void lower_conv(image_plan *plan, const stage_arg *args)
 {
-    float weights[MAX_PLACES];
+    float weights[MAX_PLACES], sum = 0;
     for (int i = 0; i < arg_length(args[CONV_WEIGHTS]); i++)
-        weights[i] = (float)arg_item(args[CONV_WEIGHTS], i);
+        sum += weights[i] = (float)arg_item(args[CONV_WEIGHTS], i);
+    plan_value source = plan_current(plan);
     emit_stencil(plan, window_of(plan, args[CONV_SIZE], &args[CONV_BORDER]),
                  (stencil_params){STENCIL_SUM}, weights);
+    if (fabsf(sum - 1) > 0x1p-9f) /* or else opaque stays opaque, and edges blur as in `gauss` */
+        restore_alpha(plan, source);
 }
 
 static arg_conflict check_conv(const stage_arg *args)

@@ -97,6 +97,7 @@ static void lower_ycbcr(image_plan *plan, const stage_arg *args)
 static bool reformat_ycbcr(const stage_arg *args, result_format *format)
 {
     int to = arg_int(args[YCBCR_TO]), from = arg_int(args[YCBCR_FROM]);
+    format->is_coded = to != FORM_RGB;
     format->drops_alpha |= to >= FORM_NV12;
     return to >= FORM_NV12 || from >= FORM_NV12;
 }

@@ -185,6 +185,14 @@ void emit_matrix(image_plan *plan, color_matrix matrix, int channels)
     emit_point(plan, matrix_op(plan_shape(plan).type, matrix, channels));
 }
 
+void emit_gray(image_plan *plan)
+{
+    /* On u8, blue is rounded down, so that the sum is 1. */
+    float blue = plan_shape(plan).type == TYPE_U8 ? 3735 * 0x1p-15f : LUMA_BLUE;
+    if (plan_shape(plan).channels > 1)
+        emit_matrix(plan, (color_matrix){{{LUMA_RED, LUMA_GREEN, blue}}}, 1);
+}
+
 static void add_nv12(image_plan *plan, step_primitive primitive, color_matrix matrix, int height,
                      int channels)
 {

@@ -78,6 +78,12 @@ void emit_matrix(image_plan *plan, color_matrix matrix, int channels);
 void emit_to_nv12(image_plan *plan, color_matrix matrix);
 void emit_from_nv12(image_plan *plan, color_matrix matrix);
 
+/* Of an interleaved image of the samples that the profile describes, with or without alpha. */
+void emit_to_srgb(image_plan *plan, const srgb_conversion *conversion);
+
+/* OpenCV's RGB2GRAY, unless the image is grey already. */
+void emit_gray(image_plan *plan);
+
 void emit_noise(image_plan *plan, noise_params noise);
 void emit_fill(image_plan *plan, fill_params fill);
 

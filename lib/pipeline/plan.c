@@ -76,11 +76,19 @@ image_shape plan_largest_shape(image_plan *plan)
                                                         : plan->reached;
 }
 
+/* A colour need not say how opaque it is. */
+static bool lists_every_channel(const arg_def *def, stage_arg arg, image_shape shape)
+{
+    return !arg.list || arg.count == shape.channels ||
+           (def->is_color && shape.alpha && arg.count == 3);
+}
+
 static void check_channel_lists(image_plan *plan, const stage_def *stage, const stage_arg *args)
 {
     int channels = plan_shape(plan).channels;
     for (int i = 0; i < stage_arg_count(stage); i++)
-        if (stage->args[i].kind == ARG_CHANNELS && args[i].list && args[i].count != channels)
+        if (stage->args[i].kind == ARG_CHANNELS &&
+            !lists_every_channel(&stage->args[i], args[i], plan_shape(plan)))
             plan_reject(plan, "%s%s has %d values, but the image has %d channel%s",
                         args[i].given ? "" : "the default ", stage->args[i].name, args[i].count,
                         channels, channels == 1 ? "" : "s");
@@ -215,6 +223,8 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
 {
     if (!plan_begin(plan, options, input, orientation, error))
         return false;
+    if (options->to_srgb.profile)
+        emit_to_srgb(plan, &options->to_srgb);
     if (options->has_mask || options->has_boxes)
         follow_begin(plan, options->boxes, options->box_count);
     int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;

@@ -13,6 +13,13 @@ typedef enum {
     PLAN_LITERAL  /* every pixel of every step: what the other two are tested against */
 } plan_level;
 
+/* An input's way to sRGB, ahead of the stages. */
+typedef struct {
+    const struct color_profile *profile; /* prepared; or NULL to take its values as they are */
+    image_shape shape;                   /* the channels and type that the stages are to get */
+    roccv_background background;
+} srgb_conversion;
+
 typedef struct {
     const roccv_pipeline *pipeline;
     plan_level level;
@@ -24,9 +31,11 @@ typedef struct {
     const image_shape *largest;
     const char *replay_folder; /* that a replay's paths lead from; NULL to leave them as typed */
     side_files *files;         /* of the input; NULL if it has no name */
-    bool has_mask;             /* note the image's moves, for plan_mask() */
-    bool has_boxes;            /* move `boxes`, which lie on the upright input, with the image */
-    bool samples_boxes;        /* with none, make some up for a stage that needs them */
+    srgb_conversion to_srgb;
+    bool sides_to_srgb; /* a picture that a stage names goes there too */
+    bool has_mask;      /* note the image's moves, for plan_mask() */
+    bool has_boxes;     /* move `boxes`, which lie on the upright input, with the image */
+    bool samples_boxes; /* with none, make some up for a stage that needs them */
     const roccv_box *boxes;
     size_t box_count;
 } plan_options;
@@ -105,6 +114,9 @@ enum { PLAN_ALIGNMENT = 64 };
 
 /* Writes `step_count` steps, in the order in which they run. They point into the plan. */
 void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps);
+
+/* Turns the resolution of a plan's input into that of its result, so that a page keeps its size. */
+void plan_move_resolution(const image_plan *plan, image_metadata *metadata);
 
 void plan_free(image_plan *plan);
 

@@ -11,9 +11,10 @@ enum { MOST_REDUCTION = 8 };
  * would just miss the commonest job of all, a phone's 4032 pixels to 1024. */
 #define LEAST_REMAINING_SCALE 1.5
 
-static bool only_moves_pixels(const plan_node *node)
+/* Before the first stage, the input is only turned upright and taken to sRGB. */
+static bool can_be_reduced(const plan_node *node)
 {
-    return node->step.primitive == PRIMITIVE_TRANSPOSE ||
+    return node->first_stage == 0 || node->step.primitive == PRIMITIVE_TRANSPOSE ||
            (node->step.primitive == PRIMITIVE_POINT && node->step.op_count == 0);
 }
 
@@ -23,20 +24,25 @@ static bool smooths_by(const resample_axis *axis, int factor)
            axis->scale >= factor * LEAST_REMAINING_SCALE;
 }
 
-/* The resampling through which all of the input goes, after nothing but turns and flips; or 0. */
+/* The resampling through which all of the input goes, after nothing but those, turns and flips; or
+ * 0. */
 static int first_shrink(const image_plan *plan)
 {
     int shrink = 1;
-    while (shrink < plan->node_count && only_moves_pixels(plan_node_at(plan, shrink)))
+    while (shrink < plan->node_count && can_be_reduced(plan_node_at(plan, shrink)))
         shrink++;
     if (shrink == plan->node_count ||
         plan_node_at(plan, shrink)->step.primitive != PRIMITIVE_RESAMPLE)
         return 0;
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1, previous = 0; i < plan->node_count; i++) {
         const plan_node *node = plan_node_at(plan, i);
-        for (int s = 0; s < node->source_count; s++)
-            if (i <= shrink ? node->sources[s].node != i - 1 : node->sources[s].node < shrink)
+        for (int s = 0; s < node->source_count; s++) {
+            int source = node->sources[s].node;
+            if (!plan_node_at(plan, source)->side &&
+                (i <= shrink ? source != previous : source < shrink))
                 return 0;
+        }
+        previous = node->side ? previous : i;
     }
     return shrink;
 }
@@ -74,6 +80,8 @@ static void move_onto_reduced(image_plan *plan, int shrink, int factor)
     overhang across = {0}, down = {0};
     for (int i = 1; i <= shrink; i++) {
         plan_node *node = plan_node_at(plan, i);
+        if (node->side)
+            continue;
         image_rect *window = &node->sources[0].window;
         overhang x = reduce_span(&window->x, &window->width, across, factor);
         overhang y = reduce_span(&window->y, &window->height, down, factor);

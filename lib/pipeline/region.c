@@ -86,9 +86,10 @@ static image_rect narrow(plan_node *node)
 /* What a node reads of the window of a source after its first. */
 static image_rect other_reads(const plan_node *node, image_rect window, image_rect first_reads)
 {
-    if (node->step.primitive == PRIMITIVE_OVERLAY || node->step.primitive == PRIMITIVE_WARP)
-        return (image_rect){0, 0, window.width, window.height};
-    return first_reads;
+    bool reads_all = node->step.primitive == PRIMITIVE_OVERLAY ||
+                     node->step.primitive == PRIMITIVE_WARP ||
+                     node->step.primitive == PRIMITIVE_PROFILE;
+    return reads_all ? (image_rect){0, 0, window.width, window.height} : first_reads;
 }
 
 void plan_find_regions(image_plan *plan)

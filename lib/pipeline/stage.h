@@ -46,6 +46,7 @@ typedef struct {
     const char *const *choices; /* ends with NULL */
     enum { HAS_DEFAULT, REQUIRED, OPTIONAL } presence;
     stage_arg fallback;
+    bool is_color;     /* an ARG_CHANNELS that may leave out alpha */
     roccv_color color; /* that an image file is decoded to; by default its own */
     bool is_xy;        /* an ARG_LIST of an x and a y, for which a range is drawn twice */
 } arg_def;
@@ -54,6 +55,8 @@ typedef struct {
 typedef struct {
     element_type type;
     bool planar, normalised, thresholded, drops_alpha;
+    bool is_coded;     /* its channels are no colours, but those of HSV, say */
+    bool has_overlays; /* it shows other pictures too */
 } result_format;
 
 /* An argument that is in range, but wrong beside the others. Zeroed, there is none. */

@@ -6,8 +6,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     encoded_image image = {0};
     exif_read(&image, data, size);
+    xmp_read(&image, data, size);
     insist(image.orientation >= 0 && image.orientation <= 8, "the orientation is in range");
     insist(isfinite(image.metadata.dpi_x) && isfinite(image.metadata.dpi_y), "dpi is finite");
-    exif_picture_count(data, size);
+    for (uint32_t i = 0; exif_listed_picture(data, size, i, &(listed_picture){0}); i++)
+        insist(i < size, "the list of pictures ends");
     return 0;
 }

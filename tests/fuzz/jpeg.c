@@ -24,9 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     roccv_error error = {0};
     image_reader *reader = reader_create(&options, 0, &error);
     jpeg_scan scan;
+    image_info info;
     if (reader && size > 0 && data[0] == 0xff &&
-        reader_open_bytes(reader, data, size, &(image_info){0}, &error) &&
-        reader_find_scan(reader, &scan))
+        reader_open_bytes(reader, data, size, &info, &error) &&
+        reader_find_scan(reader, info.shape, &scan))
         check_scan(&scan, data, size);
     insist(error.status != ROCCV_MACHINE_FAILED, error.message);
     reader_destroy(reader);

@@ -28,6 +28,7 @@ void LEVELED(morphology)(const image_step *step, void *workspace);
 void LEVELED(histogram)(const image_step *step, void *workspace);
 void LEVELED(range)(const image_step *step, void *workspace);
 void LEVELED(noise)(const image_step *step, void *workspace);
+void LEVELED(profile)(const image_step *step, void *workspace);
 void LEVELED(fill)(const image_step *step, void *workspace);
 void LEVELED(to_nv12)(const image_step *step, void *workspace);
 void LEVELED(from_nv12)(const image_step *step, void *workspace);

@@ -26,4 +26,5 @@ const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_JPEG] = {LEVELED(jpeg), LEVELED(jpeg_workspace)},
     [PRIMITIVE_STENCIL] = {LEVELED(stencil), LEVELED(stencil_workspace)},
     [PRIMITIVE_WARP] = {LEVELED(warp), NULL},
+    [PRIMITIVE_PROFILE] = {LEVELED(profile), NULL},
 }};

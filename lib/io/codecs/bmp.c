@@ -2,7 +2,14 @@
 #include "lib/io/codecs/stb.h"
 
 enum { FILE_HEADER = 14, CORE_HEADER = 12, ALPHA_HEADER = 56, MAX_HEADER = 124 };
-enum { AT_PIXEL_OFFSET = 10, AT_RESOLUTION = 38, AT_COLOR_COUNT = 46, AT_MASKS = 54 };
+enum {
+    AT_FILE_SIZE = 2,
+    AT_PIXEL_OFFSET = 10,
+    AT_RESOLUTION = 38,
+    AT_COLOR_COUNT = 46,
+    AT_MASKS = 54
+};
+enum { AT_COLOR_SPACE = 70, AT_PROFILE = 126 };
 enum { PLAIN, RUNS_OF_8, RUNS_OF_4, BIT_FIELDS };
 enum { END_OF_ROW, END_OF_IMAGE, MOVE };
 
@@ -26,13 +33,25 @@ static void read_palette(encoded_image *image, const bmp_state *bmp, size_t coun
            at = FILE_HEADER + bmp->header_size;
     size_t last = ((size_t)1 << bmp->bits) - 1;
     bool is_gray = true;
-    for (size_t i = 0; i < count && i <= last && at + entry_bytes <= bmp->pixel_offset;
-         i++, at += entry_bytes)
+    size_t i = 0;
+    for (; i < count && i <= last && at + entry_bytes <= bmp->pixel_offset; i++, at += entry_bytes)
         for (int c = 0; c < 3; c++) {
             image->palette[i][c] = image->bytes[at + 2 - c];
             is_gray &= image->palette[i][c] == i * 255 / last;
         }
     image->palette_channels = is_gray ? 1 : 3;
+    image->palette_size = imax((int)i, 1);
+}
+
+static void read_metadata(encoded_image *image, const uint8_t *header)
+{
+    codec_set_resolution(image, load_le32(header + AT_RESOLUTION),
+                         load_le32(header + AT_RESOLUTION + 4), METRES_PER_INCH);
+    image->length = load_le32(header + AT_FILE_SIZE);
+    size_t at = (size_t)FILE_HEADER + load_le32(header + AT_PROFILE);
+    size_t size = load_le32(header + AT_PROFILE + 4);
+    if (memcmp(header + AT_COLOR_SPACE, "DEBM", 4) == 0 && at + size <= image->size)
+        image->metadata.colors = (color_tag){image->bytes + at, size};
 }
 
 /* The masks follow a header that is too short to hold them. */
@@ -81,8 +100,7 @@ static bool open_bmp(encoded_image *image, roccv_error *error)
     bmp->bits = (int)load_le16(header + (is_core ? 24 : 28));
     bmp->compression = load_le32(header + 30);
     bmp->top_down = height < 0;
-    image->metadata.dpi_x = load_le32(header + AT_RESOLUTION) * METRES_PER_INCH;
-    image->metadata.dpi_y = load_le32(header + AT_RESOLUTION + 4) * METRES_PER_INCH;
+    read_metadata(image, header);
     if (!check_variant(bmp, error))
         return false;
 
@@ -182,6 +200,8 @@ static bool encode(const encode_request *request, byte_buffer *file, roccv_error
 {
     if (!stb_encode(stbi_write_bmp_to_func, &request->pixels, file, error))
         return false;
+    if (request->metadata.is_only_aspect)
+        return true;
     uint32_t resolution[] = {(uint32_t)lround(request->metadata.dpi_x / METRES_PER_INCH),
                              (uint32_t)lround(request->metadata.dpi_y / METRES_PER_INCH)};
     memcpy(file->data + AT_RESOLUTION, resolution, sizeof resolution);

@@ -14,6 +14,7 @@ typedef struct {
     size_t position;
     bool ran_out;
     int transparent; /* an index, or NO_TRANSPARENT_COLOR */
+    byte_buffer icc;
 } gif_state;
 
 static int read_bytes(GifFileType *gif, GifByteType *bytes, int size)
@@ -36,34 +37,47 @@ static bool fail(const gif_state *state, int code, roccv_error *error)
     return FAIL(error, ROCCV_BAD_INPUT, "damaged GIF: %s", cause ? cause : "it holds no image");
 }
 
-/* Reads up to the first frame's pixels. */
-static bool find_frame(gif_state *state)
+static bool read_extension(gif_state *state, roccv_error *error)
 {
-    GifRecordType record = UNDEFINED_RECORD_TYPE;
-    while (DGifGetRecordType(state->gif, &record) && record == EXTENSION_RECORD_TYPE) {
-        int code;
-        GifByteType *block;
-        GraphicsControlBlock control;
-        if (!DGifGetExtension(state->gif, &code, &block))
+    int code;
+    GifByteType *block;
+    GraphicsControlBlock control;
+    if (!DGifGetExtension(state->gif, &code, &block))
+        return fail(state, state->gif->Error, error);
+    if (code == GRAPHICS_EXT_FUNC_CODE && block &&
+        DGifExtensionToGCB(block[0], block + 1, &control))
+        state->transparent = control.TransparentColor;
+    bool is_profile = code == APPLICATION_EXT_FUNC_CODE && block &&
+                      HAS_SIGNATURE(block + 1, block[0], 0, "ICCRGBG1012");
+    while (block) {
+        if (!DGifGetExtensionNext(state->gif, &block))
+            return fail(state, state->gif->Error, error);
+        if (is_profile && block && !buffer_append(&state->icc, block + 1, block[0], error))
             return false;
-        if (code == GRAPHICS_EXT_FUNC_CODE && block &&
-            DGifExtensionToGCB(block[0], block + 1, &control))
-            state->transparent = control.TransparentColor;
-        while (block)
-            if (!DGifGetExtensionNext(state->gif, &block))
-                return false;
     }
-    return record == IMAGE_DESC_RECORD_TYPE && DGifGetImageDesc(state->gif);
+    return true;
 }
 
-/* Steps over the first frame's blocks and the extensions after them, without decoding. */
-static bool has_second_frame(const encoded_image *image, size_t at)
+/* Reads up to the first frame's pixels. */
+static bool find_frame(gif_state *state, roccv_error *error)
+{
+    GifRecordType record = UNDEFINED_RECORD_TYPE;
+    while (DGifGetRecordType(state->gif, &record) && record == EXTENSION_RECORD_TYPE)
+        if (!read_extension(state, error))
+            return false;
+    return (record == IMAGE_DESC_RECORD_TYPE && DGifGetImageDesc(state->gif)) ||
+           fail(state, state->gif->Error, error);
+}
+
+/* Steps over the first frame's blocks and the extensions after them, without decoding, to the
+ * byte that begins another frame or ends the file. */
+static size_t skip_frame(const encoded_image *image, size_t at)
 {
     for (;; at += 2) {
         while (at < image->size && image->bytes[at] != 0)
             at += image->bytes[at] + 1;
         if (++at >= image->size || image->bytes[at] != '!')
-            return at < image->size && image->bytes[at] == ',';
+            return at;
     }
 }
 
@@ -79,6 +93,7 @@ static void read_palette(encoded_image *image, const gif_state *state)
         memcpy(image->palette[i], rgba, sizeof rgba);
     }
     image->palette_channels = state->transparent == NO_TRANSPARENT_COLOR ? 3 : 4;
+    image->palette_size = map ? imax(map->ColorCount, state->transparent + 1) : 0;
 }
 
 static bool open_gif(encoded_image *image, roccv_error *error)
@@ -87,10 +102,16 @@ static bool open_gif(encoded_image *image, roccv_error *error)
     int code = 0;
     state->transparent = NO_TRANSPARENT_COLOR;
     state->gif = DGifOpen(image, read_bytes, &code);
-    if (!state->gif || !find_frame(state))
-        return fail(state, state->gif ? state->gif->Error : code, error);
-    if (has_second_frame(image, state->position))
+    if (!state->gif)
+        return fail(state, code, error);
+    if (!find_frame(state, error))
+        return false;
+    size_t next = skip_frame(image, state->position);
+    if (HAS_SIGNATURE(image->bytes, image->size, next, ","))
         image->warning = WARNING_FIRST_FRAME;
+    else
+        image->length = next + 1;
+    image->metadata.colors = (color_tag){state->icc.data, state->icc.size};
     read_palette(image, state);
 
     const GifImageDesc *frame = &state->gif->Image;
@@ -120,7 +141,9 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
 
 static void close_gif(encoded_image *image)
 {
-    DGifCloseFile(((gif_state *)image->state)->gif, NULL);
+    gif_state *state = image->state;
+    DGifCloseFile(state->gif, NULL);
+    buffer_free(&state->icc);
 }
 #endif
 

@@ -230,6 +230,7 @@ static bool open_array(encoded_image *image, roccv_error *error)
         !check_single_image(array, image->size, error))
         return false;
 
+    image->length = array->data_offset + data_size(array);
     bool planar = image->options->planar_arrays;
     int64_t *axes = array->axes;
     if (array->axis_count == 2) {

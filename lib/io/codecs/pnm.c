@@ -17,10 +17,15 @@ static bool recognise(const uint8_t *bytes, size_t size)
            (isspace(bytes[2]) || bytes[2] == '#');
 }
 
+static bool is_comment(uint8_t byte, bool follows_comment)
+{
+    return byte == '#' || (follows_comment && byte != '\n' && byte != '\r');
+}
+
 static bool take_number(pnm_state *pnm, int max_digits, int64_t *number, roccv_error *error)
 {
     for (bool in_comment = false; pnm->at < pnm->end; pnm->at++) {
-        in_comment = *pnm->at == '#' || (in_comment && *pnm->at != '\n' && *pnm->at != '\r');
+        in_comment = is_comment(*pnm->at, in_comment);
         if (!in_comment && !isspace(*pnm->at))
             break;
     }
@@ -46,6 +51,15 @@ static size_t binary_row_bytes(const encoded_image *image)
                             8);
 }
 
+/* Text is all digits, blanks and comments, so a second image begins at the first letter. */
+static size_t text_length(const encoded_image *image, const uint8_t *at)
+{
+    const uint8_t *end = image->bytes + image->size;
+    for (bool in_comment = false; at < end && (in_comment || *at != 'P'); at++)
+        in_comment = is_comment(*at, in_comment);
+    return (size_t)(at - image->bytes);
+}
+
 static bool open_pnm(encoded_image *image, roccv_error *error)
 {
     pnm_state *pnm = image->state;
@@ -62,14 +76,19 @@ static bool open_pnm(encoded_image *image, roccv_error *error)
     if (!codec_set_shape(image, width, height, variant % 3 == 2 ? 3 : 1,
                          pnm->maximum > 255 ? TYPE_U16 : TYPE_U8, error))
         return false;
-    if (pnm->is_text)
+    if (pnm->is_bitmap && codec_wants_numbers(image))
+        codec_set_gray_palette(image, 2, true);
+    if (pnm->is_text) {
+        image->length = text_length(image, pnm->at);
         return true;
+    }
 
     /* One blank ends the header; but a header written as text on Windows ends with two. */
     size_t needed = binary_row_bytes(image) * height, left = (size_t)(pnm->end - pnm->at);
     if (left <= needed)
         return FAIL_TRUNCATED(error);
     pnm->at += left == needed + 2 && memcmp(pnm->at, "\r\n", 2) == 0 ? 2 : 1;
+    image->length = (size_t)(pnm->at - image->bytes) + needed;
     return true;
 }
 
@@ -88,8 +107,9 @@ static bool decode_row(encoded_image *image, uint8_t *row, roccv_error *error)
             return false;
         if (sample > pnm->maximum)
             return FAIL(error, ROCCV_BAD_INPUT, "damaged PNM: a sample is above its maximum");
-        sample = pnm->is_bitmap ? white * !sample
-                                : lrint((double)sample / (double)pnm->maximum * (double)white);
+        if (!codec_wants_numbers(image))
+            sample = pnm->is_bitmap ? white * !sample
+                                    : lrint((double)sample / (double)pnm->maximum * (double)white);
         if (bits == 16)
             ((uint16_t *)row)[i] = (uint16_t)sample;
         else

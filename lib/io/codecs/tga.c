@@ -53,8 +53,7 @@ static bool is_whole(const encoded_image *image, tga_header header)
 
 static bool wants_indices(const encoded_image *image, tga_header header)
 {
-    return image->options->color == ROCCV_COLOR_INDEX && header.kind == KIND_MAPPED &&
-           header.bits == 8;
+    return codec_wants_numbers(image) && header.kind == KIND_MAPPED && header.bits == 8;
 }
 
 static bool open_tga(encoded_image *image, roccv_error *error)

@@ -37,15 +37,19 @@ static bool read_container(encoded_image *image, const WebPDemuxer *demuxer, roc
     *(webp_state *)image->state =
         (webp_state){frame.fragment, {frame.x_offset, frame.y_offset, frame.width, frame.height}};
     bool has_alpha = frame.has_alpha || (WebPDemuxGetI(demuxer, WEBP_FF_FORMAT_FLAGS) & ALPHA_FLAG);
+    image->metadata.is_lossless =
+        HAS_SIGNATURE(frame.fragment.bytes, frame.fragment.size, 0, "VP8L");
     if (frame.num_frames > 1)
         image->warning = WARNING_FIRST_FRAME;
     WebPDemuxReleaseIterator(&frame);
 
     WebPData icc = find_chunk(demuxer, "ICCP"), exif = find_chunk(demuxer, "EXIF");
-    image->metadata.icc = icc.bytes;
-    image->metadata.icc_size = icc.size;
+    WebPData xmp = find_chunk(demuxer, "XMP ");
+    image->metadata.colors = (color_tag){icc.bytes, icc.size};
     if (exif.bytes)
         exif_read(image, exif.bytes, exif.size);
+    if (xmp.bytes)
+        xmp_read(image, xmp.bytes, xmp.size);
     return codec_set_shape(image, WebPDemuxGetI(demuxer, WEBP_FF_CANVAS_WIDTH),
                            WebPDemuxGetI(demuxer, WEBP_FF_CANVAS_HEIGHT), has_alpha ? 4 : 3,
                            TYPE_U8, error);
@@ -53,7 +57,8 @@ static bool read_container(encoded_image *image, const WebPDemuxer *demuxer, roc
 
 static bool open_webp(encoded_image *image, roccv_error *error)
 {
-    if (load_le32(image->bytes + 4) > image->size - 8)
+    image->length = (size_t)load_le32(image->bytes + 4) + 8;
+    if (image->length > image->size)
         return FAIL_TRUNCATED(error);
     WebPDemuxer *demuxer = WebPDemux(&(WebPData){image->bytes, image->size});
     bool opened = read_container(image, demuxer, error);
@@ -77,38 +82,67 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
            FAIL(error, ROCCV_BAD_INPUT, "damaged WebP: its pixels cannot be decoded");
 }
 
-static bool append_with_profile(WebPData plain, const image_metadata *metadata, byte_buffer *file,
-                                roccv_error *error)
+static bool set_chunk(WebPMux *mux, const char *name, const uint8_t *bytes, size_t size)
 {
-    WebPMux *mux = WebPMuxCreate(&plain, 0);
-    WebPData icc = {metadata->icc, metadata->icc_size}, whole = {0};
-    bool appended = WebPMuxSetChunk(mux, "ICCP", &icc, 0) == WEBP_MUX_OK &&
-                            WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK
-                        ? buffer_append(file, whole.bytes, whole.size, error)
-                        : FAIL_NO_MEMORY(error);
+    return WebPMuxSetChunk(mux, name, &(WebPData){bytes, size}, true) == WEBP_MUX_OK;
+}
+
+static bool append_with_metadata(WebPData plain, const image_metadata *metadata, byte_buffer *file,
+                                 roccv_error *error)
+{
+    const color_tag *colors = &metadata->colors;
+    bool is_turned = metadata->orientation > 1;
+    if (!colors->icc && !is_turned)
+        return buffer_append(file, plain.bytes, plain.size, error);
+    WebPMux *mux = WebPMuxCreate(&plain, false);
+    WebPData whole = {0};
+    exif_segment exif = exif_of_orientation(metadata->orientation);
+    bool assembled = (!colors->icc || set_chunk(mux, "ICCP", colors->icc, colors->icc_size)) &&
+                     (!is_turned || set_chunk(mux, "EXIF", exif.block, sizeof exif.block)) &&
+                     WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK;
+    bool appended =
+        assembled ? buffer_append(file, whole.bytes, whole.size, error) : FAIL_NO_MEMORY(error);
     WebPDataClear(&whole);
     WebPMuxDelete(mux);
     return appended;
 }
 
-static bool encode(const encode_request *request, byte_buffer *file, roccv_error *error)
+static bool compress(const encode_request *request, WebPMemoryWriter *writer)
 {
     const image_view *pixels = &request->pixels;
-    image_shape shape = pixels->shape;
+    WebPConfig config;
+    WebPPicture picture;
+    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, (float)codec_quality(request)) ||
+        !WebPPictureInit(&picture))
+        return false;
+    /* Unless it is `exact`, even lossless WebP changes the colours of transparent pixels. */
+    config.lossless = config.exact = picture.use_argb =
+        request->metadata.is_lossless && !request->quality;
+    picture.width = pixels->shape.width;
+    picture.height = pixels->shape.height;
+    picture.writer = WebPMemoryWrite;
+    picture.custom_ptr = writer;
+    bool compressed = (pixels->shape.channels == 4 ? WebPPictureImportRGBA : WebPPictureImportRGB)(
+                          &picture, pixels->data, (int)pixels->row_stride) &&
+                      WebPEncode(&config, &picture);
+    WebPPictureFree(&picture);
+    return compressed;
+}
+
+static bool encode(const encode_request *request, byte_buffer *file, roccv_error *error)
+{
+    image_shape shape = request->pixels.shape;
     if (imax(shape.width, shape.height) > WEBP_MAX_DIMENSION)
         return FAIL(error, ROCCV_BAD_INPUT,
                     "%dx%d is too large for WebP, which holds %d pixels a side", shape.width,
                     shape.height, WEBP_MAX_DIMENSION);
-    uint8_t *bytes = NULL;
-    size_t size = (shape.channels == 4 ? WebPEncodeRGBA : WebPEncodeRGB)(
-        pixels->data, shape.width, shape.height, (int)pixels->row_stride, (float)request->quality,
-        &bytes);
-    if (size == 0)
-        return FAIL(error, ROCCV_BAD_INPUT, "libwebp cannot encode it");
-    bool encoded = request->metadata.icc ? append_with_profile((WebPData){bytes, size},
-                                                               &request->metadata, file, error)
-                                         : buffer_append(file, bytes, size, error);
-    WebPFree(bytes);
+    WebPMemoryWriter writer;
+    WebPMemoryWriterInit(&writer);
+    bool encoded = compress(request, &writer)
+                       ? append_with_metadata((WebPData){writer.mem, writer.size},
+                                              &request->metadata, file, error)
+                       : FAIL(error, ROCCV_BAD_INPUT, "libwebp cannot encode it");
+    WebPMemoryWriterClear(&writer);
     return encoded;
 }
 #endif
@@ -123,6 +157,8 @@ const image_codec webp_codec = {
     .decode = decode,
     .encode = encode,
     .encodes_alpha = true,
+    .encodes_icc = true,
+    .is_lossy = true,
 #else
     .refusal = "this roccv was built without WebP; install libwebp and build it again",
 #endif

@@ -1,7 +1,9 @@
-#include "lib/io/codecs/png_encode.h"
-
+/* Writing PNG, with libdeflate. */
 #include <libdeflate.h>
 #include <stdlib.h>
+
+#include "lib/io/codecs/png/chunks.h"
+#include "lib/io/exif.h"
 
 enum { FILTER_NONE = 0, FILTER_PAETH = 4, COLOR_TYPE_PALETTE = 3, MAX_CHUNK = 1 << 30 };
 
@@ -22,7 +24,7 @@ static void store_be32(uint8_t *bytes, uint32_t value)
 
 static bool write_chunk(png_writer *writer, const char *type, const void *data, size_t size)
 {
-    uint8_t *chunk = buffer_extend(writer->file, size + 12, writer->error);
+    uint8_t *chunk = buffer_extend(writer->file, size + PNG_CHUNK_OVERHEAD, writer->error);
     if (!chunk)
         return false;
     store_be32(chunk, (uint32_t)size);
@@ -58,13 +60,22 @@ static bool write_header(png_writer *writer, image_shape shape, bool has_palette
            write_chunk(writer, "IHDR", header, sizeof header);
 }
 
-static bool write_profile(png_writer *writer, const image_metadata *metadata)
+static bool write_profile(png_writer *writer, const color_tag *colors)
 {
     static const char name_and_method[] = "ICC profile\0";
     return buffer_append(&writer->compressed, name_and_method, sizeof name_and_method,
                          writer->error) &&
-           compress(writer, metadata->icc, metadata->icc_size, FASTEST_LEVEL) &&
+           compress(writer, colors->icc, colors->icc_size, FASTEST_LEVEL) &&
            write_chunk(writer, "iCCP", writer->compressed.data, writer->compressed.size);
+}
+
+static bool write_colors(png_writer *writer, const color_tag *colors)
+{
+    bool written = !colors->icc || write_profile(writer, colors);
+    for (int i = 0; written && i < PNG_COLOR_CHUNKS; i++)
+        written = colors->png[i].size == 0 || write_chunk(writer, png_color_chunk_names[i],
+                                                          colors->png[i].data, colors->png[i].size);
+    return written;
 }
 
 /* An index past the end of the palette is an error in PNG, so the palette grows to hold it. */
@@ -85,7 +96,7 @@ static bool write_palette(png_writer *writer, image_palette palette, const image
 
 static bool write_resolution(png_writer *writer, const image_metadata *metadata)
 {
-    uint8_t per_metre[9] = {[8] = 1};
+    uint8_t per_metre[9] = {[8] = metadata->is_only_aspect ? 0 : PNG_UNIT_METRE};
     store_be32(per_metre, (uint32_t)lround(metadata->dpi_x / METRES_PER_INCH));
     store_be32(per_metre + 4, (uint32_t)lround(metadata->dpi_y / METRES_PER_INCH));
     return write_chunk(writer, "pHYs", per_metre, sizeof per_metre);
@@ -166,10 +177,13 @@ bool png_encode(const encode_request *request, byte_buffer *file, roccv_error *e
     png_writer writer = {.file = file, .error = error};
     const image_metadata *metadata = &request->metadata;
     image_palette palette = request->palette;
+    exif_segment exif = exif_of_orientation(metadata->orientation);
     bool encoded = write_header(&writer, request->pixels.shape, palette.size > 0) &&
-                   (!metadata->icc || write_profile(&writer, metadata)) &&
+                   write_colors(&writer, &metadata->colors) &&
                    (palette.size == 0 || write_palette(&writer, palette, &request->pixels)) &&
                    (metadata->dpi_x == 0 || write_resolution(&writer, metadata)) &&
+                   (metadata->orientation <= 1 ||
+                    write_chunk(&writer, "eXIf", exif.block, sizeof exif.block)) &&
                    write_pixels(&writer, &request->pixels) && write_chunk(&writer, "IEND", "", 0);
     buffer_free(&writer.filtered);
     buffer_free(&writer.compressed);

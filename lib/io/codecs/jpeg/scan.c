@@ -1,8 +1,5 @@
-#include "lib/io/codecs/jpeg_scan.h"
-
-#include <stdio.h>
-
-#include <jpeglib.h>
+/* Which JPEGs a GPU can decode, and what it must be told of them. */
+#include "lib/io/codecs/jpeg/jpeg.h"
 
 /* A block can be two bits long, and the GPU counts them in 32. */
 enum { LARGEST_FILE = 1 << 29 };
@@ -57,26 +54,13 @@ static bool copy_tables(const struct jpeg_decompress_struct *jpeg, jpeg_scan *sc
            copy_huffman(to + HUFFMAN_CHROMA_AC, jpeg->ac_huff_tbl_ptrs, last->ac_tbl_no);
 }
 
-/* Nearly every file ends with its end marker, and then it need not be searched for. */
-static const uint8_t *find_end_marker(const uint8_t *data, size_t size)
-{
-    static const uint8_t marker[] = {0xff, JPEG_EOI};
-    if (size >= sizeof marker && memcmp(data + size - sizeof marker, marker, sizeof marker) == 0)
-        return data + size - sizeof marker;
-    return memmem(data, size, marker, sizeof marker);
-}
-
 bool jpeg_describe_scan(const encoded_image *image, const struct jpeg_decompress_struct *jpeg,
-                        jpeg_scan *scan)
+                        const uint8_t *end_marker, jpeg_scan *scan)
 {
-    if (image->size > LARGEST_FILE || jpeg->scale_denom != 1 || !is_one_plain_scan(jpeg) ||
-        !has_usual_components(jpeg) || !copy_tables(jpeg, scan))
+    if (!end_marker || image->size > LARGEST_FILE || jpeg->scale_denom != 1 ||
+        !is_one_plain_scan(jpeg) || !has_usual_components(jpeg) || !copy_tables(jpeg, scan))
         return false;
     const uint8_t *data = jpeg->src->next_input_byte;
-    const uint8_t *end_marker = find_end_marker(data, jpeg->src->bytes_in_buffer);
-    if (!end_marker)
-        return false;
-
     bool is_grey = jpeg->num_components == 1;
     scan->offset = (uint32_t)(data - image->bytes);
     scan->bytes = (uint32_t)(end_marker + 2 - data);

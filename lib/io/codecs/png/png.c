@@ -1,16 +1,15 @@
 /* Reads PNG through libpng. */
 #include <png.h>
 
-#include "lib/io/codec.h"
-#include "lib/io/codecs/png_encode.h"
-#include "lib/io/exif.h"
+#include "lib/io/codecs/png/chunks.h"
 
-enum { SIGNATURE_BYTES = 8, CHUNK_OVERHEAD = 12 };
+enum { ALL_BUT_THE_PIXELS = -1 }; /* of the chunks */
 
 typedef struct {
     png_structp png;
     png_infop info;
     size_t position;
+    png_chunks chunks;
 } png_state;
 
 static void on_error(png_structp png, png_const_charp cause)
@@ -19,10 +18,12 @@ static void on_error(png_structp png, png_const_charp cause)
     png_longjmp(png, 1);
 }
 
+/* libpng only warns if the pixels' own checksum fails after the last row. Its other warnings are of
+ * chunks that we read ourselves, or of data to spare. */
 static void on_warning(png_structp png, png_const_charp cause)
 {
-    (void)png;
-    (void)cause;
+    if (strstr(cause, "IDAT") == cause && !strstr(cause, "Too much") && !strstr(cause, "Extra"))
+        on_error(png, cause);
 }
 
 static void read_bytes(png_structp png, png_bytep bytes, size_t size)
@@ -43,60 +44,19 @@ static bool recognise(const uint8_t *bytes, size_t size)
     return HAS_SIGNATURE(bytes, size, 0, "\x89PNG");
 }
 
-/* libpng knows no animation, and would find EXIF that follows the pixels only after them. */
-static void read_other_chunks(encoded_image *image)
-{
-    for (size_t at = SIGNATURE_BYTES; at + CHUNK_OVERHEAD <= image->size;) {
-        const uint8_t *type = image->bytes + at + 4, *data = type + 4;
-        size_t size = load_be32(image->bytes + at);
-        at += size + CHUNK_OVERHEAD;
-        if (at > image->size || memcmp(type, "IEND", 4) == 0)
-            break;
-        if (memcmp(type, "eXIf", 4) == 0)
-            exif_read(image, data, size);
-        if (memcmp(type, "acTL", 4) == 0 && size >= 4 && load_be32(data) > 1)
-            image->warning = WARNING_FIRST_FRAME;
-    }
-}
-
-static void read_metadata(encoded_image *image, png_structp png, png_infop info)
-{
-    png_charp name;
-    png_bytep icc;
-    png_uint_32 icc_size;
-    int compression;
-    if (png_get_iCCP(png, info, &name, &compression, &icc, &icc_size)) {
-        image->metadata.icc = icc;
-        image->metadata.icc_size = icc_size;
-    }
-    image->metadata.dpi_x = png_get_x_pixels_per_meter(png, info) * METRES_PER_INCH;
-    image->metadata.dpi_y = png_get_y_pixels_per_meter(png, info) * METRES_PER_INCH;
-    read_other_chunks(image);
-}
-
 static void read_palette(encoded_image *image, png_structp png, png_infop info)
 {
+    const png_chunks *chunks = &((const png_state *)image->state)->chunks;
     png_colorp colors = NULL;
-    png_bytep alphas = NULL;
-    int color_count = 0, alpha_count = 0;
+    int color_count = 0;
     png_get_PLTE(png, info, &colors, &color_count);
-    png_get_tRNS(png, info, &alphas, &alpha_count, NULL);
     for (int i = 0; i < 256; i++) {
         png_color color = i < color_count ? colors[i] : (png_color){0};
-        uint8_t rgba[] = {color.red, color.green, color.blue, i < alpha_count ? alphas[i] : 255};
-        memcpy(image->palette[i], rgba, sizeof rgba);
+        uint8_t alpha = (size_t)i < chunks->alpha_count ? chunks->alphas[i] : UINT8_MAX;
+        memcpy(image->palette[i], (uint8_t[]){color.red, color.green, color.blue, alpha}, 4);
     }
-    image->palette_channels = alpha_count > 0 ? 4 : 3;
+    image->palette_channels = chunks->alpha_count > 0 ? 4 : 3;
     image->palette_size = color_count;
-}
-
-/* Grey of fewer than 8 bits keeps its numbers, and a palette keeps its look. */
-static void make_gray_palette(encoded_image *image, int bits)
-{
-    image->palette_channels = 3;
-    image->palette_size = 1 << bits;
-    for (int i = 0; i < image->palette_size; i++)
-        memset(image->palette[i], i * UINT8_MAX / (image->palette_size - 1), 3);
 }
 
 /* Not inlined, so that its variables stay out of the reach of setjmp. */
@@ -105,17 +65,18 @@ __attribute__((noinline)) static bool read_header(encoded_image *image, png_stru
 {
     png_set_read_fn(png, image, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, ALL_BUT_THE_PIXELS);
     png_read_info(png, info);
-    read_metadata(image, png, info);
+    if (!png_read_chunks(image, &((png_state *)image->state)->chunks, error))
+        return false;
 
     int channels = png_get_channels(png, info);
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
         read_palette(image, png, info);
         png_set_packing(png);
-    } else if (channels == 1 && image->options->color == ROCCV_COLOR_INDEX) {
+    } else if (channels == 1 && codec_wants_numbers(image)) {
         if (png_get_bit_depth(png, info) < 8)
-            make_gray_palette(image, png_get_bit_depth(png, info));
+            codec_set_gray_palette(image, 1 << png_get_bit_depth(png, info), false);
         png_set_packing(png);
         png_set_swap(png);
     } else {
@@ -167,6 +128,7 @@ static void close_png(encoded_image *image)
 {
     png_state *state = image->state;
     png_destroy_read_struct(&state->png, &state->info, NULL);
+    buffer_free(&state->chunks.icc);
 }
 
 const image_codec png_codec = {
@@ -181,4 +143,5 @@ const image_codec png_codec = {
     .encodes_gray = true,
     .encodes_alpha = true,
     .encodes_u16 = true,
+    .encodes_icc = true,
 };
