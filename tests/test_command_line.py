@@ -353,7 +353,7 @@ def threads_under(script):
 )
 def test_default_threads(variables, threads):
     assert threads_under(f"{variables} {REPORT}") == threads
-    assert threads_under(f"{variables} {REPORT} --threads 3") == 3
+    assert threads_under(f"{variables} {REPORT} --threads 5 --threads 3") == 3
 
 
 @pytest.mark.skipif(CORES < 2, reason="there is one core")

@@ -112,22 +112,6 @@ static bool check_folder_name(const char *typed, const char *formats, roccv_erro
                 output_pattern(typed) ? "" : "; for a folder of that name, end it with /");
 }
 
-/* Splits a path into its folder, resolved, and the pattern of the names in it, if it has one. */
-static bool locate(const char *typed, char *resolved, char *pattern, roccv_error *error)
-{
-    char folder[PATH_MAX];
-    const char *start = output_pattern(typed), *extension = path_extension(typed);
-    const char *end = codec_for_extension(extension) ? extension : strchr(extension, '\0');
-    if (!output_folder(typed, folder, error) || !path_resolve(folder, resolved, error))
-        return false;
-    if (!start)
-        return true;
-    /* The result's own extension takes the place of the input's. */
-    bool ends_with_name = !*end && end - start >= 6 && strcmp(end - 6, "{name}") == 0;
-    return path_print(pattern, error, "%.*s%s", (int)(end - start) - 6 * ends_with_name, start,
-                      ends_with_name || !*path_base(start) ? "{stem}" : "");
-}
-
 static bool check_path(const destination *plan, const char *typed, roccv_error *error)
 {
     mode_t type = file_type(plan->path);
@@ -223,7 +207,7 @@ static bool plan_masks(destination *plan, const roccv_output_options *options, r
 {
     const char *typed = options->masks;
     const image_codec *named = codec_for_extension(path_extension(typed));
-    if (*typed && !locate(typed, plan->masks, plan->mask_pattern, error))
+    if (*typed && !output_locate(typed, plan->masks, plan->mask_pattern, error))
         return false;
     size_t results = plan->inputs->count * plan->traits.copies;
     plan->is_one_mask = destination_is_one_mask(options);
@@ -258,7 +242,7 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         pretend_codec(plan, options->as_format);
     return check_names(options, kind, error) &&
            (kind == TO_NOWHERE ||
-            (locate(options->path, plan->path, plan->pattern, error) &&
+            (output_locate(options->path, plan->path, plan->pattern, error) &&
              choose_codec(plan, options, error) && check_traits(plan, error) &&
              check_path(plan, options->path, error))) &&
            check_options(plan, options, error) &&
