@@ -297,6 +297,7 @@ typedef struct {
 typedef struct {
     image_view mask; /**< `data` is NULL unless there is one and the observer wants pixels */
     int mask_fill;
+    bool mask_is_unscaled; /**< as a picture, its numbers would be scaled or inverted */
     const roccv_box *boxes;
     size_t box_count;
     roccv_annotation_record record; /**< with hashes, if the observer wants them */

@@ -62,7 +62,19 @@ def record_draw_faults():
     run_roccv("rotate=0,shift=-4..4", "in", "--manifest=shifted.jsonl")
 
 
+def record_scaled_classes():
+    """Each file is its own mask. The numbers of `sound.pgm` were never scaled."""
+    numbers = classes(8, 6, count=2)
+    Path("in").mkdir()
+    Image.fromarray(numbers > 0).save("in/bits.tif")
+    np.save("in/truths.npy", numbers > 0)
+    Path("in/few.pgm").write_bytes(b"P5 8 6 3\n" + numbers.tobytes())
+    Path("in/sound.pgm").write_bytes(b"P5 8 6 255\n" + numbers.tobytes())
+    run_roccv("flip", "in", "--color=index", "--masks=in/{name}", "--manifest=m.jsonl")
+
+
 RECORDINGS = {
+    "scaled-classes": record_scaled_classes,
     "draw-faults": record_draw_faults,
     "jobs": record_jobs,
     "label-faults": record_label_faults,

@@ -115,6 +115,13 @@ def test_verify_names_the_draws_that_were_corrected(roccv, stored, job, cause):
     assert cause in finding.partition(CORRECTED)[2]
 
 
+def test_verify_names_the_classes_that_were_scaled(roccv, stored):
+    stored("scaled-classes")
+    found = findings(roccv)
+    assert found.keys() == {"bits.tif", "few.pgm", "truths.npy"}
+    assert all("are not scaled; --color index" in line for line in found.values())
+
+
 def test_a_difference_that_no_correction_explains_is_not_excused(roccv, stored):
     stored("label-faults")
     lines = {line["input"]: line for line in read_manifest(Path("m.jsonl"))[1]}

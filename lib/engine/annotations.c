@@ -148,6 +148,7 @@ static bool commit_mask(job_state *job, const job_task *task, int index, roccv_a
         return true;
     }
     told->mask = view_packed(made->memory.data, made->mask_shape);
+    told->mask_is_unscaled = task->annotations.mask_is_unscaled;
     told->mask_fill = roccv_mask_fill(&job->request->annotations);
     told->record.mask_output = made->mask_is_written ? path : NULL;
     told->record.mask_output_hash = made->mask_is_written ? made->mask_output_hash.hex : NULL;

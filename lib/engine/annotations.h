@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     const coco_image *image;
     content_hash mask_hash, boxes_hash; /* of what was read */
+    bool mask_is_unscaled;
 } task_annotations;
 
 typedef struct {

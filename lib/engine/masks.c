@@ -17,6 +17,7 @@ bool mask_read(job_worker *worker, job_task *task, roccv_error *error)
     if (fill > (int)type_white(file->pixels.shape.type))
         return FAIL(error, ROCCV_BAD_INPUT, "its mask %s has too few bits for --mask-fill %d",
                     file->path, fill);
+    task->annotations.mask_is_unscaled = file->is_unscaled;
     if (job->hashes)
         reader_hash(file->reader, &task->annotations.mask_hash);
     timeline_lap(worker->times, WORK_MASK);

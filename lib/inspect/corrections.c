@@ -38,7 +38,18 @@ static bool mask_may_lie_either_way(const changed_result *change)
 static bool mask_was_refused(const changed_result *change)
 {
     return failed_with(change, "but a mask holds class numbers") ||
-           failed_with(change, "but class numbers must be");
+           failed_with(change, "but class numbers must be") ||
+           (failed_with(change, "its mask ") && failed_with(change, " is not supported"));
+}
+
+static bool mask_was_scaled(const changed_result *change)
+{
+    return change->is->annotations.mask_is_unscaled;
+}
+
+static bool indices_were_scaled(const changed_result *change)
+{
+    return change->input->is_unscaled;
 }
 
 static bool was_not_found_in_coco(const changed_result *change)
@@ -70,6 +81,8 @@ static const correction corrections[] = {
      "an input that is listed again is drawn again"},
     {1, MOVES_DIFFER, draws_x_and_y, "a range for an x and a y is drawn for each"},
     {1, ROCCV_NOW_FAILS, mask_may_lie_either_way, "a mask's orientation is no longer guessed"},
+    {1, ROCCV_MASK_DIFFERS, mask_was_scaled, "a mask's class numbers are not scaled"},
+    {1, ROCCV_PIXELS_DIFFER, indices_were_scaled, "--color index does not scale numbers"},
     {1, ROCCV_NO_LONGER_FAILS, mask_was_refused,
      "masks of equal channels, and of wider types, are read"},
     {1, ROCCV_NO_LONGER_FAILS, was_not_found_in_coco,

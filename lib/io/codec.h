@@ -21,6 +21,7 @@ typedef struct {
     image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */
     int orientation;   /* 0 if the file doesn't say */
     size_t length;     /* of the bytes that belong to it, if the codec can tell; or 0 */
+    bool is_unscaled;  /* it gives numbers that as a picture's would be scaled or inverted */
     const char *warning;
     image_metadata metadata;  /* with no `model`, the channels tell grey from RGB */
     uint8_t palette_channels; /* 1, 3 or 4 if decode() writes indices into `palette`; else 0 */

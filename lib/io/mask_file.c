@@ -93,6 +93,7 @@ static bool decode(mask_file *mask, const image_info *image, roccv_mask_orientat
         return false;
     mask->pixels = view_packed(mask->memory.data, own.shape);
     mask->palette = own.palette;
+    mask->is_unscaled = own.is_unscaled;
     return reader_decode(mask->reader, shape_rect(own.shape), &mask->pixels, error) &&
            classes_extract(&mask->pixels, &mask->classes, error);
 }

@@ -21,6 +21,7 @@ typedef struct {
     image_view pixels; /* one channel of u8 or u16, not yet turned */
     int orientation;   /* that makes it lie on the upright image */
     image_palette palette;
+    bool is_unscaled; /* see image_info */
 } mask_file;
 
 /* `image` is the input's header. A message names the mask. */

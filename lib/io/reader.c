@@ -194,6 +194,7 @@ static image_info describe(const image_reader *reader)
         .format = reader->codec->name,
         .is_array = is_array,
         .is_reducible = reader->options.fast_decode && reader->codec->reduce,
+        .is_unscaled = image->is_unscaled,
         .warning = image->warning,
         .metadata = describe_metadata(image, is_array),
     };

@@ -21,6 +21,7 @@ typedef struct image_info {
     bool is_array;           /* .npy or `synth:` */
     bool is_reducible;       /* reader_reduce() is possible, and --fast-decode allows it */
     bool lost_depth;         /* 16-bit samples keep only their high byte; worth one warning a run */
+    bool is_unscaled;        /* class numbers, which as a picture's would be scaled or inverted */
     bool is_converted;       /* to sRGB, so that `shape` is now `for_profile` */
     bool kept_profile;       /* its colours are not sRGB, and a tensor has them so; worth another */
     const char *warning;     /* about this input, or NULL; a literal */

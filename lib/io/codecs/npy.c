@@ -1,5 +1,6 @@
 #include "lib/io/codecs/npy.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,10 +18,11 @@ typedef struct {
     element_type type;
 } array_type;
 
-/* The last two are converted on reading. */
+/* From float64 on, they are converted on reading. The last four are read only as class numbers. */
 static const array_type array_types[] = {
     {"u1", TYPE_U8},  {"i1", TYPE_I8},  {"u2", TYPE_U16}, {"f2", TYPE_F16},
     {"f4", TYPE_F32}, {"u4", TYPE_U32}, {"f8", TYPE_F32}, {"b1", TYPE_U8},
+    {"i2", TYPE_F32}, {"i4", TYPE_F32}, {"i8", TYPE_F32}, {"u8", TYPE_F32},
 };
 
 typedef struct {
@@ -34,6 +36,11 @@ typedef struct {
 static int element_size(const array_layout *array)
 {
     return array->type->code[1] - '0';
+}
+
+static bool holds_wide_integers(const array_layout *array)
+{
+    return array->type->code[0] != 'f' && array->type->type == TYPE_F32;
 }
 
 /* Saturates, so that no header can overflow it. */
@@ -61,6 +68,8 @@ static const char *value_of(const char *dictionary, const char *key)
     return found + strspn(found, "'\": ");
 }
 
+#define TYPE_ADVICE "save it with astype() as uint8, int8, uint16, float16 or float32"
+
 static bool parse_type(const char *text, array_layout *array, roccv_error *error)
 {
     array->big_endian = *text == '>';
@@ -71,13 +80,8 @@ static bool parse_type(const char *text, array_layout *array, roccv_error *error
             array->type = &array_types[i];
             return true;
         }
-
-    const char *advice = "save it with astype() as uint8, int8, uint16, float16 or float32";
-    if (length == 2 && (text[0] == 'i' || text[0] == 'u'))
-        return FAIL(error, ROCCV_BAD_INPUT, "an array of %sint%d is not supported; %s",
-                    text[0] == 'u' ? "u" : "", (text[1] - '0') * 8, advice);
-    return FAIL(error, ROCCV_BAD_INPUT, "an array of type '%.*s' is not supported; %s",
-                imin(length, 16), text, advice);
+    return FAIL(error, ROCCV_BAD_INPUT, "an array of type '%.*s' is not supported; " TYPE_ADVICE,
+                imin(length, 16), text);
 }
 
 static bool parse_axes(const char *text, array_layout *array, roccv_error *error)
@@ -183,7 +187,8 @@ uint32_t npy_batch_rows(const char *path)
     roccv_error unsound;
     struct stat status;
     bool is_batch = load_header(path, &start, &array, &unsound) && array.axis_count == MAX_AXES &&
-                    !array.fortran_order && array.axes[0] <= UINT32_MAX && data_size(&array) > 0 &&
+                    !holds_wide_integers(&array) && !array.fortran_order &&
+                    array.axes[0] <= UINT32_MAX && data_size(&array) > 0 &&
                     stat(path, &status) == 0 &&
                     data_size(&array) <= (uint64_t)status.st_size - array.data_offset;
     buffer_free(&start);
@@ -223,11 +228,19 @@ static bool check_single_image(const array_layout *array, size_t file_size, rocc
     return true;
 }
 
+static bool check_type(const encoded_image *image, const array_layout *array, roccv_error *error)
+{
+    return !holds_wide_integers(array) ||
+           (codec_wants_numbers(image) && array->axis_count < MAX_AXES) ||
+           FAIL(error, ROCCV_BAD_INPUT, "an array of %sint%d is not supported; " TYPE_ADVICE,
+                array->type->code[0] == 'u' ? "u" : "", element_size(array) * 8);
+}
+
 static bool open_array(encoded_image *image, roccv_error *error)
 {
     array_layout *array = image->state;
     if (!parse_header(image->bytes, image->size, array, error) ||
-        !check_single_image(array, image->size, error))
+        !check_type(image, array, error) || !check_single_image(array, image->size, error))
         return false;
 
     image->length = array->data_offset + data_size(array);
@@ -251,31 +264,49 @@ static bool open_array(encoded_image *image, roccv_error *error)
                          error))
         return false;
     image->shape.planar = planar;
-    if (element_size(array) == 8)
+    image->is_unscaled = array->type->code[0] == 'b' && codec_wants_numbers(image);
+    if (strcmp(array->type->code, "f8") == 0)
         image->warning = "its float64 values are rounded to float32";
     return true;
 }
 
-static void copy_element(const array_layout *array, const uint8_t *from, uint8_t *to)
+/* Returns false if a float would round it. */
+static bool copy_integer(const array_layout *array, const uint8_t *element, uint8_t *to)
 {
+    int size = element_size(array);
+    int64_t whole = array->type->code[0] == 'i' && element[size - 1] >> 7 ? -1 : 0;
+    bool is_negative = whole < 0;
+    memcpy(&whole, element, (size_t)size);
+    float number = (float)whole;
+    memcpy(to, &number, sizeof number);
+    return (whole < 0) == is_negative && fabsf(number) < (float)(1 << FLT_MANT_DIG);
+}
+
+static bool copy_element(const encoded_image *image, const uint8_t *from, uint8_t *to)
+{
+    const array_layout *array = image->state;
     int size = element_size(array);
     uint8_t element[8];
     for (int i = 0; i < size; i++)
         element[i] = from[array->big_endian ? size - 1 - i : i];
+    if (holds_wide_integers(array))
+        return copy_integer(array, element, to);
     if (size == 8) {
         double wide;
         memcpy(&wide, element, sizeof wide);
         float narrow = (float)wide;
         memcpy(to, &narrow, sizeof narrow);
     } else if (array->type->code[0] == 'b') {
-        *to = *from ? 255 : 0;
+        *to = !*from ? 0 : image->is_unscaled ? 1 : 255;
     } else {
         memcpy(to, element, (size_t)size);
     }
+    return true;
 }
 
 /* For arrays whose order, byte order or type isn't ours. */
-static void copy_elements(const encoded_image *image, image_rect cover, const image_view *view)
+static bool copy_elements(const encoded_image *image, image_rect cover, const image_view *view,
+                          roccv_error *error)
 {
     const array_layout *array = image->state;
     const int64_t *axes = array->axes;
@@ -286,21 +317,22 @@ static void copy_elements(const encoded_image *image, image_rect cover, const im
                 int64_t place[] = {c, cover.y + y, cover.x + x, c}, *at = place + !planar;
                 int64_t index = array->fortran_order ? (at[2] * axes[1] + at[1]) * axes[0] + at[0]
                                                      : (at[0] * axes[1] + at[1]) * axes[2] + at[2];
-                copy_element(array, image->bytes + array->data_offset + index * element_size(array),
-                             view_at(view, x, y, c));
+                if (!copy_element(image,
+                                  image->bytes + array->data_offset + index * element_size(array),
+                                  view_at(view, x, y, c)))
+                    return FAIL(error, ROCCV_BAD_INPUT,
+                                "it holds whole numbers too large for a float to keep exactly");
             }
+    return true;
 }
 
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
-    (void)error;
     const array_layout *array = image->state;
     if (array->fortran_order || array->big_endian || element_size(array) == 8 ||
-        array->type->code[0] == 'b') {
-        copy_elements(image, cover, view);
-        return true;
-    }
+        array->type->code[0] == 'b' || holds_wide_integers(array))
+        return copy_elements(image, cover, view, error);
     void *data = (void *)(image->bytes + array->data_offset);
     image_view stored = view_crop(view_packed(data, image->shape), cover);
     for (int plane = 0; plane < shape_planes(stored.shape); plane++)
