@@ -3,5 +3,4 @@
 
 #include "lib/io/reader.h"
 
-/* `asked` are the options as the user gave them. */
-roccv_warnings input_warnings(const image_info *info, const roccv_decode_options *asked);
+roccv_warnings input_warnings(const image_info *info, const roccv_decode_options *options);

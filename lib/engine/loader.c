@@ -34,7 +34,6 @@ typedef struct {
 
 struct roccv_loader {
     roccv_job request;
-    roccv_decode_options asked; /* before the request's were made fit for a stack */
     job_state job;
     job_consumer consumer;
     roccv_error job_error;
@@ -227,7 +226,7 @@ static bool commit_draw(roccv_loader *loader, const job_task *task, int index, r
         return FAIL(error, ROCCV_BAD_USAGE, "the loader has been stopped");
     input_entry input = inputs_at(&loader->job.inputs, task->input);
     if ((task->first_copy + index) % loader->job.copies == 0 &&
-        !add_warnings(slot, input, input_warnings(&task->info, &loader->asked), error))
+        !add_warnings(slot, input, input_warnings(&task->info, &loader->request.decode), error))
         return false;
     if ((loader->job.engine.cpu_stands_in && !tell_distrust(loader, slot, error)) ||
         !add_result(loader, slot, input, &task->draws[index], error))
@@ -392,7 +391,6 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
     loader->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     loader->request = (roccv_job){job->pipeline, job->seed,   job->repeat,
                                   job->inputs,   job->decode, .engine = job->engine};
-    loader->asked = job->decode;
     roccv_default_to_rgb(&loader->request.decode);
 
     int former = gpu_select(&gpu, gpu.index);

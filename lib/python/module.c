@@ -59,18 +59,22 @@ static roccv_pipeline *parse_in_c_locale(const char *text, roccv_error *error)
 
 static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"text",        "color",      "dtype", "background", "planar", "orient",
-                            "fast_decode", "max_pixels", "cpu",   "fuse",       NULL};
+    static char *names[] = {"text",    "color",       "dtype",      "background", "planar",
+                            "orient",  "fast_decode", "max_pixels", "cpu",        "fuse",
+                            "profile", "stacks",      NULL};
     const char *text, *background;
-    int color, depth, planar, orient, fast_decode, cpu, fuse;
+    int color, depth, planar, orient, fast_decode, cpu, fuse, profile, stacks;
     unsigned long long max_pixels;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "yiispppKip", names, &text, &color, &depth,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "yiispppKipip", names, &text, &color, &depth,
                                      &background, &planar, &orient, &fast_decode, &max_pixels, &cpu,
-                                     &fuse))
+                                     &fuse, &profile, &stacks))
         return NULL;
     roccv_job parsed = {.decode = {color, depth, .planar_arrays = planar, .no_orient = !orient,
-                                   .fast_decode = fast_decode, .max_pixels = max_pixels},
+                                   .fast_decode = fast_decode, .max_pixels = max_pixels,
+                                   .profile = profile},
                         .engine = {.cpu = cpu, .no_fuse = !fuse}};
+    if (stacks)
+        roccv_default_to_rgb(&parsed.decode);
     if (!roccv_background_parse(background, &parsed.decode.background))
         return raise_error(&(roccv_error){
             ROCCV_BAD_USAGE, "background must be white, black, none or R:G:B, each from 0 to 255"});
@@ -129,9 +133,10 @@ static PyObject *word_list(const char *const *words)
 
 static PyObject *choices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
-    return Py_BuildValue("{sNsNsNsNsN}", "type", word_list(roccv_type_names), "color",
+    return Py_BuildValue("{sNsNsNsNsNsN}", "type", word_list(roccv_type_names), "color",
                          word_list(roccv_color_names), "dtype", word_list(roccv_depth_names), "cpu",
-                         word_list(roccv_cpu_names), "decode", word_list(roccv_decoder_names));
+                         word_list(roccv_cpu_names), "decode", word_list(roccv_decoder_names),
+                         "profile", word_list(roccv_profile_names));
 }
 
 static PyObject *is_image_file(PyObject *Py_UNUSED(module), PyObject *args)

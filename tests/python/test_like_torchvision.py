@@ -399,6 +399,16 @@ def test_every_pil_mode(mode):
     assert not faults, "\n".join(faults)
 
 
+@pytest.mark.parametrize("T", [ours, tv])
+@pytest.mark.parametrize(
+    "make", [lambda T: T.RandomErasing(1), lambda T: T.RandomCrop(40, pad_if_needed=True)]
+)
+def test_a_fill_of_zero_is_transparent(T, make):
+    torch.manual_seed(0)
+    result = make(T)(PIL.Image.new("RGBA", (20, 20), "white"))
+    assert {color for _, color in result.getcolors()} == {(0,) * 4, (255,) * 4}
+
+
 def sideways():
     exif = PIL.Image.Exif()
     exif[0x0112] = 6

@@ -19,6 +19,7 @@ class Options(TypedDict, total=False):
 
     color: Literal["auto", "rgb", "gray", "rgba", "keep", "index"]
     dtype: Literal["u8", "f32", "keep"]
+    profile: Literal["auto", "keep", "srgb"]
     background: str | Sequence[int]
     input_layout: Literal["hwc", "chw"]
     orient: bool
@@ -53,7 +54,7 @@ def choice(options: Mapping[str, object], name: str) -> int:
 
 
 class Job:
-    def __init__(self, text: str, options: Options) -> None:
+    def __init__(self, text: str, options: Options, *, stacks_files: bool = False) -> None:
         for name in options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument '{name}'")
         self.source, self.options = text, options
@@ -76,6 +77,8 @@ class Job:
             max_pixels=self.max_pixels,
             cpu=choice(options, "cpu"),
             fuse=options.get("fuse", True),
+            profile=choice(options, "profile"),
+            stacks=stacks_files,
         )
         layouts = re.findall(r"(?:^|\|)layout=(?:order=)?(hwc|chw)", self.text)
         self.layout_is_chw = layouts[-1] == "chw" if layouts else None
@@ -97,8 +100,7 @@ class Job:
             return self
         if key not in self._variants:
             ending = "" if planar is None else "|layout=chw" if planar else "|layout=hwc"
-            options: Options = {**self.options, "color": "rgb"} if key[1] else self.options
-            self._variants[key] = Job(self.source + ending, options)
+            self._variants[key] = Job(self.source + ending, self.options, stacks_files=key[1])
         return self._variants[key]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rocpycv._table import listed, stage_text
-from rocpycv.transforms._form import DEEP_MODES, Form
+from rocpycv.transforms._form import DEEP_MODES, Form, fill_for
 from rocpycv.transforms._transform import Numbers, Sometimes, Staged
 
 __all__ = [
@@ -152,6 +152,12 @@ class RandomErasing(Sometimes):
         if isinstance(value, str) or inplace:
             self.refuse("inplace=True" if inplace else f"value={value!r}")
         super().__init__(p, "erase", scale=scale, ratio=ratio, value=value)
+        self._value, self._shapes = listed(value), {"scale": scale, "ratio": ratio}
+
+    def certain_stages(self, form: Form) -> list[str]:
+        if form.has_alpha:
+            return [stage_text("erase", **self._shapes, value=fill_for(form, self._value))]
+        return super().certain_stages(form)
 
 
 class GaussianNoise(Staged):

@@ -9,7 +9,7 @@ from typing import Any
 
 from rocpycv._array import Array
 from rocpycv._borrow import Borrowed
-from rocpycv._job import AS_IMAGE_FOLDER, Job
+from rocpycv._job import AS_IMAGE_FOLDER, Job, Options
 from rocpycv._picture import stored_values
 from rocpycv._pipeline import apply
 from rocpycv.errors import InputError
@@ -44,6 +44,15 @@ class Form:
     def is_picture(self) -> bool:
         """A file stands for its PIL image."""
         return self.kind in ("file", "picture")
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.is_picture and self.channels == 4 and not self.rare_mode
+
+
+def fill_for(form: Form, fill: list[float]) -> list[float]:
+    """In torchvision one number fills alpha too, where a stage would make the colour opaque."""
+    return fill * 4 if form.has_alpha and len(fill) == 1 else fill
 
 
 def type_name(dtype: object) -> str:
@@ -84,7 +93,9 @@ def as_image(tensor: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def compiled(text: str, *, is_for_files: bool = False) -> Job:
-    return Job(text, {"input_layout": "chw", **(AS_IMAGE_FOLDER if is_for_files else {})})
+    # A transform has no `profile` for a warning to point to.
+    decoding: Options = {**AS_IMAGE_FOLDER, "profile": "keep"} if is_for_files else {}
+    return Job(text, {"input_layout": "chw", **decoding})
 
 
 def _pixels_of(picture: Any) -> Borrowed:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rocpycv._table import listed, stage_text
 from rocpycv.errors import UsageError
-from rocpycv.transforms._form import DEEP_MODES, MOVABLE_MODES, Form
+from rocpycv.transforms._form import DEEP_MODES, MOVABLE_MODES, Form, fill_for
 from rocpycv.transforms._transform import Numbers, Sometimes, Staged
 
 __all__ = [
@@ -75,13 +75,24 @@ def _fill(transform: Staged, fill: Any) -> list[float]:
 class _Padding(Staged):
     rare_modes: Collection[str] = MOVABLE_MODES
 
-    def _pad(self, padding: Size, fill: Any, mode: str) -> str:
-        if mode not in _BORDERS:
-            raise UsageError(f"padding_mode must be {', '.join(_BORDERS)}, not {mode!r}")
-        value = _fill(self, fill) if mode == "constant" else None
-        if value is None or any(value):  # only zeros are the same bytes in every mode
-            self.rare_modes = DEEP_MODES
-        return stage_text("pad", amount=padding, border=_BORDERS[mode], value=value)
+    def __init__(self, padding: Size | None, fill: Any, mode: str, *then: str) -> None:
+        self._padding, self._mode, self._then = padding, mode, then
+        if padding is not None:
+            if mode not in _BORDERS:
+                raise UsageError(f"padding_mode must be {', '.join(_BORDERS)}, not {mode!r}")
+            self._value = _fill(self, fill) if mode == "constant" else []
+            if not self._value or any(self._value):  # only zeros are the same bytes in every mode
+                self.rare_modes = DEEP_MODES
+        super().__init__(*self._pad(Form()), *then)
+
+    def _pad(self, form: Form) -> list[str]:
+        if self._padding is None:
+            return []
+        value = fill_for(form, self._value) or None
+        return [stage_text("pad", amount=self._padding, border=_BORDERS[self._mode], value=value)]
+
+    def stages(self, form: Form) -> list[str]:
+        return [*self._pad(form), *self._then] if form.has_alpha else super().stages(form)
 
 
 class Resize(Staged):
@@ -150,15 +161,14 @@ class RandomCrop(_Padding):
     ) -> None:
         if pad_if_needed and (padding_mode != "constant" or any(_fill(self, fill))):
             self.refuse("pad_if_needed with anything but zeros")
-        padded = [] if padding is None else [self._pad(padding, fill, padding_mode)]
-        super().__init__(*padded, stage_text("rcrop", size=_size(size)))
+        super().__init__(padding, fill, padding_mode, stage_text("rcrop", size=_size(size)))
 
 
 class Pad(_Padding):
     def __init__(
         self, padding: Size, fill: Numbers | None = 0, padding_mode: str = "constant"
     ) -> None:
-        super().__init__(self._pad(padding, fill, padding_mode))
+        super().__init__(padding, fill, padding_mode)
 
 
 class RandomHorizontalFlip(Sometimes):
@@ -190,13 +200,17 @@ class RandomRotation(Staged):
         if expand:
             self.refuse("expand=True", "the rotate stage can expand, to a slightly different size")
         angles = listed(degrees)
-        super().__init__(
-            stage_text(
-                "rotate",
-                degrees=[-angles[0], angles[0]] if len(angles) == 1 else angles,
-                filter=_filter(self, interpolation, _WARP_FILTERS),
-                # torchvision measures from the first pixel's corner, and the stage from its middle.
-                center=None if center is None else [place - 0.5 for place in center],
-                value=_fill(self, fill),
-            )
-        )
+        self._value = _fill(self, fill)
+        self._arguments = {
+            "degrees": [-angles[0], angles[0]] if len(angles) == 1 else angles,
+            "filter": _filter(self, interpolation, _WARP_FILTERS),
+            # torchvision measures from the first pixel's corner, and the stage from its middle.
+            "center": None if center is None else [place - 0.5 for place in center],
+        }
+        super().__init__(*self._rotate(Form()))
+
+    def _rotate(self, form: Form) -> list[str]:
+        return [stage_text("rotate", **self._arguments, value=fill_for(form, self._value))]
+
+    def stages(self, form: Form) -> list[str]:
+        return self._rotate(form) if form.has_alpha else super().stages(form)
