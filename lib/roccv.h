@@ -259,7 +259,7 @@ enum { ROCCV_DEFAULT_BATCH = 256 };
 /** How the work is done. None of these changes a pixel. */
 typedef struct {
     roccv_device device;
-    int threads; /**< 0 for every core that the process may use */
+    int threads; /**< 0 for this process's share of the cores */
     int batch;   /**< results that go to a GPU together; 0 for ROCCV_DEFAULT_BATCH */
     roccv_cpu cpu;
     roccv_decoder decoder;

@@ -148,7 +148,7 @@ static const option_def sweep_options[] = {
      .choices = layout_names, .adds_up = true},
     {"batch", "LIST", "images a step (default 8 on the CPU, 64 on a GPU, 256 with inputs)",
      SETTING(axes[AXIS_BATCH]), option_axis, 1, 1 << 20, .adds_up = true},
-    {"threads", "LIST", "worker threads (default: every core that may be used)",
+    {"threads", "LIST", "worker threads (default: this process's share of the cores)",
      SETTING(axes[AXIS_THREADS]), option_axis, 1, 1024, .adds_up = true},
     {0},
 };
