@@ -3,6 +3,7 @@
 import io
 import struct
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -84,6 +85,11 @@ DISPLAY_P3 = matrix_profile(P3, formula_curve(*SRGB_FORMULA))
 LINEAR_GRAY = gray_profile(gamma_curve(1))
 PRESS = table_profile(b"CMYK", 4, 5, lab_of_inks)
 SCANNER = table_profile(b"RGB ", 3, 9, lab_of_scanner)
+
+
+def write_all(folder):
+    for number, profile in enumerate([ADOBE_RGB, DISPLAY_P3, LINEAR_GRAY, PRESS, SCANNER]):
+        Path(folder, f"{number}.icc").write_bytes(profile)
 
 
 def srgb_levels(light):

@@ -262,6 +262,7 @@ def test_manifest(roccv):
         "input_hash": xxhash.xxh3_128_hexdigest(Path("in/cats/a.png").read_bytes()),
         "copy": 0,
         "output": "../out/cats/a.npy",
+        "output_hash": xxhash.xxh3_128_hexdigest(Path("out/cats/a.npy").read_bytes()),
         "shape": [3, 24, 32],
         "dtype": "u8",
         "hash": xxhash.xxh3_128_hexdigest(np.load("out/cats/a.npy").tobytes()),

@@ -59,7 +59,7 @@ struct decoder_job {
     int luma_blocks, mcu_blocks, mcus_across;
     bool shares_tables;    /* luma has the Huffman tables of chroma */
     image_rect mcus;       /* those that the region needs */
-    uint32_t checked_mcus; /* from the first, all that libjpeg-turbo might read to get them */
+    uint32_t checked_mcus; /* all of them, since damage may show only at the end */
     uint32_t piece_count;
 
     uint32_t *refused;

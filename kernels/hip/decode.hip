@@ -26,10 +26,7 @@ static void plan_job(decoder_job *job, const gpu_jpeg &jpeg)
     job->shares_tables = memcmp(scan.huffman + HUFFMAN_LUMA_DC, scan.huffman + HUFFMAN_CHROMA_DC,
                                 2 * sizeof(huffman_table)) == 0;
     job->mcus = mcus_for(scan, jpeg.region);
-    /* libjpeg-turbo may read one row more: for chroma, or if grey claims to be sampled twice. */
-    int rows =
-        imin(job->mcus.y + job->mcus.height + 1, ceil_div(scan.height, scan.down * JPEG_BLOCK));
-    job->checked_mcus = rows * job->mcus_across;
+    job->checked_mcus = job->mcus_across * ceil_div(scan.height, scan.down * JPEG_BLOCK);
     job->piece_count = (scan.bytes + PIECE_BYTES - 1) / PIECE_BYTES;
 }
 

@@ -21,6 +21,9 @@ struct piece_counter {
     {
         blocks += has_ended;
     }
+    __device__ void on_pause(int)
+    {
+    }
     __device__ void on_marker(int, int)
     {
         markers++;
@@ -113,13 +116,14 @@ DECODER_KERNEL void synchronise(decoder_list list, int pass)
     }
 }
 
-/* It also looks for anything that a decoder could complain of, up to the last checked block. */
+/* It also looks for anything that the CPU's decoder could refuse. */
 struct coefficient_writer {
     uint32_t block, first_kept, kept_count, checked_count;
     uint32_t column, first_column, columns, row_blocks; /* in blocks, along a row of MCUs */
     uint32_t markers, interval, next_restart;
     int16_t *dc, *coefficients;
     uint32_t kept, oddities; /* so far */
+    bool is_past_the_end;
 
     __device__ coefficient_writer(const decoder_job &job, uint32_t first_block,
                                   uint32_t markers_before)
@@ -142,6 +146,7 @@ struct coefficient_writer {
         kept = row < 0 ? 0 : row * columns + iclamp((int)(column - first_column), 0, (int)columns);
         coefficients = in_global(job.coefficients);
         oddities = 0;
+        is_past_the_end = false;
     }
 
     __device__ bool is_kept() const
@@ -174,11 +179,18 @@ struct coefficient_writer {
         column = column == row_blocks ? 0 : column;
     }
 
+    /* The last block before a marker ends in the last byte before it. */
+    __device__ void on_pause(int bits_to_marker)
+    {
+        oddities += !wants_symbols() && !is_past_the_end && bits_to_marker >= 8;
+    }
+
     __device__ void on_marker(int code, int coefficient)
     {
         bool is_due = coefficient == 0 && block == next_restart &&
                       code == (int)(FIRST_RESTART_MARKER + markers % RESTART_MARKERS);
         oddities += block < checked_count && !is_due;
+        is_past_the_end = block >= checked_count;
         markers++;
         next_restart += interval;
     }

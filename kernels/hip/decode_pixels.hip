@@ -7,7 +7,8 @@
 DECODER_KERNEL void sum_differences(decoder_list list)
 {
     const decoder_job &job = *constant_record(list.jobs + blockIdx.x);
-    int luma_blocks = job.luma_blocks, mcu_blocks = job.mcu_blocks, count = (int)job.checked_mcus;
+    int luma_blocks = job.luma_blocks, mcu_blocks = job.mcu_blocks;
+    int count = (job.mcus.y + job.mcus.height) * job.mcus_across;
     int share = ceil_div(count, DECODER_THREADS), first = imin((int)threadIdx.x * share, count);
     int16_t *begin = in_global(job.dc) + first * mcu_blocks;
     int16_t *end = begin + imin(share, count - first) * mcu_blocks;

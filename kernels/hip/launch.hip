@@ -35,6 +35,7 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_JPEG: plan_jpeg(job); return true;
     case PRIMITIVE_STENCIL: plan_stencil(job); return true;
     case PRIMITIVE_WARP: plan_warp(job); return true;
+    case PRIMITIVE_PROFILE: plan_profile(job); return true;
     default: return false;
     }
 }

@@ -129,6 +129,7 @@ DEVICE decoder_state decode_piece(span_text *text, const huffman_lookups &lookup
             block = ends_block ? following : block;
             listener->pass_block_if(ends_block);
         }
+        listener->on_pause(marker - reader.at);
         if (reader.at < end && fits())
             return NO_STATE;
         if (reader.at >= end || marker >= end) {

@@ -71,8 +71,10 @@ void xmp_read(encoded_image *image, const uint8_t *xmp, size_t size)
         return;
     for (at += strlen(name); at < end && *at && strchr(before_the_value, *at);)
         at++;
-    if (at < end)
-        set_orientation(image, (uint32_t)(*at - '0'));
+    if (at == end || image->orientation != 0)
+        return;
+    set_orientation(image, (uint32_t)(*at - '0'));
+    image->metadata.quirks |= QUIRK_TEXT_ORIENTATION;
 }
 
 exif_segment exif_of_orientation(int orientation)

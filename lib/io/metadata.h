@@ -33,6 +33,16 @@ static inline bool color_tag_is_empty(const color_tag *tag)
     return is_empty;
 }
 
+/* Uncommon things that a file may have, by which `verify` knows a fault that has been corrected. */
+enum {
+    QUIRK_TEXT_ORIENTATION = 1,
+    QUIRK_BANDS = 2,
+    QUIRK_BYTE_PALETTE = 4,
+    QUIRK_LAB = 8,
+    QUIRK_PREVIEW_FIRST = 16,
+    QUIRK_UNSCALED_NUMBERS = 32
+};
+
 /* Zeroed, there is none. */
 typedef struct {
     color_model model;
@@ -42,6 +52,7 @@ typedef struct {
     int orientation;     /* EXIF's, if it has not been applied */
     bool is_lossless;    /* in a format that can be either */
     bool holds_floats;   /* and they were read as they are */
+    unsigned quirks;
 } image_metadata;
 
 /* The colours that class numbers stand for. Zeroed, there are none. */

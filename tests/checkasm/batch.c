@@ -181,6 +181,7 @@ void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial
     roccv_error error;
     for (int i = 0; i < count; i++) {
         const trial *t = &trials[i];
+        options.to_srgb = t->to_srgb;
         bool planned =
             plan_image(&jobs[i].plan, &options, t->input.shape, t->orientation, t->key, &error);
         image_step *own =

@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t key;
     int orientation;
+    srgb_conversion to_srgb;
     image_view input; /* packed */
     image_view expected;
 } trial;
@@ -31,8 +32,12 @@ int roll(dice *d, int sides);
 void *allocate(size_t bytes);
 void require(const char *failure);
 
+/* A random one, which makes `input` a shape that a file can have. */
+srgb_conversion conversion_make(image_shape *input, dice *d);
+void conversion_free(srgb_conversion *conversion);
+
 /* Finds an image that the pipeline takes, of at most `longest` pixels a side. */
-bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest);
+bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest, bool has_profile);
 void trial_free(trial *t);
 
 /* Runs the trials as one batch, in memory with odd strides and guard bytes. Each result is

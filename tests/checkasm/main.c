@@ -1,4 +1,5 @@
-/* Checks every example in the stage table, every preset, and random chains of the examples. */
+/* Checks every example in the stage table, every preset, colour profiles, and random chains of the
+ * examples. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -78,7 +79,7 @@ static void compare(const contender *who, const roccv_pipeline *pipeline, const 
 }
 
 /* Returns whether the pipeline takes any image. */
-static bool check(const char *text, int trial_count)
+static bool check(const char *text, int trial_count, bool has_profile)
 {
     roccv_error error;
     roccv_pipeline *pipeline = roccv_pipeline_parse(text, &error);
@@ -88,7 +89,8 @@ static bool check(const char *text, int trial_count)
     dice d = {XXH3_64bits_withSeed(text, strlen(text), options.seed), 0};
     trial trials[MAX_TRIALS];
     int count = 0;
-    while (count < trial_count && trial_make(&trials[count], pipeline, &d, options.longest))
+    while (count < trial_count &&
+           trial_make(&trials[count], pipeline, &d, options.longest, has_profile))
         count++;
     for (int i = 0; i < contender_count && count > 0; i++)
         compare(&contenders[i], pipeline, trials, count, d);
@@ -99,9 +101,9 @@ static bool check(const char *text, int trial_count)
     return count > 0;
 }
 
-static void check_if_picked(const char *text, int trial_count)
+static void check_if_picked(const char *text, int trial_count, bool has_profile)
 {
-    if (strstr(text, options.only) && !check(text, trial_count)) {
+    if (strstr(text, options.only) && !check(text, trial_count, has_profile)) {
         printf("FAILED '%s' takes no image\n", text);
         failed++;
     }
@@ -130,7 +132,7 @@ static void check_chains(void)
             snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? "|" : "",
                      random_example(&d));
         if (strstr(text, options.only))
-            check(text, ceil_div(options.trials, 6));
+            check(text, ceil_div(options.trials, 6), false);
     }
 }
 
@@ -138,15 +140,17 @@ static void check_all(void)
 {
     for (const stage_def *const *stage = stage_table; *stage; stage++)
         for (const char *const *example = (*stage)->examples; *example; example++)
-            check_if_picked(*example, options.trials);
+            check_if_picked(*example, options.trials, false);
     for (const char *const *preset = roccv_preset_names; *preset; preset++) {
         char text[128];
         snprintf(text, sizeof text, "@%s", *preset);
-        check_if_picked(text, ceil_div(options.trials, 3));
+        check_if_picked(text, ceil_div(options.trials, 3), false);
     }
+    check_if_picked("copy", imin(4 * options.trials, MAX_TRIALS), true);
+    check_if_picked("rrc=9|flip=hv", options.trials, true);
     check_chains();
     if (passed + failed == 0 && *options.only)
-        check_if_picked(options.only, options.trials);
+        check_if_picked(options.only, options.trials, false);
 }
 
 static void enlist_cpu(void)

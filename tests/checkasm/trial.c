@@ -52,8 +52,9 @@ static void fill(const image_view *image, dice *d)
     }
 }
 
-bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest)
+bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest, bool has_profile)
 {
+    t->to_srgb.profile = NULL;
     plan_options options = {.pipeline = pipeline,
                             .level = PLAN_LITERAL,
                             .max_pixels = 8u * longest * longest + 400000,
@@ -66,6 +67,9 @@ bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest)
         t->input.shape = random_shape(d, attempt < ATTEMPTS / 4 ? longest : imax(longest, 400));
         t->orientation = roll(d, 6) ? 1 : 1 + roll(d, 8);
         t->key = random_bits(d->key, d->count++);
+        conversion_free(&t->to_srgb);
+        if (has_profile)
+            options.to_srgb = t->to_srgb = conversion_make(&t->input.shape, d);
         planned = plan_image(&plan, &options, t->input.shape, t->orientation, t->key, &error);
     }
     if (planned) {
@@ -83,6 +87,7 @@ bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest)
 
 void trial_free(trial *t)
 {
+    conversion_free(&t->to_srgb);
     free(t->input.data);
     free(t->expected.data);
 }

@@ -86,12 +86,13 @@ static bool goes_on_as_a_scan(j_decompress_ptr jpeg, jpeg_entropy entropy)
     }
 }
 
-/* Zeros decode as blocks, so a file whose tail was never written has blocks to spare. */
-static bool ends_in_a_hole(const jpeg_entropy *entropy, size_t used)
+/* Zeros decode as blocks, so a scan whose tail was never written has blocks to spare. A sound one
+ * may end in a few zeros too, but the programs that add filler write no progressive files. */
+static bool ends_in_a_hole(j_decompress_ptr jpeg, const uint8_t *data, size_t used)
 {
     static const uint8_t hole[ZEROS_OF_A_HOLE];
-    return used >= sizeof hole &&
-           memcmp(entropy->data + used - sizeof hole, hole, sizeof hole) == 0;
+    size_t count = jpeg->progressive_mode && jpeg->src->bytes_in_buffer > 0 ? 1 : sizeof hole;
+    return used >= count && memcmp(data + used - count, hole, count) == 0;
 }
 
 /* Some cameras leave a few stray bytes after a sound scan. A decoder that damage has put out of
@@ -107,7 +108,7 @@ static bool ends_soundly(j_decompress_ptr jpeg, const jpeg_entropy *entropy)
     size_t taken = bits_taken(&entropy->reader, entropy->data), used = (taken + 7) / 8;
     if (used == entropy->size && jpeg->src->bytes_in_buffer > 0)
         return true;
-    return !ends_in_a_hole(entropy, used) &&
+    return !ends_in_a_hole(jpeg, entropy->data, used) &&
            (jpeg_is_filler(entropy->data + used, entropy->size - used) ||
             has_stray_bytes(jpeg, entropy, taken));
 }

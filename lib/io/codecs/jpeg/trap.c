@@ -28,13 +28,13 @@ static void on_error(j_common_ptr jpeg)
     jpeg_escape(trap);
 }
 
-/* Bytes between two headers cost no pixel. After the first scan has begun, they may be the end of
- * a scan, or one whose header is lost. */
+/* Bytes between two headers cost no pixel. After the first scan has begun, they may be one whose
+ * header is lost. Only the arithmetic decoder leaves the filler after a scan to be found here. */
 static bool are_stray_bytes(j_decompress_ptr jpeg, size_t count)
 {
-    const uint8_t *end = jpeg->src->next_input_byte;
     return jpeg->input_scan_number == 0 ||
-           (!((jpeg_trap *)jpeg->err)->ran_out && jpeg_is_filler(end - count, count));
+           (jpeg->arith_code && !((jpeg_trap *)jpeg->err)->ran_out &&
+            jpeg_is_filler(jpeg->src->next_input_byte - count, count));
 }
 
 /* A warning is an error unless it is known to leave the pixels right. */

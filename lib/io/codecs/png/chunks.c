@@ -93,6 +93,7 @@ static bool read_text(encoded_image *image, encoded_image *by_xmp, uint8_t kind,
         return true;
     if (!is_xmp)
         decode_raw_profile(text);
+    image->metadata.quirks |= QUIRK_TEXT_ORIENTATION;
     if (is_raw_exif)
         exif_read(image, text->data, text->size);
     else

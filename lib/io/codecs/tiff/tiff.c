@@ -40,6 +40,7 @@ static bool find_page(encoded_image *image, tiff_memory *file, roccv_error *erro
         return true;
     uint64_t first = TIFFCurrentDirOffset(tiff);
     int pages = 0;
+    image->metadata.quirks |= is_page(tiff) ? 0 : QUIRK_PREVIEW_FIRST;
     for (bool is_read = true; is_read && pages < 2;) {
         if (is_page(tiff) && pages++ == 0)
             first = TIFFCurrentDirOffset(tiff);
@@ -80,6 +81,7 @@ static bool read_palette(encoded_image *image, const tiff_state *state, roccv_er
     int count = 1 << state->bits;
     for (int i = 0; i < count; i++)
         all |= map[0][i] | map[1][i] | map[2][i];
+    image->metadata.quirks |= all > UINT8_MAX ? 0 : QUIRK_BYTE_PALETTE;
     for (int i = 0; i < count; i++)
         for (int c = 0; c < 3; c++)
             image->palette[i][c] = (uint8_t)(map[c][i] >> (all > UINT8_MAX ? 8 : 0));
@@ -117,6 +119,7 @@ static bool count_channels(encoded_image *image, tiff_state *state, int *channel
     bool is_plain = state->photometric <= PHOTOMETRIC_RGB;
     *channels = is_plain && !has_alpha && samples >= 3 ? 3 : imin(colors, 3) + has_alpha;
     state->premultiplied &= has_alpha;
+    image->metadata.quirks |= samples > colors + has_alpha ? QUIRK_BANDS : 0;
     if (samples == colors + has_alpha || !codec_wants_bands(image))
         return true;
     if (samples == 2 || samples > MAX_CHANNELS || !is_plain)
@@ -171,15 +174,22 @@ static bool read_layout(encoded_image *image, tiff_state *state, int *channels, 
         return false;
     if (state->photometric == PHOTOMETRIC_SEPARATED)
         image->metadata.model = MODEL_CMYK;
-    if (state->photometric == PHOTOMETRIC_CIELAB) /* which is read as sRGB */
+    if (state->photometric == PHOTOMETRIC_CIELAB) { /* which is read as sRGB */
         image->metadata.colors = (color_tag){0};
+        image->metadata.quirks |= QUIRK_LAB;
+    }
     if (state->photometric == PHOTOMETRIC_PALETTE) {
         *channels = *channels == 2 && !codec_wants_numbers(image) ? 4 : 1;
         image->palette_channels = *channels == 1 ? 3 : 0;
         return read_palette(image, state, error);
     }
+<<<<<<< Updated upstream
     image->is_unscaled = codec_wants_numbers(image) &&
                          (state->bits % 8 != 0 || state->photometric == PHOTOMETRIC_MINISWHITE);
+=======
+    if (state->as_numbers && (state->bits % 8 || state->photometric == PHOTOMETRIC_MINISWHITE))
+        image->metadata.quirks |= QUIRK_UNSCALED_NUMBERS;
+>>>>>>> Stashed changes
     if (*channels == 1 && state->bits < 8 && state->as_numbers)
         codec_set_gray_palette(image, 1 << state->bits,
                                state->photometric == PHOTOMETRIC_MINISWHITE);
