@@ -39,8 +39,7 @@ enum {
     QUIRK_BANDS = 2,
     QUIRK_BYTE_PALETTE = 4,
     QUIRK_LAB = 8,
-    QUIRK_PREVIEW_FIRST = 16,
-    QUIRK_UNSCALED_NUMBERS = 32
+    QUIRK_PREVIEW_FIRST = 16
 };
 
 /* Zeroed, there is none. */

@@ -26,7 +26,6 @@ typedef struct image_info {
     bool kept_profile;       /* its colours are not sRGB, and a tensor has them so; worth another */
     const char *warning;     /* about this input, or NULL; a literal */
     image_metadata metadata;
-    unsigned mask_quirks;  /* for whoever reads its mask to fill in */
     image_palette palette; /* with ROCCV_COLOR_INDEX */
 } image_info;
 

@@ -76,13 +76,8 @@ static bool open_pnm(encoded_image *image, roccv_error *error)
     if (!codec_set_shape(image, width, height, variant % 3 == 2 ? 3 : 1,
                          pnm->maximum > 255 ? TYPE_U16 : TYPE_U8, error))
         return false;
-<<<<<<< Updated upstream
     image->is_unscaled =
         codec_wants_numbers(image) && pnm->maximum != UINT8_MAX && pnm->maximum != UINT16_MAX;
-=======
-    if (codec_wants_numbers(image) && pnm->maximum != UINT8_MAX && pnm->maximum != UINT16_MAX)
-        image->metadata.quirks |= QUIRK_UNSCALED_NUMBERS;
->>>>>>> Stashed changes
     if (pnm->is_bitmap && codec_wants_numbers(image))
         codec_set_gray_palette(image, 2, true);
     if (pnm->is_text) {

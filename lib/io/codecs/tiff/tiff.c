@@ -183,13 +183,8 @@ static bool read_layout(encoded_image *image, tiff_state *state, int *channels, 
         image->palette_channels = *channels == 1 ? 3 : 0;
         return read_palette(image, state, error);
     }
-<<<<<<< Updated upstream
     image->is_unscaled = codec_wants_numbers(image) &&
                          (state->bits % 8 != 0 || state->photometric == PHOTOMETRIC_MINISWHITE);
-=======
-    if (state->as_numbers && (state->bits % 8 || state->photometric == PHOTOMETRIC_MINISWHITE))
-        image->metadata.quirks |= QUIRK_UNSCALED_NUMBERS;
->>>>>>> Stashed changes
     if (*channels == 1 && state->bits < 8 && state->as_numbers)
         codec_set_gray_palette(image, 1 << state->bits,
                                state->photometric == PHOTOMETRIC_MINISWHITE);
