@@ -5,13 +5,16 @@ go on reading them as they are.
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 from annotated import classes, coco_of, save_mask, write_coco
 from conftest import run_roccv
+from icc_profiles import ADOBE_RGB
 from image_files import noise, save
 from PIL import Image
+from tiff_files import page, write_tiff
 
 FOLDER = Path(__file__).resolve().parent / "stored_by_0_1_0"
 PIPELINE = "rrc=8|flip=h,p=0.5|pad=1"
@@ -73,7 +76,21 @@ def record_scaled_classes():
     run_roccv("flip", "in", "--color=index", "--masks=in/{name}", "--manifest=m.jsonl")
 
 
+def record_pixel_faults():
+    """One input for each fault, and `sound.png`, which none touches."""
+    save(Path("in/sound.png"), noise(6, 8, 3))
+    save(Path("in/adobe.png"), noise(6, 8, 3), icc_profile=ADOBE_RGB)
+    save(Path("in/xmp.jpg"), noise(6, 8, 3), xmp=b'tiff:Orientation="6"')
+    save(Path("in/alpha.png"), noise(6, 8, 4))
+    write_tiff(Path("in/bands.tiff"), page(noise(6, 8, 3)))
+    file = save(Path("in/damaged.jpg"), noise(6, 8, 3)).read_bytes()
+    Path("in/damaged.jpg").write_bytes(file[:-2] + file[-60:])
+    run_roccv("pad=1,value=9", "in", "-o", "out", "--format=tga", "--manifest=m.jsonl")
+    shutil.rmtree("out")
+
+
 RECORDINGS = {
+    "pixel-faults": record_pixel_faults,
     "scaled-classes": record_scaled_classes,
     "draw-faults": record_draw_faults,
     "jobs": record_jobs,

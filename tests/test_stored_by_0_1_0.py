@@ -122,6 +122,16 @@ def test_verify_names_the_classes_that_were_scaled(roccv, stored):
     assert all("are not scaled; --color index" in line for line in found.values())
 
 
+def test_verify_names_the_pixels_that_were_corrected(roccv, stored):
+    stored("pixel-faults")
+    found = findings(roccv)
+    causes = {"adobe.png": "sRGB", "xmp.jpg": "XMP", "alpha.png": "opaque", "bands.tiff": "bands"}
+    causes["damaged.jpg"] = "made up"
+    assert found.keys() == causes.keys()
+    for name, cause in causes.items():
+        assert cause in found[name].partition(CORRECTED)[2]
+
+
 def test_a_difference_that_no_correction_explains_is_not_excused(roccv, stored):
     stored("label-faults")
     lines = {line["input"]: line for line in read_manifest(Path("m.jsonl"))[1]}

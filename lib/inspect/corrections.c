@@ -74,9 +74,61 @@ static bool draws_x_and_y(const changed_result *change)
     return false;
 }
 
+static bool is_taken_to_srgb(const changed_result *change)
+{
+    const roccv_pipeline *pipeline = change->job->pipeline;
+    bool is_taken = change->input->is_converted;
+    for (int position = 0; position < pipeline->stage_count; position++)
+        for (int i = 0; i < MAX_STAGE_ARGS; i++) {
+            const file_arg *file = pipeline_stage_at(pipeline, position)->args[i].file;
+            is_taken |= file && file->image && file->image->profile;
+        }
+    return is_taken;
+}
+
+static bool is_oriented_by_text(const changed_result *change)
+{
+    return (change->input->metadata.quirks & QUIRK_TEXT_ORIENTATION) &&
+           change->input->orientation > 1;
+}
+
+static bool had_alpha_changed(const changed_result *change)
+{
+    static const char *const culprits[] = {"value=", "gradient", "tophat", "blackhat", "conv"};
+    bool has_culprit = failed_with(change, "value has 3 values");
+    for (size_t i = 0; change->is->replay && i < COUNT_OF(culprits); i++)
+        has_culprit |= strstr(change->is->replay, culprits[i]) != NULL;
+    return change->input->shape.alpha && has_culprit;
+}
+
+static bool is_uncommon_tiff(const changed_result *change)
+{
+    unsigned quirks = QUIRK_BANDS | QUIRK_BYTE_PALETTE | QUIRK_LAB | QUIRK_PREVIEW_FIRST;
+    return (change->input->metadata.quirks & quirks) ||
+           now_fails_with(change, " bands, and an image has") ||
+           now_fails_with(change, "raw file") ||
+           failed_with(change, "signed samples is not supported");
+}
+
+static bool had_pixels_made_up(const changed_result *change)
+{
+    return now_fails_with(change, "damaged") || now_fails_with(change, "truncated") ||
+           now_fails_with(change, "of a palette of") ||
+           now_fails_with(change, "to be read as 8 bits");
+}
+
 enum { MOVES_DIFFER = ROCCV_PIXELS_DIFFER | ROCCV_MASK_DIFFERS | ROCCV_BOXES_DIFFER };
 
 static const correction corrections[] = {
+    {1, ROCCV_PIXELS_DIFFER, is_taken_to_srgb,
+     "a picture that cannot carry its colour profile is converted to sRGB"},
+    {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, is_oriented_by_text,
+     "an orientation in XMP, or in a PNG's text, is applied"},
+    {1, ROCCV_PIXELS_DIFFER | ROCCV_NO_LONGER_FAILS, had_alpha_changed,
+     "a border's colour is opaque, and differences leave alpha alone"},
+    {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, is_uncommon_tiff,
+     "a TIFF's bands, colours and pages are read as they are meant, or refused"},
+    {1, ROCCV_NOW_FAILS, had_pixels_made_up, "a file whose pixels would be made up is refused"},
     {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, was_listed_before,
      "an input that is listed again is drawn again"},
     {1, MOVES_DIFFER, draws_x_and_y, "a range for an x and a y is drawn for each"},
