@@ -118,6 +118,20 @@ def test_color_index_gives_the_numbers_as_stored(roccv, name, data, numbers):
     assert np.load("out.npy").squeeze().tolist() == numbers.tolist()
 
 
+@pytest.mark.parametrize("kind", ["png", "tif", "pgm", "bmp", "tga", "webp"])
+@pytest.mark.parametrize("bits", [4, 16, 32])
+def test_color_index_writes_the_numbers_in_every_format(roccv, bits, kind):
+    for largest in [1, 15] + [300] * (bits > 8):
+        numbers = numbers_up_to(largest)
+        Path("a.tif").write_bytes(tiff(numbers, bits))
+        command = ["copy", "a.tif", "--color=index", "-o", f"{largest}.{kind}"]
+        if largest > 255 and kind in ("bmp", "tga", "webp"):
+            assert "too few bits" in roccv(*command, status=1).stderr
+        else:
+            roccv(*command)
+            assert (np.atleast_3d(read_mask(command[-1])) == numbers[..., None]).all()
+
+
 @pytest.mark.parametrize(
     "dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", ">i4", "i8", "f4", "f8"]
 )

@@ -2,6 +2,7 @@
 
 #include "lib/io/color/space.h"
 #include "lib/io/convert.h"
+#include "lib/io/mask_classes.h"
 #include "lib/io/path.h"
 
 enum { MAX_DPI = 65535, ASPECT_STEPS = 1000 };
@@ -58,13 +59,9 @@ static image_metadata fitting_metadata(const image_codec *codec, image_metadata 
     return metadata;
 }
 
-bool encode_image(const image_codec *codec, encode_request request, roccv_background background,
-                  byte_buffer *file, roccv_error *error)
+static bool encode_picture(const image_codec *codec, encode_request request,
+                           roccv_background background, byte_buffer *file, roccv_error *error)
 {
-    file->size = 0;
-    if (codec->is_array)
-        return codec->encode(&request, file, error);
-
     image_view given = request.pixels;
     image_shape shape = storable_shape(codec, given.shape);
     request.metadata = fitting_metadata(codec, request.metadata, shape);
@@ -90,6 +87,35 @@ bool encode_image(const image_codec *codec, encode_request request, roccv_backgr
     bool encoded = codec->encode(&request, file, error);
     buffer_free(&converted);
     return encoded;
+}
+
+/* Class numbers get a type that the format holds, and keep their values. */
+static bool encode_classes(const image_codec *codec, encode_request request, byte_buffer *file,
+                           roccv_error *error)
+{
+    byte_buffer wide = {0}, narrow = {0};
+    bool encoded = classes_extract(&request.pixels, &wide, error) &&
+                   (request.pixels.shape.type == TYPE_U8 || codec->encodes_u16 ||
+                    classes_narrow(&request.pixels, &narrow, error)) &&
+                   encode_picture(codec, request, (roccv_background){0}, file, error);
+    buffer_free(&wide);
+    buffer_free(&narrow);
+    return encoded;
+}
+
+bool encode_image(const image_codec *codec, encode_request request, roccv_background background,
+                  byte_buffer *file, roccv_error *error)
+{
+    file->size = 0;
+    if (codec->is_array)
+        return codec->encode(&request, file, error);
+    const image_metadata *source = &request.metadata;
+    image_shape shape = request.pixels.shape;
+    bool keeps_floats = source->holds_floats && codec->encodes_measurements;
+    if (source->holds_classes && shape.type == source->class_type && shape.channels == 1 &&
+        !keeps_floats)
+        return encode_classes(codec, request, file, error);
+    return encode_picture(codec, request, background, file, error);
 }
 
 bool roccv_names_image(const char *path)

@@ -51,6 +51,23 @@ bool classes_extract(image_view *mask, byte_buffer *memory, roccv_error *error)
     return true;
 }
 
+bool classes_narrow(image_view *classes, byte_buffer *memory, roccv_error *error)
+{
+    image_shape shape = {classes->shape.width, classes->shape.height, 1, TYPE_U8};
+    const uint16_t *wide = (const uint16_t *)classes->data;
+    if (!buffer_allocate(memory, shape_bytes(shape), error))
+        return false;
+    for (size_t i = 0; i < memory->size; i++) {
+        if (wide[i] > UINT8_MAX)
+            return FAIL(error, ROCCV_BAD_INPUT,
+                        "it holds the class %d, which this format has too few bits for; write png",
+                        wide[i]);
+        memory->data[i] = (uint8_t)wide[i];
+    }
+    *classes = view_packed(memory->data, shape);
+    return true;
+}
+
 bool classes_may_include(const image_view *mask, int number)
 {
     size_t count = (size_t)mask->shape.width * (size_t)mask->shape.height, others = 0;

@@ -51,6 +51,8 @@ typedef struct {
     int orientation;     /* EXIF's, if it has not been applied */
     bool is_lossless;    /* in a format that can be either */
     bool holds_floats;   /* and they were read as they are */
+    bool holds_classes;  /* of `class_type`, which no format may scale */
+    element_type class_type;
     unsigned quirks;
 } image_metadata;
 

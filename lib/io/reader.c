@@ -180,6 +180,9 @@ static image_metadata describe_metadata(const encoded_image *image, bool is_arra
     metadata.orientation = image->options->no_orient ? image->orientation : 0;
     metadata.holds_floats =
         !is_array && image->shape.type == TYPE_F32 && image->options->depth == ROCCV_DEPTH_KEEP;
+    metadata.holds_classes = codec_wants_numbers(image);
+    metadata.class_type = image->shape.type;
+    metadata.is_lossless |= metadata.holds_classes;
     return metadata;
 }
 
