@@ -20,7 +20,10 @@ RELEASE_DATE = "2026-12-26"
 
 MAN_PAGES = {
     "roccv.1": ("batch image preprocessing on CPU or GPU", ["running", "commands", "recipes"]),
-    "roccv-formats.5": ("what roccv reads and writes", ["formats", "data-sets", "masks-and-boxes"]),
+    "roccv-formats.5": (
+        "what roccv reads and writes",
+        ["formats", "colour", "data-sets", "masks-and-boxes"],
+    ),
     "roccv-pipeline.7": ("the pipeline language of roccv", ["pipelines"]),
     "roccv-stages.7": ("every stage of a roccv pipeline", ["stages"]),
 }
