@@ -40,13 +40,53 @@ static Instruction move(Operand to, Operand from, const char *name = "v_mov_b32"
     return {.run = find_operation(name)->run, .to = to, .from = {from}, .unit = NO_UNIT};
 }
 
+/* The parts of its registers that an instruction works on, by op_sel or by SDWA. */
+class Selection
+{
+    u32 high_halves;
+    std::optional<std::string> source_fields[2], result_field;
+    bool keeps_rest;
+
+  public:
+    explicit Selection(Statement &s)
+        : high_halves(s.take_flags("op_sel")), source_fields{s.take("src0_sel"),
+                                                             s.take("src1_sel")},
+          result_field(s.take("dst_sel"))
+    {
+        std::optional<std::string> rest = s.take("dst_unused");
+        if (rest == "UNUSED_SEXT")
+            throw Fault("unknown modifier UNUSED_SEXT");
+        keeps_rest = rest == "UNUSED_PRESERVE";
+    }
+
+    void narrow_source(Operand &from, size_t position) const
+    {
+        if (high_halves >> position & 1)
+            select_half(from, 1);
+        if (position < 2 && source_fields[position])
+            select_field(from, *source_fields[position]);
+    }
+
+    void narrow_result(Operand &to, const Operation &operation, bool clears_other_half) const
+    {
+        if (operation.result.bits == 16 && to.width == 32) {
+            select_half(to, high_halves >> std::min<size_t>(operation.sources.size(), 3) & 1);
+            to.keeps_rest = !clears_other_half;
+        }
+        if (result_field && *result_field != "DWORD") {
+            select_field(to, *result_field);
+            to.keeps_rest = keeps_rest;
+        }
+    }
+};
+
 /* Turns a line into one instruction, or into a few that have its effect. */
 class Decoder
 {
     Target target;
     std::vector<Instruction> &code;
 
-    /* Before RDNA, the older 16-bit instructions clear the other half. */
+    /* Before RDNA, the older 16-bit instructions do. */
     bool clears_other_half(const std::string &name, const Operation &operation) const
     {
         return target.generation == 9 && name != "v_add_i16" && name != "v_sub_i16" &&
@@ -59,39 +99,22 @@ class Decoder
             s.operands.push_back(s.operands.at(0));
         if (s.name.starts_with("v_bitop3"))
             s.operands.push_back(std::to_string(s.take_number("bitop3")));
-        Instruction in = {.offsets = {s.take_number("offset") + s.take_number("offset0"),
-                                      s.take_number("offset1")},
-                          .unit = unit_of(s.name)};
-        u32 halves = s.take_flags("op_sel");
-        std::optional<std::string> fields[] = {s.take("src0_sel"), s.take("src1_sel")};
-        std::optional<std::string> result_field = s.take("dst_sel");
-        bool keeps_rest = result_field && s.modifiers["dst_unused"] == "UNUSED_PRESERVE";
-        if (keeps_rest || (result_field && s.modifiers["dst_unused"] == "UNUSED_PAD"))
-            s.take("dst_unused");
-
+        i32 offset = s.take_number("offset") + s.take_number("offset0");
+        Instruction in = {.offsets = {offset, s.take_number("offset1")}, .unit = unit_of(s.name)};
+        Selection selection(s);
         const Operation &operation = operation_of(s);
-        size_t count = operation.sources.size(), results = s.operands.size() - count;
+        in.run = operation.run;
+
+        size_t results = s.operands.size() - operation.sources.size();
         if (results > 2)
             throw Fault(s.name + " has the wrong number of operands");
-        in.run = operation.run;
-        for (size_t i = 0; i < count; i++) {
-            in.from[i] =
-                parse_operand(s.operands[results + i], operation.sources[i], target.mask_words);
-            if (halves >> i & 1)
-                select_half(in.from[i], 1);
-            if (i < 2 && fields[i])
-                select_field(in.from[i], *fields[i]);
-        }
         for (size_t i = 0; i < results; i++)
             (i ? in.carry : in.to) = parse_operand(s.operands[i], {}, target.mask_words);
-
-        if (operation.result.bits == 16 && in.to.width == 32) {
-            select_half(in.to, halves >> std::min<size_t>(count, 3) & 1);
-            in.to.keeps_rest = !clears_other_half(s.name, operation);
-        }
-        if (result_field && *result_field != "DWORD") {
-            select_field(in.to, *result_field);
-            in.to.keeps_rest = keeps_rest;
+        selection.narrow_result(in.to, operation, clears_other_half(s.name, operation));
+        for (size_t i = 0; i < operation.sources.size(); i++) {
+            in.from[i] =
+                parse_operand(s.operands[results + i], operation.sources[i], target.mask_words);
+            selection.narrow_source(in.from[i], i);
         }
         if (s.half)
             select_half(results ? in.to : in.from[1], *s.half);

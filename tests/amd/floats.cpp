@@ -7,7 +7,7 @@
 /* A NaN gives way to a number, and -0 is less than +0. */
 template <class T> static inline T least(T a, T b)
 {
-    bool first = (a < b) | std::isnan(b) | ((a == b) & (std::copysign(T{1}, a) < 0));
+    bool first = a < b || std::isnan(b) || (a == b && std::copysign(T{1}, a) < 0);
     return first ? a : b;
 }
 
@@ -18,7 +18,7 @@ template <class T> static inline T greatest(T a, T b)
 
 template <class T> static inline T median(T a, T b, T c)
 {
-    if (std::isnan(a) | std::isnan(b) | std::isnan(c))
+    if (std::isnan(a) || std::isnan(b) || std::isnan(c))
         return least(least(a, b), c);
     return greatest(least(a, b), least(greatest(a, b), c));
 }
@@ -41,10 +41,8 @@ template <class T> static T approximate(long double exact)
  * extreme values. Here nothing is scaled, and those values are simply divided. */
 template <class T> static inline T fixed_quotient(T quotient, T divisor, T dividend)
 {
-    auto ordinary = [](T value) {
-        return (std::abs(value) > 0x1p-40f) & (std::abs(value) < 0x1p40f);
-    };
-    return ordinary(divisor) & ordinary(dividend) ? quotient : dividend / divisor;
+    auto ordinary = [](T value) { return std::abs(value) > 0x1p-40f && std::abs(value) < 0x1p40f; };
+    return ordinary(divisor) && ordinary(dividend) ? quotient : dividend / divisor;
 }
 
 template <class I, class T> static inline I truncated(T value)

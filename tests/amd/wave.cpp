@@ -83,7 +83,7 @@ void write_lanes(Wave &wave, const Operand &to, const u32 *__restrict values)
 
 void write_lanes(Wave &wave, const Operand &to, const u64 *values)
 {
-    u32 halves[2][MAX_LANES];
+    u32 halves[2][MAX_LANES] = {};
     for (int i = 0; i < wave.lanes(); i++) {
         halves[0][i] = u32(values[i]);
         halves[1][i] = values[i] >> 32;
