@@ -10,18 +10,19 @@ foreach(pipeline "pad=to=1536x1024|flip=h" "resize=1536x1024|gauss=3|normalize"
              COMMAND checkasm --cpu-only --trials 2 --chains 0 --longest 500 ${pipeline})
 endforeach()
 
-# A random image is seldom halved exactly, which a GPU has a kernel for; or large enough to need a
-# second block of those that take many pixels each.
+# A random image is seldom halved exactly, or shrunk steeply, which a GPU has kernels for; or large
+# enough to need a second block of those that take many pixels each.
 foreach(pipeline "resize=556x62|hqresize=278x31"
                  "resize=60x40|hqresize=30x20,down=cubic|crop=21x9,x=7,y=10|flip=h"
-                 "resize=1571x67|autocontrast|color=hsv|convert=u8|equalize")
+                 "resize=1571x67|autocontrast|color=hsv|convert=u8|equalize"
+                 "resize=3x4000|hqresize=2x2")
     add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 8 --chains 0 ${pipeline})
     set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()
 
-# A GPU has a kernel for each small window and number of channels, and one for steep shrinking.
+# A GPU has a kernel for each small window and number of channels.
 foreach(pipeline "blur=3|blur=5|blur=7|blur=9" "erode=3|dilate=5|erode=7|dilate=9"
-                 "gauss=3|gauss=5|gauss=7|gauss=9" "resize=3x4000|hqresize=2x2")
+                 "gauss=3|gauss=5|gauss=7|gauss=9")
     add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 48 --chains 0 --longest 48 ${pipeline})
     set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()
