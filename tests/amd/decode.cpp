@@ -8,8 +8,8 @@
 
 static bool reads_its_result(const std::string &name)
 {
-    for (const char *beginning :
-         {"v_fmac_", "s_fmac_", "v_dot2c_", "v_dot4c_", "s_addk_", "s_mulk_", "s_cmov", "s_bitset"})
+    for (const char *beginning : {"v_mac_", "v_fmac_", "s_fmac_", "v_dot2c_", "v_dot4c_", "s_addk_",
+                                  "s_mulk_", "s_cmov", "s_bitset"})
         if (name.starts_with(beginning))
             return true;
     return false;

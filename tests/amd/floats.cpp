@@ -121,6 +121,9 @@ void define_floats()
 {
     define_arithmetic<float>("_f32");
     define_arithmetic<double>("_f64");
+    vector("v_mad_f32; v_mac_f32; v_madak_f32; v_madmk_f32", [](float a, float b, float c) {
+        return flushed(flushed(flushed(a) * flushed(b)) + flushed(c));
+    });
     vector("v_min3_f32", [](float a, float b, float c) { return least(least(a, b), c); });
     vector("v_max3_f32", [](float a, float b, float c) { return greatest(greatest(a, b), c); });
     vector("v_med3_f32", [](float a, float b, float c) { return median(a, b, c); });
