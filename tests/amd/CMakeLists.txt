@@ -34,3 +34,13 @@ add_custom_command(
     DEPENDS faults.hip roccv-amd-interpreter
     VERBATIM)
 add_custom_target(roccv-amd-faults ALL DEPENDS ${faults})
+
+# For scripts/check-amd, which reads them.
+add_custom_command(
+    OUTPUT probes.o
+    COMMAND ${compiler} -std=c++17 -O3 -x hip ${flags} -I${PROJECT_SOURCE_DIR} -MD -MF probes.o.d
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/probes.hip -o probes.o
+    DEPENDS probes.hip
+    DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/probes.o.d
+    VERBATIM)
+add_custom_target(roccv-amd-probes ALL DEPENDS probes.o)

@@ -53,6 +53,14 @@ __attribute__((destructor)) static void write_counts()
     std::ofstream(path, std::ios::app) << lines.str();
 }
 
+/* Appends a line for each launch: a block's threads and dynamic LDS, and the kernel's name. */
+static void log_launch(const std::string &name, dim3 block, size_t lds_bytes)
+{
+    if (const char *path = getenv("ROCCV_AMD_LAUNCHES"))
+        std::ofstream(path, std::ios::app)
+            << block.x * block.y * block.z << '\t' << lds_bytes << '\t' << demangled(name) << '\n';
+}
+
 struct BundleWrapper {
     u32 magic, version;
     const void *bytes;
@@ -98,6 +106,7 @@ hipError_t hipLaunchKernel(const void *handle, dim3 grid, dim3 block, void **arg
 {
     std::lock_guard lock(device_mutex);
     auto &[bundle, name, counts] = registrations.at(handle);
+    log_launch(name, block, lds_bytes);
     try {
         if (!bundle->object)
             bundle->object = std::make_unique<CodeObject>(bundle->bytes, target_name());
