@@ -44,16 +44,38 @@ DEVICE void fold_element_row(const Fold &fold, typename Fold::total *totals, con
     }
 }
 
+/* Joins taps of bytes four at a time, which share their words, and returns how many it took. */
+template <int CHANNELS, typename Fold>
+DEVICE int fold_fours(const Fold &fold, typename Fold::total *total, const uint8_t *from, int taps)
+{
+#pragma unroll 1
+    for (int left = taps; left >= 4; left -= 4, from += 4 * CHANNELS) {
+        uint32_t words[CHANNELS + 2] = {};
+        read_words<(3 * CHANNELS + 7) / 4>(words, from);
+#pragma unroll
+        for (int byte = 0; byte < 4 * CHANNELS; byte += CHANNELS) {
+            uint64_t both = (uint64_t)words[byte / 4 + 1] << 32 | words[byte / 4];
+            *total = Fold::join(*total, fold.lift((uint32_t)(both >> byte % 4 * 8)));
+        }
+    }
+    return taps & -4;
+}
+
 /* Folds each row of the band across, once for all the windows that hold it. */
-template <typename Fold>
+template <typename T, typename Fold>
 DEVICE void fold_across(const Fold &fold, typename Fold::total *to, int columns,
                         const pixel_tile &band, int taps, int pixel_bytes)
 {
     for_each_cell(columns, band.height, [&](int column, int y) {
         const uint8_t *from = tile_row(band, y) + 4 * column;
         typename Fold::total total = Fold::none();
+        int first = 0;
+        if constexpr (FOR_AMD && sizeof(T) == 1)
+            with_channels(pixel_bytes, [&](auto channels) {
+                first = fold_fours<decltype(channels)::value>(fold, &total, from, taps);
+            });
 #pragma unroll 4
-        for (int tap = 0; tap < taps; tap++)
+        for (int tap = first; tap < taps; tap++)
             total = Fold::join(total, fold.lift(word_at(from + tap * pixel_bytes)));
         to[y * columns + column] = total;
     });
@@ -87,13 +109,23 @@ template <typename Fold, typename T, bool ELEMENT> KERNEL void fold_window(job_l
         pixel_tile band = load_bordered_tile(source.bytes, step.src, step.window.border, covered);
         await_tile();
         if constexpr (!ELEMENT)
-            fold_across(fold, across, columns, band, step.window.width, pixel_bytes);
+            fold_across<T>(fold, across, columns, band, step.window.width, pixel_bytes);
 
         int end = first < rect.height ? imin(band.height, first + FOLD_ROWS + height - 1 - top) : 0;
         for (int y = imax(first - top, 0); y < end; y++) {
             int row = top + y - first;
             if constexpr (ELEMENT) {
                 fold_element_row(fold, totals, step, tile_row(band, y) + 4 * column, row);
+            } else if (FOR_AMD && row >= FOLD_ROWS - 1 && row < height) {
+                /* These rows are in all of the thread's windows, and are joined only once. */
+                int last = imin(end, y + height - row) - 1;
+                total common = across[y * columns + column];
+#pragma unroll 4
+                while (y < last)
+                    common = Fold::join(common, across[++y * columns + column]);
+#pragma unroll
+                for (total &each : totals)
+                    each = Fold::join(each, common);
             } else {
                 total value = across[y * columns + column];
 #pragma unroll

@@ -11,6 +11,8 @@ enum {
     TABLE_ENTRIES = 256,
     CHUNK_BYTES = 16,      /* what a thread loads or stores at once */
     TILE_BYTES = 12 << 10, /* of shared memory: small enough for several blocks to overlap */
+    /* Of a kernel's only tile. AMD's many waves each pay for finding and placing it. */
+    SOLE_TILE_BYTES = per_vendor(TILE_BYTES, 30 << 10),
     PLAIN_ROW_BYTES = 1536 /* the most in a row of a tile that needs no neighbours */
 };
 

@@ -83,6 +83,15 @@ DEVICE void load_border_pixel(uint8_t *to, const image_view &image, const image_
     }
 }
 
+/* Bytes of a constant border need neither an index nor a conversion for each pixel. */
+DEVICE void fill_border_pixel(uint8_t *to, const image_border &border, int channels)
+{
+#pragma unroll
+    for (int c = 0; c < MAX_CHANNELS; c++)
+        if (c < channels)
+            to[c] = (uint8_t)border.value[c];
+}
+
 /* `rect` may lie anywhere. The image is interleaved. */
 DEVICE pixel_tile load_bordered_tile(uint8_t *memory, const image_view &source,
                                      const image_border &border, image_rect rect)
@@ -112,8 +121,12 @@ DEVICE pixel_tile load_bordered_tile(uint8_t *memory, const image_view &source,
         for_each_cell(width, sides ? rows : rect.height - rows, [&](int x, int y) {
             x += sides && x >= left ? columns : 0;
             y += sides ? top : y >= top ? rows : 0;
-            load_border_pixel(tile_row(tile, y) + x * pixel_bytes, image, border, rect.x + x,
-                              rect.y + y);
+            if (FOR_AMD && border.mode == BORDER_CONSTANT && image.shape.type == TYPE_U8)
+                fill_border_pixel(tile_row(tile, y) + small_product(x, pixel_bytes), border,
+                                  pixel_bytes);
+            else
+                load_border_pixel(tile_row(tile, y) + x * pixel_bytes, image, border, rect.x + x,
+                                  rect.y + y);
         });
     }
     return tile;

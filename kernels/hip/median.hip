@@ -10,6 +10,8 @@ enum {
     LEVELS = 256,
     SLIDING_COLUMNS = 64, /* histograms of uint16_t, two to a word */
     SLIDING_ROWS = 128,
+    /* The threads that keep one histogram. With one each, AMD would have a single busy wave. */
+    SHARERS = per_vendor(1, BLOCK_THREADS / SLIDING_COLUMNS),
     FLOAT_TILE_SIDE = 16
 };
 
@@ -110,18 +112,29 @@ DEVICE window_column column_of(const image_step &step, image_rect rect, int elem
             step.window.height};
 }
 
-/* Calls visit(value) along row `y` of the source, with the border replicated. */
-template <typename T, typename Visit>
+/* Calls visit(value) on every STEPth pixel along row `y` of the source, with the border replicated.
+ */
+template <typename T, int STEP = 1, typename Visit>
 DEVICE void visit_row(const window_column &column, int y, Visit visit)
 {
     const image_shape &shape = column.image.shape;
     const T *row = (const T *)view_row(&column.image, iclamp(y, 0, shape.height - 1));
-#pragma unroll 4
-    for (int x = column.left; x < column.left + column.width; x++)
+#pragma unroll STEP> 1 ? 1 : 4
+    for (int x = column.left + (int)threadIdx.x % STEP; x < column.left + column.width; x += STEP)
         visit(__ldg(row + (iclamp(x, 0, shape.width - 1) * shape.channels + column.channel)));
 }
 
-/* `counts` has a word for each level, of which this thread owns the half at `shift`. */
+/* Being shuffles, it also keeps the sharers of a histogram in step. */
+DEVICE int sum_of_sharers(int value)
+{
+#pragma unroll
+    for (int partner = 1; partner < SHARERS; partner *= 2)
+        value += __shfl_xor(value, partner);
+    return value;
+}
+
+/* `counts` has a word for each level, of which this column owns the half at `shift`. The sharers'
+ * `below` add up to the pixels that are under the median. */
 DEVICE void slide_histogram(uint8_t *to, const pixel_tile &tile, const window_column &column,
                             int top, uint32_t *counts, int shift)
 {
@@ -129,7 +142,7 @@ DEVICE void slide_histogram(uint8_t *to, const pixel_tile &tile, const window_co
     auto count_of = [&](int level) { return (int)(counts[level * STRIDE] >> shift & 0xffff); };
     int median = 0, below = 0, middle = column.width * column.height / 2;
     auto change = [&](int y, int by) {
-        visit_row<uint8_t>(column, y, [&](int level) {
+        visit_row<uint8_t, SHARERS>(column, y, [&](int level) {
             atomicAdd(counts + level * STRIDE, (uint32_t)by << shift);
             below += level < median ? by : 0;
         });
@@ -139,10 +152,16 @@ DEVICE void slide_histogram(uint8_t *to, const pixel_tile &tile, const window_co
         change(top + y + column.height - 1, 1);
         if (y < 0)
             continue;
+        below = sum_of_sharers(below);
         while (below > middle)
             below -= count_of(--median);
         while (below + count_of(median) <= middle)
             below += count_of(median++);
+        if (SHARERS > 1) {
+            /* One carries the sum on, and none changes the histogram while another reads it. */
+            median = __shfl_xor(median, 1);
+            below = threadIdx.x % SHARERS ? 0 : below;
+        }
         to[y * tile.row_stride] = (uint8_t)median;
         change(top + y, -1);
     }
@@ -162,8 +181,11 @@ KERNEL void median_of_bytes(job_list list)
     for (int i = own; i < LEVELS * half; i += BLOCK_THREADS)
         counts[i] = 0;
     __syncthreads();
-    if (own < rect.width * channels)
-        slide_histogram(to.data + own, to, column_of(step, rect, own), step.y + rect.y,
+    /* Every lane must reach a shuffle, so sharers past the edge make the last column again. */
+    own /= SHARERS;
+    int element = SHARERS > 1 ? imin(own, rect.width * channels - 1) : own;
+    if (element < rect.width * channels)
+        slide_histogram(to.data + element, to, column_of(step, rect, element), step.y + rect.y,
                         counts + own % half, own / half * 16);
     store_tile<uint8_t>(job, rect, to, histograms.bytes);
 }

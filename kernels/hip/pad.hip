@@ -4,7 +4,7 @@
 
 KERNEL void pad(job_list list)
 {
-    __shared__ tile_memory<> memory;
+    __shared__ tile_memory<SOLE_TILE_BYTES> memory;
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;
     pixel_tile tile = load_window_tile(memory.bytes, step, rect);
@@ -15,12 +15,12 @@ KERNEL void pad(job_list list)
 void plan_pad(gpu_job *job)
 {
     job->kernel = pad;
-    plan_plain_tiles(job);
+    plan_plain_tiles(job, SOLE_TILE_BYTES);
 }
 
 KERNEL void fill(job_list list)
 {
-    __shared__ tile_memory<> memory;
+    __shared__ tile_memory<SOLE_TILE_BYTES> memory;
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;
     pixel_tile tile = load_tile(memory.bytes, step.src, rect);
@@ -42,5 +42,5 @@ KERNEL void fill(job_list list)
 void plan_fill(gpu_job *job)
 {
     job->kernel = fill;
-    plan_plain_tiles(job);
+    plan_plain_tiles(job, SOLE_TILE_BYTES);
 }

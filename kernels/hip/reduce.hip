@@ -36,7 +36,7 @@ template <int CHANNELS> DEVICE long long luma_of_bytes(const pixel_tile &tile, f
 
 KERNEL void luma_sum(job_list list)
 {
-    __shared__ tile_memory<> memory;
+    __shared__ tile_memory<SOLE_TILE_BYTES> memory;
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;
     const image_shape shape = step.src.shape;
@@ -61,7 +61,7 @@ KERNEL void luma_sum(job_list list)
 void plan_luma_sum(gpu_job *job)
 {
     job->kernel = luma_sum;
-    plan_plain_tiles(job);
+    plan_plain_tiles(job, SOLE_TILE_BYTES);
 }
 
 /* Of one thread's values. */
