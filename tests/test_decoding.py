@@ -210,7 +210,9 @@ def test_a_gain_map_is_no_frame(roccv, second, options):
     assert_same(pillow_pixels("b.png"), pillow_pixels(path))
 
 
-@pytest.mark.parametrize("kind", ["jpeg", "ppm", "png", "bmp", "webp", "gif", "text", "npy"])
+@pytest.mark.parametrize(
+    "kind", ["jpeg", "ppm", "png", "bmp", "webp", "gif", "tiff", "tga", "text", "npy"]
+)
 def test_images_one_after_another(roccv, kind):
     path = Path("frames")
     if kind == "npy":
@@ -224,6 +226,22 @@ def test_images_one_after_another(roccv, kind):
         assert ("several images" in done.stderr) == (count > 1)
         assert ("several frames" in roccv("copy", path, "-o", "y.npy").stderr) == (count > 1)
     assert files_under(Path("40")) == []
+
+
+def test_exif_after_a_tiffs_pixels_is_no_second_image(roccv):
+    exif = b"II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\6\0\0\0\0\0\0\0"
+    TIFF.write_bytes(write_tiff(TIFF, page(noise(6, 8))).read_bytes() + exif)
+    assert not roccv("copy", TIFF, "-o", "a.png", "-q").stderr
+
+
+@pytest.mark.parametrize(("attributes", "channels"), [(0, 3), (3, 4)])
+def test_a_tga_says_whether_it_has_alpha(roccv, attributes, channels):
+    pixels = noise(6, 8, 4)
+    plain = encoded(pixels, "tga")
+    body, signature = plain[:-26], plain[-18:]
+    extension = struct.pack("<H492xB", 495, attributes)
+    Path("a.tga").write_bytes(body + extension + struct.pack("<I4x", len(body)) + signature)
+    assert_same(decode(roccv, Path("a.tga")), pixels[..., :channels])
 
 
 def test_a_grey_jpeg_has_one_channel(roccv):

@@ -39,6 +39,7 @@ from image_files import (
 )
 from numpy.testing import assert_allclose
 from PIL import Image, ImageCms
+from tiff_files import EXTRAS, PHOTOMETRIC, PROFILE, page, write_tiff
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 GREEN = Image.new("RGB", (16, 16), (110, 160, 60))
@@ -299,3 +300,34 @@ def test_a_tagged_jpeg_stays_on_the_gpu_and_gives_the_cpus_bytes(roccv):
     assert json.loads(report)["decoded"] == {"cpu": 0, "gpu": len(RGB_PROFILES) + 1}
     roccv(*job, "cpu.jsonl", "--device", "cpu")
     assert read_manifest(Path("gpu.jsonl")) == read_manifest(Path("cpu.jsonl"))
+
+
+def adobe_tiff(samples):
+    tags = {PHOTOMETRIC: [2], PROFILE: list(ADOBE_RGB)}
+    extras = {EXTRAS: [0]} if samples.shape[2] == 4 else {}
+    return write_tiff(Path("a.tiff"), page(samples, tags | extras))
+
+
+def test_a_fourth_band_does_not_cost_the_profile(roccv, device):
+    samples = noise(6, 40, 4)
+    path = adobe_tiff(samples)
+    expected = look(save(Path("rgb.png"), samples[..., :3], icc_profile=ADOBE_RGB))
+    roccv("copy", path, "-o", "b.tiff", "--device", device)
+    with Image.open("b.tiff") as image:
+        assert image.info["icc_profile"] == ADOBE_RGB
+    assert_same(decode(roccv, Path("b.tiff")), samples)
+    converted = decode(roccv, path, "--profile", "srgb", "--device", device)
+    assert_allclose(converted[..., :3], expected, atol=1)
+    assert_same(converted[..., 3], samples[..., 3])
+    roccv("channels=0:1:2", path, "-o", "b.ppm", "--device", device)
+    assert_allclose(pillow_pixels("b.ppm"), expected, atol=1)
+
+
+@pytest.mark.parametrize("dtype", ["u8", "f32", "keep"])
+def test_a_profile_does_not_clip_floats_that_are_no_picture(roccv, dtype):
+    green = np.array(GREEN, np.float32)
+    roccv("copy", adobe_tiff(green / 255), "-o", "a.ppm", "--dtype", dtype)
+    assert_allclose(pillow_pixels("a.ppm")[0, 0], (78, 161, 47), atol=1)
+    path = adobe_tiff(green)
+    assert "--profile keep" in refusal(roccv, path, "--format", "ppm", "--dtype", dtype)
+    assert_same(decode(roccv, path, "--dtype", "keep"), green)

@@ -110,11 +110,16 @@ static bool is_uncommon_tiff(const changed_result *change)
            failed_with(change, "signed samples is not supported");
 }
 
+static bool has_unused_alpha(const changed_result *change)
+{
+    return change->input->metadata.quirks & QUIRK_UNUSED_ALPHA;
+}
+
 static bool had_pixels_made_up(const changed_result *change)
 {
     return now_fails_with(change, "damaged") || now_fails_with(change, "truncated") ||
            now_fails_with(change, "of a palette of") ||
-           now_fails_with(change, "to be read as 8 bits");
+           now_fails_with(change, "in 0..1 to be read as");
 }
 
 enum { MOVES_DIFFER = ROCCV_PIXELS_DIFFER | ROCCV_MASK_DIFFERS | ROCCV_BOXES_DIFFER };
@@ -128,6 +133,8 @@ static const correction corrections[] = {
      "a border's colour is opaque, and differences leave alpha alone"},
     {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, is_uncommon_tiff,
      "a TIFF's bands, colours and pages are read as they are meant, or refused"},
+    {1, ROCCV_PIXELS_DIFFER | ROCCV_NO_LONGER_FAILS, has_unused_alpha,
+     "a TGA that says it has no alpha is opaque"},
     {1, ROCCV_NOW_FAILS, had_pixels_made_up, "a file whose pixels would be made up is refused"},
     {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, was_listed_before,
      "an input that is listed again is drawn again"},

@@ -12,6 +12,12 @@ typedef enum {
     MODEL_BANDS /* measurements, such as red, green, blue and near infrared */
 } color_model;
 
+/* What a profile of such samples describes. Of bands, that is the first three. */
+static inline color_model color_model_for_profile(color_model model)
+{
+    return model == MODEL_BANDS ? MODEL_RGB : model;
+}
+
 /* PNG's ways to describe colours without a profile, from the one that counts most. */
 enum { PNG_CICP, PNG_SRGB, PNG_CHRM, PNG_GAMA, PNG_COLOR_CHUNKS };
 
@@ -39,7 +45,8 @@ enum {
     QUIRK_BANDS = 2,
     QUIRK_BYTE_PALETTE = 4,
     QUIRK_LAB = 8,
-    QUIRK_PREVIEW_FIRST = 16
+    QUIRK_PREVIEW_FIRST = 16,
+    QUIRK_UNUSED_ALPHA = 32
 };
 
 /* Zeroed, there is none. */

@@ -161,11 +161,13 @@ static image_shape requested_shape(const encoded_image *image, const roccv_decod
     return shape;
 }
 
-/* A profile describes the samples as the file has them. */
+/* A profile describes the samples as the file has them. It ends at black and white, so floats are
+ * made whole numbers, which refuses those that are no picture. */
 static image_shape shape_for_profile(const encoded_image *image)
 {
     image_shape shape = image->shape;
-    shape.alpha = kept_channels(image) == 4;
+    shape.type = shape.type == TYPE_F32 ? TYPE_U16 : shape.type;
+    shape.alpha = kept_channels(image) == 4 && image->metadata.model != MODEL_BANDS;
     shape.channels = (uint8_t)(image->metadata.model == MODEL_CMYK ? 4 : kept_channels(image));
     return shape;
 }
@@ -175,7 +177,7 @@ static image_metadata describe_metadata(const encoded_image *image, bool is_arra
     image_metadata metadata = image->metadata;
     if (metadata.model == MODEL_NONE && !is_array)
         metadata.model = stored_channels(image) <= 2 ? MODEL_GRAY : MODEL_RGB;
-    if (metadata.model == MODEL_BANDS || codec_wants_numbers(image))
+    if (codec_wants_numbers(image))
         metadata.colors = (color_tag){0};
     metadata.orientation = image->options->no_orient ? image->orientation : 0;
     metadata.holds_floats =
@@ -223,10 +225,14 @@ static image_palette set_palette_aside(encoded_image *image)
                            image->palette_size ? image->palette_size : 256};
 }
 
-/* Video tools write one image after another. TGA has no signature to be known by. */
-static bool has_next_image(const encoded_image *image)
+/* Video tools write one image after another. TGA has no signature to be known by, so its codec
+ * gives a length only where another follows. */
+static bool has_next_image(const image_reader *reader)
 {
+    const encoded_image *image = &reader->image;
     size_t at = image->length;
+    if (reader->codec == &tga_codec)
+        return at > 0;
     while (at > 0 && at < image->size && (image->bytes[at] == 0 || isspace(image->bytes[at])))
         at++;
     const image_codec *next =
@@ -247,7 +253,7 @@ static bool open_entry(image_reader *reader, const input_list *inputs, input_ent
     if (!open_codec(reader, codec, error))
         return false;
 
-    if (has_next_image(&reader->image))
+    if (has_next_image(reader))
         reader->image.warning = WARNING_FIRST_FRAME;
     image_palette palette = reader->options.color == ROCCV_COLOR_INDEX
                                 ? set_palette_aside(&reader->image)
@@ -264,7 +270,7 @@ bool reader_open(image_reader *reader, const input_list *inputs, size_t index, i
 {
     input_entry input = inputs_at(inputs, index);
     return open_entry(reader, inputs, input, info, error) &&
-           (input.kind != INPUT_STDIN || !has_next_image(&reader->image) ||
+           (input.kind != INPUT_STDIN || !has_next_image(reader) ||
             FAIL(error, ROCCV_BAD_INPUT,
                  "standard input holds several images, and only one can be read from it; write "
                  "them to a folder or a tar"));
@@ -341,9 +347,10 @@ static bool check_convertible(const encoded_image *image, const image_view *stor
         return check_indices(image, stored, error);
     return stored->shape.type != TYPE_F32 || type == TYPE_F32 ||
            floats_are_picture(stored, &outlier) ||
-           FAIL(error, ROCCV_BAD_INPUT,
-                "it holds %g, but floats must be in 0..1 to be read as 8 bits; give --dtype keep",
-                outlier);
+           FAIL(error, ROCCV_BAD_INPUT, "it holds %g, but floats must be in 0..1 to be read as %s",
+                outlier,
+                type == TYPE_U8 ? "8 bits; give --dtype keep"
+                                : "colours of its profile; give --profile keep and --dtype keep");
 }
 
 bool reader_decode(image_reader *reader, image_rect wanted, const image_view *view,

@@ -7,7 +7,7 @@ static void emit_profile(image_plan *plan, const color_profile *profile, element
 {
     plan_value table = plan_add_side(plan, &profile->table);
     image_shape shape = plan_shape(plan);
-    shape.channels = shape.channels == MAX_CHANNELS && !shape.alpha ? 3 : shape.channels;
+    shape.channels = profile->params.inputs == MAX_CHANNELS ? 3 : shape.channels;
     shape.type = type;
     plan_node *node = plan_add_node(plan, PRIMITIVE_PROFILE, shape);
     if (node) {

@@ -4,6 +4,7 @@
 #include "lib/io/codecs/stb.h"
 
 enum { HEADER_BYTES = 18, RIGHT_TO_LEFT = 0x10 };
+enum { FOOTER_BYTES = 26, AT_SIGNATURE = 8, EXTENSION_BYTES = 495, ATTRIBUTES_NO_ALPHA = 0 };
 enum { KIND_MAPPED = 1, KIND_COLOR = 2, KIND_GRAY = 3, KIND_RUN_LENGTH = 8 };
 
 typedef struct {
@@ -36,19 +37,41 @@ static bool recognise(const uint8_t *bytes, size_t size)
            (bits == 8 || bits == 15 || bits == 16 || bits == 24 || bits == 32);
 }
 
-/* stb would make up whatever is missing. */
-static bool is_whole(const encoded_image *image, tga_header header)
+/* Where the pixels end, which is beyond the file if it is cut short. stb would make up the rest. */
+static size_t find_end(const encoded_image *image, tga_header header)
 {
     size_t pixels = (size_t)image->shape.width * image->shape.height;
     size_t pixel_bytes = (size_t)ceil_div(header.bits, 8), at = header.pixel_offset, done = 0;
     if (!header.has_runs)
-        return at + pixels * pixel_bytes <= image->size;
+        return at + pixels * pixel_bytes;
     while (done < pixels && at < image->size) {
         size_t count = (image->bytes[at] & 0x7f) + 1;
         at += 1 + pixel_bytes * (image->bytes[at] & 0x80 ? 1 : count);
         done += count;
     }
-    return done >= pixels && at <= image->size;
+    return done >= pixels ? at : SIZE_MAX;
+}
+
+static bool is_footer(const encoded_image *image, size_t at)
+{
+    return HAS_SIGNATURE(image->bytes, image->size, at + AT_SIGNATURE, "TRUEVISION-XFILE.\0");
+}
+
+/* The extension's last byte can say that a pixel's fourth is only filler, which is often zero. */
+static bool disowns_alpha(const encoded_image *image)
+{
+    if (image->size < FOOTER_BYTES || !is_footer(image, image->size - FOOTER_BYTES))
+        return false;
+    size_t at = load_le32(image->bytes + image->size - FOOTER_BYTES);
+    return at > 0 && at + EXTENSION_BYTES <= image->size &&
+           image->bytes[at + EXTENSION_BYTES - 1] == ATTRIBUTES_NO_ALPHA;
+}
+
+static void find_next_image(encoded_image *image, size_t end)
+{
+    end += is_footer(image, end) ? FOOTER_BYTES : 0;
+    if (recognise(image->bytes + end, image->size - end))
+        image->length = end;
 }
 
 static bool wants_indices(const encoded_image *image, tga_header header)
@@ -66,9 +89,18 @@ static bool open_tga(encoded_image *image, roccv_error *error)
                    : header.kind == KIND_GRAY                      ? 2
                    : color_bits == 32                              ? 4
                                                                    : 3;
-    return codec_set_shape(image, load_le16(image->bytes + 12), load_le16(image->bytes + 14),
-                           channels, TYPE_U8, error) &&
-           (is_whole(image, header) || FAIL_TRUNCATED(error));
+    if (channels == 4 && disowns_alpha(image)) {
+        channels = 3;
+        image->metadata.quirks |= QUIRK_UNUSED_ALPHA;
+    }
+    if (!codec_set_shape(image, load_le16(image->bytes + 12), load_le16(image->bytes + 14),
+                         channels, TYPE_U8, error))
+        return false;
+    size_t end = find_end(image, header);
+    if (end > image->size)
+        return FAIL_TRUNCATED(error);
+    find_next_image(image, end);
+    return true;
 }
 
 static bool load_pixels(const uint8_t *bytes, size_t size, const image_view *view,

@@ -106,7 +106,7 @@ color_profile *profile_acquire(const image_metadata *metadata, roccv_error *erro
     *own = (kept_profile){.key = key,
                           .references = 1,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .model = metadata->model,
+                          .model = color_model_for_profile(metadata->model),
                           .tag = metadata->colors};
     if (!read_profile(own, error)) {
         profile_release(&own->profile);

@@ -53,6 +53,26 @@ static bool find_page(encoded_image *image, tiff_memory *file, roccv_error *erro
     return TIFFSetSubDirectory(tiff, first) || tiff_fail(file, error);
 }
 
+/* A TIFF does not say where it ends, so another is looked for after its pixels. EXIF begins as a
+ * TIFF does, but does not open as one. */
+static void find_next_file(encoded_image *image, TIFF *tiff)
+{
+    enum { SIGNATURE_BYTES = 4, MOST_TRIES = 8 };
+    uint32_t last = (TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) - 1;
+    uint64_t at = TIFFGetStrileOffset(tiff, last) + TIFFGetStrileByteCount(tiff, last);
+    for (int i = 0; i < MOST_TRIES && at > 0 && at < image->size && !image->length; i++, at++) {
+        const uint8_t *next =
+            memmem(image->bytes + at, image->size - at, image->bytes, SIGNATURE_BYTES);
+        if (!next)
+            return;
+        at = (size_t)(next - image->bytes);
+        tiff_memory other;
+        if (tiff_open_bytes(&other, next, image->size - at, &(roccv_error){0}))
+            image->length = at;
+        tiff_close(&other);
+    }
+}
+
 static void read_metadata(encoded_image *image, TIFF *tiff)
 {
     uint32_t size;
@@ -210,6 +230,7 @@ static bool open_tiff(encoded_image *image, roccv_error *error)
     state->format = state->format == SAMPLEFORMAT_VOID ? SAMPLEFORMAT_UINT : state->format;
     state->separate = tiff_short(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
     read_metadata(image, tiff);
+    find_next_file(image, tiff);
 
     int channels, type;
     uint32_t width = 0, height = 0;
