@@ -61,11 +61,15 @@ static std::string regular_name(const std::string &mnemonic, std::optional<int> 
     if (words.size() == 3u + wide && words[1] == "atomic")
         return words[0] + "_atomic_" + renamed(ATOMICS, words[2]) + (wide ? "64" : "32");
 
+    /* RDNA 4 says of these that they carry out, as they always did. */
+    if (words[0] == "s" || mnemonic.starts_with("v_mad_"))
+        std::erase(words, "co");
+
     std::string name;
     for (const std::string &word : words) {
         if (word == "d16" || (half && word == "hi"))
             half = word == "hi";
-        else if (!IDLE_WORDS.contains(word) && !(word == "co" && words[0] == "s"))
+        else if (!IDLE_WORDS.contains(word))
             name.append(name.empty() ? "" : "_").append(renamed(WORDS, word));
     }
     if (name.ends_with("load_b16"))
