@@ -98,6 +98,15 @@ build_amd_with() {
     build "${@:2}" -DROCCV_ROCM_COMPILER=OFF -DROCCV_HIP_CLANG="$(command -v "clang++-$1")"
 }
 
+# build_for_interpreter CLANG_VERSION TARGET...: in build-amd-CLANG_VERSION.
+build_for_interpreter() {
+    [[ $(uname -m) == x86_64 ]] || skip "the interpreter is for x86-64"
+    install_debian build library
+    install_amd_toolchain "$1"
+    build_amd_with "$1" "build-amd-$1" -DROCCV_WERROR=ON -DROCCV_CUDA=OFF -DROCCV_AMD_INTERPRETER=ON \
+        -DROCCV_HIP_ARCHITECTURES="$(IFS=';' && echo "${*:2}")"
+}
+
 # run_ctest FOLDER
 run_ctest() {
     ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
