@@ -133,8 +133,10 @@ const option_def annotation_options[] = {
     {"mask-fill", "N", "the class of pixels that are added to a mask (default 255)",
      IN_JOB(annotations), option_mask_fill, 0, UINT16_MAX},
     {"mask-orientation", "HOW", "whether masks of EXIF-rotated images lie as stored or upright",
-     IN_JOB(annotations.mask_orientation), option_choice, .choices = roccv_mask_orientation_names},
+     IN_JOB(annotations.mask_orientation), option_choice, .choices = roccv_label_orientation_names},
     {"boxes", "FILE", "COCO boxes to move with the images", IN_JOB(annotations.boxes), option_text},
+    {"box-orientation", "HOW", "whether boxes of EXIF-rotated images lie as stored or upright",
+     IN_JOB(annotations.box_orientation), option_choice, .choices = roccv_label_orientation_names},
     {0},
 };
 
@@ -159,20 +161,21 @@ const option_def decode_options[] = {
     {"fast-decode", NULL, "decode a JPEG smaller ahead of a shrink; this changes pixels",
      IN_JOB(decode.fast_decode)},
     {"max-pixels", "N", "refuse a larger image at any stage (default 268435456)",
-     IN_JOB(decode.max_pixels), option_u64, .min = 1},
+     IN_JOB(decode.max_pixels), option_u64, .min = 1, .is_limit = true},
     {0},
 };
 
 const option_def engine_options[] = {
-    {"device", "DEVICE", "auto (default), cpu, gpu or gpu:N", IN_JOB(engine.device), option_device},
+    {"device", "DEVICE", "auto (default), cpu, gpu or gpu:N", IN_JOB(engine.device), option_device,
+     .is_limit = true},
     {"decode", "DEVICE", "where baseline JPEGs are decoded: auto (default), cpu or gpu",
-     IN_JOB(engine.decoder), option_choice, .choices = roccv_decoder_names},
+     IN_JOB(engine.decoder), option_choice, .choices = roccv_decoder_names, .is_limit = true},
     {"threads", "N", "worker threads (default: this process's share of the cores)",
      IN_JOB(engine.threads), option_int, 1, 1024, .is_limit = true},
     {"batch", "N", "images that go to the GPU together (default 256)", IN_JOB(engine.batch),
-     option_int, 1, 1 << 20},
+     option_int, 1, 1 << 20, .is_limit = true},
     {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", IN_JOB(engine.cpu),
-     option_choice, .choices = roccv_cpu_names},
+     option_choice, .choices = roccv_cpu_names, .is_limit = true},
     {"no-fuse", NULL, "make a pass over memory for each step", IN_JOB(engine.no_fuse)},
     {0},
 };

@@ -14,8 +14,9 @@ struct option_def {
     double min, max;
     const char *const *choices;
     char letter;
-    bool adds_up;  /* it may be given again with another value */
-    bool is_limit; /* a later value replaces it, as when a script passes on its own arguments */
+    bool adds_up; /* it may be given again with another value */
+    /* It changes no result, so a later value counts, as when a script passes on its arguments. */
+    bool is_limit;
 };
 
 bool option_text(const option_def *option, const char *text, void *field);   /* const char * */

@@ -12,6 +12,8 @@ enum { BAR_WIDTH = 24 };
 
 typedef struct {
     roccv_observer inner;
+    const roccv_decode_options *decode;
+    size_t unconverted; /* arrays that are not as --color or --dtype asks */
     bool has_bar, bar_is_shown;
     int copies;
     double began, drawn;
@@ -65,9 +67,18 @@ static void draw_bar(progress *p, size_t done, size_t total)
     p->drawn = now;
 }
 
+/* Those options are for decoding, and an array is taken as it is. */
+static bool escapes_conversion(const roccv_decode_options *decode, const roccv_result *result)
+{
+    bool is_array =
+        result->format && (!strcmp(result->format, "npy") || !strcmp(result->format, "synth"));
+    return is_array && !roccv_array_is_as_asked(result->stored, decode);
+}
+
 static bool on_result(void *context, const roccv_result *result)
 {
     progress *p = context;
+    p->unconverted += result->copy == 0 && escapes_conversion(p->decode, result);
     if (result->warning && result->copy == 0)
         warnings_add(&p->warnings, result->path, result->warning);
     if (result->error && p->last_named != result->input + 1) {
@@ -95,7 +106,7 @@ static void warn_of_boxes(const char *path, roccv_box_counts boxes)
 
 int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *completed)
 {
-    progress p = {job.observer, .has_bar = !quiet && isatty(STDERR_FILENO),
+    progress p = {job.observer, &job.decode, .has_bar = !quiet && isatty(STDERR_FILENO),
                   .copies = imax(job.repeat, 1)};
     p.began = p.drawn = roccv_clock();
     job.observer.on_result = on_result;
@@ -120,6 +131,13 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     if (report->kept_profiles)
         complain(ROCCV_OK, "warning: %zu input%s: " ROCCV_WARNING_KEPT_PROFILE,
                  report->kept_profiles, plural(report->kept_profiles));
+    /* `verify` has its options from a manifest, where a default may look as if it was typed. */
+    if (p.unconverted && !job.observer.wants_hashes)
+        complain(
+            ROCCV_OK,
+            "warning: --color and --dtype are for image files, and left %zu array%s unchanged; "
+            "use the stages gray, channels and convert",
+            p.unconverted, plural(p.unconverted));
     warn_of_boxes(job.annotations.boxes, report->boxes);
     return report->failed ? ROCCV_BAD_INPUT : ROCCV_OK;
 }

@@ -11,7 +11,6 @@ typedef struct {
     uint64_t max_failures;
     bool fail_fast, quiet;
     size_t failures, last_failed; /* so far; the latter is one past the input */
-    size_t unconverted;           /* arrays that are not as --color or --dtype asks */
 } run_settings;
 
 #define SETTING(field) offsetof(run_settings, field)
@@ -54,24 +53,15 @@ static const option_def fault_options[] = {
     {"resume", NULL, "skip the files or tars that an earlier run finished",
      SETTING(job.output.resume)},
     {"max-failures", "N", "exit with 0 if no more than N inputs fail", SETTING(max_failures),
-     option_u64},
+     option_u64, .is_limit = true},
     {"fail-fast", NULL, "stop at the first failure, or the first beyond --max-failures",
      SETTING(fail_fast)},
     {0},
 };
 
-/* Those options are for decoding, and an array is taken as it is. */
-static bool escapes_conversion(const roccv_decode_options *decode, const roccv_result *result)
-{
-    bool is_array =
-        result->format && (!strcmp(result->format, "npy") || !strcmp(result->format, "synth"));
-    return is_array && !roccv_array_is_as_asked(result->stored, decode);
-}
-
 static bool on_result(void *context, const roccv_result *result)
 {
     run_settings *settings = context;
-    settings->unconverted += result->copy == 0 && escapes_conversion(&settings->job.decode, result);
     if (result->error && settings->last_failed != result->input + 1) {
         settings->last_failed = result->input + 1;
         settings->failures++;
@@ -90,12 +80,6 @@ static int finish(const run_settings *settings, const roccv_report *report)
         complain(ROCCV_OK,
                  "%s: warning: only boxes are moved; segmentation and keypoints are dropped",
                  job->annotations.boxes);
-    if (settings->unconverted)
-        complain(
-            ROCCV_OK,
-            "warning: --color and --dtype are for image files, and left %zu array%s unchanged; "
-            "use the stages gray, channels and convert",
-            settings->unconverted, plural(settings->unconverted));
     if (job->output.report)
         status = imax(status, write_report(job->output.report, job, report));
     if (job->output.trace) {

@@ -156,15 +156,15 @@ typedef struct {
 
 enum { ROCCV_DEFAULT_MASK_FILL = 255 };
 
-/** How the masks of images with an EXIF orientation lie. */
+/** How the masks or boxes of images with an EXIF orientation lie. */
 typedef enum {
-    ROCCV_MASKS_AUTO,   /**< as each one's size tells; if it cannot, the input fails */
-    ROCCV_MASKS_STORED, /**< as their images are stored, so that they are turned alike */
-    ROCCV_MASKS_UPRIGHT
-} roccv_mask_orientation;
+    ROCCV_LABELS_AUTO,   /**< as each one's size tells; if it cannot, the input fails */
+    ROCCV_LABELS_STORED, /**< as their images are stored, so that they are turned alike */
+    ROCCV_LABELS_UPRIGHT
+} roccv_label_orientation;
 
-/** "auto", "stored" and "upright", by roccv_mask_orientation, ending with NULL. */
-extern const char *const roccv_mask_orientation_names[];
+/** "auto", "stored" and "upright", by roccv_label_orientation, ending with NULL. */
+extern const char *const roccv_label_orientation_names[];
 
 /** The labels that move with each image. */
 typedef struct {
@@ -173,7 +173,7 @@ typedef struct {
     int mask_fill;     /**< the class of added pixels, if `has_mask_fill` */
     bool has_mask_fill;
     bool samples_boxes; /**< with no file, make some up for the stages that need them */
-    roccv_mask_orientation mask_orientation;
+    roccv_label_orientation mask_orientation, box_orientation;
 } roccv_annotation_options;
 
 static inline int roccv_mask_fill(const roccv_annotation_options *options)

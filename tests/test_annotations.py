@@ -97,7 +97,16 @@ def test_a_mask_turns_with_its_image_and_boxes_are_upright(roccv, orientation):
         ways += [(numbers, {}, said)] + [(numbers, {}, "auto")] * (orientation >= 5)
     for numbers, options, said in ways:
         save_mask("masks/a.png", numbers, **options)
-        roccv("copy", "in/a.png", "-o", "out", *MASKS, *BOXES, "--mask-orientation", said)
+        roccv(
+            "copy",
+            "in/a.png",
+            "-o",
+            "out",
+            *MASKS,
+            *BOXES,
+            f"--mask-orientation={said}",
+            "--box-orientation=upright",
+        )
         assert_same(read_mask("out-masks/a.png"), upright)
     np.testing.assert_allclose(corners(by_name("out.json")["a.png"]), corners(coco["annotations"]))
 
@@ -171,6 +180,7 @@ def test_a_stack_has_a_mask_and_boxes_for_its_rows_alone(roccv):
         ("flip --masks-out x", "needs --masks"),
         ("flip --mask-fill 0", "needs --masks"),
         ("flip --mask-orientation stored", "needs --masks"),
+        ("flip --box-orientation stored", "needs --boxes"),
         ("flip --masks masks --masks-out x --mask-orientation upright --no-orient", "--no-orient"),
         ("flip --boxes in.json", "--boxes-out"),
         ("flip --boxes-out x.json", "needs --boxes"),

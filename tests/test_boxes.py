@@ -4,9 +4,11 @@ import json
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
 from annotated import BOXES, by_name, write_coco
 from image_files import noise, save
+from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -198,3 +200,36 @@ def test_a_second_pass_keeps_the_first_source_id(roccv, copies):
     roccv("flip", "out", "--boxes=out.json", "--boxes-out=again.json", "--repeat", copies)
     images = written("again.json")["images"]
     assert [(i["id"], i["source_id"]) for i in images] == [(n + 1, 77) for n in range(2 * copies)]
+
+
+def turn_a_marked_image(orientation):
+    """Returns the box around its bright pixels, as they are stored."""
+    pixels = np.zeros((40, 64), "u1")
+    pixels[5:20, 5:55] = 255
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    save(Path("images/a.png"), pixels, exif=exif)
+    return [box(bbox=[5, 5, 50, 15])]
+
+
+@pytest.mark.parametrize("size", [{"width": 64, "height": 40}, {}], ids=["listed", "unlisted"])
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_boxes_on_the_stored_pixels_turn_with_them(roccv, orientation, size):
+    write([{"file_name": "a.png"} | size], turn_a_marked_image(orientation))
+    line = ["copy", "images", "-o", "out", *BOXES, "--manifest", "m.jsonl"]
+    if orientation < 5 or not size:
+        assert "--box-orientation stored or upright" in roccv(*line, status=1).stderr
+        line.append("--box-orientation=stored")
+    else:
+        assert "against" in roccv(*line, "--box-orientation=upright", status=1).stderr
+    assert "warning" not in roccv(*line).stderr
+    left, top, right, bottom = Image.open("out/a.png").getbbox()
+    assert written()["annotations"][0]["bbox"] == [left, top, right - left, bottom - top]
+    roccv("verify", "m.jsonl", "--outputs")
+
+
+def test_a_turned_image_without_boxes_is_not_in_doubt(roccv):
+    turn_a_marked_image(3)
+    write(["a.png"], [])
+    roccv("copy", "images", "-o", "out", *BOXES)
+    assert classes_by_name() == {"a.png": []}

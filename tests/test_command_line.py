@@ -74,7 +74,17 @@ def test_refused_with_the_way_out(roccv, line, words):
 
 
 @pytest.mark.parametrize(
-    "name", ["x.raw/", "out.v2", "out.256", "2026.01.02", "photos.small", "100%done", "my%20dog"]
+    "name",
+    [
+        "x.raw/",
+        "out.v2",
+        "out.256",
+        "2026.01.02",
+        "photos.small",
+        "zoom1.5x",
+        "100%done",
+        "my%20dog",
+    ],
 )
 def test_ordinary_folder_names(roccv, name):
     for _ in range(2):
@@ -165,6 +175,13 @@ def test_option_that_arrays_are_deaf_to_is_named(roccv, option, stage):
 def test_lists_add_up_and_a_later_limit_counts(roccv):
     line = "bench -p copy -p flip=h --size 8 --size 9 --steps 9 --steps 1 --device cpu --json -"
     assert [row["steps"] for row in json.loads(roccv(*line.split()).stdout)["results"]] == [1] * 4
+
+
+def test_a_script_may_override_its_own_device_and_limits(roccv):
+    own = "--device gpu --decode gpu --cpu avx2 --batch 4 --max-pixels 1 --max-failures 9"
+    passed = "--device cpu --decode cpu --cpu scalar --batch 2 --max-pixels 99999 --max-failures 0"
+    report = json.loads(roccv(*f"copy in --report - {own} {passed}".split()).stdout)
+    assert (report["batch"], report["failed"]) == (2, 0)
 
 
 @pytest.mark.parametrize(
@@ -392,3 +409,10 @@ def test_job_ends_though_no_thread_can_be_made(roccv):
     script = f"ulimit -v 8000000 && ulimit -s 9000000 && {shlex.join([PROGRAM, *job])} x.npy"
     subprocess.run(["bash", "-c", script], check=True)
     assert Path("x.npy").read_bytes() == Path("expected.npy").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["stats", "preview copy -o sheet.png", "copy -o out"])
+def test_every_command_tells_of_an_array_that_color_left_alone(roccv, command):
+    line = [*command.split(), "synth:noise,size=8x8,channels=1"]
+    assert "left 1 array unchanged" in roccv(*line, "--color=rgb").stderr
+    assert "warning" not in roccv(*line).stderr

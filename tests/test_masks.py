@@ -262,3 +262,12 @@ def test_a_manifest_records_what_was_said_and_what_was_not(roccv, options, statu
     save_mask("masks/a.png", BINARY, palette=None)
     roccv("pad=1", "in", *MASKS, "--manifest=m.jsonl", *options, status=status)
     roccv("verify", "m.jsonl", "--outputs")
+
+
+def test_class_numbers_are_never_compressed_with_loss(roccv):
+    path = save(Path("grey/a.jpg"), noise(16, 16))
+    roccv("copy", "grey", "--color=index", "-o", "numbers")
+    assert read_mask("numbers/a.png").tolist() == read_mask(path).tolist()
+    for output in ["a.jpg", "a.tar --format jpg", "a.webp --quality 90"]:
+        refused = roccv("copy", path, "--color=index", "-o", *output.split(), status=2)
+        assert "write png" in refused.stderr

@@ -136,9 +136,9 @@ def test_a_difference_that_no_correction_explains_is_not_excused(roccv, stored):
     stored("label-faults")
     lines = {line["input"]: line for line in read_manifest(Path("m.jsonl"))[1]}
     replace_in("m.jsonl", lines["sound.png"]["hash"], "0" * 32)
-    os.remove("masks/turned.png")
-    found = findings(roccv)
-    assert CORRECTED not in found["sound.png"] + found["turned.png"]
+    assert CORRECTED not in findings(roccv)["sound.png"]
+    os.remove("masks/sound.png")
+    assert CORRECTED not in findings(roccv)["sound.png"]
 
 
 def test_nothing_is_excused_in_a_manifest_of_this_release(roccv, stored):

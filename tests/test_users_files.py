@@ -323,3 +323,34 @@ def test_printing_to_closed_standard_output_is_a_failure(command):
 @pytest.mark.parametrize("source", ["-", "--files-from -"])
 def test_closed_standard_input_is_refused(source):
     refused(f"copy in {source} -o x.npy <&-", "standard input is closed")
+
+
+@pytest.mark.parametrize("resumes", [[], ["--resume"]])
+@pytest.mark.parametrize(
+    ("output", "name"),
+    [
+        ("out", "out/a/0.png"),
+        ("x-%d.tar --shard-size 2", "x-1.tar"),
+        (f"out {MASKS}", "moved/b/1.png"),
+    ],
+)
+def test_file_put_in_place_of_a_result_is_the_users(roccv, output, name, resumes):
+    line = ["copy", "in", "-o", *output.split(), *resumes]
+    for _ in range(2):
+        roccv(*line)
+    result = Path(name).read_bytes()
+    Path(name).write_bytes(b"retouched")
+    assert "--overwrite" in roccv(*line, status=2).stderr
+    assert Path(name).read_bytes() == b"retouched"
+    roccv(*line, "--overwrite")
+    roccv(*line)
+    assert Path(name).read_bytes() == result
+
+
+def test_file_under_the_name_of_a_failed_result_is_the_users(roccv):
+    Path("in/a/bad.png").write_text("no image")
+    roccv("copy", "in", "-o", "out", status=1)
+    shutil.copy("in/a/0.png", "in/a/bad.png")
+    Path("out/a/bad.png").write_text("made by hand")
+    roccv("copy", "in", "-o", "out", status=2)
+    assert Path("out/a/bad.png").read_text() == "made by hand"

@@ -127,7 +127,7 @@ static const option_def subject_options[] = {
     {"decode", "DEVICE", "where --from-files decodes baseline JPEGs: auto (default), cpu or gpu",
      SETTING(job.engine.decoder), option_choice, .choices = roccv_decoder_names},
     {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", SETTING(job.engine.cpu),
-     option_choice, .choices = roccv_cpu_names},
+     option_choice, .choices = roccv_cpu_names, .is_limit = true},
     {"no-fuse", NULL, "make a pass over memory for each step", SETTING(job.engine.no_fuse)},
     {0},
 };

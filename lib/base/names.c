@@ -8,7 +8,7 @@ const char *const roccv_type_names[] = {"u8", "i8", "u16", "f16", "bf16", "f32",
 const char *const roccv_color_names[] = {"auto", "rgb", "gray", "rgba", "keep", "index", NULL};
 const char *const roccv_profile_names[] = {"auto", "keep", "srgb", NULL};
 const char *const roccv_depth_names[] = {"u8", "f32", "keep", NULL};
-const char *const roccv_mask_orientation_names[] = {"auto", "stored", "upright", NULL};
+const char *const roccv_label_orientation_names[] = {"auto", "stored", "upright", NULL};
 
 const char *const roccv_cpu_names[] = {"auto", "scalar", "portable", "avx2", "avx512", NULL};
 const char *const roccv_decoder_names[] = {"auto", "cpu", "gpu", NULL};

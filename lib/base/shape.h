@@ -20,3 +20,14 @@ static inline image_shape shape_upright(image_shape stored, int orientation)
 {
     return orientation >= 5 ? shape_resized(stored, stored.height, stored.width) : stored;
 }
+
+/* The flips that make it upright, after that transposition. */
+static inline bool orientation_flips_x(int orientation)
+{
+    return orientation % 4 >= 2;
+}
+
+static inline bool orientation_flips_y(int orientation)
+{
+    return orientation > 1 && (orientation - 1) % 4 >= 2;
+}

@@ -5,6 +5,7 @@
 #include "lib/base/shape.h"
 #include "lib/engine/job.h"
 #include "lib/io/destination.h"
+#include "lib/io/label_orientation.h"
 #include "lib/pipeline/follow.h"
 
 static const stage_def *stage_needing_boxes(const roccv_pipeline *pipeline)
@@ -36,11 +37,14 @@ static bool check_options(const job_state *job, roccv_error *error)
     if (!given->masks && (output->masks || given->has_mask_fill))
         return refuse(error,
                       output->masks ? "--masks-out needs --masks" : "--mask-fill needs --masks");
-    if (!given->masks && given->mask_orientation != ROCCV_MASKS_AUTO)
+    if (!given->masks && given->mask_orientation != ROCCV_LABELS_AUTO)
         return refuse(error, "--mask-orientation needs --masks");
-    if (job->decode.no_orient && given->mask_orientation == ROCCV_MASKS_UPRIGHT)
+    if (!given->boxes && given->box_orientation != ROCCV_LABELS_AUTO)
+        return refuse(error, "--box-orientation needs --boxes");
+    if (job->decode.no_orient && (given->mask_orientation == ROCCV_LABELS_UPRIGHT ||
+                                  given->box_orientation == ROCCV_LABELS_UPRIGHT))
         return refuse(error,
-                      "upright masks do not lie on images that --no-orient leaves as stored");
+                      "upright labels do not lie on images that --no-orient leaves as stored");
     if (!given->boxes && output->boxes)
         return refuse(error, "--boxes-out needs --boxes");
     if (output->path && given->masks && !output->masks)
@@ -99,18 +103,22 @@ void annotations_close(job_state *job)
     coco_free(&job->annotations.boxes);
 }
 
-static bool check_listed_size(const coco_set *set, const coco_image *listed, const image_info *info,
-                              roccv_error *error)
+static bool orient_boxes(const job_state *job, const coco_image *listed, const image_info *info,
+                         int *orientation, roccv_error *error)
 {
-    image_shape is = shape_upright(info->shape, info->orientation);
-    image_shape says = {listed->width, listed->height};
-    if (says.width == 0 || says.height == 0 || shape_same_size(says, is))
-        return true;
-    return FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but %s says %dx%d%s", is.width, is.height,
-                set->path, says.width, says.height,
-                shape_same_size(says, info->shape)
-                    ? "; if the boxes ignore its EXIF orientation, give --no-orient"
-                    : "");
+    const char *path = job->annotations.boxes.path;
+    label_frame frame = {{listed->width, listed->height},
+                         job->request->annotations.box_orientation,
+                         "--box-orientation"};
+    if (listed->box_count > 0 && !label_orientation(frame, info, orientation, error)) {
+        error_prefix(error, "its entry in %s", path);
+        return false;
+    }
+    image_shape is = shape_upright(info->shape, info->orientation), says = frame.size;
+    return says.width == 0 || says.height == 0 || shape_same_size(says, is) ||
+           shape_same_size(says, info->shape) ||
+           FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but %s says %dx%d", is.width, is.height, path,
+                says.width, says.height);
 }
 
 bool annotations_find(const job_state *job, job_task *task, roccv_error *error)
@@ -124,7 +132,8 @@ bool annotations_find(const job_state *job, job_task *task, roccv_error *error)
     if (!planning->has_boxes)
         return true;
     found->image = coco_find(set, task->files.input, error);
-    if (!found->image || !check_listed_size(set, found->image, &task->info, error))
+    if (!found->image ||
+        !orient_boxes(job, found->image, &task->info, &planning->box_orientation, error))
         return false;
     planning->boxes = coco_boxes_of(set, found->image);
     planning->box_count = found->image->box_count;
@@ -178,7 +187,9 @@ static bool commit_boxes(job_state *job, job_task *task, int index, sink_place p
     task_draw *draw = &task->draws[index];
     if (task->first_copy + index == 0)
         boxes_count_strays(task->planning.boxes, task->planning.box_count,
-                           shape_upright(task->info.shape, task->info.orientation),
+                           task->planning.box_orientation > 1
+                               ? task->info.shape
+                               : shape_upright(task->info.shape, task->info.orientation),
                            &job->report->boxes);
     told->boxes = (const roccv_box *)draw->plan.boxes.data;
     told->box_count = plan_box_count(&draw->plan);

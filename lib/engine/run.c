@@ -41,6 +41,7 @@ static result_traits traits_of(const job_state *job)
                            .normalised = format.normalised,
                            .thresholded = format.thresholded,
                            .is_coded = format.is_coded,
+                           .holds_classes = job->decode.color == ROCCV_COLOR_INDEX,
                            .background = job->decode.background};
 }
 
@@ -85,9 +86,9 @@ static bool open_files(job_state *job, roccv_error *error)
     settings_record record = {0};
     bool opened = (!is_recorded || settings_open(&record, plan, &header, error)) &&
                   (!output->manifest || open_manifest(job, header, error)) &&
-                  claims_store(plan, error) && (!is_recorded || settings_store(&record, error)) &&
                   (!output->resume ||
                    resume_sift(plan, output, &job->inputs, record.since, job->manifest, error)) &&
+                  claims_store(plan, error) && (!is_recorded || settings_store(&record, error)) &&
                   annotations_begin_output(job, error);
     settings_close(&record);
     job->report->resumed = (inputs - job->inputs.count) * (size_t)job->copies;
@@ -139,9 +140,11 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
 static bool publish(job_state *job, roccv_error *error)
 {
     timeline *times = &job->times[GPU_QUEUES];
+    size_t inputs = job->inputs.count + job->report->resumed / (size_t)job->copies;
     timeline_resume(times);
     if (!sink_publish(job->sink, error) || !annotations_publish(job, error) ||
-        (job->manifest && !manifest_publish(job->manifest, error)))
+        (job->manifest && !manifest_publish(job->manifest, error)) ||
+        !claims_settle(sink_destination(job->sink), inputs, error))
         return false;
     if (job->request->output.path || job->manifest)
         timeline_lap(times, WORK_WRITE);

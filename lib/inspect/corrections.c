@@ -30,9 +30,15 @@ static bool failed_with(const changed_result *change, const char *cause)
     return change->was->error && strstr(change->was->error, cause);
 }
 
-static bool mask_may_lie_either_way(const changed_result *change)
+static bool labels_may_lie_either_way(const changed_result *change)
 {
-    return now_fails_with(change, "--mask-orientation");
+    return now_fails_with(change, "--mask-orientation") ||
+           now_fails_with(change, "--box-orientation");
+}
+
+static bool stored_boxes_were_refused(const changed_result *change)
+{
+    return failed_with(change, "if the boxes ignore its EXIF orientation");
 }
 
 static bool mask_was_refused(const changed_result *change)
@@ -139,7 +145,10 @@ static const correction corrections[] = {
     {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, was_listed_before,
      "an input that is listed again is drawn again"},
     {1, MOVES_DIFFER, draws_x_and_y, "a range for an x and a y is drawn for each"},
-    {1, ROCCV_NOW_FAILS, mask_may_lie_either_way, "a mask's orientation is no longer guessed"},
+    {1, ROCCV_NOW_FAILS, labels_may_lie_either_way,
+     "the orientation of a mask or boxes is no longer guessed"},
+    {1, ROCCV_NO_LONGER_FAILS, stored_boxes_were_refused,
+     "boxes on the stored pixels are turned with them"},
     {1, ROCCV_MASK_DIFFERS, mask_was_scaled, "a mask's class numbers are not scaled"},
     {1, ROCCV_PIXELS_DIFFER, indices_were_scaled, "--color index does not scale numbers"},
     {1, ROCCV_NO_LONGER_FAILS, mask_was_refused,

@@ -42,7 +42,10 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
         job->annotations.masks && !field_find(options, "mask_fill_is_default");
     if (field_find(options, "mask_orientation"))
         job->annotations.mask_orientation =
-            field_choice(reader, options, "mask_orientation", roccv_mask_orientation_names);
+            field_choice(reader, options, "mask_orientation", roccv_label_orientation_names);
+    if (field_find(options, "box_orientation"))
+        job->annotations.box_orientation =
+            field_choice(reader, options, "box_orientation", roccv_label_orientation_names);
     if (job->annotations.masks)
         job->annotations.mask_fill = field_int(reader, options, "mask_fill", 0);
 }

@@ -1,31 +1,46 @@
 #include "lib/io/claims.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
-/* A record holds its claims as one text of these, which is searched as it stands. */
+/* A record holds its claims as one text of these, which is searched as it stands. A size survives
+ * the copying of a folder, as no time does, and costs no reading. */
 typedef struct {
-    char digits[16];
-} name_hash;
+    char name[16]; /* its hash */
+    char size[8];  /* its low digits, or ANY_SIZE until a run that writes the file has ended */
+} claim;
+
+#define ANY_SIZE "--------"
 
 static size_t folder_length(const claim_list *list)
 {
     return (size_t)(path_base(list->path) - list->path);
 }
 
-static name_hash hash_below(const claim_list *list, const char *path)
+static void print_hex(char *digits, size_t count, uint64_t bits)
 {
-    const char *name = path + folder_length(list);
-    uint64_t bits = XXH3_64bits(name, strlen(name));
-    name_hash hash;
-    for (size_t i = sizeof hash.digits; i-- > 0; bits >>= 4)
-        hash.digits[i] = "0123456789abcdef"[bits & 15];
-    return hash;
+    for (; count-- > 0; bits >>= 4)
+        digits[count] = "0123456789abcdef"[bits & 15];
 }
 
-static int compare_hashes(const void *left, const void *right)
+static claim claim_of(const claim_list *list, const char *path, off_t size)
 {
-    return memcmp(left, right, sizeof(name_hash));
+    const char *name = path + folder_length(list);
+    claim made;
+    print_hex(made.name, sizeof made.name, XXH3_64bits(name, strlen(name)));
+    print_hex(made.size, sizeof made.size, (uint64_t)size);
+    return made;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return memcmp(left, right, offsetof(claim, size));
+}
+
+static const claim *find_name(const claim_list *list, const claim *wanted)
+{
+    return bsearch(wanted, list->hashes, list->count, sizeof *wanted, compare_names);
 }
 
 static const char *hashes_in(const cJSON *record)
@@ -39,15 +54,19 @@ static void load(claim_list *list)
     cJSON_Delete(list->record);
     record_read(list->path, &list->record, &(roccv_error){0});
     list->hashes = list->record ? hashes_in(list->record) : "";
-    list->count = list->hashes ? strlen(list->hashes) / sizeof(name_hash) : 0;
+    list->count = list->hashes ? strlen(list->hashes) / sizeof(claim) : 0;
 }
 
-bool claims_list(const claim_list *list, const char *path)
+bool claims_list(const claim_list *list, const char *path, off_t size)
 {
     if (!list->path[0] || strncmp(path, list->path, folder_length(list)) != 0)
         return false;
-    name_hash hash = hash_below(list, path);
-    return !list->hashes || bsearch(&hash, list->hashes, list->count, sizeof hash, compare_hashes);
+    if (!list->hashes)
+        return true;
+    claim wanted = claim_of(list, path, size);
+    const claim *found = find_name(list, &wanted);
+    return found && (size == 0 || memcmp(found->size, wanted.size, sizeof found->size) == 0 ||
+                     memcmp(found->size, ANY_SIZE, sizeof found->size) == 0);
 }
 
 /* A record with no list, as 0.1.0 wrote them, stands for the masks that were made with it too. */
@@ -75,7 +94,7 @@ bool claims_open(claim_search *search, const destination *plan, file_role role, 
 }
 
 /* A record with no list is believed of its own run's folder, but not from far above it. */
-static bool find_other(claim_search *search, const char *path)
+static bool find_other(claim_search *search, const char *path, off_t size)
 {
     claim_list *other = &search->other;
     for (size_t length = strlen(path); length-- > 0;) {
@@ -83,20 +102,21 @@ static bool find_other(claim_search *search, const char *path)
             !path_print(other->path, &(roccv_error){0}, "%.*s/" SETTINGS_FILE, (int)length, path))
             continue;
         load(other);
-        if (claims_list(other, path) && (other->hashes || length >= folder_length(&search->own)))
+        if (claims_list(other, path, size) &&
+            (other->hashes || length >= folder_length(&search->own)))
             return true;
     }
     other->path[0] = '\0';
     return false;
 }
 
-bool claims_hold(claim_search *search, const char *path)
+bool claims_hold(claim_search *search, const char *path, off_t size)
 {
-    if (search->claims_all || claims_list(&search->own, path) ||
-        claims_list(&search->other, path) || find_other(search, path))
+    if (search->claims_all || claims_list(&search->own, path, size) ||
+        claims_list(&search->other, path, size) || find_other(search, path, size))
         return true;
     load(&search->own); /* another run may have begun since */
-    return claims_list(&search->own, path);
+    return claims_list(&search->own, path, size);
 }
 
 void claims_close(claim_search *search)
@@ -107,43 +127,49 @@ void claims_close(claim_search *search)
 
 typedef struct {
     claim_search search;
-    byte_buffer added; /* of name_hash */
+    bool are_written;
+    byte_buffer added; /* of claim */
 } new_claims;
 
 static bool note_if_new(void *context, const char *path, roccv_error *error)
 {
     new_claims *claims = context;
-    name_hash hash = hash_below(&claims->search.own, path);
-    return claims_list(&claims->search.own, path) ||
-           buffer_append(&claims->added, &hash, sizeof hash, error);
+    struct stat status;
+    bool has_size = claims->are_written && stat(path, &status) == 0;
+    claim made = claim_of(&claims->search.own, path, has_size ? status.st_size : 0);
+    if (!claims->are_written)
+        memset(made.size, *ANY_SIZE, sizeof made.size);
+    const claim *old = find_name(&claims->search.own, &made);
+    return (old && memcmp(old, &made, sizeof made) == 0) ||
+           buffer_append(&claims->added, &made, sizeof made, error);
 }
 
 /* Both are sorted. Whichever shard comes first, the record ends up the same. */
 static bool merge_claims(cJSON *record, const void *context)
 {
     const byte_buffer *added = context;
-    const char *old = hashes_in(record) ? hashes_in(record) : "", *new = (const char *)added->data;
-    const char *old_end = old + strlen(old) / sizeof(name_hash) * sizeof(name_hash);
-    const char *new_end = new + added->size;
-    char *merged = malloc((size_t)(old_end - old) + added->size + 1), *end = merged;
+    const char *text = hashes_in(record) ? hashes_in(record) : "";
+    const claim *old = (const claim *)text, *old_end = old + strlen(text) / sizeof *old;
+    const claim *new = (const claim *)added->data, *new_end = new + added->size / sizeof *new;
+    claim *merged = malloc(strlen(text) + added->size + 1), *end = merged;
     if (!merged)
         return false;
     while (old < old_end || new < new_end) {
-        int order = old == old_end ? 1 : new == new_end ? -1 : compare_hashes(old, new);
-        end = mempcpy(end, order <= 0 ? old : new, sizeof(name_hash));
-        old += order <= 0 ? sizeof(name_hash) : 0;
-        new += order >= 0 ? sizeof(name_hash) : 0;
+        bool takes_new = old == old_end || (new < new_end &&compare_names(new, old) <= 0);
+        const claim *next = takes_new ? new ++ : old++;
+        if (end == merged || compare_names(end - 1, next) != 0)
+            *end++ = *next;
     }
-    *end = '\0';
+    *(char *)end = '\0';
     cJSON_DeleteItemFromObjectCaseSensitive(record, RECORD_CLAIMS_KEY);
-    bool is_added = cJSON_AddStringToObject(record, RECORD_CLAIMS_KEY, merged);
+    bool is_added = cJSON_AddStringToObject(record, RECORD_CLAIMS_KEY, (const char *)merged);
     free(merged);
     return is_added;
 }
 
-static bool store(const destination *plan, file_role role, roccv_error *error)
+static bool store(const destination *plan, file_role role, bool are_written, roccv_error *error)
 {
-    new_claims claims = {0};
+    new_claims claims = {.are_written = are_written};
     byte_buffer *added = &claims.added;
     bool stored =
         claims_open(&claims.search, plan, role, error) && buffer_allocate(added, 0, error) &&
@@ -151,16 +177,33 @@ static bool store(const destination *plan, file_role role, roccv_error *error)
     bool is_due = !claims.search.claims_all && (added->size > 0 || !claims.search.own.record);
     claims_close(&claims.search);
     if (stored && is_due) {
-        qsort(added->data, added->size / sizeof(name_hash), sizeof(name_hash), compare_hashes);
+        qsort(added->data, added->size / sizeof(claim), sizeof(claim), compare_names);
         stored = record_update(claims.search.own.path, merge_claims, added, error);
     }
     buffer_free(added);
-    return stored || blame_the_command(error);
+    return stored;
 }
 
 /* Even a single tar gets a list, so that its record does not pass for one that claims all. */
+static bool store_roles(const destination *plan, bool are_written, roccv_error *error)
+{
+    return (!destination_is_resumable(plan) || store(plan, ROLE_RESULTS, are_written, error)) &&
+           (!destination_has_mask_folder(plan) || store(plan, ROLE_MASKS, are_written, error));
+}
+
 bool claims_store(const destination *plan, roccv_error *error)
 {
-    return (!destination_is_resumable(plan) || store(plan, ROLE_RESULTS, error)) &&
-           (!destination_has_mask_folder(plan) || store(plan, ROLE_MASKS, error));
+    return store_roles(plan, false, error) || blame_the_command(error);
+}
+
+bool claims_settle(const destination *plan, size_t input_count, roccv_error *error)
+{
+    input_list inputs = *plan->inputs;
+    destination whole = *plan;
+    inputs.count = input_count;
+    whole.inputs = &inputs;
+    if (store_roles(&whole, true, error))
+        return true;
+    error->status = ROCCV_MACHINE_FAILED; /* the command was sound, and its files are written */
+    return false;
 }

@@ -1,8 +1,11 @@
 /* Telling roccv's own files from the user's, among outputs whose names nobody typed.
  *
- * Before a run writes such files, it claims their names in the record of their folder. A file is
- * roccv's own if a record in its folder, or in one above, has its name. */
+ * Before a run writes such files, it claims their names in the record of their folder, and when it
+ * ends it adds their sizes. A file is roccv's own if a record in its folder, or in one above, has
+ * its name and no other size. */
 #pragma once
+
+#include <sys/types.h>
 
 #include "lib/io/record_file.h"
 
@@ -10,11 +13,12 @@
 typedef struct {
     char path[PATH_MAX]; /* of the record; empty if there is none */
     cJSON *record;
-    const char *hashes; /* of the names, sorted; NULL if the record has no list, and claims all */
+    const char *hashes; /* with sizes, sorted; NULL if the record has no list, and claims all */
     size_t count;
 } claim_list;
 
-bool claims_list(const claim_list *list, const char *path);
+/* A size of 0 goes with any claim of the name: an empty file is what a power cut leaves. */
+bool claims_list(const claim_list *list, const char *path, off_t size);
 
 typedef struct {
     claim_list own, other; /* the record that the run would claim in, and the last other to help */
@@ -25,9 +29,13 @@ typedef struct {
 bool claims_open(claim_search *search, const destination *plan, file_role role, roccv_error *error);
 
 /* Whether a run has claimed a file that destination_visit() gave. */
-bool claims_hold(claim_search *search, const char *path);
+bool claims_hold(claim_search *search, const char *path, off_t size);
 
 void claims_close(claim_search *search);
 
 /* Claims every file of the plan that destination_visit() gives. */
 bool claims_store(const destination *plan, roccv_error *error);
+
+/* Records the sizes of those files, once written. `input_count` is from before --resume set any
+ * aside. */
+bool claims_settle(const destination *plan, size_t input_count, roccv_error *error);

@@ -182,6 +182,11 @@ static bool check_options(const destination *plan, const roccv_output_options *o
     if (plan->kind == TO_NOWHERE && (options->format || options->quality))
         return FAIL(error, ROCCV_BAD_USAGE, "--%s needs -o",
                     options->format ? "format" : "quality");
+    if (plan->kind != TO_NOWHERE && plan->traits.holds_classes &&
+        (plan->codec == &jpeg_codec || options->quality))
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "lossy compression would change the numbers of --color index; write png, with "
+                    "no --quality");
     if (options->quality && !may_be_lossy(plan))
         return FAIL(error, ROCCV_BAD_USAGE,
                     "--quality is for JPEG and WebP, and no result is either; leave it out, or "

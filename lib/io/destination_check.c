@@ -180,7 +180,7 @@ static bool check_unnamed(void *context, const char *path, roccv_error *error)
     check->plan->replaces_files = true;
     if (!check_is_no_input(check, path, &status))
         return false;
-    if (check->plan->replaces_foreign_files || claims_hold(&check->claims, path))
+    if (check->plan->replaces_foreign_files || claims_hold(&check->claims, path, status.st_size))
         return true;
     check->plan->replaces_foreign_files = true;
     return check->overwrites ||

@@ -22,8 +22,9 @@ static const char *default_extension(const result_traits *traits, const char *ow
         return own;
     if (traits->beyond_u16 || traits->planar || traits->normalised)
         return ".npy";
-    bool can_hold =
-        codec && codec->encode && !traits->thresholded && !(traits->is_coded && codec->is_lossy);
+    bool can_hold = codec && codec->encode && !traits->thresholded &&
+                    !(traits->is_coded && codec->is_lossy) &&
+                    !(traits->holds_classes && codec == &jpeg_codec);
     return codec == &png_codec || can_hold ? own : ".png";
 }
 
@@ -143,6 +144,11 @@ static bool find_file(const destination *plan, file_role role, size_t input, int
                               : destination_of(plan, input, copy, path, &codec, error);
 }
 
+static uint32_t tar_number_at(const destination *plan, size_t input)
+{
+    return destination_tar_number(plan, inputs_at(plan->inputs, input));
+}
+
 bool destination_visit(const destination *plan, file_role role, file_visitor *visit, void *context,
                        roccv_error *error)
 {
@@ -151,9 +157,12 @@ bool destination_visit(const destination *plan, file_role role, file_visitor *vi
                            : !in_tars && plan->kind != TO_FOLDER)
         return true;
     char path[PATH_MAX];
-    for (size_t i = 0; i < plan->inputs->count; i += in_tars ? (size_t)plan->tar_size : 1)
+    for (size_t i = 0; i < plan->inputs->count; i++) {
+        if (in_tars && i > 0 && tar_number_at(plan, i) == tar_number_at(plan, i - 1))
+            continue;
         for (int copy = 0; copy < (in_tars ? 1 : plan->traits.copies); copy++)
             if (!find_file(plan, role, i, copy, path, error) || !visit(context, path, error))
                 return false;
+    }
     return true;
 }

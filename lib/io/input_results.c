@@ -52,7 +52,7 @@ static bool is_result(const result_sieve *sieve, const char *file)
     return (!*sieve->extension || strcmp(end, sieve->extension) == 0) &&
            (has_stem(sieve, file, end) || (has_copy && has_stem(sieve, file, copy - 1))) &&
            path_print(path, &(roccv_error){0}, "%s/%s", sieve->plan.path, file) &&
-           claims_list(&sieve->claims.own, path);
+           claims_list(&sieve->claims.own, path, 0);
 }
 
 static bool sift(gathering *g, result_sieve *sieve, const char *folder, size_t first)

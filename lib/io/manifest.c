@@ -155,10 +155,13 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
     add_typed_path(manifest, options, "masks", header->annotations->masks);
     if (header->annotations->masks)
         add_integer(manifest, options, "mask_fill", (uint64_t)roccv_mask_fill(header->annotations));
-    if (header->annotations->mask_orientation != ROCCV_MASKS_AUTO)
+    if (header->annotations->mask_orientation != ROCCV_LABELS_AUTO)
         add_text(manifest, options, "mask_orientation",
-                 roccv_mask_orientation_names[header->annotations->mask_orientation]);
+                 roccv_label_orientation_names[header->annotations->mask_orientation]);
     add_typed_path(manifest, options, "boxes", header->annotations->boxes);
+    if (header->annotations->box_orientation != ROCCV_LABELS_AUTO)
+        add_text(manifest, options, "box_orientation",
+                 roccv_label_orientation_names[header->annotations->box_orientation]);
 }
 
 cJSON *manifest_settings(const manifest_header *header)

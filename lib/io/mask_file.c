@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/io/label_orientation.h"
 #include "lib/io/mask_classes.h"
 
 /* In order of preference. JPEG is not among them: it does not keep numbers. */
@@ -50,39 +51,22 @@ static bool locate(const mask_place *place, input_entry input, char *path, roccv
                 stem);
 }
 
-/* Whether a mask with no orientation of its own lies as its image is stored. */
-static bool choose_side(bool fits_stored, bool fits_upright, roccv_mask_orientation said,
-                        bool *lies_as_stored, roccv_error *error)
-{
-    *lies_as_stored = said == ROCCV_MASKS_AUTO ? fits_stored : said == ROCCV_MASKS_STORED;
-    if (said == ROCCV_MASKS_AUTO && fits_stored && fits_upright)
-        return FAIL(error, ROCCV_BAD_INPUT,
-                    "the image has an EXIF orientation, and the mask's size does not tell whether "
-                    "it was drawn before or after that was applied; give --mask-orientation stored "
-                    "or upright");
-    return (*lies_as_stored ? fits_stored : fits_upright) || !(fits_stored || fits_upright) ||
-           FAIL(error, ROCCV_BAD_INPUT,
-                "it has the size of the image %s, against --mask-orientation %s",
-                fits_stored ? "as stored" : "when upright", roccv_mask_orientation_names[said]);
-}
-
 static bool find_orientation(mask_file *mask, const image_info *own, const image_info *image,
-                             roccv_mask_orientation said, roccv_error *error)
+                             roccv_label_orientation said, roccv_error *error)
 {
     image_shape wanted = shape_upright(image->shape, image->orientation);
-    bool lies_as_stored = false;
-    if (own->orientation == 1 && image->orientation != 1 &&
-        !choose_side(shape_same_size(own->shape, image->shape), shape_same_size(own->shape, wanted),
-                     said, &lies_as_stored, error))
+    mask->orientation = own->orientation;
+    if (own->orientation == 1 &&
+        !label_orientation((label_frame){own->shape, said, "--mask-orientation"}, image,
+                           &mask->orientation, error))
         return false;
-    mask->orientation = lies_as_stored ? image->orientation : own->orientation;
     image_shape is = shape_upright(own->shape, mask->orientation);
     return shape_same_size(is, wanted) ||
            FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but the image is %dx%d", is.width, is.height,
                 wanted.width, wanted.height);
 }
 
-static bool decode(mask_file *mask, const image_info *image, roccv_mask_orientation said,
+static bool decode(mask_file *mask, const image_info *image, roccv_label_orientation said,
                    roccv_error *error)
 {
     image_info own;

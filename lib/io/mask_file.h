@@ -7,7 +7,7 @@
 typedef struct {
     char pattern[PATH_MAX]; /* empty if there are none */
     bool lacks_extension;
-    roccv_mask_orientation orientation;
+    roccv_label_orientation orientation;
 } mask_place;
 
 /* `typed` is a folder, a pattern or one file. From now on no output may replace a mask. */

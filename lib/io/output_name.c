@@ -90,12 +90,15 @@ bool output_looks_like_a_file(const char *typed)
     size_t length = strlen(extension);
     if (length < 3 || length > 5 || extension == path_base(typed))
         return false;
+    /* Folders are named after versions and settings, such as set.v2 and zoom1.5x. */
+    bool ends_number = isdigit((unsigned char)extension[1]) &&
+                       isdigit((unsigned char)extension[-1]) && strcasecmp(extension, ".7z") != 0;
     bool is_version =
         strchr("vV" DIGITS, extension[1]) && strspn(extension + 2, DIGITS) == length - 2;
     for (size_t i = 1; i < length; i++)
         if (!isalnum((unsigned char)extension[i]))
             return false;
-    return !is_version;
+    return !ends_number && !is_version;
 }
 
 /* The next {word}, {0..9}, {a,b} or {} that is not a pattern which the output takes; or NULL. */

@@ -9,13 +9,14 @@ typedef struct result_sink result_sink;
 
 /* What the command line alone says about the results. It decides their names and formats. */
 typedef struct {
-    int copies;       /* --repeat; at least 1 */
-    bool beyond_u16;  /* an image file comes out as a float, i8 or u32, --dtype included */
-    bool bf16;        /* results are bf16 */
-    bool planar;      /* an image file comes out planar */
-    bool normalised;  /* values leave 0..1, so that no image format can hold them */
-    bool thresholded; /* results are two-level, which a lossy format would spoil */
-    bool is_coded;    /* their channels are no colours, which it would spoil too */
+    int copies;         /* --repeat; at least 1 */
+    bool beyond_u16;    /* an image file comes out as a float, i8 or u32, --dtype included */
+    bool bf16;          /* results are bf16 */
+    bool planar;        /* an image file comes out planar */
+    bool normalised;    /* values leave 0..1, so that no image format can hold them */
+    bool thresholded;   /* results are two-level, which a lossy format would spoil */
+    bool is_coded;      /* their channels are no colours, which it would spoil too */
+    bool holds_classes; /* --color index, whose numbers must stay exact */
     roccv_background background; /* for alpha that a format cannot hold */
 } result_traits;
 

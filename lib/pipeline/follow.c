@@ -10,13 +10,18 @@ static void move_boxes(image_plan *plan, const plan_move *move)
     plan->followed = shape_resized(move->from, move->to.width, move->to.height);
 }
 
-void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count)
+void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation)
 {
     image_shape shape = plan_shape(plan);
     plan->follows = true;
     if (count > 0 && !buffer_append(&plan->boxes, boxes, count * sizeof *boxes, plan->error))
         plan->failed = true;
-    move_boxes(plan, &(plan_move){MOVE_CROP, shape, shape_rect(shape)});
+    if (orientation >= 5)
+        move_boxes(plan, &(plan_move){MOVE_TRANSPOSE, shape, shape_rect(shape)});
+    /* Even with neither flip, this clips them. */
+    move_boxes(plan,
+               &(plan_move){MOVE_FLIP, shape, shape_rect(shape), orientation_flips_x(orientation),
+                            orientation_flips_y(orientation)});
 }
 
 static void add_move(image_plan *plan, const plan_move *move)
@@ -111,7 +116,7 @@ static void add_sample_boxes(image_plan *plan)
         box->top *= shape.height;
         box->bottom *= shape.height;
     }
-    follow_begin(plan, boxes, COUNT_OF(boxes));
+    follow_begin(plan, boxes, COUNT_OF(boxes), 1);
 }
 
 roccv_box *plan_boxes(image_plan *plan, size_t *count)

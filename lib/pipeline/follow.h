@@ -19,8 +19,9 @@ typedef struct {
     const side_image *map; /* of a warp that has one */
 } plan_move;
 
-/* Begins with the current image, which is the upright input, and with `count` boxes on it. */
-void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count);
+/* Begins with the current image, which is the upright input, and with `count` boxes that the EXIF
+ * `orientation` lays on it. */
+void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation);
 
 /* Follows the image from what it was `before` a stage to what it is now. */
 void follow_stage(image_plan *plan, plan_value before);

@@ -162,9 +162,8 @@ static void orient(image_plan *plan, int orientation)
 {
     if (orientation >= 5)
         emit_transpose(plan);
-    int flips = (orientation - 1) % 4;
-    if (flips > 0)
-        emit_flip(plan, flips <= 2, flips >= 2);
+    if (orientation_flips_x(orientation) || orientation_flips_y(orientation))
+        emit_flip(plan, orientation_flips_x(orientation), orientation_flips_y(orientation));
 }
 
 /* The last node writes the output, so it must make all of the current image and nothing else. */
@@ -226,7 +225,7 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     if (options->to_srgb.profile)
         emit_to_srgb(plan, &options->to_srgb);
     if (options->has_mask || options->has_boxes)
-        follow_begin(plan, options->boxes, options->box_count);
+        follow_begin(plan, options->boxes, options->box_count, options->box_orientation);
     int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;
     for (int i = 0; i < stages && !plan->failed; i++) {
         plan->position = i + 1;

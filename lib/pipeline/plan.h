@@ -34,10 +34,11 @@ typedef struct {
     srgb_conversion to_srgb;
     bool sides_to_srgb; /* a picture that a stage names goes there too */
     bool has_mask;      /* note the image's moves, for plan_mask() */
-    bool has_boxes;     /* move `boxes`, which lie on the upright input, with the image */
+    bool has_boxes;     /* move `boxes` with the image */
     bool samples_boxes; /* with none, make some up for a stage that needs them */
     const roccv_box *boxes;
     size_t box_count;
+    int box_orientation; /* that lays them on the upright input; 0 or 1 if they are there */
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */

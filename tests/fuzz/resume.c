@@ -23,9 +23,9 @@ static void read_as_settings(const char *path)
 
     claim_search claims;
     insist(claims_open(&claims, &plan, ROLE_RESULTS, &error), error.message);
-    insist(!claims_hold(&claims, "/elsewhere/a.png") || !claims.own.hashes,
+    insist(!claims_hold(&claims, "/elsewhere/a.png", 1) || !claims.own.hashes,
            "a list claims nothing outside its folder");
-    claims_hold(&claims, claims.own.path);
+    claims_hold(&claims, claims.own.path, 1);
     claims_close(&claims);
 }
 
