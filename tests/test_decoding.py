@@ -27,9 +27,11 @@ from tiff_files import (
     COMPRESSION,
     DNG,
     EXTRAS,
+    FILL_ORDER,
     PALETTE,
     PHOTOMETRIC,
     PLANAR,
+    ROWS_PER_STRIP,
     SUBDIRECTORIES,
     SUBFILE,
     page,
@@ -59,6 +61,28 @@ def test_a_tiff_strip_that_is_half_zeros(roccv, compression, mode):
     data[start + size // 2 : start + size] = bytes(size - size // 2)
     TIFF.write_bytes(data)
     assert refusal(roccv, TIFF)
+
+
+@pytest.mark.parametrize("tag", [8, 32946])
+def test_a_deflated_strip_with_too_many_pixels(roccv, tag):
+    samples = noise(64, 64) // 64
+    stream = zlib.compress(samples.tobytes())
+    holed = stream[: len(stream) // 2].ljust(4 * len(stream), b"\0")
+    assert "checksum" in refusal(
+        roccv, write_tiff(TIFF, page(samples, {COMPRESSION: [tag]}, [holed]))
+    )
+
+
+@pytest.mark.parametrize("fill_order", [1, 2])
+def test_a_deflated_strip_with_rows_to_spare(roccv, fill_order):
+    def strip(rows):
+        bits = np.unpackbits(np.frombuffer(zlib.compress(rows.tobytes()), np.uint8))
+        return np.packbits(bits, bitorder=["big", "little"][fill_order - 1]).tobytes()
+
+    rows = np.vstack([noise(8, 8), np.tile(noise(1, 8, seed=1), (8, 1))])
+    tags = {COMPRESSION: [8], FILL_ORDER: [fill_order], ROWS_PER_STRIP: [8]}
+    write_tiff(TIFF, page(rows[:13], tags, [strip(rows[:8]), strip(rows[8:])]))
+    assert_same(decode(roccv, TIFF)[..., 0], rows[:13])
 
 
 def test_a_run_that_overshoots_a_tiff_strip(roccv):

@@ -1,7 +1,6 @@
 /* From a TIFF's samples to its pixels, for each of its colour spaces. */
 #ifdef ROCCV_HAVE_TIFF
 #include "kernels/profile.h"
-#include "lib/io/codecs/jpeg/jpeg.h"
 #include "lib/io/codecs/tiff/tiff.h"
 
 static void divide_by_alpha(const image_view *view)
@@ -106,33 +105,13 @@ static bool read_pixels(encoded_image *image, const image_view *view, roccv_erro
     return true;
 }
 
-/* libtiff decodes these with libjpeg, which misses most damage. */
-static bool check_jpegs(encoded_image *image, roccv_error *error)
-{
-    TIFF *tiff = ((const tiff_state *)image->state)->file.tiff;
-    uint32_t table_size = 0,
-             count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-    uint8_t *tables = NULL;
-    TIFFGetField(tiff, TIFFTAG_JPEGTABLES, &table_size, &tables);
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t at = TIFFGetStrileOffset(tiff, i), size = TIFFGetStrileByteCount(tiff, i);
-        if (at > image->size || size > image->size - at)
-            return FAIL_TRUNCATED(error);
-        if (!jpeg_check((byte_buffer){tables, table_size},
-                        (byte_buffer){(uint8_t *)image->bytes + at, size}, image->scratch, error))
-            return false;
-    }
-    return true;
-}
-
 bool tiff_decode(encoded_image *image, image_rect cover, const image_view *view, roccv_error *error)
 {
     (void)cover;
     tiff_state *state = image->state;
     tiff_begin_pixels(&state->file);
-    bool has_jpegs = tiff_short(state->file.tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
-    return read_pixels(image, view, error) &&
+    return tiff_check_deflate(image, error) && read_pixels(image, view, error) &&
            (state->file.first_error.status == ROCCV_OK || tiff_fail(&state->file, error)) &&
-           (!has_jpegs || check_jpegs(image, error));
+           tiff_check_jpeg(image, error);
 }
 #endif

@@ -23,7 +23,7 @@ static double load_number(const tiff_state *state, const uint8_t *row, size_t in
 static double as_level(const tiff_state *state, double number, int channel, int type)
 {
     if (state->format == SAMPLEFORMAT_INT)
-        number += 1 << (state->bits - 1);
+        number += state->bits == 8 ? -INT8_MIN : -INT16_MIN;
     if (state->bits != 8 * type_size(type))
         number = floor(number * type_white(type) / ((1 << state->bits) - 1));
     bool is_inverted = state->photometric == PHOTOMETRIC_MINISWHITE && channel == 0;
@@ -60,6 +60,17 @@ static bool copy_block(const tiff_state *state, const uint8_t *block, size_t row
     return true;
 }
 
+static bool fail_absurd_blocks(roccv_error *error)
+{
+    return FAIL(error, ROCCV_BAD_INPUT, "damaged TIFF: its strips or tiles have an absurd size");
+}
+
+bool tiff_check_block_size(const encoded_image *image, size_t size, roccv_error *error)
+{
+    return (size > 0 && size / sizeof(float[4]) <= image->options->max_pixels) ||
+           fail_absurd_blocks(error);
+}
+
 bool tiff_read_samples(encoded_image *image, const image_view *view, roccv_error *error)
 {
     tiff_state *state = image->state;
@@ -73,11 +84,10 @@ bool tiff_read_samples(encoded_image *image, const image_view *view, roccv_error
         block_height = height;
     tmsize_t size = tiled ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
     size_t row_bytes = (size_t)(tiled ? TIFFTileRowSize(tiff) : TIFFScanlineSize(tiff));
-    if (size <= 0 || (uint64_t)size / sizeof(float[4]) > image->options->max_pixels ||
-        block_width > UINT16_MAX + 1 || block_height > UINT16_MAX + 1)
-        return FAIL(error, ROCCV_BAD_INPUT,
-                    "damaged TIFF: its strips or tiles have an absurd size");
-    if (!buffer_allocate(image->scratch, (size_t)size, error))
+    if (block_width > UINT16_MAX + 1 || block_height > UINT16_MAX + 1)
+        return fail_absurd_blocks(error);
+    if (!tiff_check_block_size(image, (size_t)size, error) ||
+        !buffer_allocate(image->scratch, (size_t)size, error))
         return false;
 
     /* A fax decoder may leave the last rows of a block unwritten. */

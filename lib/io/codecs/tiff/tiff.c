@@ -58,7 +58,7 @@ static bool find_page(encoded_image *image, tiff_memory *file, roccv_error *erro
 static void find_next_file(encoded_image *image, TIFF *tiff)
 {
     enum { SIGNATURE_BYTES = 4, MOST_TRIES = 8 };
-    uint32_t last = (TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) - 1;
+    uint32_t last = tiff_block_count(tiff) - 1;
     uint64_t at = TIFFGetStrileOffset(tiff, last) + TIFFGetStrileByteCount(tiff, last);
     for (int i = 0; i < MOST_TRIES && at > 0 && at < image->size && !image->length; i++, at++) {
         const uint8_t *next =

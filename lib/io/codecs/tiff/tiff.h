@@ -30,6 +30,19 @@ static inline uint16_t tiff_short(TIFF *tiff, uint32_t tag)
     return value;
 }
 
+/* Strips or tiles, of all the planes. */
+static inline uint32_t tiff_block_count(TIFF *tiff)
+{
+    return TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+}
+
+/* streams.c. Each passes a file of any other compression. Deflate's goes before the decoding. */
+bool tiff_check_deflate(encoded_image *image, roccv_error *error);
+bool tiff_check_jpeg(encoded_image *image, roccv_error *error);
+
+/* samples.c. Refuses a strip or tile that would take an absurd amount of memory. */
+bool tiff_check_block_size(const encoded_image *image, size_t size, roccv_error *error);
+
 /* samples.c. Reads as many of each pixel's samples as `view` has channels. */
 bool tiff_read_samples(encoded_image *image, const image_view *view, roccv_error *error);
 
