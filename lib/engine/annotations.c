@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/engine/job.h"
+#include "lib/io/coco_write.h"
 #include "lib/io/destination.h"
 #include "lib/io/label_orientation.h"
 #include "lib/pipeline/follow.h"
@@ -72,7 +73,7 @@ bool annotations_open(job_state *job, roccv_error *error)
         return true;
     return coco_read(&own->boxes, options->boxes, error) &&
            coco_claim(&own->boxes, &job->inputs, error) &&
-           side_path_protect(&job->inputs, options->boxes, error);
+           inputs_protect(&job->inputs, options->boxes, error);
 }
 
 bool annotations_begin_output(job_state *job, roccv_error *error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/engine/cpu_executor.h"
-#include "lib/io/coco.h"
+#include "lib/io/coco_write.h"
 #include "lib/io/mask_file.h"
 
 typedef struct {

@@ -117,8 +117,9 @@ static bool explain_first(explanation *e, const job_state *job, image_reader *re
     e->options.reduces_input = e->info.is_reducible;
     if (opened && colors_settle(&(color_request){&job->decode}, &e->info, &e->options, e->error) &&
         print_stages(e)) {
-        reader_reduce(reader, e->plan.input_reduction);
-        return print_region(e, reader_cover(reader, e->plan.input_region)) && print_steps(e);
+        decoder_reduce(&reader->decoder, e->plan.input_reduction);
+        return print_region(e, decoder_cover(&reader->decoder, e->plan.input_region)) &&
+               print_steps(e);
     }
     error_prefix(e->error, "%s", first.path);
     return false;

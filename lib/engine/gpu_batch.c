@@ -66,7 +66,7 @@ bool batch_stage(const gpu_batch *batch, batch_member member, job_worker *worker
     timeline_resume(worker->times);
     const jpeg_scan *scan = &task->scan;
     uint8_t *data = scan_in(&batch->staged, member);
-    memcpy(data - scan->offset, reader_bytes(worker->reader).data, scan->offset + scan->bytes);
+    memcpy(data - scan->offset, worker->reader->file.data, scan->offset + scan->bytes);
     memset(data + scan->bytes, 0, JPEG_SCAN_PADDING);
     timeline_lap(worker->times, WORK_READ);
     return true;

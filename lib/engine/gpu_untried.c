@@ -3,7 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/engine/gpu_rehearsal.h"
 #include "lib/engine/gpu_views.h"
-#include "lib/io/reader.h"
+#include "lib/io/decoder.h"
 
 /* Returns whether the work can go on. */
 static bool distrust(gpu_executor *executor, const char *work, roccv_error *error)
@@ -90,23 +90,21 @@ static bool compare_decode(gpu_executor *executor, decoded_file decoded, roccv_e
     byte_buffer fetched = {0}, memory = {0};
     image_view got = jpeg->pixels;
     gpu_executor aside;
-    image_reader *reader = NULL;
+    image_decoder decoder = {*decoded.options};
     bool ok = gpu_step_aside(executor, &aside, error) && gpu_fetch(&aside, &got, &fetched, error) &&
-              buffer_allocate(&memory, shape_bytes(got.shape), error) &&
-              (reader = reader_create(decoded.options, 0, error));
+              buffer_allocate(&memory, shape_bytes(got.shape), error);
     image_view expected = view_packed(memory.data, got.shape);
     if (ok &&
-        reader_open_bytes(reader, decoded.file, jpeg->scan->offset + jpeg->scan->bytes,
-                          &(image_info){0}, &(roccv_error){0}) &&
-        reader_decode(reader, decoded.wanted, &expected, &(roccv_error){0})) {
+        decoder_open(&decoder, decoded.file, jpeg->scan->offset + jpeg->scan->bytes,
+                     &(image_info){0}, &(roccv_error){0}) &&
+        decoder_decode(&decoder, decoded.wanted, &expected, &(roccv_error){0})) {
         image_rect wanted = rect_moved(decoded.wanted, -jpeg->region.x, -jpeg->region.y);
         got = view_crop(got, wanted);
         expected = view_crop(expected, wanted);
         verdict_record(&executor->verdicts, executor->gpu, use_of_decoder(jpeg->scan),
                        views_agree(&got, &expected));
     }
-    if (reader)
-        reader_destroy(reader);
+    decoder_release(&decoder);
     gpu_executor_close(&aside);
     buffer_free(&fetched);
     buffer_free(&memory);

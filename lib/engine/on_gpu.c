@@ -275,7 +275,7 @@ static bool stage_next(const job_worker *worker, gpu_ring *ring)
     relock(ring->job, batch_stage(&entry.slot->batch, entry.member, &stager, &error), &error);
     entry.slot->unready--;
     ring->line_length--;
-    ring->line_bytes -= reader_bytes(entry.reader).size;
+    ring->line_bytes -= entry.reader->file.size;
     ring->spare_readers[ring->spare_count++] = entry.reader;
     return true;
 }
@@ -295,7 +295,7 @@ static bool open_next(const job_worker *worker, gpu_ring *ring)
     reader = reader ? reader : reader_create(&job->decode, job->request->seed, &error);
     job_worker opener = with_reader(worker, reader);
     relock(job, reader && task_open(&opener, task, &error), &error);
-    ring->line_bytes += reader ? reader_bytes(reader).size : 0;
+    ring->line_bytes += reader ? reader->file.size : 0;
     ring->line[task->number % TASK_WINDOW] = (line_entry){{task}, reader};
     return true;
 }

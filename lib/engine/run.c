@@ -6,6 +6,7 @@
 #include "lib/base/statistics.h"
 #include "lib/engine/scout.h"
 #include "lib/io/claims.h"
+#include "lib/io/own_results.h"
 #include "lib/io/resume.h"
 #include "lib/io/settings.h"
 
@@ -168,6 +169,15 @@ static bool finish_report(job_state *job, roccv_error *error)
                             report, error);
 }
 
+/* So that no output replaces a file that the pipeline reads. */
+static bool protect_pipeline_files(const roccv_pipeline *pipeline, input_list *inputs,
+                                   roccv_error *error)
+{
+    return pipeline_list_side_files(pipeline, &inputs->side_patterns, error) &&
+           (pipeline->files.size == 0 ||
+            buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error));
+}
+
 bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
 {
     double began = roccv_clock();
@@ -194,10 +204,12 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
             pipeline_stage_at(request->pipeline, i)->def->needs_largest_shape;
     roccv_input_options inputs = request->inputs;
     inputs.masks = request->annotations.masks;
-    inputs.masks_output = request->output.masks ? request->output.masks : inputs.masks_output;
-    return start_timelines(job, error) &&
-           inputs_gather(&job->inputs, &inputs, request->output.path, error) &&
-           pipeline_protect_files(request->pipeline, &job->inputs, error) &&
+    const roccv_output_options *output = &request->output;
+    output_places outputs;
+    find_output_places(&outputs, output->path ? output->path : inputs.former_output,
+                       output->masks ? output->masks : inputs.masks_output);
+    return start_timelines(job, error) && inputs_gather(&job->inputs, &inputs, &outputs, error) &&
+           protect_pipeline_files(request->pipeline, &job->inputs, error) &&
            annotations_open(job, error);
 }
 

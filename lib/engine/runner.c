@@ -131,8 +131,8 @@ static bool plan_item(roccv_runner *runner, runner_thread *thread, size_t index,
         return false;
     state->covered = state->plan.input_region;
     if (item->file) {
-        reader_reduce(thread->reader, state->plan.input_reduction);
-        state->covered = reader_cover(thread->reader, state->covered);
+        decoder_reduce(&thread->reader->decoder, state->plan.input_reduction);
+        state->covered = decoder_cover(&thread->reader->decoder, state->covered);
     }
     state->staged =
         view_packed(NULL, shape_resized(info.shape, state->covered.width, state->covered.height));
@@ -210,9 +210,9 @@ static bool decode(roccv_runner *runner, runner_thread *thread, size_t index, ui
     const item_state *state = state_at(runner, index);
     if (!open_file(runner, thread, &runner->call->items[index], &(image_info){0}, error))
         return false;
-    reader_reduce(thread->reader, state->plan.input_reduction);
+    decoder_reduce(&thread->reader->decoder, state->plan.input_reduction);
     image_view view = view_packed(data, state->staged.shape);
-    return reader_decode(thread->reader, state->plan.input_region, &view, error);
+    return decoder_decode(&thread->reader->decoder, state->plan.input_region, &view, error);
 }
 
 static bool compute_item(roccv_runner *runner, runner_thread *thread, size_t index,

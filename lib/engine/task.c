@@ -61,7 +61,7 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
             draw->annotations.is_kept = task->files.input.state == INPUT_FOR_BOXES;
             draw->error.status = draw->annotations.is_kept ? ROCCV_BAD_INPUT : ROCCV_OK;
             draw->pixels = view_packed(NULL, draw->plan.result);
-            reader_reduce(worker->reader, draw->plan.input_reduction);
+            decoder_reduce(&worker->reader->decoder, draw->plan.input_reduction);
             task->wanted = rect_union(task->wanted, draw->plan.input_region);
             timeline_note_plan(worker->times, &draw->plan);
         } else if (!fail_draw(draw, error)) {
@@ -69,10 +69,10 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
         }
     }
     if (task_is_live(task)) {
-        task->covered = reader_cover(worker->reader, task->wanted);
+        task->covered = decoder_cover(&worker->reader->decoder, task->wanted);
         task->has_scan = job->engine.decoder != ROCCV_DECODER_CPU &&
                          job->engine.device.kind != ROCCV_DEVICE_CPU &&
-                         reader_find_scan(worker->reader, task->info.shape, &task->scan);
+                         decoder_find_scan(&worker->reader->decoder, task->info.shape, &task->scan);
         task->decodes_on_gpu = task->has_scan && job->is_on_gpu;
     }
     timeline_lap(worker->times, WORK_PLAN);
@@ -132,7 +132,8 @@ bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_err
 {
     timeline_resume(worker->times);
     image_view view = task_decoded_view(task, decoded);
-    bool ok = reader_decode(worker->reader, task->wanted, &view, error) || fail_task(task, error);
+    bool ok = decoder_decode(&worker->reader->decoder, task->wanted, &view, error) ||
+              fail_task(task, error);
     timeline_lap(worker->times, WORK_DECODE);
     return ok;
 }

@@ -3,8 +3,7 @@
 #include "lib/engine/cpu_executor.h"
 #include "lib/engine/machine.h"
 
-bool apply_pipeline(const char *text, int orientation, image_view *image, byte_buffer *memory,
-                    roccv_error *error)
+bool apply_pipeline(const char *text, image_view *image, byte_buffer *memory, roccv_error *error)
 {
     roccv_pipeline *pipeline = roccv_pipeline_parse(text, error);
     if (!pipeline)
@@ -13,7 +12,7 @@ bool apply_pipeline(const char *text, int orientation, image_view *image, byte_b
     cpu_executor executor = {engine_cpu_level(&engine), &(timeline){0}};
     plan_options options = {.pipeline = pipeline, .max_pixels = UINT64_MAX};
     image_plan plan = {0};
-    bool applied = plan_image(&plan, &options, image->shape, orientation, 0, error) &&
+    bool applied = plan_image(&plan, &options, image->shape, 1, 0, error) &&
                    buffer_allocate(memory, shape_bytes(plan.result), error) &&
                    cpu_execute(&executor, &plan, view_crop(*image, plan.input_region),
                                view_packed(memory->data, plan.result), 1, error);

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "lib/io/codec.h"
-#include "lib/io/codecs/npy.h"
+#include "lib/io/npy_batch.h"
 #include "lib/io/path.h"
 #include "lib/io/safetensors.h"
 #include "lib/io/settings.h"

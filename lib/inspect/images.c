@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "lib/base/error.h"
-#include "lib/inspect/apply.h"
 #include "lib/inspect/image_list.h"
+#include "lib/io/convert.h"
 #include "lib/io/load.h"
 
 static roccv_images *create(const roccv_decode_options *options, roccv_error *error)
@@ -117,9 +117,9 @@ static bool decode(roccv_images *images, const image_part *part, const char *pat
     if (!buffer_allocate(&images->decoded, shape_bytes(info.shape), error))
         return false;
     *image = (roccv_image){view_packed(images->decoded.data, info.shape), info.warning};
-    return reader_decode(reader, shape_rect(info.shape), &image->pixels, error) &&
+    return decoder_decode(&reader->decoder, shape_rect(info.shape), &image->pixels, error) &&
            (info.orientation == 1 ||
-            apply_pipeline("copy", info.orientation, &image->pixels, &images->upright, error));
+            copy_upright(&image->pixels, info.orientation, &images->upright, error));
 }
 
 static bool fail_special(roccv_error *error)

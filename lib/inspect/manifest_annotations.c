@@ -3,6 +3,7 @@
 
 #include "lib/base/error.h"
 #include "lib/inspect/recorded.h"
+#include "lib/io/coco_write.h"
 #include "lib/io/hash.h"
 
 static roccv_output_state compared(content_hash hash, const char *recorded)

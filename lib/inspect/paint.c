@@ -106,7 +106,7 @@ bool roccv_paint(const roccv_result *result, const roccv_pipeline *pipeline, con
     char fit[64];
     snprintf(fit, sizeof fit, "resize=%dx%d,mode=fit,enlarge=0", cell->shape.width,
              cell->shape.height);
-    bool fitted = apply_pipeline(fit, 1, &rgba, &shrunk, error);
+    bool fitted = apply_pipeline(fit, &rgba, &shrunk, error);
     if (fitted) {
         image_view picture = paste(&rgba, cell);
         paint_annotations(&result->annotations, shape, &picture);

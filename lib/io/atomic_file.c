@@ -11,7 +11,7 @@
 #include <xxhash.h>
 
 #include "lib/base/error.h"
-#include "lib/io/output_name.h"
+#include "lib/io/path.h"
 
 #define ACCESS_LIST "system.posix_acl_access"
 
@@ -238,11 +238,4 @@ bool atomic_save(const char *path, const void *bytes, size_t size, roccv_error *
                  atomic_publish(&file, error);
     atomic_discard(&file);
     return saved;
-}
-
-bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error)
-{
-    char resolved[PATH_MAX];
-    return output_check_name(path, NAME_IS_LITERAL, error) && path_resolve(path, resolved, error) &&
-           atomic_save(resolved, bytes, size, error);
 }

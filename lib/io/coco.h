@@ -1,7 +1,6 @@
-/* Boxes in COCO's JSON format. */
+/* Boxes that are read from COCO's JSON format. */
 #pragma once
 
-#include "lib/io/atomic_file.h"
 #include "lib/io/hash.h"
 #include "lib/io/inputs.h"
 
@@ -53,46 +52,6 @@ const coco_image *coco_image_with_id(const coco_set *set, const char *id);
 
 /* Covers the text, less its blanks, of an image, its annotations and the file's other members. */
 content_hash coco_written_hash(const coco_image *image);
-
-/* Covers the classes and scores of boxes, and their corners as they are written. */
-content_hash coco_hash_boxes(const roccv_box *boxes, size_t count);
-
-/* Zeroed, it is closed. */
-typedef struct {
-    atomic_file file;
-    const coco_set *set;
-    int copies;
-    size_t box_count;
-    char fresh_id[24];
-    uint64_t kept_digest;
-    byte_buffer pending, images, escaped;
-} coco_writer;
-
-typedef struct {
-    const coco_image *source;
-    int copy;
-    const char *name;
-    int64_t row; /* of a stack, or -1 */
-    image_shape shape;
-    const roccv_box *boxes;
-    size_t box_count;
-} coco_result;
-
-/* Close the writer even if this fails. */
-bool coco_writer_open(coco_writer *writer, const char *path, const coco_set *set, int copies,
-                      roccv_error *error);
-
-/* It is good until the next result is added. */
-typedef struct {
-    const char *id;    /* of the image, as JSON. It is the same in any shard */
-    content_hash hash; /* as coco_written_hash() will find it */
-} coco_receipt;
-
-/* `receipt` may be NULL. */
-bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receipt *receipt,
-                     roccv_error *error);
-bool coco_writer_publish(coco_writer *writer, roccv_error *error);
-void coco_writer_close(coco_writer *writer);
 
 /* Stands for a name or an id, to sort by. */
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/utf8.h"
-#include "lib/io/coco.h"
+#include "lib/io/coco_write.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
 

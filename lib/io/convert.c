@@ -1,6 +1,7 @@
 #include "lib/io/convert.h"
 
 #include "kernels/color.h"
+#include "lib/base/shape.h"
 
 /* Samples are floats in the units of the type they are going to, and whole if that is an integer.
  */
@@ -135,4 +136,23 @@ bool floats_are_picture(const image_view *pixels, float *outlier)
         farthest = excess > farthest ? excess : farthest;
     }
     return farthest < 1 && sqrt(squares / (double)count) <= most_root_mean_square;
+}
+
+bool copy_upright(image_view *image, int orientation, byte_buffer *memory, roccv_error *error)
+{
+    bool transposes = orientation >= 5;
+    image_shape shape = shape_upright(image->shape, orientation);
+    if (!buffer_allocate(memory, shape_bytes(shape), error))
+        return false;
+    image_view upright = view_packed(memory->data, shape);
+    for (int y = 0; y < shape.height; y++)
+        for (int x = 0; x < shape.width; x++) {
+            int across = orientation_flips_x(orientation) ? shape.width - 1 - x : x;
+            int down = orientation_flips_y(orientation) ? shape.height - 1 - y : y;
+            memcpy(view_at(&upright, x, y, 0),
+                   transposes ? view_at(image, down, across, 0) : view_at(image, across, down, 0),
+                   (size_t)shape_pixel_bytes(shape));
+        }
+    *image = upright;
+    return true;
 }

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "lib/io/input.h"
 #include "lib/io/output_name.h"
-#include "lib/io/side_file.h"
 
 static const char *own_extension(input_entry input)
 {

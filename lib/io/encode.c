@@ -3,7 +3,6 @@
 #include "lib/io/color/space.h"
 #include "lib/io/convert.h"
 #include "lib/io/mask_classes.h"
-#include "lib/io/path.h"
 
 enum { MAX_DPI = 65535, ASPECT_STEPS = 1000 };
 
@@ -116,23 +115,4 @@ bool encode_image(const image_codec *codec, encode_request request, roccv_backgr
         !keeps_floats)
         return encode_classes(codec, request, file, error);
     return encode_picture(codec, request, background, file, error);
-}
-
-bool roccv_names_image(const char *path)
-{
-    const image_codec *codec = codec_for_extension(path_extension(path));
-    return codec && codec->encode;
-}
-
-bool roccv_write_image(const char *path, image_view pixels, roccv_error *error)
-{
-    if (!roccv_names_image(path))
-        return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: it names no image format", path);
-    const image_codec *codec = codec_for_extension(path_extension(path));
-    byte_buffer file = {0};
-    encode_request request = {pixels};
-    bool written = encode_image(codec, request, (roccv_background){0}, &file, error) &&
-                   roccv_write_file(path, file.data, file.size, error);
-    buffer_free(&file);
-    return written;
 }

@@ -21,7 +21,7 @@ typedef struct {
     bool has_stdin, has_skipped_tar;
     byte_buffer mentions, listings;
     roccv_error *error;
-    const char *output; /* as typed, or NULL */
+    const output_places *outputs;
 } gathering;
 
 static inline input_record *record_at(const input_list *inputs, size_t index)
@@ -42,10 +42,6 @@ bool gather_record(gathering *g, input_record record);
 /* Notes a file that the job reads, though it may be no input's path. "-" is standard input,
  * which must be open. */
 bool gather_other_file(gathering *g, const char *path);
-
-/* input_results.c. Of the inputs from `first` on, which came from `folder`. `output` may be NULL.
- */
-bool leave_out_results(gathering *g, const char *folder, size_t first, const char *output);
 
 /* input_skipped.c */
 

@@ -9,11 +9,10 @@
 #include <unistd.h>
 
 #include "lib/io/codec.h"
-#include "lib/io/codecs/npy.h"
 #include "lib/io/codecs/synth.h"
 #include "lib/io/gather.h"
 #include "lib/io/load.h"
-#include "lib/io/output_name.h"
+#include "lib/io/npy_batch.h"
 
 /* The folders from the one given down to the one being read: meeting one again is a loop. */
 typedef struct folder_chain {
@@ -41,11 +40,9 @@ input_entry inputs_at(const input_list *inputs, size_t index)
                          found_extensions[record->found_extension]};
 }
 
-const char *input_stem_end(input_entry input)
+bool inputs_protect(input_list *inputs, const char *pattern, roccv_error *error)
 {
-    bool has_extension =
-        (input.kind == INPUT_FILE || input.kind == INPUT_MEMBER) && !input.found_extension;
-    return has_extension ? path_extension(input.name) : strchr(input.name, '\0');
+    return buffer_append(&inputs->side_patterns, pattern, strlen(pattern) + 1, error);
 }
 
 void inputs_set_state(input_list *inputs, size_t index, input_state state)
@@ -258,6 +255,24 @@ static int compare_records(const void *left, const void *right, void *strings)
     return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
+static bool leave_out_results(gathering *g, const char *folder, size_t first, const char *output)
+{
+    input_list *inputs = g->inputs;
+    if (!output || inputs->count == first)
+        return true;
+    bool *marks = calloc(inputs->count, sizeof *marks);
+    bool marked = marks ? g->outputs->mark_results(inputs, first, folder, output, marks, g->error)
+                        : FAIL_NO_MEMORY(g->error);
+    size_t kept = first;
+    for (size_t i = first; marked && i < inputs->count; i++)
+        if (!marks[i])
+            *record_at(inputs, kept++) = *record_at(inputs, i);
+    inputs->total = inputs->count = kept;
+    inputs->records.size = kept * sizeof(input_record);
+    free(marks);
+    return marked;
+}
+
 static bool add_folder(gathering *g, const char *path, const folder_chain *chain)
 {
     input_list *inputs = g->inputs;
@@ -267,8 +282,8 @@ static bool add_folder(gathering *g, const char *path, const folder_chain *chain
     if (inputs->count > first)
         qsort_r(record_at(inputs, first), inputs->count - first, sizeof(input_record),
                 compare_records, inputs->strings.data);
-    return leave_out_results(g, path, first, g->output) &&
-           leave_out_results(g, path, first, g->options->masks_output);
+    return leave_out_results(g, path, first, g->outputs->typed[0]) &&
+           leave_out_results(g, path, first, g->outputs->typed[1]);
 }
 
 static bool is_foreign_turn(const gathering *g)
@@ -383,24 +398,19 @@ static bool keep_own_shard(gathering *g)
     return true;
 }
 
-bool inputs_gather(input_list *inputs, const roccv_input_options *options, const char *output,
-                   roccv_error *error)
+bool inputs_gather(input_list *inputs, const roccv_input_options *options,
+                   const output_places *outputs, roccv_error *error)
 {
     /* At the head of every chain, these folders are passed over just as a loop is. */
-    const char *left_out[] = {output ? output : options->former_output, options->masks,
-                              options->masks_output};
+    const char *left_out[] = {outputs->folders[0], outputs->folders[1], options->masks};
     folder_chain links[COUNT_OF(left_out)];
     const folder_chain *excluded = NULL;
     for (size_t i = 0; i < COUNT_OF(left_out); i++) {
-        char folder[PATH_MAX];
         links[i].parent = excluded;
-        /* The folder of a pattern of masks may well hold the images too. */
-        bool is_output = left_out[i] != options->masks;
-        if (left_out[i] && output_folder(left_out[i], folder, &(roccv_error){0}) &&
-            stat(is_output ? folder : left_out[i], &links[i].status) == 0)
+        if (left_out[i] && stat(left_out[i], &links[i].status) == 0)
             excluded = &links[i];
     }
-    gathering g = {inputs, options, .error = error, .output = left_out[0]};
+    gathering g = {inputs, options, .error = error, .outputs = outputs};
     bool gathered = read_listed(&g);
     for (size_t i = 0; gathered && i < options->path_count; i++)
         gathered = add_argument(&g, options->paths[i], excluded);

@@ -8,7 +8,7 @@
 
 #include "lib/base/error.h"
 
-enum { PIPE_CHUNK = 1 << 16 };
+enum { PIPE_CHUNK = 1 << 16, VAST_FILE_BYTES = 256 << 20 };
 
 static bool fail_from_errno(roccv_error *error)
 {
@@ -76,6 +76,18 @@ bool load_or_map_file(const char *path, size_t most, byte_buffer *bytes, byte_bu
 bool load_file(const char *path, byte_buffer *bytes, roccv_error *error)
 {
     return load_or_map_file(path, SIZE_MAX, bytes, &(byte_buffer){0}, error);
+}
+
+bool load_judged_file(const char *path, byte_buffer *bytes, file_judge *judge, void *context,
+                      roccv_error *error)
+{
+    byte_buffer mapping = {0};
+    bool loaded = load_or_map_file(path, VAST_FILE_BYTES, bytes, &mapping, error);
+    if (!mapping.data)
+        return loaded;
+    bool is_wanted = judge(context, mapping.data, mapping.size, error);
+    munmap(mapping.data, mapping.size);
+    return is_wanted && load_file(path, bytes, error);
 }
 
 bool load_standard_input(byte_buffer *bytes, roccv_error *error)

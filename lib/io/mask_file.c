@@ -23,12 +23,12 @@ bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, r
     if (!path_print(place->pattern, error, "%s%s", typed, rest))
         return blame_the_command(error);
     if (!place->lacks_extension)
-        return side_path_protect(inputs, place->pattern, error);
+        return inputs_protect(inputs, place->pattern, error);
 
     for (size_t i = 0; i < COUNT_OF(extensions); i++) {
         char pattern[PATH_MAX];
         if (!path_print(pattern, error, "%s%s", place->pattern, extensions[i]) ||
-            !side_path_protect(inputs, pattern, error))
+            !inputs_protect(inputs, pattern, error))
             return blame_the_command(error);
     }
     return true;
@@ -78,7 +78,7 @@ static bool decode(mask_file *mask, const image_info *image, roccv_label_orienta
     mask->pixels = view_packed(mask->memory.data, own.shape);
     mask->palette = own.palette;
     mask->is_unscaled = own.is_unscaled;
-    return reader_decode(mask->reader, shape_rect(own.shape), &mask->pixels, error) &&
+    return decoder_decode(&mask->reader->decoder, shape_rect(own.shape), &mask->pixels, error) &&
            classes_extract(&mask->pixels, &mask->classes, error);
 }
 

@@ -1,7 +1,8 @@
 /* Finding and reading an input's mask: an image of class numbers. */
 #pragma once
 
-#include "lib/io/side_file.h"
+#include "lib/io/input.h"
+#include "lib/io/reader.h"
 
 /* Where a job's masks are. */
 typedef struct {

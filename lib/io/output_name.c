@@ -6,7 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/io/codec.h"
-#include "lib/io/side_file.h"
+#include "lib/io/input.h"
 
 #define DIGITS "0123456789"
 

@@ -4,8 +4,8 @@
 
 #include "lib/io/atomic_file.h"
 #include "lib/io/hash.h"
+#include "lib/io/input.h"
 #include "lib/io/settings.h"
-#include "lib/io/side_file.h"
 #include "lib/io/tar.h"
 
 typedef struct {

@@ -1,38 +1,89 @@
 #include "lib/io/side_file.h"
 
-#include "lib/base/error.h"
+#include <stdlib.h>
+
+#include "lib/io/codecs/synth.h"
 #include "lib/io/color/profile.h"
+#include "lib/io/convert.h"
+#include "lib/io/decoder.h"
+#include "lib/io/load.h"
+#include "lib/io/path.h"
 
-#define NAME "{name}"
-#define STEM "{stem}"
-
-bool side_path_varies(const char *pattern)
+/* A `synth:` image is the first that the same description gives as an input, under seed 0. */
+static bool open_image(image_decoder *decoder, const char *path, byte_buffer *file,
+                       image_info *info, roccv_error *error)
 {
-    return strstr(pattern, NAME) || strstr(pattern, STEM);
+    if (!HAS_SIGNATURE(path, strlen(path), 0, SYNTH_PREFIX))
+        return load_judged_file(path, file, decoder_accepts, decoder, error) &&
+               decoder_open(decoder, file->data, file->size, info, error);
+    synth_matrix matrix;
+    if (!synth_parse(path, &matrix, error))
+        return false;
+    synth_variant variant = synth_variant_at(&matrix, 0);
+    return synth_define(file, variant.description, 0, 0, error) &&
+           decoder_open_synth(decoder, file, info, error);
 }
 
-bool side_path(const char *pattern, input_entry input, char *path, roccv_error *error)
+static bool decode_upright(image_decoder *decoder, const image_info *info, side_image *image,
+                           roccv_error *error)
 {
-    size_t size = 0;
-    for (const char *at = pattern; *at;) {
-        bool is_name = strncmp(at, NAME, strlen(NAME)) == 0;
-        bool is_stem = strncmp(at, STEM, strlen(STEM)) == 0;
-        size_t length = is_name   ? strlen(input.name)
-                        : is_stem ? (size_t)(input_stem_end(input) - input.name)
-                                  : 1;
-        if (size + length >= PATH_MAX)
-            return FAIL(error, ROCCV_BAD_INPUT, "path too long: %.80s...", pattern);
-        memcpy(path + size, is_name || is_stem ? input.name : at, length);
-        size += length;
-        at += is_name ? strlen(NAME) : is_stem ? strlen(STEM) : 1;
+    byte_buffer stored = {0}, *decoded = info->orientation == 1 ? &image->memory : &stored;
+    bool ok = buffer_allocate(decoded, shape_bytes(info->shape), error);
+    image->pixels = view_packed(decoded->data, info->shape);
+    ok = ok && decoder_decode(decoder, shape_rect(info->shape), &image->pixels, error) &&
+         (info->orientation == 1 ||
+          copy_upright(&image->pixels, info->orientation, &image->memory, error));
+    buffer_free(&stored);
+    return ok;
+}
+
+static bool find_profile(side_image *image, image_info *info, roccv_error *error)
+{
+    if (image->color != ROCCV_COLOR_AUTO || color_tag_is_empty(&info->metadata.colors))
+        return true;
+    color_profile *profile = profile_acquire(&info->metadata, error);
+    if (!profile || profile->kind != PROFILE_OTHER) {
+        profile_release(profile);
+        return profile != NULL;
     }
-    path[size] = '\0';
-    return true;
+    image->profile = profile;
+    image->holds_inks = info->metadata.model == MODEL_CMYK;
+    info->shape = info->for_profile;
+    return profile_prepare(profile, error);
 }
 
-bool side_path_protect(input_list *inputs, const char *pattern, roccv_error *error)
+side_image *side_image_read(const char *path, roccv_color color, roccv_error *error)
 {
-    return buffer_append(&inputs->side_patterns, pattern, strlen(pattern) + 1, error);
+    side_image *image = calloc(1, sizeof *image);
+    if (image)
+        *image = (side_image){strdup(path), color, side_image_new_serial()};
+    /* What is transparent in a mask lets nothing through. */
+    image_decoder decoder = {{color, ROCCV_DEPTH_KEEP, {ROCCV_BACKGROUND_RGB}}};
+    byte_buffer file = {0};
+    image_info info;
+    bool ok = ((image && image->path) || FAIL_NO_MEMORY(error)) &&
+              open_image(&decoder, path, &file, &info, error) &&
+              find_profile(image, &info, error) && decode_upright(&decoder, &info, image, error);
+    if (ok)
+        image->hash = hash_bytes(file.data, file.size);
+    decoder_release(&decoder);
+    buffer_free(&file);
+    if (ok)
+        return image;
+    if (error->status == ROCCV_BAD_INPUT)
+        error_prefix(error, "%s", path);
+    side_image_free(image);
+    return NULL;
+}
+
+void side_image_free(side_image *image)
+{
+    if (!image)
+        return;
+    buffer_free(&image->memory);
+    profile_release(image->profile);
+    free(image->path);
+    free(image);
 }
 
 const side_image *side_files_get(side_files *files, const char *pattern, roccv_color color,

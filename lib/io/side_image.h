@@ -16,7 +16,3 @@ typedef struct {
 } side_image;
 
 uint64_t side_image_new_serial(void);
-
-/* `path` may be a `synth:` description. A message begins with it. */
-side_image *side_image_read(const char *path, roccv_color color, roccv_error *error);
-void side_image_free(side_image *image);

@@ -1,6 +1,7 @@
 /* An argument that names a file. */
 #pragma once
 
+#include "lib/io/path.h"
 #include "lib/io/side_file.h"
 #include "lib/pipeline/source.h"
 #include "lib/pipeline/stage.h"

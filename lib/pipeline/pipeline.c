@@ -55,16 +55,16 @@ bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const cha
     return true;
 }
 
-bool pipeline_protect_files(const roccv_pipeline *pipeline, input_list *inputs, roccv_error *error)
+bool pipeline_list_side_files(const roccv_pipeline *pipeline, byte_buffer *patterns,
+                              roccv_error *error)
 {
     for (int i = 0; i < pipeline->stage_count; i++)
         for (int arg = 0; arg < MAX_STAGE_ARGS; arg++) {
             const file_arg *file = pipeline_stage_at(pipeline, i)->args[arg].file;
-            if (file && !side_path_protect(inputs, file->path, error))
+            if (file && !buffer_append(patterns, file->path, strlen(file->path) + 1, error))
                 return false;
         }
-    return pipeline->files.size == 0 ||
-           buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error);
+    return true;
 }
 
 static bool lists_file(const byte_buffer *paths, const struct stat *file)
@@ -81,11 +81,11 @@ static bool lists_file(const byte_buffer *paths, const struct stat *file)
 bool roccv_pipeline_reads(const roccv_pipeline *pipeline, const char *path)
 {
     struct stat file;
-    input_list read = {0};
+    byte_buffer patterns = {0};
     bool reads = stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
-                 (!pipeline_protect_files(pipeline, &read, &(roccv_error){0}) ||
-                  lists_file(&read.side_patterns, &file) || lists_file(&read.other_files, &file));
-    inputs_free(&read);
+                 (!pipeline_list_side_files(pipeline, &patterns, &(roccv_error){0}) ||
+                  lists_file(&patterns, &file) || lists_file(&pipeline->files, &file));
+    buffer_free(&patterns);
     return reads;
 }
 

@@ -47,5 +47,6 @@ bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const cha
 /* Reads such a text back. `root` is empty, or ends with a slash. */
 roccv_pipeline *pipeline_parse_at(const char *text, const char *root, roccv_error *error);
 
-/* Tells the list of the files that the pipeline reads, so that no output replaces one. */
-bool pipeline_protect_files(const roccv_pipeline *pipeline, input_list *inputs, roccv_error *error);
+/* Appends the paths or patterns of the files that its stages name, each ending with a NUL. */
+bool pipeline_list_side_files(const roccv_pipeline *pipeline, byte_buffer *patterns,
+                              roccv_error *error);

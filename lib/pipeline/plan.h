@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/step.h"
+#include "lib/io/metadata.h"
 #include "lib/pipeline/pipeline.h"
 
 typedef enum {

@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         reader_open_bytes(reader, data, size, &info, &error) && strcmp(info.format, "jpeg") == 0 &&
         buffer_allocate(&pixels, shape_bytes(info.shape), &error)) {
         image_view view = view_packed(pixels.data, info.shape);
-        if (reader_decode(reader, shape_rect(info.shape), &view, &error) &&
+        if (decoder_decode(&reader->decoder, shape_rect(info.shape), &view, &error) &&
             info.metadata.model != MODEL_CMYK)
             check_against_libjpeg(data, size, &view);
     }

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     image_info info;
     if (reader && size > 0 && data[0] == 0xff &&
         reader_open_bytes(reader, data, size, &info, &error) &&
-        reader_find_scan(reader, info.shape, &scan))
+        decoder_find_scan(&reader->decoder, info.shape, &scan))
         check_scan(&scan, data, size);
     insist(error.status != ROCCV_MACHINE_FAILED, error.message);
     reader_destroy(reader);

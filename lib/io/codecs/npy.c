@@ -4,14 +4,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "lib/io/codec.h"
-#include "lib/io/load.h"
 
 #define MAGIC "\x93NUMPY"
 
-enum { MAX_AXES = 4, MAX_HEADER = 4096 };
+enum { MAX_AXES = 4 };
 
 typedef struct {
     char code[3]; /* NumPy's, less the byte order */
@@ -110,12 +108,12 @@ static bool parse_header(const uint8_t *bytes, size_t size, array_layout *array,
     bool is_version_1 = bytes[6] == 1;
     size_t start = is_version_1 ? 10 : 12;
     array->data_offset = start + (is_version_1 ? load_le16(bytes + 8) : load_le32(bytes + 8));
-    if (array->data_offset > MAX_HEADER)
+    if (array->data_offset > NPY_MAX_HEADER)
         return FAIL(error, ROCCV_BAD_INPUT, "damaged .npy header: it is too long");
     if (array->data_offset > size)
         return FAIL_TRUNCATED(error);
 
-    char dictionary[MAX_HEADER];
+    char dictionary[NPY_MAX_HEADER];
     memcpy(dictionary, bytes + start, array->data_offset - start);
     dictionary[array->data_offset - start] = '\0';
     array->fortran_order = *value_of(dictionary, "fortran_order") == 'T';
@@ -171,45 +169,28 @@ bool npy_make_header(image_shape shape, uint64_t rows, npy_header *header, roccv
     return true;
 }
 
-static bool load_header(const char *path, byte_buffer *file, array_layout *array,
-                        roccv_error *error)
+uint32_t npy_count_rows(const byte_buffer *start, uint64_t file_size)
 {
-    file->size = 0;
-    return load_range(path, 0, MAX_HEADER, file, error) &&
-           parse_header(file->data, file->size, array, error);
-}
-
-/* An unsound batch counts as one file, so that it fails once and says why. */
-uint32_t npy_batch_rows(const char *path)
-{
-    byte_buffer start = {0};
     array_layout array;
-    roccv_error unsound;
-    struct stat status;
-    bool is_batch = load_header(path, &start, &array, &unsound) && array.axis_count == MAX_AXES &&
-                    !holds_wide_integers(&array) && !array.fortran_order &&
-                    array.axes[0] <= UINT32_MAX && data_size(&array) > 0 &&
-                    stat(path, &status) == 0 &&
-                    data_size(&array) <= (uint64_t)status.st_size - array.data_offset;
-    buffer_free(&start);
+    bool is_batch = parse_header(start->data, start->size, &array, &(roccv_error){0}) &&
+                    array.axis_count == MAX_AXES && !holds_wide_integers(&array) &&
+                    !array.fortran_order && array.axes[0] <= UINT32_MAX && data_size(&array) > 0 &&
+                    data_size(&array) <= file_size - array.data_offset;
     return is_batch ? (uint32_t)array.axes[0] : 0;
 }
 
-bool npy_load_row(const char *path, uint32_t row, byte_buffer *file, roccv_error *error)
+bool npy_find_row(const byte_buffer *start, uint32_t row, npy_row *found, roccv_error *error)
 {
     array_layout array;
-    if (!load_header(path, file, &array, error))
+    if (!parse_header(start->data, start->size, &array, error))
         return false;
     if (array.axis_count != MAX_AXES || row >= array.axes[0])
         return FAIL(error, ROCCV_BAD_INPUT, "the file changed during the run");
     array.axis_count--;
     memmove(array.axes, array.axes + 1, array.axis_count * sizeof *array.axes);
-
-    npy_header header = print_header(&array);
     size_t size = data_size(&array);
-    file->size = 0;
-    return buffer_append(file, &header, sizeof header, error) &&
-           load_range(path, array.data_offset + row * size, size, file, error);
+    *found = (npy_row){print_header(&array), array.data_offset + row * size, size};
+    return true;
 }
 
 static bool check_single_image(const array_layout *array, size_t file_size, roccv_error *error)

@@ -3,12 +3,6 @@
 
 #include "lib/base/buffer.h"
 
-/* The number of images in a sound four-dimensional array; 0 for any other file. */
-uint32_t npy_batch_rows(const char *path);
-
-/* Replaces `file` with the .npy file that one row of a batch would be on its own. */
-bool npy_load_row(const char *path, uint32_t row, byte_buffer *file, roccv_error *error);
-
 /* Its size never varies, so a stack's can be rewritten once the rows are counted. */
 typedef struct {
     char bytes[128];
@@ -19,3 +13,16 @@ bool npy_make_header(image_shape shape, uint64_t rows, npy_header *header, roccv
 
 /* For a list of `count` int64. */
 npy_header npy_int64_header(uint64_t count);
+
+/* `start` is this many bytes of a file, or all that it has. */
+enum { NPY_MAX_HEADER = 4096 };
+
+/* The number of images in a sound four-dimensional array; 0 for any other file. */
+uint32_t npy_count_rows(const byte_buffer *start, uint64_t file_size);
+
+typedef struct {
+    npy_header header; /* that the row would have as a file of its own */
+    size_t offset, size;
+} npy_row;
+
+bool npy_find_row(const byte_buffer *start, uint32_t row, npy_row *found, roccv_error *error);

@@ -1,6 +1,7 @@
 /* Paints `synth:` images. A pixel depends on its place alone, so any region can be made. */
 #include "lib/io/codecs/synth.h"
 
+#include <inttypes.h>
 #include <xxhash.h>
 
 #include "kernels/element.h"
@@ -15,7 +16,12 @@ typedef struct {
     uint64_t key;
 } synth_state;
 
-/* The bytes are the description, then a line with the image's number and the seed. */
+bool synth_define(byte_buffer *definition, const char *description, uint32_t number, uint64_t seed,
+                  roccv_error *error)
+{
+    return buffer_print(definition, error, "%s\n%" PRIu32 " %" PRIu64, description, number, seed);
+}
+
 static bool open_synth(encoded_image *image, roccv_error *error)
 {
     synth_matrix matrix;

@@ -1,7 +1,7 @@
 /* Images made from the seed alone: `synth:KIND,size=WxH,channels=N,dtype=TYPE,count=N`. */
 #pragma once
 
-#include "lib/roccv.h"
+#include "lib/base/buffer.h"
 
 #define SYNTH_PREFIX "synth:"
 
@@ -30,3 +30,7 @@ bool synth_parse(const char *description, synth_matrix *matrix, roccv_error *err
 
 int synth_variant_count(const synth_matrix *matrix);
 synth_variant synth_variant_at(const synth_matrix *matrix, int index);
+
+/* Appends the bytes that stand for the file of a variant's image, and that decide its pixels. */
+bool synth_define(byte_buffer *definition, const char *description, uint32_t number, uint64_t seed,
+                  roccv_error *error);

@@ -1,14 +1,11 @@
-/* Results that a pattern such as photos/{stem}_s.png has put among the inputs. They are passed
- * over, as an output folder is, so that the same command can be run again. A file is one if roccv
- * wrote it, and the pattern makes its name of another input's. */
+#include "lib/io/own_results.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #include "lib/io/claims.h"
-#include "lib/io/gather.h"
 #include "lib/io/output_name.h"
-#include "lib/io/side_file.h"
 
 typedef struct {
     destination plan;      /* with only its folder and pattern */
@@ -55,36 +52,44 @@ static bool is_result(const result_sieve *sieve, const char *file)
            claims_list(&sieve->claims.own, path, 0);
 }
 
-static bool sift(gathering *g, result_sieve *sieve, const char *folder, size_t first)
+static bool sift(result_sieve *sieve, const input_list *inputs, size_t first, const char *folder,
+                 bool *marks, roccv_error *error)
 {
-    input_list *inputs = g->inputs;
     for (size_t i = first; i < inputs->count; i++)
-        if (!note_stem(sieve, inputs_at(inputs, i), g->error))
+        if (!note_stem(sieve, inputs_at(inputs, i), error))
             return false;
     qsort(sieve->stems.data, sieve->stems.size / sizeof(uint64_t), sizeof(uint64_t), compare_stems);
-    size_t kept = first, below = strlen(folder) + (*path_base(folder) != '\0');
+    size_t below = strlen(folder) + (*path_base(folder) != '\0');
     for (size_t i = first; i < inputs->count; i++)
-        if (!is_result(sieve, inputs_at(inputs, i).path + below))
-            *record_at(inputs, kept++) = *record_at(inputs, i);
-    inputs->total = inputs->count = kept;
-    inputs->records.size = kept * sizeof(input_record);
+        marks[i] = is_result(sieve, inputs_at(inputs, i).path + below);
     return true;
 }
 
-bool leave_out_results(gathering *g, const char *folder, size_t first, const char *output)
+static bool mark_results(const input_list *inputs, size_t first, const char *folder,
+                         const char *output, bool *marks, roccv_error *error)
 {
-    if (!output || !output_pattern(output))
+    if (!output_pattern(output))
         return true;
     const char *extension = path_extension(output);
     result_sieve sieve = {{TO_FOLDER}, codec_for_extension(extension) ? extension : ""};
     char resolved[PATH_MAX];
-    if (!output_locate(output, sieve.plan.path, sieve.plan.pattern, g->error) ||
-        !path_resolve(folder, resolved, g->error))
+    if (!output_locate(output, sieve.plan.path, sieve.plan.pattern, error) ||
+        !path_resolve(folder, resolved, error))
         return false;
     bool sifted = strcmp(sieve.plan.path, resolved) != 0 ||
-                  (claims_open(&sieve.claims, &sieve.plan, ROLE_RESULTS, g->error) &&
-                   buffer_allocate(&sieve.stems, 0, g->error) && sift(g, &sieve, folder, first));
+                  (claims_open(&sieve.claims, &sieve.plan, ROLE_RESULTS, error) &&
+                   buffer_allocate(&sieve.stems, 0, error) &&
+                   sift(&sieve, inputs, first, folder, marks, error));
     claims_close(&sieve.claims);
     buffer_free(&sieve.stems);
     return sifted;
+}
+
+void find_output_places(output_places *places, const char *results, const char *masks)
+{
+    *places = (output_places){{results, masks}, .mark_results = mark_results};
+    for (size_t i = 0; i < COUNT_OF(places->typed); i++)
+        if (places->typed[i] &&
+            !output_folder(places->typed[i], places->folders[i], &(roccv_error){0}))
+            places->folders[i][0] = '\0';
 }
