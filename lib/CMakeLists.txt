@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c pipeline/*.c ops/*.c engine/*.c inspect/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(FILTER sources EXCLUDE REGEX ^python/)
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pipelines/*.pipe)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
@@ -16,4 +17,4 @@ add_library(roccv_lib STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/presets.c)
 pkg_check_modules(Support REQUIRED IMPORTED_TARGET libcjson libutf8proc libxxhash)
 target_link_libraries(roccv_lib PUBLIC roccv_kernels PkgConfig::Support Threads::Threads ${CMAKE_DL_LIBS})
 
-add_subdirectory(io)
+include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)

@@ -4,9 +4,11 @@
 load helper
 
 plant_tree() {
-    mkdir -p cli lib/io kernels
+    mkdir -p cli lib/{base,codec,sink,engine} kernels
     printf '#include "cli/options.h"\n#include "lib/roccv.h"\n' >cli/main.c
-    printf '#include <setjmp.h>\n#include "kernels/image.h"\n' >lib/io/jpeg.c
+    printf '#include <setjmp.h>\n#include "kernels/image.h"\n' >lib/codec/jpeg.c
+    printf '#include "kernels/image.h"\n' >lib/roccv.h
+    printf '#include "lib/%s"\n' roccv.h base/error.h codec/jpeg/jpeg.h sink/sink.h >lib/sink/sink.c
 }
 
 # refuses FILE LINE
@@ -31,7 +33,21 @@ refuses() {
     refuses kernels/a.h '#  include <cli/options.h>'
 }
 
-@test "setjmp outside lib/io is named" {
+@test "within lib, a folder includes only those before it" {
+    refuses lib/base/a.c '#include "lib/codec/codec.h"'
+    refuses lib/sink/a.h '#include "lib/engine/job.h"'
+    refuses lib/sink/a.h '#include "../engine/job.h"'
+    refuses lib/roccv.h '#include "lib/base/error.h"'
+}
+
+@test "a folder with no place in the order is named" {
+    plant_tree
+    mkdir lib/misc
+    run "$BATS_TEST_DIRNAME/../scripts/check-includes" .
+    [[ $status == 1 && $output == "lib/misc has no place in the order of folders" ]]
+}
+
+@test "setjmp outside lib/codec is named" {
     refuses lib/a.c '#include <setjmp.h>'
     refuses cli/a.c 'longjmp(escape, 1);'
 }

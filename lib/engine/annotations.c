@@ -4,10 +4,10 @@
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/engine/job.h"
-#include "lib/io/coco_write.h"
-#include "lib/io/destination.h"
-#include "lib/io/label_orientation.h"
-#include "lib/pipeline/follow.h"
+#include "lib/plan/follow.h"
+#include "lib/sink/coco_write.h"
+#include "lib/sink/destination.h"
+#include "lib/source/label_orientation.h"
 
 static const stage_def *stage_needing_boxes(const roccv_pipeline *pipeline)
 {

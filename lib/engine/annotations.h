@@ -1,9 +1,9 @@
 /* What a job, a worker and a task hold for --masks and --boxes. */
 #pragma once
 
-#include "lib/engine/cpu_executor.h"
-#include "lib/io/coco_write.h"
-#include "lib/io/mask_file.h"
+#include "lib/device/cpu_executor.h"
+#include "lib/sink/coco_write.h"
+#include "lib/source/mask_file.h"
 
 typedef struct {
     mask_place masks;

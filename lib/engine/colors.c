@@ -1,7 +1,7 @@
 #include "lib/engine/colors.h"
 
-#include "lib/io/color/profile.h"
-#include "lib/io/encode.h"
+#include "lib/codec/color/profile.h"
+#include "lib/codec/encode.h"
 
 /* No draw changes the channels, so any will do; and if it fails, the input most likely does. */
 static image_shape result_shape(const color_request *request, const image_info *info,

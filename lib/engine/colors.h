@@ -1,9 +1,9 @@
 /* What becomes of an input's colours: they are kept with their tag, or taken to sRGB. */
 #pragma once
 
-#include "lib/io/codec.h"
-#include "lib/io/reader.h"
-#include "lib/pipeline/plan.h"
+#include "lib/codec/codec.h"
+#include "lib/plan/plan.h"
+#include "lib/source/reader.h"
 
 typedef struct {
     const roccv_decode_options *options;

@@ -1,6 +1,6 @@
 #include "lib/engine/gpu_batch.h"
 
-#include "lib/engine/gpu_untried.h"
+#include "lib/device/gpu_untried.h"
 
 bool batch_open(gpu_batch *batch, const job_state *job, const gpu_device *gpu, timeline *times,
                 roccv_error *error)

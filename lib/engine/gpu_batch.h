@@ -2,7 +2,7 @@
  * the functions here need no lock. */
 #pragma once
 
-#include "lib/engine/gpu_executor.h"
+#include "lib/device/gpu_executor.h"
 #include "lib/engine/job.h"
 
 #define MOST_RESULT_BYTES ((size_t)256 << 20) /* of a batch with more than one task */

@@ -11,11 +11,11 @@
 
 #include <pthread.h>
 
+#include "lib/device/machine.h"
+#include "lib/device/timeline.h"
 #include "lib/engine/annotations.h"
-#include "lib/engine/machine.h"
-#include "lib/engine/timeline.h"
-#include "lib/io/manifest.h"
-#include "lib/io/reader.h"
+#include "lib/record/manifest.h"
+#include "lib/source/reader.h"
 
 enum {
     DRAWS_PER_TASK = 8, /* they share one decode, and their results wait in memory together */

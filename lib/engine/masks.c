@@ -1,10 +1,10 @@
 /* Moving an input's mask, as its results are stored. That is always on the CPU: copying the nearest
  * pixel costs less than the PNG at either end, or than a trip to a GPU. */
+#include "lib/codec/encode.h"
 #include "lib/engine/job.h"
-#include "lib/io/destination.h"
-#include "lib/io/encode.h"
-#include "lib/io/mask_classes.h"
-#include "lib/pipeline/follow.h"
+#include "lib/plan/follow.h"
+#include "lib/sample/mask_classes.h"
+#include "lib/sink/destination.h"
 
 bool mask_read(job_worker *worker, job_task *task, roccv_error *error)
 {

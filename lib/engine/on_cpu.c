@@ -1,6 +1,6 @@
 /* A job on the CPU: each worker takes one image at a time from its file to its result. */
-#include "lib/engine/cpu_executor.h"
-#include "lib/engine/scout.h"
+#include "lib/device/cpu_executor.h"
+#include "lib/engine/auto_device.h"
 
 /* Workers keep the memory of an ordinary image for the next. Larger images take turns within a
  * budget instead, and are shared out between the workers who wait. Files have a budget of their

@@ -5,8 +5,8 @@
 #include "lib/base/shape.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
-#include "lib/inspect/moments.h"
-#include "lib/io/destination.h"
+#include "lib/sample/moments.h"
+#include "lib/sink/destination.h"
 
 static bool is_good(const task_draw *draw)
 {

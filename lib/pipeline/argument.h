@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/buffer.h"
-#include "lib/pipeline/source.h"
 #include "lib/pipeline/stage.h"
+#include "lib/pipeline/text.h"
 
 /* `arg` may come to own a list or a file, even if this fails. */
 bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def, stage_arg *arg);

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "lib/base/bytes.h"
 #include "lib/base/error.h"
-#include "lib/io/bytes.h"
-#include "lib/io/codecs/synth.h"
+#include "lib/codec/synth/synth.h"
 
 /* A quoted token lies just inside its marks, and any within it are doubled. */
 static bool unquote(const pipeline_source *source, text_span text, char path[PATH_MAX])

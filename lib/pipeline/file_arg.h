@@ -1,10 +1,10 @@
 /* An argument that names a file. */
 #pragma once
 
-#include "lib/io/path.h"
-#include "lib/io/side_file.h"
-#include "lib/pipeline/source.h"
+#include "lib/base/path.h"
+#include "lib/pipeline/side_file.h"
 #include "lib/pipeline/stage.h"
+#include "lib/pipeline/text.h"
 
 struct file_arg {
     char path[PATH_MAX];     /* as typed; a pattern */

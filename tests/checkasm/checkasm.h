@@ -3,7 +3,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cpu/cpu.h"
-#include "lib/pipeline/plan.h"
+#include "lib/plan/plan.h"
 
 /* One random image, and what the reference makes of it. */
 typedef struct {

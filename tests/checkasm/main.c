@@ -7,7 +7,7 @@
 
 #include <xxhash.h>
 
-#include "lib/engine/gpu_module.h"
+#include "lib/device/gpu_module.h"
 #include "tests/checkasm/checkasm.h"
 
 enum { MAX_TRIALS = 256, MAX_CONTENDERS = 8, LONGEST_CHAIN = 5 };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/random.h"
-#include "lib/io/color/profile.h"
+#include "lib/codec/color/profile.h"
 #include "tests/checkasm/checkasm.h"
 
 static float roll_between(dice *d, float low, float high)

@@ -1,8 +1,8 @@
 /* A COCO file is refused as the user's mistake; or it is read, and can be written and read again.
  */
-#include "lib/io/coco_write.h"
+#include "lib/sink/coco_write.h"
 
-#include "lib/pipeline/follow.h"
+#include "lib/plan/follow.h"
 #include "tests/fuzz/fuzz.h"
 
 typedef struct {

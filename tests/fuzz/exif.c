@@ -1,5 +1,5 @@
 /* Whatever EXIF holds, the orientation that comes of it is one of the eight, or none. */
-#include "lib/io/exif.h"
+#include "lib/codec/exif.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* A JPEG that our Huffman decoder accepts has the pixels that libjpeg-turbo's would give. */
-#include "lib/io/codecs/jpeg/trap.h"
-#include "lib/io/reader.h"
+#include "lib/codec/jpeg/trap.h"
+#include "lib/source/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 static void ignore_message(j_common_ptr jpeg, int level)

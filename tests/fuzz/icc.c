@@ -1,6 +1,6 @@
 /* Any bytes, as a profile or as a PNG's chunks, give a table of the promised size, or are refused.
  */
-#include "lib/io/color/profile.h"
+#include "lib/codec/color/profile.h"
 #include "tests/fuzz/fuzz.h"
 
 static void convert(const image_metadata *metadata)

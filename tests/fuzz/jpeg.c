@@ -1,5 +1,5 @@
 /* Whatever a JPEG's headers hold, a scan that is offered to a GPU is one that it can lay out. */
-#include "lib/io/reader.h"
+#include "lib/source/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_scan(const jpeg_scan *scan, const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Every name from a list of files stays inside an output folder, and can be judged as an output's.
  */
-#include "lib/io/gather.h"
-#include "lib/io/output_name.h"
+#include "lib/sink/output_name.h"
+#include "lib/source/gather.h"
 #include "tests/fuzz/fuzz.h"
 
 static void judge_as_output(const char *name)

@@ -1,7 +1,7 @@
 /* A pipeline that parses prints as text that parses to the same; and what it plans, runs. */
 #include <xxhash.h>
 
-#include "lib/engine/cpu_executor.h"
+#include "lib/device/cpu_executor.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_round_trip(const char *text)

@@ -1,8 +1,8 @@
 /* What an earlier run left, as its record of settings or its manifest, is used or passed over. */
-#include "lib/io/claims.h"
-#include "lib/io/former_manifest.h"
-#include "lib/io/path.h"
-#include "lib/io/settings.h"
+#include "lib/base/path.h"
+#include "lib/record/earlier_manifest.h"
+#include "lib/record/settings.h"
+#include "lib/sink/claims.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_settings(const char *path)

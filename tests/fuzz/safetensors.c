@@ -1,5 +1,5 @@
 /* A safetensors file is refused, or each of its tensors lies within it and holds its images. */
-#include "lib/io/safetensors.h"
+#include "lib/sink/safetensors.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* Each variant of a `synth:` description is described in words that mean that variant alone. */
-#include "lib/io/codecs/synth.h"
+#include "lib/codec/synth/synth.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

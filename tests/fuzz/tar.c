@@ -1,5 +1,5 @@
 /* Whatever libarchive makes of a tar, its samples have safe names and members that can be read. */
-#include "lib/io/gather.h"
+#include "lib/source/gather.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_sample(const input_list *inputs, input_entry input, byte_buffer *bytes)

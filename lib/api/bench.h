@@ -1,0 +1,55 @@
+/* Timing pipelines: the images (bench.c), the work (bench_resident.c, bench_files.c), and what is
+ * made of the times (bench_summary.c). */
+#pragma once
+
+#include "lib/device/gpu_executor.h"
+
+typedef struct {
+    image_shape shape;
+    size_t offset; /* in each set */
+} bench_image;
+
+/* The pixels are `set_count` equal sets, each holding every image once. */
+struct roccv_bench {
+    const roccv_job *job;
+    roccv_bench_info info;
+    gpu_device gpu; /* has no backend on the CPU */
+    byte_buffer images, host_pixels;
+    gpu_buffer gpu_pixels;
+    size_t set_bytes, set_count;
+    size_t first_set; /* of the next trial: the one that was read longest ago */
+};
+
+static inline const bench_image *bench_image_at(const roccv_bench *bench, size_t number)
+{
+    return (const bench_image *)bench->images.data + number % bench->info.images;
+}
+
+/* Any number is good: they go round the sets. */
+image_view bench_view(const roccv_bench *bench, size_t number);
+
+/* Makes draw `number`, which is for the image of the same number. */
+bool bench_plan(const roccv_bench *bench, const plan_options *options, size_t number,
+                image_plan *plan, roccv_error *error);
+
+/* The bytes that a plan must read and write, however it goes about it. */
+size_t bench_traffic(const image_plan *plan);
+
+/* What was done in a trial. A unit is an image, or a whole batch. */
+typedef struct {
+    double *ends;  /* when the timing began, and then when each unit ended, in any order */
+    double *costs; /* NULL, or each unit's share of the time, had nothing else been running */
+    size_t units, units_per_batch;
+    size_t lanes; /* how many units were under way at once */
+    bool units_are_alike;
+    double bytes;
+} bench_record;
+
+/* There is at least one batch. It reorders the record's arrays. */
+bool bench_summarise(const bench_record *record, int batch, roccv_timing *timing,
+                     roccv_error *error);
+
+bool bench_time_resident(roccv_bench *bench, const roccv_trial *trial, const plan_options *planning,
+                         roccv_timing *timing, roccv_error *error);
+bool bench_time_files(const roccv_bench *bench, const roccv_trial *trial, double bytes_per_image,
+                      roccv_timing *timing, roccv_error *error);

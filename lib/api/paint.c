@@ -1,0 +1,117 @@
+/* Turning any result back into a picture. */
+#include <stdio.h>
+
+#include "kernels/element.h"
+#include "lib/api/apply.h"
+#include "lib/api/paint_annotations.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/stages/stages.h"
+
+enum { CHEQUER_SIDE = 8, CHEQUER_LIGHT = 240, CHEQUER_DARK = 192 };
+
+/* How far outside 0..1 a picture may stray, as sharp filters and noise make it. */
+#define OVERSHOOT 0.5f
+
+/* From a channel's samples to 0..1. */
+typedef struct {
+    float scale[MAX_CHANNELS], offset[MAX_CHANNELS];
+} tone_map;
+
+static tone_map map_range(float low, float high)
+{
+    tone_map map;
+    for (int c = 0; c < MAX_CHANNELS; c++) {
+        map.scale[c] = 1 / (high - low);
+        map.offset[c] = -low * map.scale[c];
+    }
+    return map;
+}
+
+static tone_map undo_normalize(const roccv_pipeline *pipeline)
+{
+    tone_map map = map_range(0, 1);
+    for (int i = 0; i < pipeline->stage_count; i++) {
+        const pipeline_stage *stage = pipeline_stage_at(pipeline, i);
+        for (int c = 0; c < MAX_CHANNELS && stage->def == &stage_normalize; c++) {
+            map.offset[c] +=
+                map.scale[c] * (float)arg_item(stage_argument(stage, NORMALIZE_MEAN), c);
+            map.scale[c] *= (float)arg_item(stage_argument(stage, NORMALIZE_STD), c);
+        }
+    }
+    return map;
+}
+
+static tone_map stretch_if_needed(const image_view *image)
+{
+    float low = 0, high = 1;
+    for (int y = 0; y < image->shape.height; y++)
+        for (int x = 0; x < image->shape.width; x++)
+            for (int c = 0; c < image->shape.channels; c++) {
+                float sample = view_load(image, x, y, c);
+                low = isfinite(sample) && sample < low ? sample : low;
+                high = isfinite(sample) && sample > high ? sample : high;
+            }
+    return low < -OVERSHOOT || high > 1 + OVERSHOOT ? map_range(low, high) : map_range(0, 1);
+}
+
+static tone_map choose_tones(const image_view *image, const roccv_pipeline *pipeline)
+{
+    int type = image->shape.type;
+    if (!type_is_float(type) && type != TYPE_U32)
+        return map_range(type_black(type), type_white(type));
+    return pipeline_format(pipeline, TYPE_U8).normalised ? undo_normalize(pipeline)
+                                                         : stretch_if_needed(image);
+}
+
+static void map_to_rgba(const image_view *image, tone_map map, const image_view *rgba)
+{
+    int last = image->shape.channels - 1;
+    for (int y = 0; y < image->shape.height; y++)
+        for (int x = 0; x < image->shape.width; x++)
+            for (int c = 0; c < 4; c++) {
+                int from = imin(c, last);
+                float level = view_load(image, x, y, from) * map.scale[from] + map.offset[from];
+                view_store(rgba, x, y, c, UINT8_MAX * (c < 3 || image->shape.alpha ? level : 1));
+            }
+}
+
+/* A small image grows by a whole factor, so that its pixels stay square. Returns where it is. */
+static image_view paste(const image_view *rgba, const image_view *cell)
+{
+    int zoom = imin(cell->shape.width / rgba->shape.width, cell->shape.height / rgba->shape.height);
+    int width = zoom * rgba->shape.width, height = zoom * rgba->shape.height;
+    int left = (cell->shape.width - width) / 2, top = (cell->shape.height - height) / 2;
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++) {
+            const uint8_t *from = view_at(rgba, x / zoom, y / zoom, 0);
+            uint8_t *to = view_at(cell, left + x, top + y, 0);
+            int behind = (x / CHEQUER_SIDE + y / CHEQUER_SIDE) % 2 ? CHEQUER_DARK : CHEQUER_LIGHT;
+            for (int c = 0; c < 3; c++)
+                to[c] = (uint8_t)(behind + (from[c] - behind) * from[3] / UINT8_MAX);
+        }
+    return view_crop(*cell, (image_rect){left, top, width, height});
+}
+
+bool roccv_paint(const roccv_result *result, const roccv_pipeline *pipeline, const image_view *cell,
+                 roccv_error *error)
+{
+    const image_view *pixels = &result->pixels;
+    image_shape shape = {pixels->shape.width, pixels->shape.height, 4, TYPE_U8, .alpha = true};
+    byte_buffer whole = {0}, shrunk = {0};
+    if (!buffer_allocate(&whole, shape_bytes(shape), error))
+        return false;
+    image_view rgba = view_packed(whole.data, shape);
+    map_to_rgba(pixels, choose_tones(pixels, pipeline), &rgba);
+
+    char fit[64];
+    snprintf(fit, sizeof fit, "resize=%dx%d,mode=fit,enlarge=0", cell->shape.width,
+             cell->shape.height);
+    bool fitted = apply_pipeline(fit, &rgba, &shrunk, error);
+    if (fitted) {
+        image_view picture = paste(&rgba, cell);
+        paint_annotations(&result->annotations, shape, &picture);
+    }
+    buffer_free(&whole);
+    buffer_free(&shrunk);
+    return fitted;
+}

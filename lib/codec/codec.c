@@ -1,0 +1,121 @@
+#include "lib/codec/codec.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+static bool is_avif(const uint8_t *bytes, size_t size)
+{
+    return HAS_SIGNATURE(bytes, size, 4, "ftypavi");
+}
+
+static bool is_heic(const uint8_t *bytes, size_t size)
+{
+    return HAS_SIGNATURE(bytes, size, 4, "ftyphe") || HAS_SIGNATURE(bytes, size, 4, "ftypmif1") ||
+           HAS_SIGNATURE(bytes, size, 4, "ftypmsf1");
+}
+
+static bool is_jpeg_xl(const uint8_t *bytes, size_t size)
+{
+    return HAS_SIGNATURE(bytes, size, 0, "\xff\x0a") || HAS_SIGNATURE(bytes, size, 4, "JXL \r\n");
+}
+
+static bool is_jpeg_2000(const uint8_t *bytes, size_t size)
+{
+    return HAS_SIGNATURE(bytes, size, 0, "\xff\x4f\xff\x51") ||
+           HAS_SIGNATURE(bytes, size, 4, "jP  \r\n");
+}
+
+static bool is_openexr(const uint8_t *bytes, size_t size)
+{
+    return HAS_SIGNATURE(bytes, size, 0, "v/1\x01");
+}
+
+/* A folder's file in one of these formats must fail by name, not be passed over in silence. */
+#define UNSUPPORTED(title, test, ...)                                                \
+    &(const image_codec)                                                             \
+    {                                                                                \
+        .name = (title), .extensions = EXTENSIONS(__VA_ARGS__), .recognise = (test), \
+        .refusal = title " is not supported; convert it to JPEG or PNG first"        \
+    }
+
+static const image_codec *const codecs[] = {
+    &jpeg_codec,
+    &png_codec,
+    &npy_codec,
+    &webp_codec,
+    &tiff_codec,
+    &gif_codec,
+    &bmp_codec,
+    &pnm_codec,
+    UNSUPPORTED("AVIF", is_avif, ".avif"),
+    UNSUPPORTED("HEIC", is_heic, ".heic", ".heif"),
+    UNSUPPORTED("JPEG XL", is_jpeg_xl, ".jxl"),
+    UNSUPPORTED("JPEG 2000", is_jpeg_2000, ".jp2", ".j2k"),
+    UNSUPPORTED("OpenEXR", is_openexr, ".exr"),
+    &tga_codec, /* last, for it has no signature */
+};
+
+const image_codec *codec_for_bytes(const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++)
+        if (codecs[i]->recognise(bytes, size))
+            return codecs[i];
+    return NULL;
+}
+
+const image_codec *codec_for_extension(const char *extension)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++)
+        for (const char *const *known = codecs[i]->extensions; *known; known++)
+            if (strcasecmp(*known, extension) == 0)
+                return codecs[i];
+    return NULL;
+}
+
+bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,
+                     roccv_error *error)
+{
+    uint64_t limit = image->options->max_pixels;
+    if (width <= 0 || height <= 0)
+        return FAIL(error, ROCCV_BAD_INPUT, "an image of %" PRId64 "x%" PRId64 " has no pixels",
+                    width, height);
+    if (width > ROCCV_MAX_SIDE || height > ROCCV_MAX_SIDE)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "%" PRId64 "x%" PRId64 " is too large: the limit is %d pixels a side", width,
+                    height, ROCCV_MAX_SIDE);
+    if ((uint64_t)(width * height) > limit)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "%" PRId64 "x%" PRId64 " is too large: the limit is %" PRIu64
+                    " pixels (--max-pixels)",
+                    width, height, limit);
+    image->shape = (image_shape){.width = (int)width,
+                                 .height = (int)height,
+                                 .channels = (uint8_t)channels,
+                                 .type = (uint8_t)type};
+    return true;
+}
+
+void codec_set_resolution(encoded_image *image, double x, double y, double units_per_inch)
+{
+    image_metadata *metadata = &image->metadata;
+    bool has_unit = units_per_inch > 0;
+    if (metadata->dpi_x > 0 || !(x > 0 && y > 0) || (!has_unit && x == y))
+        return;
+    metadata->is_only_aspect = !has_unit;
+    metadata->dpi_x = has_unit ? x * units_per_inch : x;
+    metadata->dpi_y = has_unit ? y * units_per_inch : y;
+}
+
+void codec_set_gray_palette(encoded_image *image, int levels, bool zero_is_white)
+{
+    image->palette_channels = 3;
+    image->palette_size = levels;
+    for (int i = 0; i < levels; i++)
+        memset(image->palette[zero_is_white ? levels - 1 - i : i], i * UINT8_MAX / (levels - 1), 3);
+}
+
+image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted)
+{
+    (void)image;
+    return wanted;
+}

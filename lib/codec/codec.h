@@ -1,0 +1,110 @@
+/* What a file format provides, and the table of them. Each has a file or folder here. */
+#pragma once
+
+#include "kernels/jpeg_scan.h"
+#include "lib/base/buffer.h"
+#include "lib/base/bytes.h"
+#include "lib/base/error.h"
+#include "lib/sample/metadata.h"
+
+enum { DEFAULT_QUALITY = 90 };
+
+/* One input's bytes, and what its codec finds in them. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    const roccv_decode_options *options;
+    void *state;          /* the codec's own `state_size` bytes, zeroed before open() */
+    byte_buffer *scratch; /* the codec's, and kept from input to input */
+
+    /* Filled in by open(). */
+    image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */
+    int orientation;   /* 0 if the file doesn't say */
+    size_t length;     /* of the bytes that belong to it, if the codec can tell; or 0 */
+    bool is_unscaled;  /* it gives numbers that as a picture's would be scaled or inverted */
+    const char *warning;
+    image_metadata metadata;  /* with no `model`, the channels tell grey from RGB */
+    uint8_t palette_channels; /* 1, 3 or 4 if decode() writes indices into `palette`; else 0 */
+    uint8_t palette[256][4];
+    int palette_size; /* 0 for all of it */
+} encoded_image;
+
+typedef struct {
+    image_view pixels; /* packed, and of a shape that the codec takes */
+    image_metadata metadata;
+    int quality;           /* 0 if the user gave none */
+    image_palette palette; /* for PNG, of one channel of u8 */
+} encode_request;
+
+typedef struct {
+    const char *name;
+    const char *const *extensions; /* with their dots, ending with NULL */
+    bool (*recognise)(const uint8_t *bytes, size_t size);
+    const char *refusal; /* why there is no open(), if there is none */
+    bool is_array;       /* samples keep their type and channels, both ways */
+
+    size_t state_size;
+    bool (*open)(encoded_image *image, roccv_error *error);
+    /* Optional: has decode() write the image 2, 4 or 8 times smaller, with its sides rounded up. */
+    void (*reduce)(encoded_image *image, int factor);
+    /* Optional: the part of the image that decode() writes, if that can be less than the whole. */
+    image_rect (*cover)(const encoded_image *image, image_rect wanted);
+    /* CMYK is written as RGB, or as the four inks if that is what `view` has room for. */
+    bool (*decode)(encoded_image *image, image_rect cover, const image_view *view,
+                   roccv_error *error);
+    /* Optional: whether a GPU can do what decode() would, and how. */
+    bool (*find_scan)(const encoded_image *image, jpeg_scan *scan);
+    /* Optional. It follows every open(), failed or not. */
+    void (*close)(encoded_image *image);
+
+    /* Optional. It fills `file`, which is empty. All take u8 RGB, and some take more. */
+    bool (*encode)(const encode_request *request, byte_buffer *file, roccv_error *error);
+    bool encodes_gray, encodes_alpha, encodes_u16, encodes_icc;
+    bool encodes_measurements; /* floats as they are, and a fourth band that is not alpha */
+    bool is_lossy;             /* unless it is told otherwise */
+} image_codec;
+
+extern const image_codec bmp_codec, gif_codec, jpeg_codec, npy_codec, png_codec, pnm_codec,
+    synth_codec, tga_codec, tiff_codec, webp_codec;
+
+/* These return NULL if there is none. An extension has its dot, and any letter case. */
+const image_codec *codec_for_bytes(const uint8_t *bytes, size_t size);
+const image_codec *codec_for_extension(const char *extension);
+
+/* Sets the shape that decode() will write, unless it is empty or past the limits. */
+bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,
+                     roccv_error *error);
+
+/* Sets the resolution, unless it is known already. With 0 `units_per_inch`, there is no unit. */
+void codec_set_resolution(encoded_image *image, double x, double y, double units_per_inch);
+
+/* For grey of fewer than 8 bits that is read as indices: it keeps its numbers, and its look. */
+void codec_set_gray_palette(encoded_image *image, int levels, bool zero_is_white);
+
+/* Whether samples are to be the numbers that the file holds, unscaled and uninverted. */
+static inline bool codec_wants_numbers(const encoded_image *image)
+{
+    return image->options->color == ROCCV_COLOR_INDEX;
+}
+
+static inline bool codec_wants_bands(const encoded_image *image)
+{
+    roccv_color color = image->options->color;
+    return color == ROCCV_COLOR_RGB ? image->options->keeps_bands
+                                    : color != ROCCV_COLOR_GRAY && color != ROCCV_COLOR_RGBA;
+}
+
+static inline int codec_quality(const encode_request *request)
+{
+    return request->quality ? request->quality : DEFAULT_QUALITY;
+}
+
+/* The cover() of a codec that can reach any pixel. */
+image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted);
+
+#define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FAIL_TRUNCATED(error) FAIL(error, ROCCV_BAD_INPUT, "the file is truncated")
+#define WARNING_FIRST_FRAME "it has several frames or pages; only the first is read"
+#define WARNING_BAD_PROFILE "its colour profile cannot be read, so its colours are taken as sRGB"
+#define METRES_PER_INCH 0.0254
+#define CENTIMETRES_PER_INCH 2.54

@@ -1,0 +1,22 @@
+/* PNG's chunks, but for those that libpng needs to give the pixels. It knows nothing of animation,
+ * finds what follows the pixels only after them, and drops a profile that it thinks odd. */
+#pragma once
+
+#include "lib/codec/codec.h"
+
+enum { PNG_SIGNATURE_BYTES = 8, PNG_CHUNK_OVERHEAD = 12, PNG_UNIT_METRE = 1 };
+
+/* By their places in a color_tag. */
+extern const char png_color_chunk_names[PNG_COLOR_CHUNKS][5];
+
+/* What the image's metadata points into. Zero it, and free `icc` afterwards. */
+typedef struct {
+    byte_buffer icc;
+    const uint8_t *alphas; /* of a palette */
+    size_t alpha_count;
+} png_chunks;
+
+bool png_read_chunks(encoded_image *image, png_chunks *chunks, roccv_error *error);
+
+/* encode.c */
+bool png_encode(const encode_request *request, byte_buffer *file, roccv_error *error);

@@ -1,0 +1,176 @@
+#include "lib/device/gpu_executor.h"
+
+#include "lib/base/error.h"
+#include "lib/device/gpu_untried.h"
+
+bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes, roccv_error *error)
+{
+    if (buffer->data && bytes <= buffer->capacity)
+        return true;
+    /* Batches vary in size, and freeing stalls the whole device: leave room. Pinned memory is dear,
+     * and gets it only once it has grown. */
+    bool leaves_room = buffer->data || !buffer->on_host;
+    size_t capacity = align_up(bytes + (leaves_room ? bytes / 4 : 0) + 1, PLAN_ALIGNMENT);
+    gpu_buffer_free(gpu, buffer);
+    void *memory = NULL;
+    gpu_failure failure = gpu->backend->allocate(gpu->index, capacity, buffer->on_host, &memory);
+    if (failure)
+        return FAIL(error, ROCCV_MACHINE_FAILED, "cannot get %zu MiB of %s memory: %s",
+                    align_up(capacity, 1 << 20) >> 20, buffer->on_host ? "pinned" : "GPU", failure);
+    buffer->data = memory;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void gpu_buffer_free(const gpu_device *gpu, gpu_buffer *buffer)
+{
+    if (buffer->data)
+        gpu->backend->release(gpu->index, buffer->data, buffer->on_host);
+    *buffer = (gpu_buffer){.on_host = buffer->on_host};
+}
+
+bool gpu_executor_open(gpu_executor *executor, const gpu_device *gpu, timeline *times,
+                       roccv_error *error)
+{
+    *executor = (gpu_executor){.gpu = gpu, .times = times};
+    return gpu_check(gpu->backend->open_queue(gpu->index, times != NULL, &executor->queue), error);
+}
+
+void gpu_executor_close(gpu_executor *executor)
+{
+    if (executor->queue)
+        executor->gpu->backend->close_queue(executor->queue);
+    gpu_buffer_free(executor->gpu, &executor->scratch);
+    gpu_buffer_free(executor->gpu, &executor->output);
+    gpu_buffer_free(executor->gpu, &executor->sides);
+    buffer_free(&executor->steps);
+    buffer_free(&executor->resident);
+    buffer_free(&executor->verdicts.known);
+}
+
+bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
+                  size_t bytes, roccv_error *error)
+{
+    return gpu_check(executor->gpu->backend->transfer(executor->queue, direction, to, from, bytes),
+                     error);
+}
+
+typedef struct {
+    uint64_t serial;
+    const side_image *image; /* good until the launch that listed it returns */
+    size_t offset;
+} resident_side;
+
+static const resident_side *find_resident(const gpu_executor *executor, const side_image *image)
+{
+    const resident_side *sides = (const resident_side *)executor->resident.data;
+    for (size_t i = 0; i < executor->resident.size / sizeof *sides; i++)
+        if (sides[i].serial == image->serial)
+            return &sides[i];
+    return NULL;
+}
+
+/* Points the plans at the copies on the device, and returns whether every side image has one. */
+static bool use_resident_sides(const gpu_executor *executor, const gpu_item *items, size_t count)
+{
+    for (const gpu_item *item = items; item < items + count; item++)
+        for (int i = 1; item->plan->side_count > 0 && i < item->plan->node_count; i++) {
+            plan_node *node = plan_node_at(item->plan, i);
+            if (!node->side)
+                continue;
+            const resident_side *resident = find_resident(executor, node->side);
+            if (!resident)
+                return false;
+            node->side_pixels = executor->sides.data + resident->offset;
+        }
+    return true;
+}
+
+static bool upload_sides(gpu_executor *executor, const gpu_item *items, size_t count,
+                         roccv_error *error)
+{
+    size_t bytes = executor->resident.size = 0;
+    for (const gpu_item *item = items; item < items + count; item++)
+        for (int i = 1; i < item->plan->node_count; i++) {
+            const side_image *image = plan_node_at(item->plan, i)->side;
+            if (!image || find_resident(executor, image))
+                continue;
+            resident_side side = {image->serial, image, bytes};
+            if (!buffer_append(&executor->resident, &side, sizeof side, error))
+                return false;
+            bytes += align_up(image->memory.size, PLAN_ALIGNMENT);
+        }
+
+    bool ok = gpu_buffer_reserve(executor->gpu, &executor->sides, bytes, error);
+    const resident_side *sides = (const resident_side *)executor->resident.data;
+    for (size_t i = 0; ok && i < executor->resident.size / sizeof *sides; i++)
+        ok = gpu_transfer(executor, GPU_UPLOAD, executor->sides.data + sides[i].offset,
+                          sides[i].image->memory.data, sides[i].image->memory.size, error);
+    executor->resident.size = ok ? executor->resident.size : 0;
+    return ok && use_resident_sides(executor, items, count);
+}
+
+image_view gpu_output_of(const gpu_executor *executor, const gpu_item *item)
+{
+    return item->output.data
+               ? item->output
+               : view_packed(executor->output.data + item->output_offset, item->plan->result);
+}
+
+bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error)
+{
+    size_t scratch_bytes = 0, counter_bytes = 0, step_count = 0;
+    executor->output_bytes = 0;
+    executor->distrust.status = ROCCV_OK;
+    for (gpu_item *item = items; item < items + count; item++) {
+        item->output_offset = executor->output_bytes;
+        if (!item->output.data)
+            executor->output_bytes += align_up(shape_bytes(item->plan->result), PLAN_ALIGNMENT);
+        scratch_bytes += item->plan->scratch_bytes;
+        counter_bytes += item->plan->counter_bytes;
+        step_count += (size_t)item->plan->step_count;
+    }
+    const gpu_device *gpu = executor->gpu;
+    if (!gpu_buffer_reserve(gpu, &executor->scratch, counter_bytes + scratch_bytes, error) ||
+        !gpu_buffer_reserve(gpu, &executor->output, executor->output_bytes, error) ||
+        !buffer_allocate(&executor->steps, step_count * sizeof(image_step), error) ||
+        !(use_resident_sides(executor, items, count) ||
+          upload_sides(executor, items, count, error)))
+        return false;
+
+    /* The counters of the whole batch lie together, to be zeroed at once. */
+    uint8_t *counters = executor->scratch.data;
+    plan_memory memory = {.scratch = counters + counter_bytes, .counters = counters};
+    image_step *steps = (image_step *)executor->steps.data, *next = steps;
+    for (gpu_item *item = items; item < items + count; item++) {
+        memory.input = item->input;
+        memory.output = gpu_output_of(executor, item);
+        plan_bind(item->plan, &memory, next);
+        memory.scratch += item->plan->scratch_bytes;
+        memory.counters += item->plan->counter_bytes;
+        next += item->plan->step_count;
+    }
+
+    if (counter_bytes > 0 &&
+        !gpu_check(gpu->backend->zero(executor->queue, counters, counter_bytes), error))
+        return false;
+    return gpu->is_tried
+               ? gpu_check(gpu->backend->launch(executor->queue, steps, step_count, NULL), error)
+               : untried_launch(executor, items, count, error);
+}
+
+bool gpu_wait(gpu_executor *executor, double began, roccv_error *error)
+{
+    const gpu_span *spans = NULL;
+    size_t count = 0;
+    if (!gpu_check(executor->gpu->backend->wait(executor->queue, &spans, &count), error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        int work = spans[i].activity == GPU_KERNELS    ? WORK_STAGE + spans[i].stage
+                   : spans[i].activity == GPU_DECODE   ? WORK_DECODE
+                   : spans[i].activity == GPU_DOWNLOAD ? WORK_DOWNLOAD
+                                                       : WORK_UPLOAD;
+        timeline_add(executor->times, work, began + spans[i].start, spans[i].seconds);
+    }
+    return true;
+}

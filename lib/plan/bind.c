@@ -1,0 +1,138 @@
+/* Giving a plan's steps their memory: first offsets, then addresses. */
+#include "lib/plan/passes.h"
+
+static image_view scratch_view(const plan_node *node, uint8_t *data)
+{
+    return view_aligned(data, shape_resized(node->shape, node->region.width, node->region.height));
+}
+
+static bool writes_output(const plan_node *node)
+{
+    return node->readers == 0 && !primitive_reduces(node->step.primitive);
+}
+
+static bool writes_scratch(const plan_node *node)
+{
+    return node->readers > 0 && node_is_step(node);
+}
+
+/* Planar is several one-channel images, wherever the channels need not meet. */
+static int steps_of(const image_plan *plan, const plan_node *node)
+{
+    image_shape source = plan_source_of(plan, node, 0)->shape;
+    bool by_planes = source.planar && node->shape.planar &&
+                     !primitive_reduces(node->step.primitive) &&
+                     !point_ops_mix_channels(plan_ops_of(plan, node), node->step.op_count);
+    return by_planes ? source.channels : 1;
+}
+
+/* Reuses the memory of a result that has been read for the last time, so that a chain of any
+ * length goes back and forth between two buffers, which stay in the cache. */
+static void take_slot(image_plan *plan, int index)
+{
+    plan_node *node = plan_node_at(plan, index), *slot = NULL;
+    for (node->slot = 1;; node->slot++) {
+        slot = plan_node_at(plan, node->slot);
+        if (slot == node || (slot->slot_bytes > 0 && slot->slot_free_after < index))
+            break;
+    }
+    size_t bytes = view_bytes(scratch_view(node, NULL));
+    slot->slot_bytes = bytes > slot->slot_bytes ? bytes : slot->slot_bytes;
+    slot->slot_free_after = node->last_reader;
+}
+
+void plan_lay_out(image_plan *plan)
+{
+    uint32_t wave = 0;
+    plan->step_count = 0;
+    for (int i = 1; i < plan->node_count; i++) {
+        plan_node *node = plan_node_at(plan, i);
+        if (!node_is_step(node))
+            continue;
+        for (int s = 0; s < node->source_count; s++)
+            plan_source_of(plan, node, s)->last_reader = i;
+        uint32_t first_of_stage = (uint32_t)node->first_stage * WAVES_PER_STAGE;
+        node->step.wave = wave = wave < first_of_stage ? first_of_stage : wave + 1;
+        plan->step_count += steps_of(plan, node);
+    }
+
+    for (int i = 1; i < plan->node_count; i++)
+        if (writes_scratch(plan_node_at(plan, i)))
+            take_slot(plan, i);
+
+    plan->scratch_bytes = plan->counter_bytes = 0;
+    for (int i = 1; i < plan->node_count; i++) {
+        plan_node *node = plan_node_at(plan, i);
+        node->offset = node->counter_bytes ? plan->counter_bytes : plan->scratch_bytes;
+        plan->scratch_bytes += node->slot_bytes;
+        plan->counter_bytes += align_up(node->counter_bytes, PLAN_ALIGNMENT);
+    }
+}
+
+static image_view result_view(const image_plan *plan, const plan_memory *memory, int index)
+{
+    const plan_node *node = plan_node_at(plan, index);
+    if (index == 0)
+        return memory->input;
+    if (node->side)
+        return view_packed(node->side_pixels, node->shape);
+    if (writes_output(node))
+        return memory->output;
+    return scratch_view(node, memory->scratch + plan_node_at(plan, node->slot)->offset);
+}
+
+/* To a kernel, one plane is the same as one interleaved channel. */
+static image_view simplified(image_view view)
+{
+    return view.shape.channels == 1 ? view_plane(view, 0) : view;
+}
+
+static image_step bound_step(image_plan *plan, const plan_memory *memory, int index)
+{
+    const plan_node *node = plan_node_at(plan, index);
+    image_step step = node->step;
+    image_view *sources[MAX_SOURCES] = {&step.src, &step.other, &step.overlay.mask};
+    for (int s = 0; s < node->source_count && s < MAX_SOURCES; s++)
+        *sources[s] =
+            simplified(view_crop(result_view(plan, memory, node->sources[s].node), node->reads[s]));
+    if (primitive_reduces(step.primitive))
+        step.counters = memory->counters + node->offset;
+    else
+        step.dst = simplified(result_view(plan, memory, index));
+    if (node->upside_down)
+        step.dst = view_upside_down(step.dst);
+    if (step.constant_bytes)
+        step.constants = plan->constants.data + node->constants_offset;
+
+    point_op *ops = plan_ops_of(plan, node);
+    if (node->data_node)
+        step.data = memory->counters + plan_node_at(plan, node->data_node)->offset;
+    if (node->data_node && step.primitive == PRIMITIVE_POINT)
+        ops[0].data = step.data;
+    step.ops = ops;
+    return step;
+}
+
+static image_step plane_step(image_step step, int channel)
+{
+    step.src = view_plane(step.src, channel);
+    step.dst = view_plane(step.dst, channel);
+    if (step.primitive == PRIMITIVE_COMBINE)
+        step.other = view_plane(step.other, channel);
+    step.first_channel = (uint8_t)channel;
+    if (primitive_has_window(step.primitive) || step.primitive == PRIMITIVE_WARP)
+        step.window.border.value[0] = step.window.border.value[channel];
+    return step;
+}
+
+void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps)
+{
+    for (int i = 1; i < plan->node_count; i++) {
+        if (!node_is_step(plan_node_at(plan, i)))
+            continue;
+        image_step step = bound_step(plan, memory, i);
+        int count = steps_of(plan, plan_node_at(plan, i));
+        for (int channel = 0; channel < count; channel++)
+            *steps++ = count > 1 ? plane_step(step, channel) : step;
+    }
+}

@@ -1,0 +1,351 @@
+/* Adding nodes to a plan. */
+#include <inttypes.h>
+
+#include "kernels/warp.h"
+#include "lib/plan/lower.h"
+#include "lib/plan/passes.h"
+
+static void *extend(image_plan *plan, byte_buffer *pool, size_t bytes)
+{
+    void *room = plan->failed ? NULL : buffer_extend(pool, bytes, plan->error);
+    plan->failed = !room;
+    return room;
+}
+
+static void check_limits(image_plan *plan, image_shape shape)
+{
+    uint64_t most =
+        plan->options->max_pixels ? plan->options->max_pixels : ROCCV_DEFAULT_MAX_PIXELS;
+    if (shape.width > ROCCV_MAX_SIDE || shape.height > ROCCV_MAX_SIDE)
+        plan_reject(plan, "the result would be %dx%d, and the limit is %d pixels a side",
+                    shape.width, shape.height, ROCCV_MAX_SIDE);
+    else if ((uint64_t)shape.width * (uint64_t)shape.height > most)
+        plan_reject(plan,
+                    "the result would be %dx%d, and the limit is %" PRIu64 " pixels (--max-pixels)",
+                    shape.width, shape.height, most);
+}
+
+plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape)
+{
+    check_limits(plan, shape);
+    plan_node *node = extend(plan, &plan->nodes, sizeof *node);
+    if (!node)
+        return NULL;
+    *node = (plan_node){
+        .step.primitive = primitive,
+        .shape = shape,
+        .sources = {plan->current},
+        .source_count = 1,
+        .first_op = (int)(plan->ops.size / sizeof(point_op)),
+        .first_stage = plan->position,
+        .last_stage = plan->position,
+    };
+    if (!primitive_reduces(primitive))
+        plan->current = (plan_value){plan->node_count, shape_rect(shape)};
+    plan->node_count++;
+    return node;
+}
+
+image_shape plan_shape_of(const image_plan *plan, plan_value image)
+{
+    return shape_resized(plan_node_at(plan, image.node)->shape, image.window.width,
+                         image.window.height);
+}
+
+image_shape plan_shape(const image_plan *plan)
+{
+    return plan_shape_of(plan, plan->current);
+}
+
+plan_value plan_current(const image_plan *plan)
+{
+    return plan->current;
+}
+
+void plan_resume(image_plan *plan, plan_value image)
+{
+    plan->current = image;
+}
+
+plan_value plan_side_image(image_plan *plan, stage_arg file)
+{
+    const side_image *side =
+        plan->failed ? NULL : file_arg_image(file.file, plan->options->files, plan->error);
+    plan->failed = !side;
+    return side ? plan_add_side(plan, side) : plan->current;
+}
+
+plan_value plan_add_side(image_plan *plan, const side_image *side)
+{
+    plan_node *node = extend(plan, &plan->nodes, sizeof *node);
+    if (!node)
+        return plan->current;
+    *node =
+        (plan_node){.shape = side->pixels.shape, .side = side, .side_pixels = side->pixels.data};
+    plan->side_count++;
+    return (plan_value){plan->node_count++, shape_rect(node->shape)};
+}
+
+const char *plan_side_path(const image_plan *plan, plan_value image)
+{
+    const side_image *side = plan_node_at(plan, image.node)->side;
+    return side ? side->path : "";
+}
+
+void emit_crop(image_plan *plan, image_rect rect)
+{
+    if (!plan->failed)
+        plan->current.window = rect_moved(rect, plan->current.window.x, plan->current.window.y);
+}
+
+void emit_flip(image_plan *plan, bool horizontal, bool vertical)
+{
+    plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, plan_shape(plan));
+    if (node) {
+        node->step.mirror = horizontal;
+        node->upside_down = vertical;
+    }
+}
+
+void emit_transpose(image_plan *plan)
+{
+    image_shape shape = plan_shape(plan);
+    plan_add_node(plan, PRIMITIVE_TRANSPOSE, shape_resized(shape, shape.height, shape.width));
+}
+
+void emit_layout(image_plan *plan, bool planar)
+{
+    image_shape shape = plan_shape(plan);
+    shape.planar = planar;
+    plan_add_node(plan, PRIMITIVE_POINT, shape);
+}
+
+void emit_pad(image_plan *plan, image_rect rect, image_border border)
+{
+    image_shape shape = shape_resized(plan_shape(plan), rect.width, rect.height);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_PAD, shape);
+    if (node) {
+        node->step.x = rect.x;
+        node->step.y = rect.y;
+        node->step.window = (window_params){1, 1, border};
+    }
+}
+
+void emit_point_with(image_plan *plan, point_op op, int reduction)
+{
+    op.white = plan_white(plan);
+    image_shape shape = plan_shape(plan);
+    shape.type = op.type;
+    shape.channels = (uint8_t)point_channels_after(&op, shape.channels);
+    shape.alpha &= shape.channels == MAX_CHANNELS;
+    plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, shape);
+    point_op *stored = extend(plan, &plan->ops, sizeof op);
+    if (stored) {
+        *stored = op;
+        node->step.op_count = 1;
+        node->data_node = reduction;
+    }
+}
+
+void emit_point(image_plan *plan, point_op op)
+{
+    emit_point_with(plan, op, 0);
+}
+
+void emit_linear(image_plan *plan, element_type type, float scale, float offset)
+{
+    emit_point(plan, (point_op){POINT_LINEAR, type, .a = {scale, scale, scale, scale},
+                                .b = {offset, offset, offset, offset}});
+}
+
+void emit_select(image_plan *plan, const int *order, int channels)
+{
+    image_shape shape = plan_shape(plan);
+    point_op op = {POINT_SELECT, shape.type, .channels = (uint8_t)channels};
+    memcpy(op.order, order, channels * sizeof *order);
+    emit_point(plan, op);
+    if (!plan->failed && channels == MAX_CHANNELS)
+        plan_node_at(plan, plan->current.node)->shape.alpha =
+            order[3] == SELECT_WHITE || (order[3] == 3 && shape.alpha);
+}
+
+static point_op matrix_op(element_type type, color_matrix matrix, int channels)
+{
+    float one = (float)(1 << matrix_fraction_bits(channels));
+    for (int c = 0; c < 3 && type == TYPE_U8; c++) {
+        matrix.row[c][3] += 0.5f; /* the operation truncates */
+        for (int i = 0; i < 4; i++)
+            matrix.row[c][i] = rintf(matrix.row[c][i] * one) / one;
+    }
+    return (point_op){POINT_MATRIX, type, .channels = (uint8_t)channels, .matrix = matrix};
+}
+
+void emit_matrix(image_plan *plan, color_matrix matrix, int channels)
+{
+    emit_point(plan, matrix_op(plan_shape(plan).type, matrix, channels));
+}
+
+void emit_gray(image_plan *plan)
+{
+    /* On u8, blue is rounded down, so that the sum is 1. */
+    float blue = plan_shape(plan).type == TYPE_U8 ? 3735 * 0x1p-15f : LUMA_BLUE;
+    if (plan_shape(plan).channels > 1)
+        emit_matrix(plan, (color_matrix){{{LUMA_RED, LUMA_GREEN, blue}}}, 1);
+}
+
+static void add_nv12(image_plan *plan, step_primitive primitive, color_matrix matrix, int height,
+                     int channels)
+{
+    image_shape shape = plan_shape(plan);
+    if (shape.planar)
+        emit_layout(plan, false);
+    plan_node *node = plan_add_node(plan, primitive,
+                                    (image_shape){shape.width, height, (uint8_t)channels, TYPE_U8});
+    point_op op = matrix_op(TYPE_U8, matrix, 3);
+    if (node)
+        node->step.matrix = byte_matrix_of(&op);
+    if (shape.planar)
+        emit_layout(plan, true);
+}
+
+void emit_to_nv12(image_plan *plan, color_matrix matrix)
+{
+    add_nv12(plan, PRIMITIVE_TO_NV12, matrix, plan_shape(plan).height / 2 * 3, 1);
+}
+
+void emit_from_nv12(image_plan *plan, color_matrix matrix)
+{
+    add_nv12(plan, PRIMITIVE_FROM_NV12, matrix, plan_shape(plan).height / 3 * 2, 3);
+}
+
+void emit_noise(image_plan *plan, noise_params noise)
+{
+    plan_node *node = plan_add_node(plan, PRIMITIVE_NOISE, plan_shape(plan));
+    if (node)
+        node->step.noise = noise;
+}
+
+void emit_fill(image_plan *plan, fill_params fill)
+{
+    plan_node *node = plan_add_node(plan, PRIMITIVE_FILL, plan_shape(plan));
+    if (node)
+        node->step.fill = fill;
+}
+
+void emit_resample(image_plan *plan, resample_params resample)
+{
+    image_shape shape = shape_resized(plan_shape(plan), resample.horizontal.result_size,
+                                      resample.vertical.result_size);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_RESAMPLE, shape);
+    if (node)
+        node->step.resample = resample;
+}
+
+static void give_constants(image_plan *plan, plan_node *node, const void *constants, size_t bytes)
+{
+    node->constants_offset = plan->constants.size;
+    node->step.constant_bytes = (uint32_t)bytes;
+    /* Bytes may be followed by floats. */
+    void *stored = bytes ? extend(plan, &plan->constants, align_up(bytes, sizeof(float))) : NULL;
+    if (stored)
+        memcpy(stored, constants, bytes);
+}
+
+void emit_window_at(image_plan *plan, step_primitive primitive, window_params window, int anchor_x,
+                    int anchor_y, const void *constants, size_t bytes)
+{
+    plan_node *node = plan_add_node(plan, primitive, plan_shape(plan));
+    if (node) {
+        node->step.x = -anchor_x;
+        node->step.y = -anchor_y;
+        node->step.window = window;
+        give_constants(plan, node, constants, bytes);
+    }
+}
+
+void emit_window(image_plan *plan, step_primitive primitive, window_params window)
+{
+    emit_window_at(plan, primitive, window, window.width / 2, window.height / 2, NULL, 0);
+}
+
+void emit_filter(image_plan *plan, window_params window, const float *across, const float *down)
+{
+    float weights[2 * MAX_WINDOW];
+    memcpy(weights, across, window.width * sizeof(float));
+    memcpy(weights + window.width, down, window.height * sizeof(float));
+    emit_window_at(plan, PRIMITIVE_FILTER, window, window.width / 2, window.height / 2, weights,
+                   (window.width + window.height) * sizeof(float));
+}
+
+void emit_stencil(image_plan *plan, window_params window, stencil_params stencil,
+                  const float *constants)
+{
+    size_t count = (size_t)window.width * window.height << (stencil.kind == STENCIL_MAGNITUDE);
+    emit_window_at(plan, PRIMITIVE_STENCIL, window, window.width / 2, window.height / 2, constants,
+                   count * sizeof(float));
+    if (!plan->failed) {
+        plan_node *node = plan_node_at(plan, plan->current.node);
+        node->step.stencil = stencil;
+        if (stencil_gives_floats(stencil.kind))
+            node->shape.type = TYPE_F32;
+    }
+}
+
+void emit_warp(image_plan *plan, const warp_transform *transform, window_params window)
+{
+    image_shape shape = shape_resized(plan_shape(plan), transform->width, transform->height);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_WARP, shape);
+    if (node) {
+        node->step.window = window;
+        node->step.warp.kind = warp_kind_of(transform->backward, shape);
+        memcpy(node->step.warp.matrix, transform->backward, sizeof transform->backward);
+    }
+}
+
+void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_params window)
+{
+    image_shape shape = shape_resized(plan_shape(plan), map.window.width, map.window.height);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_WARP, shape);
+    if (node) {
+        node->sources[node->source_count++] = map;
+        node->step.window = window;
+        node->step.warp = warp;
+    }
+}
+
+void emit_combine(image_plan *plan, plan_value other, combine_params combination)
+{
+    plan_node *node = plan_add_node(plan, PRIMITIVE_COMBINE, plan_shape(plan));
+    if (node) {
+        node->sources[node->source_count++] = other;
+        node->step.combine = combination;
+    }
+}
+
+void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
+                  const plan_value *image, const plan_value *mask)
+{
+    bool planar = plan_shape(plan).planar;
+    if (planar)
+        emit_layout(plan, false);
+    plan_node *node = plan_add_node(plan, PRIMITIVE_OVERLAY, plan_shape(plan));
+    if (!node)
+        return;
+    node->step.overlay.white = plan_white(plan);
+    if (image)
+        node->sources[node->source_count++] = *image;
+    if (image && mask)
+        node->sources[node->source_count++] = *mask;
+    give_constants(plan, node, patches, count * sizeof *patches);
+    if (planar)
+        emit_layout(plan, true);
+}
+
+void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS])
+{
+    plan_node *node = plan_add_node(plan, PRIMITIVE_JPEG, plan_shape(plan));
+    if (node) {
+        node->step.jpeg = jpeg;
+        give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
+    }
+}

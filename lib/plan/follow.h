@@ -1,0 +1,48 @@
+/* How masks and boxes follow their image.
+ *
+ * No stage knows of them. After each stage, the nodes that it added are read for the moves that
+ * they make. Boxes make those moves at once, since a later stage may draw them; a mask is planned
+ * from the list afterwards. */
+#pragma once
+
+#include "lib/plan/plan.h"
+
+typedef enum { MOVE_CROP, MOVE_PAD, MOVE_FLIP, MOVE_TRANSPOSE, MOVE_RESAMPLE, MOVE_WARP } move_kind;
+
+typedef struct {
+    move_kind kind;
+    image_shape from;
+    image_rect to; /* the result's size; for a crop or a pad, also its place on the source */
+    bool horizontal, vertical;
+    resample_params resample;
+    warp_params warp;
+    const side_image *map; /* of a warp that has one */
+} plan_move;
+
+/* Begins with the current image, which is the upright input, and with `count` boxes that the EXIF
+ * `orientation` lays on it. */
+void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation);
+
+/* Follows the image from what it was `before` a stage to what it is now. */
+void follow_stage(image_plan *plan, plan_value before);
+
+/* Moves the boxes, clips them, and returns how many are left. */
+size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move);
+
+/* Counts the boxes that do not fit the image that they were given for. */
+void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
+                        roccv_box_counts *counts);
+
+typedef struct {
+    image_shape shape; /* one channel of u8 or u16, and the size of the image once upright */
+    int orientation;
+    int fill; /* the class of what no pixel of the mask moves to */
+} mask_source;
+
+/* Plans the moves that `image` has followed, for a mask. The side images of `image` must live. */
+bool plan_mask(image_plan *plan, const image_plan *image, mask_source mask, roccv_error *error);
+
+static inline size_t plan_box_count(const image_plan *plan)
+{
+    return plan->boxes.size / sizeof(roccv_box);
+}

@@ -1,0 +1,19 @@
+/* The parts of planning: its two ends, and the passes that follow lowering, in order. */
+#pragma once
+
+#include "lib/plan/plan.h"
+
+/* Makes the upright input the current image. */
+bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                roccv_error *error);
+
+/* Adds a node that reads the current image. Returns NULL if the plan has failed. */
+plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape);
+
+/* Makes the current image the result, and runs the passes. */
+bool plan_finish(image_plan *plan);
+
+void plan_reduce_input(image_plan *plan);
+void plan_find_regions(image_plan *plan);
+void plan_fuse(image_plan *plan);
+void plan_lay_out(image_plan *plan);

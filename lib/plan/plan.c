@@ -1,0 +1,247 @@
+/* Lowering a pipeline for one image: each stage is drawn, checked, and asked for its steps. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <xxhash.h>
+
+#include "kernels/random.h"
+#include "lib/base/error.h"
+#include "lib/base/shape.h"
+#include "lib/plan/follow.h"
+#include "lib/plan/lower.h"
+#include "lib/plan/passes.h"
+
+/* Fixed places in a stage's random stream, so that one draw never shifts another. */
+enum { DRAW_APPLY, DRAW_PROBABILITY, DRAW_FIRST_ARG, DRAW_FIRST_Y = 32, DRAW_FIRST_OWN = 64 };
+
+uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw)
+{
+    return random_bits(XXH3_64bits_withSeed(name, strlen(name), seed), draw);
+}
+
+float draw_between(image_plan *plan, float low, float high)
+{
+    double along = random_unit(random_bits(plan->draw_key, plan->draw_count++));
+    return (float)(low + ((double)high - low) * along);
+}
+
+int draw_below(image_plan *plan, int count)
+{
+    return random_below(random_bits(plan->draw_key, plan->draw_count++), count);
+}
+
+static stage_arg draw_arg(image_plan *plan, const arg_def *def, stage_arg arg, int place)
+{
+    if (!arg.is_range)
+        return arg;
+    plan->draw_count = (uint64_t)place;
+    int stride = def->numbers == NUMBERS_ODD ? 2 : 1;
+    if (def->numbers < NUMBERS_WHOLE)
+        arg.number = draw_between(plan, (float)arg.number, (float)arg.second);
+    else
+        arg.number += stride * draw_below(plan, (int)(arg.second - arg.number) / stride + 1);
+    arg.second = 0;
+    arg.is_range = false;
+    return arg;
+}
+
+void plan_reject(image_plan *plan, const char *format, ...)
+{
+    if (plan->failed)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(plan->error->message, sizeof plan->error->message, format, arguments);
+    va_end(arguments);
+    plan->error->status = ROCCV_BAD_INPUT;
+    plan->failed = true;
+}
+
+float plan_white(const image_plan *plan)
+{
+    return type_white(plan->stage_type == TYPE_I8 ? TYPE_U8 : (int)plan->stage_type);
+}
+
+float plan_pixel_value(const image_plan *plan, double value)
+{
+    return round_to_type((float)value, plan->stage_type) - type_black(plan->stage_type) +
+           type_black(plan_shape(plan).type);
+}
+
+image_shape plan_largest_shape(image_plan *plan)
+{
+    plan->reached = plan_shape(plan);
+    const image_shape *largest = plan->options->largest;
+    return largest && largest[plan->position - 1].width ? largest[plan->position - 1]
+                                                        : plan->reached;
+}
+
+/* A colour need not say how opaque it is. */
+static bool lists_every_channel(const arg_def *def, stage_arg arg, image_shape shape)
+{
+    return !arg.list || arg.count == shape.channels ||
+           (def->is_color && shape.alpha && arg.count == 3);
+}
+
+static void check_channel_lists(image_plan *plan, const stage_def *stage, const stage_arg *args)
+{
+    int channels = plan_shape(plan).channels;
+    for (int i = 0; i < stage_arg_count(stage); i++)
+        if (stage->args[i].kind == ARG_CHANNELS &&
+            !lists_every_channel(&stage->args[i], args[i], plan_shape(plan)))
+            plan_reject(plan, "%s%s has %d values, but the image has %d channel%s",
+                        args[i].given ? "" : "the default ", stage->args[i].name, args[i].count,
+                        channels, channels == 1 ? "" : "s");
+}
+
+/* Kernels compute on u8 and f32 alone. The conversions fuse with their neighbours. */
+static void lower_widened(image_plan *plan, const stage_def *stage, const stage_arg *args)
+{
+    element_type stored = plan->stage_type, wide = stored == TYPE_I8 ? TYPE_U8 : TYPE_F32;
+    emit_linear(plan, wide, 1, -type_black(stored));
+    stage->lower(plan, args);
+    emit_linear(plan, stored, 1, type_black(stored));
+}
+
+void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[MAX_STAGE_ARGS])
+{
+    pipeline_stage filled = {.def = stage};
+    for (int i = 0; i < stage_arg_count(stage); i++)
+        filled.args[i] = args[i].given ? args[i] : stage->args[i].fallback;
+
+    plan->stage_type = plan_shape(plan).type;
+
+    if (stage->mode == TAKES_U8 && plan->stage_type != TYPE_U8)
+        plan_reject(plan, "it takes u8, not %s; put convert=u8 before it",
+                    roccv_type_names[plan->stage_type]);
+    check_channel_lists(plan, stage, filled.args);
+    if (plan->failed)
+        return;
+    plan->applied_count += stage->mode != DRAWS_STAGES;
+    const plan_options *options = plan->options;
+    path_spelling spelling = {options->replay_folder,
+                              options->files ? &options->files->input : NULL};
+    if (options->replay && stage->mode != DRAWS_STAGES)
+        plan->failed = !stage_print(&plan->replay, &filled, spelling, plan->error);
+
+    bool is_storage_type = plan->stage_type != TYPE_U8 && plan->stage_type != TYPE_F32;
+    if (stage->mode == TAKES_U8_OR_F32 && is_storage_type)
+        lower_widened(plan, stage, filled.args);
+    else
+        stage->lower(plan, filled.args);
+}
+
+static void draw_and_lower(image_plan *plan, const pipeline_stage *stage)
+{
+    if (stage->probability.given) {
+        stage_arg p = draw_arg(plan, &probability_def, stage->probability, DRAW_PROBABILITY);
+        if (random_unit(random_bits(plan->draw_key, DRAW_APPLY)) >= p.number)
+            return;
+    }
+    stage_arg args[MAX_STAGE_ARGS];
+    double pairs[MAX_STAGE_ARGS][2];
+    for (int i = 0; i < MAX_STAGE_ARGS; i++) {
+        const arg_def *def = &stage->def->args[i];
+        args[i] = draw_arg(plan, def, stage->args[i], DRAW_FIRST_ARG + i);
+        if (def->is_xy && stage->args[i].is_range) {
+            pairs[i][0] = args[i].number;
+            pairs[i][1] = draw_arg(plan, def, stage->args[i], DRAW_FIRST_Y + i).number;
+            args[i].list = pairs[i];
+            args[i].count = 2;
+        }
+    }
+    plan->draw_count = DRAW_FIRST_OWN;
+    plan_value before = plan->current;
+    plan_stage(plan, stage->def, args);
+    follow_stage(plan, before);
+    if (plan->failed)
+        error_prefix(plan->error, "%s", stage->def->name);
+}
+
+static void orient(image_plan *plan, int orientation)
+{
+    if (orientation >= 5)
+        emit_transpose(plan);
+    if (orientation_flips_x(orientation) || orientation_flips_y(orientation))
+        emit_flip(plan, orientation_flips_x(orientation), orientation_flips_y(orientation));
+}
+
+/* The last node writes the output, so it must make all of the current image and nothing else. */
+static void finish_lowering(image_plan *plan)
+{
+    image_shape shape = plan_shape(plan), made = plan_node_at(plan, plan->current.node)->shape;
+    bool is_last = plan->current.node > 0 && plan->current.node == plan->node_count - 1;
+    if (!is_last || !shape_same_size(shape, made))
+        emit_layout(plan, shape.planar);
+    plan->result = shape;
+    if (plan->options->replay && plan->applied_count == 0 && !plan->failed)
+        plan->failed = !buffer_print(&plan->replay, plan->error, "copy");
+}
+
+bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                roccv_error *error)
+{
+    plan->options = options;
+    plan->error = error;
+    plan->failed = plan->follows = false;
+    plan->has_boxes = options->has_boxes;
+    plan->moves.size = plan->boxes.size = 0;
+    plan->position = plan->applied_count = plan->side_count = 0;
+    plan->current = (plan_value){0, shape_rect(input)};
+    plan->node_count = 1;
+    plan->nodes.size = plan->ops.size = plan->constants.size = plan->replay.size = 0;
+    if (!buffer_append(&plan->nodes, &(plan_node){.shape = input}, sizeof(plan_node), error))
+        return false;
+
+    if (input.channels == 2)
+        plan_reject(plan, "stages take 1, 3 or 4 channels, not 2");
+    if (input.type == TYPE_U32)
+        plan_reject(plan, "no stage takes u32");
+    orient(plan, orientation);
+    return true;
+}
+
+bool plan_finish(image_plan *plan)
+{
+    finish_lowering(plan);
+    if (plan->failed)
+        return false;
+
+    plan->input_reduction = 1;
+    if (plan->options->reduces_input)
+        plan_reduce_input(plan);
+    plan_find_regions(plan);
+    if (plan->options->level == PLAN_FUSED)
+        plan_fuse(plan);
+    plan_lay_out(plan);
+    return true;
+}
+
+bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                uint64_t key, roccv_error *error)
+{
+    if (!plan_begin(plan, options, input, orientation, error))
+        return false;
+    if (options->to_srgb.profile)
+        emit_to_srgb(plan, &options->to_srgb);
+    if (options->has_mask || options->has_boxes)
+        follow_begin(plan, options->boxes, options->box_count, options->box_orientation);
+    int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;
+    for (int i = 0; i < stages && !plan->failed; i++) {
+        plan->position = i + 1;
+        plan->reached = (image_shape){0};
+        plan->draw_key = random_bits(key, (uint64_t)i);
+        draw_and_lower(plan, pipeline_stage_at(options->pipeline, i));
+    }
+    return plan_finish(plan);
+}
+
+void plan_free(image_plan *plan)
+{
+    buffer_free(&plan->moves);
+    buffer_free(&plan->boxes);
+    buffer_free(&plan->replay);
+    buffer_free(&plan->nodes);
+    buffer_free(&plan->ops);
+    buffer_free(&plan->constants);
+}

@@ -1,0 +1,144 @@
+/* The plan for one image: its draws made, its stages lowered to steps, and the steps optimised.
+ *
+ *     plan_image()   lower (plan.c, emit.c), then the passes of passes.h
+ *     plan_bind()    give the steps addresses, in the memory of whichever backend runs them */
+#pragma once
+
+#include "kernels/step.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/sample/metadata.h"
+
+typedef enum {
+    PLAN_FUSED,   /* only what is needed, in as few passes as can be */
+    PLAN_UNFUSED, /* only what is needed, a pass for each step */
+    PLAN_LITERAL  /* every pixel of every step: what the other two are tested against */
+} plan_level;
+
+/* An input's way to sRGB, ahead of the stages. */
+typedef struct {
+    const struct color_profile *profile; /* prepared; or NULL to take its values as they are */
+    image_shape shape;                   /* the channels and type that the stages are to get */
+    roccv_background background;
+} srgb_conversion;
+
+typedef struct {
+    const roccv_pipeline *pipeline;
+    plan_level level;
+    uint64_t max_pixels; /* at any stage; 0 for the default */
+    bool replay;         /* write `replay` */
+    bool reduces_input;  /* the decoder may be asked for a smaller image */
+    int stage_limit;     /* plan only this many stages; 0 for all */
+    /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
+    const image_shape *largest;
+    const char *replay_folder; /* that a replay's paths lead from; NULL to leave them as typed */
+    side_files *files;         /* of the input; NULL if it has no name */
+    srgb_conversion to_srgb;
+    bool sides_to_srgb; /* a picture that a stage names goes there too */
+    bool has_mask;      /* note the image's moves, for plan_mask() */
+    bool has_boxes;     /* move `boxes` with the image */
+    bool samples_boxes; /* with none, make some up for a stage that needs them */
+    const roccv_box *boxes;
+    size_t box_count;
+    int box_orientation; /* that lays them on the upright input; 0 or 1 if they are there */
+} plan_options;
+
+/* A window onto the result of a node. Cropping only narrows the window. */
+typedef struct {
+    int node;
+    image_rect window;
+} plan_value;
+
+enum { MAX_SOURCES = 3 };
+
+/* One step before it has addresses; or the input, which is node 0; or a side image. */
+typedef struct {
+    image_step step;   /* without its views and pointers */
+    image_shape shape; /* of the whole result */
+    plan_value sources[MAX_SOURCES];
+    int source_count;
+    int data_node; /* the reduction that it reads, or 0 */
+    bool upside_down;
+    const side_image *side;
+    uint8_t *side_pixels; /* the host's, until an executor points it at a copy on its device */
+    int first_op;
+    size_t constants_offset, counter_bytes;
+    int first_stage, last_stage; /* counted from 1; 0 is the input's orientation */
+
+    image_rect region;             /* the part of the result that is needed */
+    image_rect reads[MAX_SOURCES]; /* the part of each source's buffer that this takes */
+    int readers, last_reader;
+    int fused_into; /* the node that does its work, or 0 */
+    int slot;       /* the node whose scratch memory it uses */
+    size_t offset, slot_bytes;
+    int slot_free_after;
+} plan_node;
+
+/* Zero it once, and plan image after image in it without allocating. */
+struct image_plan {
+    int input_reduction;     /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
+    image_rect input_region; /* all that the steps read of it */
+    image_shape result;
+    int step_count, side_count;
+    size_t scratch_bytes, counter_bytes;
+    image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
+    int applied_count;   /* of stages, after the draws */
+    byte_buffer replay;  /* the pipeline with its draws filled in */
+    byte_buffer moves, boxes; /* see follow.h */
+    image_shape followed;     /* the size of the picture that those are on */
+
+    /* The rest belongs to the planner. */
+    const plan_options *options;
+    roccv_error *error;
+    bool failed, follows, has_boxes;
+    int position; /* of the stage being lowered */
+    uint64_t draw_key, draw_count;
+    element_type stage_type; /* as the stage received it, before any widening */
+    plan_value current;
+    int node_count;
+    byte_buffer nodes, ops, constants;
+};
+
+/* What an image's draws depend on, besides the position of the stage. */
+uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw);
+
+/* `orientation` is EXIF's, from 1 to 8. */
+bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
+                uint64_t key, roccv_error *error);
+
+typedef struct {
+    image_view input; /* of `input_region` */
+    image_view output;
+    uint8_t *scratch;  /* `scratch_bytes`, aligned to PLAN_ALIGNMENT */
+    uint8_t *counters; /* `counter_bytes`, aligned likewise, and zeroed before the steps run */
+} plan_memory;
+
+enum { PLAN_ALIGNMENT = 64 };
+
+/* Writes `step_count` steps, in the order in which they run. They point into the plan. */
+void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps);
+
+/* Turns the resolution of a plan's input into that of its result, so that a page keeps its size. */
+void plan_move_resolution(const image_plan *plan, image_metadata *metadata);
+
+void plan_free(image_plan *plan);
+
+static inline plan_node *plan_node_at(const image_plan *plan, int index)
+{
+    return (plan_node *)plan->nodes.data + index;
+}
+
+/* Of any node but the input. */
+static inline bool node_is_step(const plan_node *node)
+{
+    return !node->fused_into && !node->side;
+}
+
+static inline point_op *plan_ops_of(const image_plan *plan, const plan_node *node)
+{
+    return node->step.op_count ? (point_op *)plan->ops.data + node->first_op : NULL;
+}
+
+static inline plan_node *plan_source_of(const image_plan *plan, const plan_node *node, int source)
+{
+    return plan_node_at(plan, node->sources[source].node);
+}

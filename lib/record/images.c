@@ -1,0 +1,173 @@
+/* Reading whole images one at a time, for checking rather than processing. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "lib/base/error.h"
+#include "lib/base/load.h"
+#include "lib/codec/convert.h"
+#include "lib/record/image_list.h"
+
+static roccv_images *create(const roccv_decode_options *options, roccv_error *error)
+{
+    roccv_images *images = calloc(1, sizeof *images);
+    bool created = images || FAIL_NO_MEMORY(error);
+    for (int planar = 0; planar < 2 && created; planar++) {
+        roccv_decode_options decode = *options;
+        decode.planar_arrays = planar;
+        images->readers[planar] = reader_create(&decode, 0, error);
+        created = images->readers[planar] != NULL;
+    }
+    if (created)
+        return images;
+    roccv_images_close(images);
+    return NULL;
+}
+
+roccv_images *roccv_images_open(const char *path, const roccv_decode_options *options,
+                                roccv_error *error)
+{
+    roccv_images *images = create(options, error);
+    if (images && images_list(images, path, error))
+        return images;
+    roccv_images_close(images);
+    return NULL;
+}
+
+roccv_images *images_open_member(const char *path, uint64_t offset, uint64_t size,
+                                 const roccv_decode_options *options, roccv_error *error)
+{
+    image_part part = {PART_MEMBER, ROCCV_CONTENT_PICTURE, .offset = offset, .size = size};
+    roccv_images *images = create(options, error);
+    if (images && buffer_append(&images->strings, path, strlen(path) + 1, error) &&
+        buffer_append(&images->parts, &part, sizeof part, error))
+        return images;
+    roccv_images_close(images);
+    return NULL;
+}
+
+size_t roccv_images_count(const roccv_images *images)
+{
+    return images->parts.size / sizeof(image_part);
+}
+
+size_t roccv_images_hidden(const roccv_images *images)
+{
+    return images->hidden;
+}
+
+static const image_part *part_at(const roccv_images *images, size_t index)
+{
+    return (const image_part *)images->parts.data + index;
+}
+
+roccv_image_place roccv_images_place(const roccv_images *images, size_t index)
+{
+    const image_part *part = part_at(images, index);
+    const char *strings = (const char *)images->strings.data;
+    return (roccv_image_place){strings + part->path, strings + part->name, part->row,
+                               part->position, part->content};
+}
+
+static bool load_exactly(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,
+                         roccv_error *error)
+{
+    bytes->size = 0;
+    return load_range(path, offset, size, bytes, error) &&
+           (bytes->size == size || FAIL(error, ROCCV_BAD_INPUT, "the file is truncated"));
+}
+
+static bool read_tensor(roccv_images *images, const image_part *part, const char *path,
+                        roccv_image *image, roccv_error *error)
+{
+    if (part->content == ROCCV_CONTENT_BYTES)
+        return FAIL(error, ROCCV_BAD_INPUT, "the tensor holds no images");
+    size_t size = shape_bytes(part->shape);
+    uint64_t offset = part->offset + (part->row > 0 ? (uint64_t)part->row * size : 0);
+    if (!load_exactly(path, offset, size, &images->decoded, error))
+        return false;
+    *image = (roccv_image){view_packed(images->decoded.data, part->shape)};
+    return true;
+}
+
+static bool open_part(const roccv_images *images, image_reader *reader, const image_part *part,
+                      const char *path, image_info *info, roccv_error *error)
+{
+    if (part->kind == PART_MEMBER)
+        return reader_open_bytes(reader, images->member.data, images->member.size, info, error);
+    input_entry entry = {part->kind == PART_ROW ? INPUT_ROW : INPUT_FILE, path, path,
+                         part->kind == PART_ROW ? (uint32_t)part->row : 0};
+    return reader_open_entry(reader, entry, info, error);
+}
+
+static bool decode(roccv_images *images, const image_part *part, const char *path,
+                   roccv_image *image, roccv_error *error)
+{
+    image_info info;
+    image_reader *reader = images->readers[0];
+    if (!open_part(images, reader, part, path, &info, error)) {
+        reader = images->readers[1];
+        if (!open_part(images, reader, part, path, &info, &(roccv_error){0}))
+            return false;
+    }
+    /* An array's only warning is that it is rounded, which could hide a difference. */
+    if (info.is_array && info.warning)
+        return FAIL(error, ROCCV_BAD_INPUT, "float64 would be rounded; save it as float32");
+    if (!buffer_allocate(&images->decoded, shape_bytes(info.shape), error))
+        return false;
+    *image = (roccv_image){view_packed(images->decoded.data, info.shape), info.warning};
+    return decoder_decode(&reader->decoder, shape_rect(info.shape), &image->pixels, error) &&
+           (info.orientation == 1 ||
+            copy_upright(&image->pixels, info.orientation, &images->upright, error));
+}
+
+static bool fail_special(roccv_error *error)
+{
+    return FAIL(error, ROCCV_BAD_INPUT, "it is not a regular file");
+}
+
+bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error)
+{
+    const image_part *part = part_at(images, index);
+    const char *path = roccv_images_place(images, index).path;
+    switch (part->kind) {
+    case PART_SPECIAL: return fail_special(error);
+    case PART_TENSOR: return read_tensor(images, part, path, image, error);
+    case PART_MEMBER:
+        return load_exactly(path, part->offset, part->size, &images->member, error) &&
+               decode(images, part, path, image, error);
+    default: return decode(images, part, path, image, error);
+    }
+}
+
+bool roccv_images_hash(const roccv_images *images, size_t index, roccv_digest *digest,
+                       roccv_error *error)
+{
+    const image_part *part = part_at(images, index);
+    const char *path = roccv_images_place(images, index).path;
+    struct stat status;
+    content_hash hash;
+    /* A pipe that has been read would pass for an empty file. */
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return fail_special(error);
+    if (!hash_range(path, part->offset, part->size, &hash, error))
+        return false;
+    *digest = (roccv_digest){0};
+    snprintf(digest->text, sizeof digest->text, "%s%" PRIx64, hash.hex, part->layout);
+    return true;
+}
+
+void roccv_images_close(roccv_images *images)
+{
+    if (!images)
+        return;
+    reader_destroy(images->readers[0]);
+    reader_destroy(images->readers[1]);
+    buffer_free(&images->parts);
+    buffer_free(&images->strings);
+    buffer_free(&images->member);
+    buffer_free(&images->decoded);
+    buffer_free(&images->upright);
+    free(images);
+}

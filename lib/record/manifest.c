@@ -1,0 +1,380 @@
+#include "lib/record/manifest.h"
+
+#include <cJSON.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/base/atomic_file.h"
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "lib/base/utf8.h"
+#include "lib/codec/synth/synth.h"
+#include "lib/record/earlier_manifest.h"
+
+enum { FLUSH_BYTES = 1 << 16 };
+
+struct manifest_writer {
+    atomic_file file;
+    char folder[PATH_MAX]; /* resolved */
+    byte_buffer pending, escaped;
+    bool resumes, has_labels;
+    int copies;
+    former_manifest former;
+    roccv_error failure; /* the first, so that a line is built in one go and checked once */
+};
+
+/* Adds `item` to an object, or to an array if there is no key. Returns it, or NULL. */
+static cJSON *add(manifest_writer *manifest, cJSON *parent, const char *key, cJSON *item)
+{
+    if (key ? cJSON_AddItemToObjectCS(parent, key, item) : cJSON_AddItemToArray(parent, item))
+        return item;
+    cJSON_Delete(item);
+    (void)FAIL_NO_MEMORY(&manifest->failure);
+    return NULL;
+}
+
+static void add_text(manifest_writer *manifest, cJSON *parent, const char *key, const char *text)
+{
+    const char *escaped = utf8_escape(text, &manifest->escaped, &manifest->failure);
+    if (escaped)
+        add(manifest, parent, key, cJSON_CreateString(escaped));
+}
+
+/* cJSON's own numbers are doubles, which cannot hold every seed. */
+static void add_integer(manifest_writer *manifest, cJSON *parent, const char *key, uint64_t value)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, value);
+    add(manifest, parent, key, cJSON_CreateRaw(digits));
+}
+
+static void add_path(manifest_writer *manifest, cJSON *parent, const char *key,
+                     const char *resolved)
+{
+    char relative[PATH_MAX];
+    if (resolved[0] != '/')
+        add_text(manifest, parent, key, resolved);
+    else if (path_relative(manifest->folder, resolved, relative, &manifest->failure))
+        add_text(manifest, parent, key, relative);
+}
+
+static bool flush(manifest_writer *manifest, roccv_error *error)
+{
+    size_t size = manifest->pending.size;
+    manifest->pending.size = 0;
+    return atomic_write(&manifest->file, manifest->pending.data, size, error);
+}
+
+static bool flush_if_full(manifest_writer *manifest, roccv_error *error)
+{
+    return manifest->pending.size < FLUSH_BYTES || flush(manifest, error);
+}
+
+/* Takes `item` and frees it. */
+static bool print_item(manifest_writer *manifest, cJSON *item, const char *ending,
+                       roccv_error *error)
+{
+    char *text = cJSON_PrintUnformatted(item);
+    bool printed = text ? buffer_print(&manifest->pending, error, "%s%s", text, ending)
+                        : FAIL_NO_MEMORY(error);
+    cJSON_free(text);
+    cJSON_Delete(item);
+    if (manifest->failure.status != ROCCV_OK)
+        return FAIL(error, ROCCV_MACHINE_FAILED, "the manifest: %s", manifest->failure.message);
+    return printed;
+}
+
+static bool print_text(manifest_writer *manifest, const char *text, const char *ending,
+                       roccv_error *error)
+{
+    const char *escaped = utf8_escape(text, &manifest->escaped, error);
+    return escaped && print_item(manifest, cJSON_CreateString(escaped), ending, error);
+}
+
+bool manifest_folder(const char *path, char *folder, roccv_error *error)
+{
+    char typed[PATH_MAX];
+    return path_print(typed, error, "%.*s.", (int)(path_base(path) - path), path) &&
+           path_resolve(typed, folder, error);
+}
+
+/* An input that is a link keeps its own name, which seeds its draws. */
+static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path)
+{
+    char resolved[PATH_MAX], trimmed[PATH_MAX];
+    roccv_error *error = &manifest->failure;
+    if (strncmp(path, SYNTH_PREFIX, strlen(SYNTH_PREFIX)) == 0 ||
+        strcmp(path, STANDARD_STREAM) == 0) {
+        add_text(manifest, inputs, NULL, path);
+        return;
+    }
+    int length = (int)strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    if (!path_print(trimmed, error, "%.*s", length, path))
+        return;
+    const char *base = path_base(trimmed);
+    if (strspn(base, ".") == strlen(base) ? path_resolve(trimmed, resolved, error)
+                                          : path_resolve_folder(trimmed, resolved, error))
+        add_path(manifest, inputs, NULL, resolved);
+}
+
+/* The settings of --resume are in no folder, and hold the path as it was typed. */
+static void add_typed_path(manifest_writer *manifest, cJSON *parent, const char *key,
+                           const char *typed)
+{
+    char resolved[PATH_MAX];
+    if (typed && !manifest->folder[0])
+        add_text(manifest, parent, key, typed);
+    else if (typed && path_resolve(typed, resolved, &manifest->failure))
+        add_path(manifest, parent, key, resolved);
+}
+
+static void add_options(manifest_writer *manifest, cJSON *options, const manifest_header *header)
+{
+    const roccv_decode_options *decode = header->decode;
+    const uint8_t *rgb = decode->background.rgb;
+    char color[16];
+    snprintf(color, sizeof color, "%d:%d:%d", rgb[0], rgb[1], rgb[2]);
+    const char *backgrounds[] = {[ROCCV_BACKGROUND_WHITE] = "white",
+                                 [ROCCV_BACKGROUND_RGB] = color,
+                                 [ROCCV_BACKGROUND_NONE] = "none"};
+
+    add_text(manifest, options, "color", roccv_color_names[decode->color]);
+    add_text(manifest, options, "background", backgrounds[decode->background.kind]);
+    add_text(manifest, options, "dtype", roccv_depth_names[decode->depth]);
+    add_text(manifest, options, "input_layout", decode->planar_arrays ? "chw" : "hwc");
+    add(manifest, options, "orient", cJSON_CreateBool(!decode->no_orient));
+    add(manifest, options, "fast_decode", cJSON_CreateBool(decode->fast_decode));
+    add_integer(manifest, options, "repeat", (uint64_t)header->copies);
+    if (decode->max_pixels != 0 && decode->max_pixels != ROCCV_DEFAULT_MAX_PIXELS)
+        add_integer(manifest, options, "max_pixels", decode->max_pixels);
+    if (decode->profile != ROCCV_PROFILE_AUTO)
+        add_text(manifest, options, "profile", roccv_profile_names[decode->profile]);
+    add_typed_path(manifest, options, "masks", header->annotations->masks);
+    if (header->annotations->masks)
+        add_integer(manifest, options, "mask_fill", (uint64_t)roccv_mask_fill(header->annotations));
+    if (header->annotations->mask_orientation != ROCCV_LABELS_AUTO)
+        add_text(manifest, options, "mask_orientation",
+                 roccv_label_orientation_names[header->annotations->mask_orientation]);
+    add_typed_path(manifest, options, "boxes", header->annotations->boxes);
+    if (header->annotations->box_orientation != ROCCV_LABELS_AUTO)
+        add_text(manifest, options, "box_orientation",
+                 roccv_label_orientation_names[header->annotations->box_orientation]);
+}
+
+cJSON *manifest_settings(const manifest_header *header)
+{
+    manifest_writer scratch = {0};
+    cJSON *settings = cJSON_CreateObject();
+    add_text(&scratch, settings, "pipeline", header->pipeline);
+    add_integer(&scratch, settings, "seed", header->seed);
+    add_options(&scratch, settings, header);
+    buffer_free(&scratch.escaped);
+    if (scratch.failure.status == ROCCV_OK)
+        return settings;
+    cJSON_Delete(settings);
+    return NULL;
+}
+
+/* Leaves the object open. A line of an earlier manifest holds good if this much is the same. */
+static bool begin_header(manifest_writer *manifest, const manifest_header *header,
+                         roccv_error *error)
+{
+    cJSON *line = cJSON_CreateObject();
+    add_integer(manifest, line, "roccv_manifest", MANIFEST_VERSION);
+    add_integer(manifest, line, "revision", MANIFEST_REVISION);
+    add_text(manifest, line, "pipeline", header->pipeline);
+    add_integer(manifest, line, "seed", header->seed);
+    cJSON *inputs = add(manifest, line, "inputs", cJSON_CreateArray());
+    for (size_t i = 0; i < header->inputs->path_count; i++)
+        add_input(manifest, inputs, header->inputs->paths[i]);
+    cJSON *options = add(manifest, line, "options", cJSON_CreateObject());
+    add_options(manifest, options, header);
+    /* It decides only whether a mask is refused, and so is no setting that --resume must match. */
+    if (header->annotations->masks && !header->annotations->has_mask_fill)
+        add(manifest, options, "mask_fill_is_default", cJSON_CreateTrue());
+    if (header->decode->keeps_bands) /* likewise for a TIFF's bands */
+        add(manifest, options, "color_is_default", cJSON_CreateTrue());
+    add_typed_path(manifest, line, "output", header->output);
+    if (header->format)
+        add_text(manifest, line, "format", header->format);
+    if (header->labels && strcmp(header->labels, "cls") == 0)
+        add_text(manifest, line, "labels", header->labels);
+    else
+        add_typed_path(manifest, line, "labels_output", header->labels);
+    add_typed_path(manifest, line, "masks_output", header->masks_output);
+    add_typed_path(manifest, line, "boxes_output", header->boxes_output);
+    if (!print_item(manifest, line, "", error))
+        return false;
+    manifest->pending.data[manifest->pending.size - 1] = ',';
+    return true;
+}
+
+/* One at a time, since a tree of a million entries would take more memory than the job. */
+static bool write_listed(manifest_writer *manifest, const byte_buffer *listed, roccv_error *error)
+{
+    char working[PATH_MAX], folder[PATH_MAX];
+    if (!path_resolve(".", working, error) ||
+        !path_relative(manifest->folder, working, folder, error) ||
+        !buffer_print(&manifest->pending, error, "\"files_root\":") ||
+        !print_text(manifest, folder, ",\"files\":[", error))
+        return false;
+    for (size_t at = 0; at < listed->size;) {
+        const char *entry = (const char *)listed->data + at;
+        at += strlen(entry) + 1;
+        if (!print_text(manifest, entry, at < listed->size ? "," : "],", error) ||
+            !flush_if_full(manifest, error))
+            return false;
+    }
+    return true;
+}
+
+static bool end_header(manifest_writer *manifest, const manifest_header *header, roccv_error *error)
+{
+    roccv_shard shard = header->inputs->shard;
+    return (header->listed->size == 0 || write_listed(manifest, header->listed, error)) &&
+           (!header->inputs->by_content ||
+            buffer_print(&manifest->pending, error, "\"by_content\":true,")) &&
+           (shard.count < 2 || buffer_print(&manifest->pending, error,
+                                            "\"shard\":{\"index\":%d,\"count\":%d,\"block\":%d},",
+                                            shard.index, shard.count, shard.block)) &&
+           buffer_print(&manifest->pending, error, "\"results\":%zu}\n", header->results);
+}
+
+static bool take_over(manifest_writer *manifest, const char *path, roccv_error *error)
+{
+    if (!former_open(&manifest->former, path, (const char *)manifest->pending.data, error))
+        return false;
+    atomic_clear(path);
+    return true;
+}
+
+manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error)
+{
+    manifest_writer *manifest = calloc(1, sizeof *manifest);
+    if (!manifest) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    manifest->resumes = header->resumes;
+    manifest->has_labels = header->labels != NULL;
+    manifest->copies = header->copies;
+    char resolved[PATH_MAX];
+    if (path_resolve(path, resolved, error) && manifest_folder(path, manifest->folder, error) &&
+        begin_header(manifest, header, error) &&
+        (!header->resumes || take_over(manifest, resolved, error)) &&
+        atomic_open(&manifest->file, resolved, error) && end_header(manifest, header, error))
+        return manifest;
+    blame_the_command(error);
+    manifest_close(manifest);
+    return NULL;
+}
+
+bool manifest_keep(manifest_writer *manifest, const char *name, double since, size_t position,
+                   bool *is_kept, roccv_error *error)
+{
+    *is_kept = false;
+    if (manifest->former.written < since)
+        return true;
+    const char *escaped = utf8_escape(name, &manifest->escaped, error);
+    return escaped &&
+           former_keep(&manifest->former, escaped, manifest->copies, position, is_kept, error);
+}
+
+static bool write_kept(manifest_writer *manifest, size_t position, roccv_error *error)
+{
+    while (former_is_due(&manifest->former, position))
+        if (!former_copy(&manifest->former, &manifest->pending, error) ||
+            !flush_if_full(manifest, error))
+            return false;
+    return true;
+}
+
+static void add_hash(manifest_writer *manifest, cJSON *object, const char *key, const char *hex)
+{
+    if (hex && hex[0])
+        add_text(manifest, object, key, hex);
+}
+
+static void add_annotations(manifest_writer *manifest, cJSON *object,
+                            const roccv_annotation_record *record)
+{
+    if (record->mask) {
+        add_text(manifest, object, "mask_input_hash", record->mask_input);
+        add_text(manifest, object, "mask_hash", record->mask);
+    }
+    if (record->mask_output)
+        add_path(manifest, object, "mask_output", record->mask_output);
+    add_hash(manifest, object, "mask_output_hash", record->mask_output_hash);
+    if (record->boxes) {
+        add_text(manifest, object, "boxes_input_hash", record->boxes_input);
+        add_text(manifest, object, "boxes_hash", record->boxes);
+    }
+    if (record->image_id)
+        add(manifest, object, "image_id", cJSON_CreateRaw(record->image_id));
+    add_hash(manifest, object, "boxes_output_hash", record->boxes_output_hash);
+}
+
+static void add_result(manifest_writer *manifest, cJSON *object, const manifest_line *line)
+{
+    if (line->place.path)
+        add_path(manifest, object, "output", line->place.path);
+    if (line->place.member)
+        add_text(manifest, object, "member", line->place.member);
+    if (line->place.row >= 0)
+        add_integer(manifest, object, "row", (uint64_t)line->place.row);
+    add_hash(manifest, object, "output_hash", line->place.hashes.own.hex);
+    add_hash(manifest, object, "companions_hash", line->place.hashes.companions.hex);
+    if (manifest->has_labels)
+        add(manifest, object, "label", cJSON_CreateNumber(line->label));
+
+    image_shape shape = line->shape;
+    int axes[] = {shape.channels, shape.height, shape.width, shape.channels};
+    add(manifest, object, "shape", cJSON_CreateIntArray(axes + !shape.planar, 3));
+    add_text(manifest, object, "dtype", roccv_type_names[shape.type]);
+    add_text(manifest, object, "hash", line->hash.hex);
+    add_text(manifest, object, "replay", line->replay);
+    add_annotations(manifest, object, &line->annotations);
+}
+
+bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_error *error)
+{
+    if (!write_kept(manifest, line->position, error))
+        return false;
+    cJSON *object = cJSON_CreateObject();
+    add_text(manifest, object, "input", line->input);
+    if (line->input_hash)
+        add_text(manifest, object, "input_hash", line->input_hash->hex);
+    add_integer(manifest, object, "copy", (uint64_t)line->copy);
+    if (line->error)
+        add_text(manifest, object, "error", line->error);
+    else
+        add_result(manifest, object, line);
+    /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
+    if (line->error)
+        add_hash(manifest, object, "unwritten", line->hash.hex);
+    return print_item(manifest, object, "\n", error) && flush_if_full(manifest, error);
+}
+
+bool manifest_publish(manifest_writer *manifest, roccv_error *error)
+{
+    return write_kept(manifest, SIZE_MAX, error) && flush(manifest, error) &&
+           atomic_publish(&manifest->file, error);
+}
+
+void manifest_close(manifest_writer *manifest)
+{
+    if (!manifest)
+        return;
+    roccv_error ignored;
+    if (manifest->resumes && manifest->file.is_open && manifest->file.temporary[0] &&
+        write_kept(manifest, SIZE_MAX, &ignored) && flush(manifest, &ignored))
+        atomic_close(&manifest->file);
+    atomic_discard(&manifest->file);
+    former_close(&manifest->former);
+    buffer_free(&manifest->pending);
+    buffer_free(&manifest->escaped);
+    free(manifest);
+}

@@ -1,0 +1,351 @@
+/* Reading a manifest back into the job that it records. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/base/path.h"
+#include "lib/base/utf8.h"
+#include "lib/codec/codec.h"
+#include "lib/codec/synth/synth.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/record/manifest.h"
+#include "lib/record/manifest_fields.h"
+
+static roccv_background read_background(manifest_reader *reader, const cJSON *options)
+{
+    const char *text = field_as_text(reader, field_find(options, "background"), "background");
+    roccv_background background = {0};
+    field_expect(reader, roccv_background_parse(text, &background), "background", "a colour");
+    return background;
+}
+
+static void read_options(manifest_reader *reader, const cJSON *options, roccv_job *job)
+{
+    static const char *const layouts[] = {"hwc", "chw", NULL};
+    field_expect(reader, cJSON_IsObject(options), "options", "an object");
+    job->repeat = field_int(reader, options, "repeat", 1);
+    job->decode.color = field_choice(reader, options, "color", roccv_color_names);
+    job->decode.depth = field_choice(reader, options, "dtype", roccv_depth_names);
+    job->decode.background = read_background(reader, options);
+    job->decode.planar_arrays = field_choice(reader, options, "input_layout", layouts);
+    job->decode.no_orient = !field_flag(reader, options, "orient");
+    job->decode.fast_decode = field_flag(reader, options, "fast_decode");
+    if (field_find(options, "max_pixels"))
+        job->decode.max_pixels = field_u64(reader, "max_pixels");
+    if (field_find(options, "profile"))
+        job->decode.profile = field_choice(reader, options, "profile", roccv_profile_names);
+    job->decode.keeps_bands = field_find(options, "color_is_default");
+    job->annotations.masks = field_path(reader, options, "masks");
+    job->annotations.boxes = field_path(reader, options, "boxes");
+    job->annotations.has_mask_fill =
+        job->annotations.masks && !field_find(options, "mask_fill_is_default");
+    if (field_find(options, "mask_orientation"))
+        job->annotations.mask_orientation =
+            field_choice(reader, options, "mask_orientation", roccv_label_orientation_names);
+    if (field_find(options, "box_orientation"))
+        job->annotations.box_orientation =
+            field_choice(reader, options, "box_orientation", roccv_label_orientation_names);
+    if (job->annotations.masks)
+        job->annotations.mask_fill = field_int(reader, options, "mask_fill", 0);
+}
+
+static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job *job)
+{
+    byte_buffer *paths = &reader->recorded->input_paths;
+    if (!field_expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
+        return;
+    for (const cJSON *input = inputs->child; input; input = input->next) {
+        const char *text = field_as_text(reader, input, "inputs");
+        const char *path =
+            HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX) || strcmp(text, STANDARD_STREAM) == 0
+                ? field_keep(reader, text)
+                : field_locate(reader, text);
+        buffer_append(paths, (const void *)&path, sizeof path, reader->error);
+    }
+    job->inputs = (roccv_input_options){.paths = (const char *const *)paths->data,
+                                        .path_count = paths->size / sizeof(char *),
+                                        .may_be_missing = true};
+}
+
+static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file_list *list)
+{
+    const cJSON *files = field_find(header, "files");
+    byte_buffer *entries = &reader->recorded->listed;
+    if (!files || !field_expect(reader, cJSON_IsArray(files), "files", "a list"))
+        return;
+    list->folder =
+        field_locate(reader, field_as_text(reader, field_find(header, "files_root"), "files_root"));
+    for (const cJSON *file = files->child; file && field_all_sound(reader); file = file->next) {
+        char *entry = (char *)field_as_text(reader, file, "files"), path[PATH_MAX];
+        if (strstr(entry, "\\x") &&
+            path_print(path, reader->error, "%s/%s", *entry == '/' ? "" : list->folder, entry) &&
+            access(path, F_OK) != 0)
+            utf8_unescape(entry);
+        buffer_append(entries, entry, strlen(entry) + 1, reader->error);
+    }
+    list->entries = (const char *)entries->data;
+    list->size = entries->size;
+}
+
+static roccv_shard read_shard(manifest_reader *reader, const cJSON *shard)
+{
+    if (!shard)
+        return (roccv_shard){0};
+    int count = field_int(reader, shard, "count", 1);
+    return (roccv_shard){
+        (int)field_as_whole(reader, field_find(shard, "index"), "index", 0, count - 1), count,
+        field_int(reader, shard, "block", 0)};
+}
+
+/* As in field_locate(), \xNN in a path may be text, or may stand for a byte. */
+static roccv_pipeline *read_pipeline(manifest_reader *reader, const char *text)
+{
+    roccv_pipeline *pipeline = pipeline_parse_at(text, reader->root, &(roccv_error){0});
+    if (pipeline)
+        return pipeline;
+    char *unescaped = (char *)field_keep(reader, text);
+    if (!field_all_sound(reader))
+        return NULL;
+    utf8_unescape(unescaped);
+    return pipeline_parse_at(unescaped, reader->root, reader->error);
+}
+
+static const char *read_output(manifest_reader *reader, const cJSON *header, const char *key)
+{
+    const char *path = field_path(reader, header, key);
+    reader->recorded->manifest.has_lost_outputs |= !path && field_find(header, key);
+    return path;
+}
+
+static void read_outputs(manifest_reader *reader, const cJSON *header)
+{
+    roccv_manifest *manifest = &reader->recorded->manifest;
+    reader->recorded->output = read_output(reader, header, "output");
+    if (field_find(header, "format"))
+        manifest->job.output.as_format = field_text(reader, header, "format");
+    manifest->job.inputs.former_output = reader->recorded->output;
+    manifest->job.inputs.masks_output = read_output(reader, header, "masks_output");
+    manifest->boxes_output = read_output(reader, header, "boxes_output");
+    manifest->labels_output = read_output(reader, header, "labels_output");
+    manifest->has_labels = field_find(header, "labels") || field_find(header, "labels_output");
+}
+
+static void read_header(manifest_reader *reader, const cJSON *header)
+{
+    recorded_job *recorded = reader->recorded;
+    roccv_job *job = &recorded->manifest.job;
+    int version = field_int(reader, header, "roccv_manifest", 1);
+    if (version > MANIFEST_VERSION) {
+        error_set(
+            reader->error, ROCCV_BAD_USAGE,
+            "the manifest is of version %d, and needs a newer roccv; this one reads version %d",
+            version, MANIFEST_VERSION);
+        return;
+    }
+    const char *pipeline = field_as_text(reader, field_find(header, "pipeline"), "pipeline");
+    job->seed = field_u64(reader, "seed");
+    recorded->revision =
+        field_find(header, "revision") ? field_int(reader, header, "revision", 1) : 0;
+    read_inputs(reader, field_find(header, "inputs"), job);
+    read_listed(reader, header, &job->inputs.list);
+    job->inputs.by_content =
+        field_find(header, "by_content") && field_flag(reader, header, "by_content");
+    job->inputs.shard = read_shard(reader, field_find(header, "shard"));
+    read_outputs(reader, header);
+    read_options(reader, field_find(header, "options"), job);
+    reader->results = field_u64(reader, "results");
+    if (field_all_sound(reader))
+        job->pipeline = recorded->pipeline = read_pipeline(reader, pipeline);
+}
+
+static void read_annotations(manifest_reader *reader, const cJSON *line,
+                             roccv_annotation_record *record)
+{
+    const roccv_annotation_options *options = &reader->recorded->manifest.job.annotations;
+    if (options->masks) {
+        record->mask_input = field_hash(reader, line, "mask_input_hash");
+        record->mask = field_hash(reader, line, "mask_hash");
+        record->mask_output = field_path(reader, line, "mask_output");
+        record->mask_output_hash = field_optional_hash(reader, line, "mask_output_hash");
+    }
+    if (options->boxes) {
+        record->boxes_input = field_hash(reader, line, "boxes_input_hash");
+        record->boxes = field_hash(reader, line, "boxes_hash");
+        record->image_id = field_find(line, "image_id") ? field_json(reader, "image_id") : NULL;
+        record->boxes_output_hash = field_optional_hash(reader, line, "boxes_output_hash");
+    }
+}
+
+static void read_result(manifest_reader *reader, const cJSON *line, roccv_record *record)
+{
+    const cJSON *shape = field_find(line, "shape");
+    field_expect(reader, cJSON_GetArraySize(shape) == 3, "shape", "three numbers");
+    for (int i = 0; i < 3; i++)
+        record->axes[i] =
+            (int)field_as_whole(reader, cJSON_GetArrayItem(shape, i), "shape", 1, INT_MAX);
+    record->type = field_choice(reader, line, "dtype", roccv_type_names);
+    record->hash = field_hash(reader, line, "hash");
+    read_annotations(reader, line, &record->annotations);
+    if (reader->recorded->manifest.has_labels)
+        record->label = field_int(reader, line, "label", -1);
+    if (field_find(line, "row")) {
+        record->row = field_as_whole(reader, field_find(line, "row"), "row", 0, UINT32_MAX);
+        record->output = reader->recorded->output;
+        reader->recorded->rows++;
+    } else {
+        record->output = field_path(reader, line, "output");
+        record->member = field_find(line, "member") ? field_text(reader, line, "member") : NULL;
+        if (record->output && reader->recorded->revision > 0)
+            record->output_hash = field_hash(reader, line, "output_hash");
+        record->companions_hash = field_optional_hash(reader, line, "companions_hash");
+    }
+}
+
+static void read_record(manifest_reader *reader, const cJSON *line)
+{
+    if (field_find(line, "roccv_manifest"))
+        error_set(reader->error, ROCCV_BAD_USAGE,
+                  "a second manifest begins here; verify each on its own");
+    roccv_record record = {.name = field_text(reader, line, "input"), .row = -1};
+    record.copy = field_int(reader, line, "copy", 0);
+    if (field_find(line, "input_hash") || !field_find(line, "error"))
+        record.input_hash = field_hash(reader, line, "input_hash");
+    if (field_find(line, "error")) {
+        record.error = field_text(reader, line, "error");
+        record.hash = field_optional_hash(reader, line, "unwritten");
+    } else {
+        read_result(reader, line, &record);
+    }
+    if (buffer_append(&reader->recorded->records, &record, sizeof record, reader->error))
+        reader->recorded->manifest.record_count++;
+}
+
+static void read_line(manifest_reader *reader, const char *text, size_t size)
+{
+    if (HAS_SIGNATURE(text, size, 0, BYTE_ORDER_MARK)) {
+        text += strlen(BYTE_ORDER_MARK);
+        size -= strlen(BYTE_ORDER_MARK);
+    }
+    if (strspn(text, JSON_BLANKS) == size)
+        return;
+    reader->line = text;
+    cJSON *line = strlen(text) == size ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+    bool has_header = reader->recorded->pipeline != NULL;
+    const char *fault = NULL;
+    if (!has_header && has_utf16_mark(text, size))
+        fault = "the file is UTF-16 text; save it as UTF-8";
+    else if (!has_header && !strstr(text, "\"roccv_manifest\""))
+        fault = "this is not a manifest, whose first line has \"roccv_manifest\"";
+    else if (!cJSON_IsObject(line))
+        fault = text[size - 1] == '\n' ? "the manifest is damaged: this line is not a JSON object"
+                                       : "the manifest is truncated in the middle of this line";
+    else
+        (has_header ? read_record : read_header)(reader, line);
+    if (fault)
+        error_set(reader->error, ROCCV_BAD_USAGE, "%s", fault);
+    cJSON_Delete(line);
+}
+
+static bool read_lines(manifest_reader *reader, const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+    char *text = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; field_all_sound(reader) && (size = getline(&text, &capacity, file)) > 0;) {
+        reader->line_number++;
+        read_line(reader, text, (size_t)size);
+    }
+    if (!field_all_sound(reader))
+        error_prefix(reader->error, "%s:%zu", path, reader->line_number);
+    else if (ferror(file))
+        error_set(reader->error, ROCCV_BAD_USAGE, "%s: %s", path, strerror(errno));
+    free(text);
+    fclose(file);
+    return field_all_sound(reader);
+}
+
+static bool check_complete(const manifest_reader *reader, const char *path)
+{
+    size_t count = reader->recorded->manifest.record_count;
+    if (!reader->recorded->pipeline)
+        return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: the manifest is empty", path);
+    return count == reader->results ||
+           FAIL(reader->error, ROCCV_BAD_USAGE,
+                "%s: the manifest is %s: it has %zu results, but its first line says %zu", path,
+                count < reader->results ? "truncated" : "damaged", count, reader->results);
+}
+
+/* 0.1.0 did not record the format, but its files' names tell. */
+static const char *format_of_records(const recorded_job *recorded)
+{
+    const char *format = NULL;
+    const roccv_record *records = (const roccv_record *)recorded->records.data;
+    for (size_t i = 0; i < recorded->manifest.record_count; i++) {
+        const char *name = records[i].member ? records[i].member : records[i].output;
+        if (!name || records[i].row >= 0 || !codec_for_extension(path_extension(name)))
+            continue;
+        const char *extension = path_extension(name) + 1;
+        format = !format || strcmp(format, extension) == 0 ? extension : "auto";
+    }
+    return format;
+}
+
+static void settle_profiles(recorded_job *recorded)
+{
+    roccv_job *job = &recorded->manifest.job;
+    if (recorded->revision == 0)
+        job->output.as_format = format_of_records(recorded);
+    /* The same results, with no warning of a default that was taken long ago. */
+    if (!job->output.as_format && job->decode.profile == ROCCV_PROFILE_AUTO)
+        job->decode.profile = ROCCV_PROFILE_KEEP;
+}
+
+static bool choose_root(manifest_reader *reader, const char *path, const char *root)
+{
+    if (!root)
+        return path_print(reader->root, reader->error, "%.*s", (int)(path_base(path) - path), path);
+    return path_print(reader->root, reader->error, "%s%s", root, *path_base(root) ? "/" : "") &&
+           (access(reader->root, F_OK) == 0 ||
+            FAIL(reader->error, ROCCV_BAD_USAGE, "%s: %s", root, strerror(errno)));
+}
+
+roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error)
+{
+    recorded_job *recorded = calloc(1, sizeof *recorded);
+    if (!recorded) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    error->status = ROCCV_OK;
+    manifest_reader reader = {.recorded = recorded, .error = error};
+    if (choose_root(&reader, path, root) && read_lines(&reader, path) &&
+        check_complete(&reader, path) && recorded_index(recorded, error)) {
+        settle_profiles(recorded);
+        return &recorded->manifest;
+    }
+    roccv_manifest_free(&recorded->manifest);
+    return NULL;
+}
+
+void roccv_manifest_free(roccv_manifest *manifest)
+{
+    recorded_job *recorded = (recorded_job *)manifest;
+    if (!recorded)
+        return;
+    for (size_t i = 0; i < recorded->strings.size / sizeof(char *); i++)
+        free(((char **)recorded->strings.data)[i]);
+    buffer_free(&recorded->strings);
+    buffer_free(&recorded->records);
+    buffer_free(&recorded->input_paths);
+    buffer_free(&recorded->listed);
+    buffer_free(&recorded->escaped);
+    coco_free(&recorded->boxes);
+    roccv_pipeline_free(recorded->pipeline);
+    roccv_images_close(recorded->stack);
+    buffer_free(&recorded->tar.members);
+    free((void *)recorded->by_name);
+    free(recorded);
+}

@@ -1,0 +1,45 @@
+/* Writing boxes in COCO's JSON format. */
+#pragma once
+
+#include "lib/base/atomic_file.h"
+#include "lib/source/coco.h"
+
+/* Covers the classes and scores of boxes, and their corners as they are written. */
+content_hash coco_hash_boxes(const roccv_box *boxes, size_t count);
+
+/* Zeroed, it is closed. */
+typedef struct {
+    atomic_file file;
+    const coco_set *set;
+    int copies;
+    size_t box_count;
+    char fresh_id[24];
+    uint64_t kept_digest;
+    byte_buffer pending, images, escaped;
+} coco_writer;
+
+typedef struct {
+    const coco_image *source;
+    int copy;
+    const char *name;
+    int64_t row; /* of a stack, or -1 */
+    image_shape shape;
+    const roccv_box *boxes;
+    size_t box_count;
+} coco_result;
+
+/* Close the writer even if this fails. */
+bool coco_writer_open(coco_writer *writer, const char *path, const coco_set *set, int copies,
+                      roccv_error *error);
+
+/* It is good until the next result is added. */
+typedef struct {
+    const char *id;    /* of the image, as JSON. It is the same in any shard */
+    content_hash hash; /* as coco_written_hash() will find it */
+} coco_receipt;
+
+/* `receipt` may be NULL. */
+bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receipt *receipt,
+                     roccv_error *error);
+bool coco_writer_publish(coco_writer *writer, roccv_error *error);
+void coco_writer_close(coco_writer *writer);

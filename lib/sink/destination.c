@@ -1,0 +1,261 @@
+/* What the output options mean, and whether they make sense together. */
+#include "lib/sink/destination.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/base/tar.h"
+#include "lib/codec/encode.h"
+#include "lib/sink/output_name.h"
+
+#define FORMAT_NAMES "png, jpg, webp, tiff, bmp, tga, ppm or npy"
+
+/* 0 if there is no such file, with the cause in errno. A descriptor counts as a pipe. */
+static mode_t file_type(const char *path)
+{
+    struct stat status;
+    return path_leads_to_descriptor(path) >= 0 ? S_IFIFO
+           : stat(path, &status) == 0          ? status.st_mode & S_IFMT
+                                               : 0;
+}
+
+/* The output's extension, without its dot. A pipe with none takes --format for one. */
+static const char *output_suffix(const roccv_output_options *options)
+{
+    const char *suffix = path_extension(options->path);
+    if (!*suffix && options->format && file_type(options->path) == S_IFIFO)
+        suffix = options->format;
+    return suffix + (*suffix == '.');
+}
+
+destination_kind destination_kind_of(const roccv_output_options *options)
+{
+    if (!options->path)
+        return TO_NOWHERE;
+    mode_t type = file_type(options->path);
+    const char *suffix = output_suffix(options);
+    if (type == S_IFDIR || output_pattern(options->path))
+        return TO_FOLDER;
+    if (strcasecmp(suffix, "npy") == 0 || strcasecmp(suffix, "safetensors") == 0)
+        return TO_STACK;
+    if (strcasecmp(suffix, "tar") == 0)
+        return TO_TARS;
+    bool is_image = codec_for_extension(path_extension(options->path));
+    return is_image || (type != 0 && type != S_IFREG) ? TO_FILE : TO_FOLDER;
+}
+
+static bool check_writable(const image_codec *codec, const char *name, roccv_error *error)
+{
+    if (codec && codec->encode)
+        return true;
+    if (codec == &webp_codec || codec == &tiff_codec)
+        return FAIL(error, ROCCV_BAD_USAGE, "%s", codec->refusal);
+    return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be " FORMAT_NAMES, name);
+}
+
+static bool choose_codec(destination *plan, const roccv_output_options *options, roccv_error *error)
+{
+    const char *format = options->format ? options->format + (options->format[0] == '.') : NULL;
+    bool is_container = plan->kind == TO_STACK || plan->kind == TO_TARS;
+    if (format && !(is_container && strcasecmp(format, output_suffix(options)) == 0)) {
+        snprintf(plan->extension, sizeof plan->extension, ".%s", format);
+        plan->codec = codec_for_extension(plan->extension);
+        if (!check_writable(plan->codec, options->format, error))
+            return false;
+    }
+    const image_codec *named = plan->kind == TO_STACK ? &npy_codec
+                               : plan->kind == TO_FILE || plan->pattern[0]
+                                   ? codec_for_extension(path_extension(options->path))
+                                   : NULL;
+    plan->follows_inputs = !named && !plan->codec;
+    if (!named)
+        return true;
+    if (plan->pattern[0])
+        snprintf(plan->extension, sizeof plan->extension, "%s", path_extension(options->path));
+    if (plan->codec && plan->codec != named)
+        return FAIL(error, ROCCV_BAD_USAGE, "--format %s contradicts the name %s", options->format,
+                    options->path);
+    plan->codec = named;
+    return check_writable(named, options->path, error);
+}
+
+/* For a job that writes nothing. */
+static void pretend_codec(destination *plan, const char *format)
+{
+    plan->follows_inputs = format && strcmp(format, "auto") == 0;
+    snprintf(plan->extension, sizeof plan->extension, ".%s", format ? format : "");
+    plan->codec = codec_for_extension(plan->extension);
+}
+
+static bool check_traits(const destination *plan, roccv_error *error)
+{
+    bool is_picture = plan->codec && !plan->codec->is_array;
+    if (is_picture && plan->traits.normalised)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "normalised values cannot be written as %s: write .npy, or look at them with "
+                    "`roccv preview`",
+                    plan->codec->name);
+    if (!is_picture && !plan->is_safetensors && plan->traits.bf16)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    ".npy cannot hold bf16; write .safetensors, or convert to f16 or f32");
+    return true;
+}
+
+/* Names that promise one file must not quietly become folders. */
+static bool check_folder_name(const char *typed, const char *formats, roccv_error *error)
+{
+    return !output_looks_like_a_file(typed) ||
+           FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be %s%s", typed, formats,
+                output_pattern(typed) ? "" : "; for a folder of that name, end it with /");
+}
+
+static bool check_path(const destination *plan, const char *typed, roccv_error *error)
+{
+    mode_t type = file_type(plan->path);
+    if (type == 0 && (errno == ENOTDIR || errno == ENAMETOOLONG))
+        return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: %s", typed, strerror(errno));
+    bool names_no_format =
+        plan->pattern[0] ? !codec_for_extension(path_extension(typed)) : type == 0;
+    if (plan->kind == TO_FOLDER && names_no_format &&
+        !check_folder_name(typed,
+                           plan->pattern[0] ? FORMAT_NAMES
+                                            : FORMAT_NAMES
+                               ", or for all results together, safetensors or tar",
+                           error))
+        return false;
+    if (plan->kind == TO_FOLDER && type != 0 && type != S_IFDIR)
+        return FAIL(error, ROCCV_BAD_USAGE, "%s is not a folder, and its extension names no format",
+                    typed);
+
+    if (strcmp(plan->path, STANDARD_STREAM) == 0 && isatty(STDOUT_FILENO))
+        return FAIL(error, ROCCV_BAD_USAGE, "standard output is a terminal; redirect it");
+
+    /* A device such as /dev/null can take any number. */
+    size_t results = plan->inputs->count * plan->traits.copies;
+    if (plan->kind == TO_FILE && results > 1 && type != S_IFCHR)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s holds one image, but there are %zu results: give %s", typed, results,
+                    type == S_IFIFO ? "--format npy, safetensors or tar"
+                                    : "a folder or a .npy file");
+    return true;
+}
+
+static bool check_labels(const destination *plan, const char *labels, roccv_error *error)
+{
+    if (plan->kind == TO_STACK)
+        return codec_for_extension(path_extension(labels)) == &npy_codec ||
+               FAIL(error, ROCCV_BAD_USAGE, "--labels must name a .npy file, not '%s'", labels);
+    return plan->writes_cls ||
+           FAIL(
+               error, ROCCV_BAD_USAGE,
+               "--labels FILE.npy goes with a stack, such as -o x.npy, and --labels cls with tars");
+}
+
+static bool takes_quality(const image_codec *codec)
+{
+    return codec && codec->is_lossy;
+}
+
+/* A shard that has not seen every input cannot tell which formats they would choose. */
+static bool may_be_lossy(const destination *plan)
+{
+    const image_codec *codec = plan->codec;
+    for (size_t i = 0; !plan->codec && i < plan->inputs->total && !takes_quality(codec); i++)
+        codec = destination_codec(plan, i);
+    return takes_quality(codec) || (!plan->codec && plan->inputs->is_partial);
+}
+
+static bool check_names(const roccv_output_options *options, destination_kind kind,
+                        roccv_error *error)
+{
+    return output_check_name(options->path,
+                             kind == TO_TARS ? NAME_TAKES_COUNTER : NAME_TAKES_PATTERN, error) &&
+           output_check_name(options->masks, NAME_TAKES_PATTERN, error);
+}
+
+static bool check_options(const destination *plan, const roccv_output_options *options,
+                          roccv_error *error)
+{
+    if (plan->kind == TO_NOWHERE && (options->format || options->quality))
+        return FAIL(error, ROCCV_BAD_USAGE, "--%s needs -o",
+                    options->format ? "format" : "quality");
+    if (plan->kind != TO_NOWHERE && plan->traits.holds_classes &&
+        (plan->codec == &jpeg_codec || options->quality))
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "lossy compression would change the numbers of --color index; write png, with "
+                    "no --quality");
+    if (options->quality && !may_be_lossy(plan))
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "--quality is for JPEG and WebP, and no result is either; leave it out, or "
+                    "write one of those");
+    if (options->tar_size && !plan->tar_size)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "--shard-size needs a series of tars, such as -o 'x-%%05d.tar'");
+    if (options->resume && !destination_is_resumable(plan))
+        return FAIL(
+            error, ROCCV_BAD_USAGE,
+            "--resume needs a folder or tars as the output; a single file is made in one go");
+    return (!options->labels || check_labels(plan, options->labels, error)) &&
+           (plan->kind != TO_TARS || tar_is_supported(error));
+}
+
+bool destination_is_one_mask(const roccv_output_options *options)
+{
+    return options->masks && codec_for_extension(path_extension(options->masks)) &&
+           !output_pattern(options->masks) && file_type(options->masks) != S_IFDIR;
+}
+
+static bool plan_masks(destination *plan, const roccv_output_options *options, roccv_error *error)
+{
+    const char *typed = options->masks;
+    const image_codec *named = codec_for_extension(path_extension(typed));
+    if (*typed && !output_locate(typed, plan->masks, plan->mask_pattern, error))
+        return false;
+    size_t results = plan->inputs->count * plan->traits.copies;
+    plan->is_one_mask = destination_is_one_mask(options);
+    mode_t type = file_type(plan->masks);
+    if (!plan->is_one_mask && (!*typed || (type == 0 ? errno != ENOENT : type != S_IFDIR)))
+        return FAIL(error, ROCCV_BAD_USAGE, "--masks-out '%s' is not a folder", typed);
+    if ((plan->is_one_mask || plan->mask_pattern[0]) && named && named != &png_codec)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "cannot write %s: masks are written as PNG files in a folder", typed);
+    if (plan->is_one_mask && results > 1)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s holds one mask, but there are %zu results: give a folder", typed, results);
+    return named || (type != 0 && !plan->mask_pattern[0]) || check_folder_name(typed, "png", error);
+}
+
+bool destination_plan(destination *plan, const roccv_output_options *options,
+                      const input_list *inputs, const result_traits *traits, roccv_error *error)
+{
+    destination_kind kind = destination_kind_of(options);
+    *plan = (destination){
+        .kind = kind,
+        .quality = options->quality,
+        .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
+        .tar_size = destination_tar_size(options),
+        .writes_cls = kind == TO_TARS && options->labels && strcmp(options->labels, "cls") == 0,
+        .writes_boxes = options->boxes != NULL,
+        .traits = *traits,
+        .inputs = inputs};
+    if (options->path && !options->path[0])
+        return FAIL(error, ROCCV_BAD_USAGE, "the output's name is empty");
+    if (kind == TO_NOWHERE)
+        pretend_codec(plan, options->as_format);
+    return check_names(options, kind, error) &&
+           (kind == TO_NOWHERE ||
+            (output_locate(options->path, plan->path, plan->pattern, error) &&
+             choose_codec(plan, options, error) && check_traits(plan, error) &&
+             check_path(plan, options->path, error))) &&
+           check_options(plan, options, error) &&
+           (!options->masks || plan_masks(plan, options, error));
+}
+
+bool destination_is_resumable(const destination *plan)
+{
+    mode_t type = file_type(plan->path);
+    return plan->kind == TO_FOLDER || (plan->kind == TO_TARS && (type == 0 || type == S_IFREG));
+}

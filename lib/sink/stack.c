@@ -1,0 +1,159 @@
+#include "lib/sink/stack.h"
+
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "lib/base/error.h"
+#include "lib/base/shape.h"
+#include "lib/sink/safetensors.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14; older C libraries lack the name */
+#endif
+
+enum { SMALLEST_MAPPED_ROW = 64 << 10 };
+
+bool stack_open(stack_writer *stack, const char *path, const char *labels, roccv_error *error)
+{
+    return atomic_open_seekable(&stack->file, path, error) &&
+           (!labels[0] || atomic_open(&stack->labels_file, labels, error));
+}
+
+static uint64_t row_offset(const stack_writer *stack, uint64_t row)
+{
+    return sizeof(npy_header) + row * shape_bytes(stack->shape);
+}
+
+/* Local file systems let one write() into a file at a time, which holds a stack to the speed of one
+ * core. Copies into a mapping cost up to twice as much, but run side by side; so they are for the
+ * threads that would otherwise wait. */
+static void map_for_workers(stack_writer *stack)
+{
+    struct statfs system;
+    int descriptor = stack->file.descriptor;
+    uint64_t size;
+    if (!stack->file.temporary[0] || stack->writers == 1 ||
+        shape_bytes(stack->shape) < SMALLEST_MAPPED_ROW ||
+        __builtin_mul_overflow(stack->most_rows + 1, shape_bytes(stack->shape), &size) ||
+        fstatfs(descriptor, &system) != 0 ||
+        (system.f_type != TMPFS_MAGIC && system.f_type != EXT4_SUPER_MAGIC &&
+         system.f_type != XFS_SUPER_MAGIC))
+        return;
+    size = row_offset(stack, stack->most_rows);
+    void *mapping = ftruncate(descriptor, (off_t)size) == 0
+                        ? mmap(NULL, size, PROT_WRITE, MAP_SHARED, descriptor, 0)
+                        : MAP_FAILED;
+    stack->mapping = mapping == MAP_FAILED ? NULL : mapping;
+}
+
+static void unmap(stack_writer *stack)
+{
+    if (stack->mapping)
+        munmap(stack->mapping, row_offset(stack, stack->most_rows));
+    stack->mapping = NULL;
+}
+
+/* The pages are claimed first, since storing into one on a full disk would raise SIGBUS; and given
+ * up afterwards, so that the process does not grow with the file. */
+static bool copy_into_mapping(const stack_writer *stack, uint64_t offset, const void *bytes,
+                              size_t size)
+{
+    size_t lead = offset % (size_t)getpagesize();
+    uint8_t *pages = stack->mapping + offset - lead;
+    if (madvise(pages, lead + size, MADV_POPULATE_WRITE) != 0)
+        return false;
+    memcpy(pages + lead, bytes, size);
+    madvise(pages, lead + size, MADV_DONTNEED);
+    return true;
+}
+
+bool stack_fill_row(stack_writer *stack, int64_t row, const void *pixels, roccv_error *error)
+{
+    uint64_t offset = row_offset(stack, (uint64_t)row);
+    size_t size = shape_bytes(stack->shape);
+    bool has_turn = !atomic_exchange(&stack->is_being_written, true);
+    bool filled = (!has_turn && stack->mapping && copy_into_mapping(stack, offset, pixels, size)) ||
+                  atomic_write_at(&stack->file, offset, pixels, size, error);
+    if (has_turn)
+        stack->is_being_written = false;
+    return filled;
+}
+
+typedef struct {
+    char text[64];
+} shape_text;
+
+static shape_text describe(image_shape shape)
+{
+    shape_text description;
+    snprintf(description.text, sizeof description.text, "%dx%d, %d channel%s, %s%s", shape.width,
+             shape.height, shape.channels, shape.channels == 1 ? "" : "s",
+             roccv_type_names[shape.type], shape.planar ? ", planar" : "");
+    return description;
+}
+
+static bool check_row_shape(image_shape shape, image_shape first, roccv_error *error)
+{
+    if (shape_same(shape, first))
+        return true;
+    return FAIL(error, ROCCV_BAD_INPUT, "its shape (%s) is unlike the stack's first row (%s)%s",
+                describe(shape).text, describe(first).text,
+                shape_same_size(shape, first) ? ""
+                                              : "; resize or crop to one size, or write a folder");
+}
+
+static bool make_header(const stack_writer *stack, image_shape shape, npy_header *header,
+                        roccv_error *error)
+{
+    if (!stack->is_safetensors)
+        return npy_make_header(shape, stack->rows, header, error);
+    *header = safetensors_header(shape, stack->rows);
+    return true;
+}
+
+bool stack_add_row(stack_writer *stack, image_shape shape, int64_t label, int64_t *row,
+                   roccv_error *error)
+{
+    if (!(stack->rows ? check_row_shape(shape, stack->shape, error)
+                      : make_header(stack, shape, &(npy_header){0}, error)))
+        return false;
+    if (stack->rows == 0) {
+        stack->shape = shape;
+        map_for_workers(stack);
+    }
+    *row = (int64_t)stack->rows++;
+    return !stack->labels_file.is_open ||
+           buffer_append(&stack->labels, &label, sizeof label, error);
+}
+
+static bool write_labels(stack_writer *stack, roccv_error *error)
+{
+    npy_header header = npy_int64_header(stack->rows);
+    return atomic_write(&stack->labels_file, &header, sizeof header, error) &&
+           atomic_write(&stack->labels_file, stack->labels.data, stack->labels.size, error);
+}
+
+/* Both files are written before either is named, so that a full disk leaves the older pair. */
+bool stack_publish(stack_writer *stack, roccv_error *error)
+{
+    npy_header header;
+    bool has_labels = stack->labels_file.is_open;
+    unmap(stack);
+    return stack->rows == 0 ||
+           (make_header(stack, stack->shape, &header, error) &&
+            atomic_write_at(&stack->file, 0, &header, sizeof header, error) &&
+            atomic_truncate(&stack->file, row_offset(stack, stack->rows), error) &&
+            (!has_labels || write_labels(stack, error)) && atomic_publish(&stack->file, error) &&
+            (!has_labels || atomic_publish(&stack->labels_file, error)));
+}
+
+void stack_close(stack_writer *stack)
+{
+    unmap(stack);
+    atomic_discard(&stack->file);
+    atomic_discard(&stack->labels_file);
+    buffer_free(&stack->labels);
+}

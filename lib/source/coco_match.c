@@ -1,0 +1,132 @@
+/* Which image of a COCO file an input is. Tools write file_name from various folders: the images'
+ * own, one above it, or one on the machine where they were labelled. */
+#include <stdlib.h>
+#include <utf8proc.h>
+
+#include "lib/base/error.h"
+#include "lib/source/coco.h"
+
+/* A lesser closeness is the length of the end that the two paths share. */
+enum { ENDS_THE_PATH = INT_MAX - 1, IS_THE_NAME = INT_MAX };
+
+typedef struct {
+    const coco_key *key; /* NULL if no image fits */
+    int closeness;
+} image_match;
+
+/* What follows the next slash, or NULL. */
+static const char *shorter_end(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    return slash ? slash + 1 : NULL;
+}
+
+/* macOS spells é as e and an accent. The result is to free(), and NULL if the path is not UTF-8. */
+static char *composed(const char *path)
+{
+    return (char *)utf8proc_NFC((const utf8proc_uint8_t *)path);
+}
+
+static image_match match_longest_end(const byte_buffer *keys, const char *path)
+{
+    for (const char *end = path; end; end = shorter_end(end)) {
+        const coco_key *key = coco_look_up(keys, hash_name(end));
+        if (key)
+            return (image_match){key, (int)strlen(end)};
+    }
+    return (image_match){0};
+}
+
+static image_match match_by_name(const coco_set *set, const char *name, const char *path)
+{
+    const coco_key *key = coco_look_up(&set->by_name, hash_name(name));
+    return key ? (image_match){key, IS_THE_NAME}
+               : (image_match){match_longest_end(&set->by_name, path).key, ENDS_THE_PATH};
+}
+
+static image_match match(const coco_set *set, input_entry input)
+{
+    const char *path = input.kind == INPUT_FILE ? input.path : input.name;
+    image_match found = match_by_name(set, input.name, path);
+    if (found.key)
+        return found;
+    char *usual = composed(path);
+    found = match_longest_end(&set->by_end, usual ? usual : path);
+    free(usual);
+    return found;
+}
+
+static bool index_ends(coco_set *set, roccv_error *error)
+{
+    bool indexed = true;
+    for (size_t i = 0; i < coco_image_count(set) && indexed; i++) {
+        const char *name = coco_text(set, coco_image_at(set, i)->name);
+        char *usual = composed(name);
+        for (const char *end = usual ? usual : name; end && indexed; end = shorter_end(end))
+            indexed = buffer_append(&set->by_end, &(coco_key){hash_name(end), i}, sizeof(coco_key),
+                                    error);
+        free(usual);
+    }
+    coco_sort_keys(&set->by_end);
+    return indexed;
+}
+
+/* Images that have one name fail for that, and not as a guess. */
+static bool is_guess(image_match found)
+{
+    return found.key->is_shared && found.closeness < ENDS_THE_PATH;
+}
+
+bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
+{
+    if (!index_ends(set, error))
+        return false;
+    bool any = false;
+    for (size_t i = 0; i < inputs->total; i++) {
+        image_match found = match(set, inputs_at(inputs, i));
+        any |= found.key != NULL;
+        if (!found.key || is_guess(found))
+            continue;
+        coco_image *image = coco_image_at(set, found.key->index);
+        if (found.closeness > image->closeness)
+            image->claims = 0;
+        image->closeness = imax(image->closeness, found.closeness);
+        image->claims += found.closeness == image->closeness;
+    }
+    if (any || inputs->count == 0)
+        return true;
+    if (coco_image_count(set) == 0)
+        return FAIL(error, ROCCV_BAD_USAGE, "%s lists no images", set->path);
+    const char *first = coco_text(set, coco_image_at(set, 0)->name);
+    if (!*first)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s lists none of the inputs: its first image has no \"file_name\"", set->path);
+    return FAIL(error, ROCCV_BAD_USAGE,
+                "%s lists none of the inputs: its first file_name is %s, and the first input is "
+                "named %s",
+                set->path, first, inputs_at(inputs, 0).name);
+}
+
+const coco_image *coco_find(const coco_set *set, input_entry input, roccv_error *error)
+{
+    image_match found = match(set, input);
+    const coco_image *image = found.key ? coco_image_at(set, found.key->index) : NULL;
+    if (!image)
+        error_set(error, ROCCV_BAD_INPUT, "%s has no image whose file_name is %s", set->path,
+                  input.name);
+    else if (is_guess(found))
+        error_set(error, ROCCV_BAD_INPUT,
+                  "%s has no image whose file_name is %s, and several that end like it, such as "
+                  "%s; make one of them its name",
+                  set->path, input.name, coco_text(set, image->name));
+    else if (found.closeness < image->closeness || image->claims > 1)
+        error_set(error, ROCCV_BAD_INPUT,
+                  "the file_name %s in %s could be this input or another; give each input an image "
+                  "whose file_name is its name",
+                  coco_text(set, image->name), set->path);
+    else if (image->fault)
+        error_set(error, ROCCV_BAD_INPUT, "%s: %s", set->path, coco_text(set, image->fault));
+    else
+        return image;
+    return NULL;
+}

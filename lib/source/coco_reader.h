@@ -1,0 +1,35 @@
+/* A COCO file while it is being read: coco_read.c parses it, and coco_index.c joins the parts. */
+#pragma once
+
+#include "lib/base/json_scan.h"
+#include "lib/source/coco.h"
+
+/* What makes one image unusable. */
+typedef struct {
+    const char *place, *cause; /* both NULL if there is nothing */
+    size_t image;
+} coco_fault;
+
+typedef struct {
+    roccv_box box;
+    json_span id, image_id; /* zeroed if it has none */
+    coco_fault fault;
+    size_t image; /* SIZE_MAX if it has none */
+    uint64_t digest;
+} parsed_annotation;
+
+typedef struct {
+    coco_set *set;
+    json_scanner json;
+    byte_buffer annotations, faults;
+    byte_buffer places; /* where each image is in the file */
+    byte_buffer compact;
+    roccv_error *error;
+} coco_reader;
+
+/* Of a value that was taken. 7, 7.0 and "7" are one id. */
+json_span coco_plain_id(json_span id);
+uint64_t coco_hash_id(json_span id);
+
+/* Sorts the keys, gives the images their boxes and faults, and settles the annotations' ids. */
+bool coco_index(coco_reader *reader);

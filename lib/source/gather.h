@@ -1,0 +1,84 @@
+/* An input list while it is being filled, from arguments, folders, a list of files and tars. */
+#pragma once
+
+#include "lib/source/inputs.h"
+
+/* A file's name is the tail of its path, so it costs no more text. */
+typedef struct {
+    size_t path, name; /* offsets into the strings */
+    uint32_t row, place, repeat;
+    int32_t label;
+    uint8_t kind, state;
+    uint8_t found_extension; /* an index into found_extensions */
+    bool is_mention;         /* `label` is as yet the number of a mention of its class */
+    bool is_foreign;         /* it belongs to another shard */
+} input_record;
+
+typedef struct {
+    input_list *inputs;
+    const roccv_input_options *options;
+    size_t turn; /* how many inputs and tars have been dealt to the shards */
+    bool has_stdin, has_skipped_tar;
+    byte_buffer mentions, listings;
+    roccv_error *error;
+    const output_places *outputs;
+} gathering;
+
+static inline input_record *record_at(const input_list *inputs, size_t index)
+{
+    return (input_record *)inputs->records.data + index;
+}
+
+static inline const char *string_at(const input_list *inputs, size_t offset)
+{
+    return (const char *)inputs->strings.data + offset;
+}
+
+/* inputs.c */
+
+bool gather_string(gathering *g, const char *text);
+bool gather_record(gathering *g, input_record record);
+
+/* Notes a file that the job reads, though it may be no input's path. "-" is standard input,
+ * which must be open. */
+bool gather_other_file(gathering *g, const char *path);
+
+/* input_skipped.c */
+
+extern const char *const found_extensions[];
+
+/* An index into those. For a file it is 0 if that holds no image. */
+uint8_t extension_of_bytes(const uint8_t *bytes, size_t size);
+uint8_t extension_of_file(const char *path);
+
+/* Counts what is not taken. `is_file` tells that `name` is the path of a regular file. */
+void gather_skipped(gathering *g, const char *name, bool is_file);
+void sort_skipped(roccv_skipped *skipped);
+
+/* input_classes.c. Classes can be numbered only once all are known, so until then inputs point to
+ * mentions of their names. */
+
+/* Mentions the class that begins at an offset into the strings, and ends with a slash or NUL. */
+bool classes_mention(gathering *g, size_t name, int32_t *mention);
+
+/* Gives classes to the inputs from `first` on, which came from a list of files. */
+bool classes_of_listed(gathering *g, size_t first);
+
+bool classes_number(gathering *g);
+
+/* input_tar.c */
+
+bool names_a_tar(const char *path);
+
+/* Without `opens`, it only notes what the tar adds to the classes. */
+bool gather_tar(gathering *g, const char *path, bool opens);
+
+/* input_repeats.c */
+
+/* Notes a tar whose inputs, if it was opened, are those from `first` on. */
+bool repeats_note_tar(gathering *g, const char *path, size_t first);
+
+bool repeats_number(gathering *g);
+
+/* input_listed.c. Fills in the list's `listed`. */
+bool read_listed(gathering *g);

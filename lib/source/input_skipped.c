@@ -1,0 +1,102 @@
+/* Files whose extension is no image's: counting them, and looking at what they hold. */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/base/load.h"
+#include "lib/base/path.h"
+#include "lib/codec/codec.h"
+#include "lib/source/gather.h"
+
+enum { SIGNATURE_BYTES = 64 };
+
+/* The last stands for every format that can't be written, or can't be told. */
+const char *const found_extensions[] = {NULL,   ".jpg", ".png", ".webp", ".tiff",
+                                        ".bmp", ".tga", ".ppm", ".npy",  ""};
+
+uint8_t extension_of_bytes(const uint8_t *bytes, size_t size)
+{
+    const image_codec *codec = codec_for_bytes(bytes, size);
+    uint8_t index = 1;
+    while (*found_extensions[index] && codec != codec_for_extension(found_extensions[index]))
+        index++;
+    return index;
+}
+
+/* TGA has no signature, and too much else would pass for it. */
+uint8_t extension_of_file(const char *path)
+{
+    byte_buffer head = {0};
+    bool is_read = load_range(path, 0, SIGNATURE_BYTES, &head, &(roccv_error){0});
+    const image_codec *codec = is_read ? codec_for_bytes(head.data, head.size) : NULL;
+    uint8_t index = !is_read                       ? COUNT_OF(found_extensions) - 1
+                    : codec && codec != &tga_codec ? extension_of_bytes(head.data, head.size)
+                                                   : 0;
+    buffer_free(&head);
+    return index;
+}
+
+/* In lower case, and cut where it stops being a word, so that .jpg?w=800 and .jpg?w=90 are one. */
+static roccv_skipped_kind kind_of(const char *name)
+{
+    roccv_skipped_kind kind = {0};
+    const char *extension = path_extension(name);
+    size_t length = 0;
+    for (; extension[length] && length < sizeof kind.extension - sizeof "*"; length++) {
+        if (length > 0 && !isalnum((unsigned char)extension[length]))
+            break;
+        kind.extension[length] = (char)tolower((unsigned char)extension[length]);
+    }
+    kind.extension[length] = extension[length] ? '*' : '\0';
+    return kind;
+}
+
+/* Only the first of a kind is opened, since there may be a caption for every image. */
+void gather_skipped(gathering *g, const char *name, bool is_file)
+{
+    roccv_skipped *skipped = &g->inputs->skipped;
+    roccv_skipped_kind kind = kind_of(name), *end = skipped->kinds + skipped->kind_count;
+    roccv_skipped_kind *same = skipped->kinds;
+    while (same < end && strcmp(same->extension, kind.extension) != 0)
+        same++;
+    skipped->count++;
+    if (same == skipped->kinds + COUNT_OF(skipped->kinds))
+        return;
+    if (same == end) {
+        *same = kind;
+        skipped->kind_count++;
+        skipped->has_images |= is_file && extension_of_file(name);
+    }
+    same->count++;
+}
+
+static int compare_kinds(const void *left, const void *right)
+{
+    const roccv_skipped_kind *a = left, *b = right;
+    return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
+                                : strcmp(a->extension, b->extension);
+}
+
+void sort_skipped(roccv_skipped *skipped)
+{
+    qsort(skipped->kinds, (size_t)skipped->kind_count, sizeof *skipped->kinds, compare_kinds);
+}
+
+roccv_skipped_text roccv_describe_skipped(const roccv_skipped *skipped)
+{
+    enum { MOST_SHOWN = 6 };
+    roccv_skipped_text described = {""};
+    char *end = described.text;
+    size_t rest = skipped->count;
+    for (int i = 0; i < imin(skipped->kind_count, MOST_SHOWN); i++) {
+        const roccv_skipped_kind *kind = &skipped->kinds[i];
+        end += sprintf(end, "%s%zu %s", i ? ", " : "", kind->count,
+                       *kind->extension ? kind->extension : "with no extension");
+        rest -= kind->count;
+    }
+    if (rest)
+        end += sprintf(end, ", %zu more", rest);
+    if (skipped->has_images)
+        sprintf(end, "; --by-content takes the images among them");
+    return described;
+}

@@ -1,0 +1,67 @@
+/* The list of a job's inputs, in order, with their names and classes. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/path.h"
+#include "lib/sample/input.h"
+
+#define STANDARD_STREAM "-"
+
+typedef struct {
+    size_t count; /* of the inputs that this run is to do */
+    size_t total; /* with those that are set aside, which follow them in no order */
+    roccv_skipped skipped;
+    bool is_partial;      /* other shards' tars were not opened */
+    size_t companions;    /* members of tars that go with an image */
+    bool opens_every_tar; /* set it beforehand to have other shards' members in `total` */
+    byte_buffer listed;   /* the entries of the list of files, each ending with a NUL */
+    byte_buffer records, strings, members, standard_input;
+    byte_buffer side_patterns; /* of files that are read beside the inputs; like `listed` */
+    byte_buffer other_files;   /* that the job reads, and no output may replace; like `listed` */
+} input_list;
+
+/* Marks those of the inputs from `first` on, which came from `folder`, that an earlier run wrote.
+ */
+typedef bool result_marker(const input_list *inputs, size_t first, const char *folder,
+                           const char *output, bool *marks, roccv_error *error);
+
+/* Where a job writes. A folder of inputs that holds one of these is read without it. */
+typedef struct {
+    const char *typed[2]; /* for results and for masks; or NULL */
+    char folders[2][PATH_MAX];
+    result_marker *mark_results;
+} output_places;
+
+/* Fills a zeroed list.
+ * A path that doesn't exist, a wrong `synth:` and an empty list are ROCCV_BAD_USAGE. What cannot
+ * be read inside a folder, list or tar is listed all the same, and fails when it is opened. */
+bool inputs_gather(input_list *inputs, const roccv_input_options *options,
+                   const output_places *outputs, roccv_error *error);
+
+/* Its strings live as long as the list. */
+input_entry inputs_at(const input_list *inputs, size_t index);
+
+/* What a message calls the input: its path, or else text that is put in PATH_MAX bytes. */
+const char *input_title(input_entry input, char *text);
+
+/* From now on, an output that would replace a file of this pattern is refused. */
+bool inputs_protect(input_list *inputs, const char *pattern, roccv_error *error);
+
+void inputs_set_state(input_list *inputs, size_t index, input_state state);
+
+/* Moves the marked inputs, which have a flag each, past `count`. The others keep their order. */
+void inputs_set_aside(input_list *inputs, const bool *marks);
+
+/* The size of a file or a tar's member, if it can be told; else 0. */
+size_t inputs_stored_size(const input_list *inputs, input_entry input);
+
+/* Replaces `bytes` with those of an INPUT_MEMBER, or tells what an INPUT_FAULT's is. */
+bool inputs_load_member(const input_list *inputs, input_entry input, byte_buffer *bytes,
+                        roccv_error *error);
+
+/* Replaces `bytes` with the next member after `*cursor`, at first 0, that shares an INPUT_MEMBER's
+ * sample and is no input. `*suffix` is what follows the sample's key, or NULL after the last. */
+bool inputs_load_companion(const input_list *inputs, input_entry input, size_t *cursor,
+                           const char **suffix, byte_buffer *bytes, roccv_error *error);
+
+void inputs_free(input_list *inputs);

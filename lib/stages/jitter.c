@@ -1,0 +1,118 @@
+/* Brightness, contrast, saturation and hue, singly or drawn together. */
+#include "lib/stages/stages.h"
+
+static point_op adjustment(const image_plan *plan, point_code code, stage_arg factor)
+{
+    return (point_op){code, plan_shape(plan).type, SKIP_FOURTH_CHANNEL, .a = {arg_float(factor)}};
+}
+
+static void lower_brightness(image_plan *plan, const stage_arg *args)
+{
+    emit_point(plan, adjustment(plan, POINT_BRIGHTNESS, args[0]));
+}
+
+const stage_def stage_brightness = {
+    .name = "brightness",
+    .summary = "scale the colours",
+    .reference = "torchvision's adjust_brightness",
+    .tolerance = EXACT,
+    .examples = WORDS("brightness=1.2", "brightness=0..3"),
+    .positional = 1,
+    .args = {{"factor", "0 is black, 1 no change", ARG_NUMBER, FROM_ZERO, .presence = REQUIRED}},
+    .lower = lower_brightness,
+};
+
+static void lower_contrast(image_plan *plan, const stage_arg *args)
+{
+    image_shape shape = plan_shape(plan);
+    /* Floats are summed as integers, in units fine enough to lose nothing that matters. */
+    float units = shape.type == TYPE_U8 ? 1 : 0x1p22f / plan_white(plan);
+    point_op op = adjustment(plan, POINT_CONTRAST, args[0]);
+    op.b[0] = (float)shape.width;
+    op.b[1] = (float)shape.height;
+    op.b[2] = units;
+    emit_point_with(plan, op, emit_luma_sum(plan, units));
+}
+
+const stage_def stage_contrast = {
+    .name = "contrast",
+    .summary = "scale the distance from the mean grey",
+    .reference = "torchvision's adjust_contrast",
+    .tolerance = ONE_LEVEL,
+    .examples = WORDS("contrast=1.2", "contrast=0..3"),
+    .positional = 1,
+    .args = {{"factor", "0 is flat grey, 1 no change", ARG_NUMBER, FROM_ZERO,
+              .presence = REQUIRED}},
+    .lower = lower_contrast,
+};
+
+static void lower_saturation(image_plan *plan, const stage_arg *args)
+{
+    if (plan_shape(plan).channels > 1)
+        emit_point(plan, adjustment(plan, POINT_SATURATION, args[0]));
+}
+
+const stage_def stage_saturation = {
+    .name = "saturation",
+    .summary = "scale each pixel's distance from its own grey",
+    .reference = "torchvision's adjust_saturation",
+    .tolerance = ONE_LEVEL,
+    .examples = WORDS("saturation=1.2", "saturation=0..3"),
+    .positional = 1,
+    .args = {{"factor", "0 is grey, 1 no change", ARG_NUMBER, FROM_ZERO, .presence = REQUIRED}},
+    .lower = lower_saturation,
+};
+
+static void lower_hue(image_plan *plan, const stage_arg *args)
+{
+    if (plan_shape(plan).channels > 1)
+        emit_point(plan, adjustment(plan, POINT_HUE, args[0]));
+}
+
+const stage_def stage_hue = {
+    .name = "hue",
+    .summary = "turn the colours around the colour circle",
+    .reference = "torchvision's adjust_hue",
+    .tolerance = ONE_LEVEL,
+    .examples = WORDS("hue=0.1", "hue=-0.5..0.5"),
+    .positional = 1,
+    .args = {{"factor", "the fraction of a turn", ARG_NUMBER, .min = -0.5, .max = 0.5,
+              .presence = REQUIRED}},
+    .lower = lower_hue,
+};
+
+enum { BC_BRIGHTNESS, BC_CONTRAST, BC_SATURATION, BC_HUE, BC_COUNT };
+
+static void lower_bc(image_plan *plan, const stage_arg *args)
+{
+    static const stage_def *const stages[BC_COUNT] = {&stage_brightness, &stage_contrast,
+                                                      &stage_saturation, &stage_hue};
+    float factors[BC_COUNT];
+    int order[BC_COUNT] = {0};
+    for (int i = 0; i < BC_COUNT; i++) {
+        float strength = arg_float(args[i]);
+        factors[i] = i == BC_HUE ? draw_between(plan, -strength, strength)
+                                 : draw_between(plan, fmaxf(1 - strength, 0), 1 + strength);
+        int place = draw_below(plan, i + 1);
+        order[i] = order[place];
+        order[place] = i;
+    }
+    for (int i = 0; i < BC_COUNT; i++)
+        if (args[order[i]].number > 0)
+            plan_stage(plan, stages[order[i]], STAGE_ARGS(number_arg(factors[order[i]])));
+}
+
+const stage_def stage_bc = {
+    .name = "bc",
+    .summary = "colour jitter: random brightness, contrast, saturation and hue, in random order",
+    .reference = "torchvision's ColorJitter",
+    .tolerance = "within one level, given the same draws",
+    .examples = WORDS("bc=0.2,0.2", "bc=0.8,0.8,0.8,0.2"),
+    .positional = BC_COUNT,
+    .args = {{"brightness", "the factor is drawn within this of 1", ARG_NUMBER, FROM_ZERO},
+             {"contrast", "the factor is drawn within this of 1", ARG_NUMBER, FROM_ZERO},
+             {"saturation", "the factor is drawn within this of 1", ARG_NUMBER, FROM_ZERO},
+             {"hue", "the turn is drawn within this of 0", ARG_NUMBER, .min = 0, .max = 0.5}},
+    .mode = DRAWS_STAGES,
+    .lower = lower_bc,
+};

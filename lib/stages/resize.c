@@ -1,0 +1,272 @@
+/* Resizing, and the random resized crop. */
+#include "lib/stages/stages.h"
+
+/* In the order of resample_filter. */
+static const char *const filter_names[] = {"nearest", "linear", "cubic", "lanczos", "box", NULL};
+
+#define FILTER_ARG                                                                            \
+    {                                                                                         \
+        "filter", "how pixels are interpolated", ARG_CHOICE, .choices = filter_names,         \
+                                                             .fallback.number = FILTER_LINEAR \
+    }
+
+#define MODE_ARG                                                                       \
+    {                                                                                  \
+        "mode", "fit and cover keep the shape, inside or around the size", ARG_CHOICE, \
+            .choices = WORDS("auto", "fit", "cover")                                   \
+    }
+
+enum { RESIZE_SIZE, RESIZE_FILTER, RESIZE_MODE, RESIZE_ENLARGE, RESIZE_ANTIALIAS, RESIZE_MATCH };
+enum { MODE_AUTO, MODE_FIT, MODE_COVER };
+enum { MATCH_TV, MATCH_PILLOW };
+
+typedef struct {
+    int width, height;
+} image_size;
+
+/* Out-of-range sizes stay out of range, for the planner to refuse. */
+static int side_of(double length)
+{
+    return (int)fmin(fmax(length, 1), INT32_MAX);
+}
+
+static image_size resized_size(double width, double height, stage_arg size, int mode)
+{
+    image_size box = {arg_width(size), arg_height(size)};
+    if (mode == MODE_AUTO && size.second != 0)
+        return box;
+
+    /* torchvision truncates the long side; the other modes round. */
+    double rounding = mode == MODE_AUTO ? 0 : 0.5;
+    bool is_wider = width * box.height > box.width * height;
+    if (is_wider == (mode == MODE_FIT))
+        box.height = side_of(box.width * height / width + rounding);
+    else
+        box.width = side_of(box.height * width / height + rounding);
+    return box;
+}
+
+static resample_axis axis_between(int from, int to, resample_filter filter, bool antialias)
+{
+    /* An axis that keeps its size is copied, which is what every filter comes to. */
+    return (resample_axis){.scale = (double)from / to,
+                           .source_size = from,
+                           .result_size = to,
+                           .filter = from == to ? FILTER_NEAREST : filter,
+                           .antialias = antialias};
+}
+
+static void resample_to(image_plan *plan, image_size to, resample_filter filter, bool antialias,
+                        bool pillow)
+{
+    image_shape from = plan_shape(plan);
+    /* OpenCV doesn't clamp its cubic's overshoot between the passes. */
+    bool float_sums = filter == FILTER_CUBIC_OPENCV;
+    emit_resample(plan, (resample_params){axis_between(from.width, to.width, filter, antialias),
+                                          axis_between(from.height, to.height, filter, antialias),
+                                          pillow, float_sums});
+}
+
+static void resample_like_pillow(image_plan *plan, image_size to, resample_filter filter)
+{
+    image_shape from = plan_shape(plan);
+    /* Pillow shrinks a very tall image's columns first, and the order of the passes shows. */
+    if (from.height > 100 * from.width && to.height < from.height)
+        resample_to(plan, (image_size){from.width, to.height}, filter, true, true);
+    resample_to(plan, to, filter, true, true);
+}
+
+static bool only_pillow_has(int filter)
+{
+    return filter == FILTER_LANCZOS || filter == FILTER_BOX;
+}
+
+static void lower_resize(image_plan *plan, const stage_arg *args)
+{
+    image_shape from = plan_shape(plan);
+    image_size to =
+        resized_size(from.width, from.height, args[RESIZE_SIZE], arg_int(args[RESIZE_MODE]));
+    if (!arg_int(args[RESIZE_ENLARGE]))
+        to = (image_size){imin(to.width, from.width), imin(to.height, from.height)};
+    if (to.width == from.width && to.height == from.height)
+        return;
+
+    resample_filter filter = (resample_filter)arg_int(args[RESIZE_FILTER]);
+    bool antialias = arg_int(args[RESIZE_ANTIALIAS]);
+    bool blends = filter != FILTER_NEAREST, weighs_alpha = from.alpha && blends;
+    if (weighs_alpha)
+        emit_point(plan, (point_op){.code = POINT_PREMULTIPLY, .type = from.type});
+
+    if (only_pillow_has(filter) || (blends && arg_int(args[RESIZE_MATCH]) == MATCH_PILLOW))
+        resample_like_pillow(plan, to, filter);
+    else if (filter == FILTER_CUBIC && !antialias)
+        resample_to(plan, to, FILTER_CUBIC_OPENCV, false, false);
+    else
+        resample_to(plan, to, filter, antialias, false);
+
+    if (weighs_alpha)
+        emit_point(plan, (point_op){.code = POINT_UNPREMULTIPLY, .type = from.type});
+}
+
+static arg_conflict check_resize(const stage_arg *args)
+{
+    bool pillow_filter = only_pillow_has(arg_int(args[RESIZE_FILTER]));
+    bool pillow_asked = arg_int(args[RESIZE_MATCH]) == MATCH_PILLOW;
+    if (pillow_filter && args[RESIZE_MATCH].given && !pillow_asked)
+        return (arg_conflict){"torchvision has no lanczos or box filter to match", RESIZE_MATCH};
+    if ((pillow_filter || pillow_asked) && args[RESIZE_ANTIALIAS].number == 0)
+        return (arg_conflict){"lanczos, box and match=pillow always antialias", RESIZE_ANTIALIAS};
+    return (arg_conflict){0};
+}
+
+const stage_def stage_resize = {
+    .name = "resize",
+    .summary = "scale the image",
+    .reference = "torchvision's resize; Pillow's with match=pillow; OpenCV's with antialias=0",
+    .tolerance = "exact; within one level with antialias=0",
+    .examples = WORDS("resize=256", "resize=37x21,filter=cubic", "resize=3..90,filter=nearest",
+                      "resize=48,mode=fit,filter=lanczos,enlarge=0", "resize=9x7,filter=box",
+                      "resize=40x30,mode=cover,filter=cubic,match=pillow", "resize=2x3",
+                      "resize=50x19,antialias=0", "resize=23x70,filter=cubic,antialias=0"),
+    .positional = 1,
+    .args = {SIZE_ARG("one number is the short side; WxH is exact"),
+             FILTER_ARG,
+             MODE_ARG,
+             SWITCH_ARG("enlarge", "0 never makes a side longer", 1),
+             SWITCH_ARG("antialias", "0 samples as OpenCV does, with no smoothing", 1),
+             {"match", "whose bytes to give; lanczos and box are Pillow's", ARG_CHOICE,
+              .choices = WORDS("tv", "pillow")}},
+    .lower = lower_resize,
+    .check = check_resize,
+};
+
+enum { HQ_SIZE, HQ_DOWN, HQ_UP, HQ_ROI, HQ_MODE };
+enum { HQ_LINEAR, HQ_CUBIC, HQ_LANCZOS, HQ_GAUSSIAN };
+static const char *const hq_filter_names[] = {"linear", "cubic", "lanczos", "gaussian", NULL};
+
+/* The ends are floats, as in Pillow, whose box this is. */
+static resample_axis hq_axis(int from, int to, float start, float end, const stage_arg *args)
+{
+    static const resample_filter filters[] = {FILTER_LINEAR, FILTER_CUBIC, FILTER_LANCZOS,
+                                              FILTER_GAUSSIAN};
+    double scale = (double)(end - start) / to;
+    resample_filter filter = filters[arg_int(args[scale > 1 ? HQ_DOWN : HQ_UP])];
+    if (start == 0 && end == (float)from)
+        return axis_between(from, to, filter, true);
+    return (resample_axis){start, scale, from, to, .filter = filter, .antialias = true};
+}
+
+static void lower_hqresize(image_plan *plan, const stage_arg *args)
+{
+    image_shape from = plan_shape(plan);
+    stage_arg roi = args[HQ_ROI];
+    double x = roi.given ? roi.list[0] : 0, width = roi.given ? roi.list[2] : from.width;
+    double y = roi.given ? roi.list[1] : 0, height = roi.given ? roi.list[3] : from.height;
+    float right = (float)(x + width), bottom = (float)(y + height);
+    if (right > (float)from.width || bottom > (float)from.height)
+        plan_reject(plan, "the roi reaches (%g, %g), outside the %dx%d image", right, bottom,
+                    from.width, from.height);
+
+    image_size to = resized_size(width, height, args[HQ_SIZE], arg_int(args[HQ_MODE]));
+    /* Premultiplied colours would lose too much as bytes. */
+    bool widens = from.type == TYPE_U8 && from.alpha;
+    if (widens)
+        emit_linear(plan, TYPE_F32, 1, 0);
+    if (from.alpha)
+        emit_point(plan, (point_op){.code = POINT_PREMULTIPLY, .type = TYPE_F32});
+    emit_resample(plan, (resample_params){hq_axis(from.width, to.width, (float)x, right, args),
+                                          hq_axis(from.height, to.height, (float)y, bottom, args),
+                                          .float_sums = true});
+    if (from.alpha)
+        emit_point(plan, (point_op){.code = POINT_UNPREMULTIPLY, .type = TYPE_F32});
+    if (widens)
+        emit_linear(plan, TYPE_U8, 1, 0);
+}
+
+static arg_conflict check_hqresize(const stage_arg *args)
+{
+    stage_arg roi = args[HQ_ROI];
+    if (roi.given && (arg_length(roi) != 4 || roi.list[2] == 0 || roi.list[3] == 0))
+        return (arg_conflict){"roi must be X:Y:WIDTH:HEIGHT, and not empty", HQ_ROI};
+    return (arg_conflict){0};
+}
+
+const stage_def stage_hqresize = {
+    .name = "hqresize",
+    .summary = "scale the image, or a part of it, with no rounding until the end",
+    .reference = "Pillow's resize, on float channels",
+    .tolerance = ONE_LEVEL,
+    .examples = WORDS("hqresize=256", "hqresize=33x70,down=gaussian,up=linear",
+                      "hqresize=40,mode=fit,down=cubic,up=lanczos,roi=1.5:0.25:20.5:9"),
+    .positional = 1,
+    .args = {SIZE_ARG("one number is the short side; WxH is exact"),
+             {"down", "the filter along a side that shrinks", ARG_CHOICE,
+              .choices = hq_filter_names, .fallback.number = HQ_LANCZOS},
+             {"up", "the filter along a side that grows", ARG_CHOICE, .choices = hq_filter_names,
+              .fallback.number = HQ_CUBIC},
+             {"roi", "the part to scale, as X:Y:WIDTH:HEIGHT; it may be fractional", ARG_LIST,
+              FROM_ZERO, .numbers = NUMBERS_DOUBLE, .presence = OPTIONAL},
+             MODE_ARG},
+    .lower = lower_hqresize,
+    .check = check_hqresize,
+};
+
+enum { RRC_SIZE, RRC_SCALE, RRC_RATIO, RRC_FILTER };
+enum { RRC_ATTEMPTS = 10 };
+
+/* The whole image, trimmed about its middle to the nearest ratio that is allowed. */
+static image_rect fallback_crop(image_shape shape, stage_arg ratio)
+{
+    int width = shape.width, height = shape.height;
+    if ((double)width / height < ratio.number)
+        height = side_of(rint(width / ratio.number));
+    else if ((double)width / height > ratio.second)
+        width = side_of(rint(height * ratio.second));
+    return (image_rect){(shape.width - width) / 2, (shape.height - height) / 2, width, height};
+}
+
+static image_rect draw_crop(image_plan *plan, stage_arg scale, stage_arg ratio)
+{
+    image_shape shape = plan_shape(plan);
+    float log_low = (float)portable_log(ratio.number), log_high = (float)portable_log(ratio.second);
+    for (int attempt = 0; attempt < RRC_ATTEMPTS; attempt++) {
+        double area = (double)shape.width * shape.height *
+                      draw_between(plan, (float)scale.number, (float)scale.second);
+        double aspect = portable_exp(draw_between(plan, log_low, log_high));
+        double width = rint(sqrt(area * aspect)), height = rint(sqrt(area / aspect));
+        if (width >= 1 && width <= shape.width && height >= 1 && height <= shape.height) {
+            int y = draw_below(plan, shape.height - (int)height + 1);
+            int x = draw_below(plan, shape.width - (int)width + 1);
+            return (image_rect){x, y, (int)width, (int)height};
+        }
+    }
+    return fallback_crop(shape, ratio);
+}
+
+static void lower_rrc(image_plan *plan, const stage_arg *args)
+{
+    image_rect crop = draw_crop(plan, args[RRC_SCALE], args[RRC_RATIO]);
+    plan_stage(plan, &stage_crop,
+               STAGE_ARGS(size_arg(crop.width, crop.height), keyed(number_arg(crop.x)),
+                          keyed(number_arg(crop.y))));
+    plan_stage(plan, &stage_resize,
+               STAGE_ARGS(size_arg(arg_width(args[RRC_SIZE]), arg_height(args[RRC_SIZE])),
+                          keyed(args[RRC_FILTER])));
+}
+
+const stage_def stage_rrc = {
+    .name = "rrc",
+    .summary = "random resized crop: cut out a random area and shape, and resize it",
+    .reference = "torchvision's RandomResizedCrop",
+    .tolerance = "exact, given the same draws",
+    .examples = WORDS("rrc=224", "rrc=31x17,scale=0.5..1,ratio=2..3,filter=cubic"),
+    .positional = 1,
+    .args = {SIZE_ARG("the size of the result"),
+             {"scale", "the crop's share of the area, drawn uniformly", ARG_INTERVAL, FROM_ZERO,
+              .fallback = {0.08f, 1}},
+             {"ratio", "its width over its height, drawn log-uniformly", ARG_INTERVAL, ABOVE_ZERO,
+              .fallback = {0.75f, 1.3333f}},
+             FILTER_ARG},
+    .mode = DRAWS_STAGES,
+    .lower = lower_rrc,
+};
