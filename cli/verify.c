@@ -91,7 +91,7 @@ static bool check_result(void *context, const roccv_result *result)
 {
     verification *check = context;
     const roccv_record *record = roccv_manifest_claim(check->manifest, result);
-    const char *output = check->manifest->job.inputs.former_output;
+    const char *output = check->manifest->job.inputs.earlier_output;
     if (!record) {
         if (!(output && is_same_file(result->path, output)) && is_first_finding(check, result))
             fputc('\n', begin_finding(check, INPUT_ADDED, result->name));
@@ -259,7 +259,7 @@ static bool can_check_outputs(const roccv_manifest *manifest, const char *path)
                          "%s: the job wrote to standard output, which cannot be read back; leave "
                          "out --outputs",
                          path);
-    return inputs->former_output || inputs->masks_output || manifest->boxes_output ||
+    return inputs->earlier_output || inputs->masks_output || manifest->boxes_output ||
            !complain(ROCCV_BAD_USAGE, "%s: the job wrote no outputs; leave out --outputs", path);
 }
 

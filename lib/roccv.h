@@ -146,8 +146,8 @@ typedef struct {
 typedef struct {
     const char *const *paths; /**< files, folders, tars, "-" and `synth:` descriptions */
     size_t path_count;
-    const char *former_output; /**< a folder to leave out, if the job has no output of its own */
-    bool may_be_missing;       /**< pass over a path that doesn't exist, and allow an empty list */
+    const char *earlier_output; /**< a folder to leave out, if the job has no output of its own */
+    bool may_be_missing;        /**< pass over a path that doesn't exist, and allow an empty list */
     bool by_content; /**< take a file whose extension is no image's, if its bytes are one's */
     roccv_file_list list;
     roccv_shard shard;

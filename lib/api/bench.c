@@ -160,8 +160,9 @@ size_t bench_traffic(const image_plan *plan)
            shape_bytes(plan->result);
 }
 
-/* As job_survey() does for files. An image that cannot be planned fails the trial later. */
-static void survey_images(const roccv_bench *bench, plan_options planning, image_shape *largest)
+/* As job_find_largest() does for files. An image that cannot be planned fails the trial later. */
+static void find_largest_image(const roccv_bench *bench, plan_options planning,
+                               image_shape *largest)
 {
     image_plan plan = {0};
     roccv_error error;
@@ -204,7 +205,7 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
     image_shape largest[MAX_STAGES] = {0};
     planning.largest = largest;
     if (trial->pipeline)
-        survey_images(bench, planning, largest);
+        find_largest_image(bench, planning, largest);
     if (!trial->from_files)
         return bench_time_resident(bench, trial, &planning, timing, error);
     double bytes = 0;

@@ -54,8 +54,8 @@ static bool print_region(explanation *e, image_rect decoded)
     return buffer_print(&e->text, e->error,
                         "\nRegion decoded: %dx%d at (%d, %d), %.0f%% of the image", decoded.width,
                         decoded.height, decoded.x, decoded.y, share) &&
-           buffer_print(&e->text, e->error, e->plan.input_reduction > 1 ? " at 1/%d size\n" : "\n",
-                        e->plan.input_reduction);
+           buffer_print(&e->text, e->error, e->plan.decode_divisor > 1 ? " at 1/%d size\n" : "\n",
+                        e->plan.decode_divisor);
 }
 
 static bool print_steps(explanation *e)
@@ -114,10 +114,10 @@ static bool explain_first(explanation *e, const job_state *job, image_reader *re
     e->name = first.name;
     e->key = plan_key(job->request->seed, e->name, 0);
     bool opened = reader_open(reader, &job->inputs, 0, &e->info, e->error);
-    e->options.reduces_input = e->info.is_reducible;
+    e->options.scales_decode = e->info.is_scalable;
     if (opened && colors_settle(&(color_request){&job->decode}, &e->info, &e->options, e->error) &&
         print_stages(e)) {
-        decoder_reduce(&reader->decoder, e->plan.input_reduction);
+        decoder_scale_down(&reader->decoder, e->plan.decode_divisor);
         return print_region(e, decoder_cover(&reader->decoder, e->plan.input_region)) &&
                print_steps(e);
     }
@@ -129,7 +129,7 @@ char *roccv_explain(const roccv_job *request, roccv_error *error)
 {
     explanation e = {.error = error};
     job_state job;
-    image_reader *reader = job_open(&job, request, error) && job_survey(&job)
+    image_reader *reader = job_open(&job, request, error) && job_find_largest(&job)
                                ? reader_create(&job.decode, request->seed, error)
                                : NULL;
     if (reader && !explain_first(&e, &job, reader))

@@ -45,7 +45,7 @@ struct roccv_loader {
     /* These belong to the caller. */
     pthread_t thread;
     bool is_running;
-    bool is_surveyed;
+    bool knows_largest;
     int first_epoch;
     loader_place next_taken;
 
@@ -259,10 +259,10 @@ static void end(roccv_loader *loader)
 static void *run(void *context)
 {
     roccv_loader *loader = context;
-    loader->is_surveyed = loader->is_surveyed || job_survey(&loader->job);
-    if (loader->is_surveyed && loader->gpu.backend)
+    loader->knows_largest = loader->knows_largest || job_find_largest(&loader->job);
+    if (loader->knows_largest && loader->gpu.backend)
         job_run_on_gpu(&loader->job, &loader->gpu);
-    else if (loader->is_surveyed)
+    else if (loader->knows_largest)
         job_run_on_cpu(&loader->job);
     end(loader);
     return NULL;
@@ -357,9 +357,9 @@ static bool open_job(roccv_loader *loader, roccv_loader_options options, roccv_e
 static void destroy(roccv_loader *loader)
 {
     stop(loader);
-    int former = gpu_select(&loader->gpu, loader->gpu.index);
+    int previous = gpu_select(&loader->gpu, loader->gpu.index);
     gpu_executor_close(&loader->copier);
-    gpu_select(&loader->gpu, former);
+    gpu_select(&loader->gpu, previous);
     pool_close(loader->pool);
     for (size_t i = 0; loader->slots && i < loader->slot_count; i++) {
         buffer_free(&loader->slots[i].names);
@@ -393,10 +393,10 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
                                   job->inputs,   job->decode, .engine = job->engine};
     roccv_default_to_rgb(&loader->request.decode);
 
-    int former = gpu_select(&gpu, gpu.index);
+    int previous = gpu_select(&gpu, gpu.index);
     bool opened = open_job(loader, options, error) &&
                   (!gpu.backend || gpu_executor_open(&loader->copier, &loader->gpu, NULL, error));
-    gpu_select(&gpu, former);
+    gpu_select(&gpu, previous);
     if (!opened) {
         destroy(loader);
         return NULL;

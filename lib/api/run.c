@@ -127,10 +127,10 @@ static bool run_tasks(job_state *job, gpu_device *gpu)
     roccv_device_kind kind = job->engine.device.kind;
     report->on_gpu = kind == ROCCV_DEVICE_GPU;
     if (job->task_count > 0 && kind == ROCCV_DEVICE_AUTO)
-        report->on_gpu = scout_run(job, gpu);
+        report->on_gpu = auto_device_run(job, gpu);
     bool has_more = job->started < job->task_count && !job_has_stopped(job);
     if (has_more && report->on_gpu)
-        job_run_on_gpu_or_retreat(job, gpu);
+        job_run_on_gpu_or_fall_back(job, gpu);
     else if (has_more)
         job_run_on_cpu(job);
     snprintf(report->device_name, sizeof report->device_name, "%s",
@@ -206,7 +206,7 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
     inputs.masks = request->annotations.masks;
     const roccv_output_options *output = &request->output;
     output_places outputs;
-    find_output_places(&outputs, output->path ? output->path : inputs.former_output,
+    find_output_places(&outputs, output->path ? output->path : inputs.earlier_output,
                        output->masks ? output->masks : inputs.masks_output);
     return start_timelines(job, error) && inputs_gather(&job->inputs, &inputs, &outputs, error) &&
            protect_pipeline_files(request->pipeline, &job->inputs, error) &&
@@ -246,7 +246,7 @@ bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *erro
     job.report = report;
     ok = ok && open_files(&job, error);
     if (ok) {
-        ok = job_survey(&job) && run_tasks(&job, &gpu) && publish(&job, error);
+        ok = job_find_largest(&job) && run_tasks(&job, &gpu) && publish(&job, error);
         ok = finish_report(&job, error) && ok;
     }
     job_close(&job);

@@ -122,7 +122,7 @@ static bool plan_item(roccv_runner *runner, runner_thread *thread, size_t index,
     state->planning = runner->planning;
     state->planning.files = &state->files;
     state->files.input = (input_entry){INPUT_FILE, item->name, item->name};
-    state->planning.reduces_input = info.is_reducible;
+    state->planning.scales_decode = info.is_scalable;
     if (!colors_settle(&(color_request){&runner->decode}, &info, &state->planning, error))
         return false;
     item->warnings = input_warnings(&info, &call->job->decode);
@@ -131,7 +131,7 @@ static bool plan_item(roccv_runner *runner, runner_thread *thread, size_t index,
         return false;
     state->covered = state->plan.input_region;
     if (item->file) {
-        decoder_reduce(&thread->reader->decoder, state->plan.input_reduction);
+        decoder_scale_down(&thread->reader->decoder, state->plan.decode_divisor);
         state->covered = decoder_cover(&thread->reader->decoder, state->covered);
     }
     state->staged =
@@ -139,7 +139,7 @@ static bool plan_item(roccv_runner *runner, runner_thread *thread, size_t index,
     return true;
 }
 
-/* As in a job's survey, a stage that must know the largest image has all planned up to it. */
+/* As in a job, a stage that must know the largest image has all planned up to it. */
 static bool plan_items(roccv_runner *runner, roccv_error *error)
 {
     const roccv_pipeline *pipeline = runner->planning.pipeline;
@@ -210,7 +210,7 @@ static bool decode(roccv_runner *runner, runner_thread *thread, size_t index, ui
     const item_state *state = state_at(runner, index);
     if (!open_file(runner, thread, &runner->call->items[index], &(image_info){0}, error))
         return false;
-    decoder_reduce(&thread->reader->decoder, state->plan.input_reduction);
+    decoder_scale_down(&thread->reader->decoder, state->plan.decode_divisor);
     image_view view = view_packed(data, state->staged.shape);
     return decoder_decode(&thread->reader->decoder, state->plan.input_region, &view, error);
 }
@@ -339,9 +339,9 @@ bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memor
     runner->decode = job_decode_options(call->job);
     runner->planning = job_plan_options(call->job);
     *memory = NULL;
-    int former = gpu_select(&runner->gpu, runner->gpu.index);
+    int previous = gpu_select(&runner->gpu, runner->gpu.index);
     bool done = run_call(runner, memory, error);
-    gpu_select(&runner->gpu, former);
+    gpu_select(&runner->gpu, previous);
     for (size_t i = 0; i < runner->threads.size / sizeof(runner_thread); i++) {
         reader_destroy(thread_at(runner, i)->reader);
         thread_at(runner, i)->reader = NULL;
@@ -375,10 +375,10 @@ roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error)
         free(runner);
         return NULL;
     }
-    int former = gpu_select(&runner->gpu, device.index);
+    int previous = gpu_select(&runner->gpu, device.index);
     opened =
         !runner->gpu.backend || gpu_executor_open(&runner->executor, &runner->gpu, NULL, error);
-    gpu_select(&runner->gpu, former);
+    gpu_select(&runner->gpu, previous);
     if (opened)
         return runner;
     roccv_runner_close(runner);
@@ -389,13 +389,13 @@ void roccv_runner_close(roccv_runner *runner)
 {
     if (!pool_is_ours(runner->pool))
         return;
-    int former = gpu_select(&runner->gpu, runner->gpu.index);
+    int previous = gpu_select(&runner->gpu, runner->gpu.index);
     gpu_executor_close(&runner->executor);
     gpu_buffer_free(&runner->gpu, &runner->staged);
     gpu_buffer_free(&runner->gpu, &runner->uploaded);
     if (runner->handover)
         runner->gpu.backend->free_event(runner->handover);
-    gpu_select(&runner->gpu, former);
+    gpu_select(&runner->gpu, previous);
     pool_close(runner->pool);
 
     for (size_t i = 0; i < runner->states.size / sizeof(item_state); i++)

@@ -86,12 +86,12 @@ static bool scan_file(int descriptor, tar_visitor *visit, void *context, roccv_e
         return FAIL_NO_MEMORY(error);
     la.read_support_format_tar(archive);
     la.read_set_options(archive, "read_concatenated_archives");
-    locale_t former = uselocale(la.raw_names);
+    locale_t previous = uselocale(la.raw_names);
     bool scanned =
         la.read_open_fd(archive, descriptor, (size_t)4 * TAR_BLOCK) == ARCHIVE_OK
             ? visit_all(archive, (uint64_t)status.st_size, visit, context, error)
             : FAIL(error, ROCCV_BAD_INPUT, "not a plain tar; if it is compressed, decompress it");
-    uselocale(former);
+    uselocale(previous);
     la.read_free(archive);
     return scanned;
 }

@@ -46,7 +46,7 @@ typedef struct {
     size_t state_size;
     bool (*open)(encoded_image *image, roccv_error *error);
     /* Optional: has decode() write the image 2, 4 or 8 times smaller, with its sides rounded up. */
-    void (*reduce)(encoded_image *image, int factor);
+    void (*scale_down)(encoded_image *image, int factor);
     /* Optional: the part of the image that decode() writes, if that can be less than the whole. */
     image_rect (*cover)(const encoded_image *image, image_rect wanted);
     /* CMYK is written as RGB, or as the four inks if that is what `view` has room for. */

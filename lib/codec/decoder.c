@@ -132,7 +132,7 @@ static image_info describe(const image_decoder *decoder)
         .orientation = decoder->options.no_orient ? 1 : imax(image->orientation, 1),
         .format = decoder->codec->name,
         .is_array = is_array,
-        .is_reducible = decoder->options.fast_decode && decoder->codec->reduce,
+        .is_scalable = decoder->options.fast_decode && decoder->codec->scale_down,
         .is_unscaled = image->is_unscaled,
         .warning = image->warning,
         .metadata = describe_metadata(image, is_array),
@@ -212,13 +212,13 @@ bool decoder_find_scan(const image_decoder *decoder, image_shape shape, jpeg_sca
            shape.type == image->shape.type && decoder->codec->find_scan(image, scan);
 }
 
-void decoder_reduce(image_decoder *decoder, int factor)
+void decoder_scale_down(image_decoder *decoder, int factor)
 {
     if (factor == 1)
         return;
     image_shape *shape = &decoder->image.shape;
     *shape = shape_resized(*shape, ceil_div(shape->width, factor), ceil_div(shape->height, factor));
-    decoder->codec->reduce(&decoder->image, factor);
+    decoder->codec->scale_down(&decoder->image, factor);
 }
 
 image_rect decoder_cover(const image_decoder *decoder, image_rect wanted)

@@ -24,7 +24,7 @@ typedef struct image_info {
     int orientation;         /* EXIF's 1 to 8, for the caller to apply; 1 under --no-orient */
     const char *format;      /* "jpeg", "png", "npy", "synth"...; a literal */
     bool is_array;           /* .npy or `synth:` */
-    bool is_reducible;       /* decoder_reduce() is possible, and --fast-decode allows it */
+    bool is_scalable;        /* decoder_scale_down() is possible, and --fast-decode allows it */
     bool lost_depth;         /* 16-bit samples keep only their high byte; worth one warning a run */
     bool is_unscaled;        /* class numbers, which as a picture's would be scaled or inverted */
     bool is_converted;       /* to sRGB, so that `shape` is now `for_profile` */
@@ -52,7 +52,7 @@ bool decoder_has_next_image(const image_decoder *decoder);
 bool decoder_find_scan(const image_decoder *decoder, image_shape shape, jpeg_scan *scan);
 
 /* Makes the open file `factor` times smaller, 1 being allowed for any file. */
-void decoder_reduce(image_decoder *decoder, int factor);
+void decoder_scale_down(image_decoder *decoder, int factor);
 
 /* The rectangle that decoder_decode() writes in order to give `wanted`, which is not empty. */
 image_rect decoder_cover(const image_decoder *decoder, image_rect wanted);

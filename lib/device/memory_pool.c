@@ -57,9 +57,9 @@ static int enter(memory_pool *pool)
     return gpu_select(&pool->gpu, pool->gpu.index);
 }
 
-static void leave(memory_pool *pool, int former_device)
+static void leave(memory_pool *pool, int previous_device)
 {
-    gpu_select(&pool->gpu, former_device);
+    gpu_select(&pool->gpu, previous_device);
     bool is_finished = pool->closed && pool->taken == 0;
     pthread_mutex_unlock(&pool->lock);
     if (is_finished)
@@ -112,11 +112,11 @@ void pool_close(memory_pool *pool)
 {
     if (!pool)
         return;
-    int former = enter(pool);
+    int previous = enter(pool);
     while (pool->spare_count > 0)
         destroy(remove_spare(pool, 0));
     pool->closed = true;
-    leave(pool, former);
+    leave(pool, previous);
 }
 
 static roccv_memory *create(memory_pool *pool, size_t bytes, bool on_gpu, roccv_error *error)
@@ -215,10 +215,10 @@ static void put_back(memory_pool *pool, roccv_memory *memory)
 static void release(roccv_memory *memory)
 {
     memory_pool *pool = memory->pool;
-    int former = enter(pool);
+    int previous = enter(pool);
     if (--memory->references == 0)
         put_back(pool, memory);
-    leave(pool, former);
+    leave(pool, previous);
 }
 
 void roccv_memory_release(roccv_memory *memory)
@@ -246,7 +246,7 @@ bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roc
         return true;
     if (!check_process(memory, error))
         return false;
-    int former = enter(memory->pool);
+    int previous = enter(memory->pool);
     bool is_known = false;
     for (size_t i = 0; i < user_count(memory); i++)
         is_known |= user_at(memory, i)->stream == stream;
@@ -255,7 +255,7 @@ bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roc
         (is_known || !stream_lasts ||
          buffer_append(&memory->users, &(memory_user){stream}, sizeof(memory_user), error));
     memory->has_unknown_users |= !stream_lasts;
-    leave(memory->pool, former);
+    leave(memory->pool, previous);
     return ordered;
 }
 
@@ -263,14 +263,14 @@ static bool download(const roccv_memory *memory, void *to, const void *from, siz
                      roccv_error *error)
 {
     const gpu_device *gpu = &memory->pool->gpu;
-    int former = gpu_select(gpu, gpu->index);
+    int previous = gpu_select(gpu, gpu->index);
     gpu_executor executor;
     bool downloaded = gpu_executor_open(&executor, gpu, NULL, error) &&
                       follow_writer(memory, gpu->backend->stream_of(executor.queue), error) &&
                       gpu_transfer(&executor, GPU_DOWNLOAD, to, from, bytes, error) &&
                       gpu_wait(&executor, 0, error);
     gpu_executor_close(&executor);
-    gpu_select(gpu, former);
+    gpu_select(gpu, previous);
     return downloaded;
 }
 

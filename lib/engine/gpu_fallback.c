@@ -10,7 +10,7 @@ static bool is_lack_of_memory(const roccv_error *error)
     return error->status == ROCCV_MACHINE_FAILED && strstr(error->message, GPU_OUT_OF_MEMORY);
 }
 
-void job_run_on_gpu_or_retreat(job_state *job, const gpu_device *gpu)
+void job_run_on_gpu_or_fall_back(job_state *job, const gpu_device *gpu)
 {
     roccv_report *report = job->report;
     job_run_on_gpu(job, gpu);

@@ -28,13 +28,13 @@ typedef struct {
     image_view pixels;
     content_hash hash; /* empty until the pixels are hashed */
     roccv_moments moments[MAX_CHANNELS];
-    sink_parcel parcel;
+    stored_result stored;
     int64_t row;       /* of the stack, once it is committed; or -1 */
     roccv_error error; /* its status is ROCCV_OK as long as the draw is good */
     draw_annotations annotations;
 } task_draw;
 
-typedef struct gpu_scout gpu_scout;
+typedef struct gpu_forecast gpu_forecast;
 typedef struct job_task job_task;
 struct job_task {
     size_t number, input;
@@ -101,8 +101,8 @@ typedef struct {
     size_t started, finished, committed;
     size_t waiting_bytes; /* of results that are finished but not committed */
     bool committing;
-    bool lost_results; /* a task failed in or after its commit, and so cannot be done again */
-    gpu_scout *scout;  /* while the job may yet move to a GPU */
+    bool lost_results;      /* a task failed in or after its commit, and so cannot be done again */
+    gpu_forecast *forecast; /* while the job may yet move to a GPU */
     job_task *spare, *done[TASK_WINDOW];
     job_task *unwritten,
         *last_unwritten; /* a queue of those committed, whose rows are to be written */
@@ -175,8 +175,9 @@ void job_free_tasks(job_state *job);
 /* Lets a job that has stopped, and has no workers left, begin again at a task. */
 void job_rewind(job_state *job, size_t task);
 
-/* survey.c. Starts the job, by filling in `largest` from every header if a stage needs it. */
-bool job_survey(job_state *job);
+/* largest_input.c. Starts the job, by filling in `largest` from every header if a stage needs it.
+ */
+bool job_find_largest(job_state *job);
 
 static inline void widen_shape(image_shape *largest, image_shape shape)
 {
@@ -188,9 +189,10 @@ static inline void widen_shape(image_shape *largest, image_shape shape)
 void job_run_on_cpu(job_state *job);
 void job_run_on_gpu(job_state *job, const gpu_device *gpu);
 
-/* retreat.c. The same; but short of memory with smaller batches, and on the CPU if it must and may.
+/* gpu_fallback.c. The same; but short of memory with smaller batches, and on the CPU if it must and
+ * may.
  */
-void job_run_on_gpu_or_retreat(job_state *job, const gpu_device *gpu);
+void job_run_on_gpu_or_fall_back(job_state *job, const gpu_device *gpu);
 
 /* run.c. Resolves the options and lists the inputs. Close the job even if this fails. */
 bool job_open(job_state *job, const roccv_job *request, roccv_error *error);

@@ -5,10 +5,10 @@ typedef struct {
     plan_options planning; /* as far as the stage */
     size_t next_input;
     image_shape largest;
-} survey;
+} size_search;
 
 /* A bad input adds nothing here. It is named when the job comes to it. */
-static bool measure(job_worker *worker, const survey *s, size_t input, image_plan *plan,
+static bool measure(job_worker *worker, const size_search *s, size_t input, image_plan *plan,
                     image_shape *largest, roccv_error *error)
 {
     const job_state *job = worker->job;
@@ -33,7 +33,7 @@ static bool measure(job_worker *worker, const survey *s, size_t input, image_pla
 
 static void work(job_worker *worker, void *context)
 {
-    survey *s = context;
+    size_search *s = context;
     job_state *job = worker->job;
     image_plan plan = {0};
     while (!job_has_stopped(job) && s->next_input < job->inputs.total) {
@@ -50,7 +50,7 @@ static void work(job_worker *worker, void *context)
     plan_free(&plan);
 }
 
-bool job_survey(job_state *job)
+bool job_find_largest(job_state *job)
 {
     const roccv_pipeline *pipeline = job->request->pipeline;
     pthread_mutex_lock(&job->lock);
@@ -60,7 +60,7 @@ bool job_survey(job_state *job)
     for (int i = 0; i < pipeline->stage_count && !job_has_stopped(job); i++) {
         if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)
             continue;
-        survey s = {job->planning};
+        size_search s = {job->planning};
         s.planning.stage_limit = i + 1;
         s.planning.samples_boxes = true; /* any will do, since no box changes a size */
         job_run_workers(job, job->engine.threads, work, &s);

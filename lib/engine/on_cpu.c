@@ -162,8 +162,8 @@ static void work(job_worker *worker, void *gate)
         pthread_mutex_lock(&job->lock);
         if (!processed)
             job_stop(job, &error);
-        else if (job->scout)
-            scout_note(worker, task);
+        else if (job->forecast)
+            auto_device_note(worker, task);
         job_finish(worker, task);
     }
     free_memory(&self);

@@ -54,7 +54,7 @@ static size_t held_bytes(const job_task *task)
 {
     size_t bytes = task->output.size;
     for (int i = 0; i < task->draw_count; i++)
-        bytes += task->draws[i].parcel.bytes.size;
+        bytes += task->draws[i].stored.bytes.size;
     return bytes;
 }
 
@@ -62,7 +62,7 @@ static void retire(job_state *job, job_task *task)
 {
     job->waiting_bytes -= held_bytes(task);
     for (int i = 0; i < task->draw_count; i++)
-        buffer_free(&task->draws[i].parcel.bytes);
+        buffer_free(&task->draws[i].stored.bytes);
     if (task->holder)
         --*task->holder;
     if (task->output.capacity > MOST_KEPT_BYTES)
@@ -182,7 +182,7 @@ static void free_task(const job_state *job, job_task *task)
     for (int i = 0; i < job->draws_per_task; i++) {
         plan_free(&task->draws[i].plan);
         buffer_free(&task->draws[i].annotations.memory);
-        buffer_free(&task->draws[i].parcel.bytes);
+        buffer_free(&task->draws[i].stored.bytes);
     }
     side_files_free(&task->files);
     buffer_free(&task->icc);

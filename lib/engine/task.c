@@ -43,7 +43,7 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
     task->planning = job->planning;
     task->planning.files = &task->files;
     task->files.input = input;
-    task->planning.reduces_input = task->info.is_reducible;
+    task->planning.scales_decode = task->info.is_scalable;
     color_request colors = {&job->decode,
                             job->sink ? destination_codec(sink_destination(job->sink), task->input)
                                       : NULL,
@@ -61,7 +61,7 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
             draw->annotations.is_kept = task->files.input.state == INPUT_FOR_BOXES;
             draw->error.status = draw->annotations.is_kept ? ROCCV_BAD_INPUT : ROCCV_OK;
             draw->pixels = view_packed(NULL, draw->plan.result);
-            decoder_reduce(&worker->reader->decoder, draw->plan.input_reduction);
+            decoder_scale_down(&worker->reader->decoder, draw->plan.decode_divisor);
             task->wanted = rect_union(task->wanted, draw->plan.input_region);
             timeline_note_plan(worker->times, &draw->plan);
         } else if (!fail_draw(draw, error)) {
@@ -141,7 +141,7 @@ bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_err
 static sink_result result_of(job_task *task, int draw)
 {
     return (sink_result){task->input, task->first_copy + draw, task->draws[draw].pixels,
-                         task->info.metadata, &task->draws[draw].parcel};
+                         task->info.metadata, &task->draws[draw].stored};
 }
 
 /* A mask is written before its image, so an image that a run has left always has one. */

@@ -48,7 +48,7 @@ static short_text numbers_text(const arg_def *def)
     return described;
 }
 
-static bool parse_number(const pipeline_source *source, text_span text, const arg_def *def,
+static bool parse_number(const pipeline_text *source, text_span text, const arg_def *def,
                          double *number)
 {
     text = span_trimmed(text);
@@ -74,14 +74,14 @@ static const char *find(text_span text, const char *separator)
     return memmem(text.start, (size_t)(text.end - text.start), separator, strlen(separator));
 }
 
-static bool parse_pair(const pipeline_source *source, text_span text, text_span separator,
+static bool parse_pair(const pipeline_text *source, text_span text, text_span separator,
                        const arg_def *def, stage_arg *arg)
 {
     return parse_number(source, (text_span){text.start, separator.start}, def, &arg->number) &&
            parse_number(source, (text_span){separator.end, text.end}, def, &arg->second);
 }
 
-static bool parse_list(const pipeline_source *source, text_span text, const arg_def *def,
+static bool parse_list(const pipeline_text *source, text_span text, const arg_def *def,
                        stage_arg *arg)
 {
     arg->count = 1;
@@ -105,16 +105,16 @@ static bool parse_list(const pipeline_source *source, text_span text, const arg_
     return true;
 }
 
-static bool parse_choice(const pipeline_source *source, text_span text, const arg_def *def,
+static bool parse_choice(const pipeline_text *source, text_span text, const arg_def *def,
                          stage_arg *arg)
 {
     arg->number = span_index(text, def->choices);
     if (arg->number < 0)
-        source_report_unknown(source, text, def->name, def->choices);
+        text_report_unknown(source, text, def->name, def->choices);
     return arg->number >= 0;
 }
 
-bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def, stage_arg *arg)
+bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, stage_arg *arg)
 {
     *arg = (stage_arg){.given = true};
     if (def->kind == ARG_FILE)

@@ -6,7 +6,7 @@
 #include "lib/pipeline/text.h"
 
 /* `arg` may come to own a list or a file, even if this fails. */
-bool arg_parse(const pipeline_source *source, text_span text, const arg_def *def, stage_arg *arg);
+bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, stage_arg *arg);
 
 /* Not for files. */
 bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error);

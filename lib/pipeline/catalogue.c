@@ -14,22 +14,22 @@ int roccv_stage_count(void)
     return count;
 }
 
-int stage_index(const pipeline_source *source, text_span name)
+int stage_index(const pipeline_text *source, text_span name)
 {
     const char *names[MAX_STAGE_KINDS + 1] = {0};
     for (int i = 0; i < MAX_STAGE_KINDS && stage_table[i]; i++)
         names[i] = stage_table[i]->name;
     int index = span_index(name, names);
     if (index < 0 && span_index(name, roccv_preset_names) >= 0)
-        source_report(source, name, "a preset begins with @: write @%.*s", SPAN_ARGS(name));
+        text_report(source, name, "a preset begins with @: write @%.*s", SPAN_ARGS(name));
     else if (index < 0)
-        source_report_unknown(source, name, "stage", names);
+        text_report_unknown(source, name, "stage", names);
     return index;
 }
 
 int roccv_find_stage(const char *name, roccv_error *error)
 {
-    return stage_index(&(pipeline_source){name, NULL, error}, (text_span){name, strchr(name, 0)});
+    return stage_index(&(pipeline_text){name, NULL, error}, (text_span){name, strchr(name, 0)});
 }
 
 static const char *joint_of(arg_kind kind)

@@ -4,4 +4,4 @@
 #include "lib/pipeline/text.h"
 
 /* Its place in stage_table, or -1 after reporting the mistake. */
-int stage_index(const pipeline_source *source, text_span name);
+int stage_index(const pipeline_text *source, text_span name);

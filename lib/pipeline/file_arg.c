@@ -7,7 +7,7 @@
 #include "lib/codec/synth/synth.h"
 
 /* A quoted token lies just inside its marks, and any within it are doubled. */
-static bool unquote(const pipeline_source *source, text_span text, char path[PATH_MAX])
+static bool unquote(const pipeline_text *source, text_span text, char path[PATH_MAX])
 {
     char mark = text.start[-1];
     bool is_quoted = mark == '"' || mark == '\'';
@@ -37,7 +37,7 @@ static bool read_if_constant(file_arg *file, roccv_error *error)
     return file->image != NULL;
 }
 
-bool file_arg_parse(const pipeline_source *source, text_span text, const arg_def *def,
+bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *def,
                     file_arg **file)
 {
     *file = calloc(1, sizeof **file);

@@ -14,7 +14,7 @@ struct file_arg {
 };
 
 /* Reads the file too, if it is the same for every input. Free `file` even if this fails. */
-bool file_arg_parse(const pipeline_source *source, text_span text, const arg_def *def,
+bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *def,
                     file_arg **file);
 void file_arg_free(file_arg *file);
 

@@ -17,7 +17,7 @@
 enum { MAX_NESTING = 8, MAX_FILE_BYTES = 1 << 20 };
 
 typedef struct {
-    pipeline_source source;
+    pipeline_text source;
     const char *at;
     int nesting;
     roccv_pipeline *pipeline;
@@ -104,7 +104,7 @@ static int index_by_key(parser *p, const stage_def *def, text_span key)
     key_list keys = keys_of(def);
     int index = span_index(key, keys.names);
     if (index < 0)
-        source_report_unknown(&p->source, key, "argument", keys.names);
+        text_report_unknown(&p->source, key, "argument", keys.names);
     return index;
 }
 
@@ -133,15 +133,14 @@ static void report_surplus(const parser *p, const stage_def *def, text_span valu
     for (int i = stage_arg_count(def) - 1; i >= def->positional; i--)
         if (def->args[i].kind == ARG_CHOICE && span_index(value, def->args[i].choices) >= 0)
             snprintf(advice, sizeof advice, "write %s=%.*s", def->args[i].name, SPAN_ARGS(value));
-    source_report(&p->source, value, "%s takes %d argument%s without a key; %s", def->name,
-                  def->positional, def->positional == 1 ? "" : "s", advice);
+    text_report(&p->source, value, "%s takes %d argument%s without a key; %s", def->name,
+                def->positional, def->positional == 1 ? "" : "s", advice);
 }
 
 static int index_by_position(parser *p, const stage_def *def, stage_places *places, text_span value)
 {
     if (places->has_key)
-        source_report(&p->source, value,
-                      "an argument without a key must come before those with one");
+        text_report(&p->source, value, "an argument without a key must come before those with one");
     else if (places->unkeyed_count == def->positional)
         report_surplus(p, def, value);
     else
@@ -297,7 +296,7 @@ static bool parse_reference(parser *p)
         return parse_nested(p, roccv_preset_names[preset], roccv_preset_texts[preset]);
     if (strcspn(name.start, "./") < (size_t)(name.end - name.start))
         return parse_file(p, name);
-    source_report_unknown(&p->source, name, "preset", roccv_preset_names);
+    text_report_unknown(&p->source, name, "preset", roccv_preset_names);
     return false;
 }
 

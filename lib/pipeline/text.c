@@ -74,7 +74,7 @@ static void name_lookalike(text_span place, char *cause, size_t room)
     } while (at < place.end);
 }
 
-void source_report(const pipeline_source *source, text_span place, const char *format, ...)
+void text_report(const pipeline_text *source, text_span place, const char *format, ...)
 {
     char cause[512];
     va_list arguments;
@@ -166,8 +166,8 @@ static const char *nearest_word(text_span typed, const char *const *words)
     return nearest;
 }
 
-void source_report_unknown(const pipeline_source *source, text_span place, const char *kind,
-                           const char *const *words)
+void text_report_unknown(const pipeline_text *source, text_span place, const char *kind,
+                         const char *const *words)
 {
     int count = 0;
     while (words[count])
@@ -182,5 +182,5 @@ void source_report_unknown(const pipeline_source *source, text_span place, const
         snprintf(advice, sizeof advice, "; did you mean '%s'?", meant);
     else if (!list[0])
         snprintf(advice, sizeof advice, "; see 'roccv ops'");
-    source_report(source, place, "unknown %s '%.*s'%s%s", kind, SPAN_ARGS(place), advice, list);
+    text_report(source, place, "unknown %s '%.*s'%s%s", kind, SPAN_ARGS(place), advice, list);
 }

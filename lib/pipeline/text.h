@@ -12,7 +12,7 @@ typedef struct {
     const char *name; /* of the file or preset; NULL for the text that the user gave */
     roccv_error *error;
     const char *root; /* goes in front of relative paths in arguments; or NULL */
-} pipeline_source;
+} pipeline_text;
 
 /* For "%.*s". A very long span is cut, to leave room for the rest of the message. */
 #define SPAN_ARGS(span) imin((int)((span).end - (span).start), 80), (span).start
@@ -26,11 +26,11 @@ int span_index(text_span span, const char *const *words);
 text_span span_trimmed(text_span span);
 
 /* Sets the error to the cause, the line, and a caret under `place`. */
-__attribute__((format(printf, 3, 4))) void source_report(const pipeline_source *source,
-                                                         text_span place, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void text_report(const pipeline_text *source, text_span place,
+                                                       const char *format, ...);
 
-#define MISTAKE(source, place, ...) (source_report(source, place, __VA_ARGS__), false)
+#define MISTAKE(source, place, ...) (text_report(source, place, __VA_ARGS__), false)
 
 /* "unknown KIND 'x'", with the one of `words` that was meant, and all of them if they are few. */
-void source_report_unknown(const pipeline_source *source, text_span place, const char *kind,
-                           const char *const *words);
+void text_report_unknown(const pipeline_text *source, text_span place, const char *kind,
+                         const char *const *words);

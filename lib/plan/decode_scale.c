@@ -100,7 +100,7 @@ static void move_onto_reduced(image_plan *plan, int shrink, int factor)
     }
 }
 
-void plan_reduce_input(image_plan *plan)
+void plan_scale_decode(image_plan *plan)
 {
     int shrink = first_shrink(plan);
     if (!shrink)
@@ -108,7 +108,7 @@ void plan_reduce_input(image_plan *plan)
     const resample_params *resample = &plan_node_at(plan, shrink)->step.resample;
     for (int factor = MOST_REDUCTION; factor > 1; factor /= 2)
         if (smooths_by(&resample->horizontal, factor) && smooths_by(&resample->vertical, factor)) {
-            plan->input_reduction = factor;
+            plan->decode_divisor = factor;
             move_onto_reduced(plan, shrink, factor);
             return;
         }

@@ -13,7 +13,7 @@ plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape
 /* Makes the current image the result, and runs the passes. */
 bool plan_finish(image_plan *plan);
 
-void plan_reduce_input(image_plan *plan);
+void plan_scale_decode(image_plan *plan);
 void plan_find_regions(image_plan *plan);
 void plan_fuse(image_plan *plan);
 void plan_lay_out(image_plan *plan);

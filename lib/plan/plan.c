@@ -207,9 +207,9 @@ bool plan_finish(image_plan *plan)
     if (plan->failed)
         return false;
 
-    plan->input_reduction = 1;
-    if (plan->options->reduces_input)
-        plan_reduce_input(plan);
+    plan->decode_divisor = 1;
+    if (plan->options->scales_decode)
+        plan_scale_decode(plan);
     plan_find_regions(plan);
     if (plan->options->level == PLAN_FUSED)
         plan_fuse(plan);

@@ -26,7 +26,7 @@ typedef struct {
     plan_level level;
     uint64_t max_pixels; /* at any stage; 0 for the default */
     bool replay;         /* write `replay` */
-    bool reduces_input;  /* the decoder may be asked for a smaller image */
+    bool scales_decode;  /* the decoder may be asked for a smaller image */
     int stage_limit;     /* plan only this many stages; 0 for all */
     /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
     const image_shape *largest;
@@ -75,7 +75,7 @@ typedef struct {
 
 /* Zero it once, and plan image after image in it without allocating. */
 struct image_plan {
-    int input_reduction;     /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
+    int decode_divisor;      /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
     image_rect input_region; /* all that the steps read of it */
     image_shape result;
     int step_count, side_count;

@@ -28,7 +28,7 @@ static double dots_per_inch(const image_plan *plan, const image_metadata *input,
         map_back_through(side, &plan_node_at(plan, at)->step);
     x = side[0] / input->dpi_x;
     y = side[1] / input->dpi_y;
-    return 1 / (sqrt(x * x + y * y) * plan->input_reduction);
+    return 1 / (sqrt(x * x + y * y) * plan->decode_divisor);
 }
 
 void plan_move_resolution(const image_plan *plan, image_metadata *metadata)

@@ -50,9 +50,9 @@ static void free_job(PyObject *capsule)
 /* Pipelines have decimal points, whatever locale the program has chosen. */
 static roccv_pipeline *parse_in_c_locale(const char *text, roccv_error *error)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), former = uselocale(plain);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
     roccv_pipeline *pipeline = roccv_pipeline_parse(text, error);
-    uselocale(former);
+    uselocale(previous);
     freelocale(plain);
     return pipeline;
 }

@@ -20,7 +20,7 @@ struct manifest_writer {
     byte_buffer pending, escaped;
     bool resumes, has_labels;
     int copies;
-    former_manifest former;
+    earlier_manifest earlier;
     roccv_error failure; /* the first, so that a line is built in one go and checked once */
 };
 
@@ -245,7 +245,7 @@ static bool end_header(manifest_writer *manifest, const manifest_header *header,
 
 static bool take_over(manifest_writer *manifest, const char *path, roccv_error *error)
 {
-    if (!former_open(&manifest->former, path, (const char *)manifest->pending.data, error))
+    if (!earlier_open(&manifest->earlier, path, (const char *)manifest->pending.data, error))
         return false;
     atomic_clear(path);
     return true;
@@ -276,17 +276,17 @@ bool manifest_keep(manifest_writer *manifest, const char *name, double since, si
                    bool *is_kept, roccv_error *error)
 {
     *is_kept = false;
-    if (manifest->former.written < since)
+    if (manifest->earlier.written < since)
         return true;
     const char *escaped = utf8_escape(name, &manifest->escaped, error);
     return escaped &&
-           former_keep(&manifest->former, escaped, manifest->copies, position, is_kept, error);
+           earlier_keep(&manifest->earlier, escaped, manifest->copies, position, is_kept, error);
 }
 
 static bool write_kept(manifest_writer *manifest, size_t position, roccv_error *error)
 {
-    while (former_is_due(&manifest->former, position))
-        if (!former_copy(&manifest->former, &manifest->pending, error) ||
+    while (earlier_is_due(&manifest->earlier, position))
+        if (!earlier_copy(&manifest->earlier, &manifest->pending, error) ||
             !flush_if_full(manifest, error))
             return false;
     return true;
@@ -373,7 +373,7 @@ void manifest_close(manifest_writer *manifest)
         write_kept(manifest, SIZE_MAX, &ignored) && flush(manifest, &ignored))
         atomic_close(&manifest->file);
     atomic_discard(&manifest->file);
-    former_close(&manifest->former);
+    earlier_close(&manifest->earlier);
     buffer_free(&manifest->pending);
     buffer_free(&manifest->escaped);
     free(manifest);

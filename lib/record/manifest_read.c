@@ -124,7 +124,7 @@ static void read_outputs(manifest_reader *reader, const cJSON *header)
     reader->recorded->output = read_output(reader, header, "output");
     if (field_find(header, "format"))
         manifest->job.output.as_format = field_text(reader, header, "format");
-    manifest->job.inputs.former_output = reader->recorded->output;
+    manifest->job.inputs.earlier_output = reader->recorded->output;
     manifest->job.inputs.masks_output = read_output(reader, header, "masks_output");
     manifest->boxes_output = read_output(reader, header, "boxes_output");
     manifest->labels_output = read_output(reader, header, "labels_output");

@@ -70,12 +70,12 @@ static bool list_input_files(output_check *check)
     const input_list *inputs = check->plan->inputs;
     if (!buffer_allocate(&check->files, 0, check->error))
         return false;
-    const char *former = NULL; /* the rows of a batch share a path, as do a tar's members */
+    const char *previous = NULL; /* the rows of a batch share a path, as do a tar's members */
     for (size_t i = 0; i < inputs->total; i++) {
         input_entry entry = inputs_at(inputs, i);
-        if (entry.kind != INPUT_SYNTH && entry.path != former && !list_file(check, entry.path, i))
+        if (entry.kind != INPUT_SYNTH && entry.path != previous && !list_file(check, entry.path, i))
             return false;
-        former = entry.path;
+        previous = entry.path;
     }
     const char *patterns = (const char *)inputs->side_patterns.data;
     for (size_t at = 0; at < inputs->side_patterns.size; at += strlen(patterns + at) + 1)

@@ -80,17 +80,17 @@ bool sink_store(const result_sink *sink, const sink_result *result, byte_buffer 
     if (!destination_of(plan, result->input, result->copy, path, &codec, error) ||
         !encode_image(codec, request, plan->traits.background, scratch, error))
         return false;
-    sink_parcel *parcel = result->parcel;
-    parcel->hashes = (written_hashes){0};
+    stored_result *stored = result->stored;
+    stored->hashes = (written_hashes){0};
     if (sink->hashes)
-        parcel->hashes.own = hash_bytes(scratch->data, scratch->size);
+        stored->hashes.own = hash_bytes(scratch->data, scratch->size);
     if (plan->kind != TO_TARS)
-        return store_file(path, state, parcel->hashes.own, scratch, error);
-    if (!webdataset_pack(plan, result->input, path, scratch, parcel, error))
+        return store_file(path, state, stored->hashes.own, scratch, error);
+    if (!webdataset_pack(plan, result->input, path, scratch, stored, error))
         return false;
-    if (sink->hashes && parcel->bytes.size > parcel->own_size)
-        parcel->hashes.companions = hash_bytes(parcel->bytes.data + parcel->own_size,
-                                               parcel->bytes.size - parcel->own_size);
+    if (sink->hashes && stored->bytes.size > stored->own_size)
+        stored->hashes.companions = hash_bytes(stored->bytes.data + stored->own_size,
+                                               stored->bytes.size - stored->own_size);
     return state != INPUT_LEFT_OUT ||
            FAIL(error, ROCCV_BAD_INPUT,
                 "it failed when its tar was made, but no longer does; remove that tar and resume");
@@ -114,13 +114,13 @@ bool sink_commit(result_sink *sink, const sink_result *result, sink_place *place
     case TO_STACK:
         return stack_add_row(&sink->stack, result->pixels.shape, input.label, &place->row, error);
     case TO_TARS:
-        *place = (sink_place){path, member, -1, result->parcel->hashes};
+        *place = (sink_place){path, member, -1, result->stored->hashes};
         return destination_tar(plan, input, path, error) &&
                destination_of(plan, result->input, result->copy, member, &codec, error) &&
                (input.state != INPUT_TO_DO ||
-                webdataset_append(&sink->tars, member, result->parcel, error));
+                webdataset_append(&sink->tars, member, result->stored, error));
     default:
-        *place = (sink_place){path, NULL, -1, result->parcel->hashes};
+        *place = (sink_place){path, NULL, -1, result->stored->hashes};
         return destination_of(plan, result->input, result->copy, path, &codec, error);
     }
 }

@@ -30,14 +30,14 @@ typedef struct {
     byte_buffer bytes;
     size_t own_size; /* of its own, which come before those that its sample shares */
     written_hashes hashes;
-} sink_parcel;
+} stored_result;
 
 typedef struct {
     size_t input; /* its index in the list */
     int copy;
     image_view pixels;       /* packed, and in host memory */
     image_metadata metadata; /* the input's; a profile that no longer fits is left out */
-    sink_parcel *parcel;     /* kept by the caller from the store to the commit */
+    stored_result *stored;   /* kept by the caller from the store to the commit */
 } sink_result;
 
 /* Whether the output is one stacked tensor, which makes RGB the default colour. */

@@ -14,12 +14,12 @@ typedef struct {
 
 /* Packs a result, whose file is `encoded`, with the rest of its sample. It spoils `encoded`. */
 bool webdataset_pack(const destination *plan, size_t input, const char *member,
-                     byte_buffer *encoded, sink_parcel *parcel, roccv_error *error);
+                     byte_buffer *encoded, stored_result *stored, roccv_error *error);
 
 /* Moves on to the input's tar, publishing the one before. */
 bool webdataset_reach(tar_writer *writer, size_t input, roccv_error *error);
 
-bool webdataset_append(tar_writer *writer, const char *member, const sink_parcel *parcel,
+bool webdataset_append(tar_writer *writer, const char *member, const stored_result *stored,
                        roccv_error *error);
 
 /* Publishes the last tar. */

@@ -31,18 +31,18 @@ static void read_as_settings(const char *path)
 
 static void read_as_manifest(const char *path)
 {
-    former_manifest former = {0};
+    earlier_manifest earlier = {0};
     byte_buffer text = {0};
     roccv_error error = {0};
     bool is_kept;
-    insist(former_open(&former, path, "{", &error) &&
-               former_keep(&former, "photo-7x5-c1-u8-00000", 1, 0, &is_kept, &error),
+    insist(earlier_open(&earlier, path, "{", &error) &&
+               earlier_keep(&earlier, "photo-7x5-c1-u8-00000", 1, 0, &is_kept, &error),
            error.message);
-    if (former_is_due(&former, 0))
-        insist(former_copy(&former, &text, &error) && text.data[text.size - 1] == '\n',
+    if (earlier_is_due(&earlier, 0))
+        insist(earlier_copy(&earlier, &text, &error) && text.data[text.size - 1] == '\n',
                "a kept line is whole");
     buffer_free(&text);
-    former_close(&former);
+    earlier_close(&earlier);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -62,7 +62,7 @@ static bool open_jpeg(encoded_image *image, roccv_error *error)
                            jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3, TYPE_U8, error);
 }
 
-static void reduce(encoded_image *image, int factor)
+static void scale_down(encoded_image *image, int factor)
 {
     ((jpeg_state *)image->state)->jpeg.scale_denom = (unsigned)factor;
 }
@@ -241,7 +241,7 @@ const image_codec jpeg_codec = {
     .recognise = recognise,
     .state_size = sizeof(jpeg_state),
     .open = open_jpeg,
-    .reduce = reduce,
+    .scale_down = scale_down,
     .cover = cover_blocks,
     .decode = decode,
     .find_scan = find_scan,

@@ -57,10 +57,10 @@ INLINE float noise_at(noise_line *line, float x)
     return mix(line->left, line->right, ease(x - (float)cell));
 }
 
-landscape landscape_make(uint64_t key, int width, int height)
+photo_scene photo_make(uint64_t key, int width, int height)
 {
     uint64_t draws = random_bits(key, STREAM_SCENE);
-    landscape scene = {.key = key, .pixel = 1 / (float)height};
+    photo_scene scene = {.key = key, .pixel = 1 / (float)height};
     scene.sun_x = mix(0.2f, 0.8f, random_unit(random_bits(draws, 0))) * (float)width * scene.pixel;
     scene.sun_y = mix(0.14f, 0.32f, random_unit(random_bits(draws, 1)));
     const float(*palette)[3] = palettes[random_below(random_bits(draws, 2), COUNT_OF(palettes))];
@@ -73,9 +73,9 @@ landscape landscape_make(uint64_t key, int width, int height)
     return scene;
 }
 
-landscape_column landscape_column_at(const landscape *scene, int x)
+photo_column photo_column_at(const photo_scene *scene, int x)
 {
-    landscape_column column;
+    photo_column column;
     for (int ridge = 0; ridge < LANDSCAPE_RIDGES; ridge++) {
         uint64_t key = random_bits(scene->key, STREAM_RIDGE + ridge);
         float height = 0.42f + 0.11f * (float)ridge, frequency = 3 - 0.4f * (float)ridge;
@@ -91,7 +91,7 @@ landscape_column landscape_column_at(const landscape *scene, int x)
     return column;
 }
 
-INLINE void paint_sky(const landscape *scene, noise_line clouds[3], float x, float y, float *rgb)
+INLINE void paint_sky(const photo_scene *scene, noise_line clouds[3], float x, float y, float *rgb)
 {
     static const float sunlight[] = {1.0f, 0.97f, 0.86f};
     float dx = x - scene->sun_x, dy = y - scene->sun_y, distance = sqrtf(dx * dx + dy * dy);
@@ -106,7 +106,7 @@ INLINE void paint_sky(const landscape *scene, noise_line clouds[3], float x, flo
 }
 
 /* Haze grows with distance and gathers in the valleys; texture shows near by. */
-INLINE void paint_ridge(const landscape *scene, int ridge, float depth, float texture, float *rgb)
+INLINE void paint_ridge(const photo_scene *scene, int ridge, float depth, float texture, float *rgb)
 {
     float nearness = (float)(ridge + 1) / LANDSCAPE_RIDGES;
     float haze = (1 - nearness) * (0.72f + fclamp(1.8f * depth, 0, 0.4f));
@@ -117,8 +117,8 @@ INLINE void paint_ridge(const landscape *scene, int ridge, float depth, float te
     }
 }
 
-void landscape_paint(const landscape *scene, const landscape_column *columns, int x, int y,
-                     int count, float (*rgba)[4])
+void photo_paint(const photo_scene *scene, const photo_column *columns, int x, int y, int count,
+                 float (*rgba)[4])
 {
     float v = (float)y * scene->pixel;
     uint64_t cloud = random_bits(scene->key, STREAM_CLOUD);

@@ -11,16 +11,16 @@ typedef struct {
     float pixel; /* its side, where the picture is 1 high */
     float sun_x, sun_y;
     float zenith[3], horizon[3], land[3];
-} landscape;
+} photo_scene;
 
 /* The heights of the ridges over one column, from the farthest to the nearest. */
 typedef struct {
     float ridges[LANDSCAPE_RIDGES];
-} landscape_column;
+} photo_column;
 
-landscape landscape_make(uint64_t key, int width, int height);
-landscape_column landscape_column_at(const landscape *scene, int x);
+photo_scene photo_make(uint64_t key, int width, int height);
+photo_column photo_column_at(const photo_scene *scene, int x);
 
 /* Writes `count` RGBA pixels in 0..1, from (x, y) rightwards. `columns` begins at column x. */
-void landscape_paint(const landscape *scene, const landscape_column *columns, int x, int y,
-                     int count, float (*rgba)[4]);
+void photo_paint(const photo_scene *scene, const photo_column *columns, int x, int y, int count,
+                 float (*rgba)[4]);

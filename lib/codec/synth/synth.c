@@ -85,20 +85,19 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
 {
     const synth_state *synth = image->state;
     size_t width = (size_t)cover.width;
-    if (!buffer_allocate(image->scratch, width * (sizeof(float[4]) + sizeof(landscape_column)),
-                         error))
+    if (!buffer_allocate(image->scratch, width * (sizeof(float[4]) + sizeof(photo_column)), error))
         return false;
     float(*rgba)[4] = (float(*)[4])image->scratch->data;
-    landscape_column *columns = (landscape_column *)(rgba + width);
+    photo_column *columns = (photo_column *)(rgba + width);
 
     bool is_photo = synth->kind == SYNTH_PHOTO;
-    landscape scene = landscape_make(synth->key, image->shape.width, image->shape.height);
+    photo_scene scene = photo_make(synth->key, image->shape.width, image->shape.height);
     for (int x = 0; is_photo && x < cover.width; x++)
-        columns[x] = landscape_column_at(&scene, cover.x + x);
+        columns[x] = photo_column_at(&scene, cover.x + x);
 
     for (int y = 0; y < cover.height; y++) {
         if (is_photo)
-            landscape_paint(&scene, columns, cover.x, cover.y + y, cover.width, rgba);
+            photo_paint(&scene, columns, cover.x, cover.y + y, cover.width, rgba);
         else
             for (int x = 0; x < cover.width; x++)
                 paint_pattern(image, cover.x + x, cover.y + y, rgba[x]);
