@@ -40,8 +40,10 @@ typedef struct {
     const char *name;
     const char *const *extensions; /* with their dots, ending with NULL */
     bool (*recognise)(const uint8_t *bytes, size_t size);
-    const char *refusal; /* why there is no open(), if there is none */
-    bool is_array;       /* samples keep their type and channels, both ways */
+    bool lacks_signature; /* recognise() only finds the header plausible */
+    const char *refusal;  /* why there is no open(), if there is none */
+    bool is_left_out;     /* of this build; with its library it could be written too */
+    bool is_array;        /* samples keep their type and channels, both ways */
 
     size_t state_size;
     bool (*open)(encoded_image *image, roccv_error *error);
@@ -61,7 +63,9 @@ typedef struct {
     bool (*encode)(const encode_request *request, byte_buffer *file, roccv_error *error);
     bool encodes_gray, encodes_alpha, encodes_u16, encodes_icc;
     bool encodes_measurements; /* floats as they are, and a fourth band that is not alpha */
-    bool is_lossy;             /* unless it is told otherwise */
+    bool encodes_primaries; /* colours that are named by a gamma, chromaticities or code points */
+    bool is_lossy;          /* unless it is told otherwise */
+    bool is_always_lossy;
 } image_codec;
 
 extern const image_codec bmp_codec, gif_codec, jpeg_codec, npy_codec, png_codec, pnm_codec,
@@ -92,6 +96,12 @@ static inline bool codec_wants_bands(const encoded_image *image)
     roccv_color color = image->options->color;
     return color == ROCCV_COLOR_RGB ? image->options->keeps_bands
                                     : color != ROCCV_COLOR_GRAY && color != ROCCV_COLOR_RGBA;
+}
+
+/* `codec` may be NULL. */
+static inline bool codec_holds_arrays(const image_codec *codec)
+{
+    return codec && codec->is_array;
 }
 
 static inline int codec_quality(const encode_request *request)

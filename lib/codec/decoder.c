@@ -159,18 +159,18 @@ static image_palette set_palette_aside(encoded_image *image)
                            image->palette_size ? image->palette_size : 256};
 }
 
-/* TGA has no signature to be known by, so its codec gives a length only where another follows. */
+/* A codec with no signature to be known by gives a length only where another image follows. */
 bool decoder_has_next_image(const image_decoder *decoder)
 {
     const encoded_image *image = &decoder->image;
     size_t at = image->length;
-    if (decoder->codec == &tga_codec)
+    if (decoder->codec->lacks_signature)
         return at > 0;
     while (at > 0 && at < image->size && (image->bytes[at] == 0 || isspace(image->bytes[at])))
         at++;
     const image_codec *next =
         at > 0 && at < image->size ? codec_for_bytes(image->bytes + at, image->size - at) : NULL;
-    return next && next != &tga_codec;
+    return next && !next->lacks_signature;
 }
 
 static bool open_file(image_decoder *decoder, const image_codec *codec, const uint8_t *bytes,

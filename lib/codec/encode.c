@@ -39,7 +39,7 @@ bool encodes_colors(const image_codec *codec, const image_metadata *metadata, im
     color_model model = storable_shape(codec, shape).channels == 1 ? MODEL_GRAY : MODEL_RGB;
     const color_tag *tag = &metadata->colors;
     return model == color_model_for_profile(metadata->model) &&
-           (tag->icc ? codec->encodes_icc && icc_is_for(tag, model) : codec == &png_codec);
+           (tag->icc ? codec->encodes_icc && icc_is_for(tag, model) : codec->encodes_primaries);
 }
 
 static image_metadata fitting_metadata(const image_codec *codec, image_metadata metadata,

@@ -149,6 +149,7 @@ const image_codec tga_codec = {
     .name = "tga",
     .extensions = EXTENSIONS(".tga"),
     .recognise = recognise,
+    .lacks_signature = true,
     .open = open_tga,
     .decode = decode,
     .encode = encode,

@@ -160,6 +160,7 @@ const image_codec webp_codec = {
     .encodes_icc = true,
     .is_lossy = true,
 #else
+    .is_left_out = true,
     .refusal = "this roccv was built without WebP; install libwebp and build it again",
 #endif
 };

@@ -51,7 +51,7 @@ static bool check_writable(const image_codec *codec, const char *name, roccv_err
 {
     if (codec && codec->encode)
         return true;
-    if (codec == &webp_codec || codec == &tiff_codec)
+    if (codec && codec->is_left_out)
         return FAIL(error, ROCCV_BAD_USAGE, "%s", codec->refusal);
     return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be " FORMAT_NAMES, name);
 }
@@ -183,7 +183,7 @@ static bool check_options(const destination *plan, const roccv_output_options *o
         return FAIL(error, ROCCV_BAD_USAGE, "--%s needs -o",
                     options->format ? "format" : "quality");
     if (plan->kind != TO_NOWHERE && plan->traits.holds_classes &&
-        (plan->codec == &jpeg_codec || options->quality))
+        ((plan->codec && plan->codec->is_always_lossy) || options->quality))
         return FAIL(error, ROCCV_BAD_USAGE,
                     "lossy compression would change the numbers of --color index; write png, with "
                     "no --quality");

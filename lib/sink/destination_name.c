@@ -18,13 +18,13 @@ static const char *own_extension(input_entry input)
 static const char *default_extension(const result_traits *traits, const char *own)
 {
     const image_codec *codec = codec_for_extension(own);
-    if (codec == &npy_codec)
+    if (codec_holds_arrays(codec))
         return own;
     if (traits->beyond_u16 || traits->planar || traits->normalised)
         return ".npy";
     bool can_hold = codec && codec->encode && !traits->thresholded &&
                     !(traits->is_coded && codec->is_lossy) &&
-                    !(traits->holds_classes && codec == &jpeg_codec);
+                    !(traits->holds_classes && codec->is_always_lossy);
     return codec == &png_codec || can_hold ? own : ".png";
 }
 

@@ -35,7 +35,7 @@ result_sink *sink_open(const roccv_output_options *options, const input_list *in
 {
     result_sink *sink = calloc(1, sizeof *sink);
     if (!sink) {
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
         return NULL;
     }
     destination *plan = &sink->plan;

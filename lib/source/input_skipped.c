@@ -29,9 +29,9 @@ uint8_t extension_of_file(const char *path)
     byte_buffer head = {0};
     bool is_read = load_range(path, 0, SIGNATURE_BYTES, &head, &(roccv_error){0});
     const image_codec *codec = is_read ? codec_for_bytes(head.data, head.size) : NULL;
-    uint8_t index = !is_read                       ? COUNT_OF(found_extensions) - 1
-                    : codec && codec != &tga_codec ? extension_of_bytes(head.data, head.size)
-                                                   : 0;
+    uint8_t index = !is_read                           ? COUNT_OF(found_extensions) - 1
+                    : codec && !codec->lacks_signature ? extension_of_bytes(head.data, head.size)
+                                                       : 0;
     buffer_free(&head);
     return index;
 }

@@ -221,7 +221,7 @@ static bool walk_entry(folder_walk walk, const char *path, bool is_file, const f
         walk.g->has_skipped_tar |= names_a_tar(path);
         return true;
     }
-    return add_file(walk.g, path, path + walk.name_offset, codec == &npy_codec, walk.mention,
+    return add_file(walk.g, path, path + walk.name_offset, codec_holds_arrays(codec), walk.mention,
                     found);
 }
 
@@ -334,7 +334,7 @@ static bool add_argument(gathering *g, const char *path, const folder_chain *exc
         return add_tar(g, path);
 
     const image_codec *codec = codec_for_extension(path_extension(path));
-    bool may_be_batch = S_ISREG(argument.status.st_mode) && (!codec || codec == &npy_codec);
+    bool may_be_batch = S_ISREG(argument.status.st_mode) && (!codec || codec->is_array);
     return add_file(g, path, path_base(path), may_be_batch, -1, find_extension(g, path)) &&
            deal(g, first, false);
 }
@@ -349,8 +349,8 @@ static bool add_entry(gathering *g, const char *entry)
         return add_tar(g, path);
     size_t first = g->inputs->count;
     const char *name = path + strlen(path) - strlen(path_confined(entry));
-    return add_file(g, path, name, codec_for_extension(path_extension(path)) == &npy_codec, -1,
-                    find_extension(g, path)) &&
+    return add_file(g, path, name, codec_holds_arrays(codec_for_extension(path_extension(path))),
+                    -1, find_extension(g, path)) &&
            deal(g, first, false);
 }
 

@@ -100,7 +100,7 @@ color_profile *profile_acquire(const image_metadata *metadata, roccv_error *erro
         return &own->profile;
     own = malloc(sizeof *own);
     if (!own) {
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
         return NULL;
     }
     *own = (kept_profile){.key = key,

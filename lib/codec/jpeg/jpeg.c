@@ -250,4 +250,5 @@ const image_codec jpeg_codec = {
     .encodes_gray = true,
     .encodes_icc = true,
     .is_lossy = true,
+    .is_always_lossy = true,
 };

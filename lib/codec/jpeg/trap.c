@@ -11,7 +11,7 @@ static void on_error(j_common_ptr jpeg)
     char cause[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, cause);
     if (code == JERR_OUT_OF_MEMORY)
-        (void)FAIL_NO_MEMORY(trap->error);
+        error_set_no_memory(trap->error);
     else if (trap->ran_out)
         (void)FAIL_TRUNCATED(trap->error);
     else if (code == JERR_BAD_PRECISION)

@@ -144,4 +144,5 @@ const image_codec png_codec = {
     .encodes_alpha = true,
     .encodes_u16 = true,
     .encodes_icc = true,
+    .encodes_primaries = true,
 };

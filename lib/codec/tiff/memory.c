@@ -106,7 +106,7 @@ static TIFF *open_with_handlers(tiff_memory *memory, const char *mode)
 {
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options) {
-        (void)FAIL_NO_MEMORY(&memory->first_error);
+        error_set_no_memory(&memory->first_error);
         return NULL;
     }
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, memory);

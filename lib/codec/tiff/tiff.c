@@ -264,6 +264,7 @@ const image_codec tiff_codec = {
     .encodes_icc = true,
     .encodes_measurements = true,
 #else
+    .is_left_out = true,
     .refusal = "this roccv was built without TIFF; install libtiff and build it again",
 #endif
 };
