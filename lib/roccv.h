@@ -19,6 +19,7 @@ typedef enum {
 typedef struct {
     roccv_status status;
     char message[1024]; /**< for the user; no final newline */
+    bool lacks_memory;  /**< with ROCCV_MACHINE_FAILED: less work at a time might succeed */
 } roccv_error;
 
 /** "u8", "f32" and so on, by element_type, ending with NULL. */

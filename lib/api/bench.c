@@ -113,7 +113,7 @@ roccv_bench *roccv_bench_open(const roccv_job *job, roccv_bench_info *info, rocc
 {
     roccv_bench *bench = calloc(1, sizeof *bench);
     if (!bench) {
-        error_set(error, ROCCV_MACHINE_FAILED, "out of memory");
+        error_set_no_memory(error);
         return NULL;
     }
     bench->job = job;

@@ -165,7 +165,7 @@ static bool add_result(roccv_loader *loader, batch_slot *slot, input_entry input
                        const task_draw *draw, roccv_error *error)
 {
     roccv_batch *batch = &slot->batch;
-    if (draw->error.status != ROCCV_OK)
+    if (draw->state == DRAW_FAILED)
         return add_failure(slot, input, draw->error.message, error);
     image_shape shape = draw->pixels.shape;
     if (!batch->memory && !take_memory(loader, slot, shape, error))
@@ -382,7 +382,7 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
         return NULL;
     roccv_loader *loader = calloc(1, sizeof *loader);
     if (!loader || !(loader->pool = pool_open(&gpu, error))) {
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
         free(loader);
         return NULL;
     }

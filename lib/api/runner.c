@@ -364,7 +364,7 @@ roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error)
 {
     roccv_runner *runner = calloc(1, sizeof *runner);
     if (!runner) {
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
         return NULL;
     }
     runner->staged.on_host = true;

@@ -10,6 +10,13 @@ void error_set(roccv_error *error, roccv_status status, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->status = status;
+    error->lacks_memory = false;
+}
+
+void error_set_no_memory(roccv_error *error)
+{
+    error_set(error, ROCCV_MACHINE_FAILED, "out of memory");
+    error->lacks_memory = true;
 }
 
 void error_prefix(roccv_error *error, const char *format, ...)
@@ -22,4 +29,5 @@ void error_prefix(roccv_error *error, const char *format, ...)
 
     roccv_error cause = *error;
     error_set(error, cause.status, "%s: %s", prefix, cause.message);
+    error->lacks_memory = cause.lacks_memory;
 }

@@ -6,6 +6,8 @@
 __attribute__((format(printf, 3, 4))) void error_set(roccv_error *error, roccv_status status,
                                                      const char *format, ...);
 
+void error_set_no_memory(roccv_error *error);
+
 /* Puts "PREFIX: " in front of the message. */
 __attribute__((format(printf, 2, 3))) void error_prefix(roccv_error *error, const char *format,
                                                         ...);
@@ -20,4 +22,4 @@ static inline bool blame_the_command(roccv_error *error)
 
 /* For `return FAIL(...)`. A macro, so that compilers and analysers see the false. */
 #define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), false)
-#define FAIL_NO_MEMORY(error) FAIL(error, ROCCV_MACHINE_FAILED, "out of memory")
+#define FAIL_NO_MEMORY(error) (error_set_no_memory(error), false)

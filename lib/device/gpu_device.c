@@ -8,9 +8,16 @@
 #include "lib/device/gpu_module.h"
 #include "lib/device/machine.h"
 
+bool gpu_fail(const char *what, gpu_failure failure, roccv_error *error)
+{
+    error_set(error, ROCCV_MACHINE_FAILED, "%s: %s", what, failure);
+    error->lacks_memory = strcmp(failure, GPU_OUT_OF_MEMORY) == 0;
+    return false;
+}
+
 bool gpu_check(gpu_failure failure, roccv_error *error)
 {
-    return !failure || FAIL(error, ROCCV_MACHINE_FAILED, "the GPU failed: %s", failure);
+    return !failure || gpu_fail("the GPU failed", failure, error);
 }
 
 /* A runtime gives only the version of the driver's interface. The kernel has the release. */

@@ -1,5 +1,7 @@
 #include "lib/device/gpu_executor.h"
 
+#include <stdio.h>
+
 #include "lib/base/error.h"
 #include "lib/device/gpu_untried.h"
 
@@ -14,9 +16,12 @@ bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes,
     gpu_buffer_free(gpu, buffer);
     void *memory = NULL;
     gpu_failure failure = gpu->backend->allocate(gpu->index, capacity, buffer->on_host, &memory);
-    if (failure)
-        return FAIL(error, ROCCV_MACHINE_FAILED, "cannot get %zu MiB of %s memory: %s",
-                    align_up(capacity, 1 << 20) >> 20, buffer->on_host ? "pinned" : "GPU", failure);
+    if (failure) {
+        char what[64];
+        snprintf(what, sizeof what, "cannot get %zu MiB of %s memory",
+                 align_up(capacity, 1 << 20) >> 20, buffer->on_host ? "pinned" : "GPU");
+        return gpu_fail(what, failure, error);
+    }
     buffer->data = memory;
     buffer->capacity = capacity;
     return true;

@@ -27,6 +27,9 @@ static inline int gpu_select(const gpu_device *gpu, int index)
 /* Turns a backend's failure into an error, and returns whether there was none. */
 bool gpu_check(gpu_failure failure, roccv_error *error);
 
+/* Returns false, with a message that begins with `what`. */
+bool gpu_fail(const char *what, gpu_failure failure, roccv_error *error);
+
 /* The options with their defaults filled in, and the instruction set capped at what there is. */
 roccv_engine_options engine_resolve(roccv_engine_options options);
 

@@ -41,7 +41,7 @@ memory_pool *pool_open(const gpu_device *gpu, roccv_error *error)
     if (pool)
         *pool = (memory_pool){*gpu, getpid(), PTHREAD_MUTEX_INITIALIZER};
     else
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
     return pool;
 }
 
@@ -126,7 +126,7 @@ static roccv_memory *create(memory_pool *pool, size_t bytes, bool on_gpu, roccv_
     if (memory && on_gpu)
         gpu_buffer_reserve(&pool->gpu, &buffer, bytes, error);
     else if (!memory || !(buffer.data = aligned_alloc(MEMORY_ALIGNMENT, buffer.capacity)))
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
     if (!memory || !buffer.data) {
         free(memory);
         return NULL;

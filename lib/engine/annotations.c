@@ -152,7 +152,7 @@ static bool commit_mask(job_state *job, const job_task *task, int index, roccv_a
     if (made->mask_is_written && !destination_of_mask(sink_destination(job->sink), task->input,
                                                       task->first_copy + index, path, error))
         return false;
-    if (draw->error.status != ROCCV_OK) {
+    if (draw->state == DRAW_FAILED) {
         if (made->mask_is_written)
             unlink(path);
         return true;
@@ -219,6 +219,6 @@ bool annotations_commit(job_state *job, job_task *task, int index, sink_place pl
 {
     const roccv_annotation_options *given = &job->request->annotations;
     return (!given->masks || commit_mask(job, task, index, told, error)) &&
-           (!given->boxes || task->draws[index].error.status != ROCCV_OK ||
+           (!given->boxes || task->draws[index].state == DRAW_FAILED ||
             commit_boxes(job, task, index, place, told, error));
 }

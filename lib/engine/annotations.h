@@ -30,6 +30,5 @@ typedef struct {
     byte_buffer memory; /* of the mask, until it is written or the observer has seen it */
     image_shape mask_shape;
     bool mask_is_written;
-    bool is_kept; /* an earlier run made the result, and it is planned only for its boxes */
     content_hash mask_hash, mask_output_hash, boxes_hash;
 } draw_annotations;

@@ -52,7 +52,7 @@ void auto_device_note(job_worker *worker, const job_task *task)
     forecast->movable_seconds += task->movable_seconds;
     forecast->draws += task->draw_count;
     for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-        if (job->reads_pixels && draw->error.status == ROCCV_OK)
+        if (job->reads_pixels && draw->state == DRAW_GOOD)
             forecast->downloaded_bytes += (double)shape_bytes(draw->plan.result);
     if (job->finished >= (size_t)job->engine.threads &&
         roccv_clock() - forecast->began > WATCHING_SECONDS && gpu_would_repay(job, forecast))

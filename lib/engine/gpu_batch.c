@@ -44,7 +44,7 @@ batch_load batch_load_with(batch_load load, const job_task *task)
     load.draws += task->draw_count;
     load.scratch += task->files.bytes;
     for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-        if (draw->error.status == ROCCV_OK) {
+        if (draw->state == DRAW_GOOD) {
             load.scratch += draw->plan.scratch_bytes;
             load.results += shape_bytes(draw->plan.result);
         }
@@ -126,7 +126,7 @@ static bool list_items(gpu_batch *batch, roccv_error *error)
         uint8_t *pixels = pixels_of(batch, member);
         const uint32_t *refused = task->decodes_on_gpu && next_refused ? next_refused++ : NULL;
         for (task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-            if (draw->error.status == ROCCV_OK &&
+            if (draw->state == DRAW_GOOD &&
                 !buffer_append(&batch->items,
                                &(gpu_item){&draw->plan, task_input_view(task, draw, pixels),
                                            .is_void = refused},
@@ -142,7 +142,7 @@ static void place_results(gpu_batch *batch, const gpu_buffer *results)
     for (size_t m = 0; m < batch_count(&batch->members); m++) {
         job_task *task = batch_at(&batch->members, m).task;
         for (task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-            if (draw->error.status == ROCCV_OK)
+            if (draw->state == DRAW_GOOD)
                 draw->pixels.data = results->data + item++->output_offset;
     }
 }

@@ -4,18 +4,12 @@
 
 enum { BATCH_DIVISOR = 4 };
 
-/* The host says it in the same words, and smaller batches help there too. */
-static bool is_lack_of_memory(const roccv_error *error)
-{
-    return error->status == ROCCV_MACHINE_FAILED && strstr(error->message, GPU_OUT_OF_MEMORY);
-}
-
 void job_run_on_gpu_or_fall_back(job_state *job, const gpu_device *gpu)
 {
     roccv_report *report = job->report;
     job_run_on_gpu(job, gpu);
     while (report->on_gpu && !job->lost_results && job_has_stopped(job) &&
-           (job->gpu_is_wrong || is_lack_of_memory(job->error))) {
+           (job->gpu_is_wrong || job->error->lacks_memory)) {
         bool leaves_gpu = job->gpu_is_wrong || job->engine.batch == 1;
         if (leaves_gpu && job->engine.device.kind == ROCCV_DEVICE_GPU)
             return;

@@ -23,14 +23,21 @@ enum {
     GPU_QUEUES = 3
 };
 
+typedef enum {
+    DRAW_GOOD,
+    DRAW_FAILED,
+    DRAW_RESUMED /* an earlier run made the result, and it is planned only for its boxes */
+} draw_state;
+
 typedef struct {
+    draw_state state;
     image_plan plan;
     image_view pixels;
     content_hash hash; /* empty until the pixels are hashed */
     roccv_moments moments[MAX_CHANNELS];
     stored_result stored;
     int64_t row;       /* of the stack, once it is committed; or -1 */
-    roccv_error error; /* its status is ROCCV_OK as long as the draw is good */
+    roccv_error error; /* if it has failed */
     draw_annotations annotations;
 } task_draw;
 

@@ -29,7 +29,7 @@ static size_t output_bytes(const job_task *task, int draws)
 {
     size_t bytes = 0;
     for (const task_draw *draw = task->draws; draw < task->draws + draws; draw++)
-        if (draw->error.status == ROCCV_OK)
+        if (draw->state == DRAW_GOOD)
             bytes += align_up(shape_bytes(draw->plan.result), PLAN_ALIGNMENT);
     return bytes;
 }
@@ -38,7 +38,7 @@ static size_t task_bytes(const job_task *task)
 {
     size_t scratch = 0;
     for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-        if (draw->error.status == ROCCV_OK && draw->plan.scratch_bytes > scratch)
+        if (draw->state == DRAW_GOOD && draw->plan.scratch_bytes > scratch)
             scratch = draw->plan.scratch_bytes;
     return task_decoded_bytes(task) + scratch + output_bytes(task, task->draw_count);
 }
@@ -84,7 +84,7 @@ static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
     double movable_from = task->has_scan ? began : roccv_clock();
     for (int i = 0; i < task->draw_count; i++) {
         task_draw *draw = &task->draws[i];
-        if (draw->error.status != ROCCV_OK)
+        if (draw->state != DRAW_GOOD)
             continue;
         draw->pixels.data = output->data + output_bytes(task, i);
         if (!cpu_execute(&self->executor, &draw->plan,

@@ -337,7 +337,7 @@ void job_run_on_gpu(job_state *job, const gpu_device *gpu)
     size_t readers = (size_t)job->engine.threads * READERS_PER_THREAD;
     gpu_ring *ring = calloc(1, sizeof *ring + readers * sizeof(image_reader *));
     if (!ring) {
-        (void)FAIL_NO_MEMORY(job->error);
+        error_set_no_memory(job->error);
         return;
     }
     ring->job = job;

@@ -33,7 +33,7 @@ job_task *job_take(job_state *job)
     job_task *task =
         job->spare ? job->spare : calloc(1, sizeof *task + job->draws_per_task * sizeof(task_draw));
     if (!task) {
-        job_stop(job, &(roccv_error){ROCCV_MACHINE_FAILED, "out of memory"});
+        job_stop(job, &(roccv_error){ROCCV_MACHINE_FAILED, "out of memory", .lacks_memory = true});
         return NULL;
     }
     job->spare = task->next;

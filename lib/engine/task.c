@@ -10,7 +10,7 @@
 
 static bool is_good(const task_draw *draw)
 {
-    return draw->error.status == ROCCV_OK;
+    return draw->state == DRAW_GOOD;
 }
 
 bool task_is_live(const job_task *task)
@@ -24,6 +24,7 @@ bool task_is_live(const job_task *task)
 /* Keeps a bad input's error with its draw. Any other ends the job. */
 static bool fail_draw(task_draw *draw, const roccv_error *error)
 {
+    draw->state = DRAW_FAILED;
     draw->error = *error;
     return error->status == ROCCV_BAD_INPUT;
 }
@@ -57,9 +58,7 @@ static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
             plan_key(job->request->seed, input.name, input_draw(input, task->first_copy + i));
         if (plan_image(&draw->plan, &task->planning, task->info.shape, task->info.orientation, key,
                        error)) {
-            /* One that is kept passes for a failure until its commit, so nothing computes it. */
-            draw->annotations.is_kept = task->files.input.state == INPUT_FOR_BOXES;
-            draw->error.status = draw->annotations.is_kept ? ROCCV_BAD_INPUT : ROCCV_OK;
+            draw->state = input.state == INPUT_FOR_BOXES ? DRAW_RESUMED : DRAW_GOOD;
             draw->pixels = view_packed(NULL, draw->plan.result);
             decoder_scale_down(&worker->reader->decoder, draw->plan.decode_divisor);
             task->wanted = rect_union(task->wanted, draw->plan.input_region);
@@ -83,7 +82,7 @@ bool task_open(job_worker *worker, job_task *task, roccv_error *error)
 {
     for (int i = 0; i < task->draw_count; i++) {
         task->draws[i].hash = (content_hash){0};
-        task->draws[i].annotations.mask_is_written = task->draws[i].annotations.is_kept = false;
+        task->draws[i].annotations.mask_is_written = false;
     }
     task->has_scan = task->decodes_on_gpu = task->was_refused = task->ends_batch = false;
     task->movable_seconds = 0;
@@ -269,16 +268,15 @@ bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
         task_draw *draw = &task->draws[i];
         sink_result result = result_of(task, i);
         sink_place place = {.row = -1};
-        if (draw->annotations.is_kept)
-            draw->error.status = ROCCV_OK;
-        if (is_good(draw) && !sink_commit(job->sink, &result, &place, error) &&
+        bool is_resumed = draw->state == DRAW_RESUMED;
+        if (draw->state != DRAW_FAILED && !sink_commit(job->sink, &result, &place, error) &&
             !fail_draw(draw, error))
             return false;
         draw->row = place.row;
         roccv_annotations annotations = {0};
         if (!annotations_commit(job, task, i, place, &annotations, error))
             return false;
-        if (draw->annotations.is_kept)
+        if (is_resumed)
             job->report->resumed++;
         else if (!count_result(job, task, draw, error) ||
                  !announce(job, task, i, place, &annotations, error))

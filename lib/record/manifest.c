@@ -30,7 +30,7 @@ static cJSON *add(manifest_writer *manifest, cJSON *parent, const char *key, cJS
     if (key ? cJSON_AddItemToObjectCS(parent, key, item) : cJSON_AddItemToArray(parent, item))
         return item;
     cJSON_Delete(item);
-    (void)FAIL_NO_MEMORY(&manifest->failure);
+    error_set_no_memory(&manifest->failure);
     return NULL;
 }
 
@@ -255,7 +255,7 @@ manifest_writer *manifest_open(const char *path, const manifest_header *header, 
 {
     manifest_writer *manifest = calloc(1, sizeof *manifest);
     if (!manifest) {
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
         return NULL;
     }
     manifest->resumes = header->resumes;

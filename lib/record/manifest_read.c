@@ -316,7 +316,7 @@ roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_er
 {
     recorded_job *recorded = calloc(1, sizeof *recorded);
     if (!recorded) {
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
         return NULL;
     }
     error->status = ROCCV_OK;

@@ -12,7 +12,7 @@ image_reader *reader_create(const roccv_decode_options *options, uint64_t seed, 
     if (reader)
         *reader = (image_reader){{*options}, seed};
     else
-        (void)FAIL_NO_MEMORY(error);
+        error_set_no_memory(error);
     return reader;
 }
 
@@ -86,8 +86,11 @@ bool reader_open_entry(image_reader *reader, input_entry input, image_info *info
 bool reader_open_bytes(image_reader *reader, const void *bytes, size_t size, image_info *info,
                        roccv_error *error)
 {
-    input_list holder = {.standard_input = {(uint8_t *)bytes, size}};
-    return open_entry(reader, &holder, (input_entry){INPUT_STDIN}, info, error);
+    decoder_close(&reader->decoder);
+    reader->file.size = 0;
+    reader->is_loaded = buffer_append(&reader->file, bytes, size, error);
+    return reader->is_loaded &&
+           decoder_open(&reader->decoder, reader->file.data, size, info, error);
 }
 
 bool reader_hash(const image_reader *reader, content_hash *hash)
