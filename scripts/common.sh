@@ -81,11 +81,11 @@ install_python() {
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 
 # configure FOLDER [CMAKE_OPTION...]
-configure() (
-    ! command -v ninja >/dev/null || export CMAKE_GENERATOR=Ninja
-    ! command -v ccache >/dev/null || export CMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache
+configure() {
+    ! command -v ninja >/dev/null || local -x CMAKE_GENERATOR=Ninja
+    ! command -v ccache >/dev/null || local -x CMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache
     cmake -B "$@"
-)
+}
 
 # build FOLDER [CMAKE_OPTION...]
 build() {
