@@ -61,7 +61,7 @@ function(add_hip_module)
     roccv_add_gpu_module(hip COMPILER ${compiler} FOR ${architectures}
                          COMPILE -x hip ${targets} ${flags} ${host_flags} ${own_flags}
                          LINK ${libraries})
-    set_target_properties(roccv-hip PROPERTIES COMPILER ${compiler} FLAGS "${targets};${flags}")
+    set_target_properties(roccv-hip PROPERTIES COMPILER ${compiler} FLAGS "${targets};${flags};${own_flags}")
 endfunction()
 
 if(ROCCV_HIP_SOURCES AND ROCCV_CUDA)

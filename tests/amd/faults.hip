@@ -1,4 +1,6 @@
-/* Kernels that are wrong on purpose, to show that the interpreter notices. */
+/* Kernels that are wrong on purpose, to show that the interpreter notices; and one that clang 19
+ * compiles wrongly without the module's flags. */
+#include <cstdio>
 #include <cstring>
 
 enum { THREADS = 64 };
@@ -17,6 +19,15 @@ static __global__ void halt_if(bool wanted)
         asm volatile("s_sethalt 1");
 }
 
+static __global__ void subtract_crossed_sums(int *words)
+{
+    unsigned a = words[threadIdx.x], b = words[threadIdx.x + 1];
+    unsigned first = (a & 255) + (b >> 24), second = (b & 255) + (a >> 24);
+    words[threadIdx.x] = first - second;
+    words[2] = first;
+    words[3] = second;
+}
+
 int main(int argc, char **argv)
 {
     auto is_asked = [&](const char *fault) { return argc > 1 && strcmp(argv[1], fault) == 0; };
@@ -26,5 +37,11 @@ int main(int argc, char **argv)
     if (is_asked("unknown_instruction"))
         halt_if<<<1, 1>>>(false);
     copy<<<1, THREADS>>>(words, is_asked("beyond_lds"), is_asked("beyond_allocation"));
-    return 0;
+
+    words[0] = 1;
+    words[1] = 20 << 24;
+    subtract_crossed_sums<<<1, 1>>>(words);
+    if (words[0] != 21)
+        printf("the compiler has merged two sums of bytes: %d, expected 21\n", words[0]);
+    return words[0] != 21;
 }
