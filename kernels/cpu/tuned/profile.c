@@ -9,7 +9,7 @@ INLINE void look_up(const image_step *step, int inputs, int type, const uint8_t 
     const float *table = (const float *)step->other.data;
     int from_channels = step->src.shape.channels, channels = step->dst.shape.channels;
     for (int i = 0; i < count; i++) {
-        float pixel[MAX_CHANNELS];
+        float pixel[MAX_CHANNELS] = {0};
         for (int c = 0; c < inputs; c++)
             pixel[c] = element_load(from, i * from_channels + c, type);
         /* Of one channel, the second and third are written over by the next pixel. */
