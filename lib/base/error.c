@@ -1,16 +1,20 @@
 #include "lib/base/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
+
+void error_set_list(roccv_error *error, roccv_status status, const char *format, va_list arguments)
+{
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    error->status = status;
+    error->lacks_memory = false;
+}
 
 void error_set(roccv_error *error, roccv_status status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    error_set_list(error, status, format, arguments);
     va_end(arguments);
-    error->status = status;
-    error->lacks_memory = false;
 }
 
 void error_set_no_memory(roccv_error *error)

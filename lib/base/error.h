@@ -1,11 +1,15 @@
 /* Reporting a failure to the caller. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "lib/roccv.h"
 
 __attribute__((format(printf, 3, 4))) void error_set(roccv_error *error, roccv_status status,
                                                      const char *format, ...);
 
+__attribute__((format(printf, 3, 0))) void error_set_list(roccv_error *error, roccv_status status,
+                                                          const char *format, va_list arguments);
 void error_set_no_memory(roccv_error *error);
 
 /* Puts "PREFIX: " in front of the message. */

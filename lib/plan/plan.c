@@ -51,9 +51,8 @@ void plan_reject(image_plan *plan, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(plan->error->message, sizeof plan->error->message, format, arguments);
+    error_set_list(plan->error, ROCCV_BAD_INPUT, format, arguments);
     va_end(arguments);
-    plan->error->status = ROCCV_BAD_INPUT;
     plan->failed = true;
 }
 
