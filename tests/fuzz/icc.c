@@ -8,9 +8,10 @@ static void convert(const image_metadata *metadata)
     roccv_error error = {0};
     color_profile *profile = profile_acquire(metadata, &error);
     if (profile && profile->kind == PROFILE_OTHER && profile_prepare(profile, &error)) {
+        int inputs = profile->params.inputs;
+        insist(inputs == 1 || inputs == 3 || inputs == 4, "a table is for grey, RGB or inks");
         uint8_t full[MAX_CHANNELS] = {255, 255, 255, 255}, rgb[3];
-        profile_pixel(&profile->params, profile->params.inputs,
-                      (const float *)profile->table.pixels.data, full,
+        profile_pixel(&profile->params, inputs, (const float *)profile->table.pixels.data, full,
                       (image_shape){.type = TYPE_U8}, rgb,
                       (image_shape){.channels = 3, .type = TYPE_U8});
     }
