@@ -182,8 +182,7 @@ void job_free_tasks(job_state *job);
 /* Lets a job that has stopped, and has no workers left, begin again at a task. */
 void job_rewind(job_state *job, size_t task);
 
-/* largest_input.c. Starts the job, by filling in `largest` from every header if a stage needs it.
- */
+/* largest_input.c. Starts the job: fills in `largest` from every header, if a stage needs it. */
 bool job_find_largest(job_state *job);
 
 static inline void widen_shape(image_shape *largest, image_shape shape)
@@ -196,9 +195,7 @@ static inline void widen_shape(image_shape *largest, image_shape shape)
 void job_run_on_cpu(job_state *job);
 void job_run_on_gpu(job_state *job, const gpu_device *gpu);
 
-/* gpu_fallback.c. The same; but short of memory with smaller batches, and on the CPU if it must and
- * may.
- */
+/* gpu_fallback.c. The same, but goes on with smaller batches, or on the CPU, if it must and may. */
 void job_run_on_gpu_or_fall_back(job_state *job, const gpu_device *gpu);
 
 /* run.c. Resolves the options and lists the inputs. Close the job even if this fails. */

@@ -1,6 +1,5 @@
 /* Lowering a pipeline for one image: each stage is drawn, checked, and asked for its steps. */
 #include <stdarg.h>
-#include <stdio.h>
 
 #include <xxhash.h>
 
