@@ -23,7 +23,9 @@ def _capsule_of(source: Any, stream: Any) -> object:
         raise TypeError(
             f"expected an array, a PIL image or a file's bytes, not {type(source).__name__}"
         )
-    device = from_dlpack(*source.__dlpack_device__())
+    # PyTorch would ask CUDA whether the memory is pinned, which fails in a forked worker.
+    on_host = getattr(source, "is_cpu", False) is True
+    device = CPU if on_host else from_dlpack(*source.__dlpack_device__())
     if device == CPU:
         return _export(source)
     # PyTorch exports only from the current device, and others take the default stream to be its.
