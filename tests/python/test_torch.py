@@ -114,7 +114,9 @@ class Augmented:
         return 4
 
     def __getitem__(self, _):
-        return torch.from_dlpack(self.transform(self.images))
+        result = self.transform(self.images)
+        # Given a tensor, from_dlpack would call CUDA, which a forked worker cannot.
+        return result if torch.is_tensor(result) else torch.from_dlpack(result)
 
 
 @pytest.mark.filterwarnings("ignore:.*(fork|worker processes)")
