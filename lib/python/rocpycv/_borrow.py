@@ -103,22 +103,20 @@ class Borrowed:
         )
 
 
-def _is_unexportable(source: Any) -> bool:
+def _is_numpy(source: Any) -> bool:
     """NumPy exports no swapped bytes or odd strides, nor before version 2.1 a read-only array."""
     numpy = sys.modules.get("numpy")
-    if not numpy or not isinstance(source, numpy.ndarray):
-        return False
-    try:
-        _export(source)
-    except BufferError:
-        return True
-    return False
+    return numpy is not None and isinstance(source, numpy.ndarray)
 
 
 def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
-    if _is_unexportable(source):
+    try:
+        borrowed = Borrowed(source, channels_first, stream)
+    except BufferError:
+        if not _is_numpy(source):
+            raise
         source = source.astype(source.dtype.newbyteorder("="))
-    borrowed = Borrowed(source, channels_first, stream)
+        borrowed = Borrowed(source, channels_first, stream)
     # Kernels read whole rows, so an array such as image[..., ::-1] is packed by its own library.
     pack = getattr(source, "contiguous", None) or getattr(source, "copy", None)
     if not borrowed.has_whole_rows and pack:
@@ -129,10 +127,14 @@ def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
 
 
 def borrow_output(out: Any, channels_first: bool, stream: Any) -> Borrowed:
-    if _is_unexportable(out):
-        raise UsageError("out is read-only, or its elements are not as this machine holds them")
     try:
         borrowed = Borrowed(out, channels_first, stream)
+    except BufferError:
+        if not _is_numpy(out):
+            raise
+        raise UsageError(
+            "out is read-only, or its elements are not as this machine holds them"
+        ) from None
     except InputError as error:
         raise UsageError(f"out: {error}") from None
     if borrowed.read_only:
