@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(roccv VERSION 0.1.0 LANGUAGES C)
 
 option(ROCCV_WERROR "Treat warnings as errors" OFF)
-option(ROCCV_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ROCCV_SANITIZE "Build with assertions, AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ROCCV_FUZZ "Build the fuzz targets; needs Clang" OFF)
 option(ROCCV_GPU "Build a GPU module for each toolchain that is found" ON)
 option(ROCCV_PYTHON "Build the Python package, rocpycv" OFF)
@@ -28,7 +28,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wvla
 # loops that round, compare or take roots vectorise.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 if(ROCCV_SANITIZE)
-    add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all $<$<COMPILE_LANGUAGE:C>:-UNDEBUG>)
     add_link_options(-fsanitize=address,undefined)
 endif()
 if(ROCCV_FUZZ)

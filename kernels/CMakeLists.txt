@@ -1,5 +1,5 @@
 file(GLOB reference CONFIGURE_DEPENDS ref/*.c)
-add_library(roccv_kernels STATIC ${reference} cpu/cpu.c cpu/bordered.c)
+add_library(roccv_kernels STATIC ${reference} primitives.c cpu/cpu.c cpu/bordered.c)
 target_link_libraries(roccv_kernels PUBLIC m)
 
 # The tuned kernels are compiled once for each level. cpu.c checks for the same features.

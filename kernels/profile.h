@@ -121,7 +121,7 @@ INLINE void profile_pixel(const profile_params *params, int inputs, const float 
                           const uint8_t *from, image_shape from_shape, uint8_t *to,
                           image_shape to_shape)
 {
-    float pixel[MAX_CHANNELS], light[3];
+    float pixel[MAX_CHANNELS] = {0}, light[3];
     for (int c = 0; c < inputs; c++)
         pixel[c] = element_load(from, c, from_shape.type);
     profile_light(params, inputs, table, pixel, from_shape.type, light);

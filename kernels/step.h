@@ -26,6 +26,7 @@
 
 enum { MAX_WINDOW = 255, MAX_STENCIL = 31, MAX_POINT_OPS = 16 };
 
+/* Each has a row of traits in primitives.c. */
 typedef enum {
     /* The store alone. Any type. */
     PRIMITIVE_POINT,
@@ -204,47 +205,6 @@ INLINE int step_made_type(const image_step *step)
     return widens ? (int)TYPE_F32 : step->src.shape.type;
 }
 
-INLINE bool primitive_reduces(int kind)
-{
-    return kind == PRIMITIVE_LUMA_SUM || kind == PRIMITIVE_HISTOGRAM ||
-           kind == PRIMITIVE_TONE_CURVES || kind == PRIMITIVE_THRESHOLD_CURVE ||
-           kind == PRIMITIVE_RANGE;
-}
-
-INLINE bool primitive_has_window(int kind)
-{
-    return kind == PRIMITIVE_PAD || kind == PRIMITIVE_FILTER || kind == PRIMITIVE_STENCIL ||
-           (kind >= PRIMITIVE_BOX && kind <= PRIMITIVE_DILATE);
-}
-
-/* Each pixel of the result needs only the pixel of the source at the same place. */
-INLINE bool primitive_is_pointwise(int kind)
-{
-    return kind == PRIMITIVE_POINT || kind == PRIMITIVE_COMBINE || kind == PRIMITIVE_OVERLAY ||
-           kind == PRIMITIVE_TONE_TILES || kind == PRIMITIVE_NOISE || kind == PRIMITIVE_FILL ||
-           kind == PRIMITIVE_PROFILE;
-}
-
-INLINE bool primitive_is_nv12(int kind)
-{
-    return kind == PRIMITIVE_TO_NV12 || kind == PRIMITIVE_FROM_NV12;
-}
-
-/* A plain store has no operations, and writes pixels as the primitive made them. */
-INLINE bool primitive_has_plain_store(int kind)
-{
-    return kind == PRIMITIVE_TRANSPOSE || kind == PRIMITIVE_PAD || kind == PRIMITIVE_COUNTS ||
-           kind == PRIMITIVE_FILL || kind == PRIMITIVE_PROFILE || primitive_is_nv12(kind);
-}
-
-/* The rows by which a step's work can be shared out. */
-INLINE int step_height(const image_step *step)
-{
-    if (step->primitive == PRIMITIVE_TONE_CURVES || step->primitive == PRIMITIVE_THRESHOLD_CURVE)
-        return 1;
-    return primitive_reduces(step->primitive) ? step->src.shape.height : step->dst.shape.height;
-}
-
 /* The part of a fill's rectangle that lies in `part` of its step, from the corner of that. */
 INLINE image_rect fill_within(const image_step *step, image_rect part)
 {
@@ -253,26 +213,6 @@ INLINE image_rect fill_within(const image_step *step, image_rect part)
     image_rect within = {x, y, iclamp(rect.x + rect.width, 0, part.width) - x,
                          iclamp(rect.y + rect.height, 0, part.height) - y};
     return within;
-}
-
-/* The part of a step that lies in `count` rows from `first`. */
-INLINE image_step step_strip(image_step step, int first, int count)
-{
-    image_rect src_rows = {0, first, step.src.shape.width, count};
-    image_rect src_columns = {first, 0, count, step.src.shape.height};
-    image_rect dst_rows = {0, first, step.dst.shape.width, count};
-
-    step.y += first;
-    if (primitive_is_pointwise(step.primitive) || primitive_reduces(step.primitive))
-        step.src = view_crop(step.src, src_rows);
-    else if (step.primitive == PRIMITIVE_TRANSPOSE)
-        step.src = view_crop(step.src, src_columns);
-    if (step.primitive == PRIMITIVE_COMBINE ||
-        (primitive_reduces(step.primitive) && step.other.data))
-        step.other = view_crop(step.other, src_rows);
-    if (!primitive_reduces(step.primitive))
-        step.dst = view_crop(step.dst, dst_rows);
-    return step;
 }
 
 /* Where a table cannot stand for the whole chain, it still outruns a power at its start. */

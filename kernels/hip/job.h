@@ -85,10 +85,10 @@ bool plan_chain(gpu_job *job);
 /* Fills `table`, a block to a job. */
 gpu_kernel table_kernel();
 
-/* The image that the tiles cover. */
+/* The image that the tiles cover. A reduction has no `dst`. */
 INLINE const image_shape &tiled_shape(const image_step &step)
 {
-    return primitive_reduces(step.primitive) ? step.src.shape : step.dst.shape;
+    return step.dst.shape.width == 0 ? step.src.shape : step.dst.shape;
 }
 
 /* The size of equal parts of at most `most`, rounded up to a power of two that divides `most`. */

@@ -60,32 +60,6 @@ static bool print_region(explanation *e, image_rect decoded)
 
 static bool print_steps(explanation *e)
 {
-    static const char *const primitives[PRIMITIVE_COUNT] = {[PRIMITIVE_POINT] = "point",
-                                                            [PRIMITIVE_TRANSPOSE] = "transpose",
-                                                            [PRIMITIVE_PAD] = "pad",
-                                                            [PRIMITIVE_RESAMPLE] = "resample",
-                                                            [PRIMITIVE_FILTER] = "filter",
-                                                            [PRIMITIVE_LUMA_SUM] = "luma sum",
-                                                            [PRIMITIVE_BOX] = "box",
-                                                            [PRIMITIVE_MEDIAN] = "median",
-                                                            [PRIMITIVE_ERODE] = "erode",
-                                                            [PRIMITIVE_DILATE] = "dilate",
-                                                            [PRIMITIVE_COMBINE] = "combine",
-                                                            [PRIMITIVE_OVERLAY] = "overlay",
-                                                            [PRIMITIVE_HISTOGRAM] = "histogram",
-                                                            [PRIMITIVE_TONE_CURVES] = "curves",
-                                                            [PRIMITIVE_TONE_TILES] = "tile blend",
-                                                            [PRIMITIVE_THRESHOLD_CURVE] = "level",
-                                                            [PRIMITIVE_COUNTS] = "counts",
-                                                            [PRIMITIVE_RANGE] = "range",
-                                                            [PRIMITIVE_NOISE] = "noise",
-                                                            [PRIMITIVE_FILL] = "fill",
-                                                            [PRIMITIVE_TO_NV12] = "to nv12",
-                                                            [PRIMITIVE_FROM_NV12] = "from nv12",
-                                                            [PRIMITIVE_JPEG] = "jpeg",
-                                                            [PRIMITIVE_STENCIL] = "stencil",
-                                                            [PRIMITIVE_WARP] = "warp",
-                                                            [PRIMITIVE_PROFILE] = "to sRGB"};
     if (!buffer_print(&e->text, e->error,
                       "\nSteps, each one pass over memory (stages joined by + are fused):\n"))
         return false;
@@ -96,9 +70,9 @@ static bool print_steps(explanation *e)
         name_stage_group(stages, sizeof stages, e->options.pipeline, node->first_stage,
                          node->last_stage);
         image_shape computed = shape_resized(node->shape, node->region.width, node->region.height);
-        if (node_is_step(node) && !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
-                                                primitives[node->step.primitive],
-                                                roccv_shape_text(computed).text, stages))
+        if (node_is_step(node) &&
+            !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
+                          step_traits(&node->step)->name, roccv_shape_text(computed).text, stages))
             return false;
     }
     return true;

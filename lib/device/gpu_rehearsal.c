@@ -143,7 +143,7 @@ static image_view written_by(const plan_copy *copy, int index)
 {
     const image_step *step = step_at(copy, index);
     image_shape counters = {(int)copy->plan.counter_bytes, 1, 1, TYPE_U8};
-    return primitive_reduces(step->primitive) ? view_packed(copy->counters, counters) : step->dst;
+    return step_traits(step)->reduces ? view_packed(copy->counters, counters) : step->dst;
 }
 
 static bool compare_step(rehearsal *r, int index, uint64_t *kernels, bool *agrees,

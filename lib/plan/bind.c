@@ -8,7 +8,7 @@ static image_view scratch_view(const plan_node *node, uint8_t *data)
 
 static bool writes_output(const plan_node *node)
 {
-    return node->readers == 0 && !primitive_reduces(node->step.primitive);
+    return node->readers == 0 && !step_traits(&node->step)->reduces;
 }
 
 static bool writes_scratch(const plan_node *node)
@@ -20,8 +20,7 @@ static bool writes_scratch(const plan_node *node)
 static int steps_of(const image_plan *plan, const plan_node *node)
 {
     image_shape source = plan_source_of(plan, node, 0)->shape;
-    bool by_planes = source.planar && node->shape.planar &&
-                     !primitive_reduces(node->step.primitive) &&
+    bool by_planes = source.planar && node->shape.planar && !step_traits(&node->step)->reduces &&
                      !point_ops_mix_channels(plan_ops_of(plan, node), node->step.op_count);
     return by_planes ? source.channels : 1;
 }
@@ -95,7 +94,7 @@ static image_step bound_step(image_plan *plan, const plan_memory *memory, int in
     for (int s = 0; s < node->source_count && s < MAX_SOURCES; s++)
         *sources[s] =
             simplified(view_crop(result_view(plan, memory, node->sources[s].node), node->reads[s]));
-    if (primitive_reduces(step.primitive))
+    if (step_traits(&step)->reduces)
         step.counters = memory->counters + node->offset;
     else
         step.dst = simplified(result_view(plan, memory, index));
@@ -117,10 +116,10 @@ static image_step plane_step(image_step step, int channel)
 {
     step.src = view_plane(step.src, channel);
     step.dst = view_plane(step.dst, channel);
-    if (step.primitive == PRIMITIVE_COMBINE)
+    if (step_traits(&step)->pairs_pixels)
         step.other = view_plane(step.other, channel);
     step.first_channel = (uint8_t)channel;
-    if (primitive_has_window(step.primitive) || step.primitive == PRIMITIVE_WARP)
+    if (step_traits(&step)->has_border)
         step.window.border.value[0] = step.window.border.value[channel];
     return step;
 }
@@ -132,7 +131,9 @@ void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps)
             continue;
         image_step step = bound_step(plan, memory, i);
         int count = steps_of(plan, plan_node_at(plan, i));
-        for (int channel = 0; channel < count; channel++)
-            *steps++ = count > 1 ? plane_step(step, channel) : step;
+        for (int channel = 0; channel < count; channel++, steps++) {
+            *steps = count > 1 ? plane_step(step, channel) : step;
+            step_assert_contract(steps);
+        }
     }
 }

@@ -40,7 +40,7 @@ plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape
         .first_stage = plan->position,
         .last_stage = plan->position,
     };
-    if (!primitive_reduces(primitive))
+    if (!primitive_table[primitive].reduces)
         plan->current = (plan_value){plan->node_count, shape_rect(shape)};
     plan->node_count++;
     return node;

@@ -15,7 +15,7 @@ static bool store_can_take(const image_plan *plan, const plan_node *producer,
 {
     if (changes_nothing(point, producer))
         return true;
-    if (primitive_has_plain_store(producer->step.primitive))
+    if (step_traits(&producer->step)->has_plain_store)
         return false;
 
     int ops_before = producer->step.op_count;

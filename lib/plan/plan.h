@@ -4,7 +4,7 @@
  *     plan_bind()    give the steps addresses, in the memory of whichever backend runs them */
 #pragma once
 
-#include "kernels/step.h"
+#include "kernels/primitives.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/sample/metadata.h"
 

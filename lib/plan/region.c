@@ -68,28 +68,25 @@ static image_rect point_reads(const plan_node *node, image_rect region)
 static image_rect narrow(plan_node *node)
 {
     image_rect region = node->region, source = node->sources[0].window;
-    if (primitive_has_window(node->step.primitive))
-        return window_reads(&node->step, region, source);
-    switch (node->step.primitive) {
-    case PRIMITIVE_POINT: return point_reads(node, region);
-    case PRIMITIVE_TRANSPOSE: return (image_rect){region.y, region.x, region.height, region.width};
-    case PRIMITIVE_RESAMPLE: return resample_reads(&node->step, region);
+    source_reach reads = step_traits(&node->step)->reads;
+    if (node->step.primitive == PRIMITIVE_POINT)
+        return point_reads(node, region);
+    switch (reads) {
+    case READS_WINDOW: return window_reads(&node->step, region, source);
+    case READS_TRANSPOSED: return (image_rect){region.y, region.x, region.height, region.width};
+    case READS_TAPS: return resample_reads(&node->step, region);
     default: break;
     }
     node->step.x = region.x;
     node->step.y = region.y;
-    return primitive_is_pointwise(node->step.primitive)
-               ? region
-               : (image_rect){0, 0, source.width, source.height};
+    return reads == READS_SAME_PLACE ? region : (image_rect){0, 0, source.width, source.height};
 }
 
 /* What a node reads of the window of a source after its first. */
 static image_rect other_reads(const plan_node *node, image_rect window, image_rect first_reads)
 {
-    bool reads_all = node->step.primitive == PRIMITIVE_OVERLAY ||
-                     node->step.primitive == PRIMITIVE_WARP ||
-                     node->step.primitive == PRIMITIVE_PROFILE;
-    return reads_all ? (image_rect){0, 0, window.width, window.height} : first_reads;
+    return step_traits(&node->step)->pairs_pixels ? first_reads
+                                                  : (image_rect){0, 0, window.width, window.height};
 }
 
 void plan_find_regions(image_plan *plan)
@@ -97,7 +94,7 @@ void plan_find_regions(image_plan *plan)
     bool literal = plan->options->level == PLAN_LITERAL;
     for (int i = plan->node_count - 1; i >= 0; i--) {
         plan_node *node = plan_node_at(plan, i);
-        if (literal || node->readers == 0 || primitive_is_nv12(node->step.primitive) || node->side)
+        if (literal || node->readers == 0 || step_traits(&node->step)->makes_all || node->side)
             node->region = shape_rect(node->shape);
         if (node->source_count == 0)
             continue;

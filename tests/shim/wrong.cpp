@@ -27,7 +27,7 @@ void spoil(const void *kernel, const job_list &list)
         if (kernel == (const void *)table_kernel())
             for (int entry = 0; job.table && entry < TABLE_ENTRIES; entry++)
                 job.table[entry] ^= 1;
-        else if (primitive_reduces(job.step.primitive))
+        else if (job.step.counters)
             *(uint8_t *)job.step.counters ^= 1;
         else
             spoil_middle(job.step.dst);
