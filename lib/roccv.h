@@ -26,6 +26,16 @@ typedef struct {
 extern const char *const roccv_type_names[];
 
 typedef struct {
+    char text[256];
+} roccv_words;
+
+/** "a, b or c", of a list that ends with NULL. */
+roccv_words roccv_list_words(const char *const *words);
+
+/** The formats that results can be written in, likewise. */
+roccv_words roccv_format_names(void);
+
+typedef struct {
     char text[48];
 } roccv_shape_name;
 

@@ -38,3 +38,15 @@ bool roccv_background_parse(const char *text, roccv_background *background)
     }
     return true;
 }
+
+roccv_words roccv_list_words(const char *const *words)
+{
+    roccv_words list = {""};
+    for (size_t i = 0, used = 0; words[i]; i++, used = strlen(list.text))
+        snprintf(list.text + used, sizeof list.text - used, "%s%s",
+                 i == 0         ? ""
+                 : words[i + 1] ? ", "
+                                : " or ",
+                 words[i]);
+    return list;
+}

@@ -38,38 +38,42 @@ static bool is_openexr(const uint8_t *bytes, size_t size)
         .refusal = title " is not supported; convert it to JPEG or PNG first"        \
     }
 
-static const image_codec *const codecs[] = {
-    &jpeg_codec,
-    &png_codec,
-    &npy_codec,
-    &webp_codec,
-    &tiff_codec,
-    &gif_codec,
-    &bmp_codec,
-    &pnm_codec,
+#define ROW(name) &name##_codec,
+const image_codec *const codec_table[] = {
+    CODECS(ROW) //
     UNSUPPORTED("AVIF", is_avif, ".avif"),
     UNSUPPORTED("HEIC", is_heic, ".heic", ".heif"),
     UNSUPPORTED("JPEG XL", is_jpeg_xl, ".jxl"),
     UNSUPPORTED("JPEG 2000", is_jpeg_2000, ".jp2", ".j2k"),
     UNSUPPORTED("OpenEXR", is_openexr, ".exr"),
-    &tga_codec, /* last, for it has no signature */
+    NULL,
 };
 
 const image_codec *codec_for_bytes(const uint8_t *bytes, size_t size)
 {
-    for (size_t i = 0; i < COUNT_OF(codecs); i++)
-        if (codecs[i]->recognise(bytes, size))
-            return codecs[i];
+    for (int guesses = 0; guesses < 2; guesses++)
+        for (const image_codec *const *codec = codec_table; *codec; codec++)
+            if ((*codec)->lacks_signature == guesses && (*codec)->recognise(bytes, size))
+                return *codec;
     return NULL;
 }
 
 const image_codec *codec_for_extension(const char *extension)
 {
-    for (size_t i = 0; i < COUNT_OF(codecs); i++)
-        for (const char *const *known = codecs[i]->extensions; *known; known++)
+    for (const image_codec *const *codec = codec_table; *codec; codec++)
+        for (const char *const *known = (*codec)->extensions; *known; known++)
             if (strcasecmp(*known, extension) == 0)
-                return codecs[i];
+                return *codec;
     return NULL;
+}
+
+roccv_words roccv_format_names(void)
+{
+    const char *names[COUNT_OF(codec_table)] = {0}, **next = names;
+    for (const image_codec *const *codec = codec_table; *codec; codec++)
+        if (codec_is_writable(*codec))
+            *next++ = *(*codec)->extensions + 1;
+    return roccv_list_words(names);
 }
 
 bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,

@@ -68,8 +68,14 @@ typedef struct {
     bool is_always_lossy;
 } image_codec;
 
-extern const image_codec bmp_codec, gif_codec, jpeg_codec, npy_codec, png_codec, pnm_codec,
-    synth_codec, tga_codec, tiff_codec, webp_codec;
+/* Each is NAME_codec. They are listed to users in this order. */
+#define CODECS(X) X(png) X(jpeg) X(webp) X(tiff) X(bmp) X(tga) X(pnm) X(npy) X(gif)
+#define DECLARE_CODEC(name) extern const image_codec name##_codec;
+CODECS(DECLARE_CODEC)
+DECLARE_CODEC(synth)
+
+/* Those, and then the formats that are only refused by name. Ends with NULL. */
+extern const image_codec *const codec_table[];
 
 /* These return NULL if there is none. An extension has its dot, and any letter case. */
 const image_codec *codec_for_bytes(const uint8_t *bytes, size_t size);
@@ -96,6 +102,12 @@ static inline bool codec_wants_bands(const encoded_image *image)
     roccv_color color = image->options->color;
     return color == ROCCV_COLOR_RGB ? image->options->keeps_bands
                                     : color != ROCCV_COLOR_GRAY && color != ROCCV_COLOR_RGBA;
+}
+
+/* In this build or another. Its first extension is then its name to --format. */
+static inline bool codec_is_writable(const image_codec *codec)
+{
+    return codec->encode || codec->is_left_out;
 }
 
 /* `codec` may be NULL. */

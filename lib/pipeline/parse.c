@@ -212,9 +212,11 @@ static bool parse_stage(parser *p)
         return MISTAKE(&p->source, places.name, "a stage is missing here");
     if (p->pipeline->stage_count == MAX_STAGES)
         return MISTAKE(&p->source, places.name, "a pipeline has at most %d stages", MAX_STAGES);
-    if (pipeline_format(p->pipeline, TYPE_U8).type == TYPE_U32)
-        return MISTAKE(&p->source, places.name,
-                       "no stage can follow histogram, which gives counts");
+    const char *tensor = pipeline_format(p->pipeline, TYPE_U8).tensor;
+    if (tensor)
+        return MISTAKE(&p->source, places.name, "no stage can follow %s, which gives %s",
+                       pipeline_stage_at(p->pipeline, p->pipeline->stage_count - 1)->def->name,
+                       tensor);
     int index = stage_index(&p->source, places.name);
     if (index < 0)
         return false;

@@ -55,8 +55,9 @@ typedef struct {
 typedef struct {
     element_type type;
     bool planar, normalised, thresholded, drops_alpha;
-    bool is_coded;     /* its channels are no colours, but those of HSV, say */
-    bool has_overlays; /* it shows other pictures too */
+    bool is_coded;      /* its channels are no colours, but those of HSV, say */
+    bool has_overlays;  /* it shows other pictures too */
+    const char *tensor; /* what it is, if no picture, so that no stage can follow: "counts" */
 } result_format;
 
 /* An argument that is in range, but wrong beside the others. Zeroed, there is none. */

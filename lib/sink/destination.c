@@ -11,8 +11,6 @@
 #include "lib/codec/encode.h"
 #include "lib/sink/output_name.h"
 
-#define FORMAT_NAMES "png, jpg, webp, tiff, bmp, tga, ppm or npy"
-
 /* 0 if there is no such file, with the cause in errno. A descriptor counts as a pipe. */
 static mode_t file_type(const char *path)
 {
@@ -53,7 +51,8 @@ static bool check_writable(const image_codec *codec, const char *name, roccv_err
         return true;
     if (codec && codec->is_left_out)
         return FAIL(error, ROCCV_BAD_USAGE, "%s", codec->refusal);
-    return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be " FORMAT_NAMES, name);
+    return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be %s", name,
+                roccv_format_names().text);
 }
 
 static bool choose_codec(destination *plan, const roccv_output_options *options, roccv_error *error)
@@ -105,10 +104,12 @@ static bool check_traits(const destination *plan, roccv_error *error)
 }
 
 /* Names that promise one file must not quietly become folders. */
-static bool check_folder_name(const char *typed, const char *formats, roccv_error *error)
+static bool check_folder_name(const char *typed, const char *formats, const char *more,
+                              roccv_error *error)
 {
     return !output_looks_like_a_file(typed) ||
-           FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be %s%s", typed, formats,
+           FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be %s%s%s", typed,
+                formats, more,
                 output_pattern(typed) ? "" : "; for a folder of that name, end it with /");
 }
 
@@ -120,11 +121,9 @@ static bool check_path(const destination *plan, const char *typed, roccv_error *
     bool names_no_format =
         plan->pattern[0] ? !codec_for_extension(path_extension(typed)) : type == 0;
     if (plan->kind == TO_FOLDER && names_no_format &&
-        !check_folder_name(typed,
-                           plan->pattern[0] ? FORMAT_NAMES
-                                            : FORMAT_NAMES
-                               ", or for all results together, safetensors or tar",
-                           error))
+        !check_folder_name(
+            typed, roccv_format_names().text,
+            plan->pattern[0] ? "" : ", or for all results together, safetensors or tar", error))
         return false;
     if (plan->kind == TO_FOLDER && type != 0 && type != S_IFDIR)
         return FAIL(error, ROCCV_BAD_USAGE, "%s is not a folder, and its extension names no format",
@@ -225,7 +224,8 @@ static bool plan_masks(destination *plan, const roccv_output_options *options, r
     if (plan->is_one_mask && results > 1)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "%s holds one mask, but there are %zu results: give a folder", typed, results);
-    return named || (type != 0 && !plan->mask_pattern[0]) || check_folder_name(typed, "png", error);
+    return named || (type != 0 && !plan->mask_pattern[0]) ||
+           check_folder_name(typed, "png", "", error);
 }
 
 bool destination_plan(destination *plan, const roccv_output_options *options,

@@ -9,7 +9,7 @@ typedef struct {
     uint32_t row, place, repeat;
     int32_t label;
     uint8_t kind, state;
-    uint8_t found_extension; /* an index into found_extensions */
+    uint8_t found_extension; /* see found_extension() */
     bool is_mention;         /* `label` is as yet the number of a mention of its class */
     bool is_foreign;         /* it belongs to another shard */
 } input_record;
@@ -45,9 +45,8 @@ bool gather_other_file(gathering *g, const char *path);
 
 /* input_skipped.c */
 
-extern const char *const found_extensions[];
-
-/* An index into those. For a file it is 0 if that holds no image. */
+/* The extension that an input's bytes call for, in a byte: 0 for a file that holds no image. */
+const char *found_extension(uint8_t found);
 uint8_t extension_of_bytes(const uint8_t *bytes, size_t size);
 uint8_t extension_of_file(const char *path);
 

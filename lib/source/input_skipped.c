@@ -10,17 +10,21 @@
 
 enum { SIGNATURE_BYTES = 64 };
 
-/* The last stands for every format that can't be written, or can't be told. */
-const char *const found_extensions[] = {NULL,   ".jpg", ".png", ".webp", ".tiff",
-                                        ".bmp", ".tga", ".ppm", ".npy",  ""};
+/* 1 stands for every format that can't be written, or can't be told. The codecs follow. */
+enum { UNTOLD_FORMAT = 1, FIRST_CODEC };
+
+const char *found_extension(uint8_t found)
+{
+    return found >= FIRST_CODEC ? *codec_table[found - FIRST_CODEC]->extensions : found ? "" : NULL;
+}
 
 uint8_t extension_of_bytes(const uint8_t *bytes, size_t size)
 {
     const image_codec *codec = codec_for_bytes(bytes, size);
-    uint8_t index = 1;
-    while (*found_extensions[index] && codec != codec_for_extension(found_extensions[index]))
-        index++;
-    return index;
+    for (uint8_t i = 0; codec_table[i]; i++)
+        if (codec_table[i] == codec && codec_is_writable(codec))
+            return FIRST_CODEC + i;
+    return UNTOLD_FORMAT;
 }
 
 /* TGA has no signature, and too much else would pass for it. */
@@ -29,7 +33,7 @@ uint8_t extension_of_file(const char *path)
     byte_buffer head = {0};
     bool is_read = load_range(path, 0, SIGNATURE_BYTES, &head, &(roccv_error){0});
     const image_codec *codec = is_read ? codec_for_bytes(head.data, head.size) : NULL;
-    uint8_t index = !is_read                           ? COUNT_OF(found_extensions) - 1
+    uint8_t index = !is_read                           ? UNTOLD_FORMAT
                     : codec && !codec->lacks_signature ? extension_of_bytes(head.data, head.size)
                                                        : 0;
     buffer_free(&head);

@@ -37,7 +37,7 @@ input_entry inputs_at(const input_list *inputs, size_t index)
                          record->place,
                          record->state,
                          record->repeat,
-                         found_extensions[record->found_extension]};
+                         found_extension(record->found_extension)};
 }
 
 bool inputs_protect(input_list *inputs, const char *pattern, roccv_error *error)
@@ -125,18 +125,18 @@ static bool add_series(gathering *g, input_record record, const char *path, cons
 
 /* `name` points into `path`. */
 static bool add_file(gathering *g, const char *path, const char *name, bool may_be_batch,
-                     int32_t mention, uint8_t found_extension)
+                     int32_t mention, uint8_t found)
 {
-    may_be_batch |= found_extension && strcmp(found_extensions[found_extension], ".npy") == 0;
+    may_be_batch |= found && codec_holds_arrays(codec_for_extension(found_extension(found)));
     uint32_t rows = may_be_batch ? npy_batch_rows(path) : 0;
     size_t offset = g->inputs->strings.size;
     input_record record = {offset,
                            offset + (name - path),
                            .label = mention,
                            .kind = rows ? INPUT_ROW : INPUT_FILE,
-                           .found_extension = found_extension,
+                           .found_extension = found,
                            .is_mention = mention >= 0};
-    const char *stem_end = found_extension ? strchr(name, '\0') : path_extension(name);
+    const char *stem_end = found ? strchr(name, '\0') : path_extension(name);
     return rows ? add_series(g, record, path, name, (int)(stem_end - name), rows)
                 : gather_string(g, path) && gather_record(g, record);
 }

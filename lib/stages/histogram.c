@@ -35,6 +35,7 @@ static bool reformat_histogram(const stage_arg *args, result_format *format)
 {
     (void)args;
     format->type = TYPE_U32;
+    format->tensor = "counts";
     return true;
 }
 
