@@ -166,7 +166,7 @@ static void find_largest_image(const roccv_bench *bench, plan_options planning,
 {
     image_plan plan = {0};
     roccv_error error;
-    for (int i = 0; i < planning.pipeline->stage_count; i++) {
+    for (int i = 0; i < pipeline_length(planning.pipeline); i++) {
         if (!pipeline_stage_at(planning.pipeline, i)->def->needs_largest_shape)
             continue;
         planning.stage_limit = i + 1;

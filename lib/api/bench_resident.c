@@ -294,7 +294,7 @@ static void close_race(race_state *race)
         free(lane->items);
     }
     for (int i = 0; race->times && i < 2 * race->lane_count; i++)
-        buffer_free(&race->times[i].spans);
+        array_free(&race->times[i].spans);
     free(race->lanes);
     free(race->times);
     free(race->record.ends);

@@ -33,7 +33,7 @@ static bool print_stages(explanation *e)
         return false;
 
     size_t shown = 0;
-    for (int stages = 1; stages <= e->options.pipeline->stage_count; stages++) {
+    for (int stages = 1; stages <= pipeline_length(e->options.pipeline); stages++) {
         if (!plan_up_to(e, stages))
             return false;
         const char *drawn = e->plan.applied_count ? (const char *)e->plan.replay.data + shown : "";
@@ -64,7 +64,7 @@ static bool print_steps(explanation *e)
                       "\nSteps, each one pass over memory (stages joined by + are fused):\n"))
         return false;
 
-    for (int i = 1; i < e->plan.node_count; i++) {
+    for (int i = 1; i < plan_node_count(&e->plan); i++) {
         const plan_node *node = plan_node_at(&e->plan, i);
         char stages[256];
         name_stage_group(stages, sizeof stages, e->options.pipeline, node->first_stage,

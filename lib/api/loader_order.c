@@ -33,17 +33,17 @@ bool order_open(loader_order *order, roccv_loader_options options, uint64_t seed
                             results,
                             divide_up(results, (size_t)copies),
                             .shuffled_epoch = -1};
-    return !options.shuffle || buffer_allocate(&order->shuffled, inputs * sizeof(size_t), error);
+    return !options.shuffle || array_resize(&order->shuffled, inputs, error);
 }
 
 void order_close(loader_order *order)
 {
-    buffer_free(&order->shuffled);
+    array_free(&order->shuffled);
 }
 
 static void shuffle(loader_order *order, int epoch)
 {
-    size_t *inputs = (size_t *)order->shuffled.data;
+    size_t *inputs = order->shuffled.items;
     uint64_t key = plan_key(order->seed, "", epoch); /* no input has this name */
     for (size_t i = 0; i < order->inputs; i++) {
         size_t other = random_bits(key, i) % (i + 1);
@@ -61,7 +61,7 @@ size_t order_input(loader_order *order, int epoch, size_t visit)
         return place;
     if (epoch != order->shuffled_epoch)
         shuffle(order, epoch);
-    return ((size_t *)order->shuffled.data)[place];
+    return order->shuffled.items[place];
 }
 
 /* Batches are full, except that each leaves one result for every batch after it. */

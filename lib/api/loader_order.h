@@ -1,14 +1,14 @@
 /* Which inputs one rank of a loader takes in each epoch, and how they fall into batches. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/base/array.h"
 
 typedef struct {
     roccv_loader_options options; /* resolved */
     uint64_t seed;
     size_t inputs;
     size_t batches, results, visits; /* of this rank in an epoch; a visit is to one input */
-    byte_buffer shuffled;            /* every rank's inputs, in the order of `shuffled_epoch` */
+    ARRAY(size_t) shuffled;          /* every rank's inputs, in the order of `shuffled_epoch` */
     int shuffled_epoch;
 } loader_order;
 

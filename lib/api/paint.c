@@ -30,8 +30,7 @@ static tone_map map_range(float low, float high)
 static tone_map undo_normalize(const roccv_pipeline *pipeline)
 {
     tone_map map = map_range(0, 1);
-    for (int i = 0; i < pipeline->stage_count; i++) {
-        const pipeline_stage *stage = pipeline_stage_at(pipeline, i);
+    FOR_EACH (stage, &pipeline->stages) {
         for (int c = 0; c < MAX_CHANNELS && stage->def == &stage_normalize; c++) {
             map.offset[c] +=
                 map.scale[c] * (float)arg_item(stage_argument(stage, NORMALIZE_MEAN), c);

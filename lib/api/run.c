@@ -199,7 +199,7 @@ bool job_open(job_state *job, const roccv_job *request, roccv_error *error)
     job->hashes = job->planning.replay;
     job->reads_pixels =
         job->keeps_pixels || job->hashes || request->observer.wants_moments || request->output.path;
-    for (int i = 0; i < request->pipeline->stage_count; i++)
+    for (int i = 0; i < pipeline_length(request->pipeline); i++)
         job->inputs.opens_every_tar |=
             pipeline_stage_at(request->pipeline, i)->def->needs_largest_shape;
     roccv_input_options inputs = request->inputs;
@@ -217,7 +217,7 @@ void job_close(job_state *job)
 {
     job_free_tasks(job);
     for (int i = 0; job->times && i < timeline_count(job); i++)
-        buffer_free(&job->times[i].spans);
+        array_free(&job->times[i].spans);
     free(job->times);
     buffer_free(&job->batch_seconds);
     annotations_close(job);

@@ -145,7 +145,7 @@ static bool plan_items(roccv_runner *runner, roccv_error *error)
     const roccv_pipeline *pipeline = runner->planning.pipeline;
     memset(runner->largest, 0, sizeof runner->largest);
     runner->planning.largest = runner->largest;
-    for (int i = 0; i < pipeline->stage_count; i++) {
+    for (int i = 0; i < pipeline_length(pipeline); i++) {
         if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)
             continue;
         runner->planning.stage_limit = i + 1;

@@ -33,7 +33,7 @@ static void move(uint8_t *to, const byte_buffer *from)
     memcpy(to + done, from->data + done, from->size - done);
 }
 
-static bool reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
+bool buffer_reserve(byte_buffer *buffer, size_t needed, roccv_error *error)
 {
     if (buffer->data && needed <= buffer->capacity)
         return true;
@@ -58,7 +58,7 @@ bool buffer_allocate(byte_buffer *buffer, size_t size, roccv_error *error)
 
 void *buffer_extend(byte_buffer *buffer, size_t size, roccv_error *error)
 {
-    if (!reserve(buffer, buffer->size + size, error))
+    if (!buffer_reserve(buffer, buffer->size + size, error))
         return NULL;
     buffer->size += size;
     return buffer->data + buffer->size - size;
@@ -70,6 +70,11 @@ bool buffer_append(byte_buffer *buffer, const void *bytes, size_t size, roccv_er
     if (end && size > 0)
         memcpy(end, bytes, size);
     return end != NULL;
+}
+
+bool buffer_add_text(byte_buffer *buffer, const char *text, roccv_error *error)
+{
+    return buffer_append(buffer, text, strlen(text) + 1, error);
 }
 
 bool buffer_print(byte_buffer *buffer, roccv_error *error, const char *format, ...)

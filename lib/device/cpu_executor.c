@@ -58,11 +58,11 @@ bool cpu_execute(cpu_executor *executor, image_plan *plan, image_view input, ima
                  int threads, roccv_error *error)
 {
     if (!buffer_allocate(&executor->scratch, plan->scratch_bytes + plan->counter_bytes, error) ||
-        !buffer_allocate(&executor->steps, plan->step_count * sizeof(image_step), error))
+        !array_resize(&executor->steps, plan->step_count, error))
         return false;
     uint8_t *scratch = executor->scratch.data, *counters = scratch + plan->scratch_bytes;
     memset(counters, 0, plan->counter_bytes);
-    image_step *steps = (image_step *)executor->steps.data;
+    image_step *steps = executor->steps.items;
     plan_bind(plan, &(plan_memory){input, output, scratch, counters}, steps);
 
     for (int i = 0; i < plan->step_count; i++) {
@@ -76,6 +76,6 @@ bool cpu_execute(cpu_executor *executor, image_plan *plan, image_view input, ima
 void cpu_executor_free(cpu_executor *executor)
 {
     buffer_release(&executor->scratch);
-    buffer_release(&executor->steps);
+    array_free(&executor->steps);
     buffer_release(&executor->workspace);
 }

@@ -8,7 +8,8 @@
 typedef struct {
     cpu_level level;
     timeline *times;
-    byte_buffer scratch, steps, workspace;
+    ARRAY(image_step) steps;
+    byte_buffer scratch, workspace;
 } cpu_executor;
 
 /* `input` is a view of the plan's input region. Large steps are shared between `threads`, for

@@ -48,9 +48,9 @@ void gpu_executor_close(gpu_executor *executor)
     gpu_buffer_free(executor->gpu, &executor->scratch);
     gpu_buffer_free(executor->gpu, &executor->output);
     gpu_buffer_free(executor->gpu, &executor->sides);
-    buffer_free(&executor->steps);
-    buffer_free(&executor->resident);
-    buffer_free(&executor->verdicts.known);
+    array_free(&executor->steps);
+    array_free(&executor->resident);
+    array_free(&executor->verdicts.known);
 }
 
 bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
@@ -60,18 +60,11 @@ bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, cons
                      error);
 }
 
-typedef struct {
-    uint64_t serial;
-    const side_image *image; /* good until the launch that listed it returns */
-    size_t offset;
-} resident_side;
-
 static const resident_side *find_resident(const gpu_executor *executor, const side_image *image)
 {
-    const resident_side *sides = (const resident_side *)executor->resident.data;
-    for (size_t i = 0; i < executor->resident.size / sizeof *sides; i++)
-        if (sides[i].serial == image->serial)
-            return &sides[i];
+    FOR_EACH (side, &executor->resident)
+        if (side->serial == image->serial)
+            return side;
     return NULL;
 }
 
@@ -79,7 +72,7 @@ static const resident_side *find_resident(const gpu_executor *executor, const si
 static bool use_resident_sides(const gpu_executor *executor, const gpu_item *items, size_t count)
 {
     for (const gpu_item *item = items; item < items + count; item++)
-        for (int i = 1; item->plan->side_count > 0 && i < item->plan->node_count; i++) {
+        for (int i = 1; item->plan->side_count > 0 && i < plan_node_count(item->plan); i++) {
             plan_node *node = plan_node_at(item->plan, i);
             if (!node->side)
                 continue;
@@ -94,24 +87,23 @@ static bool use_resident_sides(const gpu_executor *executor, const gpu_item *ite
 static bool upload_sides(gpu_executor *executor, const gpu_item *items, size_t count,
                          roccv_error *error)
 {
-    size_t bytes = executor->resident.size = 0;
+    size_t bytes = executor->resident.count = 0;
     for (const gpu_item *item = items; item < items + count; item++)
-        for (int i = 1; i < item->plan->node_count; i++) {
+        for (int i = 1; i < plan_node_count(item->plan); i++) {
             const side_image *image = plan_node_at(item->plan, i)->side;
             if (!image || find_resident(executor, image))
                 continue;
             resident_side side = {image->serial, image, bytes};
-            if (!buffer_append(&executor->resident, &side, sizeof side, error))
+            if (!array_append(&executor->resident, error, side))
                 return false;
             bytes += align_up(image->memory.size, PLAN_ALIGNMENT);
         }
 
     bool ok = gpu_buffer_reserve(executor->gpu, &executor->sides, bytes, error);
-    const resident_side *sides = (const resident_side *)executor->resident.data;
-    for (size_t i = 0; ok && i < executor->resident.size / sizeof *sides; i++)
-        ok = gpu_transfer(executor, GPU_UPLOAD, executor->sides.data + sides[i].offset,
-                          sides[i].image->memory.data, sides[i].image->memory.size, error);
-    executor->resident.size = ok ? executor->resident.size : 0;
+    FOR_EACH (side, &executor->resident)
+        ok = ok && gpu_transfer(executor, GPU_UPLOAD, executor->sides.data + side->offset,
+                                side->image->memory.data, side->image->memory.size, error);
+    executor->resident.count = ok ? executor->resident.count : 0;
     return ok && use_resident_sides(executor, items, count);
 }
 
@@ -138,7 +130,7 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     const gpu_device *gpu = executor->gpu;
     if (!gpu_buffer_reserve(gpu, &executor->scratch, counter_bytes + scratch_bytes, error) ||
         !gpu_buffer_reserve(gpu, &executor->output, executor->output_bytes, error) ||
-        !buffer_allocate(&executor->steps, step_count * sizeof(image_step), error) ||
+        !array_resize(&executor->steps, step_count, error) ||
         !(use_resident_sides(executor, items, count) ||
           upload_sides(executor, items, count, error)))
         return false;
@@ -146,7 +138,7 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
     /* The counters of the whole batch lie together, to be zeroed at once. */
     uint8_t *counters = executor->scratch.data;
     plan_memory memory = {.scratch = counters + counter_bytes, .counters = counters};
-    image_step *steps = (image_step *)executor->steps.data, *next = steps;
+    image_step *steps = executor->steps.items, *next = steps;
     for (gpu_item *item = items; item < items + count; item++) {
         memory.input = item->input;
         memory.output = gpu_output_of(executor, item);

@@ -27,14 +27,20 @@ typedef struct {
 } gpu_item;
 
 typedef struct {
+    uint64_t serial;
+    const side_image *image; /* good until the launch that listed it returns */
+    size_t offset;
+} resident_side;
+
+typedef struct {
     const gpu_device *gpu;
     gpu_queue *queue;
     timeline *times;
     gpu_buffer scratch, output;
     size_t output_bytes; /* of the last launch */
-    byte_buffer steps;
-    gpu_buffer sides;     /* side images, which stay for as long as batches need no others */
-    byte_buffer resident; /* which they are, and where */
+    ARRAY(image_step) steps;
+    gpu_buffer sides; /* side images, which stay for as long as batches need no others */
+    ARRAY(resident_side) resident; /* which they are, and where */
 
     /* For an untried GPU: see gpu_untried.h. */
     gpu_verdicts verdicts;

@@ -5,8 +5,8 @@
 
 /* A copy of an item's plan. Binding changes a plan, and the item's own is bound for the launch. */
 typedef struct {
-    image_plan plan;
-    byte_buffer nodes, ops, steps;
+    image_plan plan; /* which owns only its nodes and operations */
+    ARRAY(image_step) steps;
     uint8_t *counters;
 } plan_copy;
 
@@ -20,9 +20,9 @@ typedef struct {
 
 static void copy_free(plan_copy *copy)
 {
-    buffer_free(&copy->nodes);
-    buffer_free(&copy->ops);
-    buffer_free(&copy->steps);
+    array_free(&copy->plan.nodes);
+    array_free(&copy->plan.ops);
+    array_free(&copy->steps);
 }
 
 static void rehearsal_close(rehearsal *r)
@@ -39,14 +39,13 @@ static void rehearsal_close(rehearsal *r)
 
 static bool copy_plan(plan_copy *copy, const image_plan *plan, roccv_error *error)
 {
-    copy->nodes.size = copy->ops.size = 0;
-    if (!buffer_append(&copy->nodes, plan->nodes.data, plan->nodes.size, error) ||
-        (plan->ops.size > 0 && !buffer_append(&copy->ops, plan->ops.data, plan->ops.size, error)))
-        return false;
+    image_plan own = copy->plan;
     copy->plan = *plan;
-    copy->plan.nodes = copy->nodes;
-    copy->plan.ops = copy->ops;
-    return buffer_allocate(&copy->steps, plan->step_count * sizeof(image_step), error);
+    copy->plan.nodes = own.nodes;
+    copy->plan.ops = own.ops;
+    return array_assign(&copy->plan.nodes, plan->nodes.items, plan->nodes.count, error) &&
+           array_assign(&copy->plan.ops, plan->ops.items, plan->ops.count, error) &&
+           array_resize(&copy->steps, plan->step_count, error);
 }
 
 /* Gives the CPU the item's plan, and its pixels as `input`. */
@@ -55,7 +54,7 @@ static bool bring_to_host(rehearsal *r, const gpu_item *item, image_view *input,
     *input = item->input;
     if (!copy_plan(&r->on_cpu, item->plan, error))
         return false;
-    for (int i = 1; i < item->plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(item->plan); i++) {
         plan_node *node = plan_node_at(&r->on_cpu.plan, i);
         node->side_pixels = node->side ? node->side->pixels.data : NULL;
     }
@@ -66,7 +65,7 @@ static void bind_copy(plan_copy *copy, image_view input, image_view output, uint
 {
     copy->counters = memory;
     plan_bind(&copy->plan, &(plan_memory){input, output, memory + copy->plan.counter_bytes, memory},
-              (image_step *)copy->steps.data);
+              copy->steps.items);
 }
 
 /* Points `view` into `memory`, laid out and aligned as before, since kernels have paths for each.
@@ -134,14 +133,9 @@ static bool note_kernels(void *context, size_t step, uint64_t kernels)
     return true;
 }
 
-static const image_step *step_at(const plan_copy *copy, int index)
-{
-    return (const image_step *)copy->steps.data + index;
-}
-
 static image_view written_by(const plan_copy *copy, int index)
 {
-    const image_step *step = step_at(copy, index);
+    const image_step *step = &copy->steps.items[index];
     image_shape counters = {(int)copy->plan.counter_bytes, 1, 1, TYPE_U8};
     return step_traits(step)->reduces ? view_packed(copy->counters, counters) : step->dst;
 }
@@ -149,9 +143,9 @@ static image_view written_by(const plan_copy *copy, int index)
 static bool compare_step(rehearsal *r, int index, uint64_t *kernels, bool *agrees,
                          roccv_error *error)
 {
-    const image_step *step = step_at(&r->on_cpu, index);
+    const image_step *step = &r->on_cpu.steps.items[index];
     image_view got = written_by(&r->on_gpu, index), expected = written_by(&r->on_cpu, index);
-    if (!gpu_check(r->aside.gpu->backend->launch(r->aside.queue, step_at(&r->on_gpu, index), 1,
+    if (!gpu_check(r->aside.gpu->backend->launch(r->aside.queue, &r->on_gpu.steps.items[index], 1,
                                                  &(gpu_gate){note_kernels, kernels}),
                    error) ||
         !gpu_fetch(&r->aside, &got, &r->fetched, error) ||
@@ -174,7 +168,7 @@ bool gpu_rehearse(gpu_executor *executor, const gpu_item *item, roccv_error *err
         ok = compare_step(&r, i, &kernels, &goes_on, error);
         if (ok)
             verdict_record(&executor->verdicts, executor->gpu,
-                           use_of_step(step_at(&r.on_gpu, i), kernels), goes_on);
+                           use_of_step(&r.on_gpu.steps.items[i], kernels), goes_on);
     }
     rehearsal_close(&r);
     return ok;

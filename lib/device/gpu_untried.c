@@ -27,7 +27,7 @@ typedef struct {
 
 static const image_step *step_of(const admission *state)
 {
-    return (const image_step *)state->executor->steps.data + state->step;
+    return state->executor->steps.items + state->step;
 }
 
 static bool admits(void *context, size_t step, uint64_t kernels)
@@ -52,12 +52,11 @@ static const gpu_item *item_with(const gpu_item *item, size_t step, size_t *end)
 
 bool untried_launch(gpu_executor *executor, const gpu_item *items, size_t count, roccv_error *error)
 {
-    const image_step *steps = (const image_step *)executor->steps.data;
+    const image_step *steps = executor->steps.items;
     admission state = {executor, .verdict = VERDICT_RIGHT};
     const gpu_item *item;
     do {
-        if (!gpu_check(executor->gpu->backend->launch(executor->queue, steps,
-                                                      executor->steps.size / sizeof *steps,
+        if (!gpu_check(executor->gpu->backend->launch(executor->queue, steps, executor->steps.count,
                                                       &(gpu_gate){admits, &state}),
                        error))
             return false;

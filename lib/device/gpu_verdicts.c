@@ -8,11 +8,6 @@
 
 #include "lib/base/path.h"
 
-typedef struct {
-    kernel_use use;
-    gpu_verdict verdict;
-} known_use;
-
 /* Returns the length of the part that is not ours to make, or 0 if there is no place. */
 static size_t path_of(const gpu_device *gpu, kernel_use use, gpu_verdict verdict, char *path)
 {
@@ -52,16 +47,15 @@ static void store(const gpu_device *gpu, kernel_use use, gpu_verdict verdict)
 
 static gpu_verdict remember(gpu_verdicts *verdicts, kernel_use use, gpu_verdict verdict)
 {
-    buffer_append(&verdicts->known, &(known_use){use, verdict}, sizeof(known_use),
-                  &(roccv_error){0});
+    (void)array_append(&verdicts->known, &(roccv_error){0}, (known_use){use, verdict});
     return verdict;
 }
 
 /* Images mostly have the same steps, so the search begins after the last find. */
 gpu_verdict verdict_of(gpu_verdicts *verdicts, const gpu_device *gpu, kernel_use use)
 {
-    const known_use *known = (const known_use *)verdicts->known.data;
-    size_t count = verdicts->known.size / sizeof *known;
+    const known_use *known = verdicts->known.items;
+    size_t count = verdicts->known.count;
     for (size_t tried = 0; tried < count; tried++) {
         verdicts->recent = verdicts->recent + 1 < count ? verdicts->recent + 1 : 0;
         const known_use *one = &known[verdicts->recent];
@@ -79,9 +73,8 @@ void verdict_record(gpu_verdicts *verdicts, const gpu_device *gpu, kernel_use us
 {
     if (is_right && verdict_of(verdicts, gpu, use) != VERDICT_NONE)
         return;
-    known_use *known = (known_use *)verdicts->known.data;
-    for (size_t i = 0; !is_right && i < verdicts->known.size / sizeof *known; i++)
-        if (known[i].use.kernels == use.kernels)
-            known[i].verdict = VERDICT_WRONG;
+    FOR_EACH (known, &verdicts->known)
+        if (!is_right && known->use.kernels == use.kernels)
+            known->verdict = VERDICT_WRONG;
     store(gpu, use, remember(verdicts, use, is_right ? VERDICT_RIGHT : VERDICT_WRONG));
 }

@@ -4,7 +4,7 @@
  * name says everything, so runs can share the folder with no lock, and none can be half written. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/base/array.h"
 #include "lib/device/machine.h"
 
 /* One kernel has code for many types, layouts and operations. Each such variant must be seen to be
@@ -15,9 +15,14 @@ typedef struct {
 
 typedef enum { VERDICT_NONE, VERDICT_RIGHT, VERDICT_WRONG } gpu_verdict;
 
+typedef struct {
+    kernel_use use;
+    gpu_verdict verdict;
+} known_use;
+
 /* Those that one thread has met. Zeroed, it is empty. */
 typedef struct {
-    byte_buffer known;
+    ARRAY(known_use) known;
     size_t recent;
 } gpu_verdicts;
 

@@ -21,7 +21,7 @@ struct roccv_memory {
     bool on_gpu;
     gpu_buffer buffer;
     gpu_event *written;
-    byte_buffer users;
+    ARRAY(memory_user) users;
     bool has_unknown_users; /* streams that may have been destroyed since, and so are not kept */
 };
 
@@ -66,24 +66,14 @@ static void leave(memory_pool *pool, int previous_device)
         free(pool);
 }
 
-static memory_user *user_at(const roccv_memory *memory, size_t index)
-{
-    return (memory_user *)memory->users.data + index;
-}
-
-static size_t user_count(const roccv_memory *memory)
-{
-    return memory->users.size / sizeof(memory_user);
-}
-
 static void forget_events(roccv_memory *memory)
 {
     const gpu_backend *backend = memory->pool->gpu.backend;
-    for (size_t i = 0; i < user_count(memory); i++)
-        backend->free_event(user_at(memory, i)->done);
+    FOR_EACH (user, &memory->users)
+        backend->free_event(user->done);
     if (memory->written)
         backend->free_event(memory->written);
-    memory->users.size = 0;
+    memory->users.count = 0;
     memory->written = NULL;
     memory->has_unknown_users = false;
 }
@@ -96,7 +86,7 @@ static void destroy(roccv_memory *memory)
         gpu_buffer_free(&memory->pool->gpu, &memory->buffer);
     else
         free(memory->buffer.data);
-    buffer_free(&memory->users);
+    array_free(&memory->users);
     free(memory);
 }
 
@@ -158,8 +148,8 @@ static gpu_failure follow_users(const roccv_memory *memory, gpu_stream *writer)
 {
     const gpu_backend *backend = memory->pool->gpu.backend;
     gpu_failure failure = memory->has_unknown_users ? backend->wait_for_device() : NULL;
-    for (size_t i = 0; i < user_count(memory) && !failure; i++)
-        failure = backend->follow(writer, user_at(memory, i)->done);
+    FOR_EACH (user, &memory->users)
+        failure = failure ? failure : backend->follow(writer, user->done);
     return failure;
 }
 
@@ -200,9 +190,8 @@ void roccv_memory_retain(roccv_memory *memory)
 static void put_back(memory_pool *pool, roccv_memory *memory)
 {
     bool is_reusable = !pool->closed;
-    for (size_t i = 0; i < user_count(memory) && is_reusable; i++)
-        is_reusable =
-            !pool->gpu.backend->mark(user_at(memory, i)->stream, &user_at(memory, i)->done);
+    FOR_EACH (user, &memory->users)
+        is_reusable = is_reusable && !pool->gpu.backend->mark(user->stream, &user->done);
     if (is_reusable && pool->spare_count == MOST_SPARES)
         destroy(remove_spare(pool, 0));
     if (is_reusable)
@@ -248,12 +237,11 @@ bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roc
         return false;
     int previous = enter(memory->pool);
     bool is_known = false;
-    for (size_t i = 0; i < user_count(memory); i++)
-        is_known |= user_at(memory, i)->stream == stream;
+    FOR_EACH (user, &memory->users)
+        is_known |= user->stream == stream;
     bool ordered =
         follow_writer(memory, stream, error) &&
-        (is_known || !stream_lasts ||
-         buffer_append(&memory->users, &(memory_user){stream}, sizeof(memory_user), error));
+        (is_known || !stream_lasts || array_append(&memory->users, error, (memory_user){stream}));
     memory->has_unknown_users |= !stream_lasts;
     leave(memory->pool, previous);
     return ordered;

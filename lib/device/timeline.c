@@ -8,9 +8,8 @@ void timeline_add(timeline *line, int work, double start, double seconds)
     line->seconds[work] += seconds;
     /* A trace that runs out of memory ends early, rather than ending the job. */
     if (line->keeps_spans)
-        line->keeps_spans =
-            buffer_append(&line->spans, &(roccv_span){work, line->track, start, seconds},
-                          sizeof(roccv_span), &(roccv_error){0});
+        line->keeps_spans = array_append(&line->spans, &(roccv_error){0},
+                                         (roccv_span){work, line->track, start, seconds});
 }
 
 void timeline_lap(timeline *line, int work)
@@ -27,7 +26,7 @@ void timeline_resume(timeline *line)
 
 void timeline_note_plan(timeline *line, const image_plan *plan)
 {
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(plan); i++) {
         const plan_node *node = plan_node_at(plan, i);
         if (node_is_step(node) && node->last_stage > line->fused_to[node->first_stage])
             line->fused_to[node->first_stage] = (uint16_t)node->last_stage;
@@ -66,28 +65,29 @@ static roccv_step_time total_of(const timeline *lines, int count, const roccv_pi
 bool timelines_report(const timeline *lines, int count, const roccv_pipeline *pipeline,
                       double origin, roccv_report *report, roccv_error *error)
 {
-    byte_buffer steps = {0}, spans = {0};
+    ARRAY(roccv_step_time) steps = {0};
+    ARRAY(roccv_span) spans = {0};
     int step_of[WORK_COUNT][2];
     bool ok = true;
     for (int work = 0; work < WORK_COUNT; work++)
         for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
             roccv_step_time total = total_of(lines, count, pipeline, work, on_gpu);
-            step_of[work][on_gpu] = (int)(steps.size / sizeof total);
-            ok = ok && (total.seconds == 0 || buffer_append(&steps, &total, sizeof total, error));
+            step_of[work][on_gpu] = (int)steps.count;
+            ok = ok && (total.seconds == 0 || array_append(&steps, error, total));
         }
 
     for (const timeline *line = lines; line < lines + count; line++)
-        for (size_t i = 0; ok && i < line->spans.size / sizeof(roccv_span); i++) {
-            roccv_span span = ((const roccv_span *)line->spans.data)[i];
+        for (size_t i = 0; ok && i < line->spans.count; i++) {
+            roccv_span span = line->spans.items[i];
             span.step = step_of[span.step][line->on_gpu];
             span.start -= origin;
-            ok = span.seconds == 0 || buffer_append(&spans, &span, sizeof span, error);
+            ok = span.seconds == 0 || array_append(&spans, error, span);
         }
 
-    report->steps = (roccv_step_time *)steps.data;
-    report->step_count = steps.size / sizeof *report->steps;
-    report->spans = (roccv_span *)spans.data;
-    report->span_count = spans.size / sizeof *report->spans;
+    report->steps = steps.items;
+    report->step_count = steps.count;
+    report->spans = spans.items;
+    report->span_count = spans.count;
     return ok;
 }
 

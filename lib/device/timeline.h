@@ -25,7 +25,7 @@ typedef struct {
     double mark; /* when the work now under way began */
     double seconds[WORK_COUNT];
     uint16_t fused_to[MAX_STAGES + 1]; /* the last stage of the group that begins with each */
-    byte_buffer spans;                 /* of roccv_span, with a work_kind as the step */
+    ARRAY(roccv_span) spans;           /* with a work_kind as the step */
 } timeline;
 
 void timeline_add(timeline *line, int work, double start, double seconds);

@@ -11,7 +11,7 @@
 
 static const stage_def *stage_needing_boxes(const roccv_pipeline *pipeline)
 {
-    for (int i = 0; i < pipeline->stage_count; i++)
+    for (int i = 0; i < pipeline_length(pipeline); i++)
         if (pipeline_stage_at(pipeline, i)->def->needs_boxes)
             return pipeline_stage_at(pipeline, i)->def;
     return NULL;
@@ -192,8 +192,8 @@ static bool commit_boxes(job_state *job, job_task *task, int index, sink_place p
                                ? task->info.shape
                                : shape_upright(task->info.shape, task->info.orientation),
                            &job->report->boxes);
-    told->boxes = (const roccv_box *)draw->plan.boxes.data;
-    told->box_count = plan_box_count(&draw->plan);
+    told->boxes = draw->plan.boxes.items;
+    told->box_count = draw->plan.boxes.count;
     if (job->hashes) {
         draw->annotations.boxes_hash = coco_hash_boxes(told->boxes, told->box_count);
         told->record.boxes_input = task->annotations.boxes_hash.hex;

@@ -57,7 +57,7 @@ bool job_find_largest(job_state *job)
     job->error->status = ROCCV_OK;
     pthread_mutex_unlock(&job->lock);
     job->planning.largest = job->largest;
-    for (int i = 0; i < pipeline->stage_count && !job_has_stopped(job); i++) {
+    for (int i = 0; i < pipeline_length(pipeline) && !job_has_stopped(job); i++) {
         if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)
             continue;
         size_search s = {job->planning};

@@ -43,8 +43,8 @@ static bool move_mask(job_worker *worker, task_draw *draw, int fill, roccv_error
 
 static bool may_add_pixels(const image_plan *plan)
 {
-    const plan_move *moves = (const plan_move *)plan->moves.data;
-    for (size_t i = 0; i < plan->moves.size / sizeof *moves; i++)
+    const plan_move *moves = plan->moves.items;
+    for (size_t i = 0; i < plan->moves.count; i++)
         if (moves[i].kind == MOVE_PAD || moves[i].kind == MOVE_WARP)
             return true;
     return false;

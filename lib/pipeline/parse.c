@@ -210,22 +210,20 @@ static bool parse_stage(parser *p)
         return false;
     if (places.name.start == places.name.end)
         return MISTAKE(&p->source, places.name, "a stage is missing here");
-    if (p->pipeline->stage_count == MAX_STAGES)
+    if (pipeline_length(p->pipeline) == MAX_STAGES)
         return MISTAKE(&p->source, places.name, "a pipeline has at most %d stages", MAX_STAGES);
     const char *tensor = pipeline_format(p->pipeline, TYPE_U8).tensor;
     if (tensor)
         return MISTAKE(&p->source, places.name, "no stage can follow %s, which gives %s",
-                       pipeline_stage_at(p->pipeline, p->pipeline->stage_count - 1)->def->name,
+                       pipeline_stage_at(p->pipeline, pipeline_length(p->pipeline) - 1)->def->name,
                        tensor);
     int index = stage_index(&p->source, places.name);
     if (index < 0)
         return false;
     const stage_def *def = stage_table[index];
-    pipeline_stage *stage = buffer_extend(&p->pipeline->stages, sizeof *stage, p->source.error);
-    if (!stage)
+    if (!array_append(&p->pipeline->stages, p->source.error, (pipeline_stage){.def = def}))
         return false;
-    *stage = (pipeline_stage){.def = def};
-    p->pipeline->stage_count++;
+    pipeline_stage *stage = &p->pipeline->stages.items[p->pipeline->stages.count - 1];
 
     if (accept(p, '=')) {
         do {
@@ -272,10 +270,9 @@ static bool parse_file(parser *p, text_span path_text)
     bool parsed = (path && text) || FAIL_NO_MEMORY(p->source.error);
     if (parsed) {
         const char *fault = read_text(path, text);
-        parsed =
-            fault ? MISTAKE(&p->source, path_text, "cannot read %s: %s", path, fault)
-                  : buffer_append(&p->pipeline->files, path, strlen(path) + 1, p->source.error) &&
-                        parse_nested(p, path, text);
+        parsed = fault ? MISTAKE(&p->source, path_text, "cannot read %s: %s", path, fault)
+                       : buffer_add_text(&p->pipeline->files, path, p->source.error) &&
+                             parse_nested(p, path, text);
     }
     free(text);
     free(path);

@@ -16,8 +16,7 @@ const arg_def probability_def = {
 result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
 {
     result_format format = {.type = type};
-    for (int i = 0; i < pipeline->stage_count; i++) {
-        const pipeline_stage *stage = pipeline_stage_at(pipeline, i);
+    FOR_EACH (stage, &pipeline->stages) {
         if (stage->def->reformat)
             stage->def->reformat(stage->args, &format);
     }
@@ -49,8 +48,8 @@ bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling s
 bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const char *folder,
                     roccv_error *error)
 {
-    for (int i = 0; i < pipeline->stage_count; i++)
-        if (!stage_print(text, pipeline_stage_at(pipeline, i), (path_spelling){folder}, error))
+    FOR_EACH (stage, &pipeline->stages)
+        if (!stage_print(text, stage, (path_spelling){folder}, error))
             return false;
     return true;
 }
@@ -58,10 +57,10 @@ bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const cha
 bool pipeline_list_side_files(const roccv_pipeline *pipeline, byte_buffer *patterns,
                               roccv_error *error)
 {
-    for (int i = 0; i < pipeline->stage_count; i++)
+    FOR_EACH (stage, &pipeline->stages)
         for (int arg = 0; arg < MAX_STAGE_ARGS; arg++) {
-            const file_arg *file = pipeline_stage_at(pipeline, i)->args[arg].file;
-            if (file && !buffer_append(patterns, file->path, strlen(file->path) + 1, error))
+            const file_arg *file = stage->args[arg].file;
+            if (file && !buffer_add_text(patterns, file->path, error))
                 return false;
         }
     return true;
@@ -69,10 +68,9 @@ bool pipeline_list_side_files(const roccv_pipeline *pipeline, byte_buffer *patte
 
 static bool lists_file(const byte_buffer *paths, const struct stat *file)
 {
-    const char *text = (const char *)paths->data;
     struct stat listed;
-    for (size_t at = 0; at < paths->size; at += strlen(text + at) + 1)
-        if (stat(text + at, &listed) == 0 && listed.st_dev == file->st_dev &&
+    FOR_EACH_TEXT (path, paths)
+        if (stat(path, &listed) == 0 && listed.st_dev == file->st_dev &&
             listed.st_ino == file->st_ino)
             return true;
     return false;
@@ -98,12 +96,12 @@ void roccv_pipeline_free(roccv_pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    for (int i = 0; i < pipeline->stage_count; i++)
+    FOR_EACH (stage, &pipeline->stages)
         for (int arg = 0; arg < MAX_STAGE_ARGS; arg++) {
-            free((void *)pipeline_stage_at(pipeline, i)->args[arg].list);
-            file_arg_free(pipeline_stage_at(pipeline, i)->args[arg].file);
+            free((void *)stage->args[arg].list);
+            file_arg_free(stage->args[arg].file);
         }
-    buffer_free(&pipeline->stages);
+    array_free(&pipeline->stages);
     buffer_free(&pipeline->text);
     buffer_free(&pipeline->files);
     free(pipeline);

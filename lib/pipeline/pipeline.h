@@ -1,7 +1,7 @@
 /* A parsed pipeline: stages with their arguments, and presets expanded. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/base/array.h"
 #include "lib/pipeline/file_arg.h"
 
 enum { MAX_STAGES = 256 };
@@ -13,8 +13,7 @@ typedef struct {
 } pipeline_stage;
 
 struct roccv_pipeline {
-    int stage_count;
-    byte_buffer stages; /* of pipeline_stage */
+    ARRAY(pipeline_stage) stages;
     byte_buffer text;
     byte_buffer files; /* the paths of those that it was read from, each ending with a NUL */
 };
@@ -22,9 +21,14 @@ struct roccv_pipeline {
 /* The argument `p`, which every stage takes. */
 extern const arg_def probability_def;
 
+static inline int pipeline_length(const roccv_pipeline *pipeline)
+{
+    return (int)pipeline->stages.count;
+}
+
 static inline const pipeline_stage *pipeline_stage_at(const roccv_pipeline *pipeline, int position)
 {
-    return (const pipeline_stage *)pipeline->stages.data + position;
+    return pipeline->stages.items + position;
 }
 
 /* As it was given, or else its default. */

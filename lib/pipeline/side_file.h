@@ -1,6 +1,7 @@
 /* Reading the files that stages name: a map, a mask or an overlay. */
 #pragma once
 
+#include "lib/base/array.h"
 #include "lib/sample/input.h"
 #include "lib/sample/side_image.h"
 

@@ -44,7 +44,7 @@ void plan_lay_out(image_plan *plan)
 {
     uint32_t wave = 0;
     plan->step_count = 0;
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(plan); i++) {
         plan_node *node = plan_node_at(plan, i);
         if (!node_is_step(node))
             continue;
@@ -55,12 +55,12 @@ void plan_lay_out(image_plan *plan)
         plan->step_count += steps_of(plan, node);
     }
 
-    for (int i = 1; i < plan->node_count; i++)
+    for (int i = 1; i < plan_node_count(plan); i++)
         if (writes_scratch(plan_node_at(plan, i)))
             take_slot(plan, i);
 
     plan->scratch_bytes = plan->counter_bytes = 0;
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(plan); i++) {
         plan_node *node = plan_node_at(plan, i);
         node->offset = node->counter_bytes ? plan->counter_bytes : plan->scratch_bytes;
         plan->scratch_bytes += node->slot_bytes;
@@ -126,7 +126,7 @@ static image_step plane_step(image_step step, int channel)
 
 void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps)
 {
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(plan); i++) {
         if (!node_is_step(plan_node_at(plan, i)))
             continue;
         image_step step = bound_step(plan, memory, i);

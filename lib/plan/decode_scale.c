@@ -29,12 +29,12 @@ static bool smooths_by(const resample_axis *axis, int factor)
 static int first_shrink(const image_plan *plan)
 {
     int shrink = 1;
-    while (shrink < plan->node_count && can_be_reduced(plan_node_at(plan, shrink)))
+    while (shrink < plan_node_count(plan) && can_be_reduced(plan_node_at(plan, shrink)))
         shrink++;
-    if (shrink == plan->node_count ||
+    if (shrink == plan_node_count(plan) ||
         plan_node_at(plan, shrink)->step.primitive != PRIMITIVE_RESAMPLE)
         return 0;
-    for (int i = 1, previous = 0; i < plan->node_count; i++) {
+    for (int i = 1, previous = 0; i < plan_node_count(plan); i++) {
         const plan_node *node = plan_node_at(plan, i);
         for (int s = 0; s < node->source_count; s++) {
             int source = node->sources[s].node;

@@ -5,11 +5,11 @@
 #include "lib/plan/lower.h"
 #include "lib/plan/passes.h"
 
-static void *extend(image_plan *plan, byte_buffer *pool, size_t bytes)
+static plan_node *add_node(image_plan *plan, image_shape shape)
 {
-    void *room = plan->failed ? NULL : buffer_extend(pool, bytes, plan->error);
-    plan->failed = !room;
-    return room;
+    plan->failed =
+        plan->failed || !array_append(&plan->nodes, plan->error, (plan_node){.shape = shape});
+    return plan->failed ? NULL : plan_node_at(plan, plan_node_count(plan) - 1);
 }
 
 static void check_limits(image_plan *plan, image_shape shape)
@@ -28,21 +28,15 @@ static void check_limits(image_plan *plan, image_shape shape)
 plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape)
 {
     check_limits(plan, shape);
-    plan_node *node = extend(plan, &plan->nodes, sizeof *node);
+    plan_node *node = add_node(plan, shape);
     if (!node)
         return NULL;
-    *node = (plan_node){
-        .step.primitive = primitive,
-        .shape = shape,
-        .sources = {plan->current},
-        .source_count = 1,
-        .first_op = (int)(plan->ops.size / sizeof(point_op)),
-        .first_stage = plan->position,
-        .last_stage = plan->position,
-    };
+    node->step.primitive = primitive;
+    node->sources[node->source_count++] = plan->current;
+    node->first_op = (int)plan->ops.count;
+    node->first_stage = node->last_stage = plan->position;
     if (!primitive_table[primitive].reduces)
-        plan->current = (plan_value){plan->node_count, shape_rect(shape)};
-    plan->node_count++;
+        plan->current = (plan_value){plan_node_count(plan) - 1, shape_rect(shape)};
     return node;
 }
 
@@ -77,13 +71,13 @@ plan_value plan_side_image(image_plan *plan, stage_arg file)
 
 plan_value plan_add_side(image_plan *plan, const side_image *side)
 {
-    plan_node *node = extend(plan, &plan->nodes, sizeof *node);
+    plan_node *node = add_node(plan, side->pixels.shape);
     if (!node)
         return plan->current;
-    *node =
-        (plan_node){.shape = side->pixels.shape, .side = side, .side_pixels = side->pixels.data};
+    node->side = side;
+    node->side_pixels = side->pixels.data;
     plan->side_count++;
-    return (plan_value){plan->node_count++, shape_rect(node->shape)};
+    return (plan_value){plan_node_count(plan) - 1, shape_rect(node->shape)};
 }
 
 const char *plan_side_path(const image_plan *plan, plan_value image)
@@ -139,9 +133,8 @@ void emit_point_with(image_plan *plan, point_op op, int reduction)
     shape.channels = (uint8_t)point_channels_after(&op, shape.channels);
     shape.alpha &= shape.channels == MAX_CHANNELS;
     plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, shape);
-    point_op *stored = extend(plan, &plan->ops, sizeof op);
-    if (stored) {
-        *stored = op;
+    plan->failed = !node || !array_append(&plan->ops, plan->error, op);
+    if (node) {
         node->step.op_count = 1;
         node->data_node = reduction;
     }
@@ -246,8 +239,9 @@ static void give_constants(image_plan *plan, plan_node *node, const void *consta
     node->constants_offset = plan->constants.size;
     node->step.constant_bytes = (uint32_t)bytes;
     /* Bytes may be followed by floats. */
-    void *stored = bytes ? extend(plan, &plan->constants, align_up(bytes, sizeof(float))) : NULL;
-    if (stored)
+    void *stored = buffer_extend(&plan->constants, align_up(bytes, sizeof(float)), plan->error);
+    plan->failed |= !stored;
+    if (stored && bytes > 0)
         memcpy(stored, constants, bytes);
 }
 

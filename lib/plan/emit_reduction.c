@@ -9,7 +9,7 @@ int emit_luma_sum(image_plan *plan, float scale)
         node->step.luma_scale = scale;
         node->counter_bytes = sizeof(int64_t);
     }
-    return plan->node_count - 1;
+    return plan_node_count(plan) - 1;
 }
 
 int emit_range(image_plan *plan)
@@ -17,7 +17,7 @@ int emit_range(image_plan *plan)
     plan_node *node = plan_add_node(plan, PRIMITIVE_RANGE, plan_shape(plan));
     if (node)
         node->counter_bytes = MAX_CHANNELS * sizeof(channel_range);
-    return plan->node_count - 1;
+    return plan_node_count(plan) - 1;
 }
 
 static int add_tone_node(image_plan *plan, step_primitive primitive, tone_params tone,
@@ -29,7 +29,7 @@ static int add_tone_node(image_plan *plan, step_primitive primitive, tone_params
         node->data_node = data_node;
         node->counter_bytes = bytes_per_level * TONE_LEVELS * (size_t)tone_table_count(&tone);
     }
-    return plan->node_count - 1;
+    return plan_node_count(plan) - 1;
 }
 
 int emit_tone_curves(image_plan *plan, tone_params tone)
@@ -54,7 +54,7 @@ int emit_threshold_curve(image_plan *plan, threshold_params threshold)
         node->data_node = histogram;
         node->counter_bytes = TONE_LEVELS;
     }
-    return plan->node_count - 1;
+    return plan_node_count(plan) - 1;
 }
 
 void emit_counts(image_plan *plan, const plan_value *mask)

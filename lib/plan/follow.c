@@ -5,8 +5,7 @@
 
 static void move_boxes(image_plan *plan, const plan_move *move)
 {
-    size_t left = boxes_move((roccv_box *)plan->boxes.data, plan_box_count(plan), move);
-    plan->boxes.size = left * sizeof(roccv_box);
+    plan->boxes.count = boxes_move(plan->boxes.items, plan->boxes.count, move);
     plan->followed = shape_resized(move->from, move->to.width, move->to.height);
 }
 
@@ -14,8 +13,7 @@ void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int or
 {
     image_shape shape = plan_shape(plan);
     plan->follows = true;
-    if (count > 0 && !buffer_append(&plan->boxes, boxes, count * sizeof *boxes, plan->error))
-        plan->failed = true;
+    plan->failed |= !array_assign(&plan->boxes, boxes, count, plan->error);
     if (orientation >= 5)
         move_boxes(plan, &(plan_move){MOVE_TRANSPOSE, shape, shape_rect(shape)});
     /* Even with neither flip, this clips them. */
@@ -27,7 +25,7 @@ void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int or
 static void add_move(image_plan *plan, const plan_move *move)
 {
     if (!plan->failed)
-        plan->failed = !buffer_append(&plan->moves, move, sizeof *move, plan->error);
+        plan->failed = !array_append(&plan->moves, plan->error, *move);
 }
 
 /* Both windows are onto one node, and `part` lies within `whole`. */
@@ -86,10 +84,10 @@ void follow_stage(image_plan *plan, plan_value before)
 {
     if (!plan->follows || plan->failed)
         return;
-    size_t first = plan->moves.size / sizeof(plan_move);
+    size_t first = plan->moves.count;
     list_moves_backwards(plan, before);
-    plan_move *moves = (plan_move *)plan->moves.data;
-    size_t end = plan->moves.size / sizeof *moves;
+    plan_move *moves = plan->moves.items;
+    size_t end = plan->moves.count;
     for (size_t low = first, high = end; low + 1 < high; low++, high--) {
         plan_move last = moves[low];
         moves[low] = moves[high - 1];
@@ -126,11 +124,11 @@ roccv_box *plan_boxes(image_plan *plan, size_t *count)
     else if (!plan->has_boxes)
         plan_reject(plan, "the image has no boxes: they come from the command's --boxes");
     plan->has_boxes = true;
-    *count = plan->failed ? 0 : plan_box_count(plan);
-    return (roccv_box *)plan->boxes.data;
+    *count = plan->failed ? 0 : plan->boxes.count;
+    return plan->boxes.items;
 }
 
 void plan_keep_boxes(image_plan *plan, size_t count)
 {
-    plan->boxes.size = count * sizeof(roccv_box);
+    plan->boxes.count = count;
 }

@@ -9,7 +9,7 @@
 
 typedef enum { MOVE_CROP, MOVE_PAD, MOVE_FLIP, MOVE_TRANSPOSE, MOVE_RESAMPLE, MOVE_WARP } move_kind;
 
-typedef struct {
+typedef struct plan_move {
     move_kind kind;
     image_shape from;
     image_rect to; /* the result's size; for a crop or a pad, also its place on the source */
@@ -41,8 +41,3 @@ typedef struct {
 
 /* Plans the moves that `image` has followed, for a mask. The side images of `image` must live. */
 bool plan_mask(image_plan *plan, const image_plan *image, mask_source mask, roccv_error *error);
-
-static inline size_t plan_box_count(const image_plan *plan)
-{
-    return plan->boxes.size / sizeof(roccv_box);
-}

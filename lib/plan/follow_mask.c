@@ -49,9 +49,8 @@ bool plan_mask(image_plan *plan, const image_plan *image, mask_source mask, rocc
     bool widens = mask.shape.type != TYPE_U8;
     if (widens)
         emit_linear(plan, TYPE_F32, 1, 0);
-    const plan_move *moves = (const plan_move *)image->moves.data;
-    for (size_t i = 0; i < image->moves.size / sizeof *moves; i++)
-        emit_move(plan, &moves[i], (image_border){BORDER_CONSTANT, {(float)mask.fill}});
+    FOR_EACH (move, &image->moves)
+        emit_move(plan, move, (image_border){BORDER_CONSTANT, {(float)mask.fill}});
     if (widens)
         emit_linear(plan, mask.shape.type, 1, 0);
     return plan_finish(plan);

@@ -43,7 +43,7 @@ static bool can_fuse(const image_plan *plan, const plan_node *point)
 
 void plan_fuse(image_plan *plan)
 {
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(plan); i++) {
         plan_node *node = plan_node_at(plan, i);
         for (int s = 0; s < node->source_count; s++)
             if (plan_source_of(plan, node, s)->fused_into)

@@ -168,7 +168,7 @@ static void orient(image_plan *plan, int orientation)
 static void finish_lowering(image_plan *plan)
 {
     image_shape shape = plan_shape(plan), made = plan_node_at(plan, plan->current.node)->shape;
-    bool is_last = plan->current.node > 0 && plan->current.node == plan->node_count - 1;
+    bool is_last = plan->current.node > 0 && plan->current.node == plan_node_count(plan) - 1;
     if (!is_last || !shape_same_size(shape, made))
         emit_layout(plan, shape.planar);
     plan->result = shape;
@@ -183,12 +183,11 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
     plan->error = error;
     plan->failed = plan->follows = false;
     plan->has_boxes = options->has_boxes;
-    plan->moves.size = plan->boxes.size = 0;
+    plan->moves.count = plan->boxes.count = 0;
     plan->position = plan->applied_count = plan->side_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
-    plan->node_count = 1;
-    plan->nodes.size = plan->ops.size = plan->constants.size = plan->replay.size = 0;
-    if (!buffer_append(&plan->nodes, &(plan_node){.shape = input}, sizeof(plan_node), error))
+    plan->nodes.count = plan->ops.count = plan->constants.size = plan->replay.size = 0;
+    if (!array_append(&plan->nodes, error, (plan_node){.shape = input}))
         return false;
 
     if (input.channels == 2)
@@ -224,7 +223,7 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
         emit_to_srgb(plan, &options->to_srgb);
     if (options->has_mask || options->has_boxes)
         follow_begin(plan, options->boxes, options->box_count, options->box_orientation);
-    int stages = options->stage_limit ? options->stage_limit : options->pipeline->stage_count;
+    int stages = options->stage_limit ? options->stage_limit : pipeline_length(options->pipeline);
     for (int i = 0; i < stages && !plan->failed; i++) {
         plan->position = i + 1;
         plan->reached = (image_shape){0};
@@ -236,10 +235,10 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
 
 void plan_free(image_plan *plan)
 {
-    buffer_free(&plan->moves);
-    buffer_free(&plan->boxes);
+    array_free(&plan->moves);
+    array_free(&plan->boxes);
     buffer_free(&plan->replay);
-    buffer_free(&plan->nodes);
-    buffer_free(&plan->ops);
+    array_free(&plan->nodes);
+    array_free(&plan->ops);
     buffer_free(&plan->constants);
 }

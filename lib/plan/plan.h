@@ -4,6 +4,8 @@
  *     plan_bind()    give the steps addresses, in the memory of whichever backend runs them */
 #pragma once
 
+#include <assert.h>
+
 #include "kernels/primitives.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/sample/metadata.h"
@@ -83,8 +85,9 @@ struct image_plan {
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
     int applied_count;   /* of stages, after the draws */
     byte_buffer replay;  /* the pipeline with its draws filled in */
-    byte_buffer moves, boxes; /* see follow.h */
-    image_shape followed;     /* the size of the picture that those are on */
+    ARRAY(struct plan_move) moves; /* see follow.h */
+    ARRAY(roccv_box) boxes;
+    image_shape followed; /* the size of the picture that those are on */
 
     /* The rest belongs to the planner. */
     const plan_options *options;
@@ -94,8 +97,9 @@ struct image_plan {
     uint64_t draw_key, draw_count;
     element_type stage_type; /* as the stage received it, before any widening */
     plan_value current;
-    int node_count;
-    byte_buffer nodes, ops, constants;
+    ARRAY(plan_node) nodes;
+    ARRAY(point_op) ops;
+    byte_buffer constants;
 };
 
 /* What an image's draws depend on, besides the position of the stage. */
@@ -122,9 +126,15 @@ void plan_move_resolution(const image_plan *plan, image_metadata *metadata);
 
 void plan_free(image_plan *plan);
 
+static inline int plan_node_count(const image_plan *plan)
+{
+    return (int)plan->nodes.count;
+}
+
 static inline plan_node *plan_node_at(const image_plan *plan, int index)
 {
-    return (plan_node *)plan->nodes.data + index;
+    assert(index >= 0 && index < plan_node_count(plan));
+    return plan->nodes.items + index;
 }
 
 /* Of any node but the input. */
@@ -135,7 +145,7 @@ static inline bool node_is_step(const plan_node *node)
 
 static inline point_op *plan_ops_of(const image_plan *plan, const plan_node *node)
 {
-    return node->step.op_count ? (point_op *)plan->ops.data + node->first_op : NULL;
+    return node->step.op_count ? plan->ops.items + node->first_op : NULL;
 }
 
 static inline plan_node *plan_source_of(const image_plan *plan, const plan_node *node, int source)

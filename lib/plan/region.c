@@ -92,7 +92,7 @@ static image_rect other_reads(const plan_node *node, image_rect window, image_re
 void plan_find_regions(image_plan *plan)
 {
     bool literal = plan->options->level == PLAN_LITERAL;
-    for (int i = plan->node_count - 1; i >= 0; i--) {
+    for (int i = plan_node_count(plan) - 1; i >= 0; i--) {
         plan_node *node = plan_node_at(plan, i);
         if (literal || node->readers == 0 || step_traits(&node->step)->makes_all || node->side)
             node->region = shape_rect(node->shape);
@@ -111,7 +111,7 @@ void plan_find_regions(image_plan *plan)
     }
 
     /* A buffer holds its node's region alone. */
-    for (int i = 1; i < plan->node_count; i++) {
+    for (int i = 1; i < plan_node_count(plan); i++) {
         plan_node *node = plan_node_at(plan, i);
         for (int s = 0; s < node->source_count; s++) {
             image_rect held = plan_source_of(plan, node, s)->region;

@@ -71,8 +71,7 @@ static bool was_listed_before(const changed_result *change)
 static bool draws_x_and_y(const changed_result *change)
 {
     const roccv_pipeline *pipeline = change->job->pipeline;
-    for (int position = 0; position < pipeline->stage_count; position++) {
-        const pipeline_stage *stage = pipeline_stage_at(pipeline, position);
+    FOR_EACH (stage, &pipeline->stages) {
         for (int i = 0; i < MAX_STAGE_ARGS; i++)
             if (stage->def->args[i].is_xy && stage->args[i].is_range)
                 return true;
@@ -84,9 +83,9 @@ static bool is_taken_to_srgb(const changed_result *change)
 {
     const roccv_pipeline *pipeline = change->job->pipeline;
     bool is_taken = change->input->is_converted;
-    for (int position = 0; position < pipeline->stage_count; position++)
+    FOR_EACH (stage, &pipeline->stages)
         for (int i = 0; i < MAX_STAGE_ARGS; i++) {
-            const file_arg *file = pipeline_stage_at(pipeline, position)->args[i].file;
+            const file_arg *file = stage->args[i].file;
             is_taken |= file && file->image && file->image->profile;
         }
     return is_taken;

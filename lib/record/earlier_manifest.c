@@ -7,7 +7,7 @@
 #include "lib/base/atomic_file.h"
 #include "lib/record/settings.h"
 
-typedef struct {
+typedef struct line_place {
     uint64_t high, low; /* a hash of the name and the copy */
     int64_t offset;
 } line_place;
@@ -23,7 +23,7 @@ static int compare_places(const void *left, const void *right)
     return memcmp(left, right, offsetof(line_place, offset));
 }
 
-typedef struct {
+typedef struct kept_line {
     size_t position;
     int64_t offset;
 } kept_line;
@@ -57,7 +57,7 @@ static bool index_line(earlier_manifest *earlier, int64_t offset, roccv_error *e
     bool indexed = true;
     if (name && cJSON_IsNumber(copy) && cJSON_HasObjectItem(line, "output")) {
         line_place place = place_of(name, copy->valueint, offset);
-        indexed = buffer_append(&earlier->index, &place, sizeof place, error);
+        indexed = array_append(&earlier->index, error, place);
     }
     cJSON_Delete(line);
     return indexed;
@@ -81,40 +81,36 @@ bool earlier_open(earlier_manifest *earlier, const char *path, const char *begin
          offset += length)
         if (earlier->line[length - 1] == '\n' && !index_line(earlier, offset, error))
             return false;
-    if (earlier->index.size > 0)
-        qsort(earlier->index.data, earlier->index.size / sizeof(line_place), sizeof(line_place),
-              compare_places);
+    array_sort(&earlier->index, compare_places);
     return true;
 }
 
 bool earlier_keep(earlier_manifest *earlier, const char *name, int copies, size_t position,
                   bool *is_kept, roccv_error *error)
 {
-    size_t count = earlier->index.size / sizeof(line_place), before = earlier->kept.size;
-    *is_kept = count > 0;
+    size_t before = earlier->kept.count;
+    *is_kept = true;
     for (int copy = 0; *is_kept && copy < copies; copy++) {
         line_place key = place_of(name, copy, 0);
-        const line_place *found =
-            bsearch(&key, earlier->index.data, count, sizeof key, compare_places);
+        const line_place *found = array_find(&earlier->index, compare_places, &key);
         *is_kept = found != NULL;
-        if (found && !buffer_append(&earlier->kept, &(kept_line){position, found->offset},
-                                    sizeof(kept_line), error))
+        if (found && !array_append(&earlier->kept, error, (kept_line){position, found->offset}))
             return false;
     }
     if (!*is_kept)
-        earlier->kept.size = before;
+        earlier->kept.count = before;
     return true;
 }
 
 bool earlier_is_due(const earlier_manifest *earlier, size_t position)
 {
-    return earlier->copied < earlier->kept.size / sizeof(kept_line) &&
-           ((const kept_line *)earlier->kept.data)[earlier->copied].position <= position;
+    return earlier->copied < earlier->kept.count &&
+           earlier->kept.items[earlier->copied].position <= position;
 }
 
 bool earlier_copy(earlier_manifest *earlier, byte_buffer *text, roccv_error *error)
 {
-    int64_t offset = ((const kept_line *)earlier->kept.data)[earlier->copied++].offset;
+    int64_t offset = earlier->kept.items[earlier->copied++].offset;
     ssize_t length = fseeko(earlier->file, offset, SEEK_SET) == 0
                          ? getline(&earlier->line, &earlier->capacity, earlier->file)
                          : -1;
@@ -127,6 +123,6 @@ void earlier_close(earlier_manifest *earlier)
     if (earlier->file)
         fclose(earlier->file);
     free(earlier->line);
-    buffer_free(&earlier->index);
-    buffer_free(&earlier->kept);
+    array_free(&earlier->index);
+    array_free(&earlier->kept);
 }

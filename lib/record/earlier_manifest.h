@@ -4,13 +4,14 @@
 
 #include <stdio.h>
 
-#include "lib/base/buffer.h"
+#include "lib/base/array.h"
 
 /* Zeroed, it has no lines. */
 typedef struct {
     FILE *file;
     double written; /* when */
-    byte_buffer index, kept;
+    ARRAY(struct line_place) index;
+    ARRAY(struct kept_line) kept;
     size_t copied; /* of those kept */
     char *line;
     size_t capacity;

@@ -39,7 +39,7 @@ static bool add_part(const file_listing *file, image_part part, const char *inne
         !buffer_append(&images->strings, "", 1, error))
         return false;
     for (part.row = rows ? 0 : -1; part.row < (int64_t)rows; part.row++)
-        if (!buffer_append(&images->parts, &part, sizeof part, error))
+        if (!array_append(&images->parts, error, part))
             return false;
     return true;
 }
@@ -71,8 +71,7 @@ static bool add_tensor(void *context, const safetensors_entry *tensor, roccv_err
 /* False if the file is no tar or safetensors file, or if its parts would not cover all of it. */
 static bool add_inner_parts(file_listing *file, const char *path)
 {
-    byte_buffer *parts = &file->images->parts;
-    size_t before = parts->size;
+    size_t *count = &file->images->parts.count, before = *count;
     const char *extension = path_extension(path);
     roccv_error unsound;
     bool is_sound = strcasecmp(extension, ".tar") == 0
@@ -80,8 +79,8 @@ static bool add_inner_parts(file_listing *file, const char *path)
                         : strcasecmp(extension, ".safetensors") == 0 &&
                               safetensors_scan(path, add_tensor, file, &unsound);
     if (!is_sound)
-        parts->size = before;
-    return parts->size > before;
+        *count = before;
+    return *count > before;
 }
 
 static bool add_file(roccv_images *images, const FTSENT *entry, const char *name,
@@ -91,7 +90,7 @@ static bool add_file(roccv_images *images, const FTSENT *entry, const char *name
     file_listing file = {
         images, name, {PART_FILE, content_of(path), images->strings.size, .size = UINT64_MAX}};
     image_part *whole = &file.whole;
-    if (!buffer_append(&images->strings, path, strlen(path) + 1, error))
+    if (!buffer_add_text(&images->strings, path, error))
         return false;
     if (entry->fts_info == FTS_F && add_inner_parts(&file, path))
         return true;
@@ -143,8 +142,8 @@ bool images_list(roccv_images *images, const char *path, roccv_error *error)
     if (listed && errno != 0)
         listed = FAIL(error, ROCCV_MACHINE_FAILED, "%s: %s", path, strerror(errno));
     fts_close(walk);
-    if (images->parts.size > 0)
-        qsort_r(images->parts.data, images->parts.size / sizeof(image_part), sizeof(image_part),
-                compare_parts, images->strings.data);
+    if (images->parts.count > 0)
+        qsort_r(images->parts.items, images->parts.count, sizeof(image_part), compare_parts,
+                images->strings.data);
     return listed;
 }

@@ -23,7 +23,8 @@ typedef struct {
 } image_part;
 
 struct roccv_images {
-    byte_buffer parts, strings;
+    ARRAY(image_part) parts;
+    byte_buffer strings;
     size_t hidden;
     image_reader *readers[2]; /* of interleaved arrays, and of planar ones */
     byte_buffer member, decoded, upright;

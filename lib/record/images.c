@@ -40,8 +40,8 @@ roccv_images *images_open_member(const char *path, uint64_t offset, uint64_t siz
 {
     image_part part = {PART_MEMBER, ROCCV_CONTENT_PICTURE, .offset = offset, .size = size};
     roccv_images *images = create(options, error);
-    if (images && buffer_append(&images->strings, path, strlen(path) + 1, error) &&
-        buffer_append(&images->parts, &part, sizeof part, error))
+    if (images && buffer_add_text(&images->strings, path, error) &&
+        array_append(&images->parts, error, part))
         return images;
     roccv_images_close(images);
     return NULL;
@@ -49,7 +49,7 @@ roccv_images *images_open_member(const char *path, uint64_t offset, uint64_t siz
 
 size_t roccv_images_count(const roccv_images *images)
 {
-    return images->parts.size / sizeof(image_part);
+    return images->parts.count;
 }
 
 size_t roccv_images_hidden(const roccv_images *images)
@@ -57,14 +57,9 @@ size_t roccv_images_hidden(const roccv_images *images)
     return images->hidden;
 }
 
-static const image_part *part_at(const roccv_images *images, size_t index)
-{
-    return (const image_part *)images->parts.data + index;
-}
-
 roccv_image_place roccv_images_place(const roccv_images *images, size_t index)
 {
-    const image_part *part = part_at(images, index);
+    const image_part *part = &images->parts.items[index];
     const char *strings = (const char *)images->strings.data;
     return (roccv_image_place){strings + part->path, strings + part->name, part->row,
                                part->position, part->content};
@@ -129,7 +124,7 @@ static bool fail_special(roccv_error *error)
 
 bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error)
 {
-    const image_part *part = part_at(images, index);
+    const image_part *part = &images->parts.items[index];
     const char *path = roccv_images_place(images, index).path;
     switch (part->kind) {
     case PART_SPECIAL: return fail_special(error);
@@ -144,7 +139,7 @@ bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, r
 bool roccv_images_hash(const roccv_images *images, size_t index, roccv_digest *digest,
                        roccv_error *error)
 {
-    const image_part *part = part_at(images, index);
+    const image_part *part = &images->parts.items[index];
     const char *path = roccv_images_place(images, index).path;
     struct stat status;
     content_hash hash;
@@ -164,7 +159,7 @@ void roccv_images_close(roccv_images *images)
         return;
     reader_destroy(images->readers[0]);
     reader_destroy(images->readers[1]);
-    buffer_free(&images->parts);
+    array_free(&images->parts);
     buffer_free(&images->strings);
     buffer_free(&images->member);
     buffer_free(&images->decoded);

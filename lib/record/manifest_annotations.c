@@ -39,7 +39,7 @@ static bool read_written_boxes(recorded_job *recorded, roccv_error *error)
     coco_set *set = &recorded->boxes;
     set->wants_digests = true;
     return coco_read(set, manifest->boxes_output, error) &&
-           ((coco_image_count(set) <= images && set->orphans == 0) ||
+           ((set->images.count <= images && set->orphans == 0) ||
             FAIL(error, ROCCV_BAD_INPUT, "it holds images or annotations that were not written"));
 }
 

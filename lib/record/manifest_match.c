@@ -21,7 +21,7 @@ static int compare_records(const void *left, const void *right)
 bool recorded_index(recorded_job *recorded, roccv_error *error)
 {
     roccv_manifest *manifest = &recorded->manifest;
-    manifest->records = (roccv_record *)recorded->records.data;
+    manifest->records = recorded->records.items;
     recorded->by_name = (roccv_record **)calloc(manifest->record_count + 1, sizeof(roccv_record *));
     if (!recorded->by_name)
         return FAIL_NO_MEMORY(error);

@@ -52,7 +52,7 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
 
 static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job *job)
 {
-    byte_buffer *paths = &reader->recorded->input_paths;
+    recorded_job *recorded = reader->recorded;
     if (!field_expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
         return;
     for (const cJSON *input = inputs->child; input; input = input->next) {
@@ -61,10 +61,10 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
             HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX) || strcmp(text, STANDARD_STREAM) == 0
                 ? field_keep(reader, text)
                 : field_locate(reader, text);
-        buffer_append(paths, (const void *)&path, sizeof path, reader->error);
+        (void)array_append(&recorded->input_paths, reader->error, path);
     }
-    job->inputs = (roccv_input_options){.paths = (const char *const *)paths->data,
-                                        .path_count = paths->size / sizeof(char *),
+    job->inputs = (roccv_input_options){.paths = recorded->input_paths.items,
+                                        .path_count = recorded->input_paths.count,
                                         .may_be_missing = true};
 }
 
@@ -82,7 +82,7 @@ static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file
             path_print(path, reader->error, "%s/%s", *entry == '/' ? "" : list->folder, entry) &&
             access(path, F_OK) != 0)
             utf8_unescape(entry);
-        buffer_append(entries, entry, strlen(entry) + 1, reader->error);
+        buffer_add_text(entries, entry, reader->error);
     }
     list->entries = (const char *)entries->data;
     list->size = entries->size;
@@ -217,7 +217,7 @@ static void read_record(manifest_reader *reader, const cJSON *line)
     } else {
         read_result(reader, line, &record);
     }
-    if (buffer_append(&reader->recorded->records, &record, sizeof record, reader->error))
+    if (array_append(&reader->recorded->records, reader->error, record))
         reader->recorded->manifest.record_count++;
 }
 
@@ -282,7 +282,7 @@ static bool check_complete(const manifest_reader *reader, const char *path)
 static const char *format_of_records(const recorded_job *recorded)
 {
     const char *format = NULL;
-    const roccv_record *records = (const roccv_record *)recorded->records.data;
+    const roccv_record *records = recorded->records.items;
     for (size_t i = 0; i < recorded->manifest.record_count; i++) {
         const char *name = records[i].member ? records[i].member : records[i].output;
         if (!name || records[i].row >= 0 || !codec_for_extension(path_extension(name)))
@@ -335,17 +335,17 @@ void roccv_manifest_free(roccv_manifest *manifest)
     recorded_job *recorded = (recorded_job *)manifest;
     if (!recorded)
         return;
-    for (size_t i = 0; i < recorded->strings.size / sizeof(char *); i++)
-        free(((char **)recorded->strings.data)[i]);
-    buffer_free(&recorded->strings);
-    buffer_free(&recorded->records);
-    buffer_free(&recorded->input_paths);
+    FOR_EACH (text, &recorded->strings)
+        free(*text);
+    array_free(&recorded->strings);
+    array_free(&recorded->records);
+    array_free(&recorded->input_paths);
     buffer_free(&recorded->listed);
     buffer_free(&recorded->escaped);
     coco_free(&recorded->boxes);
     roccv_pipeline_free(recorded->pipeline);
     roccv_images_close(recorded->stack);
-    buffer_free(&recorded->tar.members);
+    array_free(&recorded->tar.members);
     free((void *)recorded->by_name);
     free(recorded);
 }

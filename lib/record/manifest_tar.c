@@ -8,7 +8,7 @@
 #include "lib/base/utf8.h"
 #include "lib/record/recorded.h"
 
-typedef struct {
+typedef struct listed_member {
     uint64_t name; /* a hash of it, as a manifest spells it */
     uint64_t offset, size;
     bool continues; /* the sample of the member before it */
@@ -28,7 +28,7 @@ static bool add_member(void *context, const tar_member *member, roccv_error *err
     listed_member listed = {hash_name(name), member->offset, member->size,
                             path_same_key(member->name, listing->last_name)};
     snprintf(listing->last_name, sizeof listing->last_name, "%s", member->name);
-    return buffer_append(&listing->recorded->tar.members, &listed, sizeof listed, error);
+    return array_append(&listing->recorded->tar.members, error, listed);
 }
 
 static bool open_tar(recorded_job *recorded, const char *path, roccv_error *error)
@@ -36,7 +36,7 @@ static bool open_tar(recorded_job *recorded, const char *path, roccv_error *erro
     opened_tar *tar = &recorded->tar;
     if (tar->path && strcmp(tar->path, path) == 0)
         return true;
-    tar->members.size = tar->next = 0;
+    tar->members.count = tar->next = 0;
     tar->path = tar_scan(path, add_member, &(tar_listing){recorded}, error) ? path : NULL;
     return tar->path != NULL;
 }
@@ -80,8 +80,8 @@ roccv_output_state recorded_find_member(recorded_job *recorded, const roccv_reco
     opened_tar *tar = &recorded->tar;
     if (!open_tar(recorded, record->output, error))
         return ROCCV_OUTPUT_UNREADABLE;
-    const listed_member *members = (const listed_member *)tar->members.data;
-    size_t count = tar->members.size / sizeof *members, own = tar->next;
+    const listed_member *members = tar->members.items;
+    size_t count = tar->members.count, own = tar->next;
     for (uint64_t name = hash_name(record->member); own < count && members[own].name != name;)
         own++;
     if (own == count)

@@ -6,7 +6,7 @@
 /* The tar whose members are being checked. */
 typedef struct {
     const char *path;
-    byte_buffer members;
+    ARRAY(struct listed_member) members;
     size_t next; /* where the next record's member should be */
 } opened_tar;
 
@@ -14,10 +14,12 @@ typedef struct {
     roccv_manifest manifest; /* first, so that a pointer to it is a pointer to this */
     int revision;            /* see MANIFEST_REVISION */
     roccv_pipeline *pipeline;
-    byte_buffer records, input_paths, listed;
-    byte_buffer strings; /* pointers to all the text that the rest points to */
-    const char *output;  /* the job's folder, file or stack; or NULL */
-    size_t rows;         /* of the stack */
+    ARRAY(roccv_record) records;
+    ARRAY(const char *) input_paths;
+    byte_buffer listed;
+    ARRAY(char *) strings; /* all the text that the rest points to */
+    const char *output;    /* the job's folder, file or stack; or NULL */
+    size_t rows;           /* of the stack */
 
     roccv_record **by_name;
     byte_buffer escaped;

@@ -13,9 +13,9 @@ typedef struct {
     input_list *inputs;
     double since;
     manifest_writer *manifest;
-    bool *marks;         /* of the inputs to set aside */
-    size_t remaining;    /* of those that have been looked at */
-    byte_buffer members; /* the sorted hashes of a tar's names */
+    bool *marks;             /* of the inputs to set aside */
+    size_t remaining;        /* of those that have been looked at */
+    ARRAY(uint64_t) members; /* the sorted hashes of a tar's names */
     roccv_error *error;
 } sieve;
 
@@ -34,10 +34,9 @@ static double input_time(const input_list *inputs, input_entry input, bool or_to
     if (input.kind == INPUT_STDIN)
         return INFINITY;
     double latest = input.kind == INPUT_SYNTH ? 0 : file_time(input.path, or_touched);
-    const char *patterns = (const char *)inputs->side_patterns.data;
-    for (size_t at = 0; at < inputs->side_patterns.size; at += strlen(patterns + at) + 1) {
+    FOR_EACH_TEXT (pattern, &inputs->side_patterns) {
         char path[PATH_MAX];
-        if (side_path(patterns + at, input, path, &(roccv_error){0}))
+        if (side_path(pattern, input, path, &(roccv_error){0}))
             latest = fmax(latest, file_time(path, or_touched));
     }
     return latest;
@@ -101,18 +100,18 @@ static int compare_hashes(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool note_member(void *members, const tar_member *member, roccv_error *error)
+static bool note_member(void *context, const tar_member *member, roccv_error *error)
 {
-    return buffer_append(members, &(uint64_t){hash_name(member->name)}, sizeof(uint64_t), error);
+    sieve *s = context;
+    return array_append(&s->members, error, hash_name(member->name));
 }
 
 static bool list_members(sieve *s, const char *path)
 {
     roccv_error damage;
-    if (!buffer_allocate(&s->members, 0, &damage) ||
-        !tar_scan(path, note_member, &s->members, &damage))
+    if (!array_resize(&s->members, 0, &damage) || !tar_scan(path, note_member, s, &damage))
         return false;
-    qsort(s->members.data, s->members.size / sizeof(uint64_t), sizeof(uint64_t), compare_hashes);
+    array_sort(&s->members, compare_hashes);
     return true;
 }
 
@@ -123,8 +122,7 @@ static int copies_in_tar(const sieve *s, size_t index)
         char member[PATH_MAX];
         const image_codec *codec;
         count += destination_of(s->plan, index, copy, member, &codec, &(roccv_error){0}) &&
-                 bsearch(&(uint64_t){hash_name(member)}, s->members.data,
-                         s->members.size / sizeof(uint64_t), sizeof(uint64_t), compare_hashes);
+                 array_find(&s->members, compare_hashes, &(uint64_t){hash_name(member)});
     }
     return count;
 }
@@ -175,16 +173,16 @@ bool resume_sift(const destination *plan, const roccv_output_options *options, i
                  double since, manifest_writer *manifest, roccv_error *error)
 {
     clear_beside(options);
-    byte_buffer marks = {0};
-    bool sifted = buffer_allocate(&marks, inputs->count * sizeof(bool), error);
-    sieve s = {plan, inputs, since, manifest, (bool *)marks.data, .error = error};
+    ARRAY(bool) marks = {0};
+    bool sifted = array_resize(&marks, inputs->count, error);
+    sieve s = {plan, inputs, since, manifest, marks.items, .error = error};
     for (size_t first = 0, end; sifted && first < inputs->count; first = end) {
         end = plan->kind == TO_TARS ? end_of_tar(&s, first) : first + 1;
         sifted = plan->kind == TO_TARS ? sift_tar(&s, first, end) : sift_files(&s, first);
     }
     if (sifted)
         inputs_set_aside(inputs, s.marks);
-    buffer_free(&marks);
-    buffer_free(&s.members);
+    array_free(&marks);
+    array_free(&s.members);
     return sifted;
 }

@@ -125,10 +125,12 @@ void claims_close(claim_search *search)
     cJSON_Delete(search->other.record);
 }
 
+typedef ARRAY(claim) claim_array;
+
 typedef struct {
     claim_search search;
     bool are_written;
-    byte_buffer added; /* of claim */
+    claim_array added;
 } new_claims;
 
 static bool note_if_new(void *context, const char *path, roccv_error *error)
@@ -141,17 +143,17 @@ static bool note_if_new(void *context, const char *path, roccv_error *error)
         memset(made.size, *ANY_SIZE, sizeof made.size);
     const claim *old = find_name(&claims->search.own, &made);
     return (old && memcmp(old, &made, sizeof made) == 0) ||
-           buffer_append(&claims->added, &made, sizeof made, error);
+           array_append(&claims->added, error, made);
 }
 
 /* Both are sorted. Whichever shard comes first, the record ends up the same. */
 static bool merge_claims(cJSON *record, const void *context)
 {
-    const byte_buffer *added = context;
+    const claim_array *added = context;
     const char *text = hashes_in(record) ? hashes_in(record) : "";
     const claim *old = (const claim *)text, *old_end = old + strlen(text) / sizeof *old;
-    const claim *new = (const claim *)added->data, *new_end = new + added->size / sizeof *new;
-    claim *merged = malloc(strlen(text) + added->size + 1), *end = merged;
+    const claim *new = added->items, *new_end = new + added->count;
+    claim *merged = malloc(strlen(text) + added->count * sizeof(claim) + 1), *end = merged;
     if (!merged)
         return false;
     while (old < old_end || new < new_end) {
@@ -170,17 +172,17 @@ static bool merge_claims(cJSON *record, const void *context)
 static bool store(const destination *plan, file_role role, bool are_written, roccv_error *error)
 {
     new_claims claims = {.are_written = are_written};
-    byte_buffer *added = &claims.added;
+    claim_array *added = &claims.added;
     bool stored =
-        claims_open(&claims.search, plan, role, error) && buffer_allocate(added, 0, error) &&
+        claims_open(&claims.search, plan, role, error) && array_resize(added, 0, error) &&
         (claims.search.claims_all || destination_visit(plan, role, note_if_new, &claims, error));
-    bool is_due = !claims.search.claims_all && (added->size > 0 || !claims.search.own.record);
+    bool is_due = !claims.search.claims_all && (added->count > 0 || !claims.search.own.record);
     claims_close(&claims.search);
     if (stored && is_due) {
-        qsort(added->data, added->size / sizeof(claim), sizeof(claim), compare_names);
+        array_sort(added, compare_names);
         stored = record_update(claims.search.own.path, merge_claims, added, error);
     }
-    buffer_free(added);
+    array_free(added);
     return stored;
 }
 

@@ -71,7 +71,7 @@ static const char *choose_id(const coco_writer *writer, size_t own, size_t sourc
 /* An object's area, which may be its outline's, grows and shrinks with its box. */
 static const char *area_of(const coco_set *set, const roccv_box *box, char *fresh, size_t size)
 {
-    const coco_annotation *source = coco_annotation_at(set, box->source);
+    const coco_annotation *source = &set->annotations.items[box->source];
     double scale = (box->right - box->left) * (box->bottom - box->top) / source->box_area;
     if (source->area && fabs(scale - 1) < AREA_ROUNDING)
         return coco_text(set, source->area);
@@ -135,7 +135,7 @@ static bool add_image(coco_writer *writer, const coco_result *result, const char
 static bool add_box(coco_writer *writer, const roccv_box *box, const char *image_id, int copy,
                     uint64_t *digest, roccv_error *error)
 {
-    const coco_annotation *source = coco_annotation_at(writer->set, box->source);
+    const coco_annotation *source = &writer->set->annotations.items[box->source];
     byte_buffer *text = &writer->pending;
     written_box w = as_written(box);
     char fresh[sizeof writer->fresh_id], area[32];
@@ -155,7 +155,7 @@ static bool add_box(coco_writer *writer, const roccv_box *box, const char *image
 bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receipt *receipt,
                      roccv_error *error)
 {
-    size_t index = (size_t)(result->source - coco_image_at(writer->set, 0));
+    size_t index = (size_t)(result->source - writer->set->images.items);
     const char *id = choose_id(writer, result->source->id, index, result->copy, writer->fresh_id);
     uint64_t sum = writer->kept_digest, *digest = receipt ? &sum : NULL;
     for (size_t i = 0; i < result->box_count; i++)

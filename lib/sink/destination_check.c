@@ -22,7 +22,8 @@ typedef struct {
     destination *plan;
     /* Resolved; empty if there is none. */
     char manifest[PATH_MAX], report[PATH_MAX], trace[PATH_MAX], labels[PATH_MAX], boxes[PATH_MAX];
-    byte_buffer files; /* the inputs by device and inode; listed once an output is found to exist */
+    ARRAY(keyed_input)
+    files; /* the inputs by device and inode; listed once an output is found to exist */
     bool overwrites;
 
     /* Of the files that are being visited. */
@@ -47,8 +48,8 @@ static bool list_file(output_check *check, const char *path, size_t input)
 {
     struct stat status;
     return stat(path, &status) != 0 ||
-           buffer_append(&check->files, &(keyed_input){status.st_dev, status.st_ino, input},
-                         sizeof(keyed_input), check->error);
+           array_append(&check->files, check->error,
+                        (keyed_input){status.st_dev, status.st_ino, input});
 }
 
 static bool list_side_files(output_check *check, const char *pattern)
@@ -68,7 +69,7 @@ static bool list_side_files(output_check *check, const char *pattern)
 static bool list_input_files(output_check *check)
 {
     const input_list *inputs = check->plan->inputs;
-    if (!buffer_allocate(&check->files, 0, check->error))
+    if (!array_resize(&check->files, 0, check->error))
         return false;
     const char *previous = NULL; /* the rows of a batch share a path, as do a tar's members */
     for (size_t i = 0; i < inputs->total; i++) {
@@ -77,27 +78,23 @@ static bool list_input_files(output_check *check)
             return false;
         previous = entry.path;
     }
-    const char *patterns = (const char *)inputs->side_patterns.data;
-    for (size_t at = 0; at < inputs->side_patterns.size; at += strlen(patterns + at) + 1)
-        if (!list_side_files(check, patterns + at))
+    FOR_EACH_TEXT (pattern, &inputs->side_patterns)
+        if (!list_side_files(check, pattern))
             return false;
-    const char *others = (const char *)inputs->other_files.data;
-    for (size_t at = 0; at < inputs->other_files.size; at += strlen(others + at) + 1)
-        if (!list_file(check, others + at, SIDE_FILE))
+    FOR_EACH_TEXT (other, &inputs->other_files)
+        if (!list_file(check, other, SIDE_FILE))
             return false;
-    qsort(check->files.data, check->files.size / sizeof(keyed_input), sizeof(keyed_input),
-          compare_keys);
+    array_sort(&check->files, compare_keys);
     return true;
 }
 
 /* Files are compared by identity, which sees through every kind of link. */
 static bool check_is_no_input(output_check *check, const char *path, const struct stat *status)
 {
-    if (!check->files.data && !list_input_files(check))
+    if (!check->files.items && !list_input_files(check))
         return false;
     keyed_input key = {status->st_dev, status->st_ino, 0};
-    const keyed_input *found =
-        bsearch(&key, check->files.data, check->files.size / sizeof key, sizeof key, compare_keys);
+    const keyed_input *found = array_find(&check->files, compare_keys, &key);
     if (found && found->input == SIDE_FILE)
         return FAIL(check->error, ROCCV_BAD_USAGE,
                     "writing %s would overwrite a file that the job reads", path);
@@ -308,15 +305,14 @@ bool destination_check(destination *plan, const roccv_output_options *options, r
     safe = safe && (plan->kind == TO_NOWHERE || check_named(&check, plan->path, results)) &&
            (!destination_is_resumable(plan) || check_files(&check, ROLE_RESULTS, "")) &&
            (!plan->masks[0] || check_masks(&check, results));
-    buffer_free(&check.files);
+    array_free(&check.files);
 
-    byte_buffer names = {0};
+    ARRAY(keyed_input) names = {0};
     if (safe && (plan->kind == TO_FOLDER || plan->kind == TO_TARS))
-        safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
-               check_names(&check, (keyed_input *)names.data);
+        safe = array_resize(&names, plan->inputs->total, error) && check_names(&check, names.items);
     if (safe && destination_has_mask_folder(plan))
-        safe = buffer_allocate(&names, plan->inputs->total * sizeof(keyed_input), error) &&
-               check_mask_names(&check, (keyed_input *)names.data);
-    buffer_free(&names);
+        safe = array_resize(&names, plan->inputs->total, error) &&
+               check_mask_names(&check, names.items);
+    array_free(&names);
     return safe;
 }

@@ -11,7 +11,7 @@ typedef struct {
     destination plan;      /* with only its folder and pattern */
     const char *extension; /* that the pattern gives; or empty */
     claim_search claims;
-    byte_buffer stems; /* the sorted hashes of the results' names, less their extensions */
+    ARRAY(uint64_t) stems; /* the sorted hashes of the results' names, less their extensions */
 } result_sieve;
 
 static int compare_stems(const void *left, const void *right)
@@ -29,14 +29,13 @@ static bool note_stem(result_sieve *sieve, input_entry input, roccv_error *error
     bool is_own = strncmp(input.name, stem, length) == 0 &&
                   input.name + length == input_stem_end(input) &&
                   (!*sieve->extension || strcmp(input.name + length, sieve->extension) == 0);
-    return is_own || buffer_append(&sieve->stems, &(uint64_t){XXH3_64bits(stem, length)},
-                                   sizeof(uint64_t), error);
+    return is_own || array_append(&sieve->stems, error, (uint64_t){XXH3_64bits(stem, length)});
 }
 
 static bool has_stem(const result_sieve *sieve, const char *start, const char *end)
 {
-    return bsearch(&(uint64_t){XXH3_64bits(start, (size_t)(end - start))}, sieve->stems.data,
-                   sieve->stems.size / sizeof(uint64_t), sizeof(uint64_t), compare_stems);
+    return array_find(&sieve->stems, compare_stems,
+                      &(uint64_t){XXH3_64bits(start, (size_t)(end - start))});
 }
 
 static bool is_result(const result_sieve *sieve, const char *file)
@@ -58,7 +57,7 @@ static bool sift(result_sieve *sieve, const input_list *inputs, size_t first, co
     for (size_t i = first; i < inputs->count; i++)
         if (!note_stem(sieve, inputs_at(inputs, i), error))
             return false;
-    qsort(sieve->stems.data, sieve->stems.size / sizeof(uint64_t), sizeof(uint64_t), compare_stems);
+    array_sort(&sieve->stems, compare_stems);
     size_t below = strlen(folder) + (*path_base(folder) != '\0');
     for (size_t i = first; i < inputs->count; i++)
         marks[i] = is_result(sieve, inputs_at(inputs, i).path + below);
@@ -76,12 +75,12 @@ static bool mark_results(const input_list *inputs, size_t first, const char *fol
     if (!output_locate(output, sieve.plan.path, sieve.plan.pattern, error) ||
         !path_resolve(folder, resolved, error))
         return false;
-    bool sifted = strcmp(sieve.plan.path, resolved) != 0 ||
-                  (claims_open(&sieve.claims, &sieve.plan, ROLE_RESULTS, error) &&
-                   buffer_allocate(&sieve.stems, 0, error) &&
-                   sift(&sieve, inputs, first, folder, marks, error));
+    bool sifted =
+        strcmp(sieve.plan.path, resolved) != 0 ||
+        (claims_open(&sieve.claims, &sieve.plan, ROLE_RESULTS, error) &&
+         array_resize(&sieve.stems, 0, error) && sift(&sieve, inputs, first, folder, marks, error));
     claims_close(&sieve.claims);
-    buffer_free(&sieve.stems);
+    array_free(&sieve.stems);
     return sifted;
 }
 

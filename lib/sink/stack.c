@@ -125,15 +125,15 @@ bool stack_add_row(stack_writer *stack, image_shape shape, int64_t label, int64_
         map_for_workers(stack);
     }
     *row = (int64_t)stack->rows++;
-    return !stack->labels_file.is_open ||
-           buffer_append(&stack->labels, &label, sizeof label, error);
+    return !stack->labels_file.is_open || array_append(&stack->labels, error, label);
 }
 
 static bool write_labels(stack_writer *stack, roccv_error *error)
 {
     npy_header header = npy_int64_header(stack->rows);
     return atomic_write(&stack->labels_file, &header, sizeof header, error) &&
-           atomic_write(&stack->labels_file, stack->labels.data, stack->labels.size, error);
+           atomic_write(&stack->labels_file, stack->labels.items,
+                        stack->labels.count * sizeof(int64_t), error);
 }
 
 /* Both files are written before either is named, so that a full disk leaves the older pair. */
@@ -155,5 +155,5 @@ void stack_close(stack_writer *stack)
     unmap(stack);
     atomic_discard(&stack->file);
     atomic_discard(&stack->labels_file);
-    buffer_free(&stack->labels);
+    array_free(&stack->labels);
 }

@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "lib/base/array.h"
 #include "lib/base/atomic_file.h"
-#include "lib/base/buffer.h"
 
 /* Set the first three, and zero the rest. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     int writers; /* the threads that will fill rows */
 
     atomic_file file, labels_file;
-    byte_buffer labels;
+    ARRAY(int64_t) labels;
     image_shape shape;
     uint64_t rows;
     uint8_t *mapping;             /* of the file with `most_rows` rows, or NULL */

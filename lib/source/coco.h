@@ -21,18 +21,28 @@ typedef struct {
     double box_area;
 } coco_annotation;
 
+/* Stands for a name or an id, to sort by. */
+typedef struct {
+    uint64_t hash;
+    size_t index;
+    bool is_shared; /* another key has this hash */
+} coco_key;
+
+typedef ARRAY(coco_key) coco_keys;
+
 /* Zeroed, it is empty. */
 typedef struct {
     const char *path;
     bool wants_digests; /* set it beforehand for coco_written_hash() */
     byte_buffer text;
     byte_buffer kept; /* the members beside the images and annotations, such as the categories */
-    byte_buffer images, by_id, by_name, by_end;
-    byte_buffer boxes;       /* image by image, and then in the file's order */
-    byte_buffer annotations; /* for each roccv_box.source */
-    int64_t largest_id;      /* of an annotation */
-    size_t orphans;          /* annotations of no image */
-    bool has_shapes;         /* some `segmentation` or `keypoints` is not empty */
+    ARRAY(coco_image) images;
+    coco_keys by_id, by_name, by_end;
+    ARRAY(roccv_box) boxes;             /* image by image, and then in the file's order */
+    ARRAY(coco_annotation) annotations; /* for each roccv_box.source */
+    int64_t largest_id;                 /* of an annotation */
+    size_t orphans;                     /* annotations of no image */
+    bool has_shapes;                    /* some `segmentation` or `keypoints` is not empty */
 } coco_set;
 
 /* A broken file is ROCCV_BAD_USAGE. `path` must outlive the set. Free it even if this fails. */
@@ -53,37 +63,15 @@ const coco_image *coco_image_with_id(const coco_set *set, const char *id);
 /* Covers the text, less its blanks, of an image, its annotations and the file's other members. */
 content_hash coco_written_hash(const coco_image *image);
 
-/* Stands for a name or an id, to sort by. */
-typedef struct {
-    uint64_t hash;
-    size_t index;
-    bool is_shared; /* another key has this hash */
-} coco_key;
-
-void coco_sort_keys(byte_buffer *buffer);
-const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash);
+void coco_sort_keys(coco_keys *keys);
+const coco_key *coco_look_up(const coco_keys *sorted, uint64_t hash);
 
 static inline const char *coco_text(const coco_set *set, size_t offset)
 {
     return (const char *)set->text.data + offset;
 }
 
-static inline size_t coco_image_count(const coco_set *set)
-{
-    return set->images.size / sizeof(coco_image);
-}
-
-static inline coco_image *coco_image_at(const coco_set *set, size_t index)
-{
-    return (coco_image *)set->images.data + index;
-}
-
-static inline coco_annotation *coco_annotation_at(const coco_set *set, size_t index)
-{
-    return (coco_annotation *)set->annotations.data + index;
-}
-
 static inline const roccv_box *coco_boxes_of(const coco_set *set, const coco_image *image)
 {
-    return (const roccv_box *)set->boxes.data + image->first_box;
+    return set->boxes.items + image->first_box;
 }

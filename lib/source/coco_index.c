@@ -33,43 +33,34 @@ static int compare_keys(const void *left, const void *right)
                               : (a->index > b->index) - (a->index < b->index);
 }
 
-void coco_sort_keys(byte_buffer *buffer)
+void coco_sort_keys(coco_keys *keys)
 {
-    coco_key *keys = (coco_key *)buffer->data;
-    size_t count = buffer->size / sizeof *keys;
-    if (count > 0)
-        qsort(keys, count, sizeof *keys, compare_keys);
-    for (size_t i = 1; i < count; i++)
-        if (keys[i - 1].hash == keys[i].hash)
-            keys[i - 1].is_shared = keys[i].is_shared = true;
+    array_sort(keys, compare_keys);
+    FOR_EACH (key, keys)
+        if (key > keys->items && key[-1].hash == key->hash)
+            key[-1].is_shared = key->is_shared = true;
 }
 
-const coco_key *coco_look_up(const byte_buffer *sorted_keys, uint64_t hash)
+const coco_key *coco_look_up(const coco_keys *sorted, uint64_t hash)
 {
-    size_t count = sorted_keys->size / sizeof(coco_key);
-    return count ? bsearch(&(coco_key){hash}, sorted_keys->data, count, sizeof(coco_key),
-                           compare_hashes)
-                 : NULL;
+    return array_find(sorted, compare_hashes, &(coco_key){hash});
 }
 
 const coco_image *coco_image_with_id(const coco_set *set, const char *id)
 {
     const coco_key *found =
         coco_look_up(&set->by_id, coco_hash_id((json_span){id, id + strlen(id)}));
-    return found && !found->is_shared ? coco_image_at(set, found->index) : NULL;
+    return found && !found->is_shared ? &set->images.items[found->index] : NULL;
 }
 
-static bool sort_images(coco_reader *reader, byte_buffer *sorted, const char *cause)
+static bool sort_images(coco_reader *reader, coco_keys *keys, const char *cause)
 {
-    coco_sort_keys(sorted);
-    const coco_key *keys = (const coco_key *)sorted->data;
-    for (size_t i = 0; i < sorted->size / sizeof *keys; i++) {
-        coco_fault fault = {((const char **)reader->places.data)[keys[i].index], cause,
-                            keys[i].index};
-        if (keys[i].is_shared &&
-            !buffer_append(&reader->faults, &fault, sizeof fault, reader->error))
+    coco_sort_keys(keys);
+    FOR_EACH (key, keys)
+        if (key->is_shared &&
+            !array_append(&reader->faults, reader->error,
+                          (coco_fault){reader->places.items[key->index], cause, key->index}))
             return false;
-    }
     return true;
 }
 
@@ -84,10 +75,9 @@ static bool find_images(coco_reader *reader, parsed_annotation *entries, size_t 
         if (!found)
             continue;
         entry->fault.image = found->index;
-        coco_image_at(set, found->index)->digest += entry->digest;
-        coco_image_at(set, found->index)->box_count += !entry->fault.cause;
-        if (entry->fault.cause &&
-            !buffer_append(&reader->faults, &entry->fault, sizeof entry->fault, reader->error))
+        set->images.items[found->index].digest += entry->digest;
+        set->images.items[found->index].box_count += !entry->fault.cause;
+        if (entry->fault.cause && !array_append(&reader->faults, reader->error, entry->fault))
             return false;
     }
     return set->orphans < count ||
@@ -100,14 +90,13 @@ static bool group_boxes(coco_reader *reader, const parsed_annotation *entries, s
     coco_set *set = reader->set;
     size_t end = 0;
     /* Each image is filled from its end, which leaves `first_box` at its start. */
-    for (size_t i = 0; i < coco_image_count(set); i++)
-        coco_image_at(set, i)->first_box = end += coco_image_at(set, i)->box_count;
-    if (!buffer_allocate(&set->boxes, end * sizeof(roccv_box), reader->error))
+    FOR_EACH (image, &set->images)
+        image->first_box = end += image->box_count;
+    if (!array_resize(&set->boxes, end, reader->error))
         return false;
-    roccv_box *boxes = (roccv_box *)set->boxes.data;
     for (size_t i = count; i-- > 0;)
         if (entries[i].image != SIZE_MAX)
-            boxes[--coco_image_at(set, entries[i].image)->first_box] = entries[i].box;
+            set->boxes.items[--set->images.items[entries[i].image].first_box] = entries[i].box;
     return true;
 }
 
@@ -115,22 +104,21 @@ static bool group_boxes(coco_reader *reader, const parsed_annotation *entries, s
 static bool settle_ids(coco_reader *reader, const parsed_annotation *entries, size_t count)
 {
     coco_set *set = reader->set;
-    byte_buffer sorted = {0};
+    coco_keys sorted = {0};
     bool listed = true;
     for (size_t i = 0; i < count && listed; i++) {
         if (!entries[i].id.start)
             continue;
         int64_t number = strtoll(coco_plain_id(entries[i].id).start, NULL, 10);
         set->largest_id = number > set->largest_id ? number : set->largest_id;
-        listed = buffer_append(&sorted, &(coco_key){coco_hash_id(entries[i].id), i},
-                               sizeof(coco_key), reader->error);
+        listed = array_append(&sorted, reader->error, (coco_key){coco_hash_id(entries[i].id), i});
     }
     coco_sort_keys(&sorted);
-    const coco_key *keys = (const coco_key *)sorted.data;
-    for (size_t i = 1; i < sorted.size / sizeof *keys; i++)
+    const coco_key *keys = sorted.items;
+    for (size_t i = 1; i < sorted.count; i++)
         if (keys[i - 1].hash == keys[i].hash)
-            coco_annotation_at(set, keys[i].index)->id = 0;
-    buffer_free(&sorted);
+            set->annotations.items[keys[i].index].id = 0;
+    array_free(&sorted);
     return listed;
 }
 
@@ -145,19 +133,16 @@ static int compare_places(const void *left, const void *right)
 static bool describe_faults(coco_reader *reader)
 {
     coco_set *set = reader->set;
-    coco_fault *faults = (coco_fault *)reader->faults.data;
-    size_t count = reader->faults.size / sizeof *faults;
-    if (count > 0)
-        qsort(faults, count, sizeof *faults, compare_places);
+    array_sort(&reader->faults, compare_places);
     json_position position = {reader->json.text, 1, 1};
-    for (size_t i = 0; i < count; i++) {
-        coco_image *image = coco_image_at(set, faults[i].image);
+    FOR_EACH (fault, &reader->faults) {
+        coco_image *image = &set->images.items[fault->image];
         if (image->fault)
             continue;
-        json_advance(&position, faults[i].place);
+        json_advance(&position, fault->place);
         image->fault = set->text.size;
         if (!buffer_print(&set->text, reader->error, "line %zu, column %zu: %s", position.line,
-                          position.column, faults[i].cause) ||
+                          position.column, fault->cause) ||
             !buffer_append(&set->text, "", 1, reader->error))
             return false;
     }
@@ -167,8 +152,8 @@ static bool describe_faults(coco_reader *reader)
 bool coco_index(coco_reader *reader)
 {
     coco_set *set = reader->set;
-    parsed_annotation *entries = (parsed_annotation *)reader->annotations.data;
-    size_t count = reader->annotations.size / sizeof *entries;
+    parsed_annotation *entries = reader->annotations.items;
+    size_t count = reader->annotations.count;
     return sort_images(reader, &set->by_id, "another image has the same \"id\"") &&
            sort_images(reader, &set->by_name, "another image has the same \"file_name\"") &&
            (count == 0 || find_images(reader, entries, count)) &&

@@ -27,7 +27,7 @@ static char *composed(const char *path)
     return (char *)utf8proc_NFC((const utf8proc_uint8_t *)path);
 }
 
-static image_match match_longest_end(const byte_buffer *keys, const char *path)
+static image_match match_longest_end(const coco_keys *keys, const char *path)
 {
     for (const char *end = path; end; end = shorter_end(end)) {
         const coco_key *key = coco_look_up(keys, hash_name(end));
@@ -59,12 +59,11 @@ static image_match match(const coco_set *set, input_entry input)
 static bool index_ends(coco_set *set, roccv_error *error)
 {
     bool indexed = true;
-    for (size_t i = 0; i < coco_image_count(set) && indexed; i++) {
-        const char *name = coco_text(set, coco_image_at(set, i)->name);
+    for (size_t i = 0; i < set->images.count && indexed; i++) {
+        const char *name = coco_text(set, set->images.items[i].name);
         char *usual = composed(name);
         for (const char *end = usual ? usual : name; end && indexed; end = shorter_end(end))
-            indexed = buffer_append(&set->by_end, &(coco_key){hash_name(end), i}, sizeof(coco_key),
-                                    error);
+            indexed = array_append(&set->by_end, error, (coco_key){hash_name(end), i});
         free(usual);
     }
     coco_sort_keys(&set->by_end);
@@ -87,7 +86,7 @@ bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
         any |= found.key != NULL;
         if (!found.key || is_guess(found))
             continue;
-        coco_image *image = coco_image_at(set, found.key->index);
+        coco_image *image = &set->images.items[found.key->index];
         if (found.closeness > image->closeness)
             image->claims = 0;
         image->closeness = imax(image->closeness, found.closeness);
@@ -95,9 +94,9 @@ bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
     }
     if (any || inputs->count == 0)
         return true;
-    if (coco_image_count(set) == 0)
+    if (set->images.count == 0)
         return FAIL(error, ROCCV_BAD_USAGE, "%s lists no images", set->path);
-    const char *first = coco_text(set, coco_image_at(set, 0)->name);
+    const char *first = coco_text(set, set->images.items[0].name);
     if (!*first)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "%s lists none of the inputs: its first image has no \"file_name\"", set->path);
@@ -110,7 +109,7 @@ bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
 const coco_image *coco_find(const coco_set *set, input_entry input, roccv_error *error)
 {
     image_match found = match(set, input);
-    const coco_image *image = found.key ? coco_image_at(set, found.key->index) : NULL;
+    const coco_image *image = found.key ? &set->images.items[found.key->index] : NULL;
     if (!image)
         error_set(error, ROCCV_BAD_INPUT, "%s has no image whose file_name is %s", set->path,
                   input.name);

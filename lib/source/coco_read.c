@@ -93,7 +93,7 @@ static size_t keep_name(coco_reader *reader, json_span value)
             cut_url_to_path(name);
         name += strncmp(name, "./", 2) == 0 ? 2 : 0;
         offset = reader->set->text.size;
-        buffer_append(&reader->set->text, name, strlen(name) + 1, reader->error);
+        buffer_add_text(&reader->set->text, name, reader->error);
     }
     cJSON_Delete(string);
     return offset;
@@ -109,18 +109,17 @@ static int read_side(coco_reader *reader)
 static void add_image(coco_reader *reader, coco_image image, json_span id, const char *place)
 {
     coco_set *set = reader->set;
-    size_t index = coco_image_count(set);
+    size_t index = set->images.count;
     coco_fault fault = {place, "this image has no \"id\"", index};
     if (id.start)
-        buffer_append(&set->by_id, &(coco_key){coco_hash_id(id), index}, sizeof(coco_key),
-                      reader->error);
+        (void)array_append(&set->by_id, reader->error, (coco_key){coco_hash_id(id), index});
     else
-        buffer_append(&reader->faults, &fault, sizeof fault, reader->error);
+        (void)array_append(&reader->faults, reader->error, fault);
     if (image.name)
-        buffer_append(&set->by_name, &(coco_key){hash_name(coco_text(set, image.name)), index},
-                      sizeof(coco_key), reader->error);
-    buffer_append(&reader->places, (const void *)&place, sizeof place, reader->error);
-    buffer_append(&set->images, &image, sizeof image, reader->error);
+        (void)array_append(&set->by_name, reader->error,
+                           (coco_key){hash_name(coco_text(set, image.name)), index});
+    (void)array_append(&reader->places, reader->error, place);
+    (void)array_append(&set->images, reader->error, image);
 }
 
 static void read_image(coco_reader *reader)
@@ -221,8 +220,7 @@ static void read_annotation(coco_reader *reader)
     json_scanner *json = &reader->json;
     const char *place = json->at;
     coco_annotation own = {.kept = set->text.size};
-    parsed_annotation entry = {
-        {.left = NAN, .score = 1, .source = set->annotations.size / sizeof own}};
+    parsed_annotation entry = {{.left = NAN, .score = 1, .source = set->annotations.count}};
     json_span key, category = {0}, area = {0};
     for (size_t count = 0; json_next_member(json, &count, &key);)
         if (json_key_is(key, "id"))
@@ -254,8 +252,8 @@ static void read_annotation(coco_reader *reader)
     own.id = keep_value(reader, entry.id);
     own.area = keep_value(reader, area);
     own.box_area = (entry.box.right - entry.box.left) * (entry.box.bottom - entry.box.top);
-    buffer_append(&set->annotations, &own, sizeof own, reader->error);
-    buffer_append(&reader->annotations, &entry, sizeof entry, reader->error);
+    (void)array_append(&set->annotations, reader->error, own);
+    (void)array_append(&reader->annotations, reader->error, entry);
 }
 
 /* Go and Java write null for an empty list, and for an item that is not there. */
@@ -312,8 +310,8 @@ static bool read_text(coco_reader *reader, const char *text, size_t size)
     if (!buffer_append(&set->text, "", 1, reader->error) || !read_members(reader))
         return false;
     uint64_t kept_digest = XXH3_64bits(set->kept.data, set->kept.size);
-    for (size_t i = 0; i < coco_image_count(set); i++)
-        coco_image_at(set, i)->digest += kept_digest;
+    FOR_EACH (image, &set->images)
+        image->digest += kept_digest;
     const char *stray = utf8_first_fault(text);
     if (stray)
         json_fault(&reader->json, stray, "this is not UTF-8 text; save the file as UTF-8");
@@ -329,9 +327,9 @@ bool coco_read(coco_set *set, const char *path, roccv_error *error)
     bool ok = load_file(path, &file, error) && buffer_append(&file, "", 1, error) &&
               read_text(&reader, (const char *)file.data, file.size - 1);
     buffer_free(&file);
-    buffer_free(&reader.annotations);
-    buffer_free(&reader.faults);
-    buffer_free(&reader.places);
+    array_free(&reader.annotations);
+    array_free(&reader.faults);
+    array_free(&reader.places);
     buffer_free(&reader.compact);
     if (!ok)
         error_prefix(error, "%s", path);
@@ -342,10 +340,10 @@ void coco_free(coco_set *set)
 {
     buffer_free(&set->text);
     buffer_free(&set->kept);
-    buffer_free(&set->images);
-    buffer_free(&set->by_id);
-    buffer_free(&set->by_name);
-    buffer_free(&set->by_end);
-    buffer_free(&set->boxes);
-    buffer_free(&set->annotations);
+    array_free(&set->images);
+    array_free(&set->by_id);
+    array_free(&set->by_name);
+    array_free(&set->by_end);
+    array_free(&set->boxes);
+    array_free(&set->annotations);
 }

@@ -21,8 +21,9 @@ typedef struct {
 typedef struct {
     coco_set *set;
     json_scanner json;
-    byte_buffer annotations, faults;
-    byte_buffer places; /* where each image is in the file */
+    ARRAY(parsed_annotation) annotations;
+    ARRAY(coco_fault) faults;
+    ARRAY(const char *) places; /* where each image is in the file */
     byte_buffer compact;
     roccv_error *error;
 } coco_reader;

@@ -4,7 +4,7 @@
 #include "lib/source/inputs.h"
 
 /* A file's name is the tail of its path, so it costs no more text. */
-typedef struct {
+typedef struct input_record {
     size_t path, name; /* offsets into the strings */
     uint32_t row, place, repeat;
     int32_t label;
@@ -14,19 +14,28 @@ typedef struct {
     bool is_foreign;         /* it belongs to another shard */
 } input_record;
 
+typedef struct member_record {
+    size_t name; /* an offset into the strings */
+    uint64_t offset, size;
+    uint32_t sample;   /* the index of its sample's first member */
+    bool is_companion; /* it is no input */
+    bool is_absent;    /* its bytes are not in the tar */
+} member_record;
+
 typedef struct {
     input_list *inputs;
     const roccv_input_options *options;
     size_t turn; /* how many inputs and tars have been dealt to the shards */
     bool has_stdin, has_skipped_tar;
-    byte_buffer mentions, listings;
+    ARRAY(struct class_mention) mentions;
+    ARRAY(struct input_listing) listings;
     roccv_error *error;
     const output_places *outputs;
 } gathering;
 
 static inline input_record *record_at(const input_list *inputs, size_t index)
 {
-    return (input_record *)inputs->records.data + index;
+    return inputs->records.items + index;
 }
 
 static inline const char *string_at(const input_list *inputs, size_t offset)

@@ -4,7 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/source/gather.h"
 
-typedef struct {
+typedef struct class_mention {
     size_t name;
     uint32_t length;
     int32_t number;
@@ -20,12 +20,12 @@ static int compare_mentions(const void *left, const void *right, void *inputs)
 
 bool classes_mention(gathering *g, size_t name, int32_t *mention)
 {
-    int32_t count = (int32_t)(g->mentions.size / sizeof(class_mention));
+    int32_t count = (int32_t)g->mentions.count;
     class_mention next = {name, (uint32_t)strcspn(string_at(g->inputs, name), "/"), count};
-    bool repeats = count > 0 && compare_mentions((class_mention *)g->mentions.data + count - 1,
-                                                 &next, g->inputs) == 0;
+    bool repeats =
+        count > 0 && compare_mentions(g->mentions.items + count - 1, &next, g->inputs) == 0;
     *mention = count - repeats;
-    return repeats || buffer_append(&g->mentions, &next, sizeof next, g->error);
+    return repeats || array_append(&g->mentions, g->error, next);
 }
 
 static bool has_class_folder(const input_list *inputs, size_t index)
@@ -68,14 +68,14 @@ bool classes_of_listed(gathering *g, size_t first)
 
 bool classes_number(gathering *g)
 {
-    class_mention *mentions = (class_mention *)g->mentions.data;
-    size_t count = g->mentions.size / sizeof *mentions;
-    byte_buffer table = {0};
+    class_mention *mentions = g->mentions.items;
+    size_t count = g->mentions.count;
+    ARRAY(int32_t) table = {0};
     if (count == 0)
         return true;
-    if (!buffer_allocate(&table, count * sizeof(int32_t), g->error))
+    if (!array_resize(&table, count, g->error))
         return false;
-    int32_t *labels = (int32_t *)table.data, label = 0;
+    int32_t *labels = table.items, label = 0;
     qsort_r(mentions, count, sizeof *mentions, compare_mentions, g->inputs);
     for (size_t i = 0; i < count; i++) {
         label += i > 0 && compare_mentions(&mentions[i - 1], &mentions[i], g->inputs) != 0;
@@ -86,6 +86,6 @@ bool classes_number(gathering *g)
         if (record->is_mention)
             record->label = labels[record->label];
     }
-    buffer_free(&table);
+    array_free(&table);
     return true;
 }

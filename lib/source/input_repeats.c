@@ -11,7 +11,7 @@
 #include "lib/source/gather.h"
 
 /* One input, or all those of a tar. */
-typedef struct {
+typedef struct input_listing {
     uint64_t name, file; /* hashes */
     size_t path, first, end;
 } listing;
@@ -25,7 +25,7 @@ bool repeats_note_tar(gathering *g, const char *path, size_t first)
 {
     listing tar = {hash_text(path_base(path), 0), 0, g->inputs->strings.size, first,
                    g->inputs->count};
-    return gather_string(g, path) && buffer_append(&g->listings, &tar, sizeof tar, g->error);
+    return gather_string(g, path) && array_append(&g->listings, g->error, tar);
 }
 
 /* The same however the folder is spelt, since a manifest spells it in its own way. Links to one
@@ -72,14 +72,12 @@ bool repeats_number(gathering *g)
     for (size_t i = 0; i < inputs->count; i++) {
         const input_record *record = record_at(inputs, i);
         listing one = {hash_text(string_at(inputs, record->name), 0), 0, record->path, i, i + 1};
-        if (record->kind != INPUT_MEMBER &&
-            !buffer_append(&g->listings, &one, sizeof one, g->error))
+        if (record->kind != INPUT_MEMBER && !array_append(&g->listings, g->error, one))
             return false;
     }
-    listing *all = (listing *)g->listings.data;
-    size_t count = g->listings.size / sizeof *all;
-    if (count > 1)
-        qsort(all, count, sizeof *all, compare_listings);
+    listing *all = g->listings.items;
+    size_t count = g->listings.count;
+    array_sort(&g->listings, compare_listings);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].name == all[first].name)
             end++;

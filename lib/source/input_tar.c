@@ -14,14 +14,6 @@
 enum { LONGEST_CLS = 32 };
 
 typedef struct {
-    size_t name; /* an offset into the strings */
-    uint64_t offset, size;
-    uint32_t sample;   /* the index of its sample's first member */
-    bool is_companion; /* it is no input */
-    bool is_absent;    /* its bytes are not in the tar */
-} member_record;
-
-typedef struct {
     gathering *g;
     size_t path, stem; /* offsets into the strings */
     int32_t stem_mention;
@@ -31,12 +23,7 @@ typedef struct {
 
 static member_record *member_at(const input_list *inputs, size_t index)
 {
-    return (member_record *)inputs->members.data + index;
-}
-
-static size_t member_count(const input_list *inputs)
-{
-    return inputs->members.size / sizeof(member_record);
+    return inputs->members.items + index;
 }
 
 static const char *member_name(const input_list *inputs, size_t index)
@@ -83,7 +70,7 @@ bool inputs_load_companion(const input_list *inputs, input_entry input, size_t *
                            const char **suffix, byte_buffer *bytes, roccv_error *error)
 {
     uint32_t sample = member_at(inputs, input.row)->sample;
-    for (size_t i; (i = sample + (*cursor)++) < member_count(inputs) &&
+    for (size_t i; (i = sample + (*cursor)++) < inputs->members.count &&
                    member_at(inputs, i)->sample == sample;)
         if (member_at(inputs, i)->is_companion) {
             *suffix = path_suffixes(member_name(inputs, i));
@@ -112,7 +99,7 @@ static int32_t read_cls(tar_listing *tar, const member_record *member)
 static bool end_sample(tar_listing *tar)
 {
     input_list *inputs = tar->g->inputs;
-    size_t first = tar->sample, end = tar->sample = member_count(inputs), before = inputs->count;
+    size_t first = tar->sample, end = tar->sample = inputs->members.count, before = inputs->count;
     input_record record = {tar->path, .label = -1, .kind = INPUT_MEMBER};
     bool has_picture = false, has_cls = false;
     for (size_t i = first; i < end; i++) {
@@ -154,7 +141,7 @@ static void follow_link(const tar_listing *tar, const char *target, member_recor
     link->is_absent = true;
     if (!print_name(tar, target, name, &(roccv_error){0}))
         return;
-    for (size_t i = member_count(inputs); i-- > tar->first;)
+    for (size_t i = inputs->members.count; i-- > tar->first;)
         if (strcmp(member_name(inputs, i), name) == 0) {
             const member_record *found = member_at(inputs, i);
             link->offset = found->offset;
@@ -173,15 +160,14 @@ static bool add_member(void *context, const tar_member *member, roccv_error *err
         return false;
     if (strstr(name, "/.")) /* hidden, as in a folder */
         return true;
-    if (tar->sample < member_count(inputs) &&
+    if (tar->sample < inputs->members.count &&
         !path_same_key(name, member_name(inputs, tar->sample)) && !end_sample(tar))
         return false;
     member_record record = {inputs->strings.size, member->offset, member->size,
                             (uint32_t)tar->sample, .is_absent = !member->is_plain};
     if (member->hard_link)
         follow_link(tar, member->hard_link, &record);
-    return gather_string(tar->g, name) &&
-           buffer_append(&inputs->members, &record, sizeof record, error);
+    return gather_string(tar->g, name) && array_append(&inputs->members, error, record);
 }
 
 static bool add_fault(const tar_listing *tar, const char *cause)
@@ -197,7 +183,7 @@ bool gather_tar(gathering *g, const char *path, bool opens)
 {
     input_list *inputs = g->inputs;
     tar_listing tar = {g, inputs->strings.size, inputs->strings.size + strlen(path) + 1,
-                       .first = member_count(inputs), .sample = member_count(inputs)};
+                       .first = inputs->members.count, .sample = inputs->members.count};
     char stem[PATH_MAX];
     const char *base = path_base(path) + strspn(path_base(path), ".");
     int length = (int)(path_extension(base) - base);

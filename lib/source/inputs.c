@@ -42,7 +42,7 @@ input_entry inputs_at(const input_list *inputs, size_t index)
 
 bool inputs_protect(input_list *inputs, const char *pattern, roccv_error *error)
 {
-    return buffer_append(&inputs->side_patterns, pattern, strlen(pattern) + 1, error);
+    return buffer_add_text(&inputs->side_patterns, pattern, error);
 }
 
 void inputs_set_state(input_list *inputs, size_t index, input_state state)
@@ -73,9 +73,9 @@ void inputs_set_aside(input_list *inputs, const bool *marks)
 void inputs_free(input_list *inputs)
 {
     buffer_free(&inputs->listed);
-    buffer_free(&inputs->records);
+    array_free(&inputs->records);
     buffer_free(&inputs->strings);
-    buffer_free(&inputs->members);
+    array_free(&inputs->members);
     buffer_free(&inputs->standard_input);
     buffer_free(&inputs->side_patterns);
     buffer_free(&inputs->other_files);
@@ -84,12 +84,12 @@ void inputs_free(input_list *inputs)
 
 bool gather_string(gathering *g, const char *text)
 {
-    return buffer_append(&g->inputs->strings, text, strlen(text) + 1, g->error);
+    return buffer_add_text(&g->inputs->strings, text, g->error);
 }
 
 bool gather_record(gathering *g, input_record record)
 {
-    if (!buffer_append(&g->inputs->records, &record, sizeof record, g->error))
+    if (!array_append(&g->inputs->records, g->error, record))
         return false;
     g->inputs->total = ++g->inputs->count;
     return true;
@@ -103,7 +103,7 @@ bool gather_other_file(gathering *g, const char *path)
             return FAIL(g->error, ROCCV_BAD_USAGE, "standard input is closed");
         path = "/dev/stdin";
     }
-    return buffer_append(&g->inputs->other_files, path, strlen(path) + 1, g->error);
+    return buffer_add_text(&g->inputs->other_files, path, g->error);
 }
 
 /* Adds `count` inputs like `record` that share a path, named STEM-00000 and so on. */
@@ -268,7 +268,7 @@ static bool leave_out_results(gathering *g, const char *folder, size_t first, co
         if (!marks[i])
             *record_at(inputs, kept++) = *record_at(inputs, i);
     inputs->total = inputs->count = kept;
-    inputs->records.size = kept * sizeof(input_record);
+    inputs->records.count = kept;
     free(marks);
     return marked;
 }
@@ -356,10 +356,9 @@ static bool add_entry(gathering *g, const char *entry)
 
 static bool add_listed(gathering *g)
 {
-    const byte_buffer *listed = &g->inputs->listed;
     size_t first = g->inputs->count;
-    for (size_t at = 0; at < listed->size; at += strlen((const char *)listed->data + at) + 1)
-        if (!add_entry(g, (const char *)listed->data + at))
+    FOR_EACH_TEXT (entry, &g->inputs->listed)
+        if (!add_entry(g, entry))
             return false;
     return classes_of_listed(g, first);
 }
@@ -383,18 +382,18 @@ static bool check_any(const gathering *g)
 static bool keep_own_shard(gathering *g)
 {
     input_list *inputs = g->inputs;
-    byte_buffer marks = {0};
-    if (!buffer_allocate(&marks, inputs->count * sizeof(bool), g->error))
+    ARRAY(bool) marks = {0};
+    if (!array_resize(&marks, inputs->count, g->error))
         return false;
     uint32_t place = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         input_record *record = record_at(inputs, i);
-        ((bool *)marks.data)[i] = record->is_foreign;
+        marks.items[i] = record->is_foreign;
         record->place = place;
         place += g->options->shard.block || !record->is_foreign;
     }
-    inputs_set_aside(inputs, (bool *)marks.data);
-    buffer_free(&marks);
+    inputs_set_aside(inputs, marks.items);
+    array_free(&marks);
     return true;
 }
 
@@ -418,7 +417,7 @@ bool inputs_gather(input_list *inputs, const roccv_input_options *options,
     sort_skipped(&inputs->skipped);
     gathered =
         gathered && check_any(&g) && classes_number(&g) && repeats_number(&g) && keep_own_shard(&g);
-    buffer_free(&g.mentions);
-    buffer_free(&g.listings);
+    array_free(&g.mentions);
+    array_free(&g.listings);
     return gathered;
 }

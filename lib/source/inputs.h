@@ -1,7 +1,7 @@
 /* The list of a job's inputs, in order, with their names and classes. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/base/array.h"
 #include "lib/base/path.h"
 #include "lib/sample/input.h"
 
@@ -15,7 +15,9 @@ typedef struct {
     size_t companions;    /* members of tars that go with an image */
     bool opens_every_tar; /* set it beforehand to have other shards' members in `total` */
     byte_buffer listed;   /* the entries of the list of files, each ending with a NUL */
-    byte_buffer records, strings, members, standard_input;
+    ARRAY(struct input_record) records;
+    ARRAY(struct member_record) members;
+    byte_buffer strings, standard_input;
     byte_buffer side_patterns; /* of files that are read beside the inputs; like `listed` */
     byte_buffer other_files;   /* that the job reads, and no output may replace; like `listed` */
 } input_list;

@@ -69,6 +69,8 @@ const stage_def stage_nms = {
 
 enum { BOXES_THICKNESS, BOXES_COLOR, BOXES_FILL };
 
+typedef ARRAY(overlay_patch) patch_list;
+
 /* A patch of the argument's colour; or if there is none, of the class's. */
 static overlay_patch paint_of(const image_plan *plan, stage_arg color, int64_t category)
 {
@@ -91,15 +93,14 @@ static void round_span(double from, double to, int limit, int *start, int *size)
     *size = iclamp(half_up(to) - *start, 1, limit - *start);
 }
 
-static bool add_patch(byte_buffer *patches, overlay_patch patch, image_rect rect,
-                      roccv_error *error)
+static bool add_patch(patch_list *patches, overlay_patch patch, image_rect rect, roccv_error *error)
 {
     patch.rect = rect;
-    return rect_is_empty(rect) || buffer_append(patches, &patch, sizeof patch, error);
+    return rect_is_empty(rect) || array_append(patches, error, patch);
 }
 
 /* The outline lies within the box. No patch overlaps another, so each pixel is blended once. */
-static bool add_box(image_plan *plan, byte_buffer *patches, const roccv_box *box,
+static bool add_box(image_plan *plan, patch_list *patches, const roccv_box *box,
                     const stage_arg *args)
 {
     image_rect whole;
@@ -127,13 +128,12 @@ static void lower_boxes(image_plan *plan, const stage_arg *args)
 {
     size_t count;
     const roccv_box *boxes = plan_boxes(plan, &count);
-    byte_buffer patches = {0};
+    patch_list patches = {0};
     for (size_t i = 0; i < count && !plan->failed; i++)
         plan->failed = !add_box(plan, &patches, &boxes[i], args);
-    if (patches.size > 0)
-        emit_overlay(plan, (const overlay_patch *)patches.data,
-                     (int)(patches.size / sizeof(overlay_patch)), NULL, NULL);
-    buffer_free(&patches);
+    if (patches.count > 0)
+        emit_overlay(plan, patches.items, (int)patches.count, NULL, NULL);
+    array_free(&patches);
 }
 
 static arg_conflict check_boxes(const stage_arg *args)

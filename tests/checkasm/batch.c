@@ -106,7 +106,7 @@ static bool is_all_guard(const uint8_t *bytes, size_t count)
 
 static void copy_side_images(const contender *who, job *j)
 {
-    for (int i = 1; i < j->plan.node_count; i++) {
+    for (int i = 1; i < plan_node_count(&j->plan); i++) {
         plan_node *node = plan_node_at(&j->plan, i);
         if (!node->side)
             continue;

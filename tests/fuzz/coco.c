@@ -17,11 +17,11 @@ static written_set write_clipped(coco_set *set, const char *path)
     image_shape shape = {640, 480};
     written_set written = {0};
     insist(coco_writer_open(&writer, path, set, 1, &error), error.message);
-    for (size_t i = 0; i < coco_image_count(set); i++) {
-        const coco_image *image = coco_image_at(set, i);
+    for (size_t i = 0; i < set->images.count; i++) {
+        const coco_image *image = &set->images.items[i];
         if (image->fault)
             continue;
-        roccv_box *boxes = (roccv_box *)set->boxes.data + image->first_box;
+        roccv_box *boxes = set->boxes.items + image->first_box;
         size_t count =
             boxes_move(boxes, image->box_count, &(plan_move){MOVE_CROP, shape, shape_rect(shape)});
         char name[32];
@@ -46,11 +46,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         snprintf(path, sizeof path, "%s/roccv-fuzz-%d.json", P_tmpdir, getpid());
         written_set written = write_clipped(&set, path);
         insist(coco_read(&again, path, &error), error.message);
-        insist(coco_image_count(&again) == written.images &&
-                   again.boxes.size == written.boxes * sizeof(roccv_box),
+        insist(again.images.count == written.images && again.boxes.count == written.boxes,
                "nothing is lost on the way");
         insist(written.images == 0 ||
-                   strcmp(coco_written_hash(coco_image_at(&again, written.images - 1)).hex,
+                   strcmp(coco_written_hash(&again.images.items[written.images - 1]).hex,
                           written.last.hex) == 0,
                "an image has the hash that it was written with");
         unlink(path);

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < inputs.count; i++)
         read_sample(&inputs, inputs_at(&inputs, i), &bytes);
     buffer_free(&bytes);
-    buffer_free(&g.mentions);
+    array_free(&g.mentions);
     inputs_free(&inputs);
     return 0;
 }
