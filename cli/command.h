@@ -18,9 +18,6 @@ __attribute__((format(printf, 2, 3))) int complain(roccv_status status, const ch
 
 int complain_of(const roccv_error *error);
 
-/* Whether both paths lead to one file, which exists. */
-bool is_same_file(const char *path, const char *other);
-
 /* What follows a noun that there are `count` of. */
 static inline const char *plural(size_t count)
 {

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -27,13 +26,6 @@ int complain(roccv_status status, const char *format, ...)
 int complain_of(const roccv_error *error)
 {
     return complain(error->status, "%s", error->message);
-}
-
-bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
 }
 
 static int print_overview(FILE *stream, roccv_status status)

@@ -67,18 +67,11 @@ static void draw_bar(progress *p, size_t done, size_t total)
     p->drawn = now;
 }
 
-/* Those options are for decoding, and an array is taken as it is. */
-static bool escapes_conversion(const roccv_decode_options *decode, const roccv_result *result)
-{
-    bool is_array =
-        result->format && (!strcmp(result->format, "npy") || !strcmp(result->format, "synth"));
-    return is_array && !roccv_array_is_as_asked(result->stored, decode);
-}
-
 static bool on_result(void *context, const roccv_result *result)
 {
     progress *p = context;
-    p->unconverted += result->copy == 0 && escapes_conversion(p->decode, result);
+    p->unconverted += result->copy == 0 && result->array.channels &&
+                      !roccv_array_is_as_asked(result->array, p->decode);
     if (result->warning && result->copy == 0)
         warnings_add(&p->warnings, result->path, result->warning);
     if (result->error && p->last_named != result->input + 1) {
@@ -104,7 +97,8 @@ static void warn_of_boxes(const char *path, roccv_box_counts boxes)
                  boxes.orphans, plural(boxes.orphans));
 }
 
-int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *completed)
+int run_with_progress(roccv_job job, job_runner runner, bool quiet, roccv_report *report,
+                      bool *completed)
 {
     progress p = {job.observer, &job.decode, .has_bar = !quiet && isatty(STDERR_FILENO),
                   .copies = imax(job.repeat, 1)};
@@ -114,7 +108,8 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
 
     catch_signals();
     roccv_error error;
-    *completed = roccv_run(&job, report, &error);
+    *completed = runner.run ? runner.run(&job, runner.context, report, &error)
+                            : roccv_run(&job, report, &error);
     erase_bar(&p);
     warnings_print(&p.warnings);
     if (caught_signal) {
@@ -131,8 +126,7 @@ int run_with_progress(roccv_job job, bool quiet, roccv_report *report, bool *com
     if (report->kept_profiles)
         complain(ROCCV_OK, "warning: %zu input%s: " ROCCV_WARNING_KEPT_PROFILE,
                  report->kept_profiles, plural(report->kept_profiles));
-    /* `verify` has its options from a manifest, where a default may look as if it was typed. */
-    if (p.unconverted && !job.observer.wants_hashes)
+    if (p.unconverted && !runner.is_recorded)
         complain(
             ROCCV_OK,
             "warning: --color and --dtype are for image files, and left %zu array%s unchanged; "

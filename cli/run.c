@@ -110,7 +110,7 @@ static int run_job(roccv_job *job, void *context)
     job->observer = (roccv_observer){on_result, settings};
     roccv_report report;
     bool completed;
-    int status = run_with_progress(*job, settings->quiet, &report, &completed);
+    int status = run_with_progress(*job, (job_runner){0}, settings->quiet, &report, &completed);
     if (completed)
         status = finish(settings, &report);
     roccv_report_free(&report);

@@ -219,6 +219,9 @@ bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_er
 /** Whether the path, which may be NULL, is "-" or leads to standard output as /dev/stdout does. */
 bool roccv_is_standard_output(const char *path);
 
+/** Whether both paths lead to one file, which exists. */
+bool roccv_is_same_file(const char *path, const char *other);
+
 /** Writes packed pixels likewise, in the format that the path's extension names. */
 bool roccv_write_image(const char *path, image_view pixels, roccv_error *error);
 
@@ -279,15 +282,6 @@ typedef struct {
     bool trace;         /**< fill in roccv_report.spans */
 } roccv_engine_options;
 
-/** The finite samples of one channel, on the scale where black is 0 and white is 1. */
-typedef struct {
-    double count, mean;
-    double scatter; /**< the sum of their squared distances from the mean */
-} roccv_moments;
-
-/** The moments of two sets of samples taken together. */
-roccv_moments roccv_moments_merge(roccv_moments a, roccv_moments b);
-
 /** An object in an image. The first pixel reaches from (0, 0) to (1, 1). */
 typedef struct {
     double left, top, right, bottom;
@@ -296,42 +290,24 @@ typedef struct {
     size_t source; /**< its place among the annotations that were read */
 } roccv_box;
 
-/** What a manifest says of a result's mask and boxes. What does not apply is NULL or 0. */
-typedef struct {
-    const char *mask_input, *mask, *boxes_input, *boxes; /**< hashes, before and after moving */
-    const char *mask_output, *mask_output_hash;
-    const char *image_id;          /**< in the COCO file that was written, as JSON */
-    const char *boxes_output_hash; /**< of all that the file says of the result */
-} roccv_annotation_record;
-
 /** A result's mask and boxes. */
 typedef struct {
-    image_view mask; /**< `data` is NULL unless there is one and the observer wants pixels */
+    image_view mask; /**< `data` is NULL unless there is one */
     int mask_fill;
-    bool mask_is_unscaled; /**< as a picture, its numbers would be scaled or inverted */
     const roccv_box *boxes;
     size_t box_count;
-    roccv_annotation_record record; /**< with hashes, if the observer wants them */
 } roccv_annotations;
 
 /** One draw of one input. Its pointers are good until the observer returns. */
 typedef struct {
     size_t input, input_count; /**< its place among the inputs, and how many there are */
     int copy;
-    const char *name, *path; /**< of the input */
-    const char *format;      /**< of the input: "jpeg", "png"...; NULL if it could not be opened */
-    const char *warning;     /**< about the input, or NULL */
-    const char *error;       /**< why there is no result, or NULL */
-    image_view pixels;       /**< packed; `data` is NULL unless the observer wants pixels */
-    const char *input_hash, *hash, *replay; /**< as in a manifest, if the observer wants hashes */
-    image_shape stored;           /**< of the input, before any conversion or orientation */
-    const roccv_moments *moments; /**< of each channel, if the observer wants them */
-    /** Its class: the rank of its first-level folder among all shards', or a tar sample's `.cls`.
-     * -1 if it has none. */
-    int32_t label;
-    roccv_annotations annotations;
-    uint32_t repeat;                 /**< how often the same file was listed before */
-    const struct image_info *header; /**< the library's own; see roccv_manifest_correction() */
+    const char *name, *path;       /**< of the input */
+    const char *warning;           /**< about the input, or NULL */
+    const char *error;             /**< why there is no result, or NULL */
+    image_shape array;             /**< of an input that is an array; else zeroed */
+    image_view pixels;             /**< packed; `data` is NULL unless the observer wants pixels */
+    roccv_annotations annotations; /**< if it does */
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */
@@ -339,7 +315,7 @@ typedef struct {
     /** Returning false abandons the job. */
     bool (*on_result)(void *context, const roccv_result *result);
     void *context;
-    bool wants_pixels, wants_hashes, wants_moments;
+    bool wants_pixels;
     size_t input_limit; /**< end the job after this many inputs; 0 for no limit */
 } roccv_observer;
 
@@ -512,6 +488,7 @@ typedef struct {
     size_t unlabelled; /**< how many of those have no class */
     const roccv_note *notes;
     size_t note_count;
+    const char *gpu_warning; /**< why the CPU stands in for the GPU, the first time; or NULL */
 } roccv_batch;
 
 /** The job's device is the CPU or a GPU, its output and observer are not used, and its pipeline
@@ -569,68 +546,51 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
 /** Describes the plan for the job's first input, as text for the caller to free(). */
 char *roccv_explain(const roccv_job *request, roccv_error *error);
 
-/** A result's line in a manifest. */
-typedef struct {
-    const char *name, *input_hash; /**< the hash is NULL if the input could not be read */
-    int copy;
-    const char *error;  /**< why it failed, or NULL */
-    const char *hash;   /**< NULL unless the pixels were computed */
-    const char *output; /**< the file, stack or tar that holds it, or NULL */
-    const char *member; /**< of the tar, or NULL */
-    int64_t row;        /**< of the stack, or -1 */
-    /** Of the bytes of its file or member, and of the rest of its sample; or NULL. */
-    const char *output_hash, *companions_hash;
-    int32_t label; /**< if the manifest `has_labels` */
-    int axes[3];   /**< in C order */
-    element_type type;
-    bool claimed;
-    roccv_annotation_record annotations;
-} roccv_record;
+/** Counts the formats and sizes of a job's results, and finds their mean and deviation. Returns
+ * that as the JSON of `roccv stats`, to free(); or NULL. Either way, free the report afterwards. */
+char *roccv_stats(const roccv_job *job, roccv_report *report, roccv_error *error);
 
-typedef struct {
-    roccv_job job; /**< does the work again, and writes nothing */
-    roccv_record *records;
-    size_t record_count;
-    const char *boxes_output, *labels_output; /**< or NULL */
-    bool has_labels;
-    bool has_lost_outputs; /**< some went to standard output */
-} roccv_manifest;
+typedef struct roccv_manifest roccv_manifest;
 
 /** The manifest's paths are taken from `root`, or from its own folder if that is NULL. */
 roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error);
 
-/** Marks and returns the record of a result of the manifest's job; NULL if it has none. */
-roccv_record *roccv_manifest_claim(roccv_manifest *manifest, const roccv_result *result);
+/** Does the work again, and writes nothing. */
+roccv_job roccv_manifest_job(const roccv_manifest *manifest);
 
 void roccv_manifest_free(roccv_manifest *manifest);
 
-/** Whether the result was made from the recorded bytes. */
-bool roccv_record_has_input(const roccv_record *record, const roccv_result *result);
+typedef enum {
+    ROCCV_RESULT_CHANGED,
+    ROCCV_INPUT_CHANGED,
+    ROCCV_INPUT_MISSING,
+    ROCCV_INPUT_ADDED,
+    ROCCV_OUTPUT_CHANGED,
+    ROCCV_OUTPUT_MISSING,
+    ROCCV_FINDING_KINDS
+} roccv_finding_kind;
 
-/** "mask" or "boxes", if the result was made from others than the recorded ones; or NULL. */
-const char *roccv_record_changed_annotation(const roccv_record *record, const roccv_result *result);
+typedef struct {
+    roccv_finding_kind kind;
+    char *text; /**< the name of what it is about, and any details */
+} roccv_finding;
 
-/** Whether pixels of this shape and hash are the recorded ones. */
-bool roccv_record_matches(const roccv_record *record, image_shape shape, const char *hash);
+/** All is as recorded if there are no findings. */
+typedef struct {
+    roccv_finding *findings;
+    size_t finding_count, counts[ROCCV_FINDING_KINDS];
+    size_t corrected; /**< changed results that a fault, since corrected, accounts for */
+    size_t matches, same_failures, same_outputs;
+    size_t
+        lossy_outputs; /**< that decode to the right size, of which an old manifest tells no more */
+} roccv_verdict;
 
-/** The ways in which a result can differ from its record. */
-enum {
-    ROCCV_PIXELS_DIFFER = 1, /**< or their shape or type */
-    ROCCV_MASK_DIFFERS = 2,
-    ROCCV_BOXES_DIFFER = 4,
-    ROCCV_LABEL_DIFFERS = 8,
-    ROCCV_NOW_FAILS = 16,
-    ROCCV_NO_LONGER_FAILS = 32
-};
+/** Runs the manifest's job, once, with any engine options and observer; and with `outputs`, reads
+ * back the files that it wrote. Either way, free the verdict and the report afterwards. */
+bool roccv_verify(roccv_manifest *manifest, const roccv_job *job, bool outputs,
+                  roccv_verdict *verdict, roccv_report *report, roccv_error *error);
 
-/** A sum of those, or 0. */
-unsigned roccv_record_differences(const roccv_manifest *manifest, const roccv_record *record,
-                                  const roccv_result *result);
-
-/** Fills `words` with the faults, corrected since the manifest was written, that account for every
- * difference of a result from its record. False if there are none, or they leave one over. */
-bool roccv_manifest_correction(const roccv_manifest *manifest, const roccv_record *record,
-                               const roccv_result *result, char *words, size_t size);
+void roccv_verdict_free(roccv_verdict *verdict);
 
 /** All that is in a file or folder, to be read whole and in any order. A stack's rows, a tar's
  * members and the tensors of a safetensors file each count as one. */
@@ -679,26 +639,6 @@ typedef struct {
 bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error);
 
 void roccv_images_close(roccv_images *images);
-
-typedef enum {
-    ROCCV_OUTPUT_SAME,
-    ROCCV_OUTPUT_LOSSY, /**< it decodes to the right size, and an old manifest tells no more */
-    ROCCV_OUTPUT_CHANGED,
-    ROCCV_OUTPUT_MISSING,
-    ROCCV_OUTPUT_UNREADABLE /**< the error says why */
-} roccv_output_state;
-
-/** Reads back the output of a record that has one. Call it in the records' order. */
-roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
-                                               roccv_error *error);
-
-/** The same for a record that has a `mask_output`, and for one of a job with a `boxes_output`. */
-roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_error *error);
-roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const roccv_record *record,
-                                              roccv_error *error);
-
-/** The same for the whole `labels_output` of a job that has one. */
-roccv_output_state roccv_manifest_check_labels(const roccv_manifest *manifest, roccv_error *error);
 
 /** Elements agree if |a - b| <= absolute + relative * |b|. */
 typedef struct {

@@ -263,7 +263,7 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
 /* The job that prepares the images knows only of the inputs. */
 static bool is_read(const sweep_settings *settings, const char *path)
 {
-    bool reads = settings->baseline && is_same_file(path, settings->baseline);
+    bool reads = settings->baseline && roccv_is_same_file(path, settings->baseline);
     for (int i = 0; !reads && i < settings->candidates.count; i++) {
         const sweep_candidate *candidate = &settings->candidates.items[i];
         roccv_pipeline *pipeline =

@@ -20,7 +20,7 @@ static int open_side(comparison *c, side *operand)
     if (!operand->images)
         return complain_of(&error);
     for (size_t i = 0; c->heat_map && i < roccv_images_count(operand->images); i++)
-        if (is_same_file(c->heat_map, roccv_images_place(operand->images, i).path))
+        if (roccv_is_same_file(c->heat_map, roccv_images_place(operand->images, i).path))
             return complain(ROCCV_BAD_USAGE, "--diff would overwrite the input %s", c->heat_map);
     return ROCCV_OK;
 }

@@ -103,7 +103,7 @@ static int make_sheet(roccv_job *job, void *context)
     s->painting = job->pipeline;
     roccv_report report;
     bool completed;
-    int status = run_with_progress(*job, true, &report, &completed);
+    int status = run_with_progress(*job, (job_runner){0}, true, &report, &completed);
     roccv_report_free(&report);
 
     roccv_error error = {0};

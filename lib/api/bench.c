@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/shape.h"
 #include "lib/base/threads.h"
-#include "lib/engine/job.h"
 
+#define NAME "bench"
 #define MOST_SET_BYTES ((size_t)2 << 30)
 
 /* Processors with more cores have more cache. */
@@ -23,13 +24,10 @@ static bool keep_image(roccv_bench *bench, image_view pixels, roccv_error *error
     bench_image image = {shape, bench->host_pixels.size};
     size_t bytes = align_up(view_bytes(view_aligned(NULL, shape)), SET_ALIGNMENT);
     uint8_t *data = buffer_extend(&bench->host_pixels, bytes, error);
-    if (!data || !buffer_append(&bench->images, &image, sizeof image, error))
+    if (!data || !array_append(&bench->images, error, image))
         return false;
     image_view kept = view_aligned(data, shape);
-    for (int plane = 0; plane < shape_planes(shape); plane++)
-        for (int y = 0; y < shape.height; y++)
-            memcpy(view_at(&kept, 0, y, plane), view_at(&pixels, 0, y, plane),
-                   shape_row_bytes(shape));
+    view_copy(&kept, pixels);
     bench->info.images++;
     bench->info.mean_pixels +=
         ((double)shape.width * shape.height - bench->info.mean_pixels) / (double)bench->info.images;
@@ -134,23 +132,38 @@ void roccv_bench_close(roccv_bench *bench)
 {
     gpu_buffer_free(&bench->gpu, &bench->gpu_pixels);
     buffer_free(&bench->host_pixels);
-    buffer_free(&bench->images);
+    array_free(&bench->images);
     free(bench);
 }
 
 image_view bench_view(const roccv_bench *bench, size_t number)
 {
-    const bench_image *image = bench_image_at(bench, number);
+    const bench_image *image = &bench->images.items[number % bench->images.count];
     size_t set = (bench->first_set + number / bench->info.images) % bench->set_count;
     uint8_t *pixels = bench->gpu.backend ? bench->gpu_pixels.data : bench->host_pixels.data;
     return view_aligned(pixels + set * bench->set_bytes + image->offset, image->shape);
 }
 
+static void image_at(void *state, size_t index, input_sample *sample)
+{
+    const bench_images *images = state;
+    size_t number = images->first + index;
+    sample_begin(sample, (input_entry){.name = NAME}, index,
+                 (part_origin){FROM_PIXELS, images->bench->gpu.backend != NULL,
+                               .pixels = bench_view(images->bench, number)});
+    sample->first_copy = (int)(number % INT32_MAX);
+}
+
+sample_source bench_source(bench_images *images, size_t count)
+{
+    return (sample_source){images, count, image_at};
+}
+
 bool bench_plan(const roccv_bench *bench, const plan_options *options, size_t number,
                 image_plan *plan, roccv_error *error)
 {
-    uint64_t key = plan_key(bench->job->seed, "bench", (int)(number % INT32_MAX));
-    return plan_image(plan, options, bench_image_at(bench, number)->shape, 1, key, error);
+    uint64_t key = plan_key(bench->job->seed, NAME, number % INT32_MAX);
+    return plan_image(plan, options, bench_view(bench, number).shape, 1, key, error);
 }
 
 size_t bench_traffic(const image_plan *plan)
@@ -158,25 +171,6 @@ size_t bench_traffic(const image_plan *plan)
     image_rect region = plan->input_region;
     return shape_bytes(shape_resized(plan_node_at(plan, 0)->shape, region.width, region.height)) +
            shape_bytes(plan->result);
-}
-
-/* As job_find_largest() does for files. An image that cannot be planned fails the trial later. */
-static void find_largest_image(const roccv_bench *bench, plan_options planning,
-                               image_shape *largest)
-{
-    image_plan plan = {0};
-    roccv_error error;
-    for (int i = 0; i < pipeline_length(planning.pipeline); i++) {
-        if (!pipeline_stage_at(planning.pipeline, i)->def->needs_largest_shape)
-            continue;
-        planning.stage_limit = i + 1;
-        image_shape reached = {0};
-        for (size_t image = 0; image < bench->info.images; image++)
-            if (bench_plan(bench, &planning, image, &plan, &error))
-                widen_shape(&reached, plan.reached);
-        largest[i] = reached;
-    }
-    plan_free(&plan);
 }
 
 /* Plans every image once, which also finds any that the pipeline does not take. */
@@ -198,17 +192,18 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
     *timing = (roccv_timing){0};
     if (trial->trace)
         *trial->trace = (roccv_report){0};
-    roccv_job job = *bench->job;
-    job.pipeline = trial->pipeline;
-    plan_options planning = job_plan_options(&job);
-    planning.samples_boxes = true;
-    image_shape largest[MAX_STAGES] = {0};
-    planning.largest = largest;
-    if (trial->pipeline)
-        find_largest_image(bench, planning, largest);
+    engine_job job = {.engine = bench->info.engine};
+    if (trial->pipeline) {
+        job_prepare(&job,
+                    &(roccv_job){trial->pipeline, bench->job->seed, .decode = bench->job->decode,
+                                 .engine = bench->info.engine, .annotations.samples_boxes = true});
+        if (!job_find_largest(&job, bench_source(&(bench_images){bench}, bench->info.images),
+                              error))
+            return false;
+    }
     if (!trial->from_files)
-        return bench_time_resident(bench, trial, &planning, timing, error);
+        return bench_time_resident(bench, trial, &job, timing, error);
     double bytes = 0;
-    return mean_traffic(bench, &planning, &bytes, error) &&
+    return mean_traffic(bench, &job.planning, &bytes, error) &&
            bench_time_files(bench, trial, bytes, timing, error);
 }

@@ -2,7 +2,7 @@
  * made of the times (bench_summary.c). */
 #pragma once
 
-#include "lib/device/gpu_executor.h"
+#include "lib/engine/at_once.h"
 
 typedef struct {
     image_shape shape;
@@ -14,19 +14,23 @@ struct roccv_bench {
     const roccv_job *job;
     roccv_bench_info info;
     gpu_device gpu; /* has no backend on the CPU */
-    byte_buffer images, host_pixels;
+    ARRAY(bench_image) images;
+    byte_buffer host_pixels;
     gpu_buffer gpu_pixels;
     size_t set_bytes, set_count;
     size_t first_set; /* of the next trial: the one that was read longest ago */
 };
 
-static inline const bench_image *bench_image_at(const roccv_bench *bench, size_t number)
-{
-    return (const bench_image *)bench->images.data + number % bench->info.images;
-}
-
 /* Any number is good: they go round the sets. */
 image_view bench_view(const roccv_bench *bench, size_t number);
+
+/* A source of images from number `first` on. Each has the draw of its number. */
+typedef struct {
+    const roccv_bench *bench;
+    size_t first;
+} bench_images;
+
+sample_source bench_source(bench_images *images, size_t count);
 
 /* Makes draw `number`, which is for the image of the same number. */
 bool bench_plan(const roccv_bench *bench, const plan_options *options, size_t number,
@@ -49,7 +53,7 @@ typedef struct {
 bool bench_summarise(const bench_record *record, int batch, roccv_timing *timing,
                      roccv_error *error);
 
-bool bench_time_resident(roccv_bench *bench, const roccv_trial *trial, const plan_options *planning,
+bool bench_time_resident(roccv_bench *bench, const roccv_trial *trial, const engine_job *job,
                          roccv_timing *timing, roccv_error *error);
 bool bench_time_files(const roccv_bench *bench, const roccv_trial *trial, double bytes_per_image,
                       roccv_timing *timing, roccv_error *error);

@@ -3,7 +3,6 @@
 
 #include "lib/api/bench.h"
 #include "lib/base/error.h"
-#include "lib/engine/job.h"
 
 typedef struct {
     const roccv_trial *trial;

@@ -1,8 +1,10 @@
 /* Times a pipeline on images that are already in the device's memory.
  *
- * Lanes take units of work as they come free, so none waits for another at the end of a batch. On
- * the CPU a lane is a worker and its unit an image. On a GPU a lane is a queue and its unit a
- * batch, which it plans while the other queues keep the card busy. */
+ * Lanes take units of work as they come free, so none waits for another at the end of a batch. A
+ * unit is a job that is done at once, as a call from Python is. On the CPU a lane is a worker and
+ * its unit an image. On a GPU a lane is a queue and its unit a batch, which it plans while the
+ * other queues keep the card busy. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
@@ -10,11 +12,9 @@
 #include "lib/api/bench.h"
 #include "lib/base/error.h"
 #include "lib/base/threads.h"
-#include "lib/device/cpu_executor.h"
-#include "lib/engine/job.h"
 
 /* A GPU's buffers have settled on their size by the third batch. */
-enum { GPU_WARM_UP_BATCHES = 3, PLANS_PER_THREAD = 32, SAMPLED_DRAWS = 64 };
+enum { GPU_WARM_UP_BATCHES = 3, SAMPLED_DRAWS = 64 };
 #define WARM_UP_SHARE 0.1
 #define MOST_WARM_UP_SECONDS 0.1
 
@@ -22,10 +22,10 @@ typedef struct race_lane race_lane;
 
 typedef struct {
     roccv_bench *bench;
-    const plan_options *planning;
+    const engine_job *job;
     bool (*work)(race_lane *self, size_t unit);
     race_lane *lanes;
-    timeline *times; /* each lane's thread, and then each lane's queue */
+    timeline *times; /* of each lane's thread and its queue */
     int lane_count;
     int team; /* the threads that one lane may use */
 
@@ -38,17 +38,15 @@ typedef struct {
 struct race_lane {
     race_state *race;
     pthread_t thread;
-    timeline *times;
     size_t done;
     double bytes;
     roccv_error error;
 
-    int slot_count; /* its share of a batch on the CPU, and a whole one on a GPU */
-    image_plan *plans;
+    int slot_count; /* its share of a batch, on the CPU */
     byte_buffer output;
-    cpu_executor cpu;
-    gpu_executor gpu;
-    gpu_item *items;
+    bench_images images;
+    engine_job job;
+    at_once_engine engine;
 };
 
 /* As in a user's program, a batch's results lie side by side, where the last batch's did. */
@@ -59,21 +57,29 @@ static uint8_t *next_output(race_lane *self, size_t bytes)
     return buffer_extend(&self->output, align_up(bytes, PLAN_ALIGNMENT), &self->error);
 }
 
-static bool run_on_cpu(race_lane *self, size_t unit)
+static bool count_traffic(void *state, sample_result *result, roccv_error *error)
 {
-    const race_state *race = self->race;
-    image_plan *plan = self->plans;
-    if (!bench_plan(race->bench, race->planning, unit, plan, &self->error))
-        return false;
-    uint8_t *output = next_output(self, shape_bytes(plan->result));
-    if (!output)
-        return false;
-    timeline_note_plan(self->times, plan);
-    timeline_lap(self->times, WORK_PLAN);
-    self->bytes += (double)bench_traffic(plan);
-    return cpu_execute(&self->cpu, plan,
-                       view_crop(bench_view(race->bench, unit), plan->input_region),
-                       view_packed(output, plan->result), race->team, &self->error);
+    race_lane *self = state;
+    if (result->state == RESULT_FAILED)
+        return FAIL(error, ROCCV_BAD_INPUT, "%s", result->failure);
+    self->bytes += (double)bench_traffic(&result->parts->plan);
+    return true;
+}
+
+static bool place_on_host(void *state, sample_result *const *results, size_t count,
+                          roccv_error *error)
+{
+    (void)count, (void)error; /* one, and the lane's */
+    result_part *picture = (*results)->parts;
+    picture->is_placed = true;
+    return !picture->is_due ||
+           (picture->pixels.data = next_output(state, shape_bytes(picture->pixels.shape)));
+}
+
+static bool run_pipeline(race_lane *self, size_t unit)
+{
+    self->images.first = unit * self->job.source.count;
+    return at_once_run(&self->engine, &self->job, (caller_stream){0}, &self->error);
 }
 
 typedef struct {
@@ -103,70 +109,21 @@ static bool copy_on_cpu(race_lane *self, size_t unit)
     return true;
 }
 
-typedef struct {
-    race_lane *lane;
-    size_t unit;
-    int parts;
-    atomic_size_t bytes;
-    atomic_bool has_failed;
-} batch_planning;
-
-static void plan_part(void *context, size_t part, int thread)
-{
-    (void)thread;
-    batch_planning *batch = context;
-    race_lane *self = batch->lane;
-    const race_state *race = self->race;
-    size_t bytes = 0, count = (size_t)self->slot_count;
-    for (size_t i = count * part / batch->parts; i < count * (part + 1) / batch->parts; i++) {
-        size_t number = batch->unit * count + i;
-        image_plan *plan = &self->plans[i];
-        roccv_error error;
-        if (bench_plan(race->bench, race->planning, number, plan, &error)) {
-            self->items[i] =
-                (gpu_item){plan, view_crop(bench_view(race->bench, number), plan->input_region)};
-            bytes += bench_traffic(plan);
-        } else if (!atomic_exchange(&batch->has_failed, true)) {
-            self->error = error;
-        }
-    }
-    batch->bytes += bytes;
-}
-
-static bool plan_batch(race_lane *self, size_t unit)
-{
-    batch_planning batch = {self, unit,
-                            iclamp(self->slot_count / PLANS_PER_THREAD, 1, self->race->team)};
-    threads_share((size_t)batch.parts, batch.parts, plan_part, &batch);
-    self->bytes += (double)batch.bytes;
-    return self->error.status == ROCCV_OK;
-}
-
-static bool run_on_gpu(race_lane *self, size_t unit)
-{
-    if (!plan_batch(self, unit))
-        return false;
-    timeline_note_plan(self->times, self->plans);
-    timeline_lap(self->times, WORK_PLAN);
-    return gpu_launch(&self->gpu, self->items, (size_t)self->slot_count, &self->error) &&
-           gpu_wait(&self->gpu, self->times->mark, &self->error);
-}
-
 /* In one piece, however small the images: it stands for the best that the memory can do. */
 static bool copy_on_gpu(race_lane *self, size_t unit)
 {
     const roccv_bench *bench = self->race->bench;
     size_t bytes = bench->set_count * bench->set_bytes / GPU_QUEUES / 256 * 256;
+    gpu_executor *gpu = &self->engine.batches->executor;
     self->bytes += 2 * (double)bytes;
-    return gpu_buffer_reserve(&bench->gpu, &self->gpu.output, bytes, &self->error) &&
-           gpu_transfer(&self->gpu, GPU_COPY, self->gpu.output.data,
+    return gpu_buffer_reserve(&bench->gpu, &gpu->output, bytes, &self->error) &&
+           gpu_transfer(gpu, GPU_COPY, gpu->output.data,
                         bench->gpu_pixels.data + unit % GPU_QUEUES * bytes, bytes, &self->error) &&
-           gpu_wait(&self->gpu, 0, &self->error);
+           gpu_wait(gpu, 0, &self->error);
 }
 
 static bool do_unit(race_lane *self, size_t unit)
 {
-    timeline_resume(self->times);
     bool ok = self->race->work(self, unit);
     self->done++;
     return ok;
@@ -237,32 +194,28 @@ static bool run_lanes(race_state *race, void *(*loop)(void *), double seconds, r
 
 static bool open_lane(race_state *race, int index, bool traced, roccv_error *error)
 {
+    static const sink_type on_cpu = {.place = place_on_host, .commit = count_traffic},
+                           on_gpu = {.commit = count_traffic};
     const roccv_bench *bench = race->bench;
-    int batch = bench->info.engine.batch, lanes = race->lane_count;
+    bool has_gpu = bench->gpu.backend;
+    int batch = bench->info.engine.batch;
     race_lane *self = &race->lanes[index];
-    timeline *queue_times = &race->times[lanes + index];
-    race->times[index] = (timeline){.track = index};
-    *queue_times = (timeline){.on_gpu = true, .track = index};
-
-    int slots = bench->gpu.backend ? batch : (batch + index) / lanes;
-    *self = (race_lane){.race = race,
-                        .times = &race->times[index],
-                        .slot_count = slots,
-                        .plans = calloc((size_t)slots, sizeof *self->plans),
-                        .cpu = {engine_cpu_level(&bench->info.engine), &race->times[index]},
-                        .items = calloc((size_t)slots, sizeof *self->items)};
-    if (!self->plans || !self->items)
-        return FAIL_NO_MEMORY(error);
-    return !bench->gpu.backend ||
-           gpu_executor_open(&self->gpu, &bench->gpu, traced ? queue_times : NULL, error);
+    timeline *times = &race->times[2 * (size_t)index];
+    times[0] = (timeline){.track = index};
+    times[1] = (timeline){.on_gpu = true, .track = index};
+    *self = (race_lane){race, .slot_count = (batch + index) / race->lane_count, .images = {bench},
+                        .job = *race->job};
+    self->job.engine.threads = race->team;
+    self->job.source = bench_source(&self->images, has_gpu ? (size_t)batch : 1);
+    sinks_add(&self->job.sinks, has_gpu ? &on_gpu : &on_cpu, self);
+    return at_once_open(&self->engine, &bench->gpu, traced ? times : NULL, error);
 }
 
 static bool open_race(race_state *race, const roccv_trial *trial, roccv_error *error)
 {
     const roccv_engine_options *engine = &race->bench->info.engine;
     bool on_gpu = race->bench->gpu.backend;
-    race->work = on_gpu ? (trial->pipeline ? run_on_gpu : copy_on_gpu)
-                        : (trial->pipeline ? run_on_cpu : copy_on_cpu);
+    race->work = trial->pipeline ? run_pipeline : on_gpu ? copy_on_gpu : copy_on_cpu;
     race->lane_count = on_gpu ? GPU_QUEUES : imin(engine->batch, engine->threads);
     race->team = imax(engine->threads / race->lane_count, 1);
     size_t lanes = (size_t)race->lane_count, per_batch = on_gpu ? 1 : (size_t)engine->batch;
@@ -284,14 +237,8 @@ static bool open_race(race_state *race, const roccv_trial *trial, roccv_error *e
 static void close_race(race_state *race)
 {
     for (int i = 0; race->lanes && i < race->lane_count; i++) {
-        race_lane *lane = &race->lanes[i];
-        for (int slot = 0; lane->plans && slot < lane->slot_count; slot++)
-            plan_free(&lane->plans[slot]);
-        buffer_free(&lane->output);
-        cpu_executor_free(&lane->cpu);
-        gpu_executor_close(&lane->gpu);
-        free(lane->plans);
-        free(lane->items);
+        buffer_free(&race->lanes[i].output);
+        at_once_close(&race->lanes[i].engine);
     }
     for (int i = 0; race->times && i < 2 * race->lane_count; i++)
         array_free(&race->times[i].spans);
@@ -307,9 +254,9 @@ static bool draws_are_alike(const race_state *race)
     image_plan first = {0}, plan = {0};
     roccv_error error;
     bool alike = !race->bench->info.mixed_shapes &&
-                 bench_plan(race->bench, race->planning, 0, &first, &error);
+                 bench_plan(race->bench, &race->job->planning, 0, &first, &error);
     for (size_t draw = 1; alike && draw < SAMPLED_DRAWS; draw++)
-        alike = bench_plan(race->bench, race->planning, draw, &plan, &error) &&
+        alike = bench_plan(race->bench, &race->job->planning, draw, &plan, &error) &&
                 plan.applied_count == first.applied_count && plan.step_count == first.step_count &&
                 plan.constants.size == first.constants.size &&
                 bench_traffic(&plan) == bench_traffic(&first);
@@ -339,10 +286,10 @@ static bool run_race(race_state *race, const roccv_trial *trial, roccv_timing *t
                                               record->ends[0], trial->trace, error));
 }
 
-bool bench_time_resident(roccv_bench *bench, const roccv_trial *trial, const plan_options *planning,
+bool bench_time_resident(roccv_bench *bench, const roccv_trial *trial, const engine_job *job,
                          roccv_timing *timing, roccv_error *error)
 {
-    race_state race = {bench, planning};
+    race_state race = {bench, job};
     bool timed = open_race(&race, trial, error) && run_race(&race, trial, timing, error);
     close_race(&race);
     return timed;

@@ -5,14 +5,14 @@
 #include "lib/base/error.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
+#include "lib/source/files.h"
+#include "lib/source/reader.h"
 
 typedef struct {
     image_plan plan;
     plan_options options;
-    side_files files;
-    const char *name;
-    image_info info;
-    uint64_t key;
+    input_sample sample;
+    uint64_t seed;
     byte_buffer text;
     roccv_error *error;
 } explanation;
@@ -20,15 +20,16 @@ typedef struct {
 static bool plan_up_to(explanation *e, int stages)
 {
     e->options.stage_limit = stages;
-    return plan_image(&e->plan, &e->options, e->info.shape, e->info.orientation, e->key, e->error);
+    return plan_picture(&e->plan, &e->options, e->seed, 0, e->error);
 }
 
 static bool print_stages(explanation *e)
 {
-    if (!buffer_print(&e->text, e->error, "%s: %s, %s", e->name, e->info.format,
-                      roccv_shape_text(e->info.shape).text) ||
-        (e->info.orientation > 1 &&
-         !buffer_print(&e->text, e->error, ", orientation %d", e->info.orientation)) ||
+    const image_info *info = &e->sample.picture.info;
+    if (!buffer_print(&e->text, e->error, "%s: %s, %s", e->sample.input.name, info->format,
+                      roccv_shape_text(info->shape).text) ||
+        (info->orientation > 1 &&
+         !buffer_print(&e->text, e->error, ", orientation %d", info->orientation)) ||
         !buffer_print(&e->text, e->error, "\n\nStages, as drawn for this input:\n"))
         return false;
 
@@ -78,39 +79,40 @@ static bool print_steps(explanation *e)
     return true;
 }
 
-static bool explain_first(explanation *e, const job_state *job, image_reader *reader)
+static bool explain_first(explanation *e, const engine_job *job, image_reader *reader)
 {
-    input_entry first = inputs_at(&job->inputs, 0);
+    sample_part *picture = &e->sample.picture;
+    job->source.at(job->source.state, 0, &e->sample);
     e->options = job->planning;
     e->options.replay = true;
-    e->options.files = &e->files;
-    e->files.input = first;
-    e->name = first.name;
-    e->key = plan_key(job->request->seed, e->name, 0);
-    bool opened = reader_open(reader, &job->inputs, 0, &e->info, e->error);
-    e->options.scales_decode = e->info.is_scalable;
-    if (opened && colors_settle(&(color_request){&job->decode}, &e->info, &e->options, e->error) &&
+    e->options.sample = &e->sample;
+    bool opened = reader_open(reader, &job->decode, &e->sample, picture, e->error);
+    e->options.scales_decode = picture->info.is_scalable;
+    if (opened && colors_settle(&(color_request){&job->decode}, &e->options, e->error) &&
         print_stages(e)) {
-        decoder_scale_down(&reader->decoder, e->plan.decode_divisor);
-        return print_region(e, decoder_cover(&reader->decoder, e->plan.input_region)) &&
-               print_steps(e);
+        picture->decoding.divisor = e->plan.decode_divisor;
+        picture->decoding.wanted = e->plan.input_region;
+        reader_cover(reader, picture);
+        return print_region(e, picture->decoding.covered) && print_steps(e);
     }
-    error_prefix(e->error, "%s", first.path);
+    error_prefix(e->error, "%s", e->sample.input.path);
     return false;
 }
 
 char *roccv_explain(const roccv_job *request, roccv_error *error)
 {
-    explanation e = {.error = error};
-    job_state job;
-    image_reader *reader = job_open(&job, request, error) && job_find_largest(&job)
-                               ? reader_create(&job.decode, request->seed, error)
-                               : NULL;
-    if (reader && !explain_first(&e, &job, reader))
+    explanation e = {.seed = request->seed, .error = error};
+    engine_job job;
+    file_source files = {0};
+    image_reader reader = {0};
+    job_prepare(&job, request);
+    bool opened = files_open(&files, request, &(output_places){0}, error);
+    job.source = files_source(&files, files.inputs.total);
+    if (!opened || !job_find_largest(&job, job.source, error) || !explain_first(&e, &job, &reader))
         buffer_free(&e.text);
     plan_free(&e.plan);
-    side_files_free(&e.files);
-    reader_destroy(reader);
-    job_close(&job);
+    sample_free(&e.sample);
+    reader_release(&reader);
+    files_close(&files);
     return (char *)e.text.data;
 }

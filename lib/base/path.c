@@ -205,3 +205,10 @@ bool roccv_is_standard_output(const char *path)
 {
     return path && path_leads_to_descriptor(path) == STDOUT_FILENO;
 }
+
+bool roccv_is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}

@@ -1,4 +1,4 @@
-/* Comparing the shapes of images. */
+/* Comparing, turning and copying images. */
 #pragma once
 
 #include "kernels/image.h"
@@ -30,4 +30,13 @@ static inline bool orientation_flips_x(int orientation)
 static inline bool orientation_flips_y(int orientation)
 {
     return orientation > 1 && (orientation - 1) % 4 >= 2;
+}
+
+/* They have one shape, and any strides. */
+static inline void view_copy(const image_view *to, image_view from)
+{
+    for (int plane = 0; plane < shape_planes(from.shape); plane++)
+        for (int y = 0; y < from.shape.height; y++)
+            memcpy(view_at(to, 0, y, plane), view_at(&from, 0, y, plane),
+                   shape_row_bytes(from.shape));
 }

@@ -36,7 +36,7 @@ typedef struct {
     image_palette palette; /* for PNG, of one channel of u8 */
 } encode_request;
 
-typedef struct {
+typedef struct image_codec {
     const char *name;
     const char *const *extensions; /* with their dots, ending with NULL */
     bool (*recognise)(const uint8_t *bytes, size_t size);

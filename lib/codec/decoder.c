@@ -194,10 +194,10 @@ bool decoder_open(image_decoder *decoder, const void *bytes, size_t size, image_
     return open_file(decoder, codec_for_bytes(bytes, size), bytes, size, info, error);
 }
 
-bool decoder_open_synth(image_decoder *decoder, const byte_buffer *definition, image_info *info,
+bool decoder_open_synth(image_decoder *decoder, const void *bytes, size_t size, image_info *info,
                         roccv_error *error)
 {
-    return open_file(decoder, &synth_codec, definition->data, definition->size, info, error);
+    return open_file(decoder, &synth_codec, bytes, size, info, error);
 }
 
 bool roccv_is_image_file(const void *bytes, size_t size)

@@ -16,30 +16,12 @@ typedef struct {
     byte_buffer unconverted; /* the codec's pixels, where they aren't yet the ones asked for */
 } image_decoder;
 
-/* Its pointers are good until the decoder opens another file. */
-typedef struct image_info {
-    image_shape shape;  /* as it will be decoded: after --color and --dtype, before orientation */
-    image_shape stored; /* as the file has it, with a palette's channels */
-    image_shape for_profile; /* to be decoded to instead, if its colour profile is to be applied */
-    int orientation;         /* EXIF's 1 to 8, for the caller to apply; 1 under --no-orient */
-    const char *format;      /* "jpeg", "png", "npy", "synth"...; a literal */
-    bool is_array;           /* .npy or `synth:` */
-    bool is_scalable;        /* decoder_scale_down() is possible, and --fast-decode allows it */
-    bool lost_depth;         /* 16-bit samples keep only their high byte; worth one warning a run */
-    bool is_unscaled;        /* class numbers, which as a picture's would be scaled or inverted */
-    bool is_converted;       /* to sRGB, so that `shape` is now `for_profile` */
-    bool kept_profile;       /* its colours are not sRGB, and a tensor has them so; worth another */
-    const char *warning;     /* about this input, or NULL; a literal */
-    image_metadata metadata;
-    image_palette palette; /* with ROCCV_COLOR_INDEX */
-} image_info;
-
 /* Parses the header. `bytes` must last while the file is open; it may be abandoned at any point. */
 bool decoder_open(image_decoder *decoder, const void *bytes, size_t size, image_info *info,
                   roccv_error *error);
 
 /* The same for a `synth:` image, whose bytes are those of synth_define(). */
-bool decoder_open_synth(image_decoder *decoder, const byte_buffer *definition, image_info *info,
+bool decoder_open_synth(image_decoder *decoder, const void *bytes, size_t size, image_info *info,
                         roccv_error *error);
 
 /* A file_judge: whether an image_decoder could open the file. */

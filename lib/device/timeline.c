@@ -38,7 +38,9 @@ void name_stage_group(char *name, size_t size, const roccv_pipeline *pipeline, i
     name[0] = '\0';
     for (int stage = first; stage <= imax(first, last); stage++)
         snprintf(name + strlen(name), size - strlen(name), "%s%s", stage > first ? "+" : "",
-                 stage ? pipeline_stage_at(pipeline, stage - 1)->def->name : "orient");
+                 stage == 0               ? "orient"
+                 : stage == MASK_POSITION ? "mask"
+                                          : pipeline_stage_at(pipeline, stage - 1)->def->name);
 }
 
 static roccv_step_time total_of(const timeline *lines, int count, const roccv_pipeline *pipeline,

@@ -1,7 +1,7 @@
 /* Where the time goes. Each thread and each GPU queue keeps a timeline of its own. */
 #pragma once
 
-#include "lib/plan/plan.h"
+#include "lib/plan/follow.h"
 
 /* In the order in which a report lists them. */
 typedef enum {
@@ -10,9 +10,9 @@ typedef enum {
     WORK_PLAN,
     WORK_DECODE,
     WORK_UPLOAD,
-    WORK_STAGE, /* plus wave_stage() */
-    WORK_DOWNLOAD = WORK_STAGE + MAX_STAGES + 1,
-    WORK_MASK, /* reading, moving and writing it */
+    WORK_STAGE,                             /* plus wave_stage() */
+    WORK_MASK = WORK_STAGE + MASK_POSITION, /* reading, moving and writing it */
+    WORK_DOWNLOAD,
     WORK_HASH,
     WORK_ENCODE,
     WORK_WRITE,

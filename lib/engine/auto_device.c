@@ -12,16 +12,21 @@
 /* The first tasks are a poor sample, and slow, since they are the first to touch their memory. */
 #define WATCHING_SECONDS 0.03
 
+enum { BATCH_DIVISOR = 4 };
+
 struct gpu_forecast {
     gpu_device *gpu;
+    int rank;
     double began;
     double movable_seconds, draws, downloaded_bytes; /* of the tasks so far */
     bool has_gpu;
 };
 
-static bool gpu_would_repay(const job_state *job, const gpu_forecast *forecast)
+static bool gpu_would_repay(const job_schedule *schedule, const gpu_forecast *forecast)
 {
-    double times_more = (double)(job->task_count - job->started) / (double)job->finished;
+    const engine_job *job = schedule->job;
+    double times_more =
+        (double)(schedule->task_count - schedule->started) / (double)schedule->finished;
     double downloaded = times_more * forecast->downloaded_bytes;
     double batch_bytes = forecast->downloaded_bytes / forecast->draws * job->engine.batch;
     double pinned = fmin(downloaded, GPU_QUEUES * fmin(batch_bytes, MOST_RESULT_BYTES));
@@ -31,40 +36,69 @@ static bool gpu_would_repay(const job_state *job, const gpu_forecast *forecast)
 }
 
 /* The other workers only finish what they have: a runtime starts half as fast beside busy cores. */
-static void leave_for_gpu(job_worker *worker, gpu_forecast *forecast)
+static void leave_for_gpu(job_schedule *schedule, task_worker *worker, gpu_forecast *forecast)
 {
-    job_state *job = worker->job;
-    job->forecast = NULL;
-    job->task_limit = job->started;
-    pthread_cond_broadcast(&job->changed);
-    pthread_mutex_unlock(&job->lock);
+    schedule->forecast = NULL;
+    schedule->task_limit = schedule->started;
+    pthread_cond_broadcast(&schedule->changed);
+    pthread_mutex_unlock(&schedule->lock);
     timeline_resume(worker->times);
-    forecast->has_gpu =
-        gpu_device_choose(forecast->gpu, job->request->inputs.shard.local_rank, &(roccv_error){0});
+    forecast->has_gpu = gpu_device_choose(forecast->gpu, forecast->rank, &(roccv_error){0});
     timeline_lap(worker->times, WORK_START_UP);
-    pthread_mutex_lock(&job->lock);
+    pthread_mutex_lock(&schedule->lock);
 }
 
-void auto_device_note(job_worker *worker, const job_task *task)
+void auto_device_note(job_schedule *schedule, task_worker *worker, const job_task *task,
+                      double movable_seconds)
 {
-    const job_state *job = worker->job;
-    gpu_forecast *forecast = job->forecast;
-    forecast->movable_seconds += task->movable_seconds;
-    forecast->draws += task->draw_count;
-    for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-        if (job->reads_pixels && draw->state == DRAW_GOOD)
-            forecast->downloaded_bytes += (double)shape_bytes(draw->plan.result);
-    if (job->finished >= (size_t)job->engine.threads &&
-        roccv_clock() - forecast->began > WATCHING_SECONDS && gpu_would_repay(job, forecast))
-        leave_for_gpu(worker, forecast);
+    gpu_forecast *forecast = schedule->forecast;
+    forecast->movable_seconds += movable_seconds;
+    forecast->draws += (double)task->results.count;
+    FOR_EACH (part, &task->parts)
+        if (part->is_due && job_reads_pixels(schedule->job))
+            forecast->downloaded_bytes += (double)shape_bytes(part->pixels.shape);
+    if (schedule->finished >= (size_t)schedule->job->engine.threads &&
+        roccv_clock() - forecast->began > WATCHING_SECONDS && gpu_would_repay(schedule, forecast))
+        leave_for_gpu(schedule, worker, forecast);
 }
 
-bool auto_device_run(job_state *job, gpu_device *gpu)
+/* Returns true if it has left the rest for `gpu`, which it has opened. */
+static bool begin_on_cpu(job_schedule *schedule, gpu_device *gpu, int rank)
 {
-    gpu_forecast forecast = {gpu, roccv_clock()};
-    job->forecast = &forecast;
-    job_run_on_cpu(job);
-    job->forecast = NULL;
-    job->task_limit = job->task_count;
-    return forecast.has_gpu && !job_has_stopped(job);
+    gpu_forecast forecast = {gpu, rank, roccv_clock()};
+    schedule->forecast = &forecast;
+    schedule_run_on_cpu(schedule);
+    schedule->forecast = NULL;
+    schedule->task_limit = schedule->task_count;
+    return forecast.has_gpu && !schedule_has_stopped(schedule);
+}
+
+/* After a GPU that is short of memory, or wrong: returns whether to go on, with smaller batches or
+ * on the CPU. */
+static bool fall_back(job_schedule *schedule, roccv_report *report)
+{
+    roccv_engine_options *engine = &schedule->job->engine;
+    bool leaves_gpu = schedule->gpu_is_wrong || engine->batch == 1;
+    if (!schedule_has_stopped(schedule) || schedule->lost_results ||
+        !(schedule->gpu_is_wrong || schedule->error.lacks_memory) ||
+        (leaves_gpu && engine->device.kind == ROCCV_DEVICE_GPU))
+        return false;
+    report->gpu_trouble = schedule->error;
+    report->on_gpu = !leaves_gpu;
+    engine->batch = leaves_gpu ? engine->batch : ceil_div(engine->batch, BATCH_DIVISOR);
+    schedule_from(schedule, schedule->committed);
+    return true;
+}
+
+void auto_device_run(job_schedule *schedule, gpu_device *gpu, int rank, roccv_report *report)
+{
+    roccv_device_kind kind = schedule->job->engine.device.kind;
+    report->on_gpu = kind == ROCCV_DEVICE_GPU;
+    if (schedule->task_count > 0 && kind == ROCCV_DEVICE_AUTO)
+        report->on_gpu = begin_on_cpu(schedule, gpu, rank);
+    bool has_more = schedule->started < schedule->task_count && !schedule_has_stopped(schedule);
+    for (; has_more && report->on_gpu; has_more = fall_back(schedule, report))
+        schedule_run_on_gpu(schedule, gpu);
+    if (has_more)
+        schedule_run_on_cpu(schedule);
 }

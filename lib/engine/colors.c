@@ -30,11 +30,16 @@ static bool refuse_or_ignore(image_info *info, roccv_error *error)
     return true;
 }
 
-bool colors_settle(const color_request *request, image_info *info, plan_options *planning,
+static void release_profile(void *profile)
+{
+    profile_release(profile);
+}
+
+static bool settle(const color_request *request, bool is_picture, plan_options *planning,
                    roccv_error *error)
 {
+    image_info *info = &planning->sample->picture.info;
     roccv_profile choice = request->options->profile;
-    bool is_picture = request->codec && !request->codec->is_array;
     bool minds_the_look =
         choice == ROCCV_PROFILE_SRGB || (choice == ROCCV_PROFILE_AUTO && is_picture);
     planning->to_srgb.profile = NULL;
@@ -42,9 +47,9 @@ bool colors_settle(const color_request *request, image_info *info, plan_options 
     if (choice == ROCCV_PROFILE_KEEP || color_tag_is_empty(&info->metadata.colors))
         return true;
 
-    profile_release(planning->files->profile);
-    color_profile *profile = planning->files->profile = profile_acquire(&info->metadata, error);
-    if (!profile)
+    color_profile *profile = profile_acquire(&info->metadata, error);
+    if (!profile ||
+        !sample_hold(planning->sample, (sample_holding){profile, release_profile}, 0, error))
         return false;
     info->kept_profile = profile->kind == PROFILE_OTHER && !minds_the_look;
     if (profile->kind == PROFILE_LIKE_SRGB || !minds_the_look)
@@ -63,4 +68,15 @@ bool colors_settle(const color_request *request, image_info *info, plan_options 
     }
     info->metadata.colors = (color_tag){0};
     return true;
+}
+
+bool colors_settle(const color_request *request, plan_options *planning, roccv_error *error)
+{
+    bool is_picture = request->codec && !request->codec->is_array;
+    color_tag *tag = &planning->sample->picture.info.metadata.colors;
+    if (!settle(request, is_picture, planning, error))
+        return false;
+    if (!is_picture)
+        tag->icc = NULL;
+    return !tag->icc || (tag->icc = sample_copy(planning->sample, tag->icc, tag->icc_size, error));
 }

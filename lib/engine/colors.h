@@ -3,7 +3,6 @@
 
 #include "lib/codec/codec.h"
 #include "lib/plan/plan.h"
-#include "lib/source/reader.h"
 
 typedef struct {
     const roccv_decode_options *options;
@@ -11,7 +10,6 @@ typedef struct {
     image_plan *spare_plan;   /* to find their channels with */
 } color_request;
 
-/* Before an input is planned: sets what `planning` says of colours, and changes `info` to match.
- * The profile is held by the planning's `files`. */
-bool colors_settle(const color_request *request, image_info *info, plan_options *planning,
-                   roccv_error *error);
+/* Before the picture of its sample is planned: sets what `planning` says of colours, and changes
+ * the picture's `info` to match. That no longer points into the file. */
+bool colors_settle(const color_request *request, plan_options *planning, roccv_error *error);

@@ -2,13 +2,10 @@
 
 #include "lib/device/gpu_untried.h"
 
-bool batch_open(gpu_batch *batch, const job_state *job, const gpu_device *gpu, timeline *times,
-                roccv_error *error)
+bool batch_open(gpu_batch *batch, const gpu_device *gpu, timeline *times, roccv_error *error)
 {
-    *batch = (gpu_batch){job, .staged.on_host = true, .downloaded.on_host = true};
-    bool opened = gpu_executor_open(&batch->executor, gpu, times, error);
-    batch->executor.cpu_stands_in = job->engine.cpu_stands_in;
-    return opened;
+    *batch = (gpu_batch){.staged.on_host = true, .downloaded.on_host = true};
+    return gpu_executor_open(&batch->executor, gpu, times, error);
 }
 
 void batch_close(gpu_batch *batch)
@@ -17,10 +14,18 @@ void batch_close(gpu_batch *batch)
     gpu_buffer *buffers[] = {&batch->staged, &batch->uploaded, &batch->decoded, &batch->downloaded};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         gpu_buffer_free(batch->executor.gpu, buffers[i]);
-    buffer_free(&batch->members);
-    buffer_free(&batch->items);
-    buffer_free(&batch->jpegs);
-    buffer_free(&batch->repairs);
+    array_free(&batch->members);
+    array_free(&batch->items);
+    array_free(&batch->jpegs);
+    array_free(&batch->repairs);
+}
+
+void batch_begin(gpu_batch *batch, const engine_job *job)
+{
+    batch->job = job;
+    batch->executor.cpu_stands_in = job->engine.cpu_stands_in;
+    batch->members.count = batch->repairs.count = 0;
+    batch->load = (batch_load){0};
 }
 
 /* A staged file keeps its headers, in case the CPU has to read it after all. */
@@ -29,193 +34,226 @@ static size_t header_room(const jpeg_scan *scan)
     return align_up(scan->offset, JPEG_SCAN_ALIGNMENT);
 }
 
-batch_load batch_load_with(batch_load load, const job_task *task)
+static bool is_staged(const sample_part *part)
 {
-    if (task->decodes_on_gpu) {
-        const jpeg_scan *scan = &task->scan;
-        size_t file_bytes = header_room(scan) + scan->bytes + JPEG_SCAN_PADDING;
-        load.staged += align_up(file_bytes, PLAN_ALIGNMENT);
-        load.decoded += task_decoded_bytes(task);
-        /* The pixels, and for each of their bytes a coefficient of two and a sample of one. */
-        load.scratch += 4 * task_decoded_bytes(task);
-    } else if (task_is_live(task)) {
-        load.staged += task_decoded_bytes(task);
-    }
-    load.draws += task->draw_count;
-    load.scratch += task->files.bytes;
-    for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-        if (draw->state == DRAW_GOOD) {
-            load.scratch += draw->plan.scratch_bytes;
-            load.results += shape_bytes(draw->plan.result);
+    return part_is_image(part) && !part->origin.on_gpu;
+}
+
+static void add_image(batch_load *load, sample_part *part)
+{
+    part_decoding *decoding = &part->decoding;
+    const jpeg_scan *scan = decoding->scan;
+    decoding->on_gpu = scan != NULL;
+    decoding->staged = load->staged;
+    decoding->decoded = load->decoded;
+    size_t bytes = part_decoded_bytes(part);
+    load->staged +=
+        scan ? align_up(header_room(scan) + scan->bytes + JPEG_SCAN_PADDING, PLAN_ALIGNMENT)
+             : bytes;
+    load->decoded += scan ? bytes : 0;
+    /* The pixels, and for each of their bytes a coefficient of two and a sample of one. */
+    load->scratch += scan ? 4 * bytes : 0;
+}
+
+batch_load batch_load_of(job_task *task)
+{
+    batch_load load = {.scratch = task->sample.held_bytes, .draws = (int)task->results.count};
+    FOR_EACH_PART (part, &task->sample)
+        if (is_staged(part) && task_is_live(task))
+            add_image(&load, part);
+    FOR_EACH (part, &task->parts)
+        if (part->is_due) {
+            load.scratch += part->plan.scratch_bytes;
+            load.results += shape_bytes(part->plan.result);
         }
     return load;
 }
 
-static uint8_t *scan_in(const gpu_buffer *buffer, batch_member member)
+batch_load batch_load_sum(batch_load a, batch_load b)
 {
-    return buffer->data + member.staged + header_room(&member.task->scan);
+    return (batch_load){a.staged + b.staged, a.decoded + b.decoded, a.scratch + b.scratch,
+                        a.results + b.results, a.draws + b.draws};
 }
 
-bool batch_stage(const gpu_batch *batch, batch_member member, job_worker *worker,
+bool batch_add(gpu_batch *batch, job_task *task, batch_load load, roccv_error *error)
+{
+    batch_member member = {task, batch->load.staged, batch->load.decoded};
+    batch->load = batch_load_sum(batch->load, load);
+    return array_append(&batch->members, error, member);
+}
+
+static uint8_t *scan_in(const gpu_buffer *buffer, const sample_part *part)
+{
+    return buffer->data + part->decoding.staged + header_room(part->decoding.scan);
+}
+
+static void stage_file(const gpu_batch *batch, sample_part *part, timeline *times)
+{
+    timeline_resume(times);
+    const jpeg_scan *scan = part->decoding.scan;
+    uint8_t *data = scan_in(&batch->staged, part);
+    part->size = scan->offset + scan->bytes;
+    part->bytes = memcpy(data - scan->offset, part->bytes, part->size);
+    part->decoding.reader = NULL;
+    memset(data + scan->bytes, 0, JPEG_SCAN_PADDING);
+    timeline_lap(times, WORK_READ);
+}
+
+bool batch_stage(const gpu_batch *batch, batch_member member, task_worker *worker,
                  roccv_error *error)
 {
-    job_task *task = member.task;
-    if (!task->decodes_on_gpu)
-        return !task_is_live(task) ||
-               task_decode(worker, task, batch->staged.data + member.staged, error);
-    timeline_resume(worker->times);
-    const jpeg_scan *scan = &task->scan;
-    uint8_t *data = scan_in(&batch->staged, member);
-    memcpy(data - scan->offset, worker->reader->file.data, scan->offset + scan->bytes);
-    memset(data + scan->bytes, 0, JPEG_SCAN_PADDING);
-    timeline_lap(worker->times, WORK_READ);
+    FOR_EACH_PART (part, &member.task->sample) {
+        if (!is_staged(part))
+            continue;
+        part->decoding.staged += member.staged;
+        part->decoding.decoded += member.decoded;
+        if (part->decoding.on_gpu)
+            stage_file(batch, part, worker->times);
+        else if (task_is_live(member.task) &&
+                 !task_decode_part(worker, member.task, part,
+                                   batch->staged.data + part->decoding.staged, error))
+            return false;
+    }
     return true;
 }
 
-static uint8_t *pixels_of(const gpu_batch *batch, batch_member member)
+/* Tells an image where its pixels will be on the device, and lists it if they are decoded there. */
+static bool locate(gpu_batch *batch, sample_part *part, roccv_error *error)
 {
-    return member.task->decodes_on_gpu ? batch->decoded.data + member.decoded
-                                       : batch->uploaded.data + member.staged;
+    part_decoding *decoding = &part->decoding;
+    decoding->pixels =
+        part->origin.on_gpu
+            ? view_crop(part->origin.pixels, decoding->covered)
+            : part_decoded_view(part, decoding->on_gpu ? batch->decoded.data + decoding->decoded
+                                                       : batch->uploaded.data + decoding->staged);
+    decoding->jpeg = batch->jpegs.count;
+    return !decoding->on_gpu ||
+           array_append(&batch->jpegs, error,
+                        (gpu_jpeg){decoding->scan, scan_in(&batch->uploaded, part),
+                                   decoding->covered, decoding->pixels});
 }
 
 static bool upload_and_decode(gpu_batch *batch, roccv_error *error)
 {
     gpu_executor *executor = &batch->executor;
     const gpu_device *gpu = executor->gpu;
-    if (!gpu_buffer_reserve(gpu, &batch->uploaded, batch->staged.capacity, error) ||
-        !gpu_buffer_reserve(gpu, &batch->decoded, batch->load.decoded, error))
+    if (batch->load.staged > 0 &&
+        !(gpu_buffer_reserve(gpu, &batch->uploaded, batch->staged.capacity, error) &&
+          gpu_buffer_reserve(gpu, &batch->decoded, batch->load.decoded, error) &&
+          gpu_transfer(executor, GPU_UPLOAD, batch->uploaded.data, batch->staged.data,
+                       batch->load.staged, error)))
         return false;
-    for (size_t m = 0; m < batch_count(&batch->members); m++) {
-        batch_member member = batch_at(&batch->members, m);
-        const job_task *task = member.task;
-        if (task->decodes_on_gpu &&
-            !buffer_append(&batch->jpegs,
-                           &(gpu_jpeg){&task->scan, scan_in(&batch->uploaded, member),
-                                       task->covered,
-                                       task_decoded_view(task, pixels_of(batch, member))},
-                           sizeof(gpu_jpeg), error))
-            return false;
-    }
-    return gpu_transfer(executor, GPU_UPLOAD, batch->uploaded.data, batch->staged.data,
-                        batch->load.staged, error) &&
-           gpu_check(gpu->backend->decode(executor->queue, (const gpu_jpeg *)batch->jpegs.data,
-                                          batch->jpegs.size / sizeof(gpu_jpeg), &batch->refused),
+    FOR_EACH (member, &batch->members)
+        FOR_EACH_PART (part, &member->task->sample)
+            if (part_is_image(part) && task_is_live(member->task) && !locate(batch, part, error))
+                return false;
+    return batch->jpegs.count == 0 ||
+           gpu_check(gpu->backend->decode(executor->queue, batch->jpegs.items, batch->jpegs.count,
+                                          &batch->refused),
                      error);
 }
 
 static bool upload_repairs(gpu_batch *batch, roccv_error *error)
 {
-    for (size_t m = 0; m < batch_count(&batch->repairs); m++) {
-        batch_member member = batch_at(&batch->repairs, m);
-        const byte_buffer *pixels = &member.task->output;
-        if (task_is_live(member.task) &&
-            !gpu_transfer(&batch->executor, GPU_UPLOAD, pixels_of(batch, member), pixels->data,
-                          pixels->size, error))
-            return false;
-    }
-    return true;
-}
-
-static bool list_items(gpu_batch *batch, roccv_error *error)
-{
-    batch->items.size = 0;
-    const uint32_t *next_refused = batch->jpegs.size > 0 ? batch->refused : NULL;
-    for (size_t m = 0; m < batch_count(&batch->members); m++) {
-        batch_member member = batch_at(&batch->members, m);
-        job_task *task = member.task;
-        uint8_t *pixels = pixels_of(batch, member);
-        const uint32_t *refused = task->decodes_on_gpu && next_refused ? next_refused++ : NULL;
-        for (task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-            if (draw->state == DRAW_GOOD &&
-                !buffer_append(&batch->items,
-                               &(gpu_item){&draw->plan, task_input_view(task, draw, pixels),
-                                           .is_void = refused},
-                               sizeof(gpu_item), error))
+    FOR_EACH (task, &batch->repairs)
+        FOR_EACH_PART (part, &(*task)->sample)
+            if (part->decoding.repaired && task_is_live(*task) &&
+                !gpu_transfer(&batch->executor, GPU_UPLOAD, part->decoding.pixels.data,
+                              part->decoding.repaired, part_decoded_bytes(part), error))
                 return false;
-    }
     return true;
 }
 
-static void place_results(gpu_batch *batch, const gpu_buffer *results)
+bool batch_upload(gpu_batch *batch, roccv_error *error)
 {
-    const gpu_item *item = (const gpu_item *)batch->items.data;
-    for (size_t m = 0; m < batch_count(&batch->members); m++) {
-        job_task *task = batch_at(&batch->members, m).task;
-        for (task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-            if (draw->state == DRAW_GOOD)
-                draw->pixels.data = results->data + item++->output_offset;
-    }
+    batch->began = roccv_clock();
+    batch->jpegs.count = 0;
+    return batch->repairs.count > 0 ? upload_repairs(batch, error)
+                                    : upload_and_decode(batch, error);
+}
+
+static bool list_item(gpu_batch *batch, result_part *part, roccv_error *error)
+{
+    const part_decoding *decoding = &part->from->decoding;
+    bool may_be_refused = decoding->on_gpu && batch->jpegs.count > 0;
+    return array_append(
+        &batch->items, error,
+        (gpu_item){&part->plan, result_part_input(part),
+                   .output = part->is_placed ? part->pixels : (image_view){0},
+                   .is_void = may_be_refused ? &batch->refused[decoding->jpeg] : NULL});
 }
 
 /* Results that the host does not read stay on the card, until the batch's last is committed. */
 static bool deliver(gpu_batch *batch, roccv_error *error)
 {
     gpu_executor *executor = &batch->executor;
-    if (!batch->job->reads_pixels) {
-        place_results(batch, &executor->output);
-        return true;
-    }
-    if (!gpu_buffer_reserve(executor->gpu, &batch->downloaded, executor->output_bytes, error))
+    bool downloads = job_reads_pixels(batch->job);
+    if (downloads &&
+        !gpu_buffer_reserve(executor->gpu, &batch->downloaded, executor->output_bytes, error))
         return false;
-    place_results(batch, &batch->downloaded);
-    return gpu_transfer(executor, GPU_DOWNLOAD, batch->downloaded.data, executor->output.data,
-                        executor->output_bytes, error);
+    uint8_t *results = downloads ? batch->downloaded.data : executor->output.data;
+    const gpu_item *item = batch->items.items;
+    FOR_EACH (member, &batch->members)
+        FOR_EACH (part, &member->task->parts) {
+            if (part->is_due && !part->is_placed)
+                part->pixels.data = results + item->output_offset;
+            item += part->is_due;
+        }
+    return !downloads || gpu_transfer(executor, GPU_DOWNLOAD, results, executor->output.data,
+                                      executor->output_bytes, error);
 }
 
 bool batch_launch(gpu_batch *batch, roccv_error *error)
 {
-    batch->began = roccv_clock();
-    batch->jpegs.size = 0;
-    bool has_pixels =
-        batch->repairs.size > 0 ? upload_repairs(batch, error) : upload_and_decode(batch, error);
-    if (!has_pixels || !list_items(batch, error))
-        return false;
-    size_t count = batch->items.size / sizeof(gpu_item);
-    return count == 0 ||
-           (gpu_launch(&batch->executor, (gpu_item *)batch->items.data, count, error) &&
-            deliver(batch, error));
+    batch->items.count = 0;
+    FOR_EACH (member, &batch->members)
+        FOR_EACH (part, &member->task->parts)
+            if (part->is_due && !list_item(batch, part, error))
+                return false;
+    return batch->items.count == 0 ||
+           (gpu_launch(&batch->executor, batch->items.items, batch->items.count, error) &&
+            (batch->executor.output_bytes == 0 || deliver(batch, error)));
 }
 
-static const uint8_t *staged_file(const gpu_batch *batch, batch_member member)
+/* Takes the GPU's pixels, or notes that the CPU must give them. */
+static bool accept_decode(gpu_batch *batch, sample_part *part, roccv_error *error)
 {
-    return scan_in(&batch->staged, member) - member.task->scan.offset;
-}
-
-/* Takes the GPU's pixels for one of `jpegs`, or lists the member among the repairs. */
-static bool accept_decode(gpu_batch *batch, batch_member member, size_t jpeg, roccv_error *error)
-{
-    bool needs_cpu = batch->refused[jpeg];
-    if (!needs_cpu && !batch->executor.gpu->is_tried) {
-        decoded_file decoded = {(const gpu_jpeg *)batch->jpegs.data + jpeg,
-                                staged_file(batch, member), member.task->wanted,
-                                &batch->job->decode};
-        if (!untried_check_decode(&batch->executor, decoded, &needs_cpu, error))
-            return false;
-    }
-    return !needs_cpu || buffer_append(&batch->repairs, &member, sizeof member, error);
+    part_decoding *decoding = &part->decoding;
+    decoded_file decoded = {&batch->jpegs.items[decoding->jpeg], part->bytes, decoding->wanted,
+                            &batch->job->decode};
+    decoding->was_refused = batch->refused[decoding->jpeg];
+    return decoding->was_refused || batch->executor.gpu->is_tried ||
+           untried_check_decode(&batch->executor, decoded, &decoding->was_refused, error);
 }
 
 bool batch_collect(gpu_batch *batch, roccv_error *error)
 {
-    batch->repairs.size = 0;
+    batch->repairs.count = 0;
     if (!gpu_wait(&batch->executor, batch->began, error))
         return false;
-    for (size_t m = 0, jpeg = 0; batch->jpegs.size > 0 && m < batch_count(&batch->members); m++) {
-        batch_member member = batch_at(&batch->members, m);
-        if (member.task->decodes_on_gpu && !accept_decode(batch, member, jpeg++, error))
+    for (size_t m = 0; batch->jpegs.count > 0 && m < batch->members.count; m++) {
+        job_task *task = batch->members.items[m].task;
+        bool needs_cpu = false;
+        FOR_EACH_PART (part, &task->sample) {
+            if (part->decoding.on_gpu && task_is_live(task) && !accept_decode(batch, part, error))
+                return false;
+            needs_cpu |= part->decoding.was_refused;
+        }
+        if (needs_cpu && !array_append(&batch->repairs, error, task))
             return false;
     }
     return true;
 }
 
-bool batch_repair(const gpu_batch *batch, batch_member member, job_worker *worker,
-                  roccv_error *error)
+bool batch_repair(job_task *task, task_worker *worker, roccv_error *error)
 {
-    job_task *task = member.task;
-    const jpeg_scan *scan = &task->scan;
-    task->was_refused = true;
-    return reader_open_bytes(worker->reader, staged_file(batch, member), scan->offset + scan->bytes,
-                             &(image_info){0}, error) &&
-           buffer_allocate(&task->output, task_decoded_bytes(task), error) &&
-           task_decode(worker, task, task->output.data, error);
+    FOR_EACH_PART (part, &task->sample) {
+        part_decoding *decoding = &part->decoding;
+        if (decoding->was_refused &&
+            !((decoding->repaired =
+                   sample_allocate(&task->sample, part_decoded_bytes(part), error)) &&
+              task_decode_part(worker, task, part, decoding->repaired, error)))
+            return false;
+    }
+    return true;
 }

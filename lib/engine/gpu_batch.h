@@ -1,9 +1,9 @@
-/* A batch of tasks on its way through one queue of a GPU. on_gpu.c decides who does what, and when;
- * the functions here need no lock. */
+/* A batch of tasks on its way through one queue of a GPU. The scheduler decides who does what, and
+ * when; the functions here need no lock. */
 #pragma once
 
 #include "lib/device/gpu_executor.h"
-#include "lib/engine/job.h"
+#include "lib/engine/task.h"
 
 #define MOST_RESULT_BYTES ((size_t)256 << 20) /* of a batch with more than one task */
 
@@ -21,43 +21,42 @@ typedef struct {
 } batch_member;
 
 typedef struct {
-    const job_state *job;
+    const engine_job *job;
     gpu_executor executor;
     gpu_buffer staged, uploaded, decoded, downloaded;
-    byte_buffer members, items, jpegs;
+    ARRAY(batch_member) members;
+    ARRAY(gpu_item) items;
+    ARRAY(gpu_jpeg) jpegs;
     batch_load load;
     double began;
-    const uint32_t *refused; /* for each of `jpegs` */
-    byte_buffer repairs;     /* the members whose files the GPU has refused */
+    const uint32_t *refused;   /* for each of `jpegs` */
+    ARRAY(job_task *) repairs; /* those with a file that the GPU has refused */
 } gpu_batch;
 
-static inline size_t batch_count(const byte_buffer *members)
-{
-    return members->size / sizeof(batch_member);
-}
-
-static inline batch_member batch_at(const byte_buffer *members, size_t index)
-{
-    return ((const batch_member *)members->data)[index];
-}
-
 /* Close it even if this fails. */
-bool batch_open(gpu_batch *batch, const job_state *job, const gpu_device *gpu, timeline *times,
-                roccv_error *error);
+bool batch_open(gpu_batch *batch, const gpu_device *gpu, timeline *times, roccv_error *error);
 void batch_close(gpu_batch *batch);
 
-batch_load batch_load_with(batch_load load, const job_task *task);
+/* Empties it. */
+void batch_begin(gpu_batch *batch, const engine_job *job);
 
-/* Fills the member's part of `staged` from the worker's reader, which has its input open. */
-bool batch_stage(const gpu_batch *batch, batch_member member, job_worker *worker,
+/* Gives the GPU the files of an open task that it can decode, and returns what the task adds to a
+ * batch. */
+batch_load batch_load_of(job_task *task);
+batch_load batch_load_sum(batch_load a, batch_load b);
+bool batch_add(gpu_batch *batch, job_task *task, batch_load load, roccv_error *error);
+
+/* Fills the member's part of `staged`, which has room for the batch's load. */
+bool batch_stage(const gpu_batch *batch, batch_member member, task_worker *worker,
                  roccv_error *error);
 
-/* Returns before the work is done. After repairs, it uploads those and runs the steps again. */
+/* These two return before the work is done. After repairs, the first uploads only those. */
+bool batch_upload(gpu_batch *batch, roccv_error *error);
 bool batch_launch(gpu_batch *batch, roccv_error *error);
 
-/* Waits. Then either the draws have their pixels, or there are `repairs` to make. */
+/* Waits. Then either all is well so far, or there are `repairs` to make and upload before the
+ * launch. */
 bool batch_collect(gpu_batch *batch, roccv_error *error);
 
 /* Has the CPU decode one of `repairs`, or say what is wrong with it. */
-bool batch_repair(const gpu_batch *batch, batch_member member, job_worker *worker,
-                  roccv_error *error);
+bool batch_repair(job_task *task, task_worker *worker, roccv_error *error);

@@ -9,11 +9,12 @@
  * An image takes a worker tens of microseconds, no more than waking a thread does. So nobody waits,
  * for a turn or for the GPU, while there is other work.
  *
- * Functions here are entered and left with the job's lock held, unless they say otherwise. */
+ * Functions here are entered and left with the schedule's lock held, unless they say otherwise. */
 #include <stdlib.h>
 
 #include "lib/base/error.h"
 #include "lib/engine/gpu_batch.h"
+#include "lib/engine/schedule.h"
 
 /* Pinning memory is slow, so a batch pins what a batch of ordinary photos needs, and closes early
  * when its images are larger. A lone image gets whatever it takes. */
@@ -38,12 +39,13 @@ typedef struct {
 /* A task from when it is opened until it is staged. */
 typedef struct {
     batch_member member;
+    batch_load load;
     image_reader *reader;
     ring_slot *slot;
 } line_entry;
 
 typedef struct {
-    job_state *job;
+    job_schedule *schedule;
     const gpu_device *gpu;
     ring_slot slots[GPU_QUEUES];
     size_t current; /* the slot that is filled next, counted from the first */
@@ -59,17 +61,17 @@ typedef struct {
 } gpu_ring;
 
 /* Takes the lock again after work that was done without it. */
-static void relock(job_state *job, bool succeeded, const roccv_error *error)
+static void relock(job_schedule *schedule, bool succeeded, const roccv_error *error)
 {
-    pthread_mutex_lock(&job->lock);
+    pthread_mutex_lock(&schedule->lock);
     if (!succeeded)
-        job_stop(job, error);
+        schedule_stop(schedule, error);
 }
 
 static void set_state(gpu_ring *ring, ring_slot *slot, batch_state state)
 {
     slot->state = state;
-    pthread_cond_broadcast(&ring->job->changed);
+    pthread_cond_broadcast(&ring->schedule->changed);
 }
 
 /* The current slot is the oldest, if it is not open. */
@@ -78,21 +80,22 @@ static ring_slot *slot_by_age(gpu_ring *ring, size_t age)
     return &ring->slots[(ring->current + age) % GPU_QUEUES];
 }
 
-static void note_distrust(job_state *job, const gpu_executor *executor)
+static void note_distrust(job_schedule *schedule, const gpu_executor *executor)
 {
-    if (executor->distrust.status == ROCCV_OK || job->gpu_is_wrong)
+    if (executor->distrust.status == ROCCV_OK || schedule->gpu_is_wrong)
         return;
-    job->distrust = executor->distrust;
-    job->gpu_is_wrong = true;
+    schedule->distrust = executor->distrust;
+    schedule->gpu_is_wrong = true;
 }
 
 static void launch(gpu_ring *ring, ring_slot *slot)
 {
     roccv_error error;
     slot->state = BUSY;
-    pthread_mutex_unlock(&ring->job->lock);
-    relock(ring->job, batch_launch(&slot->batch, &error), &error);
-    note_distrust(ring->job, &slot->batch.executor);
+    pthread_mutex_unlock(&ring->schedule->lock);
+    relock(ring->schedule, batch_upload(&slot->batch, &error) && batch_launch(&slot->batch, &error),
+           &error);
+    note_distrust(ring->schedule, &slot->batch.executor);
     set_state(ring, slot, LAUNCHED);
 }
 
@@ -100,53 +103,54 @@ static void collect(gpu_ring *ring, ring_slot *slot)
 {
     roccv_error error;
     slot->state = BUSY;
-    pthread_mutex_unlock(&ring->job->lock);
-    relock(ring->job, batch_collect(&slot->batch, &error), &error);
-    note_distrust(ring->job, &slot->batch.executor);
-    slot->unready = batch_count(&slot->batch.repairs);
+    pthread_mutex_unlock(&ring->schedule->lock);
+    relock(ring->schedule, batch_collect(&slot->batch, &error), &error);
+    note_distrust(ring->schedule, &slot->batch.executor);
+    slot->unready = slot->batch.repairs.count;
     slot->repaired = 0;
-    if (slot->unready > 0 || ring->job->reads_pixels)
+    if (slot->unready > 0 || job_reads_pixels(ring->schedule->job))
         set_state(ring, slot, slot->unready > 0 ? REPAIRING : COMPUTED);
     else
         slot->state = COMPUTED;
 }
 
-static void repair_next(job_worker *worker, ring_slot *slot)
+static void repair_next(task_worker *worker, gpu_ring *ring, ring_slot *slot)
 {
-    batch_member member = batch_at(&slot->batch.repairs, slot->repaired++);
+    job_task *task = slot->batch.repairs.items[slot->repaired++];
     roccv_error error;
-    pthread_mutex_unlock(&worker->job->lock);
-    relock(worker->job, batch_repair(&slot->batch, member, worker, &error), &error);
+    pthread_mutex_unlock(&ring->schedule->lock);
+    relock(ring->schedule, batch_repair(task, worker, &error), &error);
     slot->unready--;
 }
 
 /* Where nobody reads the pixels there is next to nothing to do, and one worker takes them all. */
-static void store_some(job_worker *worker, ring_slot *slot)
+static void store_some(task_worker *worker, gpu_ring *ring, ring_slot *slot)
 {
-    job_state *job = worker->job;
-    const byte_buffer *members = &slot->batch.members;
-    size_t first = slot->stored, end = job->reads_pixels ? first + 1 : batch_count(members);
+    job_schedule *schedule = ring->schedule;
+    const batch_member *members = slot->batch.members.items;
+    size_t first = slot->stored,
+           end = job_reads_pixels(schedule->job) ? first + 1 : slot->batch.members.count;
     slot->stored = end;
-    pthread_mutex_unlock(&job->lock);
+    pthread_mutex_unlock(&schedule->lock);
     roccv_error error;
     bool stored = true;
     for (size_t m = first; stored && m < end; m++)
-        stored = task_store(worker, batch_at(members, m).task, &error);
-    relock(job, stored, &error);
+        stored = task_store(worker, members[m].task, &error);
+    relock(schedule, stored, &error);
     /* The oldest goes last, so that they are committed in one run. */
     while (end-- > first)
-        job_finish(worker, batch_at(members, end).task);
+        schedule_finish(schedule, worker, members[end].task);
 }
 
 static void reopen(gpu_ring *ring, ring_slot *slot)
 {
-    slot->stored = slot->batch.members.size = 0;
-    slot->batch.load = (batch_load){0};
+    slot->stored = 0;
+    batch_begin(&slot->batch, ring->schedule->job);
     set_state(ring, slot, OPEN);
 }
 
 /* Each of the functions that return bool from here on does one thing, if there is one to do. */
-static bool move_batch(job_worker *worker, gpu_ring *ring)
+static bool move_batch(task_worker *worker, gpu_ring *ring)
 {
     for (size_t age = 0; age < GPU_QUEUES; age++) {
         ring_slot *slot = slot_by_age(ring, age);
@@ -157,10 +161,10 @@ static bool move_batch(job_worker *worker, gpu_ring *ring)
             launch(ring, slot);
         else if (state == LAUNCHED && is_due)
             collect(ring, slot);
-        else if (state == REPAIRING && slot->repaired < batch_count(&slot->batch.repairs))
-            repair_next(worker, slot);
-        else if (state == COMPUTED && slot->stored < batch_count(&slot->batch.members))
-            store_some(worker, slot);
+        else if (state == REPAIRING && slot->repaired < slot->batch.repairs.count)
+            repair_next(worker, ring, slot);
+        else if (state == COMPUTED && slot->stored < slot->batch.members.count)
+            store_some(worker, ring, slot);
         else if (state == COMPUTED && slot->uncommitted == 0)
             reopen(ring, slot);
         else
@@ -182,19 +186,20 @@ static bool await_gpu(gpu_ring *ring)
 
 static bool has_room(const gpu_batch *batch, batch_load load)
 {
-    return batch->members.size == 0 ||
+    return batch->members.count == 0 ||
            (load.staged <= batch->staged.capacity && load.results <= MOST_RESULT_BYTES &&
             load.scratch <= MOST_SCRATCH_BYTES);
 }
 
 /* Sizes an empty batch's memory by its first image and those before. It may let go of the lock. */
-static void pin_memory(gpu_ring *ring, gpu_batch *batch, const job_task *first, size_t needed)
+static void pin_memory(gpu_ring *ring, gpu_batch *batch, const job_task *first, batch_load load)
 {
-    job_state *job = ring->job;
-    size_t tasks = (size_t)ceil_div(job->engine.batch, first->draw_count);
-    tasks = tasks < job->task_limit - first->number ? tasks : job->task_limit - first->number;
+    job_schedule *schedule = ring->schedule;
+    size_t needed = load.staged, tasks = (size_t)ceil_div(schedule->job->engine.batch, load.draws);
+    tasks =
+        tasks < schedule->task_limit - first->number ? tasks : schedule->task_limit - first->number;
     size_t mean = (ring->joined_bytes + needed) / (ring->joined_count + 1);
-    size_t usual = first->decodes_on_gpu ? USUAL_FILE_BYTES : USUAL_DECODED_BYTES;
+    size_t usual = load.decoded > 0 ? USUAL_FILE_BYTES : USUAL_DECODED_BYTES;
     size_t expected = tasks * (mean > usual ? mean : usual);
     expected = expected < MOST_STAGED_BYTES ? expected : MOST_STAGED_BYTES;
     if (needed <= batch->staged.capacity && expected / 2 < batch->staged.capacity)
@@ -203,76 +208,69 @@ static void pin_memory(gpu_ring *ring, gpu_batch *batch, const job_task *first, 
     roccv_error error;
     size_t bytes = needed > expected ? needed : expected;
     ring->pinning = true;
-    pthread_mutex_unlock(&job->lock);
-    relock(job, gpu_buffer_reserve(ring->gpu, &batch->staged, bytes, &error), &error);
+    pthread_mutex_unlock(&schedule->lock);
+    relock(schedule, gpu_buffer_reserve(ring->gpu, &batch->staged, bytes, &error), &error);
     ring->pinning = false;
 }
 
 static void close_current(gpu_ring *ring)
 {
     ring_slot *slot = slot_by_age(ring, 0);
-    const byte_buffer *members = &slot->batch.members;
-    batch_at(members, batch_count(members) - 1).task->ends_batch = true;
+    slot->batch.members.items[slot->batch.members.count - 1].task->ends_batch = true;
     set_state(ring, slot, CLOSED);
     ring->current++;
 }
 
 static bool join_next(gpu_ring *ring)
 {
-    job_state *job = ring->job;
+    job_schedule *schedule = ring->schedule;
     line_entry *entry = &ring->line[ring->next_to_join % TASK_WINDOW];
     ring_slot *slot = slot_by_age(ring, 0);
     gpu_batch *batch = &slot->batch;
     job_task *task = entry->member.task;
     if (!task || entry->slot || slot->state != OPEN || ring->pinning)
         return false;
-    batch_load load = batch_load_with(batch->load, task);
+    batch_load load = batch_load_sum(batch->load, entry->load);
     if (!has_room(batch, load)) {
         close_current(ring);
         return true;
     }
 
-    if (batch->members.size == 0)
-        pin_memory(ring, batch, task, load.staged);
+    if (batch->members.count == 0)
+        pin_memory(ring, batch, task, load);
     roccv_error error;
     entry->member = (batch_member){task, batch->load.staged, batch->load.decoded};
-    if (!buffer_append(&batch->members, &entry->member, sizeof entry->member, &error)) {
-        job_stop(job, &error);
+    if (!batch_add(batch, task, entry->load, &error)) {
+        schedule_stop(schedule, &error);
         return true;
     }
     ring->joined_count++;
-    ring->joined_bytes += load.staged - batch->load.staged;
+    ring->joined_bytes += entry->load.staged;
     ring->next_to_join++;
-    batch->load = load;
     entry->slot = slot;
     slot->unready++;
     slot->uncommitted++;
     task->holder = &slot->uncommitted;
 
-    pthread_cond_signal(&job->changed);
-    if (load.draws >= job->engine.batch || slot->uncommitted == TASK_WINDOW / GPU_QUEUES ||
-        ring->next_to_join == job->task_limit)
+    pthread_cond_signal(&schedule->changed);
+    if (load.draws >= schedule->job->engine.batch ||
+        slot->uncommitted == TASK_WINDOW / GPU_QUEUES || ring->next_to_join == schedule->task_limit)
         close_current(ring);
     return true;
 }
 
-static job_worker with_reader(const job_worker *worker, image_reader *reader)
-{
-    job_worker equipped = *worker;
-    equipped.reader = reader;
-    return equipped;
-}
-
-static bool stage_next(const job_worker *worker, gpu_ring *ring)
+static bool stage_next(task_worker *worker, gpu_ring *ring)
 {
     if (ring->next_to_stage == ring->next_to_join)
         return false;
     line_entry *place = &ring->line[ring->next_to_stage++ % TASK_WINDOW], entry = *place;
     *place = (line_entry){0};
-    job_worker stager = with_reader(worker, entry.reader);
+    image_reader *own = worker->reader;
+    worker->reader = entry.reader;
     roccv_error error;
-    pthread_mutex_unlock(&ring->job->lock);
-    relock(ring->job, batch_stage(&entry.slot->batch, entry.member, &stager, &error), &error);
+    pthread_mutex_unlock(&ring->schedule->lock);
+    relock(ring->schedule, batch_stage(&entry.slot->batch, entry.member, worker, &error), &error);
+    worker->reader = own;
     entry.slot->unready--;
     ring->line_length--;
     ring->line_bytes -= entry.reader->file.size;
@@ -280,44 +278,56 @@ static bool stage_next(const job_worker *worker, gpu_ring *ring)
     return true;
 }
 
-static bool open_next(const job_worker *worker, gpu_ring *ring)
+static bool open_next(task_worker *worker, gpu_ring *ring)
 {
-    job_state *job = ring->job;
-    size_t most =
-        (size_t)job->engine.threads * (ring->line_bytes < MOST_LINE_BYTES ? READERS_PER_THREAD : 1);
-    job_task *task = ring->line_length < most ? job_take(job) : NULL;
+    job_schedule *schedule = ring->schedule;
+    size_t most = (size_t)schedule->job->engine.threads *
+                  (ring->line_bytes < MOST_LINE_BYTES ? READERS_PER_THREAD : 1);
+    job_task *task = ring->line_length < most ? schedule_take(schedule) : NULL;
     if (!task)
         return false;
     ring->line_length++;
     image_reader *reader = ring->spare_count > 0 ? ring->spare_readers[--ring->spare_count] : NULL;
-    pthread_mutex_unlock(&job->lock);
+    pthread_mutex_unlock(&schedule->lock);
     roccv_error error;
-    reader = reader ? reader : reader_create(&job->decode, job->request->seed, &error);
-    job_worker opener = with_reader(worker, reader);
-    relock(job, reader && task_open(&opener, task, &error), &error);
+    image_reader *own = worker->reader;
+    worker->reader = reader = reader ? reader : calloc(1, sizeof *reader);
+    task_begin(schedule->job, task);
+    bool opened = reader ? task_open(worker, task, &error) : FAIL_NO_MEMORY(&error);
+    batch_load load = opened ? batch_load_of(task) : (batch_load){0};
+    worker->reader = own;
+    relock(schedule, opened, &error);
     ring->line_bytes += reader ? reader->file.size : 0;
-    ring->line[task->number % TASK_WINDOW] = (line_entry){{task}, reader};
+    ring->line[task->number % TASK_WINDOW] = (line_entry){{task}, load, reader};
     return true;
 }
 
-static void work(job_worker *worker, void *context)
+static void work(task_worker *worker, void *context)
 {
     gpu_ring *ring = context;
-    job_state *job = ring->job;
-    while (!job_has_stopped(job) && (job->committed < job->task_limit || job->unwritten))
-        if (!move_batch(worker, ring) && !job_write_rows(worker) && !join_next(ring) &&
-            !stage_next(worker, ring) && !open_next(worker, ring) && !job_has_stopped(job) &&
-            !await_gpu(ring))
-            job_wait(job);
+    job_schedule *schedule = ring->schedule;
+    while (!schedule_has_stopped(schedule) &&
+           (schedule->committed < schedule->task_limit || schedule->unfilled))
+        if (!move_batch(worker, ring) && !schedule_fill(schedule, worker) && !join_next(ring) &&
+            !stage_next(worker, ring) && !open_next(worker, ring) &&
+            !schedule_has_stopped(schedule) && !await_gpu(ring))
+            schedule_wait(schedule);
+}
+
+static void free_reader(image_reader *reader)
+{
+    if (reader)
+        reader_release(reader);
+    free(reader);
 }
 
 /* Without the lock. A job that has stopped leaves tasks behind, which go back to it to be freed. */
 static void free_ring(gpu_ring *ring)
 {
-    job_task **done = ring->job->done;
+    job_task **done = ring->schedule->done;
     for (ring_slot *slot = ring->slots; slot < ring->slots + GPU_QUEUES; slot++) {
-        for (size_t m = slot->stored; m < batch_count(&slot->batch.members); m++) {
-            job_task *task = batch_at(&slot->batch.members, m).task;
+        for (size_t m = slot->stored; m < slot->batch.members.count; m++) {
+            job_task *task = slot->batch.members.items[m].task;
             done[task->number % TASK_WINDOW] = task;
         }
         batch_close(&slot->batch);
@@ -325,30 +335,34 @@ static void free_ring(gpu_ring *ring)
     for (size_t i = 0; i < TASK_WINDOW; i++)
         if (ring->line[i].member.task) {
             done[i] = ring->line[i].member.task;
-            reader_destroy(ring->line[i].reader);
+            free_reader(ring->line[i].reader);
         }
     for (size_t i = 0; i < ring->spare_count; i++)
-        reader_destroy(ring->spare_readers[i]);
+        free_reader(ring->spare_readers[i]);
     free(ring);
 }
 
-void job_run_on_gpu(job_state *job, const gpu_device *gpu)
+void schedule_run_on_gpu(job_schedule *schedule, const gpu_device *gpu)
 {
-    size_t readers = (size_t)job->engine.threads * READERS_PER_THREAD;
-    gpu_ring *ring = calloc(1, sizeof *ring + readers * sizeof(image_reader *));
-    if (!ring) {
-        error_set_no_memory(job->error);
-        return;
+    int threads = schedule->job->engine.threads;
+    gpu_ring *ring =
+        calloc(1, sizeof *ring + (size_t)threads * READERS_PER_THREAD * sizeof(image_reader *));
+    roccv_error error;
+    bool opened = ring || FAIL_NO_MEMORY(&error);
+    timeline *times = schedule->times.items;
+    timeline_resume(&times[GPU_QUEUES]);
+    for (int i = 0; i < GPU_QUEUES && opened; i++) {
+        opened = batch_open(&ring->slots[i].batch, gpu, &times[i], &error);
+        batch_begin(&ring->slots[i].batch, schedule->job);
     }
-    ring->job = job;
+    timeline_lap(&times[GPU_QUEUES], WORK_START_UP);
+    if (!opened)
+        schedule_abandon(schedule, &error);
+    if (!ring)
+        return;
+    ring->schedule = schedule;
     ring->gpu = gpu;
-    ring->next_to_join = ring->next_to_stage = job->started;
-    job->is_on_gpu = true;
-    timeline_resume(&job->times[GPU_QUEUES]);
-    for (int i = 0; i < GPU_QUEUES && !job_has_stopped(job); i++)
-        batch_open(&ring->slots[i].batch, job, gpu, &job->times[i], job->error);
-    timeline_lap(&job->times[GPU_QUEUES], WORK_START_UP);
-    job_run_workers(job, job->engine.threads, work, ring);
+    ring->next_to_join = ring->next_to_stage = schedule->started;
+    schedule_run_workers(schedule, threads, work, ring);
     free_ring(ring);
-    job->is_on_gpu = false;
 }

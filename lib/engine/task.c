@@ -1,299 +1,207 @@
-/* The life of one task, apart from computing its pixels. */
-#include <limits.h>
+/* The second half of a task: its pixels, and their way through the sinks. */
+#include "lib/engine/task.h"
 
 #include "lib/base/error.h"
-#include "lib/base/shape.h"
-#include "lib/engine/colors.h"
-#include "lib/engine/job.h"
-#include "lib/sample/moments.h"
-#include "lib/sink/destination.h"
-
-static bool is_good(const task_draw *draw)
-{
-    return draw->state == DRAW_GOOD;
-}
 
 bool task_is_live(const job_task *task)
 {
-    for (int i = 0; i < task->draw_count; i++)
-        if (is_good(&task->draws[i]))
+    FOR_EACH (result, &task->results)
+        if (result->state == RESULT_GOOD)
             return true;
     return false;
 }
 
-/* Keeps a bad input's error with its draw. Any other ends the job. */
-static bool fail_draw(task_draw *draw, const roccv_error *error)
+bool task_fail(job_task *task, roccv_error *error)
 {
-    draw->state = DRAW_FAILED;
-    draw->error = *error;
-    return error->status == ROCCV_BAD_INPUT;
-}
-
-static bool fail_task(job_task *task, const roccv_error *error)
-{
-    for (int i = 0; i < task->draw_count; i++)
-        fail_draw(&task->draws[i], error);
-    return error->status == ROCCV_BAD_INPUT;
-}
-
-static bool plan_draws(job_worker *worker, job_task *task, roccv_error *error)
-{
-    const job_state *job = worker->job;
-    input_entry input = inputs_at(&job->inputs, task->input);
-    task->wanted = (image_rect){0};
-    task->planning = job->planning;
-    task->planning.files = &task->files;
-    task->files.input = input;
-    task->planning.scales_decode = task->info.is_scalable;
-    color_request colors = {&job->decode,
-                            job->sink ? destination_codec(sink_destination(job->sink), task->input)
-                                      : NULL,
-                            &task->draws->plan};
-    if (!annotations_find(job, task, error) ||
-        !colors_settle(&colors, &task->info, &task->planning, error))
-        return fail_task(task, error);
-    for (int i = 0; i < task->draw_count; i++) {
-        task_draw *draw = &task->draws[i];
-        uint64_t key =
-            plan_key(job->request->seed, input.name, input_draw(input, task->first_copy + i));
-        if (plan_image(&draw->plan, &task->planning, task->info.shape, task->info.orientation, key,
-                       error)) {
-            draw->state = input.state == INPUT_FOR_BOXES ? DRAW_RESUMED : DRAW_GOOD;
-            draw->pixels = view_packed(NULL, draw->plan.result);
-            decoder_scale_down(&worker->reader->decoder, draw->plan.decode_divisor);
-            task->wanted = rect_union(task->wanted, draw->plan.input_region);
-            timeline_note_plan(worker->times, &draw->plan);
-        } else if (!fail_draw(draw, error)) {
+    FOR_EACH (result, &task->results)
+        if (result->state != RESULT_FAILED && !result_fail(result, error))
             return false;
-        }
-    }
-    if (task_is_live(task)) {
-        task->covered = decoder_cover(&worker->reader->decoder, task->wanted);
-        task->has_scan = job->engine.decoder != ROCCV_DECODER_CPU &&
-                         job->engine.device.kind != ROCCV_DEVICE_CPU &&
-                         decoder_find_scan(&worker->reader->decoder, task->info.shape, &task->scan);
-        task->decodes_on_gpu = task->has_scan && job->is_on_gpu;
-    }
-    timeline_lap(worker->times, WORK_PLAN);
     return true;
 }
 
-bool task_open(job_worker *worker, job_task *task, roccv_error *error)
+image_view part_decoded_view(const sample_part *part, uint8_t *memory)
 {
-    for (int i = 0; i < task->draw_count; i++) {
-        task->draws[i].hash = (content_hash){0};
-        task->draws[i].annotations.mask_is_written = false;
-    }
-    task->has_scan = task->decodes_on_gpu = task->was_refused = task->ends_batch = false;
-    task->movable_seconds = 0;
-    timeline_resume(worker->times);
-    bool opened =
-        reader_open(worker->reader, &worker->job->inputs, task->input, &task->info, error);
-    timeline_lap(worker->times, WORK_READ);
-    task->has_input_hash = worker->job->hashes && reader_hash(worker->reader, &task->input_hash);
-    if (task->has_input_hash)
-        timeline_lap(worker->times, WORK_HASH);
-    if (!opened) {
-        task->info = (image_info){0};
-        return fail_task(task, error);
-    }
-
-    /* The reader will have moved on by the time that a GPU's result is stored. */
-    color_tag *colors = &task->info.metadata.colors;
-    if (colors->icc) {
-        task->icc.size = 0;
-        if (!buffer_append(&task->icc, colors->icc, colors->icc_size, error))
-            return false;
-        colors->icc = task->icc.data;
-    }
-    return plan_draws(worker, task, error);
-}
-
-image_view task_decoded_view(const job_task *task, uint8_t *decoded)
-{
-    image_shape shape = shape_resized(task->info.shape, task->covered.width, task->covered.height);
+    image_rect covered = part->decoding.covered;
+    image_shape shape = shape_resized(part->info.shape, covered.width, covered.height);
     /* libjpeg-turbo would write aligned rows past the cache. */
-    return task->decodes_on_gpu ? view_aligned(decoded, shape) : view_packed(decoded, shape);
+    return part->decoding.on_gpu ? view_aligned(memory, shape) : view_packed(memory, shape);
 }
 
-size_t task_decoded_bytes(const job_task *task)
+size_t part_decoded_bytes(const sample_part *part)
 {
-    return align_up(view_bytes(task_decoded_view(task, NULL)), PLAN_ALIGNMENT);
+    return align_up(view_bytes(part_decoded_view(part, NULL)), PLAN_ALIGNMENT);
 }
 
-image_view task_input_view(const job_task *task, const task_draw *draw, uint8_t *decoded)
+image_view result_part_input(const result_part *part)
 {
-    image_rect region = rect_moved(draw->plan.input_region, -task->covered.x, -task->covered.y);
-    return view_crop(task_decoded_view(task, decoded), region);
+    const part_decoding *decoding = &part->from->decoding;
+    return view_crop(decoding->pixels, rect_moved(part->plan.input_region, -decoding->covered.x,
+                                                  -decoding->covered.y));
 }
 
-bool task_decode(job_worker *worker, job_task *task, uint8_t *decoded, roccv_error *error)
+bool task_decode_part(task_worker *worker, job_task *task, sample_part *part, uint8_t *memory,
+                      roccv_error *error)
 {
+    if (!task_is_live(task))
+        return true;
     timeline_resume(worker->times);
-    image_view view = task_decoded_view(task, decoded);
-    bool ok = decoder_decode(&worker->reader->decoder, task->wanted, &view, error) ||
-              fail_task(task, error);
-    timeline_lap(worker->times, WORK_DECODE);
-    return ok;
+    image_view view = part_decoded_view(part, memory);
+    bool goes_on = reader_decode(worker->reader, &worker->job->decode, part, &view, error) ||
+                   task_fail(task, error);
+    timeline_lap(worker->times, part->role == ROLE_MASK ? WORK_MASK : WORK_DECODE);
+    if (part->role == ROLE_MASK && !part->mask.fill_in_doubt)
+        FOR_EACH (made, &task->parts)
+            made->is_due &= !(made->from == part && made->checks_fill);
+    return goes_on;
 }
 
-static sink_result result_of(job_task *task, int draw)
+static bool is_decoded(const sample_part *part)
 {
-    return (sink_result){task->input, task->first_copy + draw, task->draws[draw].pixels,
-                         task->info.metadata, &task->draws[draw].stored};
+    return part_is_image(part) && part->origin.kind != FROM_PIXELS;
 }
 
-/* A mask is written before its image, so an image that a run has left always has one. */
-static bool store_masks(job_worker *worker, job_task *task, roccv_error *error)
+static size_t decoded_bytes(const job_task *task)
 {
-    if (!mask_read(worker, task, error))
-        return fail_task(task, error);
-    for (int i = 0; i < task->draw_count; i++)
-        if (is_good(&task->draws[i]) && !mask_store(worker, task, i, error) &&
-            !fail_draw(&task->draws[i], error))
-            return false;
-    return true;
+    size_t bytes = 0;
+    FOR_EACH_PART (part, &task->sample)
+        bytes += is_decoded(part) ? part_decoded_bytes(part) : 0;
+    return bytes;
 }
 
-bool task_store(job_worker *worker, job_task *task, roccv_error *error)
+static size_t room_for(const result_part *part)
 {
-    const job_state *job = worker->job;
-    timeline_resume(worker->times);
-    if (job->request->annotations.masks && task_is_live(task) && !store_masks(worker, task, error))
+    return part->is_due && !part->is_placed
+               ? align_up(shape_bytes(part->pixels.shape), PLAN_ALIGNMENT)
+               : 0;
+}
+
+size_t task_cpu_bytes(const job_task *task)
+{
+    size_t scratch = 0, results = 0;
+    FOR_EACH (part, &task->parts) {
+        results += room_for(part);
+        if (part->is_due && part->plan.scratch_bytes > scratch)
+            scratch = part->plan.scratch_bytes;
+    }
+    return decoded_bytes(task) + scratch + results;
+}
+
+bool task_decode(task_worker *worker, job_task *task, roccv_error *error)
+{
+    if (!buffer_allocate(&worker->decoded, decoded_bytes(task), error))
         return false;
-    for (int i = 0; i < task->draw_count; i++) {
-        task_draw *draw = &task->draws[i];
-        if (is_good(draw) && job->hashes) {
-            draw->hash = hash_bytes(draw->pixels.data, shape_bytes(draw->pixels.shape));
-            timeline_lap(worker->times, WORK_HASH);
-        }
-        if (is_good(draw) && job->request->observer.wants_moments)
-            measure_moments(&draw->pixels, draw->moments);
-        if (is_good(draw) && job->request->output.path) {
-            sink_result result = result_of(task, i);
-            plan_move_resolution(&draw->plan, &result.metadata);
-            if (!sink_store(job->sink, &result, &worker->encoded, error) && !fail_draw(draw, error))
+    uint8_t *memory = worker->decoded.data;
+    FOR_EACH_PART (part, &task->sample)
+        if (is_decoded(part)) {
+            part->decoding.pixels = part_decoded_view(part, memory);
+            if (!task_decode_part(worker, task, part, memory, error))
                 return false;
-            timeline_lap(worker->times, WORK_ENCODE);
+            memory += part_decoded_bytes(part);
+        } else if (part_is_image(part)) {
+            part->decoding.pixels = view_crop(part->origin.pixels, part->decoding.covered);
         }
-    }
-    side_files_free(&task->files);
     return true;
 }
 
-static bool count_result(job_state *job, const job_task *task, const task_draw *draw,
-                         roccv_error *error)
+bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error *error)
 {
-    roccv_report *report = job->report;
-    report->lost_depth |= task->info.lost_depth;
-    if (!is_good(draw)) {
-        report->failed += report->failed == 0 || job->last_failed_input != task->input;
-        job->last_failed_input = task->input;
-        return true;
-    }
-    input_entry input = inputs_at(&job->inputs, task->input);
-    report->unlabelled += input.label < 0;
-    if (report->images++ == 0)
-        report->shape = draw->pixels.shape;
-    report->mixed_shapes |= !shape_same(report->shape, draw->pixels.shape);
-    if (report->images % (size_t)job->engine.batch != 0)
-        return true;
-    double seconds = roccv_clock() - job->batch_began;
-    job->batch_began += seconds;
-    return buffer_append(&job->batch_seconds, &seconds, sizeof seconds, error);
-}
-
-static bool announce(const job_state *job, const job_task *task, int index, sink_place place,
-                     const roccv_annotations *annotations, roccv_error *error)
-{
-    const task_draw *draw = &task->draws[index];
-    input_entry input = inputs_at(&job->inputs, task->input);
-    manifest_line line = {.input = input.name,
-                          .position = task->input,
-                          .copy = task->first_copy + index,
-                          .input_hash = task->has_input_hash ? &task->input_hash : NULL};
-    roccv_result result = {
-        task->input,        job->inputs.count,
-        line.copy,          input.name,
-        input.path,         task->info.format,
-        task->info.warning, .input_hash = task->has_input_hash ? task->input_hash.hex : NULL};
-    char title[PATH_MAX];
-    result.path = input_title(input, title);
-    result.label = line.label = input.label;
-    result.repeat = input.repeat;
-    result.header = &task->info;
-    line.hash = draw->hash;
-    result.stored = task->info.stored;
-    const roccv_observer *observer = &job->request->observer;
-    if (is_good(draw)) {
-        line.place = place;
-        line.annotations = annotations->record;
-        result.annotations = *annotations;
-        line.shape = draw->pixels.shape;
-        result.moments = observer->wants_moments ? draw->moments : NULL;
-        result.replay = line.replay = (const char *)draw->plan.replay.data;
-        result.hash = job->hashes ? draw->hash.hex : NULL;
-        result.pixels = view_packed(observer->wants_pixels ? draw->pixels.data : NULL, line.shape);
-    } else {
-        result.error = line.error = draw->error.message;
-    }
-
-    if (job->manifest && input.state != INPUT_FOR_BOXES &&
-        !manifest_add(job->manifest, &line, error))
+    byte_buffer *memory =
+        job_needs(worker->job, NEEDS_PIXELS_LATER) ? &task->pixels : &worker->pixels;
+    size_t bytes = 0;
+    FOR_EACH (part, &task->parts)
+        bytes += room_for(part);
+    if (!buffer_allocate(memory, bytes, error))
         return false;
-    return !observer->on_result || observer->on_result(observer->context, &result) ||
-           FAIL(error, ROCCV_BAD_INPUT, "stopped before the end");
+    worker->executor.level = engine_cpu_level(&worker->job->engine);
+    worker->executor.times = worker->times;
+    FOR_EACH (part, &task->parts) {
+        if (room_for(part) > 0)
+            part->pixels.data = memory->data + (bytes -= room_for(part));
+        if (part->is_due && !cpu_execute(&worker->executor, &part->plan, result_part_input(part),
+                                         part->pixels, threads, error))
+            return false;
+    }
+    return true;
 }
 
-static void count_decode(job_state *job, const job_task *task)
+/* The second mask is the result's last part, and no sink sees it. */
+static bool check_fill(sample_result *result, roccv_error *error)
 {
-    if (task->first_copy > 0 || !task_is_live(task))
-        return;
-    bool on_gpu = task->decodes_on_gpu && !task->was_refused;
-    job->report->decoded_on_gpu += on_gpu;
-    job->report->decoded_on_cpu += !on_gpu;
-    job->report->kept_profiles += task->info.kept_profile;
+    const result_part *other = &result->parts[result->part_count - 1], *mask = other - 1;
+    result->part_count -= other->checks_fill;
+    if (!other->checks_fill || !other->is_due ||
+        memcmp(mask->pixels.data, other->pixels.data, shape_bytes(mask->pixels.shape)) == 0)
+        return true;
+    int fill = mask->from->mask.fill;
+    error_set(error, ROCCV_BAD_INPUT,
+              "in its mask %s, %d may be an object, which the added border would join; give "
+              "--mask-fill 0 for background, or --mask-fill %d if that marks pixels to ignore",
+              mask->from->origin.path, fill, fill);
+    return result_fail(result, error);
 }
 
-bool task_commit(job_worker *worker, job_task *task, roccv_error *error)
+bool task_store(task_worker *worker, job_task *task, roccv_error *error)
 {
-    job_state *job = worker->job;
-    if (job->consumer)
-        return job->consumer->commit(job->consumer->context, task, error);
+    const engine_job *job = worker->job;
+    if (!job_reads_pixels(job))
+        return true;
+    sink_worker lent = {worker->times, &worker->scratch};
     timeline_resume(worker->times);
-    if (!sink_reach(job->sink, task->input, error))
-        return false;
-    count_decode(job, task);
-    for (int i = 0; i < task->draw_count; i++) {
-        task_draw *draw = &task->draws[i];
-        sink_result result = result_of(task, i);
-        sink_place place = {.row = -1};
-        bool is_resumed = draw->state == DRAW_RESUMED;
-        if (draw->state != DRAW_FAILED && !sink_commit(job->sink, &result, &place, error) &&
-            !fail_draw(draw, error))
+    FOR_EACH (result, &task->results) {
+        if (!check_fill(result, error))
             return false;
-        draw->row = place.row;
-        roccv_annotations annotations = {0};
-        if (!annotations_commit(job, task, i, place, &annotations, error))
-            return false;
-        if (is_resumed)
-            job->report->resumed++;
-        else if (!count_result(job, task, draw, error) ||
-                 !announce(job, task, i, place, &annotations, error))
+        for (result_part *part = result->parts; part < result->parts + result->part_count; part++)
+            if (part->is_due && job_needs(job, NEEDS_HASHES)) {
+                part->hash = hash_bytes(part->pixels.data, shape_bytes(part->pixels.shape));
+                timeline_lap(worker->times, WORK_HASH);
+            }
+        if (!sinks_store(&job->sinks, result, &lent, error))
             return false;
     }
-    if (job->request->output.path || job->manifest)
+    return true;
+}
+
+static bool take_round(task_worker *worker, job_task *task,
+                       bool (*round)(const sink_list *, sample_result *, roccv_error *),
+                       roccv_error *error)
+{
+    const engine_job *job = worker->job;
+    if (job->writes)
+        timeline_resume(worker->times);
+    FOR_EACH (result, &task->results)
+        if (!round(&job->sinks, result, error))
+            return false;
+    if (job->writes)
         timeline_lap(worker->times, WORK_WRITE);
     return true;
 }
 
-bool task_write_rows(job_worker *worker, const job_task *task, roccv_error *error)
+bool task_commit(task_worker *worker, job_task *task, roccv_error *error)
 {
-    timeline_resume(worker->times);
-    for (const task_draw *draw = task->draws; draw < task->draws + task->draw_count; draw++)
-        if (draw->row >= 0 &&
-            !sink_fill_row(worker->job->sink, draw->row, draw->pixels.data, error))
-            return false;
-    timeline_lap(worker->times, WORK_WRITE);
-    return true;
+    return take_round(worker, task, sinks_commit, error) &&
+           (!task->ends_batch || sinks_flush(&worker->job->sinks, error));
+}
+
+bool task_fill(task_worker *worker, job_task *task, roccv_error *error)
+{
+    return take_round(worker, task, sinks_fill, error);
+}
+
+void task_free(job_task *task)
+{
+    for (size_t i = 0; i < task->most_parts; i++)
+        plan_free(&task->parts.items[i].plan);
+    array_free(&task->parts);
+    array_free(&task->results);
+    buffer_free(&task->pixels);
+    sample_free(&task->sample);
+}
+
+void worker_release(task_worker *worker)
+{
+    cpu_executor_free(&worker->executor);
+    buffer_release(&worker->decoded);
+    buffer_release(&worker->pixels);
+    buffer_release(&worker->scratch);
+    reader_release(worker->reader);
 }

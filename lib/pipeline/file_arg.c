@@ -65,12 +65,12 @@ void file_arg_free(file_arg *file)
     free(file);
 }
 
-const side_image *file_arg_image(const file_arg *file, side_files *files, roccv_error *error)
+const side_image *file_arg_image(const file_arg *file, input_sample *sample, roccv_error *error)
 {
     if (file->image)
         return file->image;
-    if (files)
-        return side_files_get(files, file->path, file->color, error);
+    if (sample && sample->input.path)
+        return side_image_of(sample, file->path, file->color, error);
     error_set(error, ROCCV_BAD_INPUT, "%s: these images have no names to put in the path",
               file->path);
     return NULL;

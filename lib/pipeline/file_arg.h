@@ -18,8 +18,8 @@ bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *
                     file_arg **file);
 void file_arg_free(file_arg *file);
 
-/* `files` may be NULL. */
-const side_image *file_arg_image(const file_arg *file, side_files *files, roccv_error *error);
+/* `sample` may be NULL. */
+const side_image *file_arg_image(const file_arg *file, input_sample *sample, roccv_error *error);
 
 /* How paths are printed. Zeroed, as they were typed. */
 typedef struct {

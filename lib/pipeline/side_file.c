@@ -21,7 +21,7 @@ static bool open_image(image_decoder *decoder, const char *path, byte_buffer *fi
         return false;
     synth_variant variant = synth_variant_at(&matrix, 0);
     return synth_define(file, variant.description, 0, 0, error) &&
-           decoder_open_synth(decoder, file, info, error);
+           decoder_open_synth(decoder, file->data, file->size, info, error);
 }
 
 static bool decode_upright(image_decoder *decoder, const image_info *info, side_image *image,
@@ -86,32 +86,27 @@ void side_image_free(side_image *image)
     free(image);
 }
 
-const side_image *side_files_get(side_files *files, const char *pattern, roccv_color color,
-                                 roccv_error *error)
+static void release_side(void *image)
 {
-    char path[PATH_MAX];
-    if (!side_path(pattern, files->input, path, error))
-        return NULL;
-    side_image **images = (side_image **)files->images.data;
-    for (size_t i = 0; i < files->images.size / sizeof(side_image *); i++)
-        if (images[i]->color == color && strcmp(images[i]->path, path) == 0)
-            return images[i];
-
-    side_image *image = side_image_read(path, color, error);
-    if (!image || !buffer_append(&files->images, (void *)&image, sizeof(side_image *), error)) {
-        side_image_free(image);
-        return NULL;
-    }
-    files->bytes += image->memory.size;
-    return image;
+    side_image_free(image);
 }
 
-void side_files_free(side_files *files)
+const side_image *side_image_of(input_sample *sample, const char *pattern, roccv_color color,
+                                roccv_error *error)
 {
-    for (size_t i = 0; i < files->images.size / sizeof(side_image *); i++)
-        side_image_free(((side_image **)files->images.data)[i]);
-    buffer_free(&files->images);
-    files->bytes = 0;
-    profile_release(files->profile);
-    files->profile = NULL;
+    char path[PATH_MAX];
+    if (!side_path(pattern, sample->input, path, error))
+        return NULL;
+    FOR_EACH_PART (part, sample)
+        if (part->role == ROLE_SIDE && part->side->color == color &&
+            strcmp(part->side->path, path) == 0)
+            return part->side;
+
+    side_image *image = side_image_read(path, color, error);
+    if (!image ||
+        !sample_hold(sample, (sample_holding){image, release_side}, image->memory.size, error))
+        return NULL;
+    sample_part *part =
+        sample_add(sample, ROLE_SIDE, (part_origin){FROM_FILE, .path = image->path}, error);
+    return part ? part->side = image : NULL;
 }

@@ -64,7 +64,7 @@ void plan_resume(image_plan *plan, plan_value image)
 plan_value plan_side_image(image_plan *plan, stage_arg file)
 {
     const side_image *side =
-        plan->failed ? NULL : file_arg_image(file.file, plan->options->files, plan->error);
+        plan->failed ? NULL : file_arg_image(file.file, plan->options->sample, plan->error);
     plan->failed = !side;
     return side ? plan_add_side(plan, side) : plan->current;
 }

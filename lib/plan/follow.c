@@ -9,7 +9,8 @@ static void move_boxes(image_plan *plan, const plan_move *move)
     plan->followed = shape_resized(move->from, move->to.width, move->to.height);
 }
 
-void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation)
+/* `orientation` lays the boxes on the current image. */
+static void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation)
 {
     image_shape shape = plan_shape(plan);
     plan->follows = true;
@@ -20,6 +21,16 @@ void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int or
     move_boxes(plan,
                &(plan_move){MOVE_FLIP, shape, shape_rect(shape), orientation_flips_x(orientation),
                             orientation_flips_y(orientation)});
+}
+
+void follow_sample(image_plan *plan, const input_sample *sample)
+{
+    const sample_part *part = sample_find(sample, ROLE_BOXES);
+    plan->has_boxes = part != NULL;
+    if (part)
+        follow_begin(plan, part->boxes.items, part->boxes.count, part->boxes.orientation);
+    else if (sample_find(sample, ROLE_MASK))
+        follow_begin(plan, NULL, 0, 1);
 }
 
 static void add_move(image_plan *plan, const plan_move *move)

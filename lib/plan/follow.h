@@ -19,9 +19,8 @@ typedef struct plan_move {
     const side_image *map; /* of a warp that has one */
 } plan_move;
 
-/* Begins with the current image, which is the upright input, and with `count` boxes that the EXIF
- * `orientation` lays on it. */
-void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation);
+/* Begins with the current image, which is the upright picture, if the sample has masks or boxes. */
+void follow_sample(image_plan *plan, const input_sample *sample);
 
 /* Follows the image from what it was `before` a stage to what it is now. */
 void follow_stage(image_plan *plan, plan_value before);
@@ -33,11 +32,13 @@ size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move);
 void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
                         roccv_box_counts *counts);
 
-typedef struct {
-    image_shape shape; /* one channel of u8 or u16, and the size of the image once upright */
-    int orientation;
-    int fill; /* the class of what no pixel of the mask moves to */
-} mask_source;
+/* Stands in a mask's steps for the number of a stage. */
+enum { MASK_POSITION = MAX_STAGES + 1 };
 
-/* Plans the moves that `image` has followed, for a mask. The side images of `image` must live. */
-bool plan_mask(image_plan *plan, const image_plan *image, mask_source mask, roccv_error *error);
+/* Plans the moves that `image` has followed, for a mask. `fill` is the class of what no pixel moves
+ * to. The side images of `image` must live. */
+bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask, int fill,
+               roccv_error *error);
+
+/* Whether a mask's fill could show. */
+bool moves_may_add_pixels(const image_plan *plan);

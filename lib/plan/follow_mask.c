@@ -41,17 +41,26 @@ static void emit_move(image_plan *plan, const plan_move *move, image_border fill
     }
 }
 
-bool plan_mask(image_plan *plan, const image_plan *image, mask_source mask, roccv_error *error)
+bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask, int fill,
+               roccv_error *error)
 {
     static const plan_options options = {.max_pixels = UINT64_MAX};
-    if (!plan_begin(plan, &options, mask.shape, mask.orientation, error))
+    if (!plan_begin(plan, &options, mask->shape, mask->orientation, MASK_POSITION, error))
         return false;
-    bool widens = mask.shape.type != TYPE_U8;
+    bool widens = mask->shape.type != TYPE_U8;
     if (widens)
         emit_linear(plan, TYPE_F32, 1, 0);
     FOR_EACH (move, &image->moves)
-        emit_move(plan, move, (image_border){BORDER_CONSTANT, {(float)mask.fill}});
+        emit_move(plan, move, (image_border){BORDER_CONSTANT, {(float)fill}});
     if (widens)
-        emit_linear(plan, mask.shape.type, 1, 0);
+        emit_linear(plan, mask->shape.type, 1, 0);
     return plan_finish(plan);
+}
+
+bool moves_may_add_pixels(const image_plan *plan)
+{
+    FOR_EACH (move, &plan->moves)
+        if (move->kind == MOVE_PAD || move->kind == MOVE_WARP)
+            return true;
+    return false;
 }

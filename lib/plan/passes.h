@@ -3,9 +3,9 @@
 
 #include "lib/plan/plan.h"
 
-/* Makes the upright input the current image. */
+/* Makes the upright input the current image. The steps from here on are charged to `position`. */
 bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
-                roccv_error *error);
+                int position, roccv_error *error);
 
 /* Adds a node that reads the current image. Returns NULL if the plan has failed. */
 plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape);

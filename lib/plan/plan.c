@@ -118,7 +118,7 @@ void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[M
     plan->applied_count += stage->mode != DRAWS_STAGES;
     const plan_options *options = plan->options;
     path_spelling spelling = {options->replay_folder,
-                              options->files ? &options->files->input : NULL};
+                              options->sample ? &options->sample->input : NULL};
     if (options->replay && stage->mode != DRAWS_STAGES)
         plan->failed = !stage_print(&plan->replay, &filled, spelling, plan->error);
 
@@ -177,14 +177,14 @@ static void finish_lowering(image_plan *plan)
 }
 
 bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
-                roccv_error *error)
+                int position, roccv_error *error)
 {
     plan->options = options;
     plan->error = error;
-    plan->failed = plan->follows = false;
-    plan->has_boxes = options->has_boxes;
+    plan->failed = plan->follows = plan->has_boxes = false;
     plan->moves.count = plan->boxes.count = 0;
-    plan->position = plan->applied_count = plan->side_count = 0;
+    plan->position = position;
+    plan->applied_count = plan->side_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->nodes.count = plan->ops.count = plan->constants.size = plan->replay.size = 0;
     if (!array_append(&plan->nodes, error, (plan_node){.shape = input}))
@@ -217,12 +217,12 @@ bool plan_finish(image_plan *plan)
 bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
                 uint64_t key, roccv_error *error)
 {
-    if (!plan_begin(plan, options, input, orientation, error))
+    if (!plan_begin(plan, options, input, orientation, 0, error))
         return false;
     if (options->to_srgb.profile)
         emit_to_srgb(plan, &options->to_srgb);
-    if (options->has_mask || options->has_boxes)
-        follow_begin(plan, options->boxes, options->box_count, options->box_orientation);
+    if (options->sample)
+        follow_sample(plan, options->sample);
     int stages = options->stage_limit ? options->stage_limit : pipeline_length(options->pipeline);
     for (int i = 0; i < stages && !plan->failed; i++) {
         plan->position = i + 1;
@@ -231,6 +231,15 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
         draw_and_lower(plan, pipeline_stage_at(options->pipeline, i));
     }
     return plan_finish(plan);
+}
+
+bool plan_picture(image_plan *plan, const plan_options *options, uint64_t seed, int copy,
+                  roccv_error *error)
+{
+    const input_sample *sample = options->sample;
+    const image_info *info = &sample->picture.info;
+    return plan_image(plan, options, info->shape, info->orientation,
+                      plan_key(seed, sample->input.name, input_draw(sample->input, copy)), error);
 }
 
 void plan_free(image_plan *plan)

@@ -33,15 +33,11 @@ typedef struct {
     /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
     const image_shape *largest;
     const char *replay_folder; /* that a replay's paths lead from; NULL to leave them as typed */
-    side_files *files;         /* of the input; NULL if it has no name */
+    input_sample
+        *sample; /* whose masks and boxes follow, and whose side images are read; or NULL */
     srgb_conversion to_srgb;
     bool sides_to_srgb; /* a picture that a stage names goes there too */
-    bool has_mask;      /* note the image's moves, for plan_mask() */
-    bool has_boxes;     /* move `boxes` with the image */
-    bool samples_boxes; /* with none, make some up for a stage that needs them */
-    const roccv_box *boxes;
-    size_t box_count;
-    int box_orientation; /* that lays them on the upright input; 0 or 1 if they are there */
+    bool samples_boxes; /* with no boxes, make some up for a stage that needs them */
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -108,6 +104,10 @@ uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw);
 /* `orientation` is EXIF's, from 1 to 8. */
 bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
                 uint64_t key, roccv_error *error);
+
+/* The same for one copy of the picture of the options' sample, which is open. */
+bool plan_picture(image_plan *plan, const plan_options *options, uint64_t seed, int copy,
+                  roccv_error *error);
 
 typedef struct {
     image_view input; /* of `input_region` */

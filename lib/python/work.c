@@ -230,6 +230,8 @@ static PyObject *next_batch(PyObject *Py_UNUSED(module), PyObject *capsule)
                                  PyUnicode_DecodeFSDefault(note->cause.message),
                                  PyBool_FromLong(note->cause.status != ROCCV_OK), note->warning));
     }
+    if (names && notes && batch->gpu_warning)
+        append_new(&notes, Py_BuildValue("ssOO", "", batch->gpu_warning, Py_False, Py_None));
     roccv_memory_retain(batch->memory);
     return Py_BuildValue("NNNnNN", memory_capsule(batch->memory), view_tuple(batch->first),
                          PyLong_FromVoidPtr(batch->labels), (Py_ssize_t)batch->unlabelled, names,

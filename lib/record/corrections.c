@@ -4,12 +4,11 @@
 
 #include "lib/pipeline/pipeline.h"
 #include "lib/record/recorded.h"
-#include "lib/source/reader.h"
 
 typedef struct {
     const roccv_job *job;
-    const roccv_record *was;
-    const roccv_result *is;
+    const manifest_record *was;
+    const sample_result *is;
     const image_info *input; /* zeroed if it cannot be opened */
 } changed_result;
 
@@ -22,7 +21,7 @@ typedef struct {
 
 static bool now_fails_with(const changed_result *change, const char *cause)
 {
-    return change->is->error && strstr(change->is->error, cause);
+    return change->is->failure && strstr(change->is->failure, cause);
 }
 
 static bool failed_with(const changed_result *change, const char *cause)
@@ -50,7 +49,8 @@ static bool mask_was_refused(const changed_result *change)
 
 static bool mask_was_scaled(const changed_result *change)
 {
-    return change->is->annotations.mask_is_unscaled;
+    const sample_part *mask = sample_find(change->is->sample, ROLE_MASK);
+    return mask && mask->info.is_unscaled;
 }
 
 static bool indices_were_scaled(const changed_result *change)
@@ -65,7 +65,7 @@ static bool was_not_found_in_coco(const changed_result *change)
 
 static bool was_listed_before(const changed_result *change)
 {
-    return change->is->repeat > 0;
+    return change->is->sample->input.repeat > 0;
 }
 
 static bool draws_x_and_y(const changed_result *change)
@@ -101,8 +101,10 @@ static bool had_alpha_changed(const changed_result *change)
 {
     static const char *const culprits[] = {"value=", "gradient", "tophat", "blackhat", "conv"};
     bool has_culprit = failed_with(change, "value has 3 values");
-    for (size_t i = 0; change->is->replay && i < COUNT_OF(culprits); i++)
-        has_culprit |= strstr(change->is->replay, culprits[i]) != NULL;
+    const char *replay =
+        change->is->failure ? NULL : (const char *)change->is->parts->plan.replay.data;
+    for (size_t i = 0; replay && i < COUNT_OF(culprits); i++)
+        has_culprit |= strstr(replay, culprits[i]) != NULL;
     return change->input->shape.alpha && has_culprit;
 }
 
@@ -127,44 +129,43 @@ static bool had_pixels_made_up(const changed_result *change)
            now_fails_with(change, "in 0..1 to be read as");
 }
 
-enum { MOVES_DIFFER = ROCCV_PIXELS_DIFFER | ROCCV_MASK_DIFFERS | ROCCV_BOXES_DIFFER };
+enum { MOVES_DIFFER = PIXELS_DIFFER | MASK_DIFFERS | BOXES_DIFFER };
 
 static const correction corrections[] = {
-    {1, ROCCV_PIXELS_DIFFER, is_taken_to_srgb,
+    {1, PIXELS_DIFFER, is_taken_to_srgb,
      "a picture that cannot carry its colour profile is converted to sRGB"},
-    {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, is_oriented_by_text,
+    {1, MOVES_DIFFER | NOW_FAILS | NO_LONGER_FAILS, is_oriented_by_text,
      "an orientation in XMP, or in a PNG's text, is applied"},
-    {1, ROCCV_PIXELS_DIFFER | ROCCV_NO_LONGER_FAILS, had_alpha_changed,
+    {1, PIXELS_DIFFER | NO_LONGER_FAILS, had_alpha_changed,
      "a border's colour is opaque, and differences leave alpha alone"},
-    {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, is_uncommon_tiff,
+    {1, MOVES_DIFFER | NOW_FAILS | NO_LONGER_FAILS, is_uncommon_tiff,
      "a TIFF's bands, colours and pages are read as they are meant, or refused"},
-    {1, ROCCV_PIXELS_DIFFER | ROCCV_NO_LONGER_FAILS, has_unused_alpha,
+    {1, PIXELS_DIFFER | NO_LONGER_FAILS, has_unused_alpha,
      "a TGA that says it has no alpha is opaque"},
-    {1, ROCCV_NOW_FAILS, had_pixels_made_up, "a file whose pixels would be made up is refused"},
-    {1, MOVES_DIFFER | ROCCV_NOW_FAILS | ROCCV_NO_LONGER_FAILS, was_listed_before,
+    {1, NOW_FAILS, had_pixels_made_up, "a file whose pixels would be made up is refused"},
+    {1, MOVES_DIFFER | NOW_FAILS | NO_LONGER_FAILS, was_listed_before,
      "an input that is listed again is drawn again"},
     {1, MOVES_DIFFER, draws_x_and_y, "a range for an x and a y is drawn for each"},
-    {1, ROCCV_NOW_FAILS, labels_may_lie_either_way,
+    {1, NOW_FAILS, labels_may_lie_either_way,
      "the orientation of a mask or boxes is no longer guessed"},
-    {1, ROCCV_NO_LONGER_FAILS, stored_boxes_were_refused,
+    {1, NO_LONGER_FAILS, stored_boxes_were_refused,
      "boxes on the stored pixels are turned with them"},
-    {1, ROCCV_MASK_DIFFERS, mask_was_scaled, "a mask's class numbers are not scaled"},
-    {1, ROCCV_PIXELS_DIFFER, indices_were_scaled, "--color index does not scale numbers"},
-    {1, ROCCV_NO_LONGER_FAILS, mask_was_refused,
-     "masks of equal channels, and of wider types, are read"},
-    {1, ROCCV_NO_LONGER_FAILS, was_not_found_in_coco,
+    {1, MASK_DIFFERS, mask_was_scaled, "a mask's class numbers are not scaled"},
+    {1, PIXELS_DIFFER, indices_were_scaled, "--color index does not scale numbers"},
+    {1, NO_LONGER_FAILS, mask_was_refused, "masks of equal channels, and of wider types, are read"},
+    {1, NO_LONGER_FAILS, was_not_found_in_coco,
      "a COCO image is matched by its base name, where that is unique"},
 };
 
-bool roccv_manifest_correction(const roccv_manifest *manifest, const roccv_record *record,
-                               const roccv_result *result, char *words, size_t size)
+bool recorded_correction(const roccv_manifest *manifest, const manifest_record *record,
+                         const sample_result *result, char *words, size_t size)
 {
-    changed_result change = {&manifest->job, record, result, result->header};
-    unsigned differences = roccv_record_differences(manifest, record, result), explained = 0;
+    changed_result change = {&manifest->job, record, result, &result->sample->picture.info};
+    unsigned differences = record_differences(manifest, record, result), explained = 0;
     words[0] = '\0';
     for (const correction *c = corrections; c < corrections + COUNT_OF(corrections); c++)
-        if (c->revision > ((const recorded_job *)manifest)->revision &&
-            (c->explains & differences) && c->applies(&change)) {
+        if (c->revision > manifest->revision && (c->explains & differences) &&
+            c->applies(&change)) {
             size_t used = strlen(words);
             snprintf(words + used, size - used, "%s%s", used ? "; " : "", c->words);
             explained |= c->explains;

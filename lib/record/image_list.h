@@ -1,7 +1,8 @@
 /* All that a file or folder holds: image_list.c lists it, and images.c reads it. */
 #pragma once
 
-#include "lib/source/reader.h"
+#include "lib/base/array.h"
+#include "lib/codec/decoder.h"
 
 typedef enum {
     PART_FILE,
@@ -26,8 +27,8 @@ struct roccv_images {
     ARRAY(image_part) parts;
     byte_buffer strings;
     size_t hidden;
-    image_reader *readers[2]; /* of interleaved arrays, and of planar ones */
-    byte_buffer member, decoded, upright;
+    image_decoder decoder;
+    byte_buffer file, decoded, upright;
 };
 
 /* Fills in the first three members. */

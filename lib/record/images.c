@@ -5,24 +5,20 @@
 #include <sys/stat.h>
 
 #include "lib/base/error.h"
+#include "lib/base/hash.h"
 #include "lib/base/load.h"
 #include "lib/codec/convert.h"
 #include "lib/record/image_list.h"
+#include "lib/source/npy_batch.h"
 
 static roccv_images *create(const roccv_decode_options *options, roccv_error *error)
 {
     roccv_images *images = calloc(1, sizeof *images);
-    bool created = images || FAIL_NO_MEMORY(error);
-    for (int planar = 0; planar < 2 && created; planar++) {
-        roccv_decode_options decode = *options;
-        decode.planar_arrays = planar;
-        images->readers[planar] = reader_create(&decode, 0, error);
-        created = images->readers[planar] != NULL;
-    }
-    if (created)
-        return images;
-    roccv_images_close(images);
-    return NULL;
+    if (images)
+        images->decoder.options = *options;
+    else
+        error_set_no_memory(error);
+    return images;
 }
 
 roccv_images *roccv_images_open(const char *path, const roccv_decode_options *options,
@@ -86,33 +82,52 @@ static bool read_tensor(roccv_images *images, const image_part *part, const char
     return true;
 }
 
-static bool open_part(const roccv_images *images, image_reader *reader, const image_part *part,
-                      const char *path, image_info *info, roccv_error *error)
+static bool open_as(image_decoder *decoder, bool planar, const uint8_t *bytes, size_t size,
+                    image_info *info, roccv_error *error)
+{
+    decoder->options.planar_arrays = planar;
+    return decoder_open(decoder, bytes, size, info, error);
+}
+
+static bool open_either_way(image_decoder *decoder, const uint8_t *bytes, size_t size,
+                            image_info *info, roccv_error *error)
+{
+    return open_as(decoder, false, bytes, size, info, error) ||
+           open_as(decoder, true, bytes, size, info, &(roccv_error){0});
+}
+
+static bool accepts(void *decoder, const uint8_t *bytes, size_t size, roccv_error *error)
+{
+    bool is_sound = open_either_way(decoder, bytes, size, &(image_info){0}, error);
+    decoder_close(decoder);
+    return is_sound;
+}
+
+static bool load_part(roccv_images *images, const image_part *part, const char *path,
+                      roccv_error *error)
 {
     if (part->kind == PART_MEMBER)
-        return reader_open_bytes(reader, images->member.data, images->member.size, info, error);
-    input_entry entry = {part->kind == PART_ROW ? INPUT_ROW : INPUT_FILE, path, path,
-                         part->kind == PART_ROW ? (uint32_t)part->row : 0};
-    return reader_open_entry(reader, entry, info, error);
+        return load_exactly(path, part->offset, part->size, &images->file, error);
+    return part->kind == PART_ROW
+               ? npy_load_row(path, (uint32_t)part->row, &images->file, error)
+               : load_judged_file(path, &images->file, accepts, &images->decoder, error);
 }
 
 static bool decode(roccv_images *images, const image_part *part, const char *path,
                    roccv_image *image, roccv_error *error)
 {
     image_info info;
-    image_reader *reader = images->readers[0];
-    if (!open_part(images, reader, part, path, &info, error)) {
-        reader = images->readers[1];
-        if (!open_part(images, reader, part, path, &info, &(roccv_error){0}))
-            return false;
-    }
+    decoder_close(&images->decoder);
+    if (!load_part(images, part, path, error) ||
+        !open_either_way(&images->decoder, images->file.data, images->file.size, &info, error))
+        return false;
     /* An array's only warning is that it is rounded, which could hide a difference. */
     if (info.is_array && info.warning)
         return FAIL(error, ROCCV_BAD_INPUT, "float64 would be rounded; save it as float32");
     if (!buffer_allocate(&images->decoded, shape_bytes(info.shape), error))
         return false;
     *image = (roccv_image){view_packed(images->decoded.data, info.shape), info.warning};
-    return decoder_decode(&reader->decoder, shape_rect(info.shape), &image->pixels, error) &&
+    return decoder_decode(&images->decoder, shape_rect(info.shape), &image->pixels, error) &&
            (info.orientation == 1 ||
             copy_upright(&image->pixels, info.orientation, &images->upright, error));
 }
@@ -129,9 +144,6 @@ bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, r
     switch (part->kind) {
     case PART_SPECIAL: return fail_special(error);
     case PART_TENSOR: return read_tensor(images, part, path, image, error);
-    case PART_MEMBER:
-        return load_exactly(path, part->offset, part->size, &images->member, error) &&
-               decode(images, part, path, image, error);
     default: return decode(images, part, path, image, error);
     }
 }
@@ -157,11 +169,10 @@ void roccv_images_close(roccv_images *images)
 {
     if (!images)
         return;
-    reader_destroy(images->readers[0]);
-    reader_destroy(images->readers[1]);
+    decoder_release(&images->decoder);
     array_free(&images->parts);
     buffer_free(&images->strings);
-    buffer_free(&images->member);
+    buffer_free(&images->file);
     buffer_free(&images->decoded);
     buffer_free(&images->upright);
     free(images);

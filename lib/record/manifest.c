@@ -152,16 +152,17 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
         add_integer(manifest, options, "max_pixels", decode->max_pixels);
     if (decode->profile != ROCCV_PROFILE_AUTO)
         add_text(manifest, options, "profile", roccv_profile_names[decode->profile]);
-    add_typed_path(manifest, options, "masks", header->annotations->masks);
-    if (header->annotations->masks)
-        add_integer(manifest, options, "mask_fill", (uint64_t)roccv_mask_fill(header->annotations));
-    if (header->annotations->mask_orientation != ROCCV_LABELS_AUTO)
+    add_typed_path(manifest, options, "masks", header->request->annotations.masks);
+    if (header->request->annotations.masks)
+        add_integer(manifest, options, "mask_fill",
+                    (uint64_t)roccv_mask_fill(&header->request->annotations));
+    if (header->request->annotations.mask_orientation != ROCCV_LABELS_AUTO)
         add_text(manifest, options, "mask_orientation",
-                 roccv_label_orientation_names[header->annotations->mask_orientation]);
-    add_typed_path(manifest, options, "boxes", header->annotations->boxes);
-    if (header->annotations->box_orientation != ROCCV_LABELS_AUTO)
+                 roccv_label_orientation_names[header->request->annotations.mask_orientation]);
+    add_typed_path(manifest, options, "boxes", header->request->annotations.boxes);
+    if (header->request->annotations.box_orientation != ROCCV_LABELS_AUTO)
         add_text(manifest, options, "box_orientation",
-                 roccv_label_orientation_names[header->annotations->box_orientation]);
+                 roccv_label_orientation_names[header->request->annotations.box_orientation]);
 }
 
 cJSON *manifest_settings(const manifest_header *header)
@@ -169,7 +170,7 @@ cJSON *manifest_settings(const manifest_header *header)
     manifest_writer scratch = {0};
     cJSON *settings = cJSON_CreateObject();
     add_text(&scratch, settings, "pipeline", header->pipeline);
-    add_integer(&scratch, settings, "seed", header->seed);
+    add_integer(&scratch, settings, "seed", header->request->seed);
     add_options(&scratch, settings, header);
     buffer_free(&scratch.escaped);
     if (scratch.failure.status == ROCCV_OK)
@@ -186,26 +187,26 @@ static bool begin_header(manifest_writer *manifest, const manifest_header *heade
     add_integer(manifest, line, "roccv_manifest", MANIFEST_VERSION);
     add_integer(manifest, line, "revision", MANIFEST_REVISION);
     add_text(manifest, line, "pipeline", header->pipeline);
-    add_integer(manifest, line, "seed", header->seed);
+    add_integer(manifest, line, "seed", header->request->seed);
     cJSON *inputs = add(manifest, line, "inputs", cJSON_CreateArray());
-    for (size_t i = 0; i < header->inputs->path_count; i++)
-        add_input(manifest, inputs, header->inputs->paths[i]);
+    for (size_t i = 0; i < header->request->inputs.path_count; i++)
+        add_input(manifest, inputs, header->request->inputs.paths[i]);
     cJSON *options = add(manifest, line, "options", cJSON_CreateObject());
     add_options(manifest, options, header);
     /* It decides only whether a mask is refused, and so is no setting that --resume must match. */
-    if (header->annotations->masks && !header->annotations->has_mask_fill)
+    if (header->request->annotations.masks && !header->request->annotations.has_mask_fill)
         add(manifest, options, "mask_fill_is_default", cJSON_CreateTrue());
     if (header->decode->keeps_bands) /* likewise for a TIFF's bands */
         add(manifest, options, "color_is_default", cJSON_CreateTrue());
-    add_typed_path(manifest, line, "output", header->output);
+    add_typed_path(manifest, line, "output", header->request->output.path);
     if (header->format)
         add_text(manifest, line, "format", header->format);
-    if (header->labels && strcmp(header->labels, "cls") == 0)
-        add_text(manifest, line, "labels", header->labels);
+    if (header->request->output.labels && strcmp(header->request->output.labels, "cls") == 0)
+        add_text(manifest, line, "labels", header->request->output.labels);
     else
-        add_typed_path(manifest, line, "labels_output", header->labels);
-    add_typed_path(manifest, line, "masks_output", header->masks_output);
-    add_typed_path(manifest, line, "boxes_output", header->boxes_output);
+        add_typed_path(manifest, line, "labels_output", header->request->output.labels);
+    add_typed_path(manifest, line, "masks_output", header->request->output.masks);
+    add_typed_path(manifest, line, "boxes_output", header->request->output.boxes);
     if (!print_item(manifest, line, "", error))
         return false;
     manifest->pending.data[manifest->pending.size - 1] = ',';
@@ -233,14 +234,17 @@ static bool write_listed(manifest_writer *manifest, const byte_buffer *listed, r
 
 static bool end_header(manifest_writer *manifest, const manifest_header *header, roccv_error *error)
 {
-    roccv_shard shard = header->inputs->shard;
-    return (header->listed->size == 0 || write_listed(manifest, header->listed, error)) &&
-           (!header->inputs->by_content ||
+    roccv_shard shard = header->request->inputs.shard;
+    /* The lines to follow, so that a reader notices a file cut short. */
+    size_t results = header->inputs->count * (size_t)header->copies;
+    return (header->inputs->listed.size == 0 ||
+            write_listed(manifest, &header->inputs->listed, error)) &&
+           (!header->request->inputs.by_content ||
             buffer_print(&manifest->pending, error, "\"by_content\":true,")) &&
            (shard.count < 2 || buffer_print(&manifest->pending, error,
                                             "\"shard\":{\"index\":%d,\"count\":%d,\"block\":%d},",
                                             shard.index, shard.count, shard.block)) &&
-           buffer_print(&manifest->pending, error, "\"results\":%zu}\n", header->results);
+           buffer_print(&manifest->pending, error, "\"results\":%zu}\n", results);
 }
 
 static bool take_over(manifest_writer *manifest, const char *path, roccv_error *error)
@@ -249,27 +253,6 @@ static bool take_over(manifest_writer *manifest, const char *path, roccv_error *
         return false;
     atomic_clear(path);
     return true;
-}
-
-manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error)
-{
-    manifest_writer *manifest = calloc(1, sizeof *manifest);
-    if (!manifest) {
-        error_set_no_memory(error);
-        return NULL;
-    }
-    manifest->resumes = header->resumes;
-    manifest->has_labels = header->labels != NULL;
-    manifest->copies = header->copies;
-    char resolved[PATH_MAX];
-    if (path_resolve(path, resolved, error) && manifest_folder(path, manifest->folder, error) &&
-        begin_header(manifest, header, error) &&
-        (!header->resumes || take_over(manifest, resolved, error)) &&
-        atomic_open(&manifest->file, resolved, error) && end_header(manifest, header, error))
-        return manifest;
-    blame_the_command(error);
-    manifest_close(manifest);
-    return NULL;
 }
 
 bool manifest_keep(manifest_writer *manifest, const char *name, double since, size_t position,
@@ -292,82 +275,87 @@ static bool write_kept(manifest_writer *manifest, size_t position, roccv_error *
     return true;
 }
 
-static void add_hash(manifest_writer *manifest, cJSON *object, const char *key, const char *hex)
+static void add_hash(manifest_writer *manifest, cJSON *object, const char *key, content_hash hash)
 {
-    if (hex && hex[0])
-        add_text(manifest, object, key, hex);
+    if (hash.hex[0])
+        add_text(manifest, object, key, hash.hex);
 }
 
-static void add_annotations(manifest_writer *manifest, cJSON *object,
-                            const roccv_annotation_record *record)
+static void add_annotations(manifest_writer *manifest, cJSON *object, const sample_result *result)
 {
-    if (record->mask) {
-        add_text(manifest, object, "mask_input_hash", record->mask_input);
-        add_text(manifest, object, "mask_hash", record->mask);
+    const result_part *mask = result_find(result, ROLE_MASK),
+                      *boxes = result_find(result, ROLE_BOXES);
+    if (mask) {
+        add_hash(manifest, object, "mask_input_hash", mask->from->hash);
+        add_hash(manifest, object, "mask_hash", mask->hash);
+        if (mask->path)
+            add_path(manifest, object, "mask_output", mask->path);
+        add_hash(manifest, object, "mask_output_hash", mask->written);
     }
-    if (record->mask_output)
-        add_path(manifest, object, "mask_output", record->mask_output);
-    add_hash(manifest, object, "mask_output_hash", record->mask_output_hash);
-    if (record->boxes) {
-        add_text(manifest, object, "boxes_input_hash", record->boxes_input);
-        add_text(manifest, object, "boxes_hash", record->boxes);
+    if (boxes) {
+        add_hash(manifest, object, "boxes_input_hash", boxes->from->hash);
+        add_hash(manifest, object, "boxes_hash", boxes->hash);
+        if (boxes->member)
+            add(manifest, object, "image_id", cJSON_CreateRaw(boxes->member));
+        add_hash(manifest, object, "boxes_output_hash", boxes->written);
     }
-    if (record->image_id)
-        add(manifest, object, "image_id", cJSON_CreateRaw(record->image_id));
-    add_hash(manifest, object, "boxes_output_hash", record->boxes_output_hash);
 }
 
-static void add_result(manifest_writer *manifest, cJSON *object, const manifest_line *line)
+static void add_result(manifest_writer *manifest, cJSON *object, const sample_result *result)
 {
-    if (line->place.path)
-        add_path(manifest, object, "output", line->place.path);
-    if (line->place.member)
-        add_text(manifest, object, "member", line->place.member);
-    if (line->place.row >= 0)
-        add_integer(manifest, object, "row", (uint64_t)line->place.row);
-    add_hash(manifest, object, "output_hash", line->place.hashes.own.hex);
-    add_hash(manifest, object, "companions_hash", line->place.hashes.companions.hex);
+    const result_part *picture = result->parts;
+    if (picture->path)
+        add_path(manifest, object, "output", picture->path);
+    if (picture->member)
+        add_text(manifest, object, "member", picture->member);
+    if (picture->row >= 0)
+        add_integer(manifest, object, "row", (uint64_t)picture->row);
+    add_hash(manifest, object, "output_hash", picture->written);
+    add_hash(manifest, object, "companions_hash", result->companions);
     if (manifest->has_labels)
-        add(manifest, object, "label", cJSON_CreateNumber(line->label));
+        add(manifest, object, "label", cJSON_CreateNumber(result->sample->input.label));
 
-    image_shape shape = line->shape;
+    image_shape shape = picture->pixels.shape;
     int axes[] = {shape.channels, shape.height, shape.width, shape.channels};
     add(manifest, object, "shape", cJSON_CreateIntArray(axes + !shape.planar, 3));
     add_text(manifest, object, "dtype", roccv_type_names[shape.type]);
-    add_text(manifest, object, "hash", line->hash.hex);
-    add_text(manifest, object, "replay", line->replay);
-    add_annotations(manifest, object, &line->annotations);
+    add_hash(manifest, object, "hash", picture->hash);
+    add_text(manifest, object, "replay", (const char *)picture->plan.replay.data);
+    add_annotations(manifest, object, result);
 }
 
-bool manifest_add(manifest_writer *manifest, const manifest_line *line, roccv_error *error)
+static bool commit(void *state, sample_result *result, roccv_error *error)
 {
-    if (!write_kept(manifest, line->position, error))
+    manifest_writer *manifest = state;
+    const input_sample *sample = result->sample;
+    if (sample->input.state == INPUT_FOR_BOXES) /* its lines are kept */
+        return true;
+    if (!write_kept(manifest, sample->index, error))
         return false;
     cJSON *object = cJSON_CreateObject();
-    add_text(manifest, object, "input", line->input);
-    if (line->input_hash)
-        add_text(manifest, object, "input_hash", line->input_hash->hex);
-    add_integer(manifest, object, "copy", (uint64_t)line->copy);
-    if (line->error)
-        add_text(manifest, object, "error", line->error);
-    else
-        add_result(manifest, object, line);
-    /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
-    if (line->error)
-        add_hash(manifest, object, "unwritten", line->hash.hex);
+    add_text(manifest, object, "input", sample->input.name);
+    add_hash(manifest, object, "input_hash", sample->picture.hash);
+    add_integer(manifest, object, "copy", (uint64_t)result->copy);
+    if (result->state == RESULT_FAILED) {
+        add_text(manifest, object, "error", result->failure);
+        /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
+        add_hash(manifest, object, "unwritten", result->parts->hash);
+    } else {
+        add_result(manifest, object, result);
+    }
     return print_item(manifest, object, "\n", error) && flush_if_full(manifest, error);
 }
 
-bool manifest_publish(manifest_writer *manifest, roccv_error *error)
+static bool finish(void *state, roccv_error *error)
 {
+    manifest_writer *manifest = state;
     return write_kept(manifest, SIZE_MAX, error) && flush(manifest, error) &&
            atomic_publish(&manifest->file, error);
 }
 
-void manifest_close(manifest_writer *manifest)
+static void close_sink(void *state)
 {
-    if (!manifest)
-        return;
+    manifest_writer *manifest = state;
     roccv_error ignored;
     if (manifest->resumes && manifest->file.is_open && manifest->file.temporary[0] &&
         write_kept(manifest, SIZE_MAX, &ignored) && flush(manifest, &ignored))
@@ -377,4 +365,28 @@ void manifest_close(manifest_writer *manifest)
     buffer_free(&manifest->pending);
     buffer_free(&manifest->escaped);
     free(manifest);
+}
+
+const sink_type manifest_sink = {NEEDS_HASHES, .commit = commit, .finish = finish,
+                                 .close = close_sink};
+
+manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error)
+{
+    manifest_writer *manifest = calloc(1, sizeof *manifest);
+    if (!manifest) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    manifest->resumes = header->request->output.resume;
+    manifest->has_labels = header->request->output.labels != NULL;
+    manifest->copies = header->copies;
+    char resolved[PATH_MAX];
+    if (path_resolve(path, resolved, error) && manifest_folder(path, manifest->folder, error) &&
+        begin_header(manifest, header, error) &&
+        (!header->request->output.resume || take_over(manifest, resolved, error)) &&
+        atomic_open(&manifest->file, resolved, error) && end_header(manifest, header, error))
+        return manifest;
+    blame_the_command(error);
+    close_sink(manifest);
+    return NULL;
 }

@@ -6,60 +6,58 @@
 #include "lib/record/recorded.h"
 #include "lib/sink/coco_write.h"
 
-static roccv_output_state compared(content_hash hash, const char *recorded)
+static output_state compared(content_hash hash, const char *recorded)
 {
     return same_if(strcmp(hash.hex, recorded) == 0);
 }
 
-roccv_output_state roccv_manifest_check_mask(const roccv_record *record, roccv_error *error)
+output_state recorded_check_mask(const manifest_record *record, roccv_error *error)
 {
-    const roccv_annotation_record *own = &record->annotations;
+    const annotation_record *own = &record->annotations;
     if (access(own->mask_output, F_OK) != 0)
-        return ROCCV_OUTPUT_MISSING;
+        return OUTPUT_MISSING;
     if (own->mask_output_hash)
         return recorded_check_bytes(own->mask_output, 0, UINT64_MAX, own->mask_output_hash, error);
     roccv_decode_options options = {ROCCV_COLOR_INDEX, .no_orient = true, .max_pixels = UINT64_MAX};
     roccv_images *file = roccv_images_open(own->mask_output, &options, error);
     roccv_image mask;
-    roccv_output_state state = ROCCV_OUTPUT_UNREADABLE;
+    output_state state = OUTPUT_UNREADABLE;
     if (file && roccv_images_count(file) != 1)
-        state = ROCCV_OUTPUT_CHANGED;
+        state = OUTPUT_CHANGED;
     else if (file && roccv_images_read(file, 0, &mask, error))
         state = compared(hash_bytes(mask.pixels.data, shape_bytes(mask.pixels.shape)), own->mask);
     roccv_images_close(file);
     return state;
 }
 
-static bool read_written_boxes(recorded_job *recorded, roccv_error *error)
+static bool read_written_boxes(roccv_manifest *manifest, roccv_error *error)
 {
-    const roccv_manifest *manifest = &recorded->manifest;
     size_t images = 0;
-    for (size_t i = 0; i < manifest->record_count; i++)
-        images += manifest->records[i].annotations.image_id != NULL;
-    coco_set *set = &recorded->boxes;
+    for (size_t i = 0; i < manifest->records.count; i++)
+        images += manifest->records.items[i].annotations.image_id != NULL;
+    coco_set *set = &manifest->boxes;
     set->wants_digests = true;
     return coco_read(set, manifest->boxes_output, error) &&
            ((set->images.count <= images && set->orphans == 0) ||
             FAIL(error, ROCCV_BAD_INPUT, "it holds images or annotations that were not written"));
 }
 
-roccv_output_state roccv_manifest_check_boxes(roccv_manifest *manifest, const roccv_record *record,
-                                              roccv_error *error)
+output_state recorded_check_boxes(roccv_manifest *manifest, const manifest_record *record,
+                                  roccv_error *error)
 {
-    recorded_job *recorded = (recorded_job *)manifest;
-    coco_set *set = &recorded->boxes;
+    coco_set *set = &manifest->boxes;
     if (access(manifest->boxes_output, F_OK) != 0)
-        return ROCCV_OUTPUT_MISSING;
-    if (!set->path && !read_written_boxes(recorded, error)) {
+        return OUTPUT_MISSING;
+    if (!set->path && !read_written_boxes(manifest, error)) {
         coco_free(set);
         *set = (coco_set){0};
-        return ROCCV_OUTPUT_UNREADABLE;
+        return OUTPUT_UNREADABLE;
     }
-    const roccv_annotation_record *own = &record->annotations;
+    const annotation_record *own = &record->annotations;
     const coco_image *image = coco_image_with_id(set, own->image_id);
     if (!image || image->fault)
-        return ROCCV_OUTPUT_CHANGED;
+        return OUTPUT_CHANGED;
     if (own->boxes_output_hash && strcmp(coco_written_hash(image).hex, own->boxes_output_hash) != 0)
-        return ROCCV_OUTPUT_CHANGED;
+        return OUTPUT_CHANGED;
     return compared(coco_hash_boxes(coco_boxes_of(set, image), image->box_count), own->boxes);
 }

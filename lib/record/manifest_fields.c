@@ -88,7 +88,7 @@ int field_choice(manifest_reader *reader, const cJSON *object, const char *key,
 static const char *keep_part(manifest_reader *reader, const char *text, size_t length)
 {
     char *copy = strndup(text, length);
-    if (copy ? array_append(&reader->recorded->strings, reader->error, copy)
+    if (copy ? array_append(&reader->manifest->strings, reader->error, copy)
              : FAIL_NO_MEMORY(reader->error))
         return copy;
     free(copy);

@@ -10,7 +10,7 @@
 #define JSON_BLANKS " \t\r\n"
 
 typedef struct {
-    recorded_job *recorded;
+    roccv_manifest *manifest;
     char root[PATH_MAX]; /* empty, or ending with a slash */
     const char *line;
     size_t line_number, results;

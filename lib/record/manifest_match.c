@@ -5,7 +5,7 @@
 #include "lib/base/utf8.h"
 #include "lib/record/recorded.h"
 
-static int compare_names(const roccv_record *record, const char *name, int copy)
+static int compare_names(const manifest_record *record, const char *name, int copy)
 {
     int order = strcmp(record->name, name);
     return order ? order : (record->copy > copy) - (record->copy < copy);
@@ -13,52 +13,52 @@ static int compare_names(const roccv_record *record, const char *name, int copy)
 
 static int compare_records(const void *left, const void *right)
 {
-    const roccv_record *a = *(roccv_record *const *)left, *b = *(roccv_record *const *)right;
+    const manifest_record *a = *(manifest_record *const *)left,
+                          *b = *(manifest_record *const *)right;
     int order = compare_names(a, b->name, b->copy);
     return order ? order : (a > b) - (a < b);
 }
 
-bool recorded_index(recorded_job *recorded, roccv_error *error)
+bool recorded_index(roccv_manifest *manifest, roccv_error *error)
 {
-    roccv_manifest *manifest = &recorded->manifest;
-    manifest->records = recorded->records.items;
-    recorded->by_name = (roccv_record **)calloc(manifest->record_count + 1, sizeof(roccv_record *));
-    if (!recorded->by_name)
+    manifest->by_name =
+        (manifest_record **)calloc(manifest->records.count + 1, sizeof(manifest_record *));
+    if (!manifest->by_name)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < manifest->record_count; i++)
-        recorded->by_name[i] = &manifest->records[i];
-    qsort((void *)recorded->by_name, manifest->record_count, sizeof(roccv_record *),
+    for (size_t i = 0; i < manifest->records.count; i++)
+        manifest->by_name[i] = &manifest->records.items[i];
+    qsort((void *)manifest->by_name, manifest->records.count, sizeof(manifest_record *),
           compare_records);
     return true;
 }
 
 /* The first record that does not sort before the name. The list ends with NULL. */
-static roccv_record *const *find_name(const recorded_job *recorded, const char *name, int copy)
+static manifest_record *const *find_name(const roccv_manifest *manifest, const char *name, int copy)
 {
-    size_t low = 0, high = recorded->manifest.record_count;
+    size_t low = 0, high = manifest->records.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_names(recorded->by_name[middle], name, copy) < 0)
+        if (compare_names(manifest->by_name[middle], name, copy) < 0)
             low = middle + 1;
         else
             high = middle;
     }
-    return recorded->by_name + low;
+    return manifest->by_name + low;
 }
 
 /* Inputs from two folders may share a name. Their contents tell them apart, or else their order. */
-roccv_record *roccv_manifest_claim(roccv_manifest *manifest, const roccv_result *result)
+manifest_record *recorded_claim(roccv_manifest *manifest, const sample_result *result)
 {
-    recorded_job *recorded = (recorded_job *)manifest;
-    const char *name = utf8_escape(result->name, &recorded->escaped, &(roccv_error){0});
+    const char *name =
+        utf8_escape(result->sample->input.name, &manifest->escaped, &(roccv_error){0});
     if (!name)
         return NULL;
-    roccv_record *chosen = NULL;
-    for (roccv_record *const *at = find_name(recorded, name, result->copy);
+    manifest_record *chosen = NULL;
+    for (manifest_record *const *at = find_name(manifest, name, result->copy);
          *at && compare_names(*at, name, result->copy) == 0; at++) {
         if ((*at)->claimed)
             continue;
-        bool same_input = roccv_record_has_input(*at, result);
+        bool same_input = record_has_input(*at, result);
         chosen = same_input || !chosen ? *at : chosen;
         if (same_input)
             break;
@@ -68,14 +68,13 @@ roccv_record *roccv_manifest_claim(roccv_manifest *manifest, const roccv_result 
     return chosen;
 }
 
-bool roccv_record_has_input(const roccv_record *record, const roccv_result *result)
+bool record_has_input(const manifest_record *record, const sample_result *result)
 {
-    if (!record->input_hash || !result->input_hash)
-        return !record->input_hash && !result->input_hash;
-    return strcmp(record->input_hash, result->input_hash) == 0;
+    return strcmp(record->input_hash ? record->input_hash : "", result->sample->picture.hash.hex) ==
+           0;
 }
 
-bool roccv_record_matches(const roccv_record *record, image_shape shape, const char *hash)
+bool record_matches(const manifest_record *record, image_shape shape, const char *hash)
 {
     int axes[] = {shape.channels, shape.height, shape.width, shape.channels};
     bool same_shape = record->type == shape.type &&
@@ -84,32 +83,35 @@ bool roccv_record_matches(const roccv_record *record, image_shape shape, const c
 }
 
 /* Hashes that either side lacks, as a failure does, are not compared. */
-static bool differ(const char *a, const char *b)
+static bool differ(const char *was, content_hash is)
 {
-    return a && b && strcmp(a, b) != 0;
+    return was && is.hex[0] && strcmp(was, is.hex) != 0;
 }
 
-const char *roccv_record_changed_annotation(const roccv_record *record, const roccv_result *result)
+const char *record_changed_part(const manifest_record *record, const sample_result *result)
 {
-    const roccv_annotation_record *was = &record->annotations, *is = &result->annotations.record;
-    return differ(was->mask_input, is->mask_input)     ? "mask"
-           : differ(was->boxes_input, is->boxes_input) ? "boxes"
-                                                       : NULL;
+    const sample_part *mask = sample_find(result->sample, ROLE_MASK),
+                      *boxes = sample_find(result->sample, ROLE_BOXES);
+    return mask && differ(record->annotations.mask_input, mask->hash)      ? ": its mask"
+           : boxes && differ(record->annotations.boxes_input, boxes->hash) ? ": its boxes"
+                                                                           : NULL;
 }
 
-unsigned roccv_record_differences(const roccv_manifest *manifest, const roccv_record *record,
-                                  const roccv_result *result)
+unsigned record_differences(const roccv_manifest *manifest, const manifest_record *record,
+                            const sample_result *result)
 {
-    if (result->error)
-        return record->hash ? ROCCV_NOW_FAILS : 0;
+    if (result->failure)
+        return record->hash ? NOW_FAILS : 0;
     if (!record->hash)
-        return ROCCV_NO_LONGER_FAILS;
-    const roccv_annotation_record *was = &record->annotations, *is = &result->annotations.record;
+        return NO_LONGER_FAILS;
+    const annotation_record *was = &record->annotations;
+    const result_part *mask = result_find(result, ROLE_MASK),
+                      *boxes = result_find(result, ROLE_BOXES);
     bool has_label = manifest->has_labels && !record->error;
-    return (roccv_record_matches(record, result->pixels.shape, result->hash)
+    return (record_matches(record, result->parts->pixels.shape, result->parts->hash.hex)
                 ? 0
-                : ROCCV_PIXELS_DIFFER) |
-           (differ(was->mask, is->mask) ? ROCCV_MASK_DIFFERS : 0) |
-           (differ(was->boxes, is->boxes) ? ROCCV_BOXES_DIFFER : 0) |
-           (has_label && record->label != result->label ? ROCCV_LABEL_DIFFERS : 0);
+                : PIXELS_DIFFER) |
+           (mask && differ(was->mask, mask->hash) ? MASK_DIFFERS : 0) |
+           (boxes && differ(was->boxes, boxes->hash) ? BOXES_DIFFER : 0) |
+           (has_label && record->label != result->sample->input.label ? LABEL_DIFFERS : 0);
 }

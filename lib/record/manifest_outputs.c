@@ -9,17 +9,17 @@
 #include "lib/record/image_list.h"
 #include "lib/record/recorded.h"
 
-roccv_output_state recorded_check_bytes(const char *path, uint64_t offset, uint64_t size,
-                                        const char *recorded, roccv_error *error)
+output_state recorded_check_bytes(const char *path, uint64_t offset, uint64_t size,
+                                  const char *recorded, roccv_error *error)
 {
     content_hash hash;
     if (!hash_range(path, offset, size, &hash, error))
-        return ROCCV_OUTPUT_UNREADABLE;
+        return OUTPUT_UNREADABLE;
     return same_if(strcmp(hash.hex, recorded) == 0);
 }
 
 /* A record does not name its axes, so the job has to tell whether they are planar. */
-static image_shape recorded_shape(const roccv_manifest *manifest, const roccv_record *record)
+static image_shape recorded_shape(const roccv_manifest *manifest, const manifest_record *record)
 {
     const int *axes = record->axes;
     bool planar = axes[2] > MAX_CHANNELS || manifest->job.decode.planar_arrays ||
@@ -29,21 +29,21 @@ static image_shape recorded_shape(const roccv_manifest *manifest, const roccv_re
 }
 
 /* Some formats hold grey as three equal channels. */
-static roccv_decode_options reading_of(const roccv_record *record)
+static roccv_decode_options reading_of(const manifest_record *record)
 {
     return (roccv_decode_options){record->axes[2] == 1 ? ROCCV_COLOR_GRAY : ROCCV_COLOR_KEEP,
                                   ROCCV_DEPTH_KEEP, .no_orient = true, .max_pixels = UINT64_MAX};
 }
 
-static bool holds_result(const roccv_image *image, const roccv_record *record)
+static bool holds_result(const roccv_image *image, const manifest_record *record)
 {
     content_hash hash = hash_bytes(image->pixels.data, shape_bytes(image->pixels.shape));
-    return roccv_record_matches(record, image->pixels.shape, hash.hex);
+    return record_matches(record, image->pixels.shape, hash.hex);
 }
 
 /* All that can be told of an output from its pixels. Either pair of axes may be its size. */
-static roccv_output_state judge_pixels(const roccv_manifest *manifest, const roccv_record *record,
-                                       const roccv_image *image)
+static output_state judge_pixels(const roccv_manifest *manifest, const manifest_record *record,
+                                 const roccv_image *image)
 {
     const image_codec *codec =
         codec_for_extension(path_extension(record->member ? record->member : record->output));
@@ -52,86 +52,85 @@ static roccv_output_state judge_pixels(const roccv_manifest *manifest, const roc
     image_shape shape = image->pixels.shape;
     for (const int *axes = record->axes; axes <= record->axes + 1; axes++)
         if (axes[0] == shape.height && axes[1] == shape.width)
-            return ROCCV_OUTPUT_LOSSY;
-    return ROCCV_OUTPUT_CHANGED;
+            return OUTPUT_LOSSY;
+    return OUTPUT_CHANGED;
 }
 
 /* Other bytes than those on record are decoded all the same, so that damage is named. */
-static roccv_output_state check_encoded(const roccv_manifest *manifest, const roccv_record *record,
-                                        byte_range place, roccv_error *error)
+static output_state check_encoded(const roccv_manifest *manifest, const manifest_record *record,
+                                  byte_range place, roccv_error *error)
 {
     if (record->output_hash) {
-        roccv_output_state state = recorded_check_bytes(record->output, place.offset, place.size,
-                                                        record->output_hash, error);
-        if (state != ROCCV_OUTPUT_CHANGED || record->member)
+        output_state state = recorded_check_bytes(record->output, place.offset, place.size,
+                                                  record->output_hash, error);
+        if (state != OUTPUT_CHANGED || record->member)
             return state;
     }
     roccv_decode_options options = reading_of(record);
     roccv_images *file =
         images_open_member(record->output, place.offset, place.size, &options, error);
     roccv_image image;
-    roccv_output_state state = ROCCV_OUTPUT_UNREADABLE;
+    output_state state = OUTPUT_UNREADABLE;
     if (file && roccv_images_read(file, 0, &image, error))
-        state = record->output_hash ? ROCCV_OUTPUT_CHANGED : judge_pixels(manifest, record, &image);
+        state = record->output_hash ? OUTPUT_CHANGED : judge_pixels(manifest, record, &image);
     roccv_images_close(file);
     return state;
 }
 
-static roccv_output_state check_row(recorded_job *recorded, const roccv_record *record,
-                                    uint64_t file_size, roccv_error *error)
+static output_state check_row(roccv_manifest *manifest, const manifest_record *record,
+                              uint64_t file_size, roccv_error *error)
 {
     roccv_decode_options options = reading_of(record);
-    if (!recorded->stack)
-        recorded->stack = roccv_images_open(record->output, &options, error);
-    if (!recorded->stack)
-        return ROCCV_OUTPUT_UNREADABLE;
+    if (!manifest->stack)
+        manifest->stack = roccv_images_open(record->output, &options, error);
+    if (!manifest->stack)
+        return OUTPUT_UNREADABLE;
     /* A damaged stack counts as one image, whose reading names the damage. */
-    size_t rows = roccv_images_count(recorded->stack), row = (size_t)record->row;
+    size_t rows = roccv_images_count(manifest->stack), row = (size_t)record->row;
     roccv_image image;
     if (rows == 0)
-        return ROCCV_OUTPUT_CHANGED;
-    if (!roccv_images_read(recorded->stack, row < rows ? row : 0, &image, error))
-        return ROCCV_OUTPUT_UNREADABLE;
+        return OUTPUT_CHANGED;
+    if (!roccv_images_read(manifest->stack, row < rows ? row : 0, &image, error))
+        return OUTPUT_UNREADABLE;
     bool has_more = file_size > sizeof(npy_header) + rows * shape_bytes(image.pixels.shape);
-    return same_if(rows == recorded->rows && row < rows && !(has_more && row == rows - 1) &&
+    return same_if(rows == manifest->rows && row < rows && !(has_more && row == rows - 1) &&
                    holds_result(&image, record));
 }
 
-roccv_output_state roccv_manifest_check_output(roccv_manifest *manifest, const roccv_record *record,
-                                               roccv_error *error)
+output_state recorded_check_output(roccv_manifest *manifest, const manifest_record *record,
+                                   roccv_error *error)
 {
-    recorded_job *recorded = (recorded_job *)manifest;
     struct stat status;
     if (stat(record->output, &status) != 0)
-        return ROCCV_OUTPUT_MISSING;
+        return OUTPUT_MISSING;
     if (!S_ISREG(status.st_mode)) {
         error_set(error, ROCCV_BAD_INPUT, "it is not a regular file");
-        return ROCCV_OUTPUT_UNREADABLE;
+        return OUTPUT_UNREADABLE;
     }
     byte_range place = {0, (uint64_t)status.st_size};
     if (record->row >= 0)
-        return check_row(recorded, record, place.size, error);
-    roccv_output_state state =
-        record->member ? recorded_find_member(recorded, record, &place, error) : ROCCV_OUTPUT_SAME;
-    return state == ROCCV_OUTPUT_SAME ? check_encoded(manifest, record, place, error) : state;
+        return check_row(manifest, record, place.size, error);
+    output_state state =
+        record->member ? recorded_find_member(manifest, record, &place, error) : OUTPUT_SAME;
+    return state == OUTPUT_SAME ? check_encoded(manifest, record, place, error) : state;
 }
 
-roccv_output_state roccv_manifest_check_labels(const roccv_manifest *manifest, roccv_error *error)
+output_state recorded_check_labels(const roccv_manifest *manifest, roccv_error *error)
 {
-    size_t rows = ((const recorded_job *)manifest)->rows;
+    size_t rows = manifest->rows;
     if (rows == 0) /* a stack with no rows is not written, and nor are its labels */
-        return ROCCV_OUTPUT_SAME;
+        return OUTPUT_SAME;
     if (access(manifest->labels_output, F_OK) != 0)
-        return ROCCV_OUTPUT_MISSING;
+        return OUTPUT_MISSING;
     npy_header header = npy_int64_header(rows);
     byte_buffer file = {0};
     bool is_built = buffer_append(&file, &header, sizeof header, error);
-    for (size_t i = 0; is_built && i < manifest->record_count; i++)
-        if (manifest->records[i].row >= 0)
-            is_built = buffer_append(&file, &(int64_t){manifest->records[i].label}, sizeof(int64_t),
-                                     error);
+    for (size_t i = 0; is_built && i < manifest->records.count; i++)
+        if (manifest->records.items[i].row >= 0)
+            is_built = buffer_append(&file, &(int64_t){manifest->records.items[i].label},
+                                     sizeof(int64_t), error);
     content_hash hash = hash_bytes(file.data, file.size);
     buffer_free(&file);
     return is_built ? recorded_check_bytes(manifest->labels_output, 0, UINT64_MAX, hash.hex, error)
-                    : ROCCV_OUTPUT_UNREADABLE;
+                    : OUTPUT_UNREADABLE;
 }

@@ -52,7 +52,7 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
 
 static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job *job)
 {
-    recorded_job *recorded = reader->recorded;
+    roccv_manifest *manifest = reader->manifest;
     if (!field_expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
         return;
     for (const cJSON *input = inputs->child; input; input = input->next) {
@@ -61,17 +61,17 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
             HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX) || strcmp(text, STANDARD_STREAM) == 0
                 ? field_keep(reader, text)
                 : field_locate(reader, text);
-        (void)array_append(&recorded->input_paths, reader->error, path);
+        (void)array_append(&manifest->input_paths, reader->error, path);
     }
-    job->inputs = (roccv_input_options){.paths = recorded->input_paths.items,
-                                        .path_count = recorded->input_paths.count,
+    job->inputs = (roccv_input_options){.paths = manifest->input_paths.items,
+                                        .path_count = manifest->input_paths.count,
                                         .may_be_missing = true};
 }
 
 static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file_list *list)
 {
     const cJSON *files = field_find(header, "files");
-    byte_buffer *entries = &reader->recorded->listed;
+    byte_buffer *entries = &reader->manifest->listed;
     if (!files || !field_expect(reader, cJSON_IsArray(files), "files", "a list"))
         return;
     list->folder =
@@ -114,17 +114,17 @@ static roccv_pipeline *read_pipeline(manifest_reader *reader, const char *text)
 static const char *read_output(manifest_reader *reader, const cJSON *header, const char *key)
 {
     const char *path = field_path(reader, header, key);
-    reader->recorded->manifest.has_lost_outputs |= !path && field_find(header, key);
+    reader->manifest->has_lost_outputs |= !path && field_find(header, key);
     return path;
 }
 
 static void read_outputs(manifest_reader *reader, const cJSON *header)
 {
-    roccv_manifest *manifest = &reader->recorded->manifest;
-    reader->recorded->output = read_output(reader, header, "output");
+    roccv_manifest *manifest = reader->manifest;
+    reader->manifest->output = read_output(reader, header, "output");
     if (field_find(header, "format"))
         manifest->job.output.as_format = field_text(reader, header, "format");
-    manifest->job.inputs.earlier_output = reader->recorded->output;
+    manifest->job.inputs.earlier_output = reader->manifest->output;
     manifest->job.inputs.masks_output = read_output(reader, header, "masks_output");
     manifest->boxes_output = read_output(reader, header, "boxes_output");
     manifest->labels_output = read_output(reader, header, "labels_output");
@@ -133,8 +133,8 @@ static void read_outputs(manifest_reader *reader, const cJSON *header)
 
 static void read_header(manifest_reader *reader, const cJSON *header)
 {
-    recorded_job *recorded = reader->recorded;
-    roccv_job *job = &recorded->manifest.job;
+    roccv_manifest *manifest = reader->manifest;
+    roccv_job *job = &manifest->job;
     int version = field_int(reader, header, "roccv_manifest", 1);
     if (version > MANIFEST_VERSION) {
         error_set(
@@ -145,7 +145,7 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     }
     const char *pipeline = field_as_text(reader, field_find(header, "pipeline"), "pipeline");
     job->seed = field_u64(reader, "seed");
-    recorded->revision =
+    manifest->revision =
         field_find(header, "revision") ? field_int(reader, header, "revision", 1) : 0;
     read_inputs(reader, field_find(header, "inputs"), job);
     read_listed(reader, header, &job->inputs.list);
@@ -156,13 +156,12 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     read_options(reader, field_find(header, "options"), job);
     reader->results = field_u64(reader, "results");
     if (field_all_sound(reader))
-        job->pipeline = recorded->pipeline = read_pipeline(reader, pipeline);
+        job->pipeline = manifest->pipeline = read_pipeline(reader, pipeline);
 }
 
-static void read_annotations(manifest_reader *reader, const cJSON *line,
-                             roccv_annotation_record *record)
+static void read_annotations(manifest_reader *reader, const cJSON *line, annotation_record *record)
 {
-    const roccv_annotation_options *options = &reader->recorded->manifest.job.annotations;
+    const roccv_annotation_options *options = &reader->manifest->job.annotations;
     if (options->masks) {
         record->mask_input = field_hash(reader, line, "mask_input_hash");
         record->mask = field_hash(reader, line, "mask_hash");
@@ -177,7 +176,7 @@ static void read_annotations(manifest_reader *reader, const cJSON *line,
     }
 }
 
-static void read_result(manifest_reader *reader, const cJSON *line, roccv_record *record)
+static void read_result(manifest_reader *reader, const cJSON *line, manifest_record *record)
 {
     const cJSON *shape = field_find(line, "shape");
     field_expect(reader, cJSON_GetArraySize(shape) == 3, "shape", "three numbers");
@@ -187,16 +186,16 @@ static void read_result(manifest_reader *reader, const cJSON *line, roccv_record
     record->type = field_choice(reader, line, "dtype", roccv_type_names);
     record->hash = field_hash(reader, line, "hash");
     read_annotations(reader, line, &record->annotations);
-    if (reader->recorded->manifest.has_labels)
+    if (reader->manifest->has_labels)
         record->label = field_int(reader, line, "label", -1);
     if (field_find(line, "row")) {
         record->row = field_as_whole(reader, field_find(line, "row"), "row", 0, UINT32_MAX);
-        record->output = reader->recorded->output;
-        reader->recorded->rows++;
+        record->output = reader->manifest->output;
+        reader->manifest->rows++;
     } else {
         record->output = field_path(reader, line, "output");
         record->member = field_find(line, "member") ? field_text(reader, line, "member") : NULL;
-        if (record->output && reader->recorded->revision > 0)
+        if (record->output && reader->manifest->revision > 0)
             record->output_hash = field_hash(reader, line, "output_hash");
         record->companions_hash = field_optional_hash(reader, line, "companions_hash");
     }
@@ -207,7 +206,7 @@ static void read_record(manifest_reader *reader, const cJSON *line)
     if (field_find(line, "roccv_manifest"))
         error_set(reader->error, ROCCV_BAD_USAGE,
                   "a second manifest begins here; verify each on its own");
-    roccv_record record = {.name = field_text(reader, line, "input"), .row = -1};
+    manifest_record record = {.name = field_text(reader, line, "input"), .row = -1};
     record.copy = field_int(reader, line, "copy", 0);
     if (field_find(line, "input_hash") || !field_find(line, "error"))
         record.input_hash = field_hash(reader, line, "input_hash");
@@ -217,8 +216,7 @@ static void read_record(manifest_reader *reader, const cJSON *line)
     } else {
         read_result(reader, line, &record);
     }
-    if (array_append(&reader->recorded->records, reader->error, record))
-        reader->recorded->manifest.record_count++;
+    (void)array_append(&reader->manifest->records, reader->error, record);
 }
 
 static void read_line(manifest_reader *reader, const char *text, size_t size)
@@ -231,7 +229,7 @@ static void read_line(manifest_reader *reader, const char *text, size_t size)
         return;
     reader->line = text;
     cJSON *line = strlen(text) == size ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
-    bool has_header = reader->recorded->pipeline != NULL;
+    bool has_header = reader->manifest->pipeline != NULL;
     const char *fault = NULL;
     if (!has_header && has_utf16_mark(text, size))
         fault = "the file is UTF-16 text; save it as UTF-8";
@@ -269,8 +267,8 @@ static bool read_lines(manifest_reader *reader, const char *path)
 
 static bool check_complete(const manifest_reader *reader, const char *path)
 {
-    size_t count = reader->recorded->manifest.record_count;
-    if (!reader->recorded->pipeline)
+    size_t count = reader->manifest->records.count;
+    if (!reader->manifest->pipeline)
         return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: the manifest is empty", path);
     return count == reader->results ||
            FAIL(reader->error, ROCCV_BAD_USAGE,
@@ -279,11 +277,11 @@ static bool check_complete(const manifest_reader *reader, const char *path)
 }
 
 /* 0.1.0 did not record the format, but its files' names tell. */
-static const char *format_of_records(const recorded_job *recorded)
+static const char *format_of_records(const roccv_manifest *manifest)
 {
     const char *format = NULL;
-    const roccv_record *records = recorded->records.items;
-    for (size_t i = 0; i < recorded->manifest.record_count; i++) {
+    const manifest_record *records = manifest->records.items;
+    for (size_t i = 0; i < manifest->records.count; i++) {
         const char *name = records[i].member ? records[i].member : records[i].output;
         if (!name || records[i].row >= 0 || !codec_for_extension(path_extension(name)))
             continue;
@@ -293,11 +291,11 @@ static const char *format_of_records(const recorded_job *recorded)
     return format;
 }
 
-static void settle_profiles(recorded_job *recorded)
+static void settle_profiles(roccv_manifest *manifest)
 {
-    roccv_job *job = &recorded->manifest.job;
-    if (recorded->revision == 0)
-        job->output.as_format = format_of_records(recorded);
+    roccv_job *job = &manifest->job;
+    if (manifest->revision == 0)
+        job->output.as_format = format_of_records(manifest);
     /* The same results, with no warning of a default that was taken long ago. */
     if (!job->output.as_format && job->decode.profile == ROCCV_PROFILE_AUTO)
         job->decode.profile = ROCCV_PROFILE_KEEP;
@@ -314,38 +312,43 @@ static bool choose_root(manifest_reader *reader, const char *path, const char *r
 
 roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error)
 {
-    recorded_job *recorded = calloc(1, sizeof *recorded);
-    if (!recorded) {
+    roccv_manifest *manifest = calloc(1, sizeof *manifest);
+    if (!manifest) {
         error_set_no_memory(error);
         return NULL;
     }
     error->status = ROCCV_OK;
-    manifest_reader reader = {.recorded = recorded, .error = error};
+    manifest_reader reader = {.manifest = manifest, .error = error};
+    manifest->path = field_keep(&reader, path);
     if (choose_root(&reader, path, root) && read_lines(&reader, path) &&
-        check_complete(&reader, path) && recorded_index(recorded, error)) {
-        settle_profiles(recorded);
-        return &recorded->manifest;
+        check_complete(&reader, path) && recorded_index(manifest, error)) {
+        settle_profiles(manifest);
+        return manifest;
     }
-    roccv_manifest_free(&recorded->manifest);
+    roccv_manifest_free(manifest);
     return NULL;
+}
+
+roccv_job roccv_manifest_job(const roccv_manifest *manifest)
+{
+    return manifest->job;
 }
 
 void roccv_manifest_free(roccv_manifest *manifest)
 {
-    recorded_job *recorded = (recorded_job *)manifest;
-    if (!recorded)
+    if (!manifest)
         return;
-    FOR_EACH (text, &recorded->strings)
+    FOR_EACH (text, &manifest->strings)
         free(*text);
-    array_free(&recorded->strings);
-    array_free(&recorded->records);
-    array_free(&recorded->input_paths);
-    buffer_free(&recorded->listed);
-    buffer_free(&recorded->escaped);
-    coco_free(&recorded->boxes);
-    roccv_pipeline_free(recorded->pipeline);
-    roccv_images_close(recorded->stack);
-    array_free(&recorded->tar.members);
-    free((void *)recorded->by_name);
-    free(recorded);
+    array_free(&manifest->strings);
+    array_free(&manifest->records);
+    array_free(&manifest->input_paths);
+    buffer_free(&manifest->listed);
+    buffer_free(&manifest->escaped);
+    coco_free(&manifest->boxes);
+    roccv_pipeline_free(manifest->pipeline);
+    roccv_images_close(manifest->stack);
+    array_free(&manifest->tar.members);
+    free((void *)manifest->by_name);
+    free(manifest);
 }

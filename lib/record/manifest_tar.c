@@ -15,37 +15,38 @@ typedef struct listed_member {
 } listed_member;
 
 typedef struct {
-    recorded_job *recorded;
+    roccv_manifest *manifest;
     char last_name[PATH_MAX];
 } tar_listing;
 
 static bool add_member(void *context, const tar_member *member, roccv_error *error)
 {
     tar_listing *listing = context;
-    const char *name = utf8_escape(member->name, &listing->recorded->escaped, error);
+    const char *name = utf8_escape(member->name, &listing->manifest->escaped, error);
     if (!name)
         return false;
     listed_member listed = {hash_name(name), member->offset, member->size,
                             path_same_key(member->name, listing->last_name)};
     snprintf(listing->last_name, sizeof listing->last_name, "%s", member->name);
-    return array_append(&listing->recorded->tar.members, error, listed);
+    return array_append(&listing->manifest->tar.members, error, listed);
 }
 
-static bool open_tar(recorded_job *recorded, const char *path, roccv_error *error)
+static bool open_tar(roccv_manifest *manifest, const char *path, roccv_error *error)
 {
-    opened_tar *tar = &recorded->tar;
+    opened_tar *tar = &manifest->tar;
     if (tar->path && strcmp(tar->path, path) == 0)
         return true;
     tar->members.count = tar->next = 0;
-    tar->path = tar_scan(path, add_member, &(tar_listing){recorded}, error) ? path : NULL;
+    tar->path = tar_scan(path, add_member, &(tar_listing){manifest}, error) ? path : NULL;
     return tar->path != NULL;
 }
 
 /* The next record of the same tar, or NULL. */
-static const roccv_record *record_after(const roccv_manifest *manifest, const roccv_record *record)
+static const manifest_record *record_after(const roccv_manifest *manifest,
+                                           const manifest_record *record)
 {
-    for (const roccv_record *next = record + 1; next < manifest->records + manifest->record_count;
-         next++)
+    for (const manifest_record *next = record + 1;
+         next < manifest->records.items + manifest->records.count; next++)
         if (next->member && next->output)
             return strcmp(next->output, record->output) == 0 ? next : NULL;
     return NULL;
@@ -63,31 +64,31 @@ static bool ends_after(const char *path, const listed_member *last)
 }
 
 /* A sample with several results has its companions once, after the first. */
-static roccv_output_state check_companions(const roccv_record *record, const listed_member *own,
-                                           const listed_member *last, roccv_error *error)
+static output_state check_companions(const manifest_record *record, const listed_member *own,
+                                     const listed_member *last, roccv_error *error)
 {
     if (!record->output_hash)
-        return ROCCV_OUTPUT_SAME;
+        return OUTPUT_SAME;
     if (own->continues || !record->companions_hash)
-        return last == own ? ROCCV_OUTPUT_SAME : ROCCV_OUTPUT_CHANGED;
+        return last == own ? OUTPUT_SAME : OUTPUT_CHANGED;
     return recorded_check_bytes(record->output, end_of(own), end_of(last) - end_of(own),
                                 record->companions_hash, error);
 }
 
-roccv_output_state recorded_find_member(recorded_job *recorded, const roccv_record *record,
-                                        byte_range *place, roccv_error *error)
+output_state recorded_find_member(roccv_manifest *manifest, const manifest_record *record,
+                                  byte_range *place, roccv_error *error)
 {
-    opened_tar *tar = &recorded->tar;
-    if (!open_tar(recorded, record->output, error))
-        return ROCCV_OUTPUT_UNREADABLE;
+    opened_tar *tar = &manifest->tar;
+    if (!open_tar(manifest, record->output, error))
+        return OUTPUT_UNREADABLE;
     const listed_member *members = tar->members.items;
     size_t count = tar->members.count, own = tar->next;
     for (uint64_t name = hash_name(record->member); own < count && members[own].name != name;)
         own++;
     if (own == count)
-        return ROCCV_OUTPUT_CHANGED;
+        return OUTPUT_CHANGED;
 
-    const roccv_record *next = record_after(&recorded->manifest, record);
+    const manifest_record *next = record_after(manifest, record);
     size_t last = own;
     while (last + 1 < count && members[last + 1].continues &&
            !(next && members[last + 1].name == hash_name(next->member)))
@@ -96,5 +97,5 @@ roccv_output_state recorded_find_member(recorded_job *recorded, const roccv_reco
     tar->next = last + 1;
     *place = (byte_range){members[own].offset, members[own].size};
     return is_in_place ? check_companions(record, &members[own], &members[last], error)
-                       : ROCCV_OUTPUT_CHANGED;
+                       : OUTPUT_CHANGED;
 }

@@ -57,7 +57,8 @@ static bool has_masks(const sieve *s, size_t index, double changed)
     bool has_all = true;
     char path[PATH_MAX];
     for (int copy = 0; s->plan->masks[0] && copy < s->plan->traits.copies; copy++)
-        has_all &= destination_of_mask(s->plan, index, copy, path, &(roccv_error){0}) &&
+        has_all &= destination_of(s->plan, ROLE_MASK, inputs_at(s->plan->inputs, index), copy, path,
+                                  &(roccv_error){0}) &&
                    output_time(s, path) >= changed;
     return has_all;
 }
@@ -84,8 +85,8 @@ static bool sift_files(sieve *s, size_t index)
     double oldest = INFINITY;
     for (int copy = 0; copy < s->plan->traits.copies; copy++) {
         char path[PATH_MAX];
-        const image_codec *codec;
-        if (!destination_of(s->plan, index, copy, path, &codec, s->error))
+        if (!destination_of(s->plan, ROLE_PICTURE, inputs_at(s->plan->inputs, index), copy, path,
+                            s->error))
             return false;
         oldest = fmin(oldest, output_time(s, path));
     }
@@ -120,8 +121,8 @@ static int copies_in_tar(const sieve *s, size_t index)
     int count = 0;
     for (int copy = 0; copy < s->plan->traits.copies; copy++) {
         char member[PATH_MAX];
-        const image_codec *codec;
-        count += destination_of(s->plan, index, copy, member, &codec, &(roccv_error){0}) &&
+        count += destination_of(s->plan, ROLE_PICTURE, inputs_at(s->plan->inputs, index), copy,
+                                member, &(roccv_error){0}) &&
                  array_find(&s->members, compare_hashes, &(uint64_t){hash_name(member)});
     }
     return count;

@@ -22,7 +22,7 @@ static bool add_inputs(cJSON *settings, const destination *plan, const manifest_
     if (!in_tars && !inputs->opens_every_tar)
         return true;
     size_t count =
-        inputs->opens_every_tar || run->inputs->shard.block ? inputs->total : inputs->count;
+        inputs->opens_every_tar || run->request->inputs.shard.block ? inputs->total : inputs->count;
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         input_entry input = inputs_at(inputs, i);
@@ -122,7 +122,7 @@ bool settings_open(settings_record *record, const destination *plan, const manif
         return FAIL_NO_MEMORY(error);
 
     bool agrees = compare_with_record(record, error);
-    if (!agrees && run->resumes) {
+    if (!agrees && run->request->output.resume) {
         error_prefix(error, "cannot resume: %s", record->path);
         return blame_the_command(error);
     }

@@ -22,7 +22,7 @@ typedef enum {
 
 typedef struct {
     input_kind kind;
-    const char *path; /* as the user would type it */
+    const char *path; /* as the user would type it; NULL for an image that is only timed */
     const char *name; /* decides the random draws and the output's name */
     uint32_t row;     /* of a batch array, or the number of a `synth:` image */
     int32_t label;    /* its class, or -1 */

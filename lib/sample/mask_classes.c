@@ -33,10 +33,10 @@ static bool read_class(const image_view *mask, int x, int y, float *number, rocc
 
 bool classes_extract(image_view *mask, byte_buffer *memory, roccv_error *error)
 {
-    element_type type = type_size(mask->shape.type) == 1 ? TYPE_U8 : TYPE_U16;
+    image_shape shape = classes_shape(mask->shape);
+    element_type type = shape.type;
     if (mask->shape.channels == 1 && mask->shape.type == type)
         return true;
-    image_shape shape = {mask->shape.width, mask->shape.height, 1, type};
     if (!buffer_allocate(memory, shape_bytes(shape), error))
         return false;
     image_view classes = view_packed(memory->data, shape);

@@ -3,7 +3,13 @@
 
 #include "lib/base/buffer.h"
 
-/* Makes a packed image one channel of u8 or u16, in `memory` unless it is so already. It fails
+static inline image_shape classes_shape(image_shape image)
+{
+    return (image_shape){image.width, image.height, 1,
+                         type_size(image.type) == 1 ? TYPE_U8 : TYPE_U16};
+}
+
+/* Gives a packed image that shape, in `memory` unless it is so already. It fails
  * rather than change any number. */
 bool classes_extract(image_view *mask, byte_buffer *memory, roccv_error *error);
 

@@ -11,13 +11,13 @@ typedef struct {
     uint64_t sum, squares;
 } byte_sums;
 
-roccv_moments roccv_moments_merge(roccv_moments a, roccv_moments b)
+channel_moments moments_merge(channel_moments a, channel_moments b)
 {
     if (b.count == 0)
         return a;
     double count = a.count + b.count, shift = b.mean - a.mean, share = b.count / count;
-    return (roccv_moments){count, a.mean + shift * share,
-                           a.scatter + b.scatter + shift * shift * a.count * share};
+    return (channel_moments){count, a.mean + shift * share,
+                             a.scatter + b.scatter + shift * shift * a.count * share};
 }
 
 /* Each lane always meets the same channel, so the loop vectorises without any shuffling. */
@@ -37,7 +37,7 @@ static void sum_block(const uint8_t *bytes, int size, int channels, byte_sums *t
     }
 }
 
-static void measure_bytes(const image_view *pixels, roccv_moments *moments)
+static void measure_bytes(const image_view *pixels, channel_moments *moments)
 {
     const size_t size = shape_bytes(pixels->shape), block = LANES * LANE_CAPACITY;
     byte_sums totals[MAX_CHANNELS] = {0};
@@ -48,15 +48,15 @@ static void measure_bytes(const image_view *pixels, roccv_moments *moments)
     double count = (double)pixels->shape.width * pixels->shape.height, white = type_white(TYPE_U8);
     for (int c = 0; c < pixels->shape.channels; c++) {
         double sum = (double)totals[c].sum, mean = sum / count;
-        moments[c] = (roccv_moments){count, mean / white,
-                                     ((double)totals[c].squares - sum * mean) / (white * white)};
+        moments[c] = (channel_moments){count, mean / white,
+                                       ((double)totals[c].squares - sum * mean) / (white * white)};
     }
 }
 
 /* Two passes keep the precision of values that lie close together, far from zero. */
-static roccv_moments measure_row(const image_view *pixels, int y, int channel)
+static channel_moments measure_row(const image_view *pixels, int y, int channel)
 {
-    roccv_moments row = {0};
+    channel_moments row = {0};
     for (int x = 0; x < pixels->shape.width; x++) {
         double sample = view_load(pixels, x, y, channel);
         row.count += isfinite(sample) ? 1 : 0;
@@ -68,18 +68,18 @@ static roccv_moments measure_row(const image_view *pixels, int y, int channel)
         row.scatter += isfinite(distance) ? distance * distance : 0;
     }
     double black = type_black(pixels->shape.type), span = type_white(pixels->shape.type) - black;
-    return (roccv_moments){row.count, (row.mean - black) / span, row.scatter / (span * span)};
+    return (channel_moments){row.count, (row.mean - black) / span, row.scatter / (span * span)};
 }
 
-void measure_moments(const image_view *pixels, roccv_moments moments[MAX_CHANNELS])
+void measure_moments(const image_view *pixels, channel_moments moments[MAX_CHANNELS])
 {
     if (pixels->shape.type == TYPE_U8 && !pixels->shape.planar) {
         measure_bytes(pixels, moments);
         return;
     }
     for (int c = 0; c < pixels->shape.channels; c++) {
-        moments[c] = (roccv_moments){0};
+        moments[c] = (channel_moments){0};
         for (int y = 0; y < pixels->shape.height; y++)
-            moments[c] = roccv_moments_merge(moments[c], measure_row(pixels, y, c));
+            moments[c] = moments_merge(moments[c], measure_row(pixels, y, c));
     }
 }

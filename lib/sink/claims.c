@@ -82,11 +82,11 @@ static bool claims_all_masks(const destination *plan)
     return claims_all;
 }
 
-bool claims_open(claim_search *search, const destination *plan, file_role role, roccv_error *error)
+bool claims_open(claim_search *search, const destination *plan, part_role role, roccv_error *error)
 {
-    *search = (claim_search){.claims_all = role == ROLE_MASKS && claims_all_masks(plan)};
-    if (!(role == ROLE_MASKS ? path_print(search->own.path, error, "%s/" SETTINGS_FILE, plan->masks)
-                             : record_locate(plan, search->own.path, error)))
+    *search = (claim_search){.claims_all = role == ROLE_MASK && claims_all_masks(plan)};
+    if (!(role == ROLE_MASK ? path_print(search->own.path, error, "%s/" SETTINGS_FILE, plan->masks)
+                            : record_locate(plan, search->own.path, error)))
         return false;
     load(&search->own);
     search->claims_all |= !search->own.hashes;
@@ -169,7 +169,7 @@ static bool merge_claims(cJSON *record, const void *context)
     return is_added;
 }
 
-static bool store(const destination *plan, file_role role, bool are_written, roccv_error *error)
+static bool store(const destination *plan, part_role role, bool are_written, roccv_error *error)
 {
     new_claims claims = {.are_written = are_written};
     claim_array *added = &claims.added;
@@ -189,8 +189,8 @@ static bool store(const destination *plan, file_role role, bool are_written, roc
 /* Even a single tar gets a list, so that its record does not pass for one that claims all. */
 static bool store_roles(const destination *plan, bool are_written, roccv_error *error)
 {
-    return (!destination_is_resumable(plan) || store(plan, ROLE_RESULTS, are_written, error)) &&
-           (!destination_has_mask_folder(plan) || store(plan, ROLE_MASKS, are_written, error));
+    return (!destination_is_resumable(plan) || store(plan, ROLE_PICTURE, are_written, error)) &&
+           (!destination_has_mask_folder(plan) || store(plan, ROLE_MASK, are_written, error));
 }
 
 bool claims_store(const destination *plan, roccv_error *error)

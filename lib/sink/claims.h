@@ -26,7 +26,7 @@ typedef struct {
 } claim_search;
 
 /* Begins to search for the plan's results, or its masks. Close the search even if this fails. */
-bool claims_open(claim_search *search, const destination *plan, file_role role, roccv_error *error);
+bool claims_open(claim_search *search, const destination *plan, part_role role, roccv_error *error);
 
 /* Whether a run has claimed a file that destination_visit() gave. */
 bool claims_hold(claim_search *search, const char *path, off_t size);

@@ -92,12 +92,12 @@ static void pretend_codec(destination *plan, const char *format)
 static bool check_traits(const destination *plan, roccv_error *error)
 {
     bool is_picture = plan->codec && !plan->codec->is_array;
-    if (is_picture && plan->traits.normalised)
+    if (is_picture && plan->traits.format.normalised)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "normalised values cannot be written as %s: write .npy, or look at them with "
                     "`roccv preview`",
                     plan->codec->name);
-    if (!is_picture && !plan->is_safetensors && plan->traits.bf16)
+    if (!is_picture && !plan->is_safetensors && plan->traits.format.type == TYPE_BF16)
         return FAIL(error, ROCCV_BAD_USAGE,
                     ".npy cannot hold bf16; write .safetensors, or convert to f16 or f32");
     return true;
@@ -163,7 +163,7 @@ static bool may_be_lossy(const destination *plan)
 {
     const image_codec *codec = plan->codec;
     for (size_t i = 0; !plan->codec && i < plan->inputs->total && !takes_quality(codec); i++)
-        codec = destination_codec(plan, i);
+        codec = destination_codec(plan, inputs_at(plan->inputs, i));
     return takes_quality(codec) || (!plan->codec && plan->inputs->is_partial);
 }
 
@@ -251,6 +251,8 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
              choose_codec(plan, options, error) && check_traits(plan, error) &&
              check_path(plan, options->path, error))) &&
            check_options(plan, options, error) &&
+           (kind != TO_STACK || !options->labels ||
+            path_resolve(options->labels, plan->labels, error)) &&
            (!options->masks || plan_masks(plan, options, error));
 }
 

@@ -3,7 +3,16 @@
 
 #include "lib/base/path.h"
 #include "lib/codec/codec.h"
-#include "lib/sink/sink.h"
+#include "lib/pipeline/stage.h"
+#include "lib/source/inputs.h"
+
+/* What the command line alone says about the results. It decides their names and formats. */
+typedef struct {
+    int copies;                  /* --repeat; at least 1 */
+    result_format format;        /* of an image file's, --dtype included */
+    bool holds_classes;          /* --color index, whose numbers must stay exact */
+    roccv_background background; /* for alpha that a format cannot hold */
+} result_traits;
 
 typedef enum { TO_NOWHERE, TO_FOLDER, TO_FILE, TO_STACK, TO_TARS } destination_kind;
 
@@ -22,6 +31,7 @@ typedef struct destination {
     bool replaces_foreign_files; /* ...which roccv had not written */
     char masks[PATH_MAX];        /* resolved; empty if none are written */
     char mask_pattern[PATH_MAX];
+    char labels[PATH_MAX]; /* of a stack, resolved; or empty */
     bool is_one_mask, writes_boxes;
     result_traits traits;
     const input_list *inputs;
@@ -37,23 +47,21 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
 bool destination_is_resumable(const destination *plan);
 
 /* The codec of an input's results; NULL or that of .npy if they are tensors. */
-const image_codec *destination_codec(const destination *plan, size_t input);
+const image_codec *destination_codec(const destination *plan, input_entry input);
 
 /* What roccv_output_options.as_format must be for the same results. */
 const char *destination_format(const destination *plan);
 
-/* Gives the codec of a result that is not stacked, and its path or else its name in a tar. */
-bool destination_of(const destination *plan, size_t input, int copy, char *path,
-                    const image_codec **codec, roccv_error *error);
+/* The path of a picture that is not stacked, or else its name in a tar; or the path of a mask. */
+bool destination_of(const destination *plan, part_role role, input_entry input, int copy,
+                    char *path, roccv_error *error);
 
 /* An input's name less its extension, then the copy if there are several, then `extension`. */
-bool destination_name(const destination *plan, size_t input, int copy, const char *extension,
+bool destination_name(const destination *plan, input_entry input, int copy, const char *extension,
                       char *name, roccv_error *error);
 
 /* Whether masks go to one file, and not to a folder. */
 bool destination_is_one_mask(const roccv_output_options *options);
-bool destination_of_mask(const destination *plan, size_t input, int copy, char *path,
-                         roccv_error *error);
 
 static inline bool destination_has_mask_folder(const destination *plan)
 {
@@ -64,11 +72,10 @@ static inline bool destination_has_mask_folder(const destination *plan)
 uint32_t destination_tar_number(const destination *plan, input_entry input);
 bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error);
 
-typedef enum { ROLE_RESULTS, ROLE_MASKS } file_role;
 typedef bool file_visitor(void *context, const char *path, roccv_error *error);
 
 /* Visits this run's files whose names were not typed: those in a folder, or a series of tars. */
-bool destination_visit(const destination *plan, file_role role, file_visitor *visit, void *context,
+bool destination_visit(const destination *plan, part_role role, file_visitor *visit, void *context,
                        roccv_error *error);
 
 /* Refuses a plan under which any file written, manifest and report included, is an input or is

@@ -8,7 +8,6 @@
 #include <xxhash.h>
 
 #include "lib/base/atomic_file.h"
-#include "lib/pipeline/side_file.h"
 #include "lib/sink/claims.h"
 #include "lib/sink/output_name.h"
 
@@ -187,12 +186,12 @@ static bool check_unnamed(void *context, const char *path, roccv_error *error)
                 path);
 }
 
-static bool check_files(output_check *check, file_role role, const char *results)
+static bool check_files(output_check *check, part_role role, const char *results)
 {
     const destination *plan = check->plan;
     check->results = results;
-    check->is_new_folder = (role == ROLE_MASKS || plan->kind == TO_FOLDER) &&
-                           access(role == ROLE_MASKS ? plan->masks : plan->path, F_OK) != 0;
+    check->is_new_folder = (role == ROLE_MASK || plan->kind == TO_FOLDER) &&
+                           access(role == ROLE_MASK ? plan->masks : plan->path, F_OK) != 0;
     bool safe = claims_open(&check->claims, plan, role, check->error) &&
                 destination_visit(plan, role, check_unnamed, check, check->error);
     claims_close(&check->claims);
@@ -218,9 +217,8 @@ static const keyed_input *find_twins(keyed_input *names, size_t count)
 static bool fail_collision(const output_check *check, size_t a, size_t b)
 {
     char path[PATH_MAX], first[PATH_MAX], second[PATH_MAX];
-    const image_codec *codec;
     const destination *plan = check->plan;
-    return destination_of(plan, a, 0, path, &codec, check->error) &&
+    return destination_of(plan, ROLE_PICTURE, inputs_at(plan->inputs, a), 0, path, check->error) &&
            FAIL(check->error, ROCCV_BAD_USAGE, "%s and %s would both be written to %s%s",
                 input_title(inputs_at(plan->inputs, a < b ? a : b), first),
                 input_title(inputs_at(plan->inputs, a < b ? b : a), second),
@@ -235,8 +233,7 @@ static bool check_names(output_check *check, keyed_input *names)
     size_t count = plan->inputs->total;
     for (size_t i = 0; i < count; i++) {
         char path[PATH_MAX] = "";
-        const image_codec *codec;
-        if (!destination_of(plan, i, 0, path, &codec, check->error))
+        if (!destination_of(plan, ROLE_PICTURE, inputs_at(plan->inputs, i), 0, path, check->error))
             return false;
         bool by_key = plan->kind == TO_TARS && inputs_at(plan->inputs, i).kind != INPUT_MEMBER;
         names[i] = keyed_by_name(path, by_key ? path_suffixes(path) : strchr(path, '\0'), i);
@@ -250,7 +247,7 @@ static bool fail_mask_collision(const output_check *check, size_t mask, size_t o
 {
     char path[PATH_MAX], first[PATH_MAX], second[PATH_MAX];
     const destination *plan = check->plan;
-    return destination_of_mask(plan, mask, 0, path, check->error) &&
+    return destination_of(plan, ROLE_MASK, inputs_at(plan->inputs, mask), 0, path, check->error) &&
            FAIL(check->error, ROCCV_BAD_USAGE,
                 "the mask of %s and the %s of %s would both be written to %s",
                 input_title(inputs_at(plan->inputs, mask), first), kind,
@@ -264,7 +261,7 @@ static bool check_mask_names(output_check *check, keyed_input *names)
     size_t count = plan->inputs->total;
     char path[PATH_MAX];
     for (size_t i = 0; i < count; i++) {
-        if (!destination_of_mask(plan, i, 0, path, check->error))
+        if (!destination_of(plan, ROLE_MASK, inputs_at(plan->inputs, i), 0, path, check->error))
             return false;
         names[i] = keyed_by_name(path, strchr(path, '\0'), i);
     }
@@ -272,8 +269,7 @@ static bool check_mask_names(output_check *check, keyed_input *names)
     if (twins)
         return fail_mask_collision(check, twins[0].input, twins[1].input, "mask");
     for (size_t i = 0; plan->kind == TO_FOLDER && i < count; i++) {
-        const image_codec *codec;
-        if (!destination_of(plan, i, 0, path, &codec, check->error))
+        if (!destination_of(plan, ROLE_PICTURE, inputs_at(plan->inputs, i), 0, path, check->error))
             return false;
         keyed_input image = keyed_by_name(path, strchr(path, '\0'), i);
         const keyed_input *mask = bsearch(&image, names, count, sizeof image, compare_keys);
@@ -287,7 +283,7 @@ static bool check_masks(output_check *check, const char *results)
 {
     char target[PATH_MAX];
     if (!check->plan->is_one_mask)
-        return check_files(check, ROLE_MASKS, results);
+        return check_files(check, ROLE_MASK, results);
     return check_named(check, check->plan->masks, target) &&
            check_differs(check, target, results, "result");
 }
@@ -303,7 +299,7 @@ bool destination_check(destination *plan, const roccv_output_options *options, r
                 add_side_file(&check, options->boxes, check.boxes);
     plan->replaces_files = false; /* those are no results */
     safe = safe && (plan->kind == TO_NOWHERE || check_named(&check, plan->path, results)) &&
-           (!destination_is_resumable(plan) || check_files(&check, ROLE_RESULTS, "")) &&
+           (!destination_is_resumable(plan) || check_files(&check, ROLE_PICTURE, "")) &&
            (!plan->masks[0] || check_masks(&check, results));
     array_free(&check.files);
 

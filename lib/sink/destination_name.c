@@ -17,13 +17,15 @@ static const char *own_extension(input_entry input)
 /* An input's own extension stays if its format can hold the result. */
 static const char *default_extension(const result_traits *traits, const char *own)
 {
+    const result_format *format = &traits->format;
     const image_codec *codec = codec_for_extension(own);
     if (codec_holds_arrays(codec))
         return own;
-    if (traits->beyond_u16 || traits->planar || traits->normalised)
+    if ((format->type != TYPE_U8 && format->type != TYPE_U16) || format->planar ||
+        format->normalised)
         return ".npy";
-    bool can_hold = codec && codec->encode && !traits->thresholded &&
-                    !(traits->is_coded && codec->is_lossy) &&
+    bool can_hold = codec && codec->encode && !format->thresholded &&
+                    !(format->is_coded && codec->is_lossy) &&
                     !(traits->holds_classes && codec->is_always_lossy);
     return codec == &png_codec || can_hold ? own : ".png";
 }
@@ -39,23 +41,22 @@ static bool print_name(const destination *plan, input_entry input, const char *m
                : path_print(name, error, "%.*s%s", before + after, input.name, extension);
 }
 
-bool destination_name(const destination *plan, size_t input, int copy, const char *extension,
+bool destination_name(const destination *plan, input_entry input, int copy, const char *extension,
                       char *name, roccv_error *error)
 {
-    input_entry entry = inputs_at(plan->inputs, input);
-    return print_name(plan, entry, input_stem_end(entry), copy, extension, name, error);
+    return print_name(plan, input, input_stem_end(input), copy, extension, name, error);
 }
 
-static bool path_in_folder(const destination *plan, file_role role, size_t input, int copy,
+static bool path_in_folder(const destination *plan, part_role role, input_entry input, int copy,
                            const char *extension, char *path, roccv_error *error)
 {
-    const char *folder = role == ROLE_MASKS ? plan->masks : plan->path;
-    const char *pattern = role == ROLE_MASKS ? plan->mask_pattern : plan->pattern;
+    const char *folder = role == ROLE_MASK ? plan->masks : plan->path;
+    const char *pattern = role == ROLE_MASK ? plan->mask_pattern : plan->pattern;
     char name[PATH_MAX];
     if (!*pattern)
         return destination_name(plan, input, copy, extension, name, error) &&
                path_print(path, error, "%s/%s", folder, name);
-    return side_path(pattern, inputs_at(plan->inputs, input), name, error) &&
+    return side_path(pattern, input, name, error) &&
            (plan->traits.copies > 1
                 ? path_print(path, error, "%s/%s-%d%s", folder, name, copy, extension)
                 : path_print(path, error, "%s/%s%s", folder, name, extension));
@@ -75,12 +76,11 @@ static bool name_in_tar(const destination *plan, input_entry input, int copy, co
     return true;
 }
 
-const image_codec *destination_codec(const destination *plan, size_t input)
+const image_codec *destination_codec(const destination *plan, input_entry input)
 {
     if (!plan->follows_inputs)
         return plan->codec;
-    return codec_for_extension(
-        default_extension(&plan->traits, own_extension(inputs_at(plan->inputs, input))));
+    return codec_for_extension(default_extension(&plan->traits, own_extension(input)));
 }
 
 const char *destination_format(const destination *plan)
@@ -90,26 +90,19 @@ const char *destination_format(const destination *plan)
     return plan->codec && !plan->codec->is_array ? *plan->codec->extensions + 1 : NULL;
 }
 
-bool destination_of(const destination *plan, size_t input, int copy, char *path,
-                    const image_codec **codec, roccv_error *error)
+bool destination_of(const destination *plan, part_role role, input_entry input, int copy,
+                    char *path, roccv_error *error)
 {
-    input_entry entry = inputs_at(plan->inputs, input);
+    if (role == ROLE_MASK)
+        return plan->is_one_mask ? path_print(path, error, "%s", plan->masks)
+                                 : path_in_folder(plan, role, input, copy, ".png", path, error);
     const char *extension =
-        plan->codec ? plan->extension : default_extension(&plan->traits, own_extension(entry));
-    *codec = destination_codec(plan, input);
+        plan->codec ? plan->extension : default_extension(&plan->traits, own_extension(input));
     if (plan->kind == TO_TARS)
-        return name_in_tar(plan, entry, copy, extension, path, error);
+        return name_in_tar(plan, input, copy, extension, path, error);
     if (plan->kind != TO_FOLDER)
         return path_print(path, error, "%s", plan->path);
-    return path_in_folder(plan, ROLE_RESULTS, input, copy, extension, path, error);
-}
-
-bool destination_of_mask(const destination *plan, size_t input, int copy, char *path,
-                         roccv_error *error)
-{
-    if (plan->is_one_mask)
-        return path_print(path, error, "%s", plan->masks);
-    return path_in_folder(plan, ROLE_MASKS, input, copy, ".png", path, error);
+    return path_in_folder(plan, role, input, copy, extension, path, error);
 }
 
 int destination_tar_size(const roccv_output_options *options)
@@ -135,33 +128,27 @@ bool destination_tar(const destination *plan, input_entry input, char *path, roc
                       destination_tar_number(plan, input), rest + 1);
 }
 
-static bool find_file(const destination *plan, file_role role, size_t input, int copy, char *path,
-                      roccv_error *error)
-{
-    const image_codec *codec;
-    return role == ROLE_MASKS ? destination_of_mask(plan, input, copy, path, error)
-           : plan->tar_size   ? destination_tar(plan, inputs_at(plan->inputs, input), path, error)
-                              : destination_of(plan, input, copy, path, &codec, error);
-}
-
 static uint32_t tar_number_at(const destination *plan, size_t input)
 {
     return destination_tar_number(plan, inputs_at(plan->inputs, input));
 }
 
-bool destination_visit(const destination *plan, file_role role, file_visitor *visit, void *context,
+bool destination_visit(const destination *plan, part_role role, file_visitor *visit, void *context,
                        roccv_error *error)
 {
-    bool in_tars = role == ROLE_RESULTS && plan->tar_size;
-    if (role == ROLE_MASKS ? !destination_has_mask_folder(plan)
-                           : !in_tars && plan->kind != TO_FOLDER)
+    bool in_tars = role == ROLE_PICTURE && plan->tar_size;
+    if (role == ROLE_MASK ? !destination_has_mask_folder(plan)
+                          : !in_tars && plan->kind != TO_FOLDER)
         return true;
     char path[PATH_MAX];
     for (size_t i = 0; i < plan->inputs->count; i++) {
         if (in_tars && i > 0 && tar_number_at(plan, i) == tar_number_at(plan, i - 1))
             continue;
+        input_entry input = inputs_at(plan->inputs, i);
         for (int copy = 0; copy < (in_tars ? 1 : plan->traits.copies); copy++)
-            if (!find_file(plan, role, i, copy, path, error) || !visit(context, path, error))
+            if (!(in_tars ? destination_tar(plan, input, path, error)
+                          : destination_of(plan, role, input, copy, path, error)) ||
+                !visit(context, path, error))
                 return false;
     }
     return true;

@@ -77,7 +77,7 @@ static bool mark_results(const input_list *inputs, size_t first, const char *fol
         return false;
     bool sifted =
         strcmp(sieve.plan.path, resolved) != 0 ||
-        (claims_open(&sieve.claims, &sieve.plan, ROLE_RESULTS, error) &&
+        (claims_open(&sieve.claims, &sieve.plan, ROLE_PICTURE, error) &&
          array_resize(&sieve.stems, 0, error) && sift(&sieve, inputs, first, folder, marks, error));
     claims_close(&sieve.claims);
     array_free(&sieve.stems);

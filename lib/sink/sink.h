@@ -1,81 +1,128 @@
-/* Where results go: a folder of files, one image, a stacked tensor, tars, or nowhere. */
+/* A sink takes a job's results. Each result passes through all the job's sinks, in three rounds:
+ *
+ *     store    on any thread, in any order: the slow work, such as encoding and writing a file
+ *     commit   one at a time, in input order: what needs that order, such as numbering a row
+ *     fill     on any thread again: writing into the place that the commit has reserved
+ *
+ * Within a round the sinks take their turns, so a later one sees where an earlier has put a result.
+ */
 #pragma once
 
-#include "lib/base/hash.h"
-#include "lib/sample/metadata.h"
-#include "lib/source/inputs.h"
+#include "lib/device/timeline.h"
 
-typedef struct result_sink result_sink;
-
-/* What the command line alone says about the results. It decides their names and formats. */
+/* What one draw has made of one part of its sample. */
 typedef struct {
-    int copies;         /* --repeat; at least 1 */
-    bool beyond_u16;    /* an image file comes out as a float, i8 or u32, --dtype included */
-    bool bf16;          /* results are bf16 */
-    bool planar;        /* an image file comes out planar */
-    bool normalised;    /* values leave 0..1, so that no image format can hold them */
-    bool thresholded;   /* results are two-level, which a lossy format would spoil */
-    bool is_coded;      /* their channels are no colours, which it would spoil too */
-    bool holds_classes; /* --color index, whose numbers must stay exact */
-    roccv_background background; /* for alpha that a format cannot hold */
-} result_traits;
+    const sample_part *from;
+    image_view pixels; /* of an image, packed unless it was placed; of boxes, only the size */
+    const roccv_box *boxes;
+    size_t box_count;
+    content_hash hash; /* of those, if a sink needs hashes and there are any; else empty */
 
-/* Of a result's file, and of the members that follow it in a tar. Empty if there are none. */
-typedef struct {
-    content_hash own, companions;
-} written_hashes;
+    /* Set by the sink that writes it. Texts last until the next commit. */
+    const char *path;     /* of its own file, or of its tar; or NULL */
+    const char *member;   /* its name in that tar, or the id of its image in a COCO file */
+    int64_t row;          /* of a stack or batch, or -1 */
+    content_hash written; /* of the bytes, if a sink needs hashes */
 
-/* What waits for a result's commit: its members of a tar, and the hashes for a manifest. */
-typedef struct {
-    byte_buffer bytes;
-    size_t own_size; /* of its own, which come before those that its sample shares */
-    written_hashes hashes;
-} stored_result;
+    /* The engine's. */
+    bool is_due; /* to be computed */
+    bool is_placed;
+    bool checks_fill; /* it is the mask before it again, with another fill */
+    image_plan plan;
+} result_part;
 
+typedef enum {
+    RESULT_GOOD,
+    RESULT_FAILED,
+    RESULT_RESUMED /* an earlier run made it, and it is planned only for its boxes */
+} result_state;
+
+/* One draw of a sample. */
 typedef struct {
-    size_t input; /* its index in the list */
+    input_sample *sample;
     int copy;
-    image_view pixels;       /* packed, and in host memory */
-    image_metadata metadata; /* the input's; a profile that no longer fits is left out */
-    stored_result *stored;   /* kept by the caller from the store to the commit */
-} sink_result;
+    result_state state;
+    const char *failure;
+    result_part *parts; /* the picture, and then the masks and boxes */
+    int part_count;
+    content_hash companions; /* of the members that follow the picture's in a tar, or empty */
+    void *ticket; /* what the sink that holds the pictures leaves for itself, from round to round */
+} sample_result;
 
-/* Whether the output is one stacked tensor, which makes RGB the default colour. */
-bool sink_is_stack(const roccv_output_options *options);
+/* Its first part in this role, or NULL. */
+result_part *result_find(const sample_result *result, part_role role);
 
-/* Refuses, as ROCCV_BAD_USAGE and before writing anything, outputs that would overwrite an input
- * or each other, the manifest and report among them. `options` and `inputs` must outlive it. */
-result_sink *sink_open(const roccv_output_options *options, const input_list *inputs,
-                       const result_traits *traits, int threads, roccv_error *error);
+/* Fails the result, and returns whether the job can go on: as it can after ROCCV_BAD_INPUT. */
+bool result_fail(sample_result *result, roccv_error *error);
 
-const struct destination *sink_destination(const result_sink *sink);
-
-/* Writes the result if it is a file of its own, or packs it for a tar. Any thread may call it, in
- * any order, each with a `scratch` that it keeps between calls. */
-bool sink_store(const result_sink *sink, const sink_result *result, byte_buffer *scratch,
-                roccv_error *error);
-
-/* Where a result went. */
+/* What a thread lends to the sinks. */
 typedef struct {
-    const char *path;   /* its own file or its tar, or NULL; good until the next commit */
-    const char *member; /* its name in the tar, or NULL; likewise */
-    int64_t row;        /* its row of the stack, or -1 */
-    written_hashes hashes;
-} sink_place;
+    timeline *times;
+    byte_buffer *scratch;
+} sink_worker;
 
-/* Comes to an input, failed or not, before its commits. A tar that ends before it is published. */
-bool sink_reach(result_sink *sink, size_t input, roccv_error *error);
+enum {
+    NEEDS_PIXELS = 1,       /* in the host's memory, while they are stored */
+    NEEDS_PIXELS_LATER = 2, /* until the last round; alone, it leaves them on their device */
+    NEEDS_HASHES = 4        /* and each plan's replay */
+};
 
-/* Follows a successful store, one call at a time and in input order. It numbers a stack's row, and
- * does not read the pixels. A shape unlike the first row's is ROCCV_BAD_INPUT. */
-bool sink_commit(result_sink *sink, const sink_result *result, sink_place *place,
+/* Every function is optional, and is given the sink's own state. False ends the job; to fail only
+ * the result, return result_fail(). */
+typedef struct {
+    unsigned needs;
+    /* The format that it will write an input's pictures in, which decides what becomes of colours.
+     */
+    const struct image_codec *(*codec_for)(void *state, input_entry input);
+    /* Before anything is computed, in a job that is done at once: points `pixels` at where the
+     * results are to be, and sets `is_placed`. */
+    bool (*place)(void *state, sample_result *const *results, size_t count, roccv_error *error);
+
+    bool (*store)(void *state, sample_result *result, sink_worker *worker,
+                  roccv_error *error); /* good ones only */
+    bool (*commit)(void *state, sample_result *result, roccv_error *error);
+    bool (*fill)(void *state, sample_result *result, roccv_error *error);
+
+    /* After every commit of a result that has failed, however late: takes back what was stored. */
+    void (*retract)(void *state, const sample_result *result);
+    /* The pixels that have been committed on a GPU are about to be overwritten. */
+    bool (*flush)(void *state, roccv_error *error);
+    /* After the last result of a job that has not stopped: gives files their names. */
+    bool (*finish)(void *state, roccv_error *error);
+    /* Always. It discards whatever is not finished. */
+    void (*close)(void *state);
+} sink_type;
+
+typedef struct {
+    const sink_type *type;
+    void *state;
+    bool owns_state;
+} result_sink;
+
+enum { MOST_SINKS = 12 };
+
+/* Zeroed, it is empty. */
+typedef struct {
+    unsigned needs; /* of them all */
+    bool fills;
+    int count;
+    result_sink items[MOST_SINKS];
+} sink_list;
+
+/* Adds a sink whose state is the caller's. */
+void sinks_add(sink_list *sinks, const sink_type *type, void *state);
+
+/* Adds one with `size` zeroed bytes of state, which the list frees. Returns them, or NULL. */
+void *sinks_create(sink_list *sinks, const sink_type *type, size_t size, roccv_error *error);
+
+/* Each calls that function of every sink that has one. */
+const struct image_codec *sinks_codec_for(const sink_list *sinks, input_entry input);
+bool sinks_place(const sink_list *sinks, sample_result *const *results, size_t count,
                  roccv_error *error);
-
-/* Writes the pixels of a row that has been committed. Any thread may call it, in any order. */
-bool sink_fill_row(result_sink *sink, int64_t row, const void *pixels, roccv_error *error);
-
-/* Gives a stack or the last tar its final name. A stack with no rows is not written. */
-bool sink_publish(result_sink *sink, roccv_error *error);
-
-/* Discards whatever is not published. `sink` may be NULL. */
-void sink_close(result_sink *sink);
+bool sinks_store(const sink_list *sinks, sample_result *result, sink_worker *worker,
+                 roccv_error *error);
+bool sinks_commit(const sink_list *sinks, sample_result *result, roccv_error *error);
+bool sinks_fill(const sink_list *sinks, sample_result *result, roccv_error *error);
+bool sinks_flush(const sink_list *sinks, roccv_error *error);
+bool sinks_finish(const sink_list *sinks, roccv_error *error);
+void sinks_close(sink_list *sinks);

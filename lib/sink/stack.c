@@ -1,13 +1,15 @@
-#include "lib/sink/stack.h"
-
+/* One stacked tensor, and its labels. Rows are numbered in order and then filled in any order. */
 #include <linux/magic.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "lib/base/atomic_file.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/sink/outputs.h"
 #include "lib/sink/safetensors.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -16,11 +18,18 @@
 
 enum { SMALLEST_MAPPED_ROW = 64 << 10 };
 
-bool stack_open(stack_writer *stack, const char *path, const char *labels, roccv_error *error)
-{
-    return atomic_open_seekable(&stack->file, path, error) &&
-           (!labels[0] || atomic_open(&stack->labels_file, labels, error));
-}
+typedef struct {
+    bool is_safetensors;
+    uint64_t most_rows;
+    int writers; /* the threads that will fill rows */
+
+    atomic_file file, labels_file;
+    ARRAY(int64_t) labels;
+    image_shape shape;
+    uint64_t rows;
+    uint8_t *mapping;             /* of the file with `most_rows` rows, or NULL */
+    atomic_bool is_being_written; /* by a thread that is not using the mapping */
+} stack_writer;
 
 static uint64_t row_offset(const stack_writer *stack, uint64_t row)
 {
@@ -70,9 +79,13 @@ static bool copy_into_mapping(const stack_writer *stack, uint64_t offset, const 
     return true;
 }
 
-bool stack_fill_row(stack_writer *stack, int64_t row, const void *pixels, roccv_error *error)
+static bool fill(void *state, sample_result *result, roccv_error *error)
 {
-    uint64_t offset = row_offset(stack, (uint64_t)row);
+    stack_writer *stack = state;
+    if (result->parts->row < 0)
+        return true;
+    const uint8_t *pixels = result->parts->pixels.data;
+    uint64_t offset = row_offset(stack, (uint64_t)result->parts->row);
     size_t size = shape_bytes(stack->shape);
     bool has_turn = !atomic_exchange(&stack->is_being_written, true);
     bool filled = (!has_turn && stack->mapping && copy_into_mapping(stack, offset, pixels, size)) ||
@@ -114,18 +127,22 @@ static bool make_header(const stack_writer *stack, image_shape shape, npy_header
     return true;
 }
 
-bool stack_add_row(stack_writer *stack, image_shape shape, int64_t label, int64_t *row,
-                   roccv_error *error)
+static bool commit(void *state, sample_result *result, roccv_error *error)
 {
+    stack_writer *stack = state;
+    image_shape shape = result->parts->pixels.shape;
+    if (result->state == RESULT_FAILED)
+        return true;
     if (!(stack->rows ? check_row_shape(shape, stack->shape, error)
                       : make_header(stack, shape, &(npy_header){0}, error)))
-        return false;
+        return result_fail(result, error);
     if (stack->rows == 0) {
         stack->shape = shape;
         map_for_workers(stack);
     }
-    *row = (int64_t)stack->rows++;
-    return !stack->labels_file.is_open || array_append(&stack->labels, error, label);
+    result->parts->row = (int64_t)stack->rows++;
+    return !stack->labels_file.is_open ||
+           array_append(&stack->labels, error, result->sample->input.label);
 }
 
 static bool write_labels(stack_writer *stack, roccv_error *error)
@@ -136,9 +153,11 @@ static bool write_labels(stack_writer *stack, roccv_error *error)
                         stack->labels.count * sizeof(int64_t), error);
 }
 
-/* Both files are written before either is named, so that a full disk leaves the older pair. */
-bool stack_publish(stack_writer *stack, roccv_error *error)
+/* A stack with no rows is not written. Both files are written before either is named, so that a
+ * full disk leaves the older pair. */
+static bool finish(void *state, roccv_error *error)
 {
+    stack_writer *stack = state;
     npy_header header;
     bool has_labels = stack->labels_file.is_open;
     unmap(stack);
@@ -150,10 +169,24 @@ bool stack_publish(stack_writer *stack, roccv_error *error)
             (!has_labels || atomic_publish(&stack->labels_file, error)));
 }
 
-void stack_close(stack_writer *stack)
+static void close_sink(void *state)
 {
+    stack_writer *stack = state;
     unmap(stack);
     atomic_discard(&stack->file);
     atomic_discard(&stack->labels_file);
     array_free(&stack->labels);
+}
+
+bool stack_sink_open(sink_list *sinks, const destination *plan, int threads, roccv_error *error)
+{
+    static const sink_type type = {NEEDS_PIXELS | NEEDS_PIXELS_LATER, .commit = commit,
+                                   .fill = fill, .finish = finish, .close = close_sink};
+    stack_writer *stack = sinks_create(sinks, &type, sizeof *stack, error);
+    if (!stack)
+        return false;
+    *stack = (stack_writer){plan->is_safetensors, plan->inputs->count * (size_t)plan->traits.copies,
+                            threads};
+    return atomic_open_seekable(&stack->file, plan->path, error) &&
+           (!plan->labels[0] || atomic_open(&stack->labels_file, plan->labels, error));
 }

@@ -6,7 +6,7 @@
 
 /* Text is an offset into coco_set.text, and 0 if there is none. An id is as the file spells it.
  * What is `kept` is members to pass on, each after a comma. */
-typedef struct {
+typedef struct coco_image {
     size_t name, id, kept;
     size_t fault;      /* why it cannot be used */
     int width, height; /* 0 if the file does not say */
@@ -31,7 +31,7 @@ typedef struct {
 typedef ARRAY(coco_key) coco_keys;
 
 /* Zeroed, it is empty. */
-typedef struct {
+typedef struct coco_set {
     const char *path;
     bool wants_digests; /* set it beforehand for coco_written_hash() */
     byte_buffer text;

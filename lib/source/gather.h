@@ -1,6 +1,8 @@
 /* An input list while it is being filled, from arguments, folders, a list of files and tars. */
 #pragma once
 
+#include <assert.h>
+
 #include "lib/source/inputs.h"
 
 /* A file's name is the tail of its path, so it costs no more text. */
@@ -35,6 +37,7 @@ typedef struct {
 
 static inline input_record *record_at(const input_list *inputs, size_t index)
 {
+    assert(index < inputs->records.count);
     return inputs->records.items + index;
 }
 

@@ -30,7 +30,7 @@ bool repeats_note_tar(gathering *g, const char *path, size_t first)
 
 /* The same however the folder is spelt, since a manifest spells it in its own way. Links to one
  * file count as two, as they would in a copy of the data set. */
-static uint64_t hash_file(const char *path)
+static uint64_t identify_file(const char *path)
 {
     char folder[PATH_MAX];
     struct stat status;
@@ -54,7 +54,7 @@ static int compare_listings(const void *left, const void *right)
 static void number_namesakes(input_list *inputs, listing *same, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        same[i].file = hash_file(string_at(inputs, same[i].path));
+        same[i].file = identify_file(string_at(inputs, same[i].path));
     qsort(same, count, sizeof *same, compare_listings);
     uint32_t repeat = 0;
     for (size_t i = 1; i < count; i++) {

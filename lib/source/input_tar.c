@@ -3,13 +3,12 @@
  * As in WebDataset, neighbouring members whose names agree up to the first dot are one sample. */
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 
-#include "lib/base/load.h"
 #include "lib/base/path.h"
 #include "lib/base/tar.h"
 #include "lib/codec/codec.h"
 #include "lib/source/gather.h"
+#include "lib/source/reader.h"
 
 enum { LONGEST_CLS = 32 };
 
@@ -40,43 +39,34 @@ bool names_a_tar(const char *path)
     return is_packed || strcasecmp(extension, ".tar") == 0 || strcasecmp(extension, ".tgz") == 0;
 }
 
-static bool load_member(const char *path, const member_record *member, byte_buffer *bytes,
-                        roccv_error *error)
+static part_origin origin_of(const char *path, const member_record *member)
 {
-    bytes->size = 0;
     if (member->is_absent)
-        return FAIL(error, ROCCV_BAD_INPUT, "a link or special file in a tar cannot be read");
-    return load_range(path, member->offset, member->size, bytes, error) &&
-           (bytes->size == member->size || FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated"));
+        return (part_origin){FROM_NOWHERE,
+                             .path = "a link or special file in a tar cannot be read"};
+    return (part_origin){FROM_RANGE, .path = path, .offset = member->offset, .size = member->size};
 }
 
-size_t inputs_stored_size(const input_list *inputs, input_entry input)
-{
-    struct stat status;
-    if (input.kind == INPUT_MEMBER)
-        return member_at(inputs, input.row)->size;
-    return input.kind == INPUT_FILE && stat(input.path, &status) == 0 ? (size_t)status.st_size : 0;
-}
-
-bool inputs_load_member(const input_list *inputs, input_entry input, byte_buffer *bytes,
-                        roccv_error *error)
+part_origin inputs_member_origin(const input_list *inputs, input_entry input)
 {
     if (input.kind == INPUT_FAULT) /* the cause follows the name */
-        return FAIL(error, ROCCV_BAD_INPUT, "%s", input.name + strlen(input.name) + 1);
-    return load_member(input.path, member_at(inputs, input.row), bytes, error);
+        return (part_origin){FROM_NOWHERE, .path = input.name + strlen(input.name) + 1};
+    return origin_of(input.path, member_at(inputs, input.row));
 }
 
-bool inputs_load_companion(const input_list *inputs, input_entry input, size_t *cursor,
-                           const char **suffix, byte_buffer *bytes, roccv_error *error)
+bool inputs_add_members(const input_list *inputs, input_sample *sample, roccv_error *error)
 {
-    uint32_t sample = member_at(inputs, input.row)->sample;
-    for (size_t i; (i = sample + (*cursor)++) < inputs->members.count &&
-                   member_at(inputs, i)->sample == sample;)
-        if (member_at(inputs, i)->is_companion) {
-            *suffix = path_suffixes(member_name(inputs, i));
-            return load_member(input.path, member_at(inputs, i), bytes, error);
-        }
-    *suffix = NULL;
+    uint32_t first = member_at(inputs, sample->input.row)->sample;
+    for (size_t i = first; i < inputs->members.count && member_at(inputs, i)->sample == first;
+         i++) {
+        if (!member_at(inputs, i)->is_companion)
+            continue;
+        sample_part *part = sample_add(sample, ROLE_CARRIED,
+                                       origin_of(sample->input.path, member_at(inputs, i)), error);
+        if (!part)
+            return false;
+        part->suffix = path_suffixes(member_name(inputs, i));
+    }
     return true;
 }
 
@@ -84,8 +74,8 @@ bool inputs_load_companion(const input_list *inputs, input_entry input, size_t *
 static int32_t read_cls(tar_listing *tar, const member_record *member)
 {
     roccv_error ignored;
-    if (member->size > LONGEST_CLS ||
-        !load_member(string_at(tar->g->inputs, tar->path), member, &tar->cls, &ignored) ||
+    part_origin origin = origin_of(string_at(tar->g->inputs, tar->path), member);
+    if (member->size > LONGEST_CLS || !origin_load(&origin, &tar->cls, &ignored) ||
         !buffer_append(&tar->cls, "", 1, &ignored))
         return -1;
     char *text = (char *)tar->cls.data, *end;

@@ -3,7 +3,7 @@
 
 #include "lib/base/array.h"
 #include "lib/base/path.h"
-#include "lib/sample/input.h"
+#include "lib/sample/sample.h"
 
 #define STANDARD_STREAM "-"
 
@@ -27,7 +27,8 @@ typedef struct {
 typedef bool result_marker(const input_list *inputs, size_t first, const char *folder,
                            const char *output, bool *marks, roccv_error *error);
 
-/* Where a job writes. A folder of inputs that holds one of these is read without it. */
+/* Where a job writes. A folder of inputs that holds one of these is read without it. Zeroed, there
+ * is none. */
 typedef struct {
     const char *typed[2]; /* for results and for masks; or NULL */
     char folders[2][PATH_MAX];
@@ -54,16 +55,10 @@ void inputs_set_state(input_list *inputs, size_t index, input_state state);
 /* Moves the marked inputs, which have a flag each, past `count`. The others keep their order. */
 void inputs_set_aside(input_list *inputs, const bool *marks);
 
-/* The size of a file or a tar's member, if it can be told; else 0. */
-size_t inputs_stored_size(const input_list *inputs, input_entry input);
+/* Where an INPUT_MEMBER is, or what is wrong with an INPUT_FAULT. */
+part_origin inputs_member_origin(const input_list *inputs, input_entry input);
 
-/* Replaces `bytes` with those of an INPUT_MEMBER, or tells what an INPUT_FAULT's is. */
-bool inputs_load_member(const input_list *inputs, input_entry input, byte_buffer *bytes,
-                        roccv_error *error);
-
-/* Replaces `bytes` with the next member after `*cursor`, at first 0, that shares an INPUT_MEMBER's
- * sample and is no input. `*suffix` is what follows the sample's key, or NULL after the last. */
-bool inputs_load_companion(const input_list *inputs, input_entry input, size_t *cursor,
-                           const char **suffix, byte_buffer *bytes, roccv_error *error);
+/* Adds the members that share an INPUT_MEMBER's key and are no inputs, to be carried. */
+bool inputs_add_members(const input_list *inputs, input_sample *sample, roccv_error *error);
 
 void inputs_free(input_list *inputs);

@@ -1,7 +1,7 @@
 /* Whether a mask or boxes were drawn before or after an image's EXIF orientation was applied. */
 #pragma once
 
-#include "lib/source/reader.h"
+#include "lib/sample/metadata.h"
 
 typedef struct {
     image_shape size; /* that the labels were drawn at; 0x0 if that is not known */

@@ -34,7 +34,7 @@ bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, r
     return true;
 }
 
-static bool locate(const mask_place *place, input_entry input, char *path, roccv_error *error)
+bool mask_locate(const mask_place *place, input_entry input, char *path, roccv_error *error)
 {
     char stem[PATH_MAX];
     if (!side_path(place->pattern, input, place->lacks_extension ? stem : path, error))
@@ -51,57 +51,45 @@ static bool locate(const mask_place *place, input_entry input, char *path, roccv
                 stem);
 }
 
-static bool find_orientation(mask_file *mask, const image_info *own, const image_info *image,
-                             roccv_label_orientation said, roccv_error *error)
+roccv_decode_options mask_decode_options(const roccv_decode_options *picture)
 {
-    image_shape wanted = shape_upright(image->shape, image->orientation);
-    mask->orientation = own->orientation;
+    return (roccv_decode_options){ROCCV_COLOR_INDEX, .no_orient = picture->no_orient,
+                                  .max_pixels = picture->max_pixels};
+}
+
+static bool lay_on_picture(sample_part *mask, const image_info *picture, roccv_error *error)
+{
+    image_info *own = &mask->info;
+    image_shape wanted = shape_upright(picture->shape, picture->orientation);
     if (own->orientation == 1 &&
-        !label_orientation((label_frame){own->shape, said, "--mask-orientation"}, image,
-                           &mask->orientation, error))
+        !label_orientation((label_frame){own->shape, mask->mask.said, "--mask-orientation"},
+                           picture, &own->orientation, error))
         return false;
-    image_shape is = shape_upright(own->shape, mask->orientation);
+    image_shape is = shape_upright(own->shape, own->orientation);
     return shape_same_size(is, wanted) ||
            FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but the image is %dx%d", is.width, is.height,
                 wanted.width, wanted.height);
 }
 
-static bool decode(mask_file *mask, const image_info *image, roccv_label_orientation said,
-                   roccv_error *error)
+bool mask_describe(input_sample *sample, sample_part *mask, roccv_error *error)
 {
-    image_info own;
-    if (!reader_open_entry(mask->reader, (input_entry){INPUT_FILE, mask->path, mask->path}, &own,
-                           error) ||
-        !find_orientation(mask, &own, image, said, error) ||
-        !buffer_allocate(&mask->memory, shape_bytes(own.shape), error))
+    image_info *info = &mask->info;
+    image_palette *palette = &info->palette;
+    mask->mask.file_shape = info->shape;
+    info->shape = classes_shape(info->shape);
+    info->metadata = (image_metadata){.orientation = sample->picture.info.metadata.orientation};
+    if (palette->colors && !(palette->colors = sample_copy(sample, palette->colors,
+                                                           256 * sizeof *palette->colors, error)))
         return false;
-    mask->pixels = view_packed(mask->memory.data, own.shape);
-    mask->palette = own.palette;
-    mask->is_unscaled = own.is_unscaled;
-    return decoder_decode(&mask->reader->decoder, shape_rect(own.shape), &mask->pixels, error) &&
-           classes_extract(&mask->pixels, &mask->classes, error);
+    return lay_on_picture(mask, &sample->picture.info, error);
 }
 
-bool mask_file_read(mask_file *mask, const mask_place *place, input_entry input,
-                    const image_info *image, const roccv_decode_options *options,
-                    roccv_error *error)
+bool mask_take_classes(sample_part *mask, image_view *pixels, byte_buffer *memory,
+                       roccv_error *error)
 {
-    if (!mask->reader)
-        mask->reader = reader_create(&(roccv_decode_options){.color = ROCCV_COLOR_INDEX,
-                                                             .no_orient = options->no_orient,
-                                                             .max_pixels = options->max_pixels},
-                                     0, error);
-    if (!mask->reader || !locate(place, input, mask->path, error))
+    if (!classes_extract(pixels, memory, error))
         return false;
-    if (decode(mask, image, place->orientation, error))
-        return true;
-    error_prefix(error, "its mask %s", mask->path);
-    return false;
-}
-
-void mask_file_free(mask_file *mask)
-{
-    reader_destroy(mask->reader);
-    buffer_free(&mask->memory);
-    buffer_free(&mask->classes);
+    mask->mask.fill_in_doubt =
+        mask->mask.fill_in_doubt && classes_may_include(pixels, mask->mask.fill);
+    return true;
 }

@@ -1,38 +1,34 @@
-/* Loads an input's bytes, wherever they are, and opens them in a decoder.
- *
- * A reader belongs to one thread and is reused for input after input. Its messages give the cause
- * alone; the caller names the input. */
+/* Loads the parts of samples, wherever they are, and decodes those that are images. */
 #pragma once
 
-#include "lib/base/hash.h"
 #include "lib/codec/decoder.h"
-#include "lib/source/inputs.h"
+#include "lib/sample/sample.h"
 
-typedef struct {
+/* It belongs to one thread, and is used for sample after sample. Zeroed, it is ready. */
+typedef struct image_reader {
     image_decoder decoder;
-    uint64_t seed;    /* of the `synth:` inputs */
-    byte_buffer file; /* of the input that was opened last */
-    bool is_loaded;
+    const sample_part *part; /* that the decoder has open */
+    byte_buffer file;        /* of the last sample's first picture */
+    byte_buffer mask, classes;
 } image_reader;
 
-image_reader *reader_create(const roccv_decode_options *options, uint64_t seed, roccv_error *error);
-void reader_destroy(image_reader *reader);
+/* Replaces `bytes` with those of a file, or with those that define a row or a `synth:` image. */
+bool origin_load(const part_origin *origin, byte_buffer *bytes, roccv_error *error);
 
-/* Closes the input, and gives up the memory that would be kept for the next. */
+/* The size of a file or a tar's member, if it can be told; else 0. */
+size_t origin_size(const part_origin *origin);
+
+/* Fills in an image's `bytes` and `info`. Messages leave it to the caller to name the sample. */
+bool reader_open(image_reader *reader, const roccv_decode_options *options, input_sample *sample,
+                 sample_part *part, roccv_error *error);
+
+/* Finds what is `covered` of the image that was just opened, given its `divisor` and what is
+ * `wanted`. */
+void reader_cover(image_reader *reader, sample_part *part);
+
+/* Writes the pixels that are covered. Any reader may do it, for as long as the bytes are there. */
+bool reader_decode(image_reader *reader, const roccv_decode_options *options, sample_part *part,
+                   const image_view *view, roccv_error *error);
+
+/* Gives up the memory that would be kept for the next sample. It can be used again. */
 void reader_release(image_reader *reader);
-
-/* Reads the input's bytes and parses its header. The open input may be abandoned at any point. */
-bool reader_open(image_reader *reader, const input_list *inputs, size_t index, image_info *info,
-                 roccv_error *error);
-
-/* The same, for a file that is on no list. */
-bool reader_open_entry(image_reader *reader, input_entry input, image_info *info,
-                       roccv_error *error);
-
-/* The same, for a file that is in memory. */
-bool reader_open_bytes(image_reader *reader, const void *bytes, size_t size, image_info *info,
-                       roccv_error *error);
-
-/* Hashes the file, or what defines the row or `synth:` image. It works after a failed open too,
- * and returns false if there were no bytes to read. */
-bool reader_hash(const image_reader *reader, content_hash *hash);

@@ -1,6 +1,6 @@
 /* A JPEG that our Huffman decoder accepts has the pixels that libjpeg-turbo's would give. */
+#include "lib/codec/decoder.h"
 #include "lib/codec/jpeg/trap.h"
-#include "lib/source/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 static void ignore_message(j_common_ptr jpeg, int level)
@@ -38,20 +38,19 @@ static void check_against_libjpeg(const uint8_t *data, size_t size, const image_
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     roccv_error error = {0};
-    image_reader *reader = reader_create(
-        &(roccv_decode_options){ROCCV_COLOR_KEEP, .max_pixels = FUZZ_MAX_PIXELS}, 0, &error);
+    image_decoder decoder = {{ROCCV_COLOR_KEEP, .max_pixels = FUZZ_MAX_PIXELS}};
     image_info info;
     byte_buffer pixels = {0};
-    if (reader && size > 0 && data[0] == 0xff &&
-        reader_open_bytes(reader, data, size, &info, &error) && strcmp(info.format, "jpeg") == 0 &&
+    if (size > 0 && data[0] == 0xff && decoder_open(&decoder, data, size, &info, &error) &&
+        strcmp(info.format, "jpeg") == 0 &&
         buffer_allocate(&pixels, shape_bytes(info.shape), &error)) {
         image_view view = view_packed(pixels.data, info.shape);
-        if (decoder_decode(&reader->decoder, shape_rect(info.shape), &view, &error) &&
+        if (decoder_decode(&decoder, shape_rect(info.shape), &view, &error) &&
             info.metadata.model != MODEL_CMYK)
             check_against_libjpeg(data, size, &view);
     }
     insist(error.status != ROCCV_MACHINE_FAILED, error.message);
     buffer_free(&pixels);
-    reader_destroy(reader);
+    decoder_release(&decoder);
     return 0;
 }

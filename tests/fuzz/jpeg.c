@@ -1,5 +1,5 @@
 /* Whatever a JPEG's headers hold, a scan that is offered to a GPU is one that it can lay out. */
-#include "lib/source/reader.h"
+#include "lib/codec/decoder.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_scan(const jpeg_scan *scan, const uint8_t *data, size_t size)
@@ -22,14 +22,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     roccv_decode_options options = {.color = size % 2 ? ROCCV_COLOR_RGB : ROCCV_COLOR_KEEP,
                                     .max_pixels = FUZZ_MAX_PIXELS};
     roccv_error error = {0};
-    image_reader *reader = reader_create(&options, 0, &error);
+    image_decoder decoder = {options};
     jpeg_scan scan;
     image_info info;
-    if (reader && size > 0 && data[0] == 0xff &&
-        reader_open_bytes(reader, data, size, &info, &error) &&
-        decoder_find_scan(&reader->decoder, info.shape, &scan))
+    if (size > 0 && data[0] == 0xff && decoder_open(&decoder, data, size, &info, &error) &&
+        decoder_find_scan(&decoder, info.shape, &scan))
         check_scan(&scan, data, size);
     insist(error.status != ROCCV_MACHINE_FAILED, error.message);
-    reader_destroy(reader);
+    decoder_release(&decoder);
     return 0;
 }

@@ -8,12 +8,8 @@
 static void read_as_settings(const char *path)
 {
     destination plan = {.kind = TO_FOLDER, .quality = 90, .inputs = &(input_list){0}};
-    manifest_header run = {.pipeline = "copy",
-                           .copies = 1,
-                           .inputs = &(roccv_input_options){0},
-                           .decode = &(roccv_decode_options){.color = ROCCV_COLOR_KEEP},
-                           .annotations = &(roccv_annotation_options){0},
-                           .resumes = true};
+    manifest_header run = {&(roccv_job){.output.resume = true}, "copy", 1,
+                           &(roccv_decode_options){.color = ROCCV_COLOR_KEEP}};
     settings_record record = {0};
     roccv_error error = {0};
     path_print(plan.path, &error, "%.*s.", (int)(path_base(path) - path), path);
@@ -22,7 +18,7 @@ static void read_as_settings(const char *path)
     settings_close(&record);
 
     claim_search claims;
-    insist(claims_open(&claims, &plan, ROLE_RESULTS, &error), error.message);
+    insist(claims_open(&claims, &plan, ROLE_PICTURE, &error), error.message);
     insist(!claims_hold(&claims, "/elsewhere/a.png", 1) || !claims.own.hashes,
            "a list claims nothing outside its folder");
     claims_hold(&claims, claims.own.path, 1);

@@ -1,16 +1,20 @@
 /* Whatever libarchive makes of a tar, its samples have safe names and members that can be read. */
 #include "lib/source/gather.h"
+#include "lib/source/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_sample(const input_list *inputs, input_entry input, byte_buffer *bytes)
 {
     roccv_error error = {0};
-    const char *suffix = input.kind == INPUT_MEMBER ? "" : NULL;
+    input_sample sample = {0};
     insist_confined(input.name);
-    bool is_read = inputs_load_member(inputs, input, bytes, &error);
-    for (size_t cursor = 0; is_read && suffix;)
-        is_read = inputs_load_companion(inputs, input, &cursor, &suffix, bytes, &error);
-    insist(is_read || error.status == ROCCV_BAD_INPUT, error.message);
+    sample_begin(&sample, input, 0, inputs_member_origin(inputs, input));
+    insist(input.kind != INPUT_MEMBER || inputs_add_members(inputs, &sample, &error),
+           error.message);
+    FOR_EACH_PART (part, &sample)
+        insist(origin_load(&part->origin, bytes, &error) || error.status == ROCCV_BAD_INPUT,
+               error.message);
+    sample_free(&sample);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

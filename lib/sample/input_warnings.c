@@ -1,4 +1,4 @@
-#include "lib/api/input_warnings.h"
+#include "lib/sample/input_warnings.h"
 
 bool roccv_array_is_as_asked(image_shape array, const roccv_decode_options *options)
 {

@@ -1,0 +1,277 @@
+#include "lib/engine/at_once.h"
+
+#include <stdatomic.h>
+
+#include "lib/base/threads.h"
+
+/* What repays waking a thread; and a queue, whose upload then overlaps the others' work. */
+enum {
+    ARRAYS_PER_THREAD = 32,
+    FILES_PER_THREAD = 4,
+    BYTES_PER_QUEUE = 1 << 20,
+    STRIP_BYTES = 1 << 20
+};
+
+typedef struct work_round work_round;
+typedef bool round_step(const work_round *round, task_worker *worker, size_t index,
+                        roccv_error *error);
+
+struct work_round {
+    at_once_engine *engine;
+    const engine_job *job;
+    roccv_error *error;
+    gpu_batch *batch;
+    int threads_per_task;
+
+    round_step *step;
+    size_t count, grain;
+    atomic_bool has_failed;
+};
+
+static void take_steps(void *context, size_t share, int thread)
+{
+    work_round *round = context;
+    at_once_helper *helper = &round->engine->helpers.items[thread];
+    task_worker *worker = &helper->worker;
+    bool is_reported = thread == 0 && round->engine->times && !round->engine->gpu->backend;
+    worker->job = round->job;
+    worker->reader = &helper->reader;
+    worker->times = is_reported ? round->engine->times : &helper->unreported;
+    roccv_error error;
+    for (size_t i = share * round->grain; i < round->count && i < (share + 1) * round->grain; i++)
+        if (!round->step(round, worker, i, &error) && !atomic_exchange(&round->has_failed, true))
+            *round->error = error;
+}
+
+/* Does `count` steps, handing them out `grain` at a time. */
+static bool share_out(work_round *round, round_step *step, size_t count, size_t grain)
+{
+    round->step = step;
+    round->count = count;
+    round->grain = grain;
+    threads_share((count + grain - 1) / grain, round->job->engine.threads, take_steps, round);
+    return !round->has_failed;
+}
+
+static bool open_task(const work_round *round, task_worker *worker, size_t index,
+                      roccv_error *error)
+{
+    job_task *task = &round->engine->tasks.items[index];
+    if (index > 0)
+        task_begin(round->job, task);
+    if (!task_open(worker, task, error))
+        return false;
+    round->engine->results.items[index] = task->results.items;
+    if (round->engine->gpu->backend)
+        round->engine->loads.items[index] = batch_load_of(task);
+    return true;
+}
+
+static bool open_tasks(work_round *round)
+{
+    at_once_engine *engine = round->engine;
+    size_t count = round->job->source.count, had = engine->tasks.count;
+    assert(count > 0 && round->job->copies == 1);
+    if (!array_extend(&engine->tasks, count, round->error) ||
+        !array_resize(&engine->results, count, round->error) ||
+        !array_resize(&engine->loads, count, round->error) ||
+        !array_extend(&engine->helpers, (size_t)round->job->engine.threads, round->error))
+        return false;
+    for (size_t i = had; i < count; i++)
+        engine->tasks.items[i].number = i;
+    task_begin(round->job, engine->tasks.items);
+    bool are_arrays = engine->tasks.items->sample.picture.origin.kind == FROM_PIXELS;
+    return share_out(round, open_task, count, are_arrays ? ARRAYS_PER_THREAD : FILES_PER_THREAD);
+}
+
+static bool compute_task(const work_round *round, task_worker *worker, size_t index,
+                         roccv_error *error)
+{
+    job_task *task = &round->engine->tasks.items[index];
+    return !task_is_live(task) || (task_decode(worker, task, error) &&
+                                   task_compute(worker, task, round->threads_per_task, error) &&
+                                   task_store(worker, task, error));
+}
+
+/* Threads share out the images, or else the strips of each. */
+static bool run_on_cpu(work_round *round)
+{
+    size_t count = round->job->source.count;
+    int threads = round->job->engine.threads;
+    bool by_strips =
+        count == 1 ||
+        (count < (size_t)threads &&
+         count < part_decoded_bytes(&round->engine->tasks.items->sample.picture) / STRIP_BYTES);
+    round->threads_per_task = by_strips ? threads : 1;
+    return share_out(round, compute_task, count, by_strips ? count : 1);
+}
+
+static gpu_stream *stream_of(const gpu_batch *batch)
+{
+    return batch->executor.gpu->backend->stream_of(batch->executor.queue);
+}
+
+static bool hand_over(at_once_engine *engine, gpu_stream *from, gpu_stream *to, roccv_error *error)
+{
+    const gpu_backend *backend = engine->gpu->backend;
+    return gpu_check(backend->mark(from, &engine->handover), error) &&
+           gpu_check(backend->follow(to, engine->handover), error);
+}
+
+static bool wait_for_batches(at_once_engine *engine, roccv_error *error)
+{
+    for (gpu_batch *batch = engine->batches; batch < engine->batches + engine->batch_count; batch++)
+        if (!gpu_wait(&batch->executor, batch->began, error))
+            return false;
+    return true;
+}
+
+/* Cuts the tasks into batches that upload about as much as each other. */
+static bool deal_tasks(work_round *round)
+{
+    at_once_engine *engine = round->engine;
+    size_t total = 0, dealt = 0;
+    FOR_EACH (load, &engine->loads)
+        total += load->staged;
+    size_t count = (size_t)iclamp((int)(total / BYTES_PER_QUEUE), 1, GPU_QUEUES);
+    gpu_batch *batch = NULL;
+    engine->batch_count = 0;
+    for (size_t i = 0; i < engine->loads.count; dealt += engine->loads.items[i++].staged) {
+        if (!batch || (dealt < total && dealt * count >= total * (size_t)engine->batch_count)) {
+            batch = &engine->batches[engine->batch_count];
+            if (!batch->executor.queue && !batch_open(batch, engine->gpu, NULL, round->error))
+                return false;
+            batch_begin(batch, round->job);
+            engine->batch_count++;
+        }
+        if (!batch_add(batch, &engine->tasks.items[i], engine->loads.items[i], round->error))
+            return false;
+    }
+    return true;
+}
+
+static bool stage_member(const work_round *round, task_worker *worker, size_t index,
+                         roccv_error *error)
+{
+    return batch_stage(round->batch, round->batch->members.items[index], worker, error);
+}
+
+static bool repair_member(const work_round *round, task_worker *worker, size_t index,
+                          roccv_error *error)
+{
+    return batch_repair(round->batch->repairs.items[index], worker, error);
+}
+
+static bool upload(work_round *round, gpu_batch *batch)
+{
+    round->batch = batch;
+    return (batch->load.staged == 0 || (gpu_buffer_reserve(round->engine->gpu, &batch->staged,
+                                                           batch->load.staged, round->error) &&
+                                        share_out(round, stage_member, batch->members.count, 1))) &&
+           batch_upload(batch, round->error);
+}
+
+/* Whether a file is sound is known before the steps begin, so that the caller need not wait for
+ * those. */
+static bool settle_decodes(work_round *round, gpu_batch *batch)
+{
+    round->batch = batch;
+    return batch->jpegs.count == 0 || (batch_collect(batch, round->error) &&
+                                       (batch->repairs.count == 0 ||
+                                        (share_out(round, repair_member, batch->repairs.count, 1) &&
+                                         batch_upload(batch, round->error))));
+}
+
+/* The first queue launches last, since the others follow what it has waited for, and it follows
+ * them. */
+static bool launch(work_round *round, caller_stream caller)
+{
+    at_once_engine *engine = round->engine;
+    roccv_error *error = round->error;
+    gpu_batch *first = engine->batches, *end = first + engine->batch_count;
+    gpu_stream *own = stream_of(first);
+    if (!settle_decodes(round, first) ||
+        (caller.follows && !hand_over(engine, caller.stream, own, error)))
+        return false;
+    for (gpu_batch *batch = first + 1; batch < end; batch++)
+        if (!settle_decodes(round, batch) || !hand_over(engine, own, stream_of(batch), error) ||
+            !batch_launch(batch, error))
+            return false;
+    if (!batch_launch(first, error))
+        return false;
+    for (gpu_batch *batch = first + 1; batch < end; batch++)
+        if (!hand_over(engine, stream_of(batch), own, error))
+            return false;
+    return caller.returns_early ? hand_over(engine, own, caller.stream, error)
+                                : wait_for_batches(engine, error);
+}
+
+static bool run_on_gpu(work_round *round, caller_stream caller)
+{
+    at_once_engine *engine = round->engine;
+    assert(!job_reads_pixels(round->job));
+    /* The last job may still be reading the memory that this one is about to fill. */
+    bool ok = (!engine->is_busy || wait_for_batches(engine, round->error)) && deal_tasks(round);
+    for (int i = 0; ok && i < engine->batch_count; i++)
+        ok = upload(round, &engine->batches[i]);
+    ok = ok && launch(round, caller);
+    engine->is_busy = ok && caller.returns_early;
+    if (!ok)
+        wait_for_batches(engine, &(roccv_error){0});
+    return ok;
+}
+
+bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream caller,
+                 roccv_error *error)
+{
+    work_round round = {engine, job, error};
+    bool is_timed_here = engine->times && engine->gpu->backend;
+    if (is_timed_here)
+        timeline_resume(engine->times);
+    bool ok = open_tasks(&round);
+    if (ok && is_timed_here) {
+        timeline_note_plan(engine->times, &engine->tasks.items->parts.items->plan);
+        timeline_lap(engine->times, WORK_PLAN);
+    }
+    ok = ok && sinks_place(&job->sinks, engine->results.items, engine->results.count, error) &&
+         (engine->gpu->backend ? run_on_gpu(&round, caller) : run_on_cpu(&round));
+    for (size_t i = 0; i < job->source.count && i < engine->tasks.count; i++) {
+        job_task *task = &engine->tasks.items[i];
+        ok = ok && task_commit(&engine->helpers.items->worker, task, error);
+        sample_clear(&task->sample);
+    }
+    /* A decoder may point into the caller's bytes. */
+    FOR_EACH (helper, &engine->helpers)
+        decoder_close(&helper->reader.decoder);
+    return ok;
+}
+
+bool at_once_open(at_once_engine *engine, const gpu_device *gpu, timeline *times,
+                  roccv_error *error)
+{
+    *engine = (at_once_engine){gpu, times};
+    return !gpu->backend || batch_open(engine->batches, gpu, times ? times + 1 : NULL, error);
+}
+
+gpu_stream *at_once_stream(const at_once_engine *engine)
+{
+    return engine->gpu->backend ? stream_of(engine->batches) : NULL;
+}
+
+void at_once_close(at_once_engine *engine)
+{
+    for (int i = 0; i < GPU_QUEUES; i++)
+        batch_close(&engine->batches[i]);
+    if (engine->handover)
+        engine->gpu->backend->free_event(engine->handover);
+    FOR_EACH (task, &engine->tasks)
+        task_free(task);
+    FOR_EACH (helper, &engine->helpers) {
+        helper->worker.reader = &helper->reader;
+        worker_release(&helper->worker);
+    }
+    array_free(&engine->tasks);
+    array_free(&engine->results);
+    array_free(&engine->loads);
+    array_free(&engine->helpers);
+}

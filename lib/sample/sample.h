@@ -1,0 +1,123 @@
+/* A sample is one input of a job: a key, and the parts that go through a pipeline together. */
+#pragma once
+
+#include "kernels/jpeg_scan.h"
+#include "lib/base/array.h"
+#include "lib/sample/input.h"
+#include "lib/sample/metadata.h"
+#include "lib/sample/side_image.h"
+
+typedef enum {
+    ROLE_PICTURE, /* goes through every stage */
+    ROLE_MASK,    /* class numbers, which move with the picture and are never blended */
+    ROLE_BOXES,   /* move with it too */
+    ROLE_SIDE,    /* an image that a stage names. It joins when a stage first asks for it */
+    ROLE_CARRIED  /* bytes that go along unchanged, such as a caption in a tar */
+} part_role;
+
+/* Where a part is to be had. */
+typedef struct {
+    enum {
+        FROM_FILE,
+        FROM_RANGE, /* `size` bytes of a file, from `offset` */
+        FROM_ROW,   /* number `offset` of a batch array */
+        FROM_SYNTH, /* number `offset` of the description in `path`, under `seed` */
+        FROM_BYTES, /* `size` of them */
+        FROM_PIXELS,
+        FROM_NOWHERE /* `path` says why */
+    } kind;
+    bool on_gpu; /* the pixels are in the memory of the job's GPU */
+    const char *path;
+    uint64_t offset, size, seed;
+    const uint8_t *bytes;
+    image_view pixels;
+} part_origin;
+
+/* How much of an image is decoded, and where. */
+typedef struct {
+    const struct image_reader *reader; /* that opened it last */
+    int divisor;                       /* it is decoded this many times smaller */
+    image_rect wanted, covered;        /* by the draws, and by the decoder to give that */
+    const jpeg_scan *scan;             /* if a GPU could decode it */
+    bool on_gpu, was_refused;
+    size_t staged, decoded; /* where its file or pixels are in the buffers of a GPU's batch */
+    size_t jpeg;            /* its number among the files that the batch decodes */
+    uint8_t *repaired;      /* the CPU's pixels, if the GPU refused it */
+    image_view pixels;      /* of `covered`, on the device that computes */
+} part_decoding;
+
+typedef struct sample_part {
+    struct sample_part *next;
+    part_role role;
+    const char *suffix; /* what follows the key, in the name of one that is carried */
+    part_origin origin;
+    union {
+        struct {
+            int fill;           /* the class of what no pixel moves to */
+            bool fill_in_doubt; /* it is only the default, and may be an object's class */
+            roccv_label_orientation said;
+            image_shape file_shape;
+        } mask;
+        struct {
+            const roccv_box *items;
+            size_t count;
+            int orientation; /* that lays them on the upright picture; 0 or 1 if they are there */
+            const struct coco_image *entry;
+        } boxes;
+        const side_image *side;
+    };
+
+    /* The rest is filled in as it is read. */
+    const uint8_t *bytes; /* good until it is decoded; NULL if there were none */
+    size_t size;
+    content_hash hash; /* of those, if a sink needs hashes; else empty */
+    part_decoding decoding;
+    image_info info; /* zeroed unless it is an image that could be opened */
+} sample_part;
+
+typedef struct {
+    void *object;
+    void (*release)(void *object);
+} sample_holding;
+
+/* Zero it once, and it can be begun and cleared again and again. It must not move in between. */
+typedef struct {
+    input_entry input;
+    size_t index;        /* in its source */
+    int first_copy;      /* the number of its first draw */
+    sample_part picture; /* the first part, whose size a pipeline's sizes refer to */
+
+    size_t held_bytes;
+    ARRAY(sample_holding) holdings;
+    size_t room_used;
+    _Alignas(max_align_t) uint8_t room[2048];
+} input_sample;
+
+#define FOR_EACH_PART(part, sample)                                      \
+    for (__typeof__((sample)->picture) *part = &(sample)->picture; part; \
+         part = part->next) // NOLINT(bugprone-macro-parentheses)
+
+void sample_begin(input_sample *sample, input_entry input, size_t index, part_origin picture);
+
+/* Adds a part at the end. NULL if there is no memory. */
+sample_part *sample_add(input_sample *sample, part_role role, part_origin origin,
+                        roccv_error *error);
+
+/* Its first part in this role, or NULL. */
+const sample_part *sample_find(const input_sample *sample, part_role role);
+
+static inline bool part_is_image(const sample_part *part)
+{
+    return part->role == ROLE_PICTURE || part->role == ROLE_MASK;
+}
+
+/* Memory that lasts until the sample is cleared: empty, with a copy of bytes, or of a text. */
+void *sample_allocate(input_sample *sample, size_t size, roccv_error *error);
+void *sample_copy(input_sample *sample, const void *bytes, size_t size, roccv_error *error);
+const char *sample_copy_text(input_sample *sample, const char *text, roccv_error *error);
+
+/* Takes over an object of about `bytes`, and releases it then; or at once, if this fails. */
+bool sample_hold(input_sample *sample, sample_holding holding, size_t bytes, roccv_error *error);
+
+void sample_clear(input_sample *sample);
+void sample_free(input_sample *sample);

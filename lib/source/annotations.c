@@ -1,0 +1,122 @@
+#include "lib/source/annotations.h"
+
+#include "lib/base/error.h"
+#include "lib/base/shape.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/source/label_orientation.h"
+
+static const stage_def *stage_needing_boxes(const roccv_pipeline *pipeline)
+{
+    FOR_EACH (stage, &pipeline->stages)
+        if (stage->def->needs_boxes)
+            return stage->def;
+    return NULL;
+}
+
+bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error)
+{
+    const stage_def *stage = stage_needing_boxes(pipeline);
+    return !stage || FAIL(error, ROCCV_BAD_USAGE,
+                          "the stage %s needs boxes, which only the command reads", stage->name);
+}
+
+static bool refuse(roccv_error *error, const char *cause)
+{
+    return FAIL(error, ROCCV_BAD_USAGE, "%s", cause);
+}
+
+/* Labels that are read and then lost, beside images that have moved, are surely a slip. */
+static bool check_options(const roccv_job *request, const input_list *inputs, roccv_error *error)
+{
+    const roccv_annotation_options *given = &request->annotations;
+    const roccv_output_options *output = &request->output;
+    const stage_def *stage = stage_needing_boxes(request->pipeline);
+    if (!given->masks && (output->masks || given->has_mask_fill))
+        return refuse(error,
+                      output->masks ? "--masks-out needs --masks" : "--mask-fill needs --masks");
+    if (!given->masks && given->mask_orientation != ROCCV_LABELS_AUTO)
+        return refuse(error, "--mask-orientation needs --masks");
+    if (!given->boxes && given->box_orientation != ROCCV_LABELS_AUTO)
+        return refuse(error, "--box-orientation needs --boxes");
+    if (request->decode.no_orient && (given->mask_orientation == ROCCV_LABELS_UPRIGHT ||
+                                      given->box_orientation == ROCCV_LABELS_UPRIGHT))
+        return refuse(error,
+                      "upright labels do not lie on images that --no-orient leaves as stored");
+    if (!given->boxes && output->boxes)
+        return refuse(error, "--boxes-out needs --boxes");
+    if (output->path && given->masks && !output->masks)
+        return refuse(error, "the moved masks would be lost: give --masks-out FOLDER too");
+    if (output->path && given->boxes && !output->boxes && !stage)
+        return refuse(error, "the moved boxes would be lost: give --boxes-out FILE.json too");
+    for (size_t i = 0; stage && !given->boxes && !given->samples_boxes && i < inputs->count; i++)
+        if (inputs_at(inputs, i).kind != INPUT_SYNTH)
+            return FAIL(error, ROCCV_BAD_USAGE, "the stage %s needs --boxes, with a COCO file",
+                        stage->name);
+    return true;
+}
+
+bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
+                      roccv_error *error)
+{
+    const roccv_annotation_options *options = files->options = &request->annotations;
+    return check_options(request, inputs, error) &&
+           (!options->masks || mask_place_open(&files->masks, options->masks, inputs, error)) &&
+           (!options->boxes || (coco_read(&files->boxes, options->boxes, error) &&
+                                coco_claim(&files->boxes, inputs, error) &&
+                                inputs_protect(inputs, options->boxes, error)));
+}
+
+static bool orient_boxes(const annotation_files *files, const coco_image *listed,
+                         const image_info *info, int *orientation, roccv_error *error)
+{
+    const char *path = files->boxes.path;
+    label_frame frame = {
+        {listed->width, listed->height}, files->options->box_orientation, "--box-orientation"};
+    if (listed->box_count > 0 && !label_orientation(frame, info, orientation, error)) {
+        error_prefix(error, "its entry in %s", path);
+        return false;
+    }
+    image_shape is = shape_upright(info->shape, info->orientation), says = frame.size;
+    return says.width == 0 || says.height == 0 || shape_same_size(says, is) ||
+           shape_same_size(says, info->shape) ||
+           FAIL(error, ROCCV_BAD_INPUT, "it is %dx%d, but %s says %dx%d", is.width, is.height, path,
+                says.width, says.height);
+}
+
+static bool add_boxes(const annotation_files *files, input_sample *sample, roccv_error *error)
+{
+    const coco_image *listed = coco_find(&files->boxes, sample->input, error);
+    sample_part *part = listed
+                            ? sample_add(sample, ROLE_BOXES,
+                                         (part_origin){FROM_FILE, .path = files->boxes.path}, error)
+                            : NULL;
+    if (!part)
+        return false;
+    part->boxes.entry = listed;
+    part->boxes.items = coco_boxes_of(&files->boxes, listed);
+    part->boxes.count = listed->box_count;
+    return orient_boxes(files, listed, &sample->picture.info, &part->boxes.orientation, error);
+}
+
+static bool add_mask(const annotation_files *files, input_sample *sample, roccv_error *error)
+{
+    char found[PATH_MAX];
+    const char *path = mask_locate(&files->masks, sample->input, found, error)
+                           ? sample_copy_text(sample, found, error)
+                           : NULL;
+    sample_part *part =
+        path ? sample_add(sample, ROLE_MASK, (part_origin){FROM_FILE, .path = path}, error) : NULL;
+    if (!part)
+        return false;
+    part->mask.fill = roccv_mask_fill(files->options);
+    part->mask.fill_in_doubt = !files->options->has_mask_fill;
+    part->mask.said = files->options->mask_orientation;
+    return true;
+}
+
+bool annotations_add(const annotation_files *files, input_sample *sample, roccv_error *error)
+{
+    bool needs_mask = files->options->masks && sample->input.state != INPUT_FOR_BOXES;
+    return (!files->options->boxes || add_boxes(files, sample, error)) &&
+           (!needs_mask || add_mask(files, sample, error));
+}

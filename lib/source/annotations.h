@@ -1,0 +1,21 @@
+/* The masks and boxes that --masks and --boxes add to samples. */
+#pragma once
+
+#include "lib/source/coco.h"
+#include "lib/source/mask_file.h"
+
+typedef struct {
+    const roccv_annotation_options *options;
+    mask_place masks;
+    coco_set boxes;
+} annotation_files;
+
+/* Refuses options that make no sense together. From now on no output may replace these files. */
+bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
+                      roccv_error *error);
+
+/* The sample's picture is open. */
+bool annotations_add(const annotation_files *files, input_sample *sample, roccv_error *error);
+
+/* For work that carries no boxes: refuses a pipeline that needs them. */
+bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error);
