@@ -22,13 +22,13 @@ static int print_plan(roccv_job *job, void *context)
 
 static int explain(int argc, char **argv)
 {
-    static const option_def plan_options[] = {{"no-fuse", NULL,
-                                               "show the steps as they are before fusion",
-                                               offsetof(roccv_job, engine.no_fuse)},
-                                              {0}};
+    static const roccv_option plan_options[] = {{"no-fuse", NULL,
+                                                 "show the steps as they are before fusion",
+                                                 offsetof(roccv_job, engine.no_fuse)},
+                                                {0}};
     roccv_job job = {.annotations.samples_boxes = true};
-    const option_group groups[] = {{"Options", seed_options, &job},
-                                   {NULL, decode_options, &job},
+    const option_group groups[] = {{"Options", roccv_seed_table, &job},
+                                   {NULL, roccv_decode_table, &job},
                                    {NULL, plan_options, &job},
                                    {0}};
     operand_list operands;

@@ -97,7 +97,7 @@ static int list_stages(int only, bool as_json)
 
 static int ops(int argc, char **argv)
 {
-    static const option_def options[] = {{"json", NULL, "write a JSON list", 0}, {0}};
+    static const roccv_option options[] = {{"json", NULL, "write a JSON list", 0}, {0}};
     bool as_json = false;
     operand_list operands;
     int status = options_parse(&command_ops, (option_group[]){{"Options", options, &as_json}, {0}},

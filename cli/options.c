@@ -1,74 +1,15 @@
 #include "cli/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
 
 enum { MAX_OPTIONS = 64, KEY_VERSION = 256, KEY_FIRST_LONG };
 
-bool option_refuse(const option_def *option, const char *text, const char *expected)
+bool set_image(roccv_setting s)
 {
-    complain(ROCCV_BAD_USAGE, "--%s must be %s, not '%s'", option->name, expected, text);
-    return false;
-}
-
-bool option_text(const option_def *option, const char *text, void *field)
-{
-    *(const char **)field = text;
-    return *text || option_refuse(option, text, "given a value");
-}
-
-bool option_image(const option_def *option, const char *text, void *field)
-{
-    *(const char **)field = text;
-    return roccv_names_image(text) || option_refuse(option, text, "an image file, such as a .png");
-}
-
-static bool read_whole(const char *text, uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && *end == '\0' && errno == 0;
-}
-
-bool option_int(const option_def *option, const char *text, void *field)
-{
-    uint64_t number;
-    if (read_whole(text, &number) && (double)number >= option->min &&
-        (double)number <= option->max) {
-        *(int *)field = (int)number;
-        return true;
-    }
-    char expected[64];
-    snprintf(expected, sizeof expected, "a whole number from %.0f to %.0f", option->min,
-             option->max);
-    return option_refuse(option, text, expected);
-}
-
-bool option_u64(const option_def *option, const char *text, void *field)
-{
-    char expected[64];
-    snprintf(expected, sizeof expected, "a whole number from %.0f to 2^64 - 1", option->min);
-    return (read_whole(text, field) && (double)*(uint64_t *)field >= option->min) ||
-           option_refuse(option, text, expected);
-}
-
-bool option_choice(const option_def *option, const char *text, void *field)
-{
-    char expected[256] = "one of";
-    for (int i = 0; option->choices[i]; i++) {
-        if (strcasecmp(text, option->choices[i]) == 0) {
-            *(int *)field = i;
-            return true;
-        }
-        snprintf(expected + strlen(expected), sizeof expected - strlen(expected), "%s %s",
-                 i ? "," : "", option->choices[i]);
-    }
-    return option_refuse(option, text, expected);
+    *(const char **)s.field = s.text;
+    return roccv_names_image(s.text) || roccv_refuse(s, "an image file, such as a .png");
 }
 
 static void print_usage(FILE *stream, const command *self)
@@ -96,12 +37,14 @@ static void print_help(const command *self, const option_group *groups)
     for (const option_group *group = groups; group->options; group++) {
         if (group->title)
             printf("\n%s:\n", group->title);
-        for (const option_def *option = group->options; option->name; option++) {
+        for (const roccv_option *option = group->options; option->name; option++) {
             char spelling[64];
             snprintf(spelling, sizeof spelling, "%c%c%c --%s %s", option->letter ? '-' : ' ',
                      option->letter ? option->letter : ' ', option->letter ? ',' : ' ',
                      option->name, option->value ? option->value : "");
-            printf("  %-26s %s\n", spelling, option->help);
+            bool lists_formats = strncmp(option->help, "%s", 2) == 0;
+            printf("  %-26s %s%s\n", spelling, lists_formats ? roccv_format_names().text : "",
+                   option->help + (lists_formats ? 2 : 0));
         }
     }
 }
@@ -111,7 +54,7 @@ typedef struct {
     int count;
     struct option longs[MAX_OPTIONS + 3];
     char letters[2 * MAX_OPTIONS + 2];
-    const option_def *defs[MAX_OPTIONS];
+    const roccv_option *defs[MAX_OPTIONS];
     void *fields[MAX_OPTIONS];
     const char *given[MAX_OPTIONS]; /* the value that each has had, or NULL */
 } option_index;
@@ -120,8 +63,8 @@ static void index_options(option_index *index, const option_group *groups)
 {
     char *letters = index->letters;
     for (const option_group *group = groups; group->options; group++)
-        for (const option_def *option = group->options; option->name && index->count < MAX_OPTIONS;
-             option++) {
+        for (const roccv_option *option = group->options;
+             option->name && index->count < MAX_OPTIONS; option++) {
             int i = index->count++;
             index->defs[i] = option;
             index->fields[i] = (char *)group->target + option->offset;
@@ -138,14 +81,18 @@ static void index_options(option_index *index, const option_group *groups)
 
 static bool take_value(option_index *index, int i, const char *text)
 {
-    const option_def *option = index->defs[i];
+    const roccv_option *option = index->defs[i];
     const char *earlier = index->given[i];
     index->given[i] = text;
     if (earlier && !option->adds_up && !option->is_limit && strcmp(earlier, text) != 0)
         return !complain(ROCCV_BAD_USAGE,
                          "--%s is given twice, as '%s' and '%s'; give one, or run roccv for each",
                          option->name, earlier, text);
-    return option->parse(option, text, index->fields[i]);
+    char name[64];
+    roccv_error error;
+    snprintf(name, sizeof name, "--%s", option->name);
+    return option->set((roccv_setting){option, name, text, index->fields[i], &error}) ||
+           !complain_of(&error);
 }
 
 static bool apply(option_index *index, int key, const char *text)

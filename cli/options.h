@@ -1,36 +1,15 @@
-/* Command-line options as tables, which drive both the parsing and --help. */
+/* The command line, parsed and explained from tables of options. */
 #pragma once
 
 #include "cli/command.h"
+#include "lib/roccv/options.h"
 
-typedef struct option_def option_def;
-struct option_def {
-    const char *name;
-    const char *value; /* what --help calls it; NULL for a flag, which sets a bool */
-    const char *help;
-    size_t offset; /* of its field in the group's target */
-    /* Complains and returns false if `text` is no good. */
-    bool (*parse)(const option_def *option, const char *text, void *field);
-    double min, max;
-    const char *const *choices;
-    char letter;
-    bool adds_up; /* it may be given again with another value */
-    /* It changes no result, so a later value counts, as when a script passes on its arguments. */
-    bool is_limit;
-};
-
-bool option_text(const option_def *option, const char *text, void *field);   /* const char * */
-bool option_image(const option_def *option, const char *text, void *field);  /* its path */
-bool option_int(const option_def *option, const char *text, void *field);    /* min to max */
-bool option_u64(const option_def *option, const char *text, void *field);    /* from min */
-bool option_choice(const option_def *option, const char *text, void *field); /* an enum */
-
-/* For a parse function of one's own: complains that the option must be `expected`. */
-bool option_refuse(const option_def *option, const char *text, const char *expected);
+/* The path of an image file to write. */
+bool set_image(roccv_setting s);
 
 typedef struct {
     const char *title;
-    const option_def *options; /* ends with one that has no name */
+    const roccv_option *options; /* ends with one that has no name */
     void *target;
 } option_group;
 

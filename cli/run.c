@@ -15,45 +15,45 @@ typedef struct {
 
 #define SETTING(field) offsetof(run_settings, field)
 
-static const option_def output_options[] = {
+static const roccv_option output_options[] = {
     {"output", "PATH",
      "a folder, DIR/{stem}_s.png, an image, a .npy or .safetensors stack, x.tar, x-%05d.tar or -",
-     SETTING(job.output.path), option_text, .letter = 'o'},
-    {"format", "FORMAT",
-     "png, jpg, webp, tiff, bmp, tga, ppm or npy; for -o -, also safetensors or tar",
-     SETTING(job.output.format), option_text},
-    {"quality", "N", "of lossy formats (default 90)", SETTING(job.output.quality), option_int, 1,
+     SETTING(job.output.path), roccv_set_text, .letter = 'o'},
+    {"format", "FORMAT", "%s; for -o -, also safetensors or tar", SETTING(job.output.format),
+     roccv_set_text},
+    {"quality", "N", "of lossy formats (default 90)", SETTING(job.output.quality), roccv_set_int, 1,
      100},
     {"overwrite", NULL,
      "let files in a folder, or a series of tars, replace ones that are not roccv's",
      SETTING(job.output.overwrite)},
-    {"repeat", "N", "make N draws of each input", SETTING(job.repeat), option_int, 1, 1e9},
+    {"repeat", "N", "make N draws of each input", SETTING(job.repeat), roccv_set_int, 1, 1e9},
     {"labels", "FILE", "write each row's class as a .npy; or, given cls, add it to samples in tars",
-     SETTING(job.output.labels), option_text},
+     SETTING(job.output.labels), roccv_set_text},
     {"shard-size", "N", "inputs in each tar of x-%05d.tar (default 10000)",
-     SETTING(job.output.tar_size), option_int, 1, 1e9},
+     SETTING(job.output.tar_size), roccv_set_int, 1, 1e9},
     {"manifest", "FILE", "record each result's hash and draws, as JSON Lines",
-     SETTING(job.output.manifest), option_text},
+     SETTING(job.output.manifest), roccv_set_text},
     {"report", "FILE", "write timings as JSON; - is standard output", SETTING(job.output.report),
-     option_text},
+     roccv_set_text},
     {"trace", "FILE", "write a timeline that Perfetto opens", SETTING(job.output.trace),
-     option_text},
+     roccv_set_text},
     {"quiet", NULL, "show no progress bar and no summary", SETTING(quiet), .letter = 'q'},
     {0},
 };
 
-static const option_def annotation_outputs[] = {
+static const roccv_option annotation_outputs[] = {
     {"masks-out", "FOLDER", "write the moved masks, as PNG", SETTING(job.output.masks),
-     option_text},
-    {"boxes-out", "FILE", "write the moved boxes, as COCO", SETTING(job.output.boxes), option_text},
+     roccv_set_text},
+    {"boxes-out", "FILE", "write the moved boxes, as COCO", SETTING(job.output.boxes),
+     roccv_set_text},
     {0},
 };
 
-static const option_def fault_options[] = {
+static const roccv_option fault_options[] = {
     {"resume", NULL, "skip the files or tars that an earlier run finished",
      SETTING(job.output.resume)},
     {"max-failures", "N", "exit with 0 if no more than N inputs fail", SETTING(max_failures),
-     option_u64, .is_limit = true},
+     roccv_set_u64, .is_limit = true},
     {"fail-fast", NULL, "stop at the first failure, or the first beyond --max-failures",
      SETTING(fail_fast)},
     {0},
@@ -127,9 +127,9 @@ static int run(int argc, char **argv)
         {"Masks and boxes", annotation_options, &settings.job},
         {NULL, annotation_outputs, &settings},
         {"Faults", fault_options, &settings},
-        {"Pixels", seed_options, &settings.job},
-        {NULL, decode_options, &settings.job},
-        {"Speed (none of these changes a pixel)", engine_options, &settings.job},
+        {"Pixels", roccv_seed_table, &settings.job},
+        {NULL, roccv_decode_table, &settings.job},
+        {"Speed (none of these changes a pixel)", roccv_engine_table, &settings.job},
         {0}};
     operand_list operands;
     int status = options_parse(&command_run, groups, argc, argv, &operands);

@@ -94,17 +94,17 @@ static int run_survey(survey *s)
 
 static int stats(int argc, char **argv)
 {
-    static const option_def options[] = {
+    static const roccv_option options[] = {
         {"json", NULL, "print the findings as JSON", offsetof(survey, json)},
         {"quiet", NULL, "show no progress bar", offsetof(survey, quiet), .letter = 'q'},
         {0}};
     survey s = {0};
     const option_group groups[] = {
         {"Options", options, &s},
-        {"Pixels, read by default as normalize would see them", seed_options, &s.job},
-        {NULL, decode_options, &s.job},
+        {"Pixels, read by default as normalize would see them", roccv_seed_table, &s.job},
+        {NULL, roccv_decode_table, &s.job},
         {"Inputs", input_options, &s.job},
-        {"Speed", engine_options, &s.job},
+        {"Speed", roccv_engine_table, &s.job},
         {0}};
     operand_list operands;
     int status = options_parse(&command_stats, groups, argc, argv, &operands);

@@ -87,9 +87,9 @@ static int run_again(verification *check)
 
 static int verify(int argc, char **argv)
 {
-    static const option_def options[] = {
+    static const roccv_option options[] = {
         {"root", "FOLDER", "take the manifest's paths from here, not from its own folder",
-         offsetof(verification, root), option_text},
+         offsetof(verification, root), roccv_set_text},
         {"outputs", NULL, "also check the files that the job wrote",
          offsetof(verification, outputs)},
         {"quiet", NULL, "show no progress bar and no summary", offsetof(verification, quiet),
@@ -98,7 +98,7 @@ static int verify(int argc, char **argv)
     verification check = {0};
     const option_group groups[] = {
         {"Options", options, &check},
-        {"Speed (none of these changes a pixel)", engine_options, &check.job},
+        {"Speed (none of these changes a pixel)", roccv_engine_table, &check.job},
         {0}};
     operand_list operands;
     int status = options_parse(&command_verify, groups, argc, argv, &operands);

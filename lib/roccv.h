@@ -22,6 +22,9 @@ typedef struct {
     bool lacks_memory;  /**< with ROCCV_MACHINE_FAILED: less work at a time might succeed */
 } roccv_error;
 
+/** Returns false, having set the error to ROCCV_BAD_USAGE and the message. */
+__attribute__((format(printf, 2, 3))) bool roccv_fail(roccv_error *error, const char *format, ...);
+
 /** "u8", "f32" and so on, by element_type, ending with NULL. */
 extern const char *const roccv_type_names[];
 
@@ -48,6 +51,26 @@ typedef struct roccv_pipeline roccv_pipeline;
 /** A mistake's message has the cause, the line and a caret. A file that an argument names is read
  * now, unless its path depends on the input. */
 roccv_pipeline *roccv_pipeline_parse(const char *text, roccv_error *error);
+
+/** Makes a pipeline from values. Its first fault is kept until it is finished. */
+typedef struct roccv_builder roccv_builder;
+
+roccv_builder *roccv_builder_open(roccv_error *error);
+
+/** Adds the stages of a text; or one stage, whose arguments may follow. */
+void roccv_builder_text(roccv_builder *builder, const char *text);
+void roccv_builder_stage(roccv_builder *builder, const char *name);
+
+/** A word or a path; or the numbers of a range, size or list. `key` may be NULL. */
+void roccv_builder_word(roccv_builder *builder, const char *key, const char *word);
+void roccv_builder_numbers(roccv_builder *builder, const char *key, const double *numbers,
+                           size_t count);
+
+/** Frees the builder, even if it fails. */
+roccv_pipeline *roccv_builder_finish(roccv_builder *builder, roccv_error *error);
+
+/** Whether the results are planar, given that the inputs are or are not. */
+bool roccv_pipeline_gives_planar(const roccv_pipeline *pipeline, bool takes_planar);
 
 /** The pipeline in its usual spelling, with presets and files expanded. */
 const char *roccv_pipeline_text(const roccv_pipeline *pipeline);

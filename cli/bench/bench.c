@@ -11,18 +11,16 @@
 
 enum { DEFAULT_STEPS = 100, DEFAULT_WIDTH = 1920, DEFAULT_HEIGHT = 1080 };
 
-typedef bool parse_function(const option_def *option, const char *text, void *field);
-
-/* Gives each word of a comma list to `parse`. */
-static bool parse_words(const option_def *option, const char *text, parse_function *parse,
-                        void *field)
+/* Gives each word of a comma list to `add`. */
+static bool add_words(roccv_setting s, bool (*add)(roccv_setting))
 {
-    for (const char *rest = text;; rest++) {
+    char word[64];
+    for (const char *rest = s.text;; rest++) {
         rest += strspn(rest, " ");
         size_t length = strcspn(rest, ",");
-        char word[64];
         snprintf(word, sizeof word, "%.*s", (int)length, rest);
-        if (!parse(option, word, field))
+        s.text = word;
+        if (!add(s))
             return false;
         rest += length;
         if (!*rest)
@@ -30,104 +28,99 @@ static bool parse_words(const option_def *option, const char *text, parse_functi
     }
 }
 
-static bool parse_size(const option_def *option, const char *text, sweep_size *size)
+static bool set_size(roccv_setting s)
 {
     char *end;
-    long width = strtol(text, &end, 10), height = width;
+    long width = strtol(s.text, &end, 10), height = width;
     if (*end == 'x' || *end == 'X')
         height = strtol(end + 1, &end, 10);
-    *size = (sweep_size){(int)width, (int)height};
+    *(sweep_size *)s.field = (sweep_size){(int)width, (int)height};
     return (!*end && width > 0 && height > 0 && width <= ROCCV_MAX_SIDE &&
             height <= ROCCV_MAX_SIDE) ||
-           option_refuse(option, text, "a size such as 640x480, of 1 to 65500 a side");
+           roccv_refuse(s, "a size such as 640x480, of 1 to 65500 a side");
 }
 
-static bool add_value(const option_def *option, const char *text, void *field)
+static bool add_value(roccv_setting s)
 {
-    sweep_axis *axis = field;
+    sweep_axis *axis = s.field;
     if (axis->count == MAX_SWEEP_VALUES)
-        return !complain(ROCCV_BAD_USAGE, "--%s takes at most %d values", option->name,
-                         MAX_SWEEP_VALUES);
-    sweep_value *value = &axis->values[axis->count++];
-    switch ((option->offset - SETTING(axes)) / sizeof *axis) {
-    case AXIS_DEVICE: return option_device(option, text, &value->device);
-    case AXIS_SIZE: return parse_size(option, text, &value->size);
+        return roccv_fail(s.error, "%s takes at most %d values", s.name, MAX_SWEEP_VALUES);
+    s.field = &axis->values[axis->count++];
+    switch ((s.option->offset - SETTING(axes)) / sizeof *axis) {
+    case AXIS_DEVICE: return roccv_set_device(s);
+    case AXIS_SIZE: return set_size(s);
     case AXIS_CHANNELS:
-        return strlen(text) == 1 && strchr("134", *text) ? option_int(option, text, &value->number)
-                                                         : option_refuse(option, text, "1, 3 or 4");
-    default: return (option->choices ? option_choice : option_int)(option, text, &value->number);
+        return strlen(s.text) == 1 && strchr("134", *s.text) ? roccv_set_int(s)
+                                                             : roccv_refuse(s, "1, 3 or 4");
+    default: return s.option->choices ? roccv_set_choice(s) : roccv_set_int(s);
     }
 }
 
-static bool option_axis(const option_def *option, const char *text, void *field)
+static bool set_axis(roccv_setting s)
 {
-    return parse_words(option, text, add_value, field);
+    return add_words(s, add_value);
 }
 
-static bool add_candidate(candidate_list *list, sweep_candidate candidate)
+static bool add_candidate(candidate_list *list, sweep_candidate candidate, roccv_error *error)
 {
     if (list->count == MAX_PIPELINES)
-        return !complain(ROCCV_BAD_USAGE, "at most %d pipelines can be timed", MAX_PIPELINES);
+        return roccv_fail(error, "at most %d pipelines can be timed", MAX_PIPELINES);
     list->items[list->count++] = candidate;
     return true;
 }
 
-static bool add_pipeline(candidate_list *list, const char *text)
+static bool add_pipeline(candidate_list *list, const char *text, roccv_error *error)
 {
-    roccv_error error;
-    roccv_pipeline *pipeline = roccv_pipeline_parse(text, &error);
-    if (!pipeline)
-        return !complain_of(&error);
+    roccv_pipeline *pipeline = roccv_pipeline_parse(text, error);
+    bool is_sound = pipeline != NULL;
     roccv_pipeline_free(pipeline);
-    return add_candidate(list, (sweep_candidate){text});
+    return is_sound && add_candidate(list, (sweep_candidate){text}, error);
 }
 
-static bool add_stage(candidate_list *list, int index)
+static bool add_stage(candidate_list *list, int index, roccv_error *error)
 {
     roccv_stage_info stage;
-    roccv_error error;
-    return roccv_describe_stage(index, &stage, &error)
-               ? add_candidate(list, (sweep_candidate){stage.name, stage.examples})
-               : !complain_of(&error);
+    return roccv_describe_stage(index, &stage, error) &&
+           add_candidate(list, (sweep_candidate){stage.name, stage.examples}, error);
 }
 
-static bool add_named_stage(const option_def *option, const char *name, void *list)
+static bool add_named_stage(roccv_setting s)
 {
-    roccv_error error;
-    int index = roccv_find_stage(name, &error);
-    return index >= 0 ? add_stage(list, index)
-                      : !complain(ROCCV_BAD_USAGE, "--%s: %s", option->name, error.message);
+    roccv_error unknown;
+    int index = roccv_find_stage(s.text, &unknown);
+    return index >= 0 ? add_stage(s.field, index, s.error)
+                      : roccv_fail(s.error, "%s: %s", s.name, unknown.message);
 }
 
-static bool option_stages(const option_def *option, const char *text, void *list)
+static bool set_stages(roccv_setting s)
 {
-    return parse_words(option, text, add_named_stage, list);
+    return add_words(s, add_named_stage);
 }
 
-static bool option_pipeline(const option_def *option, const char *text, void *list)
+static bool set_pipeline(roccv_setting s)
 {
-    return option_text(option, text, &text) && add_pipeline(list, text);
+    return *s.text ? add_pipeline(s.field, s.text, s.error) : roccv_refuse(s, "given a value");
 }
 
-static bool option_amount(const option_def *option, const char *text, void *field)
+static bool set_amount(roccv_setting s)
 {
     char *end, expected[64];
-    double amount = *(double *)field = strtod(text, &end);
-    snprintf(expected, sizeof expected, "a number from %g to %g", option->min, option->max);
-    return (end > text && !*end && amount >= option->min && amount <= option->max) ||
-           option_refuse(option, text, expected);
+    double amount = *(double *)s.field = strtod(s.text, &end);
+    snprintf(expected, sizeof expected, "a number from %g to %g", s.option->min, s.option->max);
+    return (end > s.text && !*end && amount >= s.option->min && amount <= s.option->max) ||
+           roccv_refuse(s, expected);
 }
 
-static const option_def subject_options[] = {
+static const roccv_option subject_options[] = {
     {"pipeline", "PIPELINE", "time this one; may be repeated, and then all operands are inputs",
-     SETTING(candidates), option_pipeline, .letter = 'p', .adds_up = true},
+     SETTING(candidates), set_pipeline, .letter = 'p', .adds_up = true},
     {"stages", "LIST", "time an example of each of these stages (default: of every stage)",
-     SETTING(candidates), option_stages, .adds_up = true},
+     SETTING(candidates), set_stages, .adds_up = true},
     {"from-files", NULL, "time reading and decoding the inputs too", SETTING(from_files)},
     {"decode", "DEVICE", "where --from-files decodes baseline JPEGs: auto (default), cpu or gpu",
-     SETTING(job.engine.decoder), option_choice, .choices = roccv_decoder_names},
+     SETTING(job.engine.decoder), roccv_set_choice, .choices = roccv_decoder_names},
     {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", SETTING(job.engine.cpu),
-     option_choice, .choices = roccv_cpu_names, .is_limit = true},
+     roccv_set_choice, .choices = roccv_cpu_names, .is_limit = true},
     {"no-fuse", NULL, "make a pass over memory for each step", SETTING(job.engine.no_fuse)},
     {0},
 };
@@ -135,41 +128,41 @@ static const option_def subject_options[] = {
 static const char *const dtype_names[] = {"u8", "i8", "u16", "f16", "bf16", "f32", NULL};
 static const char *const layout_names[] = {"hwc", "chw", NULL};
 
-static const option_def sweep_options[] = {
+static const roccv_option sweep_options[] = {
     {"device", "LIST", "cpu, gpu, gpu:N or auto (default: the CPU, and a GPU if there is one)",
-     SETTING(axes[AXIS_DEVICE]), option_axis, .adds_up = true},
+     SETTING(axes[AXIS_DEVICE]), set_axis, .adds_up = true},
     {"size", "LIST", "such as 224,640x480 (default 1920x1080, or the inputs' own)",
-     SETTING(axes[AXIS_SIZE]), option_axis, .adds_up = true},
+     SETTING(axes[AXIS_SIZE]), set_axis, .adds_up = true},
     {"dtype", "LIST", "u8 (default), i8, u16, f16, bf16 or f32", SETTING(axes[AXIS_DTYPE]),
-     option_axis, .choices = dtype_names, .adds_up = true},
-    {"channels", "LIST", "1, 3 (default) or 4", SETTING(axes[AXIS_CHANNELS]), option_axis, 1, 4,
+     set_axis, .choices = dtype_names, .adds_up = true},
+    {"channels", "LIST", "1, 3 (default) or 4", SETTING(axes[AXIS_CHANNELS]), set_axis, 1, 4,
      .adds_up = true},
-    {"layout", "LIST", "hwc (default) or chw", SETTING(axes[AXIS_LAYOUT]), option_axis,
+    {"layout", "LIST", "hwc (default) or chw", SETTING(axes[AXIS_LAYOUT]), set_axis,
      .choices = layout_names, .adds_up = true},
     {"batch", "LIST", "images a step (default 8 on the CPU, 64 on a GPU, 256 with inputs)",
-     SETTING(axes[AXIS_BATCH]), option_axis, 1, 1 << 20, .adds_up = true},
+     SETTING(axes[AXIS_BATCH]), set_axis, 1, 1 << 20, .adds_up = true},
     {"threads", "LIST", "worker threads (default: this process's share of the cores)",
-     SETTING(axes[AXIS_THREADS]), option_axis, 1, 1024, .adds_up = true},
+     SETTING(axes[AXIS_THREADS]), set_axis, 1, 1024, .adds_up = true},
     {0},
 };
 
-static const option_def result_options[] = {
-    {"steps", "N", "time at most N batches a row (default 100)", SETTING(steps), option_int, 1, 1e6,
-     .is_limit = true},
-    {"seconds", "S", "and begin none after S seconds (default 0.5)", SETTING(seconds),
-     option_amount, 0, 3600, .is_limit = true},
+static const roccv_option result_options[] = {
+    {"steps", "N", "time at most N batches a row (default 100)", SETTING(steps), roccv_set_int, 1,
+     1e6, .is_limit = true},
+    {"seconds", "S", "and begin none after S seconds (default 0.5)", SETTING(seconds), set_amount,
+     0, 3600, .is_limit = true},
     {"rounds", "N", "go through the sweep N times, and keep each row's best", SETTING(rounds),
-     option_int, 1, 1000, .is_limit = true},
+     roccv_set_int, 1, 1000, .is_limit = true},
     {"json", "FILE", "write the results, which can be a baseline; - is standard output",
-     SETTING(json), option_text},
+     SETTING(json), roccv_set_text},
     {"trace", "FILE", "write a timeline of a few more steps, which Perfetto opens", SETTING(trace),
-     option_text},
+     roccv_set_text},
     {"baseline", "FILE", "exit 1 if a row is slower than it is in these results", SETTING(baseline),
-     option_text},
+     roccv_set_text},
     {"max-regression", "PCT", "how much longer a row may take (default 10)",
-     SETTING(max_regression), option_amount, 0, 1e6, .is_limit = true},
+     SETTING(max_regression), set_amount, 0, 1e6, .is_limit = true},
     {"patience", "S", "measure rows that seem slower again for S seconds (default 60)",
-     SETTING(patience), option_amount, 0, 86400, .is_limit = true},
+     SETTING(patience), set_amount, 0, 86400, .is_limit = true},
     {0},
 };
 
@@ -221,14 +214,15 @@ static int complete_settings(sweep_settings *settings, operand_list operands)
 {
     candidate_list *candidates = &settings->candidates;
     int first_input = candidates->count == 0 && operands.count > 0;
-    if (first_input && !add_pipeline(candidates, operands.words[0]))
-        return ROCCV_BAD_USAGE;
+    roccv_error error;
+    if (first_input && !add_pipeline(candidates, operands.words[0], &error))
+        return complain_of(&error);
     settings->has_typed_candidates = candidates->count > 0;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         settings->is_typed[axis] = settings->axes[axis].count > 0;
     for (int i = 0, count = candidates->count ? 0 : roccv_stage_count(); i < count; i++)
-        if (!add_stage(candidates, i))
-            return ROCCV_MACHINE_FAILED;
+        if (!add_stage(candidates, i, &error))
+            return complain_of(&error);
     settings->job.inputs.paths = operands.words + first_input;
     settings->job.inputs.path_count = (size_t)(operands.count - first_input);
 
@@ -337,7 +331,7 @@ static int run(int argc, char **argv)
                                .patience = -1};
     const option_group groups[] = {
         {"What is timed", subject_options, &settings},
-        {NULL, seed_options, &settings.job},
+        {NULL, roccv_seed_table, &settings.job},
         {"The sweep (each takes a comma list)", sweep_options, &settings},
         {"Measuring and results", result_options, &settings},
         {0}};

@@ -52,42 +52,42 @@ static int run_comparison(comparison *c)
     return imax(status, c->differing ? ROCCV_BAD_INPUT : ROCCV_OK);
 }
 
-static bool option_tolerance(const option_def *option, const char *text, void *field)
+static bool set_tolerance(roccv_setting s)
 {
     char *end;
-    double number = *(double *)field = strtod(text, &end);
-    return (end > text && *end == '\0' && number >= 0 && isfinite(number)) ||
-           option_refuse(option, text, "a number from 0 up");
+    double number = *(double *)s.field = strtod(s.text, &end);
+    return (end > s.text && *end == '\0' && number >= 0 && isfinite(number)) ||
+           roccv_refuse(s, "a number from 0 up");
 }
 
-static bool option_pattern(const option_def *option, const char *text, void *field)
+static bool set_pattern(roccv_setting s)
 {
-    pattern_list *list = field;
+    pattern_list *list = s.field;
     if (list->count == MOST_PATTERNS)
-        return !complain(ROCCV_BAD_USAGE, "--%s may be given at most %d times", option->name,
-                         MOST_PATTERNS);
-    return option_text(option, text, (void *)&list->patterns[list->count++]);
+        return roccv_fail(s.error, "%s may be given at most %d times", s.name, MOST_PATTERNS);
+    s.field = (void *)&list->patterns[list->count++];
+    return roccv_set_text(s);
 }
 
 #define SETTING(field) offsetof(comparison, field)
 
-static const option_def compare_options[] = {
+static const roccv_option compare_options[] = {
     {"tolerance", "T", "pass where |a - b| <= T + R * |b|, in the images' units (default 0)",
-     SETTING(tolerance.absolute), option_tolerance},
+     SETTING(tolerance.absolute), set_tolerance},
     {"rtol", "R", "the relative part of that (default 0)", SETTING(tolerance.relative),
-     option_tolerance},
+     set_tolerance},
     {"exclude", "PATTERN", "leave out files and members such as '*.jsonl'; may be repeated",
-     SETTING(excluded), option_pattern, .adds_up = true},
+     SETTING(excluded), set_pattern, .adds_up = true},
     {"diff", "FILE.png", "write a heat map of the image that differs most", SETTING(heat_map),
-     option_image},
+     set_image},
     {"json", NULL, "print the findings as JSON", SETTING(json)},
     {"color", "MODE", "read image files as keep (default), rgb, gray, rgba or index",
-     SETTING(decode.color), option_choice, .choices = roccv_color_names},
+     SETTING(decode.color), roccv_set_choice, .choices = roccv_color_names},
     {"dtype", "TYPE", "read image files as keep (default), u8, or f32 from 0 to 1",
-     SETTING(decode.depth), option_choice, .choices = roccv_depth_names},
+     SETTING(decode.depth), roccv_set_choice, .choices = roccv_depth_names},
     {"no-orient", NULL, "leave EXIF orientation unapplied", SETTING(decode.no_orient)},
     {"max-pixels", "N", "refuse a larger image (default 268435456)", SETTING(decode.max_pixels),
-     option_u64, .min = 1},
+     roccv_set_u64, .min = 1},
     {0},
 };
 

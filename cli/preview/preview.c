@@ -121,13 +121,13 @@ static int make_sheet(roccv_job *job, void *context)
 
 #define SETTING(field) offsetof(contact_sheet, field)
 
-static const option_def sheet_options[] = {
-    {"output", "FILE", "the sheet: a .png, a .jpg or another image", SETTING(path), option_image,
+static const roccv_option sheet_options[] = {
+    {"output", "FILE", "the sheet: a .png, a .jpg or another image", SETTING(path), set_image,
      .letter = 'o'},
-    {"repeat", "N", "draws of each input (default 4)", SETTING(job.repeat), option_int, 1, 32},
-    {"limit", "N", "show the first N inputs (default 12)", SETTING(rows), option_int, 1, 256},
-    {"cell", "PIXELS", "the side of each picture (default 224)", SETTING(cell_side), option_int, 32,
-     1024},
+    {"repeat", "N", "draws of each input (default 4)", SETTING(job.repeat), roccv_set_int, 1, 32},
+    {"limit", "N", "show the first N inputs (default 12)", SETTING(rows), roccv_set_int, 1, 256},
+    {"cell", "PIXELS", "the side of each picture (default 224)", SETTING(cell_side), roccv_set_int,
+     32, 1024},
     {"quiet", NULL, "show no summary", SETTING(quiet), .letter = 'q'},
     {0},
 };
@@ -138,9 +138,9 @@ static int preview(int argc, char **argv)
     const option_group groups[] = {{"Sheet", sheet_options, &s},
                                    {"Inputs", input_options, &s.job},
                                    {NULL, annotation_options, &s.job},
-                                   {"Pixels", seed_options, &s.job},
-                                   {NULL, decode_options, &s.job},
-                                   {"Speed", engine_options, &s.job},
+                                   {"Pixels", roccv_seed_table, &s.job},
+                                   {NULL, roccv_decode_table, &s.job},
+                                   {"Speed", roccv_engine_table, &s.job},
                                    {0}};
     operand_list operands;
     int status = options_parse(&command_preview, groups, argc, argv, &operands);

@@ -109,11 +109,9 @@ static bool repeat_on_gpu(roccv_bench *bench, roccv_error *error)
 
 roccv_bench *roccv_bench_open(const roccv_job *job, roccv_bench_info *info, roccv_error *error)
 {
-    roccv_bench *bench = calloc(1, sizeof *bench);
-    if (!bench) {
-        error_set_no_memory(error);
+    roccv_bench *bench = allocate_zeroed(sizeof *bench, error);
+    if (!bench)
         return NULL;
-    }
     bench->job = job;
     bench->info.engine = engine_resolve(job->engine);
     bool opened = job->engine.device.kind == ROCCV_DEVICE_GPU

@@ -141,9 +141,9 @@ const char *roccv_runner_warning(const roccv_runner *runner)
 
 roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error)
 {
-    roccv_runner *runner = calloc(1, sizeof *runner);
+    roccv_runner *runner = allocate_zeroed(sizeof *runner, error);
     bool opened =
-        (runner || FAIL_NO_MEMORY(error)) &&
+        runner &&
         (device.kind != ROCCV_DEVICE_GPU || gpu_device_open(&runner->gpu, device.index, error)) &&
         (runner->pool = pool_open(&runner->gpu, error));
     if (!opened) {

@@ -131,11 +131,9 @@ roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options optio
     if (!annotations_do_without(job->pipeline, error) ||
         (device.kind == ROCCV_DEVICE_GPU && !gpu_device_open(&gpu, device.index, error)))
         return NULL;
-    roccv_loader *loader = calloc(1, sizeof *loader);
-    if (!loader) {
-        error_set_no_memory(error);
+    roccv_loader *loader = allocate_zeroed(sizeof *loader, error);
+    if (!loader)
         return NULL;
-    }
     loader->gpu = gpu;
     loader->request = (roccv_job){job->pipeline, job->seed,   job->repeat,
                                   job->inputs,   job->decode, .engine = job->engine};

@@ -1,6 +1,7 @@
 #include "lib/base/error.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 void error_set_list(roccv_error *error, roccv_status status, const char *format, va_list arguments)
 {
@@ -34,4 +35,21 @@ void error_prefix(roccv_error *error, const char *format, ...)
     roccv_error cause = *error;
     error_set(error, cause.status, "%s: %s", prefix, cause.message);
     error->lacks_memory = cause.lacks_memory;
+}
+
+void *allocate_zeroed(size_t size, roccv_error *error)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        error_set_no_memory(error);
+    return memory;
+}
+
+bool roccv_fail(roccv_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(error, ROCCV_BAD_USAGE, format, arguments);
+    va_end(arguments);
+    return false;
 }

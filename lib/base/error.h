@@ -12,6 +12,9 @@ __attribute__((format(printf, 3, 0))) void error_set_list(roccv_error *error, ro
                                                           const char *format, va_list arguments);
 void error_set_no_memory(roccv_error *error);
 
+/* calloc(), which sets the error if it fails. */
+void *allocate_zeroed(size_t size, roccv_error *error);
+
 /* Puts "PREFIX: " in front of the message. */
 __attribute__((format(printf, 2, 3))) void error_prefix(roccv_error *error, const char *format,
                                                         ...);

@@ -37,11 +37,9 @@ struct memory_pool {
 
 memory_pool *pool_open(const gpu_device *gpu, roccv_error *error)
 {
-    memory_pool *pool = malloc(sizeof *pool);
+    memory_pool *pool = allocate_zeroed(sizeof *pool, error);
     if (pool)
         *pool = (memory_pool){*gpu, getpid(), PTHREAD_MUTEX_INITIALIZER};
-    else
-        error_set_no_memory(error);
     return pool;
 }
 

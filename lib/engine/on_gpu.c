@@ -291,9 +291,9 @@ static bool open_next(task_worker *worker, gpu_ring *ring)
     pthread_mutex_unlock(&schedule->lock);
     roccv_error error;
     image_reader *own = worker->reader;
-    worker->reader = reader = reader ? reader : calloc(1, sizeof *reader);
+    worker->reader = reader = reader ? reader : allocate_zeroed(sizeof *reader, &error);
     task_begin(schedule->job, task);
-    bool opened = reader ? task_open(worker, task, &error) : FAIL_NO_MEMORY(&error);
+    bool opened = reader && task_open(worker, task, &error);
     batch_load load = opened ? batch_load_of(task) : (batch_load){0};
     worker->reader = own;
     relock(schedule, opened, &error);

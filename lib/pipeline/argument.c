@@ -8,17 +8,13 @@
 #include "lib/base/error.h"
 #include "lib/pipeline/file_arg.h"
 
-typedef struct {
-    char text[96];
-} short_text;
-
 static double as_held(const arg_def *def, double number)
 {
     return def->numbers == NUMBERS_FLOAT ? (float)number : number;
 }
 
 /* With the fewest digits that read back the same. */
-static short_text number_text(const arg_def *def, double number)
+short_text arg_number_text(const arg_def *def, double number)
 {
     short_text printed;
     for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
@@ -135,7 +131,8 @@ bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, 
         return parse_pair(source, text, (text_span){dots, dots + 2}, def, arg) &&
                (arg->number <= arg->second ||
                 MISTAKE(source, text, "a range runs upwards: write %s..%s",
-                        number_text(def, arg->second).text, number_text(def, arg->number).text));
+                        arg_number_text(def, arg->second).text,
+                        arg_number_text(def, arg->number).text));
     }
 
     bool parsed = parse_number(source, text, def, &arg->number);
@@ -149,10 +146,10 @@ bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error
         return buffer_print(text, error, "%s", def->choices[arg_int(arg)]);
     for (int i = 0; i < arg_length(arg); i++)
         if (!buffer_print(text, error, "%s%s", i ? ":" : "",
-                          number_text(def, arg_item(arg, i)).text))
+                          arg_number_text(def, arg_item(arg, i)).text))
             return false;
     if (arg.is_range || def->kind == ARG_INTERVAL)
-        return buffer_print(text, error, "..%s", number_text(def, arg.second).text);
+        return buffer_print(text, error, "..%s", arg_number_text(def, arg.second).text);
     return arg.second == 0 || buffer_print(text, error, "x%d", arg_height(arg));
 }
 
@@ -176,4 +173,16 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
             return false;
     }
     return true;
+}
+
+const char *arg_joint(const arg_def *def)
+{
+    switch (def->kind) {
+    case ARG_NUMBER:
+    case ARG_INTERVAL: return "..";
+    case ARG_SIZE: return "x";
+    case ARG_LIST:
+    case ARG_CHANNELS: return ":";
+    default: return NULL;
+    }
 }

@@ -32,18 +32,6 @@ int roccv_find_stage(const char *name, roccv_error *error)
     return stage_index(&(pipeline_text){name, NULL, error}, (text_span){name, strchr(name, 0)});
 }
 
-static const char *joint_of(arg_kind kind)
-{
-    switch (kind) {
-    case ARG_NUMBER:
-    case ARG_INTERVAL: return "..";
-    case ARG_SIZE: return "x";
-    case ARG_LIST:
-    case ARG_CHANNELS: return ":";
-    default: return NULL;
-    }
-}
-
 static bool describe_argument(const arg_def *def, roccv_argument_info *info, roccv_error *error)
 {
     byte_buffer values = {0}, fallback = {0};
@@ -52,7 +40,7 @@ static bool describe_argument(const arg_def *def, roccv_argument_info *info, roc
         (def->presence != HAS_DEFAULT || arg_print(&fallback, def, def->fallback, error));
     if (described) {
         *info = (roccv_argument_info){def->name, def->help, .required = def->presence == REQUIRED,
-                                      .joint = joint_of(def->kind)};
+                                      .joint = arg_joint(def)};
         snprintf(info->values, sizeof info->values, "%s", (char *)values.data);
         snprintf(info->fallback, sizeof info->fallback, "%s", (char *)fallback.data);
     }

@@ -76,18 +76,6 @@ const side_image *file_arg_image(const file_arg *file, input_sample *sample, roc
     return NULL;
 }
 
-static bool print_quoted(byte_buffer *text, const char *path, roccv_error *error)
-{
-    if (!strpbrk(path, ",|=#'\" \t\r\n\v\f"))
-        return buffer_print(text, error, "%s", path);
-    char mark = strchr(path, '\'') ? '"' : '\'';
-    bool printed = buffer_append(text, &mark, 1, error);
-    for (const char *at = path; printed && *at; at++)
-        printed =
-            buffer_append(text, at, 1, error) && (*at != mark || buffer_append(text, at, 1, error));
-    return printed && buffer_print(text, error, "%c", mark);
-}
-
 bool file_arg_print(byte_buffer *text, const file_arg *file, path_spelling spelling,
                     roccv_error *error)
 {
@@ -96,5 +84,5 @@ bool file_arg_print(byte_buffer *text, const file_arg *file, path_spelling spell
     const char *path = moves ? relative : file->path;
     return (!moves || path_relative(spelling.folder, file->resolved, relative, error)) &&
            (!fills || side_path(path, *spelling.input, filled, error)) &&
-           print_quoted(text, fills ? filled : path, error);
+           text_print_quoted(text, fills ? filled : path, error);
 }

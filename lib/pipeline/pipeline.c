@@ -13,14 +13,23 @@ const arg_def probability_def = {
     .fallback.number = 1,
 };
 
-result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
+static result_format reformat(const roccv_pipeline *pipeline, result_format format)
 {
-    result_format format = {.type = type};
     FOR_EACH (stage, &pipeline->stages) {
         if (stage->def->reformat)
             stage->def->reformat(stage->args, &format);
     }
     return format;
+}
+
+result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
+{
+    return reformat(pipeline, (result_format){.type = type});
+}
+
+bool roccv_pipeline_gives_planar(const roccv_pipeline *pipeline, bool takes_planar)
+{
+    return reformat(pipeline, (result_format){.planar = takes_planar}).planar;
 }
 
 bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling spelling,

@@ -184,3 +184,15 @@ void text_report_unknown(const pipeline_text *source, text_span place, const cha
         snprintf(advice, sizeof advice, "; see 'roccv ops'");
     text_report(source, place, "unknown %s '%.*s'%s%s", kind, SPAN_ARGS(place), advice, list);
 }
+
+bool text_print_quoted(byte_buffer *text, const char *word, roccv_error *error)
+{
+    if (*word && !strpbrk(word, ",|=#'\" \t\r\n\v\f"))
+        return buffer_print(text, error, "%s", word);
+    char mark = strchr(word, '\'') ? '"' : '\'';
+    bool printed = buffer_append(text, &mark, 1, error);
+    for (const char *at = word; printed && *at; at++)
+        printed =
+            buffer_append(text, at, 1, error) && (*at != mark || buffer_append(text, at, 1, error));
+    return printed && buffer_print(text, error, "%c", mark);
+}

@@ -1,7 +1,7 @@
 /* The text being parsed, and messages that point into it. */
 #pragma once
 
-#include "lib/roccv.h"
+#include "lib/base/buffer.h"
 
 typedef struct {
     const char *start, *end;
@@ -34,3 +34,6 @@ __attribute__((format(printf, 3, 4))) void text_report(const pipeline_text *sour
 /* "unknown KIND 'x'", with the one of `words` that was meant, and all of them if they are few. */
 void text_report_unknown(const pipeline_text *source, text_span place, const char *kind,
                          const char *const *words);
+
+/* Appends a word or path, in quotes if it needs them to parse as one. */
+bool text_print_quoted(byte_buffer *text, const char *word, roccv_error *error);

@@ -3,6 +3,8 @@
 
 #include <locale.h>
 
+#include "lib/roccv/options.h"
+
 #define JOB "rocpycv.job"
 
 PyObject *raise_error(const roccv_error *error)
@@ -47,52 +49,106 @@ static void free_job(PyObject *capsule)
     free(job);
 }
 
-/* Pipelines have decimal points, whatever locale the program has chosen. */
-static roccv_pipeline *parse_in_c_locale(const char *text, roccv_error *error)
+static bool add_argument(roccv_builder *builder, PyObject *pair)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
-    roccv_pipeline *pipeline = roccv_pipeline_parse(text, error);
-    uselocale(previous);
-    freelocale(plain);
-    return pipeline;
+    const char *key;
+    PyObject *value;
+    if (!PyArg_ParseTuple(pair, "zO", &key, &value))
+        return false;
+    if (PyBytes_Check(value)) {
+        const char *word;
+        return PyArg_Parse(value, "y", &word) && (roccv_builder_word(builder, key, word), true);
+    }
+    Py_ssize_t count = PyTuple_Size(value);
+    double *numbers = count < 0 ? NULL : PyMem_Calloc((size_t)count + 1, sizeof *numbers);
+    for (Py_ssize_t i = 0; numbers && i < count; i++)
+        numbers[i] = PyFloat_AsDouble(PyTuple_GetItem(value, i));
+    if (numbers)
+        roccv_builder_numbers(builder, key, numbers, (size_t)count);
+    PyMem_Free(numbers);
+    return numbers && !PyErr_Occurred();
 }
 
-static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+static bool add_item(roccv_builder *builder, PyObject *item)
 {
-    static char *names[] = {"text",    "color",       "dtype",      "background", "planar",
-                            "orient",  "fast_decode", "max_pixels", "cpu",        "fuse",
-                            "profile", "stacks",      NULL};
-    const char *text, *background;
-    int color, depth, planar, orient, fast_decode, cpu, fuse, profile, stacks;
-    unsigned long long max_pixels;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "yiispppKipip", names, &text, &color, &depth,
-                                     &background, &planar, &orient, &fast_decode, &max_pixels, &cpu,
-                                     &fuse, &profile, &stacks))
-        return NULL;
-    roccv_job parsed = {.decode = {color, depth, .planar_arrays = planar, .no_orient = !orient,
-                                   .fast_decode = fast_decode, .max_pixels = max_pixels,
-                                   .profile = profile},
-                        .engine = {.cpu = cpu, .no_fuse = !fuse}};
-    if (stacks)
-        roccv_default_to_rgb(&parsed.decode);
-    if (!roccv_background_parse(background, &parsed.decode.background))
-        return raise_error(&(roccv_error){
-            ROCCV_BAD_USAGE, "background must be white, black, none or R:G:B, each from 0 to 255"});
+    const char *text;
+    PyObject *arguments;
+    if (PyBytes_Check(item))
+        return PyArg_Parse(item, "y", &text) && (roccv_builder_text(builder, text), true);
+    bool added = PyArg_ParseTuple(item, "sO!", &text, &PyTuple_Type, &arguments);
+    if (added)
+        roccv_builder_stage(builder, text);
+    for (Py_ssize_t i = 0; added && i < PyTuple_Size(arguments); i++)
+        added = add_argument(builder, PyTuple_GetItem(arguments, i));
+    return added;
+}
 
+/* Pipelines have decimal points, whatever locale the program has chosen. */
+static roccv_pipeline *build(PyObject *items)
+{
     roccv_error error;
-    roccv_pipeline *pipeline = parse_in_c_locale(text, &error);
-    if (!pipeline)
-        return raise_error(&error);
-    roccv_job *job = malloc(sizeof *job);
-    PyObject *capsule = job ? PyCapsule_New(job, JOB, free_job) : NULL;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
+    roccv_builder *builder = roccv_builder_open(&error);
+    for (Py_ssize_t i = 0;
+         builder && i < PyTuple_Size(items) && add_item(builder, PyTuple_GetItem(items, i));)
+        i++;
+    roccv_pipeline *pipeline = builder ? roccv_builder_finish(builder, &error) : NULL;
+    uselocale(previous);
+    freelocale(plain);
+    if (pipeline && !PyErr_Occurred())
+        return pipeline;
+    roccv_pipeline_free(pipeline);
+    return PyErr_Occurred() ? NULL : (void *)raise_error(&error);
+}
+
+static bool set_option(roccv_job *job, PyObject *key, PyObject *value)
+{
+    const char *name, *text;
+    bool is_opposite;
+    const roccv_option *option =
+        PyArg_Parse(key, "s", &name) ? roccv_find_option(name, &is_opposite) : NULL;
+    if (!option)
+        return PyErr_Format(PyExc_TypeError, "unexpected keyword argument %R", key);
+    void *field = (char *)job + option->offset;
+    if (!option->value) {
+        *(bool *)field = PyObject_IsTrue(value) != is_opposite;
+        return !PyErr_Occurred();
+    }
+    roccv_error error;
+    PyObject *spelt = PyObject_Str(value);
+    bool is_set =
+        spelt && PyArg_Parse(spelt, "s", &text) &&
+        (option->set((roccv_setting){option, name, text, field, &error}) || raise_error(&error));
+    Py_XDECREF(spelt);
+    return is_set;
+}
+
+static PyObject *open_job(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *items, *options, *key, *value;
+    int stacks;
+    roccv_job job = {0};
+    if (!PyArg_ParseTuple(args, "O!O!p", &PyTuple_Type, &items, &PyDict_Type, &options, &stacks))
+        return NULL;
+    for (Py_ssize_t at = 0; PyDict_Next(options, &at, &key, &value);)
+        if (!set_option(&job, key, value))
+            return NULL;
+    if (stacks)
+        roccv_default_to_rgb(&job.decode);
+    roccv_pipeline *pipeline = build(items);
+    roccv_job *kept = pipeline ? malloc(sizeof *kept) : NULL;
+    PyObject *capsule = kept ? PyCapsule_New(kept, JOB, free_job) : NULL;
     if (!capsule) {
         roccv_pipeline_free(pipeline);
-        free(job);
-        return PyErr_NoMemory();
+        free(kept);
+        return PyErr_Occurred() ? NULL : PyErr_NoMemory();
     }
-    *job = parsed;
-    job->pipeline = pipeline;
-    return Py_BuildValue("NN", capsule, PyUnicode_DecodeFSDefault(roccv_pipeline_text(pipeline)));
+    job.pipeline = pipeline;
+    *kept = job;
+    return Py_BuildValue("NN(NN)", capsule,
+                         PyUnicode_DecodeFSDefault(roccv_pipeline_text(pipeline)),
+                         PyBool_FromLong(roccv_pipeline_gives_planar(pipeline, false)),
+                         PyBool_FromLong(roccv_pipeline_gives_planar(pipeline, true)));
 }
 
 static PyObject *argument_list(const roccv_stage_info *stage)
@@ -123,20 +179,12 @@ static PyObject *stages(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
     return list;
 }
 
-static PyObject *word_list(const char *const *words)
+static PyObject *type_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     PyObject *list = PyList_New(0);
-    for (; list && *words; words++)
-        append_new(&list, PyUnicode_FromString(*words));
+    for (const char *const *name = roccv_type_names; list && *name; name++)
+        append_new(&list, PyUnicode_FromString(*name));
     return list;
-}
-
-static PyObject *choices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
-{
-    return Py_BuildValue("{sNsNsNsNsNsN}", "type", word_list(roccv_type_names), "color",
-                         word_list(roccv_color_names), "dtype", word_list(roccv_depth_names), "cpu",
-                         word_list(roccv_cpu_names), "decode", word_list(roccv_decoder_names),
-                         "profile", word_list(roccv_profile_names));
 }
 
 static PyObject *is_image_file(PyObject *Py_UNUSED(module), PyObject *args)
@@ -179,14 +227,10 @@ static PyObject *select_gpu(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 static PyMethodDef functions[] = {
-    {"parse", (PyCFunction)(void (*)(void))parse, METH_VARARGS | METH_KEYWORDS},
-    {"stages", stages, METH_NOARGS},
-    {"choices", choices, METH_NOARGS},
-    {"is_image_file", is_image_file, METH_VARARGS},
-    {"gpu_runtime", gpu_runtime, METH_VARARGS},
-    {"choose_gpu", choose_gpu, METH_NOARGS},
-    {"select_gpu", select_gpu, METH_VARARGS},
-    {0},
+    {"open_job", open_job, METH_VARARGS},       {"stages", stages, METH_NOARGS},
+    {"type_names", type_names, METH_NOARGS},    {"is_image_file", is_image_file, METH_VARARGS},
+    {"gpu_runtime", gpu_runtime, METH_VARARGS}, {"choose_gpu", choose_gpu, METH_NOARGS},
+    {"select_gpu", select_gpu, METH_VARARGS},   {0},
 };
 
 PyMODINIT_FUNC PyInit__core(void)

@@ -96,16 +96,16 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
     roccv_job job;
     roccv_call call = {&job};
     unsigned long long seed;
-    int threads, returns_early, is_auto;
-    if (!PyArg_ParseTuple(args, "OO&KiiO!O&pp", &capsule, to_job, &job, &seed, &call.copy, &threads,
-                          &PyTuple_Type, &tuples, to_address, &call.stream, &returns_early,
-                          &is_auto))
+    int is_alone, returns_early, is_auto;
+    if (!PyArg_ParseTuple(args, "OO&KipO!O&pp", &capsule, to_job, &job, &seed, &call.copy,
+                          &is_alone, &PyTuple_Type, &tuples, to_address, &call.stream,
+                          &returns_early, &is_auto))
         return NULL;
     roccv_runner *runner = PyCapsule_GetPointer(capsule, RUNNER);
     if (!runner)
         return NULL;
     job.seed = seed;
-    job.engine.threads = threads;
+    job.engine.threads = is_alone ? 1 : job.engine.threads;
     job.engine.cpu_stands_in = is_auto;
     call.returns_early = returns_early;
     call.count = (size_t)PyTuple_Size(tuples);
@@ -155,30 +155,26 @@ static PyObject *loader_capsule(const roccv_job *job, roccv_loader_options optio
 
 static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"job",     "paths",   "files_from", "device",  "seed",      "repeat",
-                            "threads", "batch",   "prefetch",   "shuffle", "drop_last", "shard",
-                            "decode",  "is_auto", "by_content", NULL};
+    static char *names[] = {"job",     "paths",      "files_from", "device",    "repeat",
+                            "batch",   "prefetch",   "shuffle",    "drop_last", "shard",
+                            "is_auto", "by_content", NULL};
     roccv_job job;
     roccv_loader_options options;
     PyObject *capsule, *paths;
     const char *list;
     roccv_device device;
-    unsigned long long seed;
-    int repeat, threads, shuffle, drop_last, decoder, is_auto, by_content;
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "OO!yO&Kiiiipp(ii)ipp", names, &capsule, &PyTuple_Type, &paths, &list,
-            to_device, &device, &seed, &repeat, &threads, &options.batch, &options.prefetch,
-            &shuffle, &drop_last, &options.rank, &options.world, &decoder, &is_auto, &by_content) ||
+    int repeat, shuffle, drop_last, is_auto, by_content;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO!yO&iiipp(ii)pp", names, &capsule,
+                                     &PyTuple_Type, &paths, &list, to_device, &device, &repeat,
+                                     &options.batch, &options.prefetch, &shuffle, &drop_last,
+                                     &options.rank, &options.world, &is_auto, &by_content) ||
         !to_job(capsule, &job))
         return NULL;
     options.shuffle = shuffle;
     options.drop_last = drop_last;
-    job.seed = seed;
     job.repeat = repeat;
     job.engine.device = device;
-    job.engine.decoder = decoder;
     job.engine.cpu_stands_in = is_auto;
-    job.engine.threads = threads;
 
     size_t count = (size_t)PyTuple_Size(paths);
     const char **texts = calloc(count + 1, sizeof *texts);

@@ -13,11 +13,9 @@
 
 static roccv_images *create(const roccv_decode_options *options, roccv_error *error)
 {
-    roccv_images *images = calloc(1, sizeof *images);
+    roccv_images *images = allocate_zeroed(sizeof *images, error);
     if (images)
         images->decoder.options = *options;
-    else
-        error_set_no_memory(error);
     return images;
 }
 

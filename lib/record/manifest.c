@@ -372,11 +372,9 @@ const sink_type manifest_sink = {NEEDS_HASHES, .commit = commit, .finish = finis
 
 manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error)
 {
-    manifest_writer *manifest = calloc(1, sizeof *manifest);
-    if (!manifest) {
-        error_set_no_memory(error);
+    manifest_writer *manifest = allocate_zeroed(sizeof *manifest, error);
+    if (!manifest)
         return NULL;
-    }
     manifest->resumes = header->request->output.resume;
     manifest->has_labels = header->request->output.labels != NULL;
     manifest->copies = header->copies;

@@ -312,11 +312,9 @@ static bool choose_root(manifest_reader *reader, const char *path, const char *r
 
 roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error)
 {
-    roccv_manifest *manifest = calloc(1, sizeof *manifest);
-    if (!manifest) {
-        error_set_no_memory(error);
+    roccv_manifest *manifest = allocate_zeroed(sizeof *manifest, error);
+    if (!manifest)
         return NULL;
-    }
     error->status = ROCCV_OK;
     manifest_reader reader = {.manifest = manifest, .error = error};
     manifest->path = field_keep(&reader, path);

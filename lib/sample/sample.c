@@ -48,9 +48,7 @@ void *sample_allocate(input_sample *sample, size_t size, roccv_error *error)
         sample->room_used += align_up(size, _Alignof(max_align_t));
         return memory;
     }
-    void *memory = malloc(size);
-    if (!memory)
-        error_set_no_memory(error);
+    void *memory = allocate_zeroed(size, error);
     return memory && sample_hold(sample, (sample_holding){memory, free}, size, error) ? memory
                                                                                       : NULL;
 }

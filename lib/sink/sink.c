@@ -31,11 +31,9 @@ void sinks_add(sink_list *sinks, const sink_type *type, void *state)
 
 void *sinks_create(sink_list *sinks, const sink_type *type, size_t size, roccv_error *error)
 {
-    void *state = calloc(1, size);
-    if (!state) {
-        error_set_no_memory(error);
+    void *state = allocate_zeroed(size, error);
+    if (!state)
         return NULL;
-    }
     sinks_add(sinks, type, state);
     sinks->items[sinks->count - 1].owns_state = true;
     return state;

@@ -98,11 +98,9 @@ color_profile *profile_acquire(const image_metadata *metadata, roccv_error *erro
     kept_profile *own = find(key);
     if (own)
         return &own->profile;
-    own = malloc(sizeof *own);
-    if (!own) {
-        error_set_no_memory(error);
+    own = allocate_zeroed(sizeof *own, error);
+    if (!own)
         return NULL;
-    }
     *own = (kept_profile){.key = key,
                           .references = 1,
                           .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -23,7 +23,7 @@ TYPES = {
     "u32": ((1, 32), f"{_ORDER}u4"),
     "i64": ((0, 64), f"{_ORDER}i8"),
 }
-PIXEL_TYPES = _core.choices()["type"]
+PIXEL_TYPES = _core.type_names()
 NO_SYNCHRONISATION = -1
 
 

@@ -6,6 +6,8 @@ from typing import TypeAlias
 View: TypeAlias = tuple[int, int, int, int, int, bool, int, int]
 # Name, help, values, default, what joins its numbers, required, positional.
 Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
+# Its name, and each argument's key and its word or numbers.
+Stage: TypeAlias = tuple[str, tuple[tuple[str | None, bytes | tuple[float, ...]], ...]]
 # Name, the file or its pixels, whether those are on the GPU and have alpha, and the result's place.
 Item: TypeAlias = tuple[bytes, bytes | View, bool, bool, View | None]
 # Name, message, whether the input failed, and its warning, for which the message is its path.
@@ -15,26 +17,15 @@ VERSION: str
 MAX_SIDE: int
 MAX_PIXELS: int
 
-def choices() -> dict[str, list[str]]: ...
+def type_names() -> list[str]: ...
 def stages() -> list[tuple[str, str, list[Argument]]]: ...
 def is_image_file(file: bytes, /) -> bool: ...
 def gpu_runtime(index: int, /) -> str: ...
 def choose_gpu() -> int: ...
 def select_gpu(index: int, /) -> int: ...
-def parse(
-    text: bytes,
-    color: int,
-    dtype: int,
-    background: str,
-    planar: bool,
-    orient: bool,
-    fast_decode: bool,
-    max_pixels: int,
-    cpu: int,
-    fuse: bool,
-    profile: int,
-    stacks: bool,
-) -> tuple[object, str]: ...
+def open_job(
+    stages: tuple[bytes | Stage, ...], options: dict[str, object], stacks: bool, /
+) -> tuple[object, str, tuple[bool, bool]]: ...
 def use_memory(memory: object, stream: int, stream_lasts: bool, /) -> None: ...
 def copy_to_host(memory: object, address: int, size: int, /) -> tuple[object, int]: ...
 def export_tensor(
@@ -57,7 +48,7 @@ def call_runner(
     job: object,
     seed: int,
     copy: int,
-    threads: int,
+    is_alone: bool,
     items: tuple[Item, ...],
     stream: int,
     returns_early: bool,
@@ -69,15 +60,12 @@ def open_loader(
     paths: tuple[bytes, ...],
     files_from: bytes,
     device: int | None,
-    seed: int,
     repeat: int,
-    threads: int,
     batch: int,
     prefetch: int,
     shuffle: bool,
     drop_last: bool,
     shard: tuple[int, int],
-    decode: int,
     is_auto: bool,
     by_content: bool,
 ) -> tuple[object, int, int, str | None]: ...

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from rocpycv import _core
 from rocpycv._array import Array, array_of
 from rocpycv._device import CURRENT_GPU, gpu_number, open_device, torch_worker
-from rocpycv._job import Job, Options, checked_seed, choice, jobs_of, whole
+from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
 from rocpycv._tally import Tally
 from rocpycv.errors import InputWarning, MachineError, UsageError
 
@@ -119,21 +119,18 @@ class Loader:
         self._has_own_inputs = shard is None
         listed = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else inputs
         paths = tuple(map(os.fsencode, listed))
-        for_files, for_arrays = jobs_of(pipeline, options)
+        for_files, for_arrays = jobs_of(pipeline, options, seed=checked_seed(seed), decode=decode)
         self._job = for_arrays if paths and all(map(_names_arrays, paths)) else for_files
         self._settings: dict[str, Any] = {
             "paths": paths,
             "files_from": os.fsencode(files_from or ""),
             "by_content": by_content,
-            "seed": checked_seed(seed),
             "repeat": whole("repeat", repeat, 1, 1 << 20),
-            "threads": self._job.threads,
             "batch": whole("batch", batch, 1, 1 << 20),
             "prefetch": whole("prefetch", prefetch, 1, 1024),
             "shuffle": shuffle,
             "drop_last": drop_last,
             "shard": (whole("rank", rank, 0, whole("world", world, 1, 1 << 20) - 1), world),
-            "decode": choice({"decode": decode}, "decode"),
             "device": _gpu_for(device),
             "is_auto": device == "auto",
         }

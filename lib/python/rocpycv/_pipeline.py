@@ -85,7 +85,7 @@ def _choose_device(name: object, arrays: list[Borrowed], target: Borrowed | None
 def _fitted(job: Job, sources: list[Source], planar: bool, is_list: bool) -> Job:
     """The job, made to store its results `planar` or not, whatever the inputs' order in memory."""
     if job.layout_is_chw is not None:
-        natural = {job.layout_is_chw}
+        natural: set[bool | None] = {job.layout_is_chw}
     else:
         natural = {s.planar if isinstance(s, Borrowed) else None for s in sources}
     has_files = any(isinstance(source, bytes) for source in sources)
@@ -140,7 +140,7 @@ def apply(
         seed,
         copy,
         # A forked child has siblings, such as a DataLoader's workers, for the other cores.
-        1 if is_child() else job.threads,
+        is_child(),
         tuple(
             (os.fsencode(name), *given, output)
             for name, given, output in zip(name_images(count), inputs, outputs, strict=True)

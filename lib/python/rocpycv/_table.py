@@ -1,4 +1,4 @@
-"""The stage table, and how Python's values are written in a pipeline."""
+"""The stage table, and stages with Python's values for their arguments."""
 
 import keyword
 import numbers
@@ -53,21 +53,37 @@ def listed(value: Any) -> list[float]:
     return [int(value) if isinstance(value, int) else float(value)]
 
 
-def _value_text(argument: Argument, value: Any) -> str:
-    if not isinstance(value, str | os.PathLike):
-        if argument.joint is None and not isinstance(value, int):
-            raise TypeError(f"{argument.name} takes {argument.values}, not {type(value).__name__}")
-        return (argument.joint or "").join(map(repr, listed(value)))
-    # In quotes, a bar or a comma stays part of the value.
-    return "'" + os.fsdecode(value).replace("'", "''") + "'"
+class BoundStage(NamedTuple):
+    """A stage and its arguments, as the library's builder takes them."""
+
+    name: str
+    arguments: tuple[tuple[str | None, bytes | tuple[float, ...]], ...] = ()
+
+    def sometimes(self, p: float) -> "BoundStage":
+        """The stage, applied `p` times as often."""
+        own = dict(self.arguments).get("p", (1.0,))[0]
+        others = (argument for argument in self.arguments if argument[0] != "p")
+        return BoundStage(self.name, (*others, ("p", (own * float(p),))))
 
 
-def stage_text(stage: str, /, **values: Any) -> str:
-    """A stage as it would be typed. Values that are None are left out."""
+def _value(argument: Argument, value: Any) -> bytes | tuple[float, ...]:
+    if isinstance(value, str | os.PathLike):
+        return os.fsencode(value)
+    if argument.joint is None and not isinstance(value, int):
+        raise TypeError(f"{argument.name} takes {argument.values}, not {type(value).__name__}")
+    return tuple(listed(value))
+
+
+def bind(stage: str, first: Any = None, /, **values: Any) -> BoundStage:
+    """Values that are None are left out."""
     arguments = {argument.identifier: argument for argument in STAGES[stage].arguments}
-    written = [
-        f"{arguments[key].name}={_value_text(arguments[key], value)}"
+    unkeyed = [] if first is None else [(None, _value(STAGES[stage].arguments[0], first))]
+    keyed = [
+        (arguments[key].name, _value(arguments[key], value))
         for key, value in values.items()
         if value is not None
     ]
-    return f"{stage}={','.join(written)}" if written else stage
+    return BoundStage(stage, (*unkeyed, *keyed))
+
+
+LAYOUTS = {False: bind("layout", "hwc"), True: bind("layout", "chw")}

@@ -8,7 +8,7 @@ from typing import Any
 from rocpycv._job import Job, checked_seed
 from rocpycv._picture import is_picture
 from rocpycv._pipeline import apply, listed_images
-from rocpycv._table import STAGES, Stage, stage_text
+from rocpycv._table import STAGES, Stage, bind
 
 # Every function takes these too, unless its stage has an argument of the same name.
 _COMMON = {"out": None, "stream": None, "device": None, "seed": None, "input_layout": "hwc"}
@@ -47,12 +47,12 @@ def _function(stage: Stage) -> Callable[..., Any]:
 
     def function(*args: Any, **keywords: Any) -> Any:
         given = signature.bind(*args, **keywords).arguments
-        text = stage_text(stage.name, **{key: given.pop(key) for key in [*given] if key in own})
+        only = bind(stage.name, **{key: given.pop(key) for key in [*given] if key in own})
         images = given.pop("images")
         # There is no `dtype` here to ask for a PIL image's depth with, so it is never lost.
         are_pictures = all(map(is_picture, listed_images(images)))
         layout = given.pop("input_layout", "hwc")
-        job = Job(text, {"input_layout": layout, "dtype": "keep" if are_pictures else "u8"})
+        job = Job([only], {"input_layout": layout, "dtype": "keep" if are_pictures else "u8"})
         seed = given.pop("seed", None)
         seed = random.getrandbits(64) if seed is None else checked_seed(seed)
         return apply(job, images, lambda n: [*map(str, range(n))], seed=seed, **given)

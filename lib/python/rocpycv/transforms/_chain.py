@@ -12,6 +12,7 @@ from rocpycv.transforms._form import Form, compute, form_of
 from rocpycv.transforms._sample import IMAGES, Kind, Sample, choose, kinds_of
 
 if TYPE_CHECKING:
+    from rocpycv._table import BoundStage
     from rocpycv.transforms._transform import Staged
 
 
@@ -54,7 +55,7 @@ def _places(step: Staged, kinds: list[Kind]) -> list[int]:
 
 def _fuse(
     steps: deque[Staged], kinds: list[Kind], places: list[int], form: Form
-) -> list[str] | None:
+) -> list[BoundStage] | None:
     """Takes the first steps, so long as they change just the images at `places`, all of `form`."""
     stages, before = [], len(steps)
     has_several = len(places) > 1 or form.count > 1

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rocpycv._table import listed, stage_text
+from rocpycv._table import BoundStage, bind, listed
 from rocpycv.transforms._form import DEEP_MODES, Form, fill_for
 from rocpycv.transforms._transform import Numbers, Sometimes, Staged
 
@@ -45,10 +45,10 @@ class ColorJitter(Staged):
         }
         values = {name: listed(value) for name, value in given.items() if value not in (None, 0)}
         if [len(value) for value in values.values()] == [2]:
-            super().__init__(*(stage_text(name, factor=value) for name, value in values.items()))
+            super().__init__(*(bind(name, factor=value) for name, value in values.items()))
         else:
             strengths = {name: self._strength(name, value) for name, value in values.items()}
-            super().__init__(stage_text("bc", **strengths))
+            super().__init__(bind("bc", **strengths))
 
     def _strength(self, name: str, value: list[float]) -> float:
         if len(value) == 1:
@@ -64,22 +64,22 @@ class GaussianBlur(Staged):
     _drawn = ("sigma",)
 
     def __init__(self, kernel_size: int | Sequence[int], sigma: Numbers = (0.1, 2.0)) -> None:
-        super().__init__(stage_text("gauss", size=kernel_size, sigma=sigma))
+        super().__init__(bind("gauss", size=kernel_size, sigma=sigma))
 
 
-def _to_rgb(form: Form) -> list[str]:
+def _to_rgb(form: Form) -> list[BoundStage]:
     """As in torchvision, a PIL image loses its alpha, and a tensor keeps a fourth channel."""
     if form.channels == 3 or (form.channels == 4 and not form.is_picture):
         return []
-    order, form.channels = "0:0:0" if form.channels == 1 else "0:1:2", 3
-    return [f"channels={order}"]
+    order, form.channels = [0, 0, 0] if form.channels == 1 else [0, 1, 2], 3
+    return [bind("channels", order)]
 
 
 class Grayscale(Staged):
     def __init__(self, num_output_channels: int = 1) -> None:
         if num_output_channels not in (1, 3):
             self.refuse(f"num_output_channels={num_output_channels}")
-        super().__init__(stage_text("gray", channels=num_output_channels))
+        super().__init__(bind("gray", channels=num_output_channels))
         self._channels = num_output_channels
 
     def convert(self, image: Any, form: Form) -> Any:
@@ -87,7 +87,7 @@ class Grayscale(Staged):
             return super().convert(image, form)
         return image.convert("L").convert("L" if self._channels == 1 else "RGB")
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         if form.channels == 1:
             return _to_rgb(form) if self._channels == 3 else []
         stages = _to_rgb(form) + super().stages(form)
@@ -107,7 +107,7 @@ class RGB(Staged):
     def convert(self, image: Any, form: Form) -> Any:
         return image.convert("RGB") if form.is_picture else super().convert(image, form)
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         return _to_rgb(form)
 
 
@@ -154,9 +154,9 @@ class RandomErasing(Sometimes):
         super().__init__(p, "erase", scale=scale, ratio=ratio, value=value)
         self._value, self._shapes = listed(value), {"scale": scale, "ratio": ratio}
 
-    def certain_stages(self, form: Form) -> list[str]:
+    def certain_stages(self, form: Form) -> list[BoundStage]:
         if form.has_alpha:
-            return [stage_text("erase", **self._shapes, value=fill_for(form, self._value))]
+            return [bind("erase", **self._shapes, value=fill_for(form, self._value))]
         return super().certain_stages(form)
 
 
@@ -167,20 +167,20 @@ class GaussianNoise(Staged):
     def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
         if mean != 0:
             self.refuse(f"mean={mean}")
-        super().__init__(stage_text("noise", sigma=sigma))
+        super().__init__(bind("noise", sigma=sigma))
         self._sigma, self._clip = sigma, clip
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         if form.is_float:
             # At any factor, brightness clamps floats to 0..1.
-            return super().stages(form) + ["brightness=1"] * self._clip
+            return super().stages(form) + [bind("brightness", 1)] * self._clip
         if form.dtype != "u8" or not self._clip:
             self.refuse(f"{form.dtype} images" if self._clip else "clip=False on integers")
-        return [stage_text("noise", sigma=255 * self._sigma)]
+        return [bind("noise", sigma=255 * self._sigma)]
 
 
 class JPEG(Staged):
     _drawn = ("quality",)
 
     def __init__(self, quality: int | Sequence[int]) -> None:
-        super().__init__(stage_text("jpeg", quality=quality))
+        super().__init__(bind("jpeg", quality=quality))

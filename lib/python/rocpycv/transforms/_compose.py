@@ -5,6 +5,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from rocpycv._table import BoundStage
 from rocpycv.errors import UsageError
 from rocpycv.transforms import _chain
 from rocpycv.transforms._form import MOVABLE_MODES, Form, compiled
@@ -17,7 +18,6 @@ from rocpycv.transforms._transform import (
     is_fusible,
     overrides,
     takes_bytes,
-    with_probability,
 )
 
 __all__ = ["Compose", "Identity", "Lambda", "RandomApply", "Transform"]
@@ -105,7 +105,7 @@ class RandomApply(_Container):
         self.p = p
         super().__init__(transforms)
         fuses = self.is_fusible()
-        compiled(self.stages(Form("other"))[0] if fuses else with_probability("copy", p))
+        compiled(self.stages(Form("other"))[0] if fuses else BoundStage("copy").sometimes(p))
 
     def is_fusible(self) -> bool:
         return super().is_fusible() and all(map(is_fusible, self._inner_steps()))
@@ -117,15 +117,16 @@ class RandomApply(_Container):
     def has_stages_for(self, form: Form) -> bool:
         return all(step.has_stages_for(form) for step in self._inner_steps())
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         kind = form.kind
-        stages = [stage for step in self._inner_steps() for stage in step.stages(form)] or ["copy"]
+        stages = [stage for step in self._inner_steps() for stage in step.stages(form)] or [
+            BoundStage("copy")
+        ]
         if len(stages) > 1:
             self.refuse("several stages together", "give each a RandomApply of its own")
         if form.kind != kind:
             self.refuse("a change of type")
-        stage, _, p = stages[0].replace("=p=", ",p=").partition(",p=")
-        return [with_probability(stage, self.p * float(p or 1))]
+        return [stages[0].sometimes(self.p)]
 
     def forward(self, *inputs: Any) -> Any:
         if all(map(is_fusible, self._inner_steps())):

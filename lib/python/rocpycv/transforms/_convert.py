@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from rocpycv._picture import stored_values
-from rocpycv._table import listed, stage_text
+from rocpycv._table import BoundStage, bind, listed
 from rocpycv.transforms._form import DEEP_MODES, TYPES, Form, as_image, type_name
 from rocpycv.transforms._transform import Staged
 
@@ -35,7 +35,7 @@ class PILToTensor(Staged):
     def __init__(self) -> None:
         super().__init__()
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         form.kind, form.is_flat = "tensor", False
         return []
 
@@ -46,7 +46,7 @@ class PILToTensor(Staged):
 class ToImage(PILToTensor):
     takes = ("file", "picture", "array", "tensor")
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         form.kind, form.is_flat = "image", False
         return []
 
@@ -58,14 +58,14 @@ class ToTensor(PILToTensor):
     takes = ("file", "picture", "array")
     rare_modes = ("F",)
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         if not form.is_picture and form.kind not in ("array", "other"):
             return []
         super().stages(form)
         if form.dtype != "u8":
             return []
         form.dtype = "f32"
-        return ["convert=f32"]
+        return [bind("convert", "f32")]
 
     def convert(self, image: Any, form: Form) -> Any:
         values = image
@@ -84,7 +84,7 @@ class ToPureTensor(Staged):
     def has_stages_for(self, form: Form) -> bool:
         return True
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         form.kind = "tensor" if form.kind in ("image", "video") else form.kind
         return []
 
@@ -97,13 +97,13 @@ class ToPILImage(Staged):
             self.refuse(f"mode={mode!r}")
         super().__init__()
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         if form.dtype == "u16" and form.channels > 1:
             self.refuse("16-bit colour, which Pillow has no mode for")
         was_float, form.kind = form.is_float, "picture"
         form.dtype = "u8" if was_float else form.dtype
         form.rare_mode = "I;16" if form.dtype == "u16" else None
-        return ["convert=u8"] * was_float
+        return [bind("convert", "u8")] * was_float
 
 
 class ToDtype(Staged):
@@ -115,10 +115,10 @@ class ToDtype(Staged):
         name = type_name(dtype)
         if name not in TYPES.values():
             self.refuse(f"dtype={dtype}")
-        super().__init__(stage_text("convert", dtype=name, alpha=None if scale else 1))
+        super().__init__(bind("convert", dtype=name, alpha=None if scale else 1))
         self._dtype, self._scale = name, scale
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         source, form.dtype = form.dtype, self._dtype
         form.kind = "image" if form.is_picture else form.kind
         if source == self._dtype:
@@ -144,15 +144,15 @@ class Normalize(Staged):
     def __init__(self, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> None:
         if inplace:
             self.refuse("inplace=True")
-        super().__init__(stage_text("normalize", mean=mean, std=std))
+        super().__init__(bind("normalize", mean=mean, std=std))
         self._channels = max(len(listed(mean)), len(listed(std)))
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         if not form.is_float:
             self.refuse(f"{form.dtype} images", "put ToDtype(torch.float32, scale=True) before it")
         form.kind = "image" if form.is_picture else form.kind
-        stages = super().stages(form) + [f"convert={form.dtype}"] * (form.dtype != "f32")
+        stages = super().stages(form) + [bind("convert", form.dtype)] * (form.dtype != "f32")
         if form.channels == 1 < self._channels:  # torchvision broadcasts it
             form.channels = self._channels
-            return [stage_text("channels", order=[0] * self._channels), *stages]
+            return [bind("channels", order=[0] * self._channels), *stages]
         return stages

@@ -12,6 +12,7 @@ from rocpycv._borrow import Borrowed
 from rocpycv._job import AS_IMAGE_FOLDER, Job, Options
 from rocpycv._picture import stored_values
 from rocpycv._pipeline import apply
+from rocpycv._table import LAYOUTS, BoundStage, bind
 from rocpycv.errors import InputError
 from rocpycv.transforms._sample import Kind, is_tensor
 
@@ -92,10 +93,10 @@ def as_image(tensor: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def compiled(text: str, *, is_for_files: bool = False) -> Job:
+def compiled(*stages: BoundStage, is_for_files: bool = False) -> Job:
     # A transform has no `profile` for a warning to point to.
     decoding: Options = {**AS_IMAGE_FOLDER, "profile": "keep"} if is_for_files else {}
-    return Job(text, {"input_layout": "chw", **decoding})
+    return Job(stages or [bind("copy")], {"input_layout": "chw", **decoding})
 
 
 def _pixels_of(picture: Any) -> Borrowed:
@@ -128,7 +129,13 @@ def _in_kind(tensor: Any, form: Form, source: Any, source_kind: Kind) -> Any:
 
 
 def compute(
-    source: Any, kind: Kind, stages: Sequence[str], form: Form, seed: int, *, apart: bool = False
+    source: Any,
+    kind: Kind,
+    stages: Sequence[BoundStage],
+    form: Form,
+    seed: int,
+    *,
+    apart: bool = False,
 ) -> Any:
     """Runs stages that leave `source` in `form`. Unless `apart`, a batch shares its draws."""
     torch = importlib.import_module("torch")
@@ -147,9 +154,8 @@ def compute(
     elif kind == "array" and source.ndim == 3:
         image = source.transpose(2, 0, 1)
 
-    layout = "layout=hwc" if form.kind == "picture" else "layout=chw"
     array = apply(
-        compiled("|".join([*stages, layout]), is_for_files=kind == "file"),
+        compiled(*stages, LAYOUTS[form.kind != "picture"], is_for_files=kind == "file"),
         image,
         lambda count: [str(i) if apart and i else "" for i in range(count)],
         seed=seed,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from enum import Enum
 from typing import Any
 
-from rocpycv._table import listed, stage_text
+from rocpycv._table import BoundStage, bind, listed
 from rocpycv.errors import UsageError
 from rocpycv.transforms._form import DEEP_MODES, MOVABLE_MODES, Form, fill_for
 from rocpycv.transforms._transform import Numbers, Sometimes, Staged
@@ -75,7 +75,7 @@ def _fill(transform: Staged, fill: Any) -> list[float]:
 class _Padding(Staged):
     rare_modes: Collection[str] = MOVABLE_MODES
 
-    def __init__(self, padding: Size | None, fill: Any, mode: str, *then: str) -> None:
+    def __init__(self, padding: Size | None, fill: Any, mode: str, *then: BoundStage) -> None:
         self._padding, self._mode, self._then = padding, mode, then
         if padding is not None:
             if mode not in _BORDERS:
@@ -85,13 +85,13 @@ class _Padding(Staged):
                 self.rare_modes = DEEP_MODES
         super().__init__(*self._pad(Form()), *then)
 
-    def _pad(self, form: Form) -> list[str]:
+    def _pad(self, form: Form) -> list[BoundStage]:
         if self._padding is None:
             return []
         value = fill_for(form, self._value) or None
-        return [stage_text("pad", amount=self._padding, border=_BORDERS[self._mode], value=value)]
+        return [bind("pad", amount=self._padding, border=_BORDERS[self._mode], value=value)]
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         return [*self._pad(form), *self._then] if form.has_alpha else super().stages(form)
 
 
@@ -111,11 +111,11 @@ class Resize(Staged):
         smooths = kind in ("linear", "cubic")
         common = {"size": _size(size), "filter": kind}
         super().__init__(
-            stage_text("resize", **common, antialias=0 if smooths and not antialias else None)
+            bind("resize", **common, antialias=0 if smooths and not antialias else None)
         )
-        self._for_picture = stage_text("resize", **common, match="pillow" if smooths else None)
+        self._for_picture = bind("resize", **common, match="pillow" if smooths else None)
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         return [self._for_picture] if form.is_picture else super().stages(form)
 
 
@@ -135,14 +135,14 @@ class RandomResizedCrop(Staged):
         kind = _filter(self, interpolation, _RESIZE_FILTERS)
         if not antialias and kind != "nearest":
             self.refuse(f"antialias={antialias}")
-        super().__init__(stage_text("rrc", size=_size(size), scale=scale, ratio=ratio, filter=kind))
+        super().__init__(bind("rrc", size=_size(size), scale=scale, ratio=ratio, filter=kind))
 
 
 class CenterCrop(Staged):
     rare_modes = MOVABLE_MODES
 
     def __init__(self, size: Size) -> None:
-        super().__init__(stage_text("ccrop", size=_size(size)))
+        super().__init__(bind("ccrop", size=_size(size)))
 
 
 class RandomCrop(_Padding):
@@ -161,7 +161,7 @@ class RandomCrop(_Padding):
     ) -> None:
         if pad_if_needed and (padding_mode != "constant" or any(_fill(self, fill))):
             self.refuse("pad_if_needed with anything but zeros")
-        super().__init__(padding, fill, padding_mode, stage_text("rcrop", size=_size(size)))
+        super().__init__(padding, fill, padding_mode, bind("rcrop", size=_size(size)))
 
 
 class Pad(_Padding):
@@ -209,8 +209,8 @@ class RandomRotation(Staged):
         }
         super().__init__(*self._rotate(Form()))
 
-    def _rotate(self, form: Form) -> list[str]:
-        return [stage_text("rotate", **self._arguments, value=fill_for(form, self._value))]
+    def _rotate(self, form: Form) -> list[BoundStage]:
+        return [bind("rotate", **self._arguments, value=fill_for(form, self._value))]
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         return self._rotate(form) if form.has_alpha else super().stages(form)

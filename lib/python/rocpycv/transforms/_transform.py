@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NoReturn
 
 from rocpycv._picture import is_picture
-from rocpycv._table import stage_text
+from rocpycv._table import LAYOUTS, BoundStage, bind
 from rocpycv.errors import InputError, UsageError
 from rocpycv.transforms import _chain
 from rocpycv.transforms._form import TYPES, Form, compiled, form_of
@@ -97,10 +97,10 @@ class Staged(Transform):
     _drawn: tuple[str, ...] = ()  # torchvision's names for its draws
     _is_made = False
 
-    def __init__(self, *stages: str) -> None:
+    def __init__(self, *stages: BoundStage) -> None:
         self._fixed_stages = list(stages)
         self._is_made = True
-        compiled("|".join(stages) or "copy")  # so that a bad argument is raised where it was given
+        compiled(*stages)  # so that a bad argument is raised where it was given
 
     def __setattr__(self, name: str, value: object) -> None:
         if self._is_made and name[0] != "_" and name not in vars(self):
@@ -110,7 +110,8 @@ class Staged(Transform):
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({'|'.join(self._fixed_stages)})"
+        text = compiled(*self._fixed_stages).text if self._fixed_stages else ""
+        return f"{type(self).__name__}({text})"
 
     def refuse(self, argument: str, advice: str = "") -> NoReturn:
         raise UsageError(
@@ -129,11 +130,11 @@ class Staged(Transform):
             return not form.rare_mode or form.rare_mode in self.rare_modes
         return form.dtype in TYPES.values() and form.channels in (1, 3, 4)
 
-    def stages(self, form: Form) -> list[str]:
+    def stages(self, form: Form) -> list[BoundStage]:
         """The stages for an image of this form, which is changed to that of the result."""
         return self._fixed_stages
 
-    def certain_stages(self, form: Form) -> list[str]:
+    def certain_stages(self, form: Form) -> list[BoundStage]:
         """The same, once it is settled that the transform applies."""
         return self.stages(form)
 
@@ -154,20 +155,19 @@ class Staged(Transform):
     @property
     def text(self) -> str:
         """The pipeline for files and PIL images."""
-        return self.text_for(files=True)
+        return compiled(*self.stages_for(files=True)).text
 
-    def text_for(self, *, files: bool) -> str:
+    def stages_for(self, *, files: bool) -> list[BoundStage]:
         """What a `Loader` or `Pipeline` runs. It takes an array as a tensor."""
         form = Form("file" if files else "other")
-        stages: list[str] = []
+        stages: list[BoundStage] = []
         for step in [self] if overrides(self) else self.steps():
             if not is_fusible(step):
                 raise UsageError(
                     f"{step!r} runs Python code that is not rocpycv's, and cannot be in a pipeline"
                 )
             stages += step.stages(form)
-        layout = "layout=hwc" if form.kind == "picture" else "layout=chw"
-        return compiled("|".join([*stages, layout])).text
+        return [*stages, LAYOUTS[form.kind != "picture"]]
 
     def forward(self, *inputs: Any) -> Any:
         if overrides(self, _INNER_HOOKS):
@@ -200,22 +200,18 @@ def is_fusible(transform: object) -> bool:
     return isinstance(transform, Staged) and transform.is_fusible()
 
 
-def with_probability(stage: str, p: float) -> str:
-    return f"{stage}{',' if '=' in stage else '='}p={float(p)!r}"
-
-
 class Sometimes(Staged):
     """One stage, with the probability `p`. As in torchvision, `transform` always applies it."""
 
     def __init__(self, p: float, stage: str, **values: Any) -> None:
-        self.p, self._stage = p, stage_text(stage, **values)
-        super().__init__(with_probability(self._stage, p))
+        self.p, self._stage = p, bind(stage, **values)
+        super().__init__(self._stage.sometimes(p))
 
-    def certain_stages(self, form: Form) -> list[str]:
+    def certain_stages(self, form: Form) -> list[BoundStage]:
         return [self._stage]
 
-    def stages(self, form: Form) -> list[str]:
-        return [with_probability(stage, self.p) for stage in self.certain_stages(form)]
+    def stages(self, form: Form) -> list[BoundStage]:
+        return [stage.sometimes(self.p) for stage in self.certain_stages(form)]
 
     def _forward_through_hooks(self, inputs: tuple[Any, ...]) -> Any:
         return super()._forward_through_hooks(inputs) if happens(self.p) else whole(inputs)
