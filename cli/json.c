@@ -53,10 +53,3 @@ void json_add_skipped(cJSON *object, const roccv_skipped *skipped)
         cJSON_AddNumberToObject(kinds, skipped->kinds[i].extension,
                                 (double)skipped->kinds[i].count);
 }
-
-void json_add_text(cJSON *object, const char *key, const char *text)
-{
-    char *valid = roccv_as_utf8(text);
-    cJSON_AddStringToObject(object, key, valid);
-    free(valid);
-}

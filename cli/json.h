@@ -5,7 +5,8 @@
 
 #include "lib/roccv.h"
 
-/* Writes and frees `json`, and returns the exit status. "-" is standard output. */
+/* Writes and frees `json`, whose texts need not be UTF-8, and returns the exit status. "-" is
+ * standard output. */
 int json_write(const char *path, cJSON *json);
 
 /* `gpu` is the model of the GPU that was used, or NULL. */
@@ -13,6 +14,3 @@ cJSON *json_machine(const char *gpu);
 
 /* Adds "skipped" and "skipped_by_extension". */
 void json_add_skipped(cJSON *object, const roccv_skipped *skipped);
-
-/* Adds text that may not be UTF-8, such as a file's name. */
-void json_add_text(cJSON *object, const char *key, const char *text);

@@ -18,8 +18,8 @@ void note_difference(comparison *c, const char *file, const char *format, ...)
     c->differing++;
     if (c->json) {
         cJSON *entry = cJSON_CreateObject();
-        json_add_text(entry, "file", *file ? file : c->sides[0].path);
-        json_add_text(entry, "reason", reason);
+        cJSON_AddStringToObject(entry, "file", *file ? file : c->sides[0].path);
+        cJSON_AddStringToObject(entry, "reason", reason);
         cJSON_AddItemToArray(c->differences, entry);
     } else {
         printf("%s%s%s\n", file, *file ? ": " : "", reason);
@@ -57,7 +57,7 @@ static cJSON *worst_as_json(const comparison *c)
     roccv_image_place place = place_of(c, 0, c->total.images[0]);
     const roccv_element_pair *pair = &c->total.sums.worst;
     cJSON *worst = cJSON_CreateObject();
-    json_add_text(worst, "file", *place.file ? place.file : place.path);
+    cJSON_AddStringToObject(worst, "file", *place.file ? place.file : place.path);
     if (place.row >= 0)
         cJSON_AddNumberToObject(worst, "row", (double)place.row);
     cJSON_AddNumberToObject(worst, "x", pair->x);

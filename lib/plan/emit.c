@@ -7,9 +7,11 @@
 
 static plan_node *add_node(image_plan *plan, image_shape shape)
 {
-    plan->failed =
-        plan->failed || !array_append(&plan->nodes, plan->error, (plan_node){.shape = shape});
-    return plan->failed ? NULL : plan_node_at(plan, plan_node_count(plan) - 1);
+    static _Thread_local plan_node unused;
+    plan->failed = plan->failed || !array_resize(&plan->nodes, plan->nodes.count + 1, plan->error);
+    plan_node *node = plan->failed ? &unused : plan_node_at(plan, plan_node_count(plan) - 1);
+    *node = (plan_node){.shape = shape};
+    return node;
 }
 
 static void check_limits(image_plan *plan, image_shape shape)
@@ -29,13 +31,11 @@ plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape
 {
     check_limits(plan, shape);
     plan_node *node = add_node(plan, shape);
-    if (!node)
-        return NULL;
     node->step.primitive = primitive;
     node->sources[node->source_count++] = plan->current;
     node->first_op = (int)plan->ops.count;
     node->first_stage = node->last_stage = plan->position;
-    if (!primitive_table[primitive].reduces)
+    if (!plan->failed && !primitive_table[primitive].reduces)
         plan->current = (plan_value){plan_node_count(plan) - 1, shape_rect(shape)};
     return node;
 }
@@ -72,7 +72,7 @@ plan_value plan_side_image(image_plan *plan, stage_arg file)
 plan_value plan_add_side(image_plan *plan, const side_image *side)
 {
     plan_node *node = add_node(plan, side->pixels.shape);
-    if (!node)
+    if (plan->failed)
         return plan->current;
     node->side = side;
     node->side_pixels = side->pixels.data;
@@ -95,10 +95,8 @@ void emit_crop(image_plan *plan, image_rect rect)
 void emit_flip(image_plan *plan, bool horizontal, bool vertical)
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, plan_shape(plan));
-    if (node) {
-        node->step.mirror = horizontal;
-        node->upside_down = vertical;
-    }
+    node->step.mirror = horizontal;
+    node->upside_down = vertical;
 }
 
 void emit_transpose(image_plan *plan)
@@ -118,11 +116,9 @@ void emit_pad(image_plan *plan, image_rect rect, image_border border)
 {
     image_shape shape = shape_resized(plan_shape(plan), rect.width, rect.height);
     plan_node *node = plan_add_node(plan, PRIMITIVE_PAD, shape);
-    if (node) {
-        node->step.x = rect.x;
-        node->step.y = rect.y;
-        node->step.window = (window_params){1, 1, border};
-    }
+    node->step.x = rect.x;
+    node->step.y = rect.y;
+    node->step.window = (window_params){1, 1, border};
 }
 
 void emit_point_with(image_plan *plan, point_op op, int reduction)
@@ -133,11 +129,9 @@ void emit_point_with(image_plan *plan, point_op op, int reduction)
     shape.channels = (uint8_t)point_channels_after(&op, shape.channels);
     shape.alpha &= shape.channels == MAX_CHANNELS;
     plan_node *node = plan_add_node(plan, PRIMITIVE_POINT, shape);
-    plan->failed = !node || !array_append(&plan->ops, plan->error, op);
-    if (node) {
-        node->step.op_count = 1;
-        node->data_node = reduction;
-    }
+    plan->failed = plan->failed || !array_append(&plan->ops, plan->error, op);
+    node->step.op_count = 1;
+    node->data_node = reduction;
 }
 
 void emit_point(image_plan *plan, point_op op)
@@ -195,8 +189,7 @@ static void add_nv12(image_plan *plan, step_primitive primitive, color_matrix ma
     plan_node *node = plan_add_node(plan, primitive,
                                     (image_shape){shape.width, height, (uint8_t)channels, TYPE_U8});
     point_op op = matrix_op(TYPE_U8, matrix, 3);
-    if (node)
-        node->step.matrix = byte_matrix_of(&op);
+    node->step.matrix = byte_matrix_of(&op);
     if (shape.planar)
         emit_layout(plan, true);
 }
@@ -213,25 +206,19 @@ void emit_from_nv12(image_plan *plan, color_matrix matrix)
 
 void emit_noise(image_plan *plan, noise_params noise)
 {
-    plan_node *node = plan_add_node(plan, PRIMITIVE_NOISE, plan_shape(plan));
-    if (node)
-        node->step.noise = noise;
+    plan_add_node(plan, PRIMITIVE_NOISE, plan_shape(plan))->step.noise = noise;
 }
 
 void emit_fill(image_plan *plan, fill_params fill)
 {
-    plan_node *node = plan_add_node(plan, PRIMITIVE_FILL, plan_shape(plan));
-    if (node)
-        node->step.fill = fill;
+    plan_add_node(plan, PRIMITIVE_FILL, plan_shape(plan))->step.fill = fill;
 }
 
 void emit_resample(image_plan *plan, resample_params resample)
 {
     image_shape shape = shape_resized(plan_shape(plan), resample.horizontal.result_size,
                                       resample.vertical.result_size);
-    plan_node *node = plan_add_node(plan, PRIMITIVE_RESAMPLE, shape);
-    if (node)
-        node->step.resample = resample;
+    plan_add_node(plan, PRIMITIVE_RESAMPLE, shape)->step.resample = resample;
 }
 
 static void give_constants(image_plan *plan, plan_node *node, const void *constants, size_t bytes)
@@ -249,12 +236,10 @@ void emit_window_at(image_plan *plan, step_primitive primitive, window_params wi
                     int anchor_y, const void *constants, size_t bytes)
 {
     plan_node *node = plan_add_node(plan, primitive, plan_shape(plan));
-    if (node) {
-        node->step.x = -anchor_x;
-        node->step.y = -anchor_y;
-        node->step.window = window;
-        give_constants(plan, node, constants, bytes);
-    }
+    node->step.x = -anchor_x;
+    node->step.y = -anchor_y;
+    node->step.window = window;
+    give_constants(plan, node, constants, bytes);
 }
 
 void emit_window(image_plan *plan, step_primitive primitive, window_params window)
@@ -289,31 +274,25 @@ void emit_warp(image_plan *plan, const warp_transform *transform, window_params 
 {
     image_shape shape = shape_resized(plan_shape(plan), transform->width, transform->height);
     plan_node *node = plan_add_node(plan, PRIMITIVE_WARP, shape);
-    if (node) {
-        node->step.window = window;
-        node->step.warp.kind = warp_kind_of(transform->backward, shape);
-        memcpy(node->step.warp.matrix, transform->backward, sizeof transform->backward);
-    }
+    node->step.window = window;
+    node->step.warp.kind = warp_kind_of(transform->backward, shape);
+    memcpy(node->step.warp.matrix, transform->backward, sizeof transform->backward);
 }
 
 void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_params window)
 {
     image_shape shape = shape_resized(plan_shape(plan), map.window.width, map.window.height);
     plan_node *node = plan_add_node(plan, PRIMITIVE_WARP, shape);
-    if (node) {
-        node->sources[node->source_count++] = map;
-        node->step.window = window;
-        node->step.warp = warp;
-    }
+    node->sources[node->source_count++] = map;
+    node->step.window = window;
+    node->step.warp = warp;
 }
 
 void emit_combine(image_plan *plan, plan_value other, combine_params combination)
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_COMBINE, plan_shape(plan));
-    if (node) {
-        node->sources[node->source_count++] = other;
-        node->step.combine = combination;
-    }
+    node->sources[node->source_count++] = other;
+    node->step.combine = combination;
 }
 
 void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
@@ -323,8 +302,6 @@ void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
     if (planar)
         emit_layout(plan, false);
     plan_node *node = plan_add_node(plan, PRIMITIVE_OVERLAY, plan_shape(plan));
-    if (!node)
-        return;
     node->step.overlay.white = plan_white(plan);
     if (image)
         node->sources[node->source_count++] = *image;
@@ -338,8 +315,6 @@ void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
 void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS])
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_JPEG, plan_shape(plan));
-    if (node) {
-        node->step.jpeg = jpeg;
-        give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
-    }
+    node->step.jpeg = jpeg;
+    give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
 }

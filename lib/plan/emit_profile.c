@@ -10,10 +10,8 @@ static void emit_profile(image_plan *plan, const color_profile *profile, element
     shape.channels = profile->params.inputs == MAX_CHANNELS ? 3 : shape.channels;
     shape.type = type;
     plan_node *node = plan_add_node(plan, PRIMITIVE_PROFILE, shape);
-    if (node) {
-        node->sources[node->source_count++] = table;
-        node->step.profile = profile->params;
-    }
+    node->sources[node->source_count++] = table;
+    node->step.profile = profile->params;
     plan->stage_type = type;
 }
 

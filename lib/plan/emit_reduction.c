@@ -5,18 +5,15 @@
 int emit_luma_sum(image_plan *plan, float scale)
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_LUMA_SUM, plan_shape(plan));
-    if (node) {
-        node->step.luma_scale = scale;
-        node->counter_bytes = sizeof(int64_t);
-    }
+    node->step.luma_scale = scale;
+    node->counter_bytes = sizeof(int64_t);
     return plan_node_count(plan) - 1;
 }
 
 int emit_range(image_plan *plan)
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_RANGE, plan_shape(plan));
-    if (node)
-        node->counter_bytes = MAX_CHANNELS * sizeof(channel_range);
+    node->counter_bytes = MAX_CHANNELS * sizeof(channel_range);
     return plan_node_count(plan) - 1;
 }
 
@@ -24,11 +21,9 @@ static int add_tone_node(image_plan *plan, step_primitive primitive, tone_params
                          int data_node, size_t bytes_per_level)
 {
     plan_node *node = plan_add_node(plan, primitive, plan_shape(plan));
-    if (node) {
-        node->step.tone = tone;
-        node->data_node = data_node;
-        node->counter_bytes = bytes_per_level * TONE_LEVELS * (size_t)tone_table_count(&tone);
-    }
+    node->step.tone = tone;
+    node->data_node = data_node;
+    node->counter_bytes = bytes_per_level * TONE_LEVELS * (size_t)tone_table_count(&tone);
     return plan_node_count(plan) - 1;
 }
 
@@ -49,11 +44,9 @@ int emit_threshold_curve(image_plan *plan, threshold_params threshold)
 {
     int histogram = add_histogram(plan);
     plan_node *node = plan_add_node(plan, PRIMITIVE_THRESHOLD_CURVE, plan_shape(plan));
-    if (node) {
-        node->step.threshold = threshold;
-        node->data_node = histogram;
-        node->counter_bytes = TONE_LEVELS;
-    }
+    node->step.threshold = threshold;
+    node->data_node = histogram;
+    node->counter_bytes = TONE_LEVELS;
     return plan_node_count(plan) - 1;
 }
 
@@ -68,8 +61,7 @@ void emit_counts(image_plan *plan, const plan_value *mask)
     plan_node *node =
         plan_add_node(plan, PRIMITIVE_COUNTS,
                       (image_shape){TONE_LEVELS, 1, shape.channels, TYPE_U32, shape.planar});
-    if (node)
-        node->data_node = histogram;
+    node->data_node = histogram;
 }
 
 void emit_tone_tiles(image_plan *plan, tone_params tone, int curves)

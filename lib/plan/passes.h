@@ -7,7 +7,8 @@
 bool plan_begin(image_plan *plan, const plan_options *options, image_shape input, int orientation,
                 int position, roccv_error *error);
 
-/* Adds a node that reads the current image. Returns NULL if the plan has failed. */
+/* Adds a node that reads the current image. If the plan has failed, it returns one that is no
+ * part of it, so that the caller need not ask. */
 plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape);
 
 /* Makes the current image the result, and runs the passes. */

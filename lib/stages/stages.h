@@ -5,23 +5,20 @@
 
 #include "lib/plan/lower.h"
 
-extern const stage_def stage_resize, stage_hqresize, stage_rrc;
-extern const stage_def stage_crop, stage_ccrop, stage_rcrop, stage_pad, stage_padstack, stage_flip;
-extern const stage_def stage_bc, stage_brightness, stage_contrast, stage_saturation, stage_hue;
-extern const stage_def stage_linear, stage_equalize, stage_clahe;
-extern const stage_def stage_color, stage_ycbcr, stage_gray, stage_channels;
-extern const stage_def stage_gamma, stage_invert, stage_posterize, stage_solarize;
-extern const stage_def stage_autocontrast, stage_threshold, stage_histogram;
-extern const stage_def stage_noise, stage_erase;
-extern const stage_def stage_gauss, stage_blur, stage_median, stage_adaptive;
-extern const stage_def stage_erode, stage_dilate, stage_open, stage_close;
-extern const stage_def stage_gradient, stage_tophat, stage_blackhat;
-extern const stage_def stage_rotate, stage_affine, stage_perspective, stage_remap;
-extern const stage_def stage_conv, stage_sobel, stage_laplacian, stage_sharpness, stage_bilateral;
-extern const stage_def stage_jpeg;
-extern const stage_def stage_composite;
-extern const stage_def stage_nms, stage_boxes;
-extern const stage_def stage_normalize, stage_convert, stage_layout, stage_copy;
+/* Each is stage_NAME. They are listed to users in this order. */
+// clang-format off
+#define STAGES(X) \
+    X(resize) X(hqresize) X(rrc) X(crop) X(ccrop) X(rcrop) X(pad) X(padstack) X(flip) X(rotate) \
+    X(affine) X(perspective) X(remap) X(bc) X(brightness) X(contrast) X(saturation) X(hue) \
+    X(linear) X(equalize) X(clahe) X(autocontrast) X(gamma) X(invert) X(posterize) X(solarize) \
+    X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) X(gauss) \
+    X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) X(adaptive) \
+    X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) X(composite) \
+    X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy)
+// clang-format on
+
+#define DECLARE_STAGE(name) extern const stage_def stage_##name;
+STAGES(DECLARE_STAGE)
 
 enum { NORMALIZE_MEAN, NORMALIZE_STD };
 
