@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cli/options.h"
+#include "lib/roccv/catalogue.h"
 
 /* Only a GPU that can be used is shown with its number. */
 static void print_gpu(int index)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "lib/roccv/catalogue.h"
 
 /* Any text may hold a file's name, and so any bytes. */
 // NOLINTNEXTLINE(misc-no-recursion): the trees are our own, and shallow

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "lib/roccv/catalogue.h"
 
 static const command *const commands[] = {&command_run,     &command_bench,   &command_verify,
                                           &command_compare, &command_preview, &command_stats,

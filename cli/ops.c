@@ -3,6 +3,7 @@
 
 #include "cli/json.h"
 #include "cli/options.h"
+#include "lib/roccv/catalogue.h"
 
 static void print_stage(const roccv_stage_info *stage)
 {

@@ -5,6 +5,7 @@
 #include "cli/job_options.h"
 #include "cli/json.h"
 #include "cli/progress.h"
+#include "lib/roccv/check.h"
 
 enum { COMMONEST_SIZES = 5 };
 

@@ -3,6 +3,7 @@
 
 #include "cli/job_options.h"
 #include "cli/progress.h"
+#include "lib/roccv/check.h"
 
 static const struct {
     const char *state, *thing;

@@ -4,8 +4,8 @@
 load helper
 
 plant_tree() {
-    mkdir -p cli lib/{base,codec,sink,engine} kernels
-    printf '#include "cli/options.h"\n#include "lib/roccv.h"\n' >cli/main.c
+    mkdir -p cli lib/{roccv,base,codec,sink,engine} kernels
+    printf '#include "cli/options.h"\n#include "lib/roccv.h"\n#include "lib/roccv/a.h"\n' >cli/main.c
     printf '#include <setjmp.h>\n#include "kernels/image.h"\n' >lib/codec/jpeg.c
     printf '#include "kernels/image.h"\n' >lib/roccv.h
     printf '#include "lib/%s"\n' roccv.h base/error.h codec/jpeg/jpeg.h sink/sink.h >lib/sink/sink.c
@@ -38,6 +38,7 @@ refuses() {
     refuses lib/sink/a.h '#include "lib/engine/job.h"'
     refuses lib/sink/a.h '#include "../engine/job.h"'
     refuses lib/roccv.h '#include "lib/base/error.h"'
+    refuses lib/roccv/a.h '#include "lib/base/error.h"'
 }
 
 @test "a folder with no place in the order is named" {

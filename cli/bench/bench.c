@@ -3,6 +3,7 @@
 
 #include "cli/bench/sweep.h"
 #include "cli/job_options.h"
+#include "lib/roccv/catalogue.h"
 
 #define SETTING(field) offsetof(sweep_settings, field)
 #define DEFAULT_SECONDS 0.5

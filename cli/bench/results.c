@@ -1,6 +1,7 @@
 /* The rows of a sweep, as a table and as JSON. */
 #include "cli/bench/sweep.h"
 #include "cli/json.h"
+#include "lib/roccv/catalogue.h"
 
 enum { WIDEST_PIPELINE_COLUMN = 44 };
 

@@ -5,6 +5,7 @@
 
 #include "cli/options.h"
 #include "cli/trace.h"
+#include "lib/roccv/bench.h"
 
 enum { MAX_SWEEP_VALUES = 32, MAX_PIPELINES = 256 };
 

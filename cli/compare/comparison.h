@@ -5,6 +5,7 @@
 #include <cJSON.h>
 
 #include "cli/command.h"
+#include "lib/roccv/check.h"
 
 /* One of the two operands, and the file of it that is being compared. */
 typedef struct {

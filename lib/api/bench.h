@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/engine/at_once.h"
+#include "lib/roccv/bench.h"
 
 typedef struct {
     image_shape shape;

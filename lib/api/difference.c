@@ -1,6 +1,6 @@
 /* How far apart two images are, as numbers and as a picture. */
 #include "kernels/element.h"
-#include "lib/roccv.h"
+#include "lib/roccv/check.h"
 
 #define OVERSHOOT 0.2
 

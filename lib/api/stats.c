@@ -5,6 +5,7 @@
 #include "lib/api/run.h"
 #include "lib/base/error.h"
 #include "lib/base/utf8.h"
+#include "lib/roccv/check.h"
 #include "lib/sample/moments.h"
 #include "lib/source/inputs.h"
 

@@ -7,6 +7,7 @@
 #include "lib/device/gpu_architecture.h"
 #include "lib/device/gpu_module.h"
 #include "lib/device/machine.h"
+#include "lib/roccv/catalogue.h"
 
 bool gpu_fail(const char *what, gpu_failure failure, roccv_error *error)
 {

@@ -5,6 +5,7 @@
 #include "lib/base/cores.h"
 #include "lib/base/error.h"
 #include "lib/device/gpu_module.h"
+#include "lib/roccv/catalogue.h"
 
 static roccv_cpu best_cpu(void)
 {

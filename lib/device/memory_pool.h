@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/device/machine.h"
+#include "lib/roccv/memory.h"
 
 enum { MEMORY_ALIGNMENT = 256 }; /* what DLPack asks for */
 

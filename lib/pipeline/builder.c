@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/pipeline/argument.h"
 #include "lib/pipeline/pipeline.h"
+#include "lib/roccv/catalogue.h"
 
 struct roccv_builder {
     byte_buffer text;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/pipeline/argument.h"
+#include "lib/roccv/catalogue.h"
 
 enum { MAX_STAGE_KINDS = 128 };
 

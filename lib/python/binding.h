@@ -1,11 +1,11 @@
-/* rocpycv._core: lib/roccv.h as plain functions over capsules and tuples, which _core.pyi
+/* rocpycv._core: the library as plain functions over capsules and tuples, which _core.pyi
  * describes. The classes that users see are written in Python. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "lib/roccv.h"
+#include "lib/roccv/memory.h"
 
 /* Does `statement` while other Python threads run. */
 #define WITHOUT_GIL(statement)                       \

@@ -3,6 +3,7 @@
 
 #include <locale.h>
 
+#include "lib/roccv/catalogue.h"
 #include "lib/roccv/options.h"
 
 #define JOB "rocpycv.job"

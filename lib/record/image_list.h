@@ -3,6 +3,7 @@
 
 #include "lib/base/array.h"
 #include "lib/codec/decoder.h"
+#include "lib/roccv/check.h"
 
 typedef enum {
     PART_FILE,

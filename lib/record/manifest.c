@@ -11,6 +11,7 @@
 #include "lib/base/utf8.h"
 #include "lib/codec/synth/synth.h"
 #include "lib/record/earlier_manifest.h"
+#include "lib/roccv/check.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
 

@@ -1,6 +1,7 @@
 /* A manifest in memory: manifest_read.c fills it in, and the others answer from it. */
 #pragma once
 
+#include "lib/roccv/check.h"
 #include "lib/sink/sink.h"
 #include "lib/source/coco.h"
 

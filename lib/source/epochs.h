@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "lib/roccv/memory.h"
 #include "lib/source/source.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* A file in the format of FUZZED_CODEC is decoded, or refused as a bad input. */
 #include "lib/codec/codec.h"
+#include "lib/roccv/check.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

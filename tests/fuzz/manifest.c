@@ -1,4 +1,5 @@
 /* A manifest is read, or refused as the user's mistake. */
+#include "lib/roccv/check.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
