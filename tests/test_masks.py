@@ -1,5 +1,6 @@
 """Class numbers in every format and depth, and masks that could be meant in two ways."""
 
+import json
 import struct
 import zlib
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from annotated import MASKS, classes, read_mask, save_mask
 from image_files import noise, save
 from PIL import Image
+from shim_gpu import shim
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -271,3 +273,34 @@ def test_class_numbers_are_never_compressed_with_loss(roccv):
     for output in ["a.jpg", "a.tar --format jpg", "a.webp --quality 90"]:
         refused = roccv("copy", path, "--color=index", "-o", *output.split(), status=2)
         assert "write png" in refused.stderr
+
+
+def run_on(roccv, device, *arguments, **options):
+    """Gives the masks' bytes and the report's steps."""
+    outputs = ["-o", f"{device}/in", "--masks-out", f"{device}/masks", "--report", "report.json"]
+    done = roccv(*arguments, "in", "--masks=masks", *outputs, "--device", device, **options)
+    steps = json.loads(Path("report.json").read_text())["steps"]
+    files = {path.relative_to(device): path.read_bytes() for path in Path(device).rglob("*.png")}
+    return files, {(step["name"], step["device"]) for step in steps}, done.stderr
+
+
+def test_masks_are_moved_on_their_images_device(roccv):
+    for seed, (name, dtype) in enumerate([("x.jpg", "u1"), ("y.png", "u2"), ("z.jpg", "u1")]):
+        save(Path("in", name), noise(37 + seed, 50, 3, seed=seed))
+        numbers = classes(50, 37 + seed, seed).astype(dtype) * (300 if dtype == "u2" else 1)
+        save_mask(Path("masks", name).with_suffix(".png"), numbers, palette=None)
+    job = ["rrc=24|flip=hv,p=0.5|rotate=-30..30|pad=3", "--repeat=3"]
+    on_cpu, cpu_steps, _ = run_on(roccv, "cpu", *job)
+    on_gpu, gpu_steps, _ = run_on(roccv, "gpu", *job, env=shim())
+    assert len(on_cpu) == 12
+    assert on_gpu == on_cpu
+    assert ("mask", "gpu") in gpu_steps - cpu_steps
+
+
+def test_a_fill_that_may_be_an_object_fails_on_a_gpu_only_where_it_shows(roccv):
+    save(Path("in/a.png"), noise(20, 20, 3))
+    save_mask("masks/a.png", classes(20, 20, count=2) * np.uint8(255), palette=None)
+    run_on(roccv, "gpu", "pad=3|ccrop=20", env=shim())
+    assert np.array_equal(read_mask("gpu/masks/a.png"), read_mask("masks/a.png"))
+    _, _, message = run_on(roccv, "gpu", "pad=3|ccrop=21", env=shim(), status=1)
+    assert "255 may be an object" in message

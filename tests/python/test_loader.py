@@ -211,3 +211,13 @@ def test_a_path_that_is_listed_again_is_drawn_again(photos, command):
     images = stacked(rocpycv.Loader(TRAIN, paths))
     assert len({image.tobytes() for image in images}) == 3
     np.testing.assert_array_equal(images, command(TRAIN, *paths))
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_a_task_of_more_draws_than_are_prefetched_fills_every_batch(
+    photos, command, threads, device
+):
+    loader = rocpycv.Loader(
+        TRAIN, photos, batch=1, repeat=9, prefetch=1, threads=threads, device=device
+    )
+    np.testing.assert_array_equal(stacked(loader), command(TRAIN, photos, "--repeat=9"))

@@ -1,10 +1,13 @@
 """rocpycv.Pipeline and the stage functions, against the command."""
 
 import gc
+import io
 import json
 import pickle
+import re
 import sys
 import threading
+import typing
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -283,3 +286,51 @@ def test_a_pil_image_is_read_as_its_file_is(roccv, tmp_path, mode, color):
 def test_an_array_is_indexed_as_numpys_is(device, index):
     images = noise(5, 4, 6, 3)
     assert_same(rocpycv.copy(images, device=device)[index], images[index])
+
+
+def file_of(pixels, kind="JPEG", **options):
+    file = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(file, kind, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("on_a_stream", [False, True])
+def test_a_list_that_fills_several_queues_gives_each_images_own_result(device, on_a_stream):
+    small, large = noise(40, 56, 3), noise(700, 600, 3)
+    images = [file_of(small), large, file_of(small, "PNG"), large[::-1], file_of(small[::-1])]
+    images += [file_of(small, progressive=True), large[:, 7:], file_of(small, subsampling=0)]
+    names = [str(number) for number in range(len(images))]
+    alone = rocpycv.Pipeline("ccrop=32|" + RANDOM)
+    expected = np.stack([host(alone(i, names=n)) for i, n in zip(images, names, strict=True)])
+    stream = 0 if on_a_stream and device == "gpu" else None
+    together = rocpycv.Pipeline(alone.text, device=device)
+    assert_same(together(images, names=names, stream=stream), expected)
+    whole = rocpycv.Pipeline("flip=h", device=device)(images, stream=stream)
+    for image, got in zip(images, whole, strict=True):
+        assert_same(got, host(rocpycv.Pipeline("copy")(image))[:, ::-1])
+
+
+def test_a_damaged_file_in_a_list_is_named(device):
+    sound = file_of(noise(40, 56, 3))
+    damaged = sound[:-400] + sound[-2:]
+    with pytest.raises(rocpycv.InputError, match=r"image 1: .*(damaged|truncated)"):
+        rocpycv.Pipeline("copy", device=device)([sound, damaged, sound])
+
+
+def test_a_path_stays_one_argument(tmp_path):
+    path = tmp_path / 'it\'s "a"|flip,x=3 #.png'
+    PIL.Image.fromarray(noise(4, 5, 3)).save(path)
+    assert_same(rocpycv.composite(np.zeros((4, 5, 3), "u1"), path), noise(4, 5, 3))
+
+
+def test_the_typed_options_are_the_librarys():
+    hints = typing.get_type_hints(rocpycv._job.Options)
+    for name, hint in hints.items():
+        words = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else ()
+        for value in words or ["black" if name == "background" else 1]:
+            rocpycv.Pipeline("copy", **{name: value})
+        if words:
+            with pytest.raises(rocpycv.UsageError) as refusal:
+                rocpycv.Pipeline("copy", **{name: "other"})
+            listed = re.fullmatch(rf"{name} must be (.*), not 'other'", str(refusal.value))
+            assert set(re.split(", | or ", listed[1])) == set(words)

@@ -3,6 +3,7 @@
 A process keeps its GPU module and its contexts, so each test runs in one of its own."""
 
 import functools
+import io
 import os
 import subprocess
 import sys
@@ -233,3 +234,23 @@ def test_a_loader_on_auto_goes_on_without_a_wrong_decoder(other):
     check_loader_on_auto()
     with pytest.raises(rocpycv.MachineError, match="JPEG decoding"):
         next(iter(rocpycv.Loader("copy", "in", device="gpu")))
+
+
+def jpeg_of(pixels, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", **options)
+    return file.getvalue()
+
+
+@on_shim("sm_90", wrong="paint")
+def test_a_call_decodes_baseline_files_on_the_gpu(other):
+    """This GPU is trusted, so its wrong decoder shows in whatever it has decoded."""
+    files = [jpeg_of(IMAGE), jpeg_of(IMAGE, progressive=True)]
+    on_cpu, on_gpu = (values(rocpycv.Pipeline("copy", device=d)(files)) for d in ("cpu", "gpu"))
+    assert [np.array_equal(*pair) for pair in zip(on_cpu, on_gpu, strict=True)] == [False, True]
+
+
+@on_wrong_gpu("paint")
+def test_a_call_does_not_use_an_untried_decoder_that_is_wrong(other):
+    with pytest.raises(rocpycv.MachineError, match="JPEG decoding"):
+        rocpycv.Pipeline("copy", device="gpu")(jpeg_of(IMAGE))
