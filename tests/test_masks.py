@@ -285,7 +285,7 @@ def run_on(roccv, device, *arguments, **options):
 
 
 def test_masks_are_moved_on_their_images_device(roccv):
-    for seed, (name, dtype) in enumerate([("x.jpg", "u1"), ("y.png", "u2"), ("z.jpg", "u1")]):
+    for seed, (name, dtype) in enumerate([("b.jpg", "u1"), ("a.png", "u2"), ("c.jpg", "u1")]):
         save(Path("in", name), noise(37 + seed, 50, 3, seed=seed))
         numbers = classes(50, 37 + seed, seed).astype(dtype) * (300 if dtype == "u2" else 1)
         save_mask(Path("masks", name).with_suffix(".png"), numbers, palette=None)

@@ -100,7 +100,7 @@ static bool apply_pipeline(const char *text, image_view *image, byte_buffer *mem
     if (!pipeline)
         return false;
     roccv_engine_options engine = engine_resolve((roccv_engine_options){0});
-    cpu_executor executor = {engine_cpu_level(&engine), &(timeline){0}};
+    cpu_executor executor = {engine_cpu_level(&engine)};
     plan_options options = {.pipeline = pipeline, .max_pixels = UINT64_MAX};
     image_plan plan = {0};
     bool applied = plan_image(&plan, &options, image->shape, 1, 0, error) &&

@@ -176,7 +176,7 @@ bool gpu_rehearse(gpu_executor *executor, const gpu_item *item, roccv_error *err
 
 bool gpu_stand_in(gpu_executor *executor, const gpu_item *items, size_t count, roccv_error *error)
 {
-    rehearsal r = {.cpu = {cpu_best_level(), &(timeline){0}}};
+    rehearsal r = {.cpu = {cpu_best_level()}};
     bool ok = gpu_step_aside(executor, &r.aside, error);
     for (const gpu_item *item = items; ok && item < items + count; item++) {
         image_shape shape = item->plan->result;

@@ -14,6 +14,8 @@ void timeline_add(timeline *line, int work, double start, double seconds)
 
 void timeline_lap(timeline *line, int work)
 {
+    if (!line)
+        return;
     double start = line->mark;
     timeline_resume(line);
     timeline_add(line, work, start, line->mark - start);
@@ -21,12 +23,13 @@ void timeline_lap(timeline *line, int work)
 
 void timeline_resume(timeline *line)
 {
-    line->mark = roccv_clock();
+    if (line)
+        line->mark = roccv_clock();
 }
 
 void timeline_note_plan(timeline *line, const image_plan *plan)
 {
-    for (int i = 1; i < plan_node_count(plan); i++) {
+    for (int i = 1; line && i < plan_node_count(plan); i++) {
         const plan_node *node = plan_node_at(plan, i);
         if (node_is_step(node) && node->last_stage > line->fused_to[node->first_stage])
             line->fused_to[node->first_stage] = (uint16_t)node->last_stage;

@@ -30,6 +30,8 @@ typedef struct {
 
 void timeline_add(timeline *line, int work, double start, double seconds);
 
+/* For the next three, work that is not timed has a NULL timeline. */
+
 /* Charges the time since the mark to `work`, and moves the mark. */
 void timeline_lap(timeline *line, int work);
 

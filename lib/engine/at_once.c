@@ -33,10 +33,9 @@ static void take_steps(void *context, size_t share, int thread)
     work_round *round = context;
     at_once_helper *helper = &round->engine->helpers.items[thread];
     task_worker *worker = &helper->worker;
-    bool is_reported = thread == 0 && round->engine->times && !round->engine->gpu->backend;
     worker->job = round->job;
     worker->reader = &helper->reader;
-    worker->times = is_reported ? round->engine->times : &helper->unreported;
+    worker->times = thread == 0 && !round->engine->gpu->backend ? round->engine->times : NULL;
     roccv_error error;
     for (size_t i = share * round->grain; i < round->count && i < (share + 1) * round->grain; i++)
         if (!round->step(round, worker, i, &error) && !atomic_exchange(&round->has_failed, true))
@@ -225,11 +224,9 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
                  roccv_error *error)
 {
     work_round round = {engine, job, error};
-    bool is_timed_here = engine->times && engine->gpu->backend;
-    if (is_timed_here)
-        timeline_resume(engine->times);
+    timeline_resume(engine->times);
     bool ok = open_tasks(&round);
-    if (ok && is_timed_here) {
+    if (ok && engine->gpu->backend) {
         timeline_note_plan(engine->times, &engine->tasks.items->parts.items->plan);
         timeline_lap(engine->times, WORK_PLAN);
     }

@@ -9,7 +9,6 @@
 typedef struct {
     task_worker worker;
     image_reader reader;
-    timeline unreported;
 } at_once_helper;
 
 /* For one thread at a time. It keeps its memory from job to job, and must not move. */

@@ -1,6 +1,8 @@
 /* Runners and loaders. The Python side sees to it that one thread at a time uses each. */
 #include "lib/python/binding.h"
 
+#include "lib/base/shape.h"
+
 #define RUNNER "rocpycv.runner"
 #define LOADER "rocpycv.loader"
 
@@ -56,16 +58,20 @@ static PyObject *open_runner(PyObject *Py_UNUSED(module), PyObject *index)
     return capsule;
 }
 
-/* The items point into the tuples, which cannot change while the call holds them. */
-static bool read_items(PyObject *tuples, roccv_item *items, size_t count)
+/* The items point into the tuples, which cannot change while the call holds them, and into `names`.
+ */
+static bool read_items(PyObject *tuples, PyObject *names, roccv_item *items, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         roccv_item *item = &items[i];
-        PyObject *source;
+        PyObject *name, *source;
         int on_gpu, alpha;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuples, (Py_ssize_t)i), "yOppO&", &item->name,
-                              &source, &on_gpu, &alpha, to_view, &item->result))
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuples, (Py_ssize_t)i), "O&(Opp)O&",
+                              PyUnicode_FSConverter, &name, &source, &on_gpu, &alpha, to_view,
+                              &item->result))
             return false;
+        PyTuple_SetItem(names, (Py_ssize_t)i, name);
+        item->name = PyBytes_AsString(name);
         item->on_gpu = on_gpu;
         item->pixels.shape.alpha = alpha;
         if (PyBytes_Check(source)) {
@@ -78,11 +84,16 @@ static bool read_items(PyObject *tuples, roccv_item *items, size_t count)
     return true;
 }
 
+/* Results of one shape lie end to end, and the first stands for them all. */
 static PyObject *call_results(const roccv_call *call, roccv_memory *memory, const char *warning)
 {
     PyObject *views = PyList_New(0), *warnings = PyList_New(0);
+    bool are_alike = true;
+    for (size_t i = 1; i < call->count; i++)
+        are_alike &= shape_same(call->items[i].result.shape, call->items->result.shape);
     for (size_t i = 0; views && warnings && i < call->count; i++) {
-        append_new(&views, view_tuple(call->items[i].result));
+        if (i == 0 || !are_alike)
+            append_new(&views, view_tuple(call->items[i].result));
         for (int w = 0; views && warnings && w < call->items[i].warnings.count; w++)
             append_new(&warnings, PyUnicode_FromString(call->items[i].warnings.texts[w]));
     }
@@ -113,8 +124,8 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
     if (!call.items)
         return PyErr_NoMemory();
 
-    PyObject *results = NULL;
-    if (read_items(tuples, call.items, call.count)) {
+    PyObject *results = NULL, *names = PyTuple_New((Py_ssize_t)call.count);
+    if (names && read_items(tuples, names, call.items, call.count)) {
         roccv_memory *memory;
         roccv_error error;
         bool done;
@@ -122,6 +133,7 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
         results =
             done ? call_results(&call, memory, roccv_runner_warning(runner)) : raise_error(&error);
     }
+    Py_XDECREF(names);
     free(call.items);
     return results;
 }

@@ -17,7 +17,7 @@ static void run(image_plan *plan, image_shape shape)
 {
     image_view input = view_packed(calloc(1, shape_bytes(shape)), shape);
     image_view output = view_packed(malloc(shape_bytes(plan->result)), plan->result);
-    cpu_executor executor = {cpu_best_level(), &(timeline){0}};
+    cpu_executor executor = {cpu_best_level()};
     roccv_error error;
     insist(cpu_execute(&executor, plan, view_crop(input, plan->input_region), output, 1, &error),
            error.message);

@@ -9,7 +9,7 @@ Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
 # Its name, and each argument's key and its word or numbers.
 Stage: TypeAlias = tuple[str, tuple[tuple[str | None, bytes | tuple[float, ...]], ...]]
 # Name, the file or its pixels, whether those are on the GPU and have alpha, and the result's place.
-Item: TypeAlias = tuple[bytes, bytes | View, bool, bool, View | None]
+Item: TypeAlias = tuple[str, tuple[bytes | View, bool, bool], View | None]
 # Name, message, whether the input failed, and its warning, for which the message is its path.
 Note: TypeAlias = tuple[str, str, bool, str | None]
 

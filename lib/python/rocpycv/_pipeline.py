@@ -56,7 +56,7 @@ def _is_array(image: Any) -> bool:
 
 
 def _source_of(image: Any, job: Job, stream: Any) -> Source:
-    if isinstance(image, Borrowed):
+    if type(image) is bytes or isinstance(image, Borrowed):
         return image
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
@@ -141,10 +141,7 @@ def apply(
         copy,
         # A forked child has siblings, such as a DataLoader's workers, for the other cores.
         is_child(),
-        tuple(
-            (os.fsencode(name), *given, output)
-            for name, given, output in zip(name_images(count), inputs, outputs, strict=True)
-        ),
+        tuple(zip(name_images(count), inputs, outputs, strict=True)),
         where.stream(stream),
         stream is not None,
         _is_auto(device),
@@ -165,7 +162,7 @@ def apply(
     else:
         is_flat = not is_list and bool(arrays) and arrays[0].axis_count == 2
     order = None if is_flat and not job.gives_chw else job.gives_chw
-    if any(view[1:] != views[0][1:] for view in views):
+    if len(views) > 1:
         return [array_of(memory, where, view, channels_first=order) for view in views]
     stacked = count if is_list or is_batch else None
     return array_of(memory, where, views[0], channels_first=order, count=stacked)
