@@ -51,6 +51,8 @@ static bool open_jpeg(encoded_image *image, roccv_error *error)
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return FAIL(error, ROCCV_BAD_INPUT, "a JPEG with %d components is not supported",
                     jpeg->num_components);
+    if (!jpeg_check_scan_count(jpeg, error))
+        return false;
     read_metadata(image);
 
     image->metadata.model = jpeg->out_color_space == JCS_GRAYSCALE ? MODEL_GRAY
@@ -209,6 +211,8 @@ static bool check_stream(jpeg_state *state, const byte_buffer *tables, const byt
     }
     jpeg_mem_src(jpeg, stream->data, stream->size);
     jpeg_read_header(jpeg, TRUE);
+    if (!jpeg_check_scan_count(jpeg, state->trap.error))
+        return false;
     start_decoding(state, scratch);
     return finish_decoding(state, state->trap.error);
 }

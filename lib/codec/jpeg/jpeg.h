@@ -19,6 +19,9 @@ void jpeg_read_segments(encoded_image *image, const struct jpeg_decompress_struc
 /* The first end marker in the bytes, or NULL. Compressed data never holds one. */
 const uint8_t *jpeg_find_end(const uint8_t *bytes, size_t size);
 
+/* Refuses a file of too many scans. Here `jpeg` need not have saved any segment. */
+bool jpeg_check_scan_count(struct jpeg_decompress_struct *jpeg, roccv_error *error);
+
 /* scan.c */
 
 bool jpeg_describe_scan(const encoded_image *image, const struct jpeg_decompress_struct *jpeg,

@@ -34,6 +34,38 @@ const uint8_t *jpeg_find_end(const uint8_t *bytes, size_t size)
     return memmem(bytes + at, size - at, "\xff\xd9", 2);
 }
 
+/* Stuffing, filler and these markers have no length after them. */
+static bool begins_segment(int marker)
+{
+    return marker >= MARKER_SOF0 && marker != 0xff && (marker < JPEG_RST0 || marker > JPEG_EOI);
+}
+
+static size_t count_later_scans(const uint8_t *bytes, size_t size)
+{
+    size_t count = 0;
+    for (size_t at = 0; at + 4 <= size;) {
+        const uint8_t *escape = memchr(bytes + at, 0xff, size - at - 3);
+        if (!escape || escape[1] == JPEG_EOI)
+            break;
+        count += escape[1] == MARKER_SOS;
+        at = (size_t)(escape - bytes) + (begins_segment(escape[1]) ? 2 + load_be16(escape + 2) : 1);
+    }
+    return count;
+}
+
+/* A scan of a few bytes can cost a pass over every block. Encoders write about ten, and libjpeg's
+ * tools take no script of more than this many. */
+bool jpeg_check_scan_count(struct jpeg_decompress_struct *jpeg, roccv_error *error)
+{
+    enum { MOST_SCANS = 100 };
+    if (!jpeg_has_multiple_scans(jpeg))
+        return true;
+    size_t count = 1 + count_later_scans(jpeg->src->next_input_byte, jpeg->src->bytes_in_buffer);
+    return count <= MOST_SCANS ||
+           FAIL(error, ROCCV_BAD_INPUT, "a JPEG of %zu scans is not supported: the limit is %d",
+                count, MOST_SCANS);
+}
+
 /* What the segments ahead of a picture's first scan say of it. */
 typedef struct {
     uint8_t frame[FRAME_HEADER_BYTES];
