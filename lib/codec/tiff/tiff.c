@@ -237,7 +237,8 @@ static bool open_tiff(encoded_image *image, roccv_error *error)
     TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
     TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
     return read_layout(image, state, &channels, &type, error) &&
-           codec_set_shape(image, width, height, channels, type, error);
+           codec_set_shape(image, width, height, channels, type, error) &&
+           tiff_check_sizes(image, error);
 }
 
 static void close_tiff(encoded_image *image)

@@ -40,6 +40,9 @@ static inline uint32_t tiff_block_count(TIFF *tiff)
 bool tiff_check_deflate(encoded_image *image, roccv_error *error);
 bool tiff_check_jpeg(encoded_image *image, roccv_error *error);
 
+/* sizes.c. The image has its shape. */
+bool tiff_check_sizes(const encoded_image *image, roccv_error *error);
+
 /* samples.c. Refuses a strip or tile that would take an absurd amount of memory. */
 bool tiff_check_block_size(const encoded_image *image, size_t size, roccv_error *error);
 
