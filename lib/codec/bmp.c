@@ -115,10 +115,11 @@ static bool open_bmp(encoded_image *image, roccv_error *error)
                          TYPE_U8, error))
         return false;
 
+    if (has_runs(bmp))
+        return codec_check_canvas(image, error);
     size_t used = (size_t)ceil_div(image->shape.width * bmp->bits, 8);
     bmp->row_bytes = align_up(used, 4);
-    return has_runs(bmp) ||
-           bmp->pixel_offset + bmp->row_bytes * (image->shape.height - 1) + used <= image->size ||
+    return bmp->pixel_offset + bmp->row_bytes * (image->shape.height - 1) + used <= image->size ||
            FAIL_TRUNCATED(error);
 }
 

@@ -99,6 +99,27 @@ bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int ch
     return true;
 }
 
+static uint64_t pixel_count(const encoded_image *image)
+{
+    return (uint64_t)image->shape.width * (uint64_t)image->shape.height;
+}
+
+bool codec_check_length(const encoded_image *image, uint64_t least_bytes, roccv_error *error)
+{
+    enum { SMALL_PIXELS = 1 << 20 };
+    return pixel_count(image) <= SMALL_PIXELS || image->size >= least_bytes ||
+           FAIL(error, ROCCV_BAD_INPUT,
+                "the file is truncated: %zu bytes are too few for %dx%d pixels", image->size,
+                image->shape.width, image->shape.height);
+}
+
+bool codec_check_canvas(const encoded_image *image, roccv_error *error)
+{
+    enum { VAST_PIXELS = 1 << 25 };
+    return pixel_count(image) <= VAST_PIXELS ||
+           codec_check_length(image, pixel_count(image) / LZW_BEST_RATIO, error);
+}
+
 void codec_set_resolution(encoded_image *image, double x, double y, double units_per_inch)
 {
     image_metadata *metadata = &image->metadata;

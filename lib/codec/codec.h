@@ -9,6 +9,9 @@
 
 enum { DEFAULT_QUALITY = 90 };
 
+/* No stream gives more bytes than this for each of its own. */
+enum { DEFLATE_BEST_RATIO = 1032, LZW_BEST_RATIO = 4096 };
+
 /* One input's bytes, and what its codec finds in them. */
 typedef struct {
     const uint8_t *bytes;
@@ -84,6 +87,14 @@ const image_codec *codec_for_extension(const char *extension);
 /* Sets the shape that decode() will write, unless it is empty or past the limits. */
 bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,
                      roccv_error *error);
+
+/* Refuses a file that is shorter than any encoding of its shape, before memory is taken for the
+ * pixels. A small image is left to decode(), which can tell better what is wrong. */
+bool codec_check_length(const encoded_image *image, uint64_t least_bytes, roccv_error *error);
+
+/* The same where a format lets pixels be left out. Only a vast image must be long enough to fill.
+ */
+bool codec_check_canvas(const encoded_image *image, roccv_error *error);
 
 /* Sets the resolution, unless it is known already. With 0 `units_per_inch`, there is no unit. */
 void codec_set_resolution(encoded_image *image, double x, double y, double units_per_inch);

@@ -117,7 +117,10 @@ static bool open_gif(encoded_image *image, roccv_error *error)
     const GifImageDesc *frame = &state->gif->Image;
     return codec_set_shape(image, imax(state->gif->SWidth, frame->Left + frame->Width),
                            imax(state->gif->SHeight, frame->Top + frame->Height), 1, TYPE_U8,
-                           error);
+                           error) &&
+           codec_check_length(image, (uint64_t)frame->Width * frame->Height / LZW_BEST_RATIO,
+                              error) &&
+           codec_check_canvas(image, error);
 }
 
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,

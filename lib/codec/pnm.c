@@ -82,7 +82,7 @@ static bool open_pnm(encoded_image *image, roccv_error *error)
         codec_set_gray_palette(image, 2, true);
     if (pnm->is_text) {
         image->length = text_length(image, pnm->at);
-        return true;
+        return codec_check_length(image, (uint64_t)(width * height) * image->shape.channels, error);
     }
 
     /* One blank ends the header; but a header written as text on Windows ends with two. */

@@ -55,6 +55,14 @@ static bool read_container(encoded_image *image, const WebPDemuxer *demuxer, roc
                            TYPE_U8, error);
 }
 
+/* A lossless frame of one colour takes a few bytes whatever its size. */
+static bool check_length(const encoded_image *image, roccv_error *error)
+{
+    image_rect place = ((const webp_state *)image->state)->place;
+    bool fills_canvas = place.width == image->shape.width && place.height == image->shape.height;
+    return (image->metadata.is_lossless && fills_canvas) || codec_check_canvas(image, error);
+}
+
 static bool open_webp(encoded_image *image, roccv_error *error)
 {
     image->length = (size_t)load_le32(image->bytes + 4) + 8;
@@ -63,7 +71,7 @@ static bool open_webp(encoded_image *image, roccv_error *error)
     WebPDemuxer *demuxer = WebPDemux(&(WebPData){image->bytes, image->size});
     bool opened = read_container(image, demuxer, error);
     WebPDemuxDelete(demuxer);
-    return opened;
+    return opened && check_length(image, error);
 }
 
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,

@@ -34,6 +34,25 @@ static void read_metadata(encoded_image *image)
         image->warning = WARNING_BAD_PROFILE;
 }
 
+static size_t block_count(const struct jpeg_decompress_struct *jpeg)
+{
+    size_t count = 0;
+    for (int c = 0; c < jpeg->num_components; c++)
+        count += (size_t)jpeg->comp_info[c].width_in_blocks * jpeg->comp_info[c].height_in_blocks;
+    return count;
+}
+
+/* A block takes a Huffman code for its DC, and in a sequential file another to end it. Arithmetic
+ * coding has no such floor, but is never whole without its end marker. */
+static bool check_length(const encoded_image *image, roccv_error *error)
+{
+    const jpeg_state *state = image->state;
+    if (state->jpeg.arith_code)
+        return state->end_marker || codec_check_canvas(image, error);
+    size_t least_bits = block_count(&state->jpeg) * (state->jpeg.progressive_mode ? 1 : 2);
+    return codec_check_length(image, least_bits / 8, error);
+}
+
 /* Each file gets a new decompressor. A reused one would keep its tables, and decode a file that
  * relies on the standard Huffman tables with those of the file before. */
 static bool open_jpeg(encoded_image *image, roccv_error *error)
@@ -61,7 +80,8 @@ static bool open_jpeg(encoded_image *image, roccv_error *error)
     if (image->metadata.model == MODEL_GRAY && image->options->color == ROCCV_COLOR_RGB)
         jpeg->out_color_space = JCS_RGB;
     return codec_set_shape(image, jpeg->image_width, jpeg->image_height,
-                           jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3, TYPE_U8, error);
+                           jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3, TYPE_U8, error) &&
+           check_length(image, error);
 }
 
 static void scale_down(encoded_image *image, int factor)

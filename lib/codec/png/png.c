@@ -86,7 +86,10 @@ __attribute__((noinline)) static bool read_header(encoded_image *image, png_stru
     }
     return codec_set_shape(image, png_get_image_width(png, info), png_get_image_height(png, info),
                            channels, png_get_bit_depth(png, info) == 16 ? TYPE_U16 : TYPE_U8,
-                           error);
+                           error) &&
+           codec_check_length(
+               image, png_get_rowbytes(png, info) * image->shape.height / DEFLATE_BEST_RATIO,
+               error);
 }
 
 static bool open_png(encoded_image *image, roccv_error *error)

@@ -27,10 +27,50 @@ static bool check_tiles(const encoded_image *image, TIFF *tiff, roccv_error *err
                 height, image->shape.width, image->shape.height);
 }
 
+static uint64_t least_compressed_bytes(const encoded_image *image, TIFF *tiff)
+{
+    enum { PACKBITS_BEST_RATIO = 64, JPEG_BEST_RATIO = 4096, ZSTD_BEST_RATIO = 1 << 15 };
+    const tiff_state *state = image->state;
+    uint64_t bytes = plane_bytes(image, tiff) * (state->separate ? state->samples : 1);
+    switch (tiff_short(tiff, TIFFTAG_COMPRESSION)) {
+    case COMPRESSION_NONE: return bytes;
+    case COMPRESSION_PACKBITS: return bytes / PACKBITS_BEST_RATIO;
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE: return bytes / DEFLATE_BEST_RATIO;
+    case COMPRESSION_LZW: return bytes / LZW_BEST_RATIO;
+    case COMPRESSION_OJPEG:
+    case COMPRESSION_JPEG: return bytes / JPEG_BEST_RATIO;
+    case COMPRESSION_LZMA: /* whose own is lower */
+    case COMPRESSION_ZSTD: return bytes / ZSTD_BEST_RATIO;
+    case COMPRESSION_CCITTRLE:
+    case COMPRESSION_CCITTFAX3:
+    case COMPRESSION_CCITTFAX4: return (uint64_t)image->shape.height / 8; /* a bit for a row */
+    default: return 0;
+    }
+}
+
+/* Blank strips or tiles may share their bytes, so these can come to more than the file has. */
+static uint64_t listed_bytes(const encoded_image *image, TIFF *tiff)
+{
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < tiff_block_count(tiff) && i < image->size; i++) {
+        uint64_t at = TIFFGetStrileOffset(tiff, i), size = TIFFGetStrileByteCount(tiff, i);
+        sum += at <= image->size && size <= image->size - at ? size : 0;
+    }
+    return sum;
+}
+
+static bool check_length(const encoded_image *image, TIFF *tiff, roccv_error *error)
+{
+    uint64_t least = least_compressed_bytes(image, tiff);
+    return image->size >= least || listed_bytes(image, tiff) >= least ||
+           codec_check_length(image, least, error);
+}
+
 bool tiff_check_sizes(const encoded_image *image, roccv_error *error)
 {
     TIFF *tiff = ((const tiff_state *)image->state)->file.tiff;
-    return check_tiles(image, tiff, error) &&
+    return check_tiles(image, tiff, error) && check_length(image, tiff, error) &&
            tiff_check_block_size(image, block_bytes(tiff), error);
 }
 #endif
