@@ -50,6 +50,8 @@ typedef struct image_codec {
 
     size_t state_size;
     bool (*open)(encoded_image *image, roccv_error *error);
+    /* Optional: about the most memory that decode() takes, if that is more than a few rows. */
+    size_t (*working_bytes)(const encoded_image *image);
     /* Optional: has decode() write the image 2, 4 or 8 times smaller, with its sides rounded up. */
     void (*scale_down)(encoded_image *image, int factor);
     /* Optional: the part of the image that decode() writes, if that can be less than the whole. */

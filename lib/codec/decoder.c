@@ -122,6 +122,22 @@ static image_metadata describe_metadata(const encoded_image *image, bool is_arra
     return metadata;
 }
 
+static bool is_decoded_as(const encoded_image *image, image_shape shape)
+{
+    bool wants_inks = image->metadata.model == MODEL_CMYK && shape.channels == 4 && !shape.alpha;
+    return wants_inks || (!image->palette_channels && image->shape.channels == shape.channels &&
+                          image->shape.type == shape.type);
+}
+
+static size_t working_bytes(const image_decoder *decoder, const image_info *info)
+{
+    const encoded_image *image = &decoder->image;
+    bool converts = !is_decoded_as(image, info->shape) ||
+                    (info->metadata.colors.icc && !is_decoded_as(image, info->for_profile));
+    return (converts ? shape_bytes(image->shape) : 0) +
+           (decoder->codec->working_bytes ? decoder->codec->working_bytes(image) : 0);
+}
+
 static image_info describe(const image_decoder *decoder)
 {
     const encoded_image *image = &decoder->image;
@@ -143,6 +159,7 @@ static image_info describe(const image_decoder *decoder)
                       ? 1 /* the decoder repeats it */
                       : stored_channels(image));
     info.lost_depth = type_size(image->shape.type) > 1 && info.shape.type == TYPE_U8;
+    info.working_bytes = working_bytes(decoder, &info);
     return info;
 }
 
@@ -258,10 +275,7 @@ bool decoder_decode(image_decoder *decoder, image_rect wanted, const image_view 
     encoded_image *image = &decoder->image;
     image_rect cover = decoder_cover(decoder, wanted);
     image_shape stored = shape_resized(image->shape, cover.width, cover.height);
-    bool wants_inks =
-        image->metadata.model == MODEL_CMYK && view->shape.channels == 4 && !view->shape.alpha;
-    if (wants_inks || (!image->palette_channels && stored.channels == view->shape.channels &&
-                       stored.type == view->shape.type))
+    if (is_decoded_as(image, view->shape))
         return decoder->codec->decode(image, cover, view, error);
 
     if (!buffer_allocate(&decoder->unconverted, shape_bytes(stored), error))

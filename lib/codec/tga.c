@@ -103,6 +103,14 @@ static bool open_tga(encoded_image *image, roccv_error *error)
     return true;
 }
 
+/* stb makes an image of its own, and a second to drop a channel. */
+static size_t working_bytes(const encoded_image *image)
+{
+    size_t whole = shape_bytes(image->shape);
+    return whole + (image->metadata.quirks & QUIRK_UNUSED_ALPHA ? whole / 3 * 4 : 0) +
+           (wants_indices(image, parse_header(image->bytes)) ? image->size : 0);
+}
+
 static bool load_pixels(const uint8_t *bytes, size_t size, const image_view *view,
                         roccv_error *error)
 {
@@ -151,6 +159,7 @@ const image_codec tga_codec = {
     .recognise = recognise,
     .lacks_signature = true,
     .open = open_tga,
+    .working_bytes = working_bytes,
     .decode = decode,
     .encode = encode,
     .encodes_gray = true,

@@ -74,6 +74,15 @@ static bool open_webp(encoded_image *image, roccv_error *error)
     return opened && check_length(image, error);
 }
 
+/* libwebp holds a lossless frame whole, as ARGB. A lossy one goes by rows, but for its alpha: that
+ * is a plane, which may be coded as a lossless frame. */
+static size_t working_bytes(const encoded_image *image)
+{
+    image_rect place = ((const webp_state *)image->state)->place;
+    size_t pixel_bytes = image->metadata.is_lossless ? 4 : image->shape.channels == 4 ? 5 : 0;
+    return pixel_bytes * place.width * place.height;
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
@@ -162,6 +171,7 @@ const image_codec webp_codec = {
 #ifdef ROCCV_HAVE_WEBP
     .state_size = sizeof(webp_state),
     .open = open_webp,
+    .working_bytes = working_bytes,
     .decode = decode,
     .encode = encode,
     .encodes_alpha = true,

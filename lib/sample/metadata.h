@@ -83,6 +83,7 @@ typedef struct image_info {
     bool is_converted;       /* to sRGB, so that `shape` is now `for_profile` */
     bool kept_profile;       /* its colours are not sRGB, and a tensor has them so; worth another */
     const char *warning;     /* about this input, or NULL; a literal */
+    size_t working_bytes; /* about the most that decoding takes, besides the file and the pixels */
     image_metadata metadata;
     image_palette palette; /* with ROCCV_COLOR_INDEX */
 } image_info;

@@ -84,6 +84,13 @@ static bool open_jpeg(encoded_image *image, roccv_error *error)
            check_length(image, error);
 }
 
+/* A scan is copied without its stuffing. With several, every coefficient is kept until the last. */
+static size_t working_bytes(const encoded_image *image)
+{
+    struct jpeg_decompress_struct *jpeg = &((jpeg_state *)image->state)->jpeg;
+    return image->size + (jpeg_has_multiple_scans(jpeg) ? block_count(jpeg) * sizeof(JBLOCK) : 0);
+}
+
 static void scale_down(encoded_image *image, int factor)
 {
     ((jpeg_state *)image->state)->jpeg.scale_denom = (unsigned)factor;
@@ -265,6 +272,7 @@ const image_codec jpeg_codec = {
     .recognise = recognise,
     .state_size = sizeof(jpeg_state),
     .open = open_jpeg,
+    .working_bytes = working_bytes,
     .scale_down = scale_down,
     .cover = cover_blocks,
     .decode = decode,

@@ -1,4 +1,4 @@
-/* What a TIFF's tags promise, judged before any memory is taken for it. */
+/* What a TIFF's tags promise, and the memory that it would take. */
 #ifdef ROCCV_HAVE_TIFF
 #include "lib/codec/tiff/tiff.h"
 
@@ -72,5 +72,36 @@ bool tiff_check_sizes(const encoded_image *image, roccv_error *error)
     TIFF *tiff = ((const tiff_state *)image->state)->file.tiff;
     return check_tiles(image, tiff, error) && check_length(image, tiff, error) &&
            tiff_check_block_size(image, block_bytes(tiff), error);
+}
+
+/* The whole image, where the samples are not yet its pixels. */
+static size_t intermediate_bytes(const encoded_image *image)
+{
+    const tiff_state *state = image->state;
+    bool is_mapped = state->photometric > PHOTOMETRIC_PALETTE ||
+                     (state->photometric == PHOTOMETRIC_PALETTE && image->shape.channels > 1);
+    image_shape shape = image->shape;
+    shape.channels = is_mapped ? MAX_CHANNELS : 0;
+    return shape_bytes(shape);
+}
+
+/* How many times over a strip or tile is held: by us, and by libraries that cannot stream it. */
+static size_t block_copies(const tiff_state *state)
+{
+    size_t ours = state->separate && tiff_is_left_to_libtiff(state) ? MAX_CHANNELS : 1;
+    switch (tiff_short(state->file.tiff, TIFFTAG_COMPRESSION)) {
+    case COMPRESSION_WEBP:
+    case COMPRESSION_LERC: return ours + 2;
+    default: return ours;
+    }
+}
+
+/* A block's compressed bytes may be copied too. */
+size_t tiff_working_bytes(const encoded_image *image)
+{
+    const tiff_state *state = image->state;
+    size_t block = block_bytes(state->file.tiff);
+    return block * block_copies(state) + (block < image->size ? block : image->size) +
+           intermediate_bytes(image);
 }
 #endif

@@ -256,6 +256,7 @@ const image_codec tiff_codec = {
 #ifdef ROCCV_HAVE_TIFF
     .state_size = sizeof(tiff_state),
     .open = open_tiff,
+    .working_bytes = tiff_working_bytes,
     .decode = tiff_decode,
     .close = close_tiff,
     .encode = tiff_encode,

@@ -42,6 +42,7 @@ bool tiff_check_jpeg(encoded_image *image, roccv_error *error);
 
 /* sizes.c. The image has its shape. */
 bool tiff_check_sizes(const encoded_image *image, roccv_error *error);
+size_t tiff_working_bytes(const encoded_image *image);
 
 /* samples.c. Refuses a strip or tile that would take an absurd amount of memory. */
 bool tiff_check_block_size(const encoded_image *image, size_t size, roccv_error *error);
