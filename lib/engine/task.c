@@ -83,6 +83,8 @@ size_t task_cpu_bytes(const job_task *task)
         if (part->is_due && part->plan.scratch_bytes > scratch)
             scratch = part->plan.scratch_bytes;
     }
+    FOR_EACH_PART (part, &task->sample)
+        scratch += is_decoded(part) ? part->info.working_bytes : 0;
     return decoded_bytes(task) + scratch + results;
 }
 
