@@ -19,6 +19,7 @@ typedef struct {
     const roccv_decode_options *options;
     void *state;          /* the codec's own `state_size` bytes, zeroed before open() */
     byte_buffer *scratch; /* the codec's, and kept from input to input */
+    int threads;          /* that decode() may use, its caller's among them */
 
     /* Filled in by open(). */
     image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */

@@ -273,6 +273,7 @@ bool decoder_decode(image_decoder *decoder, image_rect wanted, const image_view 
                     roccv_error *error)
 {
     encoded_image *image = &decoder->image;
+    image->threads = imax(decoder->threads, 1);
     image_rect cover = decoder_cover(decoder, wanted);
     image_shape stored = shape_resized(image->shape, cover.width, cover.height);
     if (is_decoded_as(image, view->shape))

@@ -7,9 +7,10 @@
 
 #include "lib/codec/codec.h"
 
-/* Set `options`, and zero the rest. ROCCV_COLOR_AUTO is read as KEEP. */
+/* Set `options` and perhaps `threads`, and zero the rest. ROCCV_COLOR_AUTO is read as KEEP. */
 typedef struct {
     roccv_decode_options options;
+    int threads;              /* that decoder_decode() may use for a large image; 0 is 1 */
     const image_codec *codec; /* while a file is open */
     encoded_image image;
     byte_buffer codec_state, codec_scratch;

@@ -53,6 +53,7 @@ static int threads_to_use(const memory_gate *gate)
 static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
 {
     double began = roccv_clock();
+    self->worker->reader->decoder.threads = threads_to_use(self->gate);
     if (!task_decode(self->worker, task, error))
         return false;
     double movable_from = task->sample.picture.decoding.scan ? began : roccv_clock();
