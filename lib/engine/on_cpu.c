@@ -1,4 +1,5 @@
 /* A job on the CPU: each worker takes one sample at a time from its files to its results. */
+#include "lib/base/error.h"
 #include "lib/engine/auto_device.h"
 
 /* Workers keep the memory of an ordinary image for the next. Larger images take turns within a
@@ -127,6 +128,8 @@ static void work(task_worker *worker, void *gate)
         roccv_error error;
         pthread_mutex_unlock(&schedule->lock);
         bool processed = process(&self, task, &error);
+        if (!processed && error.lacks_memory)
+            error_prefix(&error, "%s", task->sample.input.name);
         pthread_mutex_lock(&schedule->lock);
         if (!processed)
             schedule_stop(schedule, &error);
