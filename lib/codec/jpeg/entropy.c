@@ -2,13 +2,6 @@
 
 #include "lib/codec/codec.h"
 
-/* libjpeg is made of modules that an application may replace, but few systems install the header
- * that declares them. This one has begun so in every release since 1994. */
-struct jpeg_entropy_decoder {
-    void (*start_pass)(j_decompress_ptr jpeg);
-    boolean (*decode_mcu)(j_decompress_ptr jpeg, JBLOCKROW *blocks);
-};
-
 /* A damaged MCU is read to its end before anyone looks where that is. */
 enum { LONGEST_MCU = D_MAX_BLOCKS_IN_MCU * JPEG_COEFFICIENTS * 4, READ_AHEAD = 16 };
 enum { ZEROS_OF_A_HOLE = 8, SCAN_PER_STRAY_BYTE = 48, RESTART_MARKERS = 8 };

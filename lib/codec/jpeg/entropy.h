@@ -11,6 +11,13 @@
 #include "lib/codec/jpeg/blocks.h"
 #include "lib/codec/jpeg/trap.h"
 
+/* libjpeg is made of modules that an application may replace, but few systems install the header
+ * that declares them. This one has begun so in every release since 1994. */
+struct jpeg_entropy_decoder {
+    void (*start_pass)(j_decompress_ptr jpeg);
+    boolean (*decode_mcu)(j_decompress_ptr jpeg, JBLOCKROW *blocks);
+};
+
 typedef struct {
     struct jpeg_progress_mgr monitor; /* libjpeg calls it before it reads any part of a scan */
     huffman_lookup *lookups;          /* two for each component of the scan: DC, then AC */

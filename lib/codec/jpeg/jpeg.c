@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "lib/codec/jpeg/entropy.h"
+#include "lib/codec/jpeg/ahead.h"
 
 enum { ROWS_AT_ONCE = 16, UPSAMPLING_MARGIN = 2, INKS = 4 };
 
@@ -207,21 +207,67 @@ static void crop_columns(jpeg_state *state, image_rect cover)
     state->entropy.last_column = (size_t)((cover.x + cover.width - 1) / mcu_width);
 }
 
+typedef struct {
+    jpeg_state *state;
+    image_rect cover;
+    const image_view *view;
+} jpeg_region;
+
+static bool begin_region(const jpeg_region *region, byte_buffer *scratch)
+{
+    if (setjmp(region->state->trap.escape))
+        return false;
+    start_decoding(region->state, scratch);
+    crop_columns(region->state, region->cover);
+    return true;
+}
+
+static bool read_region(void *context)
+{
+    const jpeg_region *region = context;
+    struct jpeg_decompress_struct *jpeg = &region->state->jpeg;
+    if (setjmp(region->state->trap.escape))
+        return false;
+    jpeg_skip_scanlines(jpeg, (JDIMENSION)region->cover.y);
+    if (jpeg->out_color_space == JCS_CMYK)
+        read_cmyk_rows(jpeg, region->view);
+    else
+        read_rows(jpeg, region->view);
+    return true;
+}
+
+static bool is_worth_two_threads(const jpeg_region *region)
+{
+    enum { LEAST_PIXELS = 1 << 21 };
+    struct jpeg_decompress_struct *jpeg = &region->state->jpeg;
+    size_t pixels = (size_t)region->cover.width * region->cover.height;
+    return !jpeg->arith_code && !jpeg_has_multiple_scans(jpeg) &&
+           pixels * jpeg->scale_denom * jpeg->scale_denom >= LEAST_PIXELS;
+}
+
+/* Chroma is interpolated from the rows of MCUs above and below too. */
+static bool read_region_on_two_threads(jpeg_region *region)
+{
+    struct jpeg_decompress_struct *jpeg = &region->state->jpeg;
+    int mcu_height = block_width(jpeg) * (jpeg->comps_in_scan > 1 ? jpeg->max_v_samp_factor : 1);
+    int first_row = imax(region->cover.y / mcu_height - 1, 0);
+    int last_row = (region->cover.y + region->cover.height - 1) / mcu_height + 1;
+    return jpeg_read_ahead(jpeg, &region->state->entropy, (size_t)first_row, (size_t)last_row,
+                           read_region, region);
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
     jpeg_state *state = image->state;
-    struct jpeg_decompress_struct *jpeg = &state->jpeg;
+    jpeg_region region = {state, cover, view};
     state->trap.error = error;
+    if (!begin_region(&region, image->scratch) ||
+        !(image->threads > 1 && is_worth_two_threads(&region) ? read_region_on_two_threads(&region)
+                                                              : read_region(&region)))
+        return false;
     if (setjmp(state->trap.escape))
         return false;
-    start_decoding(state, image->scratch);
-    crop_columns(state, cover);
-    jpeg_skip_scanlines(jpeg, (JDIMENSION)cover.y);
-    if (jpeg->out_color_space == JCS_CMYK)
-        read_cmyk_rows(jpeg, view);
-    else
-        read_rows(jpeg, view);
     return finish_decoding(state, error);
 }
 
