@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "lib/codec/bands.h"
 #include "lib/codec/convert.h"
 
 void decoder_close(image_decoder *decoder)
@@ -269,6 +270,14 @@ static bool check_convertible(const encoded_image *image, const image_view *stor
                                 : "colours of its profile; give --profile keep and --dtype keep");
 }
 
+static void convert_band(void *whole, image_rect band)
+{
+    image_conversion part = *(const image_conversion *)whole;
+    part.from = view_crop(part.from, band);
+    part.to = view_crop(part.to, band);
+    convert_image(&part);
+}
+
 bool decoder_decode(image_decoder *decoder, image_rect wanted, const image_view *view,
                     roccv_error *error)
 {
@@ -286,12 +295,13 @@ bool decoder_decode(image_decoder *decoder, image_rect wanted, const image_view 
         !check_convertible(image, &unconverted, view->shape.type, error))
         return false;
     image_rect part = {wanted.x - cover.x, wanted.y - cover.y, wanted.width, wanted.height};
-    convert_image(&(image_conversion){
+    image_conversion conversion = {
         .from = view_crop(unconverted, part),
         .to = view_crop(*view, part),
         .palette = image->palette_channels ? image->palette : NULL,
         .palette_channels = image->palette_channels,
         .background = decoder->options.background,
-    });
+    };
+    share_bands(conversion.to.shape, image->threads, convert_band, &conversion);
     return true;
 }

@@ -1,8 +1,10 @@
 /* PBM, PGM and PPM, in text and binary. stb reads neither text, bitmaps nor odd maxima, and
  * libnetpbm keeps its errors in globals. */
 #include <ctype.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
+#include "lib/codec/bands.h"
 #include "lib/codec/codec.h"
 
 typedef struct {
@@ -94,9 +96,8 @@ static bool open_pnm(encoded_image *image, roccv_error *error)
     return true;
 }
 
-static bool decode_row(encoded_image *image, uint8_t *row, roccv_error *error)
+static bool decode_row(const encoded_image *image, pnm_state *pnm, uint8_t *row, roccv_error *error)
 {
-    pnm_state *pnm = image->state;
     int bits = sample_bits(pnm), count = image->shape.width * image->shape.channels;
     int64_t white = bits == 16 ? 65535 : 255;
     if (!pnm->is_text && pnm->maximum == 255) {
@@ -120,16 +121,46 @@ static bool decode_row(encoded_image *image, uint8_t *row, roccv_error *error)
     return true;
 }
 
+static bool decode_rows(const encoded_image *image, pnm_state pnm, image_view view,
+                        roccv_error *error)
+{
+    for (int y = 0; y < view.shape.height; y++) {
+        if (!decode_row(image, &pnm, view_row(&view, y), error))
+            return false;
+        pnm.at += pnm.is_text ? 0 : binary_row_bytes(image);
+    }
+    return true;
+}
+
+typedef struct {
+    const encoded_image *image;
+    const image_view *view;
+    roccv_error *error;
+    atomic_bool has_failed;
+} binary_rows;
+
+/* Binary samples can be wrong in only one way, so it does not matter which band tells of it. */
+static void decode_band(void *context, image_rect band)
+{
+    binary_rows *rows = context;
+    pnm_state pnm = *(const pnm_state *)rows->image->state;
+    pnm.at += band.y * binary_row_bytes(rows->image);
+    roccv_error error;
+    if (!decode_rows(rows->image, pnm, view_crop(*rows->view, band), &error) &&
+        !atomic_exchange(&rows->has_failed, true))
+        *rows->error = error;
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
-    pnm_state *pnm = image->state;
-    for (int y = 0; y < cover.height; y++) {
-        if (!decode_row(image, view_row(view, y), error))
-            return false;
-        pnm->at += pnm->is_text ? 0 : binary_row_bytes(image);
-    }
-    return true;
+    (void)cover;
+    const pnm_state *pnm = image->state;
+    if (pnm->is_text)
+        return decode_rows(image, *pnm, *view, error);
+    binary_rows rows = {image, view, error};
+    share_bands(view->shape, image->threads, decode_band, &rows);
+    return !rows.has_failed;
 }
 
 static bool encode(const encode_request *request, byte_buffer *file, roccv_error *error)
