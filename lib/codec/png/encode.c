@@ -4,8 +4,9 @@
 
 #include "lib/codec/exif.h"
 #include "lib/codec/png/chunks.h"
+#include "lib/codec/png/filters.h"
 
-enum { FILTER_NONE = 0, FILTER_PAETH = 4, COLOR_TYPE_PALETTE = 3, MAX_CHUNK = 1 << 30 };
+enum { COLOR_TYPE_PALETTE = 3, MAX_CHUNK = 1 << 30 };
 
 /* A longer search finds next to nothing in a photograph. */
 enum { FASTEST_LEVEL = 1, DRAWING_LEVEL = 3 };
@@ -100,18 +101,6 @@ static bool write_resolution(png_writer *writer, const image_metadata *metadata)
     store_be32(per_metre, (uint32_t)lround(metadata->dpi_x / METRES_PER_INCH));
     store_be32(per_metre + 4, (uint32_t)lround(metadata->dpi_y / METRES_PER_INCH));
     return write_chunk(writer, "pHYs", per_metre, sizeof per_metre);
-}
-
-/* In 16 bits, so that the loop around it vectorises well. */
-INLINE uint8_t predict_paeth(int16_t left, int16_t up, int16_t corner)
-{
-    int16_t across = (int16_t)(left - corner), down = (int16_t)(up - corner),
-            both = (int16_t)(across + down);
-    int16_t from_left = (int16_t)abs(down), from_up = (int16_t)abs(across),
-            from_corner = (int16_t)abs(both);
-    int16_t other = from_up <= from_corner ? up : corner;
-    int16_t from_other = from_up <= from_corner ? from_up : from_corner;
-    return (uint8_t)(from_left <= from_other ? left : other);
 }
 
 static void filter_paeth(const uint8_t *row, const uint8_t *above, int size, int step,

@@ -4,6 +4,7 @@
 #include "lib/codec/png/chunks.h"
 
 enum { ALL_BUT_THE_PIXELS = -1 }; /* of the chunks */
+enum { LENGTH_AND_TYPE = 8 };     /* libpng has read those of the first IDAT with the header */
 
 typedef struct {
     png_structp png;
@@ -115,11 +116,27 @@ static void read_rows(png_structp png, png_infop info, const image_view *view)
             png_read_row(png, view_row(view, y), NULL);
 }
 
+static bool has_plain_rows(const encoded_image *image)
+{
+    const png_state *state = image->state;
+    return png_get_interlace_type(state->png, state->info) == PNG_INTERLACE_NONE &&
+           png_get_bit_depth(state->png, state->info) >= 8 &&
+           png_get_channels(state->png, state->info) == image->shape.channels;
+}
+
+/* libpng needs only two rows, even for an interlaced file. */
+static size_t working_bytes(const encoded_image *image)
+{
+    return has_plain_rows(image) ? png_large_working_bytes(image) : 0;
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
     (void)cover;
     png_state *state = image->state;
+    if (has_plain_rows(image) && png_read_large(image, state->position - LENGTH_AND_TYPE, view))
+        return true;
     png_set_error_fn(state->png, error, on_error, on_warning);
     if (setjmp(png_jmpbuf(state->png)))
         return false;
@@ -140,6 +157,7 @@ const image_codec png_codec = {
     .recognise = recognise,
     .state_size = sizeof(png_state),
     .open = open_png,
+    .working_bytes = working_bytes,
     .decode = decode,
     .close = close_png,
     .encode = png_encode,
