@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/base/class_color.h"
+#include "lib/stages/box_tree.h"
 #include "lib/stages/stages.h"
 
 enum { NMS_IOU, NMS_SCORE, NMS_PER_CLASS };
@@ -28,26 +29,52 @@ static float intersection_over_union(const roccv_box *a, const roccv_box *b)
                      area_between(b->left, b->top, b->right, b->bottom) - shared);
 }
 
-static bool is_suppressed(const roccv_box *box, const roccv_box *kept, size_t count,
-                          const stage_arg *args)
+typedef struct {
+    roccv_box *boxes; /* the best first */
+    const stage_arg *args;
+    ARRAY(bool) dropped;
+    size_t current;
+} suppression;
+
+static void drop_if_covered(void *context, size_t index)
 {
-    for (const roccv_box *better = kept; better < kept + count; better++)
-        if ((better->category == box->category || !arg_int(args[NMS_PER_CLASS])) &&
-            intersection_over_union(better, box) > args[NMS_IOU].number)
-            return true;
-    return false;
+    suppression *nms = context;
+    const roccv_box *better = &nms->boxes[nms->current], *box = &nms->boxes[index];
+    if (index > nms->current && !nms->dropped.items[index] &&
+        (better->category == box->category || !arg_int(nms->args[NMS_PER_CLASS])))
+        nms->dropped.items[index] =
+            intersection_over_union(better, box) > nms->args[NMS_IOU].number;
+}
+
+/* Moves the boxes that are kept to the front, and returns how many they are. */
+static size_t suppress(suppression *nms, const box_tree *tree)
+{
+    size_t kept = 0;
+    for (; nms->current < nms->dropped.count; nms->current++)
+        if (!nms->dropped.items[nms->current]) {
+            box_tree_visit(tree, &nms->boxes[nms->current], drop_if_covered, nms);
+            nms->boxes[kept++] = nms->boxes[nms->current];
+        }
+    return kept;
 }
 
 static void lower_nms(image_plan *plan, const stage_arg *args)
 {
-    size_t count, kept = 0;
+    size_t count;
     roccv_box *boxes = plan_boxes(plan, &count);
     if (count > 0)
         qsort(boxes, count, sizeof *boxes, best_first);
-    for (size_t i = 0; i < count && boxes[i].score >= args[NMS_SCORE].number; i++)
-        if (!is_suppressed(&boxes[i], boxes, kept, args))
-            boxes[kept++] = boxes[i];
-    plan_keep_boxes(plan, kept);
+    while (count > 0 && boxes[count - 1].score < args[NMS_SCORE].number)
+        count--;
+    box_tree tree;
+    suppression nms = {boxes, args};
+    if (box_tree_build(&tree, boxes, count, arg_int(args[NMS_PER_CLASS]), plan->error) &&
+        array_extend(&nms.dropped, count, plan->error))
+        plan_keep_boxes(plan, suppress(&nms, &tree));
+    else
+        plan->failed = true;
+    box_tree_free(&tree);
+    array_free(&nms.dropped);
 }
 
 const stage_def stage_nms = {
