@@ -61,11 +61,15 @@ static bool load_images(roccv_bench *bench, roccv_error *error)
     return loaded && (bench->info.images > 0 || FAIL(error, ROCCV_BAD_INPUT, "no image to time"));
 }
 
-/* Enough for `least_bytes`, and for no two of the images under way to be the same memory. */
-static size_t sets_needed(const roccv_bench *bench, size_t least_bytes, int batches)
+/* Enough for `least_bytes`; and within `most_bytes`, for no two of the images under way to be the
+ * same memory. */
+static size_t sets_needed(const roccv_bench *bench, size_t least_bytes, size_t most_bytes,
+                          int under_way)
 {
     size_t for_bytes = least_bytes / bench->set_bytes;
-    size_t for_images = ((size_t)batches * bench->info.engine.batch - 1) / bench->info.images;
+    size_t for_images = (size_t)(under_way - 1) / bench->info.images;
+    if (for_images > most_bytes / bench->set_bytes)
+        for_images = most_bytes / bench->set_bytes;
     return (for_bytes > for_images ? for_bytes : for_images) + 1;
 }
 
@@ -77,10 +81,17 @@ static void repeat_set(void *context, size_t repeat, int thread)
     memcpy(pixels + (repeat + 1) * bench->set_bytes, pixels, bench->set_bytes);
 }
 
+size_t bench_beyond_host_caches(const roccv_bench *bench)
+{
+    return (size_t)imax(LEAST_HOST_MIB, HOST_MIB_PER_THREAD * bench->info.engine.threads) << 20;
+}
+
+/* However large the batch, a thread has one image at a time. */
 static bool repeat_on_host(roccv_bench *bench, roccv_error *error)
 {
-    size_t mib = (size_t)imax(LEAST_HOST_MIB, HOST_MIB_PER_THREAD * bench->info.engine.threads);
-    bench->set_count = sets_needed(bench, mib << 20, 1);
+    const roccv_engine_options *engine = &bench->info.engine;
+    bench->set_count = sets_needed(bench, bench_beyond_host_caches(bench), MOST_SET_BYTES,
+                                   imin(engine->batch, engine->threads));
     if (!buffer_extend(&bench->host_pixels, (bench->set_count - 1) * bench->set_bytes, error))
         return false;
     threads_share(bench->set_count - 1, bench->info.engine.threads, repeat_set, bench);
@@ -89,8 +100,9 @@ static bool repeat_on_host(roccv_bench *bench, roccv_error *error)
 
 static bool repeat_on_gpu(roccv_bench *bench, roccv_error *error)
 {
-    bench->set_count =
-        sets_needed(bench, GPU_CACHES * bench->gpu.properties.cache_bytes, GPU_QUEUES);
+    const gpu_properties *gpu = &bench->gpu.properties;
+    bench->set_count = sets_needed(bench, GPU_CACHES * gpu->cache_bytes, gpu->memory_bytes / 2,
+                                   GPU_QUEUES * bench->info.engine.batch);
     size_t total = bench->set_count * bench->set_bytes;
     gpu_buffer *pixels = &bench->gpu_pixels;
     gpu_executor executor;

@@ -22,6 +22,9 @@ struct roccv_bench {
     size_t first_set; /* of the next trial: the one that was read longest ago */
 };
 
+/* So many bytes that none is still in a cache when its turn comes again. */
+size_t bench_beyond_host_caches(const roccv_bench *bench);
+
 /* Any number is good: they go round the sets. */
 image_view bench_view(const roccv_bench *bench, size_t number);
 

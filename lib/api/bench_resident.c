@@ -49,10 +49,12 @@ struct race_lane {
     at_once_engine engine;
 };
 
-/* As in a user's program, a batch's results lie side by side, where the last batch's did. */
+/* As in a user's program, a batch's results lie side by side, where the last batch's did. Once they
+ * are well beyond the caches, more memory would change no figure. */
 static uint8_t *next_output(race_lane *self, size_t bytes)
 {
-    if (self->done % self->slot_count == 0)
+    size_t most = 2 * bench_beyond_host_caches(self->race->bench) / (size_t)self->race->lane_count;
+    if (self->done % self->slot_count == 0 || self->output.size + bytes > most)
         self->output.size = 0;
     return buffer_extend(&self->output, align_up(bytes, PLAN_ALIGNMENT), &self->error);
 }
