@@ -3,6 +3,7 @@
 
 #include "kernels/element.h"
 #include "lib/api/paint_annotations.h"
+#include "lib/codec/bands.h"
 #include "lib/device/cpu_executor.h"
 #include "lib/device/machine.h"
 #include "lib/pipeline/pipeline.h"
@@ -63,16 +64,57 @@ static tone_map choose_tones(const image_view *image, const roccv_pipeline *pipe
                                                          : stretch_if_needed(image);
 }
 
-static void map_to_rgba(const image_view *image, tone_map map, const image_view *rgba)
+typedef struct {
+    image_view image, rgba;
+    tone_map map;
+} tone_mapping;
+
+/* Adding this leaves no bit for a fraction, and so rounds as rintf() does, without a call. */
+#define ROUNDER 0x1p23f
+
+INLINE void map_samples(const uint8_t *from, int step, int type, float scale, float offset,
+                        uint8_t *restrict to, int count)
 {
-    int last = image->shape.channels - 1;
-    for (int y = 0; y < image->shape.height; y++)
-        for (int x = 0; x < image->shape.width; x++)
-            for (int c = 0; c < 4; c++) {
-                int from = imin(c, last);
-                float level = view_load(image, x, y, from) * map.scale[from] + map.offset[from];
-                view_store(rgba, x, y, c, UINT8_MAX * (c < 3 || image->shape.alpha ? level : 1));
-            }
+    for (int x = 0; x < count; x++) {
+        float level = UINT8_MAX * (element_load(from + x * step, 0, type) * scale + offset);
+        level = level > 0 ? level : 0;
+        to[4 * x] = (uint8_t)float_bits((level < UINT8_MAX ? level : UINT8_MAX) + ROUNDER);
+    }
+}
+
+static void map_channel(const tone_mapping *mapping, int y, int channel)
+{
+    image_shape shape = mapping->image.shape;
+    int c = imin(channel, shape.channels - 1), step = shape_pixel_bytes(shape);
+    const uint8_t *from = view_at(&mapping->image, 0, y, c);
+    uint8_t *to = view_at(&mapping->rgba, 0, y, channel);
+    float scale = mapping->map.scale[c], offset = mapping->map.offset[c];
+    if (shape.type == TYPE_F32)
+        map_samples(from, step, TYPE_F32, scale, offset, to, shape.width);
+    else
+        map_samples(from, step, shape.type, scale, offset, to, shape.width);
+}
+
+static void map_band(void *context, image_rect band)
+{
+    const tone_mapping *mapping = context;
+    for (int y = band.y; y < band.y + band.height; y++) {
+        memset(view_row(&mapping->rgba, y), UINT8_MAX, shape_row_bytes(mapping->rgba.shape));
+        for (int c = 0; c < 3 + mapping->image.shape.alpha; c++)
+            map_channel(mapping, y, c);
+    }
+}
+
+/* Replaces `image` with 8-bit RGBA, which lies in `memory`. */
+static bool map_to_rgba(image_view *image, tone_map map, byte_buffer *memory, roccv_error *error)
+{
+    image_shape shape = {image->shape.width, image->shape.height, 4, TYPE_U8, .alpha = true};
+    if (!buffer_allocate(memory, shape_bytes(shape), error))
+        return false;
+    tone_mapping mapping = {*image, view_packed(memory->data, shape), map};
+    share_bands(shape, engine_resolve((roccv_engine_options){0}).threads, map_band, &mapping);
+    *image = mapping.rgba;
+    return true;
 }
 
 /* A small image grows by a whole factor, so that its pixels stay square. Returns where it is. */
@@ -106,7 +148,7 @@ static bool apply_pipeline(const char *text, image_view *image, byte_buffer *mem
     bool applied = plan_image(&plan, &options, image->shape, 1, 0, error) &&
                    buffer_allocate(memory, shape_bytes(plan.result), error) &&
                    cpu_execute(&executor, &plan, view_crop(*image, plan.input_region),
-                               view_packed(memory->data, plan.result), 1, error);
+                               view_packed(memory->data, plan.result), engine.threads, error);
     if (applied)
         *image = view_packed(memory->data, plan.result);
     cpu_executor_free(&executor);
@@ -115,26 +157,30 @@ static bool apply_pipeline(const char *text, image_view *image, byte_buffer *mem
     return applied;
 }
 
+/* Such pixels are shown as they are, so they can be shrunk before anything else is done. */
+static bool is_plain_picture(image_shape shape)
+{
+    return shape.type == TYPE_U8 && (shape.alpha || shape.channels == 1 || shape.channels == 3);
+}
+
 bool roccv_paint(const roccv_result *result, const roccv_pipeline *pipeline, const image_view *cell,
                  roccv_error *error)
 {
-    const image_view *pixels = &result->pixels;
-    image_shape shape = {pixels->shape.width, pixels->shape.height, 4, TYPE_U8, .alpha = true};
-    byte_buffer whole = {0}, shrunk = {0};
-    if (!buffer_allocate(&whole, shape_bytes(shape), error))
-        return false;
-    image_view rgba = view_packed(whole.data, shape);
-    map_to_rgba(pixels, choose_tones(pixels, pipeline), &rgba);
-
     char fit[64];
     snprintf(fit, sizeof fit, "resize=%dx%d,mode=fit,enlarge=0", cell->shape.width,
              cell->shape.height);
-    bool fitted = apply_pipeline(fit, &rgba, &shrunk, error);
+    image_view image = result->pixels;
+    tone_map tones = choose_tones(&image, pipeline);
+    byte_buffer mapped = {0}, shrunk = {0};
+    bool fitted = is_plain_picture(image.shape) ? apply_pipeline(fit, &image, &shrunk, error) &&
+                                                      map_to_rgba(&image, tones, &mapped, error)
+                                                : map_to_rgba(&image, tones, &mapped, error) &&
+                                                      apply_pipeline(fit, &image, &shrunk, error);
     if (fitted) {
-        image_view picture = paste(&rgba, cell);
-        paint_annotations(&result->annotations, shape, &picture);
+        image_view picture = paste(&image, cell);
+        paint_annotations(&result->annotations, result->pixels.shape, &picture);
     }
-    buffer_free(&whole);
+    buffer_free(&mapped);
     buffer_free(&shrunk);
     return fitted;
 }
