@@ -6,8 +6,9 @@ import numpy as np
 
 SHORT, LONG, BYTE = (3, "H"), (4, "I"), (1, "B")
 WIDE_TAGS = {254: LONG, 273: LONG, 279: LONG, 330: LONG, 34675: (7, "B"), 50706: BYTE}
+WIDE_TAGS |= {324: LONG, 325: LONG}
 SUBFILE, BITS, COMPRESSION, PHOTOMETRIC, SAMPLES, PLANAR = 254, 258, 259, 262, 277, 284
-FILL_ORDER, ROWS_PER_STRIP = 266, 278
+FILL_ORDER, ROWS_PER_STRIP, TILE_WIDTH, TILE_LENGTH = 266, 278, 322, 323
 PALETTE, SUBDIRECTORIES, EXTRAS, PROFILE, DNG = 320, 330, 338, 34675, 50706
 
 
@@ -30,7 +31,8 @@ def write_tiff(path, *pages):
         return len(file) - len(data)
 
     for tags, strips in pages:
-        places = {273: [append(strip) for strip in strips], 279: list(map(len, strips))}
+        offsets, counts = (324, 325) if TILE_WIDTH in tags else (273, 279)
+        places = {offsets: [append(strip) for strip in strips], counts: list(map(len, strips))}
         directory = struct.pack("<H", len(tags) + len(places))
         for tag, values in sorted((tags | places).items()):
             kind, code = WIDE_TAGS.get(tag, SHORT)
