@@ -19,13 +19,13 @@ typedef struct {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart
 typedef struct {
+    scan_reader scan; /* of the thread that `is_filling` */
+
     boolean (*decode_mcu)(j_decompress_ptr jpeg, JBLOCKROW *blocks);
     JBLOCK *blocks;
     size_t mcu_blocks, mcu_count, first_wanted, end_wanted;
     jpeg_row_reader *read;
     void *context;
-
-    alignas(CACHE_LINE) scan_reader scan; /* of the thread that `is_filling` */
 
     alignas(CACHE_LINE) size_t mcu, column; /* that libjpeg takes next */
     size_t first_column, last_column;
