@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import commands, imagenet, nvjpeg, operator_race, scale, timing
+from peers import commands, imagenet, nvjpeg, operator_race, scale, storage, timing
 from peers.operator_race import PEERS, Heat
 from peers.operator_row import SHAPES, Operator
 from peers.operators import OPERATORS
@@ -289,6 +289,10 @@ def measure_scale(run: Comparison) -> None:
     run.measure_all(scale.jobs(run.track))
 
 
+def measure_storage(run: Comparison) -> None:
+    run.measure_all(storage.jobs(run.track, list_photos(run.options.photos)))
+
+
 def measure_gpu_jobs(run: Comparison) -> None:
     if "gpu" in run.devices:
         run.measure_all(scale.gpu_jobs(run.track, list_photos(run.options.photos)))
@@ -298,6 +302,7 @@ PARTS = {
     "pipeline": compare_pipeline,
     "commands": compare_commands,
     "scale": measure_scale,
+    "storage": measure_storage,
     "gpu-jobs": measure_gpu_jobs,
     "footprint": measure_footprint,
     "operators": compare_operators,

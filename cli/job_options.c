@@ -119,7 +119,10 @@ int with_pipeline(roccv_job *job, operand_list operands, int (*body)(roccv_job *
     job->pipeline = pipeline;
     job->inputs.paths = operands.words + 1;
     job->inputs.path_count = (size_t)operands.count - 1;
-    int status = body(job, context);
+    int status = roccv_expand_inputs(&job->inputs, &error) ? KEEP_GOING : complain_of(&error);
+    roccv_input_options expanded = job->inputs;
+    status = status == KEEP_GOING ? body(job, context) : status;
+    roccv_expanded_free(&expanded);
     roccv_pipeline_free(pipeline);
     return status;
 }

@@ -1,10 +1,10 @@
 #include "cli/progress.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/signals.h"
 #include "cli/warnings.h"
 
 enum { BAR_WIDTH = 24 };
@@ -21,29 +21,6 @@ typedef struct {
     warning_list warnings;
 } progress;
 
-static volatile sig_atomic_t caught_signal;
-
-static void note_signal(int number)
-{
-    caught_signal = number;
-}
-
-/* A second Ctrl-C kills at once. The others may come twice unmeant: SIGPIPE does with every write.
- * One that the parent ignores, as nohup does, stays ignored. */
-static void catch_signals(void)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action = (struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART};
-            if (numbers[i] == SIGINT)
-                action.sa_flags |= SA_RESETHAND;
-            sigaction(numbers[i], &action, NULL);
-        }
-    }
-}
-
 static void erase_bar(progress *p)
 {
     if (p->bar_is_shown)
@@ -59,10 +36,13 @@ static void draw_bar(progress *p, size_t done, size_t total)
     double rate = (double)done / (now - p->began);
     long left = lround((double)(total - done) / rate);
     char bar[BAR_WIDTH + 1] = "";
-    for (size_t i = 0; i < BAR_WIDTH; i++)
+    for (size_t i = 0; total && i < BAR_WIDTH; i++)
         bar[i] = i < BAR_WIDTH * done / total ? '#' : '.';
-    fprintf(stderr, "\r[%s] %zu/%zu  %.0f images/s  %ld:%02ld left\033[K", bar, done, total, rate,
-            left / 60, left % 60);
+    if (total)
+        fprintf(stderr, "\r[%s] %zu/%zu  %.0f images/s  %ld:%02ld left\033[K", bar, done, total,
+                rate, left / 60, left % 60);
+    else
+        fprintf(stderr, "\r%zu  %.0f images/s\033[K", done, rate);
     p->bar_is_shown = true;
     p->drawn = now;
 }
@@ -81,7 +61,8 @@ static bool on_result(void *context, const roccv_result *result)
     }
     if (p->has_bar)
         draw_bar(p, result->input * p->copies + result->copy + 1, result->input_count * p->copies);
-    return !caught_signal && (!p->inner.on_result || p->inner.on_result(p->inner.context, result));
+    return !signal_has_come() &&
+           (!p->inner.on_result || p->inner.on_result(p->inner.context, result));
 }
 
 static void warn_of_boxes(const char *path, roccv_box_counts boxes)
@@ -106,16 +87,13 @@ int run_with_progress(roccv_job job, job_runner runner, bool quiet, roccv_report
     job.observer.on_result = on_result;
     job.observer.context = &p;
 
-    catch_signals();
+    signals_catch();
     roccv_error error;
     *completed = runner.run ? runner.run(&job, runner.context, report, &error)
                             : roccv_run(&job, report, &error);
     erase_bar(&p);
     warnings_print(&p.warnings);
-    if (caught_signal) {
-        signal(caught_signal, SIG_DFL);
-        raise(caught_signal);
-    }
+    signals_obey();
     if (!*completed)
         return complain_of(&error);
     if (report->gpu_trouble.status != ROCCV_OK)

@@ -18,6 +18,8 @@ void print_summary(const roccv_report *report)
                 report->mixed_shapes ? "mixed shapes" : roccv_shape_text(report->shape).text);
     fprintf(stderr, " on %s (%s) in %.2f s: %.0f images/s", device_word(report->on_gpu),
             report->device_name, report->seconds, (double)report->images / report->seconds);
+    if (report->classes)
+        fprintf(stderr, "; %zu class%s", report->classes, report->classes == 1 ? "" : "es");
     if (report->resumed)
         fprintf(stderr, "; %zu already done", report->resumed);
     if (report->failed)
@@ -58,6 +60,7 @@ int write_report(const char *path, const roccv_job *job, const roccv_report *rep
     cJSON_AddNumberToObject(json, "images", (double)report->images);
     cJSON_AddNumberToObject(json, "failed", (double)report->failed);
     cJSON_AddNumberToObject(json, "resumed", (double)report->resumed);
+    cJSON_AddNumberToObject(json, "classes", (double)report->classes);
     json_add_skipped(json, &report->skipped);
     cJSON *decoded = cJSON_AddObjectToObject(json, "decoded");
     cJSON_AddNumberToObject(decoded, "cpu", (double)report->decoded_on_cpu);

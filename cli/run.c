@@ -41,6 +41,17 @@ static const roccv_option output_options[] = {
     {0},
 };
 
+static const roccv_option sample_options[] = {
+    {"classes", "FILE", "the names of the classes, one a line, in the order of their numbers",
+     offsetof(roccv_job, inputs.classes.path), roccv_set_text},
+    {"parts", "LIST",
+     "files that move with each picture: seg.png=mask,depth.npy=depth,hr.png=picture",
+     offsetof(roccv_job, inputs.parts), roccv_set_text},
+    {"sidecars", "LIST", "files to carry along unchanged, or none (default txt,json,cls into tars)",
+     offsetof(roccv_job, inputs.sidecars), roccv_set_text},
+    {0},
+};
+
 static const roccv_option annotation_outputs[] = {
     {"masks-out", "FOLDER", "write the moved masks, as PNG", SETTING(job.output.masks),
      roccv_set_text},
@@ -66,13 +77,15 @@ static bool on_result(void *context, const roccv_result *result)
         settings->last_failed = result->input + 1;
         settings->failures++;
     }
-    return !settings->fail_fast || settings->failures <= settings->max_failures;
+    return !settings->fail_fast ||
+           (settings->failures <= settings->max_failures && !result->is_gap);
 }
 
 static int finish(const run_settings *settings, const roccv_report *report)
 {
     const roccv_job *job = &settings->job;
-    int status = report->failed > settings->max_failures ? ROCCV_BAD_INPUT : ROCCV_OK;
+    int status =
+        report->failed > settings->max_failures || report->has_gaps ? ROCCV_BAD_INPUT : ROCCV_OK;
     if (job->output.labels && report->unlabelled)
         complain(ROCCV_OK, "warning: %zu result%s got the label -1, being in no class's folder",
                  report->unlabelled, plural(report->unlabelled));
@@ -80,6 +93,9 @@ static int finish(const run_settings *settings, const roccv_report *report)
         complain(ROCCV_OK,
                  "%s: warning: only boxes are moved; segmentation and keypoints are dropped",
                  job->annotations.boxes);
+    if (report->has_gaps && report->failed <= settings->max_failures)
+        complain(ROCCV_BAD_INPUT,
+                 "an unknown number of inputs were lost, which --max-failures does not allow");
     if (job->output.report)
         status = imax(status, write_report(job->output.report, job, report));
     if (job->output.trace) {
@@ -97,8 +113,7 @@ static int run_job(roccv_job *job, void *context)
     run_settings *settings = context;
     if (job->inputs.path_count == 0 && !job->inputs.list.path)
         return usage_error(&command_run, "no inputs: give files, folders or a synth: description");
-    if (!job->output.path && !job->output.manifest && !job->output.report && !job->output.trace &&
-        !job->output.masks && !job->output.boxes)
+    if (!roccv_writes_anything(&job->output))
         return usage_error(&command_run,
                            "nothing would be written: give -o, --manifest or --report");
     roccv_error error;
@@ -123,6 +138,7 @@ static int run(int argc, char **argv)
     run_settings settings = {0};
     const option_group groups[] = {
         {"Inputs", input_options, &settings.job},
+        {NULL, sample_options, &settings.job},
         {"Output", output_options, &settings},
         {"Masks and boxes", annotation_options, &settings.job},
         {NULL, annotation_outputs, &settings},

@@ -105,17 +105,22 @@ static int verify(int argc, char **argv)
     int status = options_parse(&command_verify, groups, argc, argv, &operands);
     if (status != KEEP_GOING)
         return status;
-    if (operands.count != 1)
+    if (operands.count == 0)
         return usage_error(&command_verify, "give one manifest");
 
     roccv_error error;
     check.manifest = roccv_manifest_read(operands.words[0], check.root, &error);
     if (!check.manifest)
         return complain_of(&error);
-    status = run_again(&check);
+    roccv_input_options commands = {operands.words + 1, (size_t)operands.count - 1};
+    status = roccv_expand_inputs(&commands, &error) &&
+                     roccv_manifest_give_commands(check.manifest, &commands, &error)
+                 ? run_again(&check)
+                 : complain_of(&error);
+    roccv_expanded_free(&commands);
     roccv_manifest_free(check.manifest);
     return status;
 }
 
-const command command_verify = {"verify", "MANIFEST",
+const command command_verify = {"verify", "MANIFEST [pipe:COMMAND...]",
                                 "run a recorded job again, and compare the hashes", verify};

@@ -178,6 +178,16 @@ typedef struct {
     int local_rank;   /**< among the parts on this machine, which take its GPUs in turn */
 } roccv_shard;
 
+/** The names of the classes, in the order of their numbers. Zeroed, folders decide them. */
+typedef struct {
+    const char *path;         /**< of a file with a name on each line */
+    const char *const *names; /**< if there is no path */
+    size_t count;
+} roccv_class_list;
+
+/** What an input that is a command begins with. */
+#define ROCCV_PIPE "pipe:"
+
 /** Where the inputs are. */
 typedef struct {
     const char *const *paths; /**< files, folders, tars, "-" and `synth:` descriptions */
@@ -188,7 +198,18 @@ typedef struct {
     roccv_file_list list;
     roccv_shard shard;
     const char *masks, *masks_output; /**< more folders to leave out; a job adds its own */
+    const bool *are_commands;         /**< for each path, or NULL. No other path is ever run */
+    const char *parts;                /**< "seg.png=mask,depth.npy=depth", or NULL */
+    const char *sidecars;             /**< "txt,json" or "none"; NULL for the output's default */
+    roccv_class_list classes;
+    bool has_labels;     /**< find each input's class, though no labels are written */
+    bool splits_samples; /**< each picture of a tar's sample is an input of its own */
 } roccv_input_options;
+
+/** For paths that the user has typed, and no others: expands ranges such as {000..127}, and finds
+ * the commands. A file that exists is left as it is. Free the result even if this fails. */
+bool roccv_expand_inputs(roccv_input_options *inputs, roccv_error *error);
+void roccv_expanded_free(roccv_input_options *inputs);
 
 enum { ROCCV_DEFAULT_MASK_FILL = 255 };
 
@@ -237,6 +258,9 @@ typedef struct {
      * follows each input. */
     const char *as_format;
 } roccv_output_options;
+
+/** Whether the options name any output. */
+bool roccv_writes_anything(const roccv_output_options *options);
 
 /** Writes a file whole or not at all, making its folder if need be. "-" is standard output. */
 bool roccv_write_file(const char *path, const void *bytes, size_t size, roccv_error *error);
@@ -325,11 +349,12 @@ typedef struct {
 
 /** One draw of one input. Its pointers are good until the observer returns. */
 typedef struct {
-    size_t input, input_count; /**< its place among the inputs, and how many there are */
+    size_t input, input_count; /**< its place, and how many there are; 0 if that is not known */
     int copy;
     const char *name, *path;       /**< of the input */
     const char *warning;           /**< about the input, or NULL */
     const char *error;             /**< why there is no result, or NULL */
+    bool is_gap;                   /**< that failure stands for an unknown number of inputs */
     image_shape array;             /**< of an input that is an array; else zeroed */
     image_view pixels;             /**< packed; `data` is NULL unless the observer wants pixels */
     roccv_annotations annotations; /**< if it does */
@@ -404,6 +429,8 @@ roccv_skipped_text roccv_describe_skipped(const roccv_skipped *skipped);
 typedef struct {
     size_t images, failed; /**< results made, and inputs that failed */
     roccv_skipped skipped;
+    bool has_gaps;         /**< one of those failures stands for an unknown number of inputs */
+    size_t classes;        /**< that labels go by, if they have names */
     size_t resumed;        /**< results that an earlier run had stored */
     size_t unlabelled;     /**< results whose input has no class */
     size_t kept_profiles;  /**< inputs that are not sRGB, and were left so by default */
@@ -429,6 +456,11 @@ typedef struct {
 bool roccv_run(const roccv_job *job, roccv_report *report, roccv_error *error);
 
 void roccv_report_free(roccv_report *report);
+
+/** For a process that is about to end in the middle of a job: removes the files that are half
+ * written, and stops the commands. Any thread may call it, and nothing can be written afterwards.
+ */
+void roccv_abandon(void);
 
 /** Describes the plan for the job's first input, as text for the caller to free(). */
 char *roccv_explain(const roccv_job *request, roccv_error *error);

@@ -5,6 +5,7 @@ import json
 import os
 import struct
 import tarfile
+import time
 import zlib
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from PIL import Image, ImageOps
 
 SETTINGS = ".roccv-settings.json"
+LEDGER = ".roccv-done"
 DATA = Path(os.environ.get("ROCCV_TEST_DATA", "/nonexistent"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="ROCCV_TEST_DATA is not set")
 
@@ -33,6 +35,12 @@ def make_classes(**counts):
     """Fills the folder `in` with classes of small, different images, and returns their paths."""
     paths = [Path("in", name, f"{i}.png") for name, count in counts.items() for i in range(count)]
     return [save(path, noise(12, 16, 3, seed=seed)) for seed, path in enumerate(paths)]
+
+
+def encoded(pixels, kind, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, kind, **options)
+    return file.getvalue()
 
 
 def make_tar(path, members):
@@ -99,14 +107,14 @@ def refusal(roccv, path, *options, pipeline="copy"):
 
 
 def files_under(folder):
-    """Hidden ones too, so that a temporary left behind is seen; but not the record of settings."""
-    paths = (path for path in folder.rglob("*") if not path.name.endswith(SETTINGS))
+    """Hidden ones too, so that a temporary left behind is seen; but not roccv's records."""
+    paths = (p for p in folder.rglob("*") if not p.name.endswith(SETTINGS) and LEDGER not in p.name)
     return sorted(str(path.relative_to(folder)) for path in paths if path.is_file())
 
 
 def contents(folder):
-    """The bytes of every file, hidden or not."""
-    paths = filter(Path.is_file, Path(folder).rglob("*"))
+    """The bytes of every file, hidden or not; but not the ledger, which knows inodes and times."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file() and LEDGER not in path.name)
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
@@ -117,3 +125,10 @@ def read_manifest(path):
 
 def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def wait_until(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "it never came to pass"
+        time.sleep(0.005)

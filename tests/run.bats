@@ -95,7 +95,8 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     photos . a.png
     mkfifo late.png
     { sleep 0.3 && cat a.png; } >late.png 3>&- &
-    ends 0 script -qec "'$ROCCV' copy late.png a.png -o out --threads 1" /dev/null
+    printf 'late.png\na.png\n' >list
+    ends 0 script -qec "'$ROCCV' copy --files-from list -o out --threads 1" /dev/null
     prints "[############............] 1/2" " left" "2 images"
 }
 
@@ -104,7 +105,7 @@ MIXED=synth:photo,size=40x30:67x91,count=3
     head -c 700 in/a.jpg >in/b.jpg
     exits 1 copy in -o out
     says "in/b.jpg" truncated "1 failed"
-    same "$(LC_ALL=C ls -A out)" $'.roccv-settings.json\na.jpg\nc.jpg'
+    same "$(LC_ALL=C ls -A out)" $'.roccv-done\n.roccv-settings.json\na.jpg\nc.jpg'
 }
 
 @test "an interrupted run leaves nothing half-written, and the old output whole" {

@@ -1,6 +1,5 @@
 """No pixel is made up, and no band or frame is dropped in silence."""
 
-import io
 import json
 import struct
 import zlib
@@ -12,6 +11,7 @@ from icc_profiles import D50, SRGB, srgb_levels
 from image_files import (
     assert_same,
     decode,
+    encoded,
     files_under,
     noise,
     pillow_pixels,
@@ -40,12 +40,6 @@ from tiff_files import (
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 TIFF = Path("a.tiff")
-
-
-def encoded(pixels, kind, **options):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind, **options)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -246,10 +240,13 @@ def test_images_one_after_another(roccv, kind):
     for count in 1, 40:
         path.write_bytes(one * count)
         with path.open("rb") as file:
-            done = roccv("copy", "-", "-o", f"{count}/x.npy", stdin=file, status=int(count > 1))
-        assert ("several images" in done.stderr) == (count > 1)
+            done = roccv("copy", "-", "-o", f"{count}/x.npy", stdin=file, status=None)
+        if count == 1 or kind in ("jpeg", "png", "ppm", "text"):
+            assert (done.returncode, len(np.load(f"{count}/x.npy"))) == (0, count)
+        else:
+            assert (done.returncode, files_under(Path("40"))) == (1, [])
+            assert "several images" in done.stderr
         assert ("several frames" in roccv("copy", path, "-o", "y.npy").stderr) == (count > 1)
-    assert files_under(Path("40")) == []
 
 
 def test_exif_after_a_tiffs_pixels_is_no_second_image(roccv):

@@ -11,7 +11,16 @@ from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
-from image_files import SETTINGS, contents, files_under, make_classes, noise, save
+from image_files import (
+    LEDGER,
+    SETTINGS,
+    contents,
+    files_under,
+    make_classes,
+    noise,
+    save,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -94,7 +103,7 @@ def test_newer_input_is_done_again(roccv, output):
     job = [RANDOM, "in", *output, *MANIFEST]
     roccv(*job)
     rewrite(paths[2])
-    assert resume(roccv, *job) == ((1, 3) if output is FOLDER else (2, 2))
+    assert resume(roccv, *job) == (1, 3)
     assert contents("out") == afresh(roccv, *job)
 
 
@@ -129,7 +138,7 @@ def test_manifest_older_than_an_input_is_not_believed(roccv):
     assert contents("out") == afresh(roccv, *job)
 
 
-def test_tar_with_a_failure_stays_finished_until_that_is_mended(roccv):
+def test_tar_with_a_failure_stays_as_it_is_until_that_is_mended(roccv):
     paths = make_classes(a=4)
     paths[1].write_text("spoilt")
     job = [RANDOM, "in", *TARS, *MANIFEST]
@@ -138,7 +147,7 @@ def test_tar_with_a_failure_stays_finished_until_that_is_mended(roccv):
     assert resume(roccv, *job, status=1) == (0, 3)
     assert contents("out") == whole
     rewrite(paths[1])
-    assert resume(roccv, *job) == (2, 2)
+    assert resume(roccv, *job) == (1, 3)
 
 
 def test_added_input_joins_a_folder_but_would_shift_tars(roccv):
@@ -185,20 +194,29 @@ def test_outputs_of_former_settings_do_not_pass_for_finished(roccv, keeps_record
     roccv("copy", "in", *FOLDER)
     if not keeps_record:
         Path("out", SETTINGS).unlink()
+        Path("out", LEDGER).unlink()
     roccv(RANDOM, "in", *FOLDER, "--shard", "0/2", "--overwrite")
     if not keeps_record:
         roccv(RANDOM, "in", *FOLDER, "--resume", status=2)
-    counts = resume(roccv, RANDOM, "in", *FOLDER, "--overwrite")
-    assert counts == ((2, 2) if keeps_record else (4, 0))
+    assert resume(roccv, RANDOM, "in", *FOLDER, "--overwrite") == (2, 2)
+
+
+def is_tar(path):
+    try:
+        return b"ustar" in path.read_bytes()
+    except FileNotFoundError:
+        return False
 
 
 def test_shard_clears_its_own_temporaries_and_no_others(roccv):
     paths = make_classes(a=4)
     os.mkfifo("slow.png")
     job = ["copy", *paths[:3], "slow.png", *TARS, "--threads", "1", "--device", "cpu"]
-    with subprocess.Popen([PROGRAM, *job, "--shard", "1/2"]) as other, open("slow.png", "wb"):
-        other.kill()
-        other.wait()
+    with subprocess.Popen([PROGRAM, *job, "--shard", "1/2"]) as other:
+        try:
+            wait_until(lambda: [path for path in Path().glob("out/.roccv-*.tmp") if is_tar(path)])
+        finally:
+            other.kill()
     (temporary,) = Path("out").glob(".roccv-*.tmp")
     roccv(*job, "--shard", "0/2", "--resume")
     assert temporary.exists()

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import PROGRAM
-from image_files import SETTINGS, contents, files_under, make_classes, make_tar, noise, save
+from image_files import LEDGER, SETTINGS, contents, files_under, make_classes, make_tar, noise, save
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -138,6 +138,7 @@ def test_users_link_is_not_replaced(target):
 def test_damaged_record_claims_nothing():
     shell("roccv copy in -o out")
     put(f"out/{SETTINGS}", "{")
+    put(f"out/{LEDGER}", "{")
     refused("copy in -o out", "--overwrite")
 
 

@@ -3,8 +3,10 @@
 import itertools
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import tarfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -39,6 +41,17 @@ def link_files(folder: Path, files: list[Path], count: int) -> Path:
     return folder
 
 
+def pack(path: Path, files: list[Path], count: int) -> Path:
+    pictures = [file.read_bytes() for file in files]
+    with path.open("wb") as tar:
+        for number, picture in zip(range(count), itertools.cycle(pictures)):
+            member = tarfile.TarInfo(f"{number:08}.jpg")
+            member.size = len(picture)
+            tar.write(member.tobuf() + picture + bytes(-len(picture) % tarfile.BLOCKSIZE))
+        tar.write(bytes(2 * tarfile.BLOCKSIZE))
+    return path
+
+
 def jobs(track: Track) -> Iterator[Entry]:
     def job(what: str, *words: object) -> Entry:
         title = {"part": "scale", "what": what, "who": "roccv"}
@@ -50,6 +63,15 @@ def jobs(track: Track) -> Iterator[Entry]:
     for count in 100_000, 1_000_000:
         link_files(folder, tiny, count)
         yield job(f"{count:,} files of 16x16 to a stack", "resize=4", folder, "-o", stack)
+
+    shutil.rmtree(folder)
+    series = "-o", folder / "%05d.tar", "--manifest", track.scratch / "manifest.jsonl"
+    for count in 100_000, 1_000_000:
+        tar = pack(track.scratch / "samples.tar", tiny, count)
+        for how, source in ("a tar", tar), ("a pipe", f"pipe:cat {shlex.quote(str(tar))}"):
+            yield job(f"{count:,} samples of 16x16 from {how} to tars", "resize=4", source, *series)
+            shutil.rmtree(folder, ignore_errors=True)
+        tar.unlink()
 
     array = generate(track, "16000", track.scratch / "huge.npy")
     yield job("One 16,000x16,000 array, median=5|resize=4000", "median=5|resize=4000", array)

@@ -99,6 +99,20 @@ def scale_table(machine: Machine) -> Table:
     return Table("Large jobs on the CPU", ["Job", "Seconds", "Cores busy", "Peak memory"], rows, [])
 
 
+def storage_table(machine: Machine) -> Table:
+    rows = [
+        [
+            row["what"],
+            cell(row, "local"),
+            cell(row, "seconds"),
+            f"{row['local'] / row['seconds']:.0%}",
+        ]
+        for row in machine.select(part="storage")
+    ]
+    heads = ["Seconds", "Local", "Slow", "Rate kept"]
+    return Table("With 5 ms added to each open, read and stat", heads, rows, [])
+
+
 def device_choice_table(machine: Machine) -> Table:
     rows = []
     for auto in machine.select(part="auto", device="auto"):
@@ -214,6 +228,6 @@ def failure_table(machine: Machine) -> Table:
 def tables(machine: Machine) -> list[Table]:
     operators = [operator_table(machine, shape) for shape in SHAPES]
     jobs = [pipeline_table, decoder_table, device_choice_table, loader_table]
-    jobs += [commands_table, footprint_table, scale_table]
+    jobs += [commands_table, footprint_table, scale_table, storage_table]
     every = [*(table(machine) for table in jobs), *operators, failure_table(machine)]
     return [table for table in every if table.rows]

@@ -154,14 +154,16 @@ image_view bench_view(const roccv_bench *bench, size_t number)
     return view_aligned(pixels + set * bench->set_bytes + image->offset, image->shape);
 }
 
-static void image_at(void *state, size_t index, input_sample *sample)
+static bool image_at(void *state, size_t index, input_sample *sample, roccv_error *error)
 {
+    (void)error;
     const bench_images *images = state;
     size_t number = images->first + index;
     sample_begin(sample, (input_entry){.name = NAME}, index,
                  (part_origin){FROM_PIXELS, images->bench->gpu.backend != NULL,
                                .pixels = bench_view(images->bench, number)});
     sample->first_copy = (int)(number % INT32_MAX);
+    return true;
 }
 
 sample_source bench_source(bench_images *images, size_t count)

@@ -17,14 +17,16 @@ struct roccv_runner {
     roccv_memory *memory;
 };
 
-static void item_at(void *state, size_t index, input_sample *sample)
+static bool item_at(void *state, size_t index, input_sample *sample, roccv_error *error)
 {
+    (void)error;
     const roccv_call *call = state;
     const roccv_item *item = &call->items[index];
     part_origin origin = {item->file ? FROM_BYTES : FROM_PIXELS, item->on_gpu,
                           .size = item->file_size, .bytes = item->file, .pixels = item->pixels};
     sample_begin(sample, (input_entry){INPUT_FILE, item->name, item->name}, index, origin);
     sample->first_copy = call->copy;
+    return true;
 }
 
 /* One bad item fails the call. */

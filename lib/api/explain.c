@@ -20,7 +20,7 @@ typedef struct {
 static bool plan_up_to(explanation *e, int stages)
 {
     e->options.stage_limit = stages;
-    return plan_picture(&e->plan, &e->options, e->seed, 0, e->error);
+    return plan_picture(&e->plan, &e->options, &e->sample.picture.info, e->seed, 0, e->error);
 }
 
 static bool print_stages(explanation *e)
@@ -82,13 +82,15 @@ static bool print_steps(explanation *e)
 static bool explain_first(explanation *e, const engine_job *job, image_reader *reader)
 {
     sample_part *picture = &e->sample.picture;
-    job->source.at(job->source.state, 0, &e->sample);
+    if (!job->source.at(job->source.state, 0, &e->sample, e->error))
+        return false;
     e->options = job->planning;
     e->options.replay = true;
     e->options.sample = &e->sample;
     bool opened = reader_open(reader, &job->decode, &e->sample, picture, e->error);
     e->options.scales_decode = picture->info.is_scalable;
-    if (opened && colors_settle(&(color_request){&job->decode}, &e->options, e->error) &&
+    if (opened &&
+        colors_settle(&(color_request){&picture->info, &job->decode}, &e->options, e->error) &&
         print_stages(e)) {
         picture->decoding.divisor = e->plan.decode_divisor;
         picture->decoding.wanted = e->plan.input_region;
@@ -103,12 +105,13 @@ char *roccv_explain(const roccv_job *request, roccv_error *error)
 {
     explanation e = {.seed = request->seed, .error = error};
     engine_job job;
-    file_source files = {0};
+    file_source files = {.inputs.needs.most = 1};
     image_reader reader = {0};
     job_prepare(&job, request);
     bool opened = files_open(&files, request, &(output_places){0}, error);
-    job.source = files_source(&files, files.inputs.total);
-    if (!opened || !job_find_largest(&job, job.source, error) || !explain_first(&e, &job, &reader))
+    job.source = files_source(&files);
+    if (!opened || !job_find_largest(&job, files_of_all_shards(&files), error) ||
+        !explain_first(&e, &job, &reader))
         buffer_free(&e.text);
     plan_free(&e.plan);
     sample_free(&e.sample);

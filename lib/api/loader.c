@@ -63,7 +63,7 @@ bool roccv_loader_begin(roccv_loader *loader, int epoch, roccv_error *error)
     if (loader->order.batches == 0)
         return true;
     loader->job.source = epochs_from(&loader->order, epoch);
-    schedule_from(&loader->schedule, 0);
+    schedule_begin(&loader->schedule);
     loader->next_epoch = epoch;
     loader->next_batch = 0;
     int failure = pthread_create(&loader->thread, NULL, run, loader);
@@ -98,12 +98,13 @@ static bool open_job(roccv_loader *loader, roccv_loader_options options, roccv_e
     engine_job *job = &loader->job;
     file_source *files = &loader->files;
     job_prepare(job, &loader->request);
+    loader->request.inputs.splits_samples = true;
+    files->inputs.needs = (input_needs){"a loader", .is_shuffled = true, .needs_labels = true};
     loader->batches = (batch_sink){&loader->gpu, &loader->order, &loader->request.decode,
                                    (size_t)(options.prefetch ? options.prefetch : USUAL_PREFETCH)};
     if (!batch_sink_open(&loader->batches, &job->sinks, error) ||
         !files_open(files, &loader->request, &(output_places){0}, error) ||
-        !epochs_open(&loader->order, files_source(files, files->inputs.count), options, job->seed,
-                     job->copies, error))
+        !epochs_open(&loader->order, files_source(files), options, job->seed, job->copies, error))
         return false;
     /* The first batch of a small set should not wait for several epochs to be decoded. */
     if (loader->order.results < (size_t)job->engine.batch)

@@ -4,14 +4,18 @@
 #include <stdio.h>
 
 #include "lib/api/tally.h"
+#include "lib/base/atomic_file.h"
 #include "lib/base/error.h"
+#include "lib/base/stream.h"
 #include "lib/engine/auto_device.h"
-#include "lib/record/resume.h"
+#include "lib/engine/feed.h"
 #include "lib/record/settings.h"
-#include "lib/sink/claims.h"
+#include "lib/sink/guard.h"
 #include "lib/sink/outputs.h"
 #include "lib/sink/own_results.h"
 #include "lib/source/files.h"
+
+#define SIDECARS_OF_TARS "txt,json,cls"
 
 typedef struct {
     const roccv_job *request;
@@ -21,8 +25,10 @@ typedef struct {
     job_schedule schedule;
     gpu_device gpu;
     file_source files;
-    size_t input_count; /* before --resume set any aside */
+    output_places places;
     destination plan;
+    output_guard *guard;
+    settings_record settings;
     char manifest_folder[PATH_MAX];
 } file_run;
 
@@ -30,12 +36,9 @@ static bool open_inputs(file_run *run, roccv_error *error)
 {
     const roccv_output_options *output = &run->request->output;
     const roccv_input_options *inputs = &run->request->inputs;
-    output_places outputs;
-    find_output_places(&outputs, output->path ? output->path : inputs->earlier_output,
+    find_output_places(&run->places, output->path ? output->path : inputs->earlier_output,
                        output->masks ? output->masks : inputs->masks_output);
-    bool opened = files_open(&run->files, run->request, &outputs, error);
-    run->input_count = run->files.inputs.count;
-    return opened;
+    return files_open(&run->files, run->request, &run->places, error);
 }
 
 static bool open_device(file_run *run, roccv_error *error)
@@ -60,10 +63,12 @@ static bool open_outputs(file_run *run, roccv_error *error)
                                             decode->depth == ROCCV_DEPTH_F32 ? TYPE_F32 : TYPE_U8),
                             decode->color == ROCCV_COLOR_INDEX, decode->background};
     /* A mask's fill is checked on the host. */
-    run->job.sinks.needs |= run->request->annotations.masks ? NEEDS_PIXELS : 0;
+    run->job.sinks.needs |=
+        run->request->annotations.masks || run->request->inputs.parts ? NEEDS_PIXELS : 0;
+    run->job.resumes = output->resume;
     run->job.writes = output->path || output->manifest;
     return (destination_plan(&run->plan, output, &run->files.inputs, &traits, error) &&
-            destination_check(&run->plan, output, error) &&
+            (run->guard = guard_open(&run->plan, output, error)) &&
             outputs_open(&run->job.sinks, &run->plan, run->job.engine.threads, error)) ||
            blame_the_command(error);
 }
@@ -81,55 +86,72 @@ static manifest_writer *open_manifest(file_run *run, manifest_header header, roc
     return manifest;
 }
 
+/* What an earlier run did stands only while the largest image is the same. */
+static void note_largest(file_run *run)
+{
+    for (int i = 0; i < MAX_STAGES; i++)
+        run->files.shared_files =
+            run->files.shared_files * 1000003 +
+            ((uint64_t)run->job.largest[i].width << 32 | (uint64_t)run->job.largest[i].height);
+}
+
 /* Compares the job with what an earlier one left, and opens the sinks that say where results went.
  */
 static bool open_records(file_run *run, roccv_error *error)
 {
-    const roccv_job *request = run->request;
-    const roccv_output_options *output = &request->output;
-    const destination *plan = &run->plan;
-    input_list *inputs = &run->files.inputs;
-    manifest_header header = {request,
-                              roccv_pipeline_text(request->pipeline),
+    const roccv_output_options *output = &run->request->output;
+    destination *plan = &run->plan;
+    manifest_header header = {run->request,
+                              roccv_pipeline_text(run->request->pipeline),
                               run->job.copies,
                               &run->job.decode,
                               destination_format(plan),
-                              inputs};
-    bool is_recorded = destination_is_resumable(plan);
-    settings_record record = {0};
+                              &run->files.inputs,
+                              destination_ledger(plan, false)};
     manifest_writer *manifest = NULL;
-    bool opened =
-        (!is_recorded || settings_open(&record, plan, &header, error)) &&
-        (!output->manifest || (manifest = open_manifest(run, header, error))) &&
-        (!output->resume || resume_sift(plan, output, inputs, record.since, manifest, error)) &&
-        claims_store(plan, error) && (!is_recorded || settings_store(&record, error)) &&
-        (!output->boxes ||
-         coco_sink_open(&run->job.sinks, plan, output->boxes, &run->files.annotations.boxes,
-                        error) ||
-         blame_the_command(error));
+    run->files.identifies = header.ledger != NULL;
+    note_largest(run);
+    bool opened = (!header.ledger || (settings_open(&run->settings, plan, &header, error) &&
+                                      settings_store(&run->settings, error))) &&
+                  (!*plan->ledgers[1].prefix || ledger_begin(&plan->ledgers[1], error)) &&
+                  (!output->manifest || (manifest = open_manifest(run, header, error))) &&
+                  (!output->boxes ||
+                   coco_sink_open(&run->job.sinks, plan, output->boxes,
+                                  &run->files.annotations.boxes, error) ||
+                   blame_the_command(error));
     if (manifest)
         sinks_add(&run->job.sinks, &manifest_sink, manifest);
-    settings_close(&record);
-    run->report->resumed = (run->input_count - inputs->count) * (size_t)run->job.copies;
     return opened;
+}
+
+static bool run_source(file_run *run, roccv_error *error)
+{
+    job_schedule *schedule = &run->schedule;
+    source_feed *feed = NULL;
+    run->files.admit = guard_admit;
+    run->files.admit_context = run->guard;
+    run->job.source = files_source(&run->files);
+    if (!run->job.source.flow)
+        schedule_begin(schedule);
+    else if (!(feed = feed_open(schedule, !destination_takes_many(&run->plan), error)))
+        return false;
+    auto_device_run(schedule, &run->gpu, run->request->inputs.shard.local_rank, run->report);
+    feed_close(feed);
+    if (schedule_has_stopped(schedule))
+        *error = schedule->error;
+    return !schedule_has_stopped(schedule);
 }
 
 static bool run_tasks(file_run *run, roccv_error *error)
 {
-    job_schedule *schedule = &run->schedule;
-    timeline *times = &schedule->times.items[GPU_QUEUES];
-    size_t limit = run->request->observer.input_limit, count = run->files.inputs.count;
-    run->job.source = files_source(&run->files, limit && limit < count ? limit : count);
-    schedule_from(schedule, 0);
+    timeline *times = &run->schedule.times.items[GPU_QUEUES];
     timeline_lap(times, WORK_START_UP);
-    auto_device_run(schedule, &run->gpu, run->request->inputs.shard.local_rank, run->report);
-    if (schedule_has_stopped(schedule)) {
-        *error = schedule->error;
+    if (!run_source(run, error))
         return false;
-    }
     timeline_resume(times);
-    if (!sinks_finish(&run->job.sinks, error) ||
-        !claims_settle(&run->plan, run->input_count, error))
+    if (!sinks_finish(&run->job.sinks, error) || !guard_finish(run->guard, error) ||
+        !ledger_settle(&run->plan.ledgers[0], error) ||
+        !ledger_settle(&run->plan.ledgers[1], error) || !settings_finish(&run->settings, error))
         return false;
     if (run->job.writes)
         timeline_lap(times, WORK_WRITE);
@@ -145,6 +167,8 @@ static bool finish_report(const file_run *run, roccv_error *error)
              report->on_gpu ? run->gpu.properties.name : roccv_cpu_names[engine->cpu]);
     report->boxes.orphans = boxes->orphans;
     report->dropped_shapes = run->request->output.boxes && boxes->has_shapes;
+    report->classes =
+        run->files.inputs.classes.are_used ? run->files.inputs.classes.names.count : 0;
     report->skipped = run->files.inputs.skipped;
     report->threads = engine->threads;
     report->batch = engine->batch;
@@ -156,16 +180,22 @@ static bool finish_report(const file_run *run, roccv_error *error)
 bool run_job(const roccv_job *request, result_sink own, roccv_report *report, roccv_error *error)
 {
     *report = (roccv_report){0};
-    file_run run = {request, report, roccv_clock()};
     roccv_job settled = *request;
-    if (destination_kind_of(&request->output) == TO_STACK)
+    file_run run = {&settled, report, roccv_clock()};
+    destination_kind kind = destination_kind_of(&request->output);
+    if (kind == TO_STACK)
         roccv_default_to_rgb(&settled.decode);
+    if (kind == TO_TARS && !settled.inputs.sidecars)
+        settled.inputs.sidecars = SIDECARS_OF_TARS;
     job_prepare(&run.job, &settled);
     bool ok = schedule_open(&run.schedule, &run.job, error) && open_inputs(&run, error) &&
-              open_device(&run, error) && open_outputs(&run, error) && open_records(&run, error) &&
-              job_find_largest(&run.job, files_source(&run.files, run.files.inputs.total), error);
+              open_device(&run, error) && open_outputs(&run, error) &&
+              job_find_largest(&run.job, files_of_all_shards(&run.files), error) &&
+              open_records(&run, error);
     if (ok) {
-        job_tally tally = {&run.job, &request->observer, report, run.files.inputs.count};
+        const input_list *inputs = &run.files.inputs;
+        job_tally tally = {&run.job, &request->observer, report,
+                           inputs->has_streams ? 0 : inputs->count};
         if (own.type)
             sinks_add(&run.job.sinks, own.type, own.state);
         tally_begin(&tally, &run.job.sinks);
@@ -175,6 +205,9 @@ bool run_job(const roccv_job *request, result_sink own, roccv_report *report, ro
     }
     schedule_close(&run.schedule);
     sinks_close(&run.job.sinks);
+    settings_close(&run.settings);
+    guard_close(run.guard);
+    destination_close(&run.plan);
     files_close(&run.files);
     return ok;
 }
@@ -182,4 +215,10 @@ bool run_job(const roccv_job *request, result_sink own, roccv_report *report, ro
 bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *error)
 {
     return run_job(request, (result_sink){0}, report, error);
+}
+
+void roccv_abandon(void)
+{
+    streams_abandon();
+    atomic_abandon_all();
 }

@@ -187,8 +187,10 @@ char *roccv_stats(const roccv_job *job, roccv_report *report, roccv_error *error
                 .channels = cJSON_AddObjectToObject(all, "channels"),
                 .types = cJSON_AddObjectToObject(all, "dtypes"),
                 .unreadable = cJSON_AddArrayToObject(all, "unreadable")};
+    roccv_job each_picture = *job;
+    each_picture.inputs.splits_samples = true;
     char *text = NULL;
-    if (run_job(job, (result_sink){&type, &s}, report, error) &&
+    if (run_job(&each_picture, (result_sink){&type, &s}, report, error) &&
         !(text = cJSON_Print(findings = findings_of(&s, report))))
         error_set_no_memory(error);
     cJSON_Delete(findings);

@@ -32,11 +32,14 @@ static bool count_good(job_tally *tally, const sample_result *result, roccv_erro
 {
     roccv_report *report = tally->report;
     count_decode(tally, result->sample);
-    report->unlabelled += result->sample->input.label < 0;
-    if (report->images++ == 0)
-        report->shape = result->parts->pixels.shape;
-    report->mixed_shapes |= !shape_same(report->shape, result->parts->pixels.shape);
-    if (report->images % (size_t)tally->job->engine.batch != 0)
+    FOR_EACH_IMAGE (image, result)
+        if (image->from->role == ROLE_PICTURE) {
+            report->unlabelled += result->sample->input.label < 0;
+            if (report->images++ == 0)
+                report->shape = image->pixels.shape;
+            report->mixed_shapes |= !shape_same(report->shape, image->pixels.shape);
+        }
+    if (++tally->results % (size_t)tally->job->engine.batch != 0)
         return true;
     double seconds = roccv_clock() - tally->batch_began;
     tally->batch_began += seconds;
@@ -65,6 +68,7 @@ static bool announce(const job_tally *tally, const sample_result *result, roccv_
                          input_title(sample->input, title),
                          info->warning,
                          result->failure,
+                         sample->input.kind == INPUT_FAULT,
                          .array = info->is_array ? info->stored : (image_shape){0}};
     if (result->state == RESULT_GOOD)
         told.pixels = view_packed(observer->wants_pixels ? result->parts->pixels.data : NULL,
@@ -80,15 +84,18 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     job_tally *tally = state;
     roccv_report *report = tally->report;
     const input_sample *sample = result->sample;
-    if (result->copy == 0 && result->state != RESULT_FAILED)
+    if (result->copy == 0 && result->state != RESULT_FAILED && sample->picture.info.format)
         count_strays(report, sample);
-    if (result->state == RESULT_RESUMED) {
-        report->resumed++;
+    if (result->state == RESULT_RESUMED ||
+        (result->state == RESULT_GOOD && tally->job->resumes && !result->was_written)) {
+        FOR_EACH_IMAGE (image, result)
+            report->resumed += image->from->role == ROLE_PICTURE;
         return true;
     }
     report->lost_depth |= sample->picture.info.lost_depth;
     if (result->state == RESULT_FAILED) {
         report->failed += tally->last_failed != sample->index + 1;
+        report->has_gaps |= sample->input.kind == INPUT_FAULT;
         tally->last_failed = sample->index + 1;
     }
     return (result->state == RESULT_FAILED || count_good(tally, result, error)) &&

@@ -9,7 +9,8 @@ typedef struct {
     const engine_job *job;
     const roccv_observer *observer;
     roccv_report *report;
-    size_t input_count;
+    size_t input_count; /* 0 if it is not known */
+    size_t results;
 
     size_t last_failed, last_decoded; /* one past those inputs */
     double batch_began;

@@ -1,6 +1,7 @@
 /* Doing a recorded job again, with a sink that finds what is no longer as recorded. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,9 +12,11 @@
 typedef struct {
     roccv_manifest *manifest;
     roccv_verdict *verdict;
+    manifest_record record;
     ARRAY(roccv_finding) findings;
-    byte_buffer text;  /* of the finding that is being written */
-    size_t last_named; /* one past the input of the last finding */
+    byte_buffer text;      /* of the finding that is being written */
+    size_t last_named;     /* the sample of the last finding */
+    uint64_t named_images; /* of it, a bit for each */
     roccv_error failure;
 } verification;
 
@@ -30,20 +33,25 @@ static void add_finding(verification *check, roccv_finding_kind kind)
 }
 
 /* An input is named once, whichever of its copies shows the finding first. */
-static void note_input(verification *check, const input_sample *sample, roccv_finding_kind kind,
+static void note_input(verification *check, made_image made, roccv_finding_kind kind,
                        const char *name, const char *detail)
 {
-    if (check->last_named == sample->index + 1)
+    size_t index = made.result->sample->index;
+    uint64_t bit = 1ull << (made.image - made.result->parts) % 64;
+    check->named_images = check->last_named == index ? check->named_images : 0;
+    check->last_named = index;
+    if (check->named_images & bit)
         return;
-    check->last_named = sample->index + 1;
+    check->named_images |= bit;
     SAY(check, "%s%s", name, detail);
     add_finding(check, kind);
 }
 
 static void describe_change(verification *check, unsigned differences,
-                            const manifest_record *record, const sample_result *result)
+                            const manifest_record *record, made_image made)
 {
-    const result_part *picture = result->parts;
+    const sample_result *result = made.result;
+    const result_part *picture = made.image;
     if (differences & NOW_FAILS)
         SAY(check, "it now fails: %s", result->failure);
     else if (differences & NO_LONGER_FAILS)
@@ -60,44 +68,48 @@ static void describe_change(verification *check, unsigned differences,
 }
 
 static void note_changed_result(verification *check, unsigned differences,
-                                const manifest_record *record, const sample_result *result)
+                                const manifest_record *record, made_image made)
 {
     SAY(check, "%s", record->name);
     if (check->manifest->job.repeat > 1)
         SAY(check, ", copy %d", record->copy);
     SAY(check, ": ");
-    describe_change(check, differences, record, result);
+    describe_change(check, differences, record, made);
     char words[1024];
-    if (recorded_correction(check->manifest, record, result, words, sizeof words)) {
+    if (recorded_correction(check->manifest, record, made, words, sizeof words)) {
         SAY(check, " (a fault was corrected since the manifest was written: %s)", words);
         check->verdict->corrected++;
     }
     add_finding(check, ROCCV_RESULT_CHANGED);
 }
 
-static void check_result(verification *check, const sample_result *result)
+static void check_image(verification *check, made_image made)
 {
+    const sample_result *result = made.result;
     const input_sample *sample = result->sample;
-    const manifest_record *record = recorded_claim(check->manifest, result);
+    const manifest_record *record = &check->record;
     const char *output = check->manifest->output;
-    if (!record) {
+    bool is_found;
+    if (!recorded_claim(check->manifest, made, &check->record, &is_found, &check->failure))
+        return;
+    if (!is_found) {
         if (!(output && sample->input.kind != INPUT_MEMBER &&
               roccv_is_same_file(sample->input.path, output)))
-            note_input(check, sample, ROCCV_INPUT_ADDED, sample->input.name, "");
+            note_input(check, made, ROCCV_INPUT_ADDED, made.image->from->name, "");
         return;
     }
-    unsigned differences = record_differences(check->manifest, record, result);
+    unsigned differences = record_differences(check->manifest, record, made);
     const char *changed_part = record_changed_part(record, result);
-    if (!record_has_input(record, result)) {
+    if (!record_has_input(record, made)) {
         /* A list names its files whether or not they are still there. */
-        bool is_gone = !sample->picture.hash.hex[0] && access(sample->input.path, F_OK) != 0 &&
-                       errno == ENOENT;
-        note_input(check, sample, is_gone ? ROCCV_INPUT_MISSING : ROCCV_INPUT_CHANGED, record->name,
+        bool is_gone = !sample->picture.hash.hex[0] && sample->input.kind != INPUT_FRAME &&
+                       access(sample->input.path, F_OK) != 0 && errno == ENOENT;
+        note_input(check, made, is_gone ? ROCCV_INPUT_MISSING : ROCCV_INPUT_CHANGED, record->name,
                    !differences && !result->failure ? " (its result is the same)" : "");
     } else if (changed_part) {
-        note_input(check, sample, ROCCV_INPUT_CHANGED, record->name, changed_part);
+        note_input(check, made, ROCCV_INPUT_CHANGED, record->name, changed_part);
     } else if (differences) {
-        note_changed_result(check, differences, record, result);
+        note_changed_result(check, differences, record, made);
     } else {
         *(record->error ? &check->verdict->same_failures : &check->verdict->matches) += 1;
     }
@@ -112,7 +124,10 @@ static bool is_sound(const verification *check, roccv_error *error)
 
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
-    check_result(state, result);
+    verification *check = state;
+    FOR_EACH_IMAGE (image, result)
+        if (check->failure.status == ROCCV_OK)
+            check_image(check, (made_image){result, image});
     return is_sound(state, error);
 }
 
@@ -141,7 +156,7 @@ static bool note_output(verification *check, const manifest_record *record, cons
 
 /* Files that hold many results, and are missing or unreadable. */
 typedef struct {
-    const char *output;
+    char output[PATH_MAX];
     bool boxes;
 } lost_files;
 
@@ -150,10 +165,16 @@ static void check_outputs(verification *check, const manifest_record *record, lo
     roccv_manifest *manifest = check->manifest;
     const char *mask = record->annotations.mask_output;
     roccv_error error;
-    if (record->output && !(lost->output && strcmp(record->output, lost->output) == 0) &&
+    if (record->output && strcmp(record->output, lost->output) != 0 &&
         !note_output(check, record, record->output, recorded_check_output(manifest, record, &error),
                      &error))
-        lost->output = record->output;
+        snprintf(lost->output, sizeof lost->output, "%s", record->output);
+    FOR_EACH (file, &record->sidecars)
+        note_output(check, NULL, file->path,
+                    access(file->path, F_OK) == 0
+                        ? recorded_check_bytes(file->path, 0, UINT64_MAX, file->hash, &error)
+                        : OUTPUT_MISSING,
+                    &error);
     if (mask)
         note_output(check, NULL, mask, recorded_check_mask(record, &error), &error);
     if (manifest->boxes_output && record->annotations.image_id && !lost->boxes)
@@ -163,14 +184,18 @@ static void check_outputs(verification *check, const manifest_record *record, lo
 
 static void check_records(verification *check, bool outputs)
 {
-    const roccv_manifest *manifest = check->manifest;
+    roccv_manifest *manifest = check->manifest;
+    manifest_record *record = &check->record;
     lost_files lost = {0};
-    FOR_EACH (record, &manifest->records) {
-        if (!record->claimed &&
-            (record == manifest->records.items || record->copy == 0 || record[-1].claimed)) {
+    bool follows_missing = false;
+    for (size_t i = 0; i < manifest->count && check->failure.status == ROCCV_OK; i++) {
+        if (!recorded_read(manifest, i, record, &check->failure))
+            return;
+        if (!record->claimed && (record->copy == 0 || !follows_missing)) {
             SAY(check, "%s", record->name);
             add_finding(check, ROCCV_INPUT_MISSING);
         }
+        follows_missing = !record->claimed;
         if (outputs)
             check_outputs(check, record, &lost);
     }
@@ -200,10 +225,13 @@ bool roccv_verify(roccv_manifest *manifest, const roccv_job *job, bool outputs,
     *verdict = (roccv_verdict){0};
     *report = (roccv_report){0};
     verification check = {manifest, verdict};
-    bool has_run = (!outputs || has_outputs(manifest, error)) &&
+    bool has_run = (manifest->commands == 0 ||
+                    roccv_manifest_give_commands(manifest, &(roccv_input_options){0}, error)) &&
+                   (!outputs || has_outputs(manifest, error)) &&
                    run_job(job, (result_sink){&type, &check}, report, error);
     if (has_run)
         check_records(&check, outputs);
+    record_free(&check.record);
     verdict->findings = check.findings.items;
     verdict->finding_count = check.findings.count;
     return has_run && is_sound(&check, error);

@@ -4,16 +4,52 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/limits.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "lib/base/error.h"
+#include "lib/base/load.h"
 #include "lib/base/path.h"
+#include "lib/base/spool.h"
 
 #define ACCESS_LIST "system.posix_acl_access"
+
+/* Those that have a temporary. */
+static atomic_file *open_files;
+static pthread_mutex_t open_files_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void enlist(atomic_file *file)
+{
+    pthread_mutex_lock(&open_files_lock);
+    file->next = open_files;
+    open_files = file;
+    pthread_mutex_unlock(&open_files_lock);
+}
+
+static void delist(atomic_file *file)
+{
+    pthread_mutex_lock(&open_files_lock);
+    atomic_file **link = &open_files;
+    while (*link && *link != file)
+        link = &(*link)->next;
+    if (*link)
+        *link = file->next;
+    pthread_mutex_unlock(&open_files_lock);
+}
+
+/* The lock is kept, so that no other file is begun. */
+void atomic_abandon_all(void)
+{
+    pthread_mutex_lock(&open_files_lock);
+    for (const atomic_file *file = open_files; file; file = file->next)
+        if (!file->outlives_run)
+            unlink(file->temporary);
+}
 
 /* A name that cannot be used fails one result; anything else would fail all that follow. */
 static bool fail_from_errno(const atomic_file *file, roccv_error *error)
@@ -45,17 +81,41 @@ bool atomic_temporary(const char *path, int number, char *temporary)
                     path, hash, number) < PATH_MAX;
 }
 
+bool file_is_held(int descriptor)
+{
+    return flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 void atomic_clear(const char *path)
 {
     char temporary[PATH_MAX];
-    for (int number = 0; atomic_temporary(path, number, temporary) && unlink(temporary) == 0;)
-        number++;
+    for (int number = 0, descriptor; atomic_temporary(path, number, temporary) &&
+                                     (descriptor = open(temporary, O_RDONLY | O_CLOEXEC)) >= 0;
+         number++) {
+        if (!file_is_held(descriptor))
+            unlink(temporary);
+        close(descriptor);
+    }
 }
 
+static int create_temporary(const atomic_file *file, mode_t mode)
+{
+    return open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+/* Its lock tells it from one that a killed run has left. */
 static int open_temporary(atomic_file *file, mode_t mode)
 {
     for (int number = 0; atomic_temporary(file->path, number, file->temporary); number++) {
-        int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        int descriptor = create_temporary(file, mode);
+        if (descriptor < 0 && errno == EEXIST && number == 0) {
+            atomic_clear(file->path);
+            descriptor = create_temporary(file, mode);
+        }
+        if (descriptor >= 0) {
+            flock(descriptor, LOCK_EX);
+            enlist(file);
+        }
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -116,7 +176,8 @@ static int open_target(atomic_file *file)
 
 bool atomic_open(atomic_file *file, const char *path, roccv_error *error)
 {
-    file->is_open = false;
+    file->is_open = file->outlives_run = false;
+    file->is_synced = true;
     file->spool = NULL;
     file->temporary[0] = '\0';
     if (!path_print(file->path, error, "%s", path))
@@ -126,16 +187,6 @@ bool atomic_open(atomic_file *file, const char *path, roccv_error *error)
     return file->is_open || fail_from_errno(file, error);
 }
 
-/* tmpfile() would ignore $TMPDIR, and /tmp is often too small for a stack. */
-static FILE *open_spool(void)
-{
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/roccv-XXXXXX", folder && *folder ? folder : P_tmpdir);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    return descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "rb") : NULL;
-}
-
 bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *error)
 {
     struct stat status;
@@ -143,7 +194,8 @@ bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *erro
         return false;
     if (file->temporary[0] || (fstat(file->descriptor, &status) == 0 && S_ISCHR(status.st_mode)))
         return true;
-    file->spool = open_spool();
+    int scratch = open_scratch_file();
+    file->spool = scratch >= 0 ? fdopen(scratch, "rb") : NULL;
     return file->spool || FAIL(error, ROCCV_MACHINE_FAILED,
                                "cannot make a temporary file in $TMPDIR: %s", strerror(errno));
 }
@@ -159,23 +211,24 @@ bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error
     return true;
 }
 
+bool atomic_take(void *file, const void *bytes, size_t size, roccv_error *error)
+{
+    return atomic_write(file, bytes, size, error);
+}
+
 bool atomic_write_at(const atomic_file *file, uint64_t offset, const void *bytes, size_t size,
                      roccv_error *error)
 {
-    int descriptor = file->spool ? fileno(file->spool) : file->descriptor;
-    for (size_t done = 0; done < size;) {
-        ssize_t written =
-            pwrite(descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done));
-        if (written < 0 && errno != EINTR)
-            return fail_from_errno(file, error);
-        done += written < 0 ? 0 : (size_t)written;
-    }
-    return true;
+    return write_all_at(file->spool ? fileno(file->spool) : file->descriptor, offset, bytes,
+                        size) ||
+           fail_from_errno(file, error);
 }
 
 bool atomic_truncate(atomic_file *file, uint64_t size, roccv_error *error)
 {
-    return !file->temporary[0] || ftruncate(file->descriptor, (off_t)size) == 0 ||
+    return !file->temporary[0] ||
+           (ftruncate(file->descriptor, (off_t)size) == 0 &&
+            lseek(file->descriptor, (off_t)size, SEEK_SET) >= 0) ||
            fail_from_errno(file, error);
 }
 
@@ -188,7 +241,7 @@ static bool send_spool(atomic_file *file, roccv_error *error)
     return !ferror(file->spool) || fail_from_errno(file, error);
 }
 
-/* A run that resumes too early clears the temporary, and may have begun one of the same name. */
+/* Where locks do not reach from machine to machine, another run may have cleared the temporary. */
 static bool owns_temporary(const atomic_file *file)
 {
     struct stat ours, named;
@@ -196,9 +249,11 @@ static bool owns_temporary(const atomic_file *file)
            stat(file->temporary, &named) == 0 && ours.st_ino == named.st_ino;
 }
 
-bool atomic_close(atomic_file *file)
+static bool atomic_close(atomic_file *file)
 {
     file->is_open = false;
+    if (file->temporary[0])
+        delist(file);
     if (file->spool)
         fclose(file->spool);
     return close(file->descriptor) == 0;
@@ -212,30 +267,32 @@ bool atomic_publish(atomic_file *file, roccv_error *error)
         return FAIL(error, ROCCV_MACHINE_FAILED,
                     "cannot write %s: its temporary was removed; is another run writing it?",
                     file->path);
-    /* A network file system may report a full disk only on closing. */
-    if (atomic_close(file) && (!file->temporary[0] || rename(file->temporary, file->path) == 0))
-        return true;
-    fail_from_errno(file, error);
-    if (file->temporary[0])
-        unlink(file->temporary);
-    return false;
+    if (!file->temporary[0])
+        return atomic_close(file) || fail_from_errno(file, error);
+    /* A network file system may report a full disk only on closing. The lock outlasts a copy. */
+    bool is_stored = file->is_synced ? fsync(file->descriptor) == 0 || errno == EINVAL
+                                     : close(fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0)) == 0;
+    if (!is_stored || rename(file->temporary, file->path) != 0)
+        return fail_from_errno(file, error);
+    atomic_close(file);
+    return true;
 }
 
 void atomic_discard(atomic_file *file)
 {
     if (!file->is_open)
         return;
-    bool is_ours = owns_temporary(file);
-    atomic_close(file);
-    if (is_ours)
+    if (!file->outlives_run && owns_temporary(file))
         unlink(file->temporary);
+    atomic_close(file);
 }
 
 bool atomic_save(const char *path, const void *bytes, size_t size, roccv_error *error)
 {
     atomic_file file;
-    bool saved = atomic_open(&file, path, error) && atomic_write(&file, bytes, size, error) &&
-                 atomic_publish(&file, error);
+    bool saved = atomic_open(&file, path, error) && atomic_write(&file, bytes, size, error);
+    file.is_synced = false;
+    saved = saved && atomic_publish(&file, error);
     atomic_discard(&file);
     return saved;
 }

@@ -1,6 +1,27 @@
 #include "lib/base/tar.h"
 
+#include "lib/base/bytes.h"
 #include "lib/base/error.h"
+#include "lib/base/load.h"
+
+bool tar_is_compressed(const uint8_t *bytes, size_t size)
+{
+    return HAS_SIGNATURE(bytes, size, 0, "\x1f\x8b") ||
+           HAS_SIGNATURE(bytes, size, 0,
+                         "\xfd"
+                         "7zXZ") ||
+           HAS_SIGNATURE(bytes, size, 0, "\x28\xb5\x2f\xfd") ||
+           HAS_SIGNATURE(bytes, size, 0, "\x04\x22\x4d\x18") ||
+           (HAS_SIGNATURE(bytes, size, 0, "BZh") && HAS_SIGNATURE(bytes, size, 4, "1AY&SY"));
+}
+
+/* An empty tar is all zeros. */
+bool tar_may_begin(const uint8_t *bytes, size_t size)
+{
+    static const uint8_t zeros[TAR_BLOCK];
+    return HAS_SIGNATURE(bytes, size, 257, "ustar") || tar_is_compressed(bytes, size) ||
+           (size >= TAR_BLOCK && memcmp(bytes, zeros, TAR_BLOCK) == 0);
+}
 
 #ifdef ROCCV_HAVE_TAR
 
@@ -23,7 +44,10 @@
     X(read_open_fd) X(read_next_header) X(read_free) X(write_new) X(write_set_format_gnutar)      \
     X(write_set_bytes_per_block) X(write_open) X(write_header) X(write_data) X(write_finish_entry) \
     X(write_free) X(entry_new) X(entry_free) X(entry_pathname) X(entry_hardlink) X(entry_filetype) \
-    X(entry_size) X(entry_sparse_count) X(entry_copy_pathname) X(entry_set_size) X(entry_set_mode)
+    X(entry_size) X(entry_sparse_count) X(entry_copy_pathname) X(entry_set_size) X(entry_set_mode) \
+    X(read_open) X(read_data) X(read_header_position) X(read_support_filter_gzip)                 \
+    X(read_support_filter_bzip2) X(read_support_filter_xz) X(read_support_filter_zstd)            \
+    X(read_support_filter_lz4)
 // clang-format on
 
 #define DECLARE(name) __typeof__(archive_##name) *(name);
@@ -54,58 +78,164 @@ static bool fail_damaged(struct archive *archive, roccv_error *error)
     return FAIL(error, ROCCV_BAD_INPUT, "the tar is damaged: %s", cause ? cause : "bad header");
 }
 
-static bool visit_all(struct archive *archive, uint64_t file_size, tar_visitor *visit,
-                      void *context, roccv_error *error)
+/* One pass over a file or a stream. */
+typedef struct {
+    int descriptor;
+    uint64_t size, stamp; /* of a file */
+    byte_stream *stream;
+    roccv_error failure; /* of the stream, which says more than libarchive can */
+    tar_visitor *visit;
+    void *context;
+} tar_pass;
+
+static tar_member describe(const tar_pass *pass, struct archive *archive,
+                           struct archive_entry *entry)
+{
+    bool is_file = la.entry_filetype(entry) == AE_IFREG && !la.entry_hardlink(entry);
+    bool is_sparse = is_file && la.entry_sparse_count(entry) > 0;
+    return (tar_member){la.entry_pathname(entry),
+                        la.entry_hardlink(entry),
+                        is_file && !is_sparse,
+                        is_sparse,
+                        (uint64_t)la.filter_bytes(archive, 0),
+                        (uint64_t)la.entry_size(entry),
+                        (uint64_t)la.read_header_position(archive),
+                        pass->stamp,
+                        archive};
+}
+
+/* libarchive is content with a tar that stops between two members. */
+static bool visit_all(const tar_pass *pass, struct archive *archive, roccv_error *error)
 {
     struct archive_entry *entry;
+    uint64_t end = 0;
     for (int status; (status = la.read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || !la.entry_pathname(entry) ||
             la.entry_size(entry) < 0)
             return fail_damaged(archive, error);
-        tar_member member = {la.entry_pathname(entry), la.entry_hardlink(entry),
-                             la.entry_filetype(entry) == AE_IFREG && !la.entry_sparse_count(entry),
-                             (uint64_t)la.filter_bytes(archive, 0), (uint64_t)la.entry_size(entry)};
-        uint64_t end = member.offset + (member.is_plain ? member.size : 0);
-        if (end <= file_size && la.entry_filetype(entry) != AE_IFDIR &&
-            !visit(context, &member, error))
+        tar_member member = describe(pass, archive, entry);
+        end = member.offset + (member.is_plain ? member.size : 0);
+        if (end <= pass->size && la.entry_filetype(entry) != AE_IFDIR &&
+            !pass->visit(pass->context, &member, error))
             return false;
-        /* libarchive is content with a file that stops between two members. */
-        if (align_up(end, TAR_BLOCK) + TAR_BLOCK > file_size)
+        if (align_up(end, TAR_BLOCK) + TAR_BLOCK > pass->size)
             return FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated at %.200s", member.name);
     }
-    return true;
+    return !pass->stream ||
+           align_up(end, TAR_BLOCK) + TAR_BLOCK <= (uint64_t)la.filter_bytes(archive, 0) ||
+           FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated");
 }
 
-static bool scan_file(int descriptor, tar_visitor *visit, void *context, roccv_error *error)
+static la_ssize_t lend_bytes(struct archive *archive, void *context, const void **bytes)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
-        return FAIL(error, ROCCV_BAD_INPUT, "a tar must be a regular file");
+    (void)archive;
+    tar_pass *pass = context;
+    byte_stream *stream = pass->stream;
+    if (!stream_await(stream, 1, &pass->failure))
+        return ARCHIVE_FATAL;
+    size_t size = stream_size(stream);
+    *bytes = stream_bytes(stream);
+    stream->used += size;
+    return (la_ssize_t)size;
+}
+
+static bool open_archive(tar_pass *pass, struct archive *archive)
+{
+    la.read_support_format_tar(archive);
+    la.read_set_options(archive, "read_concatenated_archives");
+    if (!pass->stream)
+        return la.read_open_fd(archive, pass->descriptor, (size_t)4 * TAR_BLOCK) == ARCHIVE_OK;
+    la.read_support_filter_gzip(archive);
+    la.read_support_filter_bzip2(archive);
+    la.read_support_filter_xz(archive);
+    la.read_support_filter_zstd(archive);
+    la.read_support_filter_lz4(archive);
+    return la.read_open(archive, pass, NULL, lend_bytes, NULL) == ARCHIVE_OK;
+}
+
+static bool make_pass(tar_pass *pass, roccv_error *error)
+{
+    if (!tar_is_supported(error))
+        return false;
     struct archive *archive = la.read_new();
     if (!archive)
         return FAIL_NO_MEMORY(error);
-    la.read_support_format_tar(archive);
-    la.read_set_options(archive, "read_concatenated_archives");
     locale_t previous = uselocale(la.raw_names);
-    bool scanned =
-        la.read_open_fd(archive, descriptor, (size_t)4 * TAR_BLOCK) == ARCHIVE_OK
-            ? visit_all(archive, (uint64_t)status.st_size, visit, context, error)
-            : FAIL(error, ROCCV_BAD_INPUT, "not a plain tar; if it is compressed, decompress it");
+    bool is_sound = open_archive(pass, archive) ? visit_all(pass, archive, error)
+                                                : FAIL(error, ROCCV_BAD_INPUT, "not a tar");
     uselocale(previous);
     la.read_free(archive);
+    if (pass->failure.status != ROCCV_OK)
+        *error = pass->failure;
+    return is_sound && pass->failure.status == ROCCV_OK;
+}
+
+static bool scan_from(const char *path, uint64_t offset, tar_pass *pass, roccv_error *error)
+{
+    struct stat status = {0};
+    pass->descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (pass->descriptor < 0)
+        return fail_to_read(error);
+    bool scanned = (fstat(pass->descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+                    lseek(pass->descriptor, (off_t)offset, SEEK_SET) >= 0) ||
+                   FAIL(error, ROCCV_BAD_INPUT, "it is not a regular file");
+    scanned = scanned && (!pass->stamp || check_stamp(pass->descriptor, pass->stamp, error));
+    pass->size = (uint64_t)status.st_size - offset;
+    pass->stamp = file_stamp(&status);
+    scanned = scanned && make_pass(pass, error);
+    close(pass->descriptor);
     return scanned;
 }
 
 bool tar_scan(const char *path, tar_visitor *visit, void *context, roccv_error *error)
 {
-    if (!tar_is_supported(error))
-        return false;
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0)
-        return FAIL(error, ROCCV_BAD_INPUT, "cannot be read: %s", strerror(errno));
-    bool scanned = scan_file(descriptor, visit, context, error);
-    close(descriptor);
-    return scanned;
+    return scan_from(path, 0, &(tar_pass){.visit = visit, .context = context}, error);
+}
+
+/* A command may yet fail after the tar has ended. */
+bool tar_read(byte_stream *stream, tar_visitor *visit, void *context, roccv_error *error)
+{
+    bool is_sound = make_pass(
+        &(tar_pass){.size = UINT64_MAX, .stream = stream, .visit = visit, .context = context},
+        error);
+    for (; is_sound && !stream->has_ended; is_sound = stream_read(stream, error))
+        stream->used = stream->buffer.size;
+    return is_sound;
+}
+
+/* A piece at a time, since the size may be a lie. */
+bool tar_take_bytes(const tar_member *member, byte_buffer *bytes, roccv_error *error)
+{
+    enum { PIECE_BYTES = 16 << 20 };
+    for (uint64_t left = member->size; left > 0;) {
+        size_t size = left < PIECE_BYTES ? left : PIECE_BYTES;
+        void *piece = buffer_extend(bytes, size, error);
+        if (!piece)
+            return false;
+        la_ssize_t got = la.read_data(member->archive, piece, size);
+        if (got <= 0)
+            return FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated or damaged at %.200s",
+                        member->name);
+        bytes->size -= size - (size_t)got;
+        left -= (uint64_t)got;
+    }
+    return true;
+}
+
+/* Ends the pass, with no error if all is well. */
+static bool take_first(void *bytes, const tar_member *member, roccv_error *error)
+{
+    if (tar_take_bytes(member, bytes, error))
+        error->status = ROCCV_OK;
+    return false;
+}
+
+bool tar_load_sparse(const char *path, uint64_t stamp, uint64_t header, byte_buffer *bytes,
+                     roccv_error *error)
+{
+    return scan_from(path, header,
+                     &(tar_pass){.stamp = stamp, .visit = take_first, .context = bytes}, error) ||
+           error->status == ROCCV_OK;
 }
 
 static la_ssize_t collect(struct archive *archive, void *tar, const void *bytes, size_t size)
@@ -148,6 +278,25 @@ bool tar_is_supported(roccv_error *error)
 bool tar_scan(const char *path, tar_visitor *visit, void *context, roccv_error *error)
 {
     (void)path, (void)visit, (void)context;
+    return tar_is_supported(error);
+}
+
+bool tar_read(byte_stream *stream, tar_visitor *visit, void *context, roccv_error *error)
+{
+    (void)stream, (void)visit, (void)context;
+    return tar_is_supported(error);
+}
+
+bool tar_take_bytes(const tar_member *member, byte_buffer *bytes, roccv_error *error)
+{
+    (void)member, (void)bytes;
+    return tar_is_supported(error);
+}
+
+bool tar_load_sparse(const char *path, uint64_t stamp, uint64_t header, byte_buffer *bytes,
+                     roccv_error *error)
+{
+    (void)path, (void)stamp, (void)header, (void)bytes;
     return tar_is_supported(error);
 }
 

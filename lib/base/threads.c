@@ -10,6 +10,10 @@
 /* Waking a thread takes about as long as a small image does, so one that waits looks first. */
 #define WATCH_SECONDS 500e-6
 
+/* Storage is slow if, after the first moments, a call takes longer than making a thread does. */
+#define PATIENT_SECONDS 4e-3
+#define QUICK_CALL_SECONDS 100e-6
+
 typedef struct thread_team {
     thread_work *work;
     void *context;
@@ -152,16 +156,32 @@ static void *serve_one_team(void *argument)
     return NULL;
 }
 
-void threads_run(int items, thread_work *work, void *context)
+static void run_on_new_threads(thread_team *team, size_t count)
 {
-    thread_team team = {work, context, (size_t)items};
-    pthread_t *threads = calloc((size_t)imax(items, 1), sizeof *threads);
-    int started = 0;
-    while (threads && started < items - 1 &&
-           pthread_create(&threads[started], NULL, serve_one_team, &team) == 0)
+    pthread_t *threads = calloc(count + 1, sizeof *threads);
+    size_t started = 0;
+    while (threads && started + 1 < count && team->next_item < team->items &&
+           pthread_create(&threads[started], NULL, serve_one_team, team) == 0)
         started++;
-    take_items(&team, 0);
+    take_items(team, 0);
     while (started > 0)
         pthread_join(threads[--started], NULL);
     free(threads);
+}
+
+void threads_run(int items, thread_work *work, void *context)
+{
+    run_on_new_threads(&(thread_team){work, context, (size_t)items}, (size_t)items);
+}
+
+void threads_share_waits(size_t items, thread_work *work, void *context)
+{
+    thread_team team = {work, context, items};
+    double began = roccv_clock();
+    while (team.next_item < items &&
+           roccv_clock() - began < PATIENT_SECONDS + QUICK_CALL_SECONDS * (double)team.next_item)
+        work(context, team.next_item++, 0);
+    size_t left = items - team.next_item;
+    if (left > 0)
+        run_on_new_threads(&team, left < MOST_WAITING_THREADS ? left : MOST_WAITING_THREADS);
 }

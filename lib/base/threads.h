@@ -12,3 +12,9 @@ void threads_share(size_t items, int threads, thread_work *work, void *context);
 
 /* The same for long work, with a thread for each item. They have all ended when it returns. */
 void threads_run(int items, thread_work *work, void *context);
+
+enum { MOST_WAITING_THREADS = 256 };
+
+/* The same for items that only ask something of storage. They are done on the caller's thread while
+ * that is quick, and else on many threads, which then wait together. */
+void threads_share_waits(size_t items, thread_work *work, void *context);

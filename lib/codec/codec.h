@@ -47,6 +47,7 @@ typedef struct image_codec {
     bool lacks_signature; /* recognise() only finds the header plausible */
     const char *refusal;  /* why there is no open(), if there is none */
     bool is_left_out;     /* of this build; with its library it could be written too */
+    bool concatenates;    /* its files can lie end to end, as video tools write frames */
     bool is_array;        /* samples keep their type and channels, both ways */
 
     size_t state_size;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/codec/bands.h"
 #include "lib/codec/codec.h"
 
 #define MAGIC "\x93NUMPY"
@@ -307,6 +308,15 @@ static bool copy_elements(const encoded_image *image, image_rect cover, const im
     return true;
 }
 
+static void copy_band(void *context, image_rect band)
+{
+    const image_view *to = context, *from = to + 1;
+    for (int plane = 0; plane < shape_planes(from->shape); plane++)
+        for (int y = band.y; y < band.y + band.height; y++)
+            memcpy(view_at(to, 0, y, plane), view_at(from, 0, y, plane),
+                   shape_row_bytes(from->shape));
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
@@ -315,11 +325,8 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
         array->type->code[0] == 'b' || holds_wide_integers(array))
         return copy_elements(image, cover, view, error);
     void *data = (void *)(image->bytes + array->data_offset);
-    image_view stored = view_crop(view_packed(data, image->shape), cover);
-    for (int plane = 0; plane < shape_planes(stored.shape); plane++)
-        for (int y = 0; y < cover.height; y++)
-            memcpy(view_at(view, 0, y, plane), view_at(&stored, 0, y, plane),
-                   shape_row_bytes(stored.shape));
+    image_view views[] = {*view, view_crop(view_packed(data, image->shape), cover)};
+    share_bands(views[1].shape, image->threads, copy_band, views);
     return true;
 }
 

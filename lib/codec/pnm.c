@@ -183,6 +183,7 @@ const image_codec pnm_codec = {
     .name = "pnm",
     .extensions = EXTENSIONS(".ppm", ".pgm", ".pbm", ".pnm"),
     .recognise = recognise,
+    .concatenates = true,
     .state_size = sizeof(pnm_state),
     .open = open_pnm,
     .decode = decode,

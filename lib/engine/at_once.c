@@ -56,9 +56,9 @@ static bool open_task(const work_round *round, task_worker *worker, size_t index
                       roccv_error *error)
 {
     job_task *task = &round->engine->tasks.items[index];
-    if (index > 0)
-        task_begin(round->job, task);
-    if (!task_open(worker, task, error))
+    bool is_open = task_prepare(round->job, task, error) && task_open(worker, task, error);
+    task->is_prepared = false;
+    if (!is_open)
         return false;
     round->engine->results.items[index] = task->results.items;
     if (round->engine->gpu->backend)
@@ -78,7 +78,8 @@ static bool open_tasks(work_round *round)
         return false;
     for (size_t i = had; i < count; i++)
         engine->tasks.items[i].number = i;
-    task_begin(round->job, engine->tasks.items);
+    if (!task_prepare(round->job, engine->tasks.items, round->error))
+        return false;
     bool are_arrays = engine->tasks.items->sample.picture.origin.kind == FROM_PIXELS;
     return share_out(round, open_task, count, are_arrays ? ARRAYS_PER_THREAD : FILES_PER_THREAD);
 }

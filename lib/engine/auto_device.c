@@ -25,8 +25,11 @@ struct gpu_forecast {
 static bool gpu_would_repay(const job_schedule *schedule, const gpu_forecast *forecast)
 {
     const engine_job *job = schedule->job;
+    /* A stream is taken to be half way through. */
     double times_more =
-        (double)(schedule->task_count - schedule->started) / (double)schedule->finished;
+        schedule->task_count == SIZE_MAX
+            ? 1
+            : (double)(schedule->task_count - schedule->started) / (double)schedule->finished;
     double downloaded = times_more * forecast->downloaded_bytes;
     double batch_bytes = forecast->downloaded_bytes / forecast->draws * job->engine.batch;
     double pinned = fmin(downloaded, GPU_QUEUES * fmin(batch_bytes, MOST_RESULT_BYTES));
@@ -62,12 +65,23 @@ void auto_device_note(job_schedule *schedule, task_worker *worker, const job_tas
         leave_for_gpu(schedule, worker, forecast);
 }
 
+/* These three are entered and left with the lock held, since a stream's feed goes on meanwhile. */
+static void run_on(job_schedule *schedule, const gpu_device *gpu)
+{
+    pthread_mutex_unlock(&schedule->lock);
+    if (gpu)
+        schedule_run_on_gpu(schedule, gpu);
+    else
+        schedule_run_on_cpu(schedule);
+    pthread_mutex_lock(&schedule->lock);
+}
+
 /* Returns true if it has left the rest for `gpu`, which it has opened. */
 static bool begin_on_cpu(job_schedule *schedule, gpu_device *gpu, int rank)
 {
     gpu_forecast forecast = {gpu, rank, roccv_clock()};
     schedule->forecast = &forecast;
-    schedule_run_on_cpu(schedule);
+    run_on(schedule, NULL);
     schedule->forecast = NULL;
     schedule->task_limit = schedule->task_count;
     return forecast.has_gpu && !schedule_has_stopped(schedule);
@@ -79,14 +93,14 @@ static bool fall_back(job_schedule *schedule, roccv_report *report)
 {
     roccv_engine_options *engine = &schedule->job->engine;
     bool leaves_gpu = schedule->gpu_is_wrong || engine->batch == 1;
-    if (!schedule_has_stopped(schedule) || schedule->lost_results ||
+    if (!schedule_has_stopped(schedule) || schedule->lost_results || schedule->source_has_failed ||
         !(schedule->gpu_is_wrong || schedule->error.lacks_memory) ||
         (leaves_gpu && engine->device.kind == ROCCV_DEVICE_GPU))
         return false;
     report->gpu_trouble = schedule->error;
     report->on_gpu = !leaves_gpu;
     engine->batch = leaves_gpu ? engine->batch : ceil_div(engine->batch, BATCH_DIVISOR);
-    schedule_from(schedule, schedule->committed);
+    schedule_go_back(schedule);
     return true;
 }
 
@@ -94,11 +108,13 @@ void auto_device_run(job_schedule *schedule, gpu_device *gpu, int rank, roccv_re
 {
     roccv_device_kind kind = schedule->job->engine.device.kind;
     report->on_gpu = kind == ROCCV_DEVICE_GPU;
+    pthread_mutex_lock(&schedule->lock);
     if (schedule->task_count > 0 && kind == ROCCV_DEVICE_AUTO)
         report->on_gpu = begin_on_cpu(schedule, gpu, rank);
     bool has_more = schedule->started < schedule->task_count && !schedule_has_stopped(schedule);
     for (; has_more && report->on_gpu; has_more = fall_back(schedule, report))
-        schedule_run_on_gpu(schedule, gpu);
+        run_on(schedule, gpu);
     if (has_more)
-        schedule_run_on_cpu(schedule);
+        run_on(schedule, NULL);
+    pthread_mutex_unlock(&schedule->lock);
 }

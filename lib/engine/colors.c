@@ -38,7 +38,7 @@ static void release_profile(void *profile)
 static bool settle(const color_request *request, bool is_picture, plan_options *planning,
                    roccv_error *error)
 {
-    image_info *info = &planning->sample->picture.info;
+    image_info *info = request->picture;
     roccv_profile choice = request->options->profile;
     bool minds_the_look =
         choice == ROCCV_PROFILE_SRGB || (choice == ROCCV_PROFILE_AUTO && is_picture);
@@ -73,7 +73,7 @@ static bool settle(const color_request *request, bool is_picture, plan_options *
 bool colors_settle(const color_request *request, plan_options *planning, roccv_error *error)
 {
     bool is_picture = request->codec && !request->codec->is_array;
-    color_tag *tag = &planning->sample->picture.info.metadata.colors;
+    color_tag *tag = &request->picture->metadata.colors;
     if (!settle(request, is_picture, planning, error))
         return false;
     if (!is_picture)

@@ -54,7 +54,8 @@ static bool measure(const size_search *s, image_reader *reader, input_sample *sa
     if (!reader_open(reader, &s->job->decode, sample, &sample->picture, error))
         return error->status == ROCCV_BAD_INPUT;
     for (int copy = 0; copy < s->job->copies; copy++)
-        if (plan_picture(plan, &planning, s->job->seed, sample->first_copy + copy, error))
+        if (plan_picture(plan, &planning, &sample->picture.info, s->job->seed,
+                         sample->first_copy + copy, error))
             widen(largest, plan->reached);
         else if (error->status != ROCCV_BAD_INPUT)
             return false;
@@ -72,8 +73,8 @@ static void search(void *context, size_t item, int thread)
     roccv_error error;
     bool measured = true;
     for (size_t index; measured && (index = s->next++) < s->all.count; sample_clear(&sample)) {
-        s->all.at(s->all.state, index, &sample);
-        measured = measure(s, &reader, &sample, &plan, &largest, &error);
+        measured = s->all.at(s->all.state, index, &sample, &error) &&
+                   measure(s, &reader, &sample, &plan, &largest, &error);
     }
     pthread_mutex_lock(&s->lock);
     widen(&s->largest, largest);

@@ -16,6 +16,7 @@ typedef struct {
     plan_options planning;
     sample_source source;
     sink_list sinks;
+    bool resumes;                    /* the sinks are asked to recall each result */
     bool writes;                     /* the sinks' last two rounds are worth timing */
     image_shape largest[MAX_STAGES]; /* see plan_options */
 } engine_job;

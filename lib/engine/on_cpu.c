@@ -1,6 +1,7 @@
 /* A job on the CPU: each worker takes one sample at a time from its files to its results. */
 #include "lib/base/error.h"
 #include "lib/engine/auto_device.h"
+#include "lib/engine/read_ahead.h"
 
 /* Workers keep the memory of an ordinary image for the next. Larger images take turns within a
  * budget instead, and are shared out between the workers who wait. Files have a budget of their
@@ -45,7 +46,9 @@ static int threads_to_use(const memory_gate *gate)
     job_schedule *schedule = gate->schedule;
     pthread_mutex_lock(&schedule->lock);
     size_t threads = (size_t)schedule->job->engine.threads,
-           unfinished = schedule->task_limit - schedule->finished;
+           unfinished = (schedule->offered < schedule->task_limit ? schedule->offered
+                                                                  : schedule->task_limit) -
+                        schedule->finished;
     size_t busy = (unfinished < threads ? unfinished : threads) - (size_t)gate->waiting;
     pthread_mutex_unlock(&schedule->lock);
     return (int)(threads / busy);
@@ -90,6 +93,8 @@ static bool take_turn(cpu_worker *self, size_t *used, size_t bytes,
 
 static bool open_and_compute(cpu_worker *self, job_task *task, roccv_error *error)
 {
+    if (task->sample.picture.origin.size > ORDINARY_FILE_BYTES)
+        self->worker->reader->decoder.threads = threads_to_use(self->gate);
     if (!task_open(self->worker, task, error))
         return false;
     if (!task_is_live(task))
@@ -105,8 +110,9 @@ static bool open_and_compute(cpu_worker *self, job_task *task, roccv_error *erro
 static bool process(cpu_worker *self, job_task *task, roccv_error *error)
 {
     self->movable_seconds = 0;
-    task_begin(self->worker->job, task);
-    size_t bytes = origin_size(&task->sample.picture.origin);
+    if (!schedule_prepare(self->gate->schedule, task, error))
+        return false;
+    size_t bytes = task_is_live(task) ? sample_measure(&task->sample) : 0;
     return bytes > ORDINARY_FILE_BYTES
                ? take_turn(self, &self->gate->files, bytes, open_and_compute, task, error)
                : open_and_compute(self, task, error);
@@ -135,14 +141,17 @@ static void work(task_worker *worker, void *gate)
             schedule_stop(schedule, &error);
         else if (schedule->forecast)
             auto_device_note(schedule, worker, task, self.movable_seconds);
+        read_ahead_note(schedule, task);
         schedule_finish(schedule, worker, task);
     }
 }
 
 void schedule_run_on_cpu(job_schedule *schedule)
 {
+    pthread_mutex_lock(&schedule->lock);
     size_t tasks = schedule->task_limit - schedule->started,
            threads = (size_t)schedule->job->engine.threads;
+    pthread_mutex_unlock(&schedule->lock);
     schedule_run_workers(schedule, (int)(tasks < threads ? tasks : threads), work,
                          &(memory_gate){schedule});
 }

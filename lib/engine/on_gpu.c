@@ -14,7 +14,7 @@
 
 #include "lib/base/error.h"
 #include "lib/engine/gpu_batch.h"
-#include "lib/engine/schedule.h"
+#include "lib/engine/read_ahead.h"
 
 /* Pinning memory is slow, so a batch pins what a batch of ordinary photos needs, and closes early
  * when its images are larger. A lone image gets whatever it takes. */
@@ -254,7 +254,8 @@ static bool join_next(gpu_ring *ring)
 
     pthread_cond_signal(&schedule->changed);
     if (load.draws >= schedule->job->engine.batch ||
-        slot->uncommitted == TASK_WINDOW / GPU_QUEUES || ring->next_to_join == schedule->task_limit)
+        slot->uncommitted == TASK_WINDOW / GPU_QUEUES ||
+        ring->next_to_join == schedule->task_limit || ring->next_to_join == schedule->offered)
         close_current(ring);
     return true;
 }
@@ -292,11 +293,12 @@ static bool open_next(task_worker *worker, gpu_ring *ring)
     roccv_error error;
     image_reader *own = worker->reader;
     worker->reader = reader = reader ? reader : allocate_zeroed(sizeof *reader, &error);
-    task_begin(schedule->job, task);
-    bool opened = reader && task_open(worker, task, &error);
+    bool opened =
+        reader && schedule_prepare(schedule, task, &error) && task_open(worker, task, &error);
     batch_load load = opened ? batch_load_of(task) : (batch_load){0};
     worker->reader = own;
     relock(schedule, opened, &error);
+    read_ahead_note(schedule, task);
     ring->line_bytes += reader ? reader->file.size : 0;
     ring->line[task->number % TASK_WINDOW] = (line_entry){{task}, load, reader};
     return true;

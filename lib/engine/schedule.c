@@ -1,14 +1,15 @@
 #include "lib/engine/schedule.h"
 
 #include "lib/base/error.h"
-#include "lib/base/threads.h"
+#include "lib/engine/read_ahead.h"
 
 enum { MOST_WAITING_BYTES = 64 << 20, MOST_KEPT_BYTES = 8 << 20 };
 
 bool schedule_open(job_schedule *schedule, engine_job *job, roccv_error *error)
 {
     *schedule =
-        (job_schedule){job, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+        (job_schedule){job, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
+                       .readers.has_work = PTHREAD_COND_INITIALIZER};
     for (int i = -GPU_QUEUES; i < job->engine.threads; i++)
         if (!array_append(
                 &schedule->times, error,
@@ -17,13 +18,19 @@ bool schedule_open(job_schedule *schedule, engine_job *job, roccv_error *error)
     return true;
 }
 
+static void make_spare(job_schedule *schedule, job_task **window)
+{
+    for (job_task **task = window; task < window + TASK_WINDOW; *task++ = NULL)
+        if (*task) {
+            (*task)->next = schedule->spare;
+            schedule->spare = *task;
+        }
+}
+
 static void free_tasks(job_schedule *schedule)
 {
-    for (job_task **done = schedule->done; done < schedule->done + TASK_WINDOW; *done++ = NULL)
-        if (*done) {
-            (*done)->next = schedule->spare;
-            schedule->spare = *done;
-        }
+    make_spare(schedule, schedule->ahead);
+    make_spare(schedule, schedule->done);
     for (job_task *task; (task = schedule->spare); free(task)) {
         schedule->spare = task->next;
         task_free(task);
@@ -38,17 +45,24 @@ void schedule_close(job_schedule *schedule)
     array_free(&schedule->times);
 }
 
-void schedule_from(job_schedule *schedule, size_t task)
+void schedule_go_back(job_schedule *schedule)
 {
     free_tasks(schedule);
-    schedule->started = schedule->finished = schedule->committed = task;
+    schedule->taken = schedule->started = schedule->finished = schedule->committed;
+    schedule->task_limit = schedule->task_count;
+    schedule->waiting_bytes = schedule->readers.bytes = 0;
+    schedule->lost_results = false;
+    schedule->error.status = ROCCV_OK;
+}
+
+void schedule_begin(job_schedule *schedule)
+{
     if (__builtin_mul_overflow(schedule->job->source.count, job_tasks_per_sample(schedule->job),
                                &schedule->task_count))
         schedule->task_count = SIZE_MAX;
-    schedule->task_limit = schedule->task_count;
-    schedule->waiting_bytes = 0;
-    schedule->lost_results = false;
-    schedule->error.status = ROCCV_OK;
+    schedule->offered = schedule->task_count;
+    schedule->committed = 0;
+    schedule_go_back(schedule);
 }
 
 bool schedule_has_stopped(const job_schedule *schedule)
@@ -75,12 +89,14 @@ void schedule_wait(job_schedule *schedule)
     pthread_cond_wait(&schedule->changed, &schedule->lock);
 }
 
-job_task *schedule_take(job_schedule *schedule)
+bool schedule_has_untaken(const job_schedule *schedule)
 {
-    if (schedule->started == schedule->task_limit ||
-        schedule->started - schedule->committed == TASK_WINDOW ||
-        schedule->waiting_bytes > MOST_WAITING_BYTES)
-        return NULL;
+    return schedule->taken < schedule->offered &&
+           schedule->taken - schedule->committed < TASK_WINDOW;
+}
+
+job_task *schedule_new_task(job_schedule *schedule)
+{
     /* The task used last is the likeliest to be in a cache still. */
     job_task *task = schedule->spare ? schedule->spare : calloc(1, sizeof *task);
     if (!task) {
@@ -89,10 +105,37 @@ job_task *schedule_take(job_schedule *schedule)
         return NULL;
     }
     schedule->spare = task->next;
-    task->number = schedule->started++;
+    task->number = schedule->taken++;
     task->holder = NULL;
-    task->ends_batch = false;
+    task->is_prepared = task->ends_batch = task->was_read_ahead = false;
+    task->bytes_ahead = 0;
     return task;
+}
+
+job_task *schedule_take(job_schedule *schedule)
+{
+    if (schedule->started == schedule->task_limit || schedule->waiting_bytes > MOST_WAITING_BYTES)
+        return NULL;
+    job_task **ahead = &schedule->ahead[schedule->started % TASK_WINDOW], *task = *ahead;
+    if (schedule->started == schedule->taken && schedule_has_untaken(schedule))
+        task = schedule_new_task(schedule);
+    if (!task)
+        return NULL;
+    *ahead = NULL;
+    schedule->started++;
+    schedule->readers.bytes -= task->bytes_ahead;
+    read_ahead_make_room(schedule);
+    if (schedule->ahead[schedule->started % TASK_WINDOW])
+        pthread_cond_signal(&schedule->changed);
+    return task;
+}
+
+bool schedule_prepare(const job_schedule *schedule, job_task *task, roccv_error *error)
+{
+    double began = roccv_clock();
+    bool is_prepared = task_prepare(schedule->job, task, error);
+    task->read_seconds = roccv_clock() - began;
+    return is_prepared;
 }
 
 static void retire(job_schedule *schedule, job_task *task)
@@ -212,4 +255,5 @@ void schedule_run_workers(job_schedule *schedule, int count, void (*loop)(task_w
                           void *context)
 {
     threads_run(count, run_worker, &(worker_orders){schedule, loop, context});
+    read_ahead_stop(schedule);
 }

@@ -126,19 +126,17 @@ bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error 
     return true;
 }
 
-/* The second mask is the result's last part, and no sink sees it. */
-static bool check_fill(sample_result *result, roccv_error *error)
+static bool check_fill(sample_result *result, const result_part *other, roccv_error *error)
 {
-    const result_part *other = &result->parts[result->part_count - 1], *mask = other - 1;
-    result->part_count -= other->checks_fill;
-    if (!other->checks_fill || !other->is_due ||
+    const result_part *mask = result_of(result, other->from);
+    if (!other->is_due ||
         memcmp(mask->pixels.data, other->pixels.data, shape_bytes(mask->pixels.shape)) == 0)
         return true;
     int fill = mask->from->mask.fill;
     error_set(error, ROCCV_BAD_INPUT,
               "in its mask %s, %d may be an object, which the added border would join; give "
               "--mask-fill 0 for background, or --mask-fill %d if that marks pixels to ignore",
-              mask->from->origin.path, fill, fill);
+              part_title(mask->from), fill, fill);
     return result_fail(result, error);
 }
 
@@ -150,8 +148,10 @@ bool task_store(task_worker *worker, job_task *task, roccv_error *error)
     sink_worker lent = {worker->times, &worker->scratch};
     timeline_resume(worker->times);
     FOR_EACH (result, &task->results) {
-        if (!check_fill(result, error))
-            return false;
+        /* The second masks are the result's last parts, and no sink sees them. */
+        while (result->parts[result->part_count - 1].checks_fill)
+            if (!check_fill(result, &result->parts[--result->part_count], error))
+                return false;
         for (result_part *part = result->parts; part < result->parts + result->part_count; part++)
             if (part->is_due && job_needs(job, NEEDS_HASHES)) {
                 part->hash = hash_bytes(part->pixels.data, shape_bytes(part->pixels.shape));

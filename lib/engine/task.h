@@ -1,7 +1,8 @@
 /* A task is one sample of a job, with a few of its draws. Whoever schedules it takes it through
  *
- *     task_begin   task_open   task_decode and task_compute, or a GPU's batch   task_store
- * task_commit   task_fill
+ *     task_prepare, task_open;
+ *     task_decode and task_compute, or a GPU's batch;
+ *     task_store, task_commit, task_fill.
  *
  * A fault of the input fails the task's results, and it goes on; false is for a fault that ends the
  * job. */
@@ -18,12 +19,15 @@ typedef struct job_task {
     ARRAY(result_part) parts; /* of them all, with room between */
     size_t most_parts;        /* that it has had; each keeps the memory of its plan */
     plan_options planning;
-    byte_buffer pixels; /* of the results, if the CPU computes them and a sink needs them later */
+    bool is_prepared;
+    const char *fault;   /* that preparing it met. It is told only if the picture has none */
+    double read_seconds; /* that preparing it, and reading its picture, took */
+    byte_buffer pixels;  /* of the results, if the CPU computes them and a sink needs them later */
 
     /* The scheduler's. */
     size_t *holder; /* a count to lower when it is over, if its pixels are in a GPU's batch */
-    bool ends_batch;
-    size_t waiting_bytes;
+    bool ends_batch, was_read_ahead;
+    size_t waiting_bytes, bytes_ahead;
     struct job_task *next; /* in whichever list holds it */
 
     input_sample sample;
@@ -41,8 +45,9 @@ typedef struct {
 /* Gives up all its memory, and its reader's. It can be used again. */
 void worker_release(task_worker *worker);
 
-/* Takes the sample from the source. */
-void task_begin(const engine_job *job, job_task *task);
+/* Takes the sample from the source, and asks the sinks which of its results they have already. It
+ * does nothing if the task `is_prepared`. */
+bool task_prepare(const engine_job *job, job_task *task, roccv_error *error);
 
 /* Reads the sample's files and their headers, and plans every result. */
 bool task_open(task_worker *worker, job_task *task, roccv_error *error);

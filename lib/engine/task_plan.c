@@ -1,22 +1,17 @@
 /* The first half of a task: from a source's sample to a plan for each part of each result. */
 #include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "lib/base/shape.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/task.h"
 #include "lib/sink/coco_write.h"
 
-void task_begin(const engine_job *job, job_task *task)
+/* A mask may need a second plan: see plan_masks(). Boxes have yet to be added. */
+static size_t room_for_parts(const engine_job *job, const input_sample *sample)
 {
-    sample_clear(&task->sample);
-    task->results.count = task->parts.count = task->pixels.size = 0;
-    job->source.at(job->source.state, task->number / job_tasks_per_sample(job), &task->sample);
-}
-
-/* A mask may need a second plan: see plan_masks(). */
-static size_t room_for_parts(const input_sample *sample)
-{
-    size_t room = 0;
+    size_t room = job->source.complete != NULL;
     FOR_EACH_PART (part, sample)
-        room += part->role == ROLE_MASK ? 2 : part->role != ROLE_CARRIED;
+        room += part->role == ROLE_MASK ? 2 : part_is_image(part);
     return room;
 }
 
@@ -33,7 +28,7 @@ static bool begin_results(const engine_job *job, job_task *task, roccv_error *er
 {
     int first = (int)(task->number % job_tasks_per_sample(job)) * job->draws_per_task;
     size_t count = (size_t)imin(job->copies - first, job->draws_per_task),
-           room = room_for_parts(&task->sample);
+           room = room_for_parts(job, &task->sample);
     task->parts.count = task->most_parts;
     if (!array_extend(&task->parts, count * room, error) ||
         !array_resize(&task->results, count, error))
@@ -46,9 +41,32 @@ static bool begin_results(const engine_job *job, job_task *task, roccv_error *er
         sample_result *result = &task->results.items[i];
         *result = (sample_result){&task->sample, task->sample.first_copy + first + (int)i,
                                   .parts = task->parts.items + i * room};
-        add_part(result, &task->sample.picture);
+        FOR_EACH_PART (part, &task->sample)
+            if (part_is_image(part))
+                add_part(result, part);
+        if (job->resumes && !task->fault && sinks_recall(&job->sinks, result))
+            result->state = RESULT_RESUMED;
+        result->files = NULL;
     }
     return true;
+}
+
+bool task_prepare(const engine_job *job, job_task *task, roccv_error *error)
+{
+    const sample_source *source = &job->source;
+    input_sample *sample = &task->sample;
+    if (task->is_prepared)
+        return true;
+    sample_clear(sample);
+    task->results.count = task->parts.count = task->pixels.size = 0;
+    task->fault = NULL;
+    if (!source->at(source->state, task->number / job_tasks_per_sample(job), sample, error))
+        return false;
+    if (source->find_parts && !source->find_parts(source->state, sample, error) &&
+        (error->status != ROCCV_BAD_INPUT ||
+         !(task->fault = sample_copy_text(sample, error->message, error))))
+        return false;
+    return task->is_prepared = begin_results(job, task, error);
 }
 
 static bool open_part(task_worker *worker, input_sample *sample, sample_part *part,
@@ -82,34 +100,54 @@ static bool find_scan(task_worker *worker, input_sample *sample, sample_part *pa
            (part->decoding.scan = sample_copy(sample, &scan, sizeof scan, error));
 }
 
-static bool plan_pictures(task_worker *worker, job_task *task, roccv_error *error)
+/* A picture of another size than the first follows that one's plan. */
+static bool plan_draw(const engine_job *job, plan_options *planning, sample_result *result,
+                      sample_part *picture, roccv_error *error)
+{
+    const image_plan *first = &result->parts->plan;
+    const image_info *info = &picture->info;
+    result_part *part = result_of(result, picture);
+    if (!picture->is_first &&
+        !shape_same_size(shape_upright(info->shape, info->orientation), first->upright)) {
+        planning->leader = first;
+        planning->replay = false;
+    }
+    if (!plan_picture(&part->plan, planning, info, job->seed, result->copy, error))
+        return blame_part(picture, error) || result_fail(result, error);
+    if (result->state == RESULT_GOOD)
+        make_due(part, picture);
+    return true;
+}
+
+static bool plan_pictures(task_worker *worker, job_task *task, sample_part *picture,
+                          roccv_error *error)
 {
     const engine_job *job = worker->job;
     input_sample *sample = &task->sample;
-    task->planning = job->planning;
-    task->planning.sample = sample;
-    task->planning.replay |= job_needs(job, NEEDS_HASHES);
-    task->planning.scales_decode = sample->picture.info.is_scalable;
-    task->planning.samples_boxes |= sample->picture.origin.kind == FROM_SYNTH;
-    color_request colors = {&job->decode, sinks_codec_for(&job->sinks, sample->input),
-                            &task->parts.items->plan};
-    if (!colors_settle(&colors, &task->planning, error))
-        return task_fail(task, error);
-    FOR_EACH (result, &task->results) {
-        if (!plan_picture(&result->parts->plan, &task->planning, job->seed, result->copy, error)) {
-            if (!result_fail(result, error))
-                return false;
-        } else if (sample->input.state == INPUT_FOR_BOXES) {
-            result->state = RESULT_RESUMED;
-        } else {
-            make_due(result->parts, &sample->picture);
-            timeline_note_plan(worker->times, &result->parts->plan);
-        }
-    }
+    plan_options *planning =
+        picture->is_first ? &task->planning : sample_allocate(sample, sizeof *planning, error);
+    if (!planning)
+        return false;
+    *planning = job->planning;
+    planning->sample = sample;
+    planning->replay |= job_needs(job, NEEDS_HASHES);
+    planning->scales_decode = picture->info.is_scalable && picture->is_first;
+    planning->samples_boxes |= picture->origin.kind == FROM_SYNTH;
+    color_request colors = {&picture->info, &job->decode,
+                            sinks_codec_for(&job->sinks, part_input(sample, picture)),
+                            &result_of(task->results.items, picture)->plan};
+    if (!colors_settle(&colors, planning, error))
+        return blame_part(picture, error) || task_fail(task, error);
+    FOR_EACH (result, &task->results)
+        if ((result->state == RESULT_GOOD || (result->state == RESULT_RESUMED &&
+                                              picture->is_first && job_needs(job, NEEDS_PLANS))) &&
+            !plan_draw(job, planning, result, picture, error))
+            return false;
     if (!task_is_live(task))
         return true;
-    reader_cover(worker->reader, &sample->picture);
-    return find_scan(worker, sample, &sample->picture, error);
+    timeline_note_plan(worker->times, colors.spare_plan);
+    reader_cover(worker->reader, picture);
+    return find_scan(worker, sample, picture, error);
 }
 
 static void follow_boxes(const engine_job *job, job_task *task, sample_part *boxes)
@@ -118,7 +156,8 @@ static void follow_boxes(const engine_job *job, job_task *task, sample_part *box
     if (hashes)
         boxes->hash = coco_hash_boxes(boxes->boxes.items, boxes->boxes.count);
     FOR_EACH (result, &task->results) {
-        if (result->state == RESULT_FAILED)
+        if (result->state == RESULT_FAILED ||
+            (result->state == RESULT_RESUMED && !job_needs(job, NEEDS_PLANS)))
             continue;
         const image_plan *plan = &result->parts->plan;
         result_part *part = add_part(result, boxes);
@@ -130,11 +169,11 @@ static void follow_boxes(const engine_job *job, job_task *task, sample_part *box
     }
 }
 
-static bool add_mask(sample_result *result, sample_part *mask, int fill, roccv_error *error)
+static bool plan_moves(sample_result *result, result_part *part, sample_part *mask, int fill,
+                       roccv_error *error)
 {
-    result_part *part = add_part(result, mask);
     if (!plan_mask(&part->plan, &result->parts->plan, &mask->info, fill, error))
-        return false;
+        return blame_part(mask, error);
     make_due(part, mask);
     return true;
 }
@@ -143,11 +182,9 @@ static bool add_mask(sample_result *result, sample_part *mask, int fill, roccv_e
  * task_store() compares the two. */
 static bool plan_masks(task_worker *worker, job_task *task, sample_part *mask, roccv_error *error)
 {
-    if (!open_part(worker, &task->sample, mask, error))
-        return task_fail(task, error);
     if (mask->mask.fill > (int)type_white(mask->info.shape.type)) {
         error_set(error, ROCCV_BAD_INPUT, "its mask %s has too few bits for --mask-fill %d",
-                  mask->origin.path, mask->mask.fill);
+                  part_title(mask), mask->mask.fill);
         return task_fail(task, error);
     }
     bool may_show = false;
@@ -156,35 +193,63 @@ static bool plan_masks(task_worker *worker, job_task *task, sample_part *mask, r
             continue;
         bool is_checked = mask->mask.fill_in_doubt && moves_may_add_pixels(&result->parts->plan);
         may_show |= is_checked;
-        if (!add_mask(result, mask, mask->mask.fill, error) ||
-            (is_checked && !add_mask(result, mask, 0, error)))
+        result_part *check = is_checked ? add_part(result, mask) : NULL;
+        if (check)
+            check->checks_fill = true;
+        if (!(plan_moves(result, result_of(result, mask), mask, mask->mask.fill, error) &&
+              (!check || plan_moves(result, check, mask, 0, error))) &&
+            !result_fail(result, error))
             return false;
-        result->parts[result->part_count - 1].checks_fill = is_checked;
     }
     mask->mask.fill_in_doubt = may_show;
     reader_cover(worker->reader, mask);
     return true;
 }
 
+/* Until the user says what they are, masks are blended as pictures, and arrays left as they were.
+ */
+static void warn_of_unnamed_parts(input_sample *sample)
+{
+    FOR_EACH_PART (part, sample)
+        if (part->name && !part->is_first && !part->is_named && !sample->picture.info.warning &&
+            codec_for_extension(path_extension(part->name)))
+            sample->picture.info.warning =
+                "its sample has other pictures or arrays; say what they are with --parts, as in "
+                "seg.png=mask,depth.npy=depth,hr.png=picture";
+}
+
+static bool plan_follower(task_worker *worker, job_task *task, sample_part *part,
+                          roccv_error *error)
+{
+    if (!open_part(worker, &task->sample, part, error))
+        return task_fail(task, error);
+    return (part->role == ROLE_PICTURE ? plan_pictures : plan_masks)(worker, task, part, error);
+}
+
 bool task_open(task_worker *worker, job_task *task, roccv_error *error)
 {
     const engine_job *job = worker->job;
     input_sample *sample = &task->sample;
+    if (!task_is_live(task) && !job_needs(job, NEEDS_PLANS))
+        return true;
     timeline_resume(worker->times);
-    bool is_whole =
-        open_part(worker, sample, &sample->picture, error) &&
-        (!job->source.complete || job->source.complete(job->source.state, sample, error));
-    if (!begin_results(job, task, error))
-        return false;
-    if (!is_whole)
+    double began = worker->times ? worker->times->mark : 0;
+    bool is_open = open_part(worker, sample, &sample->picture, error);
+    task->read_seconds += worker->times ? worker->times->mark - began : 0;
+    if (!is_open ||
+        (job->source.complete && !job->source.complete(job->source.state, sample, error)) ||
+        (task->fault && !FAIL(error, ROCCV_BAD_INPUT, "%s", task->fault)))
         return task_fail(task, error);
-    if (!plan_pictures(worker, task, error))
+    if (!plan_pictures(worker, task, &sample->picture, error))
         return false;
+    if (sample->picture.next)
+        warn_of_unnamed_parts(sample);
     FOR_EACH_PART (part, sample)
         if (part->role == ROLE_BOXES)
             follow_boxes(job, task, part);
-        else if (part->role == ROLE_MASK && task_is_live(task) &&
-                 !plan_masks(worker, task, part, error))
+    FOR_EACH_PART (part, sample)
+        if (part_is_image(part) && !part->is_first && task_is_live(task) &&
+            !plan_follower(worker, task, part, error))
             return false;
     timeline_lap(worker->times, WORK_PLAN);
     return true;

@@ -14,7 +14,7 @@ static bool open_image(image_decoder *decoder, const char *path, byte_buffer *fi
                        image_info *info, roccv_error *error)
 {
     if (!HAS_SIGNATURE(path, strlen(path), 0, SYNTH_PREFIX))
-        return load_judged_file(path, file, decoder_accepts, decoder, error) &&
+        return load_judged_file(path, 1, file, decoder_accepts, decoder, error) &&
                decoder_open(decoder, file->data, file->size, info, error);
     synth_matrix matrix;
     if (!synth_parse(path, &matrix, error))

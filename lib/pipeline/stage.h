@@ -85,6 +85,7 @@ typedef struct {
     } mode;
     void (*lower)(image_plan *plan, const stage_arg *args);
 
+    bool is_geometric;        /* it may crop, pad, flip, resample or warp, and does nothing else */
     bool needs_largest_shape; /* so every input's header is read before the job begins */
     bool needs_boxes;         /* it calls plan_boxes() */
     arg_conflict (*check)(const stage_arg *args); /* optional */

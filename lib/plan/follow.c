@@ -29,12 +29,15 @@ void follow_sample(image_plan *plan, const input_sample *sample)
     plan->has_boxes = part != NULL;
     if (part)
         follow_begin(plan, part->boxes.items, part->boxes.count, part->boxes.orientation);
-    else if (sample_find(sample, ROLE_MASK))
-        follow_begin(plan, NULL, 0, 1);
+    FOR_EACH_PART (other, sample)
+        if (!plan->follows && part_is_image(other) && !other->is_first)
+            follow_begin(plan, NULL, 0, 1);
 }
 
-static void add_move(image_plan *plan, const plan_move *move)
+static void add_move(image_plan *plan, plan_move *move)
 {
+    move->white = plan_white(plan);
+    move->position = plan->position;
     if (!plan->failed)
         plan->failed = !array_append(&plan->moves, plan->error, *move);
 }
@@ -63,6 +66,7 @@ static void add_move_of(image_plan *plan, const plan_node *node)
     case PRIMITIVE_PAD:
         move.kind = MOVE_PAD;
         move.to = rect_moved(move.to, step->x, step->y);
+        move.window = step->window;
         break;
     case PRIMITIVE_RESAMPLE:
         move.kind = MOVE_RESAMPLE;
@@ -71,6 +75,7 @@ static void add_move_of(image_plan *plan, const plan_node *node)
     case PRIMITIVE_WARP:
         move.kind = MOVE_WARP;
         move.warp = step->warp;
+        move.window = step->window;
         move.map = node->source_count > 1 ? plan_source_of(plan, node, 1)->side : NULL;
         break;
     default: return;

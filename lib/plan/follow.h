@@ -17,13 +17,27 @@ typedef struct plan_move {
     resample_params resample;
     warp_params warp;
     const side_image *map; /* of a warp that has one */
+    window_params window;  /* of a pad or a warp */
+    float white;           /* that its border's colour goes by */
+    int position;          /* of its stage */
 } plan_move;
 
-/* Begins with the current image, which is the upright picture, if the sample has masks or boxes. */
+/* Begins with the current image, which is the upright picture, if the sample has anything
+ * to follow it. */
 void follow_sample(image_plan *plan, const input_sample *sample);
 
 /* Follows the image from what it was `before` a stage to what it is now. */
 void follow_stage(image_plan *plan, plan_value before);
+
+/* Has the current image, which is upright, go with that of a leader which has followed its own. */
+void follow_in_proportion(image_plan *plan, const image_plan *leader);
+
+/* The leader's next move, as the current image is to make it. */
+plan_move move_in_proportion(image_plan *plan, const plan_move *move);
+void emit_move(image_plan *plan, const plan_move *move);
+
+/* Makes all of the leader's moves of the stage that is being lowered. */
+extern const stage_def stage_of_leader;
 
 /* Moves the boxes, clips them, and returns how many are left. */
 size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move);
@@ -35,8 +49,8 @@ void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
 /* Stands in a mask's steps for the number of a stage. */
 enum { MASK_POSITION = MAX_STAGES + 1 };
 
-/* Plans the moves that `image` has followed, for a mask. `fill` is the class of what no pixel moves
- * to. The side images of `image` must live. */
+/* Plans the moves that `image` has followed, for a mask or a depth map. `fill` is the class of what
+ * no pixel moves to. The side images of `image` must live. */
 bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask, int fill,
                roccv_error *error);
 

@@ -14,31 +14,13 @@ static resample_axis nearest(resample_axis axis)
     return axis;
 }
 
-static void emit_nearest_warp(image_plan *plan, const plan_move *move, image_border fill)
+static void emit_nearest(image_plan *plan, plan_move move, float fill)
 {
-    window_params window = {WARP_NEAREST, WARP_NEAREST, fill};
-    warp_transform transform = {.width = move->to.width, .height = move->to.height};
-    memcpy(transform.backward, move->warp.matrix, sizeof transform.backward);
-    if (move->map)
-        emit_remap(plan, plan_add_side(plan, move->map), move->warp, window);
-    else
-        emit_warp(plan, &transform, window);
-}
-
-static void emit_move(image_plan *plan, const plan_move *move, image_border fill)
-{
-    const resample_params *resample = &move->resample;
-    switch (move->kind) {
-    case MOVE_CROP: emit_crop(plan, move->to); break;
-    case MOVE_PAD: emit_pad(plan, move->to, fill); break;
-    case MOVE_FLIP: emit_flip(plan, move->horizontal, move->vertical); break;
-    case MOVE_TRANSPOSE: emit_transpose(plan); break;
-    case MOVE_RESAMPLE:
-        emit_resample(
-            plan, (resample_params){nearest(resample->horizontal), nearest(resample->vertical)});
-        break;
-    case MOVE_WARP: emit_nearest_warp(plan, move, fill); break;
-    }
+    move.window = (window_params){WARP_NEAREST, WARP_NEAREST, {BORDER_CONSTANT, {fill}}};
+    if (move.kind == MOVE_RESAMPLE)
+        move.resample =
+            (resample_params){nearest(move.resample.horizontal), nearest(move.resample.vertical)};
+    emit_move(plan, &move);
 }
 
 bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask, int fill,
@@ -47,11 +29,12 @@ bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask
     static const plan_options options = {.max_pixels = UINT64_MAX};
     if (!plan_begin(plan, &options, mask->shape, mask->orientation, MASK_POSITION, error))
         return false;
-    bool widens = mask->shape.type != TYPE_U8;
+    bool widens = mask->shape.type != TYPE_U8 && mask->shape.type != TYPE_F32;
+    follow_in_proportion(plan, image);
     if (widens)
         emit_linear(plan, TYPE_F32, 1, 0);
     FOR_EACH (move, &image->moves)
-        emit_move(plan, move, (image_border){BORDER_CONSTANT, {(float)fill}});
+        emit_nearest(plan, move_in_proportion(plan, move), (float)fill);
     if (widens)
         emit_linear(plan, mask->shape.type, 1, 0);
     return plan_finish(plan);

@@ -150,8 +150,11 @@ static void draw_and_lower(image_plan *plan, const pipeline_stage *stage)
     }
     plan->draw_count = DRAW_FIRST_OWN;
     plan_value before = plan->current;
-    plan_stage(plan, stage->def, args);
+    plan_stage(plan, plan->leader && stage->def->is_geometric ? &stage_of_leader : stage->def,
+               args);
     follow_stage(plan, before);
+    assert(stage->def->is_geometric || plan->moves.count == 0 ||
+           plan->moves.items[plan->moves.count - 1].position < plan->position);
     if (plan->failed)
         error_prefix(plan->error, "%s", stage->def->name);
 }
@@ -184,6 +187,7 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
     plan->failed = plan->follows = plan->has_boxes = false;
     plan->moves.count = plan->boxes.count = 0;
     plan->position = position;
+    plan->leader = NULL;
     plan->applied_count = plan->side_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->nodes.count = plan->ops.count = plan->constants.size = plan->replay.size = 0;
@@ -195,6 +199,7 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
     if (input.type == TYPE_U32)
         plan_reject(plan, "no stage takes u32");
     orient(plan, orientation);
+    plan->upright = plan_shape(plan);
     return true;
 }
 
@@ -221,7 +226,9 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
         return false;
     if (options->to_srgb.profile)
         emit_to_srgb(plan, &options->to_srgb);
-    if (options->sample)
+    if (options->leader)
+        follow_in_proportion(plan, options->leader);
+    else if (options->sample)
         follow_sample(plan, options->sample);
     int stages = options->stage_limit ? options->stage_limit : pipeline_length(options->pipeline);
     for (int i = 0; i < stages && !plan->failed; i++) {
@@ -233,13 +240,12 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     return plan_finish(plan);
 }
 
-bool plan_picture(image_plan *plan, const plan_options *options, uint64_t seed, int copy,
-                  roccv_error *error)
+bool plan_picture(image_plan *plan, const plan_options *options, const image_info *info,
+                  uint64_t seed, int copy, roccv_error *error)
 {
-    const input_sample *sample = options->sample;
-    const image_info *info = &sample->picture.info;
+    input_entry input = options->sample->input;
     return plan_image(plan, options, info->shape, info->orientation,
-                      plan_key(seed, sample->input.name, input_draw(sample->input, copy)), error);
+                      plan_key(seed, input.name, input_draw(input, copy)), error);
 }
 
 void plan_free(image_plan *plan)

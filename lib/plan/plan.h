@@ -36,8 +36,9 @@ typedef struct {
     input_sample
         *sample; /* whose masks and boxes follow, and whose side images are read; or NULL */
     srgb_conversion to_srgb;
-    bool sides_to_srgb; /* a picture that a stage names goes there too */
-    bool samples_boxes; /* with no boxes, make some up for a stage that needs them */
+    bool sides_to_srgb;       /* a picture that a stage names goes there too */
+    bool samples_boxes;       /* with no boxes, make some up for a stage that needs them */
+    const image_plan *leader; /* of the sample's first picture, if this is one of another size */
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -83,6 +84,7 @@ struct image_plan {
     byte_buffer replay;  /* the pipeline with its draws filled in */
     ARRAY(struct plan_move) moves; /* see follow.h */
     ARRAY(roccv_box) boxes;
+    image_shape upright;  /* the input, before the first stage */
     image_shape followed; /* the size of the picture that those are on */
 
     /* The rest belongs to the planner. */
@@ -93,6 +95,8 @@ struct image_plan {
     uint64_t draw_key, draw_count;
     element_type stage_type; /* as the stage received it, before any widening */
     plan_value current;
+    const image_plan *leader; /* see follow_in_proportion() */
+    double proportion[2];
     ARRAY(plan_node) nodes;
     ARRAY(point_op) ops;
     byte_buffer constants;
@@ -105,9 +109,9 @@ uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw);
 bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
                 uint64_t key, roccv_error *error);
 
-/* The same for one copy of the picture of the options' sample, which is open. */
-bool plan_picture(image_plan *plan, const plan_options *options, uint64_t seed, int copy,
-                  roccv_error *error);
+/* The same for one copy of a picture of the options' sample. They all have the same draws. */
+bool plan_picture(image_plan *plan, const plan_options *options, const image_info *info,
+                  uint64_t seed, int copy, roccv_error *error);
 
 typedef struct {
     image_view input; /* of `input_region` */

@@ -9,6 +9,7 @@ typedef struct {
     const roccv_job *job;
     const manifest_record *was;
     const sample_result *is;
+    const sample_part *part;
     const image_info *input; /* zeroed if it cannot be opened */
 } changed_result;
 
@@ -129,6 +130,30 @@ static bool had_pixels_made_up(const changed_result *change)
            now_fails_with(change, "in 0..1 to be read as");
 }
 
+static bool follows_first_picture(const changed_result *change)
+{
+    return !change->part->is_first;
+}
+
+static bool has_several_pictures(const changed_result *change)
+{
+    FOR_EACH_PART (part, change->is->sample)
+        if (part->role == ROLE_PICTURE && !part->is_first)
+            return true;
+    return false;
+}
+
+static bool is_labelled_by_its_place(const changed_result *change)
+{
+    input_entry input = change->is->sample->input;
+    return input.kind == INPUT_MEMBER || input.class_from == CLASS_IN_LIST;
+}
+
+static bool was_sparse(const changed_result *change)
+{
+    return change->part->origin.kind == FROM_SPARSE;
+}
+
 enum { MOVES_DIFFER = PIXELS_DIFFER | MASK_DIFFERS | BOXES_DIFFER };
 
 static const correction corrections[] = {
@@ -145,6 +170,13 @@ static const correction corrections[] = {
     {1, NOW_FAILS, had_pixels_made_up, "a file whose pixels would be made up is refused"},
     {1, MOVES_DIFFER | NOW_FAILS | NO_LONGER_FAILS, was_listed_before,
      "an input that is listed again is drawn again"},
+    {1, MOVES_DIFFER | NO_LONGER_FAILS, follows_first_picture,
+     "the pictures of a sample share their draws"},
+    {1, NOW_FAILS, has_several_pictures, "the pictures of a sample fail together"},
+    {1, LABEL_DIFFERS, is_labelled_by_its_place,
+     "a list has the classes of its whole folder, and a tar's name is a class only if it holds "
+     "nothing but pictures"},
+    {1, NO_LONGER_FAILS, was_sparse, "a sparse member of a tar is read"},
     {1, MOVES_DIFFER, draws_x_and_y, "a range for an x and a y is drawn for each"},
     {1, NOW_FAILS, labels_may_lie_either_way,
      "the orientation of a mask or boxes is no longer guessed"},
@@ -158,10 +190,11 @@ static const correction corrections[] = {
 };
 
 bool recorded_correction(const roccv_manifest *manifest, const manifest_record *record,
-                         const sample_result *result, char *words, size_t size)
+                         made_image made, char *words, size_t size)
 {
-    changed_result change = {&manifest->job, record, result, &result->sample->picture.info};
-    unsigned differences = record_differences(manifest, record, result), explained = 0;
+    changed_result change = {&manifest->job, record, made.result, made.image->from,
+                             &made.image->from->info};
+    unsigned differences = record_differences(manifest, record, made), explained = 0;
     words[0] = '\0';
     for (const correction *c = corrections; c < corrections + COUNT_OF(corrections); c++)
         if (c->revision > manifest->revision && (c->explains & differences) &&

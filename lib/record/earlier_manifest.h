@@ -1,35 +1,26 @@
-/* What an earlier run left of its manifest, whole or cut short: the lines that --resume may keep.
+/* What earlier runs have left of a manifest, whole or cut short: the lines that --resume may keep.
  */
 #pragma once
 
 #include <stdio.h>
 
-#include "lib/base/array.h"
+#include "lib/base/table.h"
 
 /* Zeroed, it has no lines. */
 typedef struct {
-    FILE *file;
-    double written; /* when */
-    ARRAY(struct line_place) index;
-    ARRAY(struct kept_line) kept;
-    size_t copied; /* of those kept */
-    char *line;
-    size_t capacity;
+    FILE *files[2];   /* the manifest, and its temporary */
+    hash_table lines; /* by their hashes: twice the offset, plus which file */
 } earlier_manifest;
 
-/* Takes the longer of the manifest and its temporary, of those that have this beginning. */
+/* Takes those of the two files that have this beginning. */
 bool earlier_open(earlier_manifest *earlier, const char *path, const char *beginning,
                   roccv_error *error);
 
-/* Keeps the lines of all an input's copies, if it has them, to go before the input at `position`.
- * The name is spelt as in the manifest. */
-bool earlier_keep(earlier_manifest *earlier, const char *name, int copies, size_t position,
-                  bool *is_kept, roccv_error *error);
+/* What a line, with its newline, is known by. */
+uint64_t earlier_hash(const void *line, size_t size);
 
-/* Whether a kept line is still to go before the input at `position`. */
-bool earlier_is_due(const earlier_manifest *earlier, size_t position);
-
-/* Appends that line, with its newline. */
-bool earlier_copy(earlier_manifest *earlier, byte_buffer *text, roccv_error *error);
+/* Fills `line` with the one that has this hash and size, if there is one. Any thread may call it.
+ */
+bool earlier_find(const earlier_manifest *earlier, uint64_t hash, char *line, size_t size);
 
 void earlier_close(earlier_manifest *earlier);

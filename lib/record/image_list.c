@@ -8,7 +8,7 @@
 #include "lib/base/path.h"
 #include "lib/base/tar.h"
 #include "lib/codec/codec.h"
-#include "lib/record/settings.h"
+#include "lib/sink/record_file.h"
 #include "lib/sink/safetensors.h"
 #include "lib/source/npy_batch.h"
 
@@ -114,7 +114,7 @@ static bool add_entry(roccv_images *images, FTS *walk, FTSENT *entry, size_t roo
     if (entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
         return true;
     if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.') {
-        images->hidden += !strstr(entry->fts_name, SETTINGS_FILE);
+        images->hidden += !is_own_record(entry->fts_name);
         fts_set(walk, entry, FTS_SKIP);
         return true;
     }

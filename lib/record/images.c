@@ -108,7 +108,7 @@ static bool load_part(roccv_images *images, const image_part *part, const char *
         return load_exactly(path, part->offset, part->size, &images->file, error);
     return part->kind == PART_ROW
                ? npy_load_row(path, (uint32_t)part->row, &images->file, error)
-               : load_judged_file(path, &images->file, accepts, &images->decoder, error);
+               : load_judged_file(path, 1, &images->file, accepts, &images->decoder, error);
 }
 
 static bool decode(roccv_images *images, const image_part *part, const char *path,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/hash.h"
+#include "lib/sink/ledger.h"
 #include "lib/sink/sink.h"
 #include "lib/source/inputs.h"
 
@@ -18,21 +19,17 @@ typedef struct {
     const roccv_decode_options *decode; /* with the colour resolved */
     const char *format;                 /* see destination_format() */
     const input_list *inputs;
+    output_ledger *ledger; /* in which its lines are entered, for --resume; or NULL */
 } manifest_header;
 
 /* The folder, resolved, that the paths in the manifest at `path` lead from. */
 bool manifest_folder(const char *path, char *folder, roccv_error *error);
 
-/* Call it after destination_check(), which checks the path. */
+/* Call it after guard_open(), which checks the path. What the header points to must outlive it. */
 manifest_writer *manifest_open(const char *path, const manifest_header *header, roccv_error *error);
 
 /* What the header says of the pixels, as one flat object to cJSON_Delete(); or NULL. */
 struct cJSON *manifest_settings(const manifest_header *header);
-
-/* For a run that resumes, in input order: keeps an input's lines from the earlier manifest, if that
- * has them and is no older than `since`. They go before the input that is left at `position`. */
-bool manifest_keep(manifest_writer *manifest, const char *name, double since, size_t position,
-                   bool *is_kept, roccv_error *error);
 
 /* A writer is the state of this sink, which follows those that write the results. Closed
  * unfinished, it discards the file; a run that resumes leaves it for the next instead. */

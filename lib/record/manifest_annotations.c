@@ -32,13 +32,10 @@ output_state recorded_check_mask(const manifest_record *record, roccv_error *err
 
 static bool read_written_boxes(roccv_manifest *manifest, roccv_error *error)
 {
-    size_t images = 0;
-    for (size_t i = 0; i < manifest->records.count; i++)
-        images += manifest->records.items[i].annotations.image_id != NULL;
     coco_set *set = &manifest->boxes;
     set->wants_digests = true;
     return coco_read(set, manifest->boxes_output, error) &&
-           ((set->images.count <= images && set->orphans == 0) ||
+           ((set->images.count <= manifest->coco_images && set->orphans == 0) ||
             FAIL(error, ROCCV_BAD_INPUT, "it holds images or annotations that were not written"));
 }
 

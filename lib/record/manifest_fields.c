@@ -88,8 +88,7 @@ int field_choice(manifest_reader *reader, const cJSON *object, const char *key,
 static const char *keep_part(manifest_reader *reader, const char *text, size_t length)
 {
     char *copy = strndup(text, length);
-    if (copy ? array_append(&reader->manifest->strings, reader->error, copy)
-             : FAIL_NO_MEMORY(reader->error))
+    if (copy ? array_append(reader->strings, reader->error, copy) : FAIL_NO_MEMORY(reader->error))
         return copy;
     free(copy);
     return "";
@@ -135,7 +134,8 @@ const char *field_json(manifest_reader *reader, const char *key)
 const char *field_locate(manifest_reader *reader, const char *recorded)
 {
     char path[PATH_MAX] = "";
-    path_print(path, reader->error, "%s%s", recorded[0] == '/' ? "" : reader->root, recorded);
+    path_print(path, reader->error, "%s%s", recorded[0] == '/' ? "" : reader->manifest->root,
+               recorded);
     if (strstr(path, "\\x") && access(path, F_OK) != 0)
         utf8_unescape(path);
     return field_keep(reader, path);

@@ -11,7 +11,7 @@
 
 typedef struct {
     roccv_manifest *manifest;
-    char root[PATH_MAX]; /* empty, or ending with a slash */
+    text_list *strings; /* where texts are kept */
     const char *line;
     size_t line_number, results;
     roccv_error *error;
@@ -38,7 +38,7 @@ int field_choice(manifest_reader *reader, const cJSON *object, const char *key,
 /* Of the first such key anywhere in the line. */
 uint64_t field_u64(manifest_reader *reader, const char *key);
 
-/* The text that the rest return lasts as long as the manifest. */
+/* The text that the rest return lasts as long as `strings`. */
 const char *field_keep(manifest_reader *reader, const char *text);
 const char *field_text(manifest_reader *reader, const cJSON *object, const char *key);
 const char *field_hash(manifest_reader *reader, const cJSON *object, const char *key);

@@ -1,77 +1,92 @@
 /* Matching fresh results with a manifest's records. */
-#include <stdlib.h>
-
 #include "lib/base/error.h"
+#include "lib/base/hash.h"
 #include "lib/base/utf8.h"
 #include "lib/record/recorded.h"
 
-static int compare_names(const manifest_record *record, const char *name, int copy)
+static table_key key_of(const char *name, int copy)
 {
-    int order = strcmp(record->name, name);
-    return order ? order : (record->copy > copy) - (record->copy < copy);
+    return table_key_of_text(name, (uint64_t)copy);
 }
 
-static int compare_records(const void *left, const void *right)
+static bool read_place(const roccv_manifest *manifest, size_t index, line_place *place,
+                       roccv_error *error)
 {
-    const manifest_record *a = *(manifest_record *const *)left,
-                          *b = *(manifest_record *const *)right;
-    int order = compare_names(a, b->name, b->copy);
-    return order ? order : (a > b) - (a < b);
+    return spool_read(&manifest->places, index * sizeof *place, place, sizeof *place, error);
 }
 
-bool recorded_index(roccv_manifest *manifest, roccv_error *error)
+bool recorded_add(roccv_manifest *manifest, const manifest_record *record, const char *line,
+                  roccv_error *error)
 {
-    manifest->by_name =
-        (manifest_record **)calloc(manifest->records.count + 1, sizeof(manifest_record *));
-    if (!manifest->by_name)
-        return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < manifest->records.count; i++)
-        manifest->by_name[i] = &manifest->records.items[i];
-    qsort((void *)manifest->by_name, manifest->records.count, sizeof(manifest_record *),
-          compare_records);
+    line_place place = {spool_size(&manifest->lines), strlen(line) + 1,
+                        key_of(record->name, record->copy).low,
+                        hash_name(record->input_hash ? record->input_hash : "")};
+    manifest->rows += record->row >= 0;
+    manifest->coco_images += record->annotations.image_id != NULL;
+    return table_swap(&manifest->by_name, key_of(record->name, record->copy), ++manifest->count,
+                      &place.previous, error) &&
+           spool_append(&manifest->lines, line, place.size, error) &&
+           spool_append(&manifest->places, &place, sizeof place, error);
+}
+
+bool recorded_read(roccv_manifest *manifest, size_t index, manifest_record *record,
+                   roccv_error *error)
+{
+    line_place place;
+    if (!read_place(manifest, index, &place, error) ||
+        !buffer_allocate(&manifest->line, place.size, error) ||
+        !spool_read(&manifest->lines, place.offset, manifest->line.data, place.size, error) ||
+        !record_parse(manifest, (const char *)manifest->line.data, record, error))
+        return false;
+    record->index = index;
+    record->claimed = place.is_claimed;
     return true;
 }
 
-/* The first record that does not sort before the name. The list ends with NULL. */
-static manifest_record *const *find_name(const roccv_manifest *manifest, const char *name, int copy)
+/* Inputs from two folders may share a name. Their contents tell them apart, or else their order.
+ * `*chosen` is one past the index. */
+static bool choose(const roccv_manifest *manifest, table_key key, uint64_t input, uint64_t *chosen,
+                   roccv_error *error)
 {
-    size_t low = 0, high = manifest->records.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_names(manifest->by_name[middle], name, copy) < 0)
-            low = middle + 1;
-        else
-            high = middle;
+    line_place place = {.is_claimed = true};
+    if (manifest->next < manifest->count && !read_place(manifest, manifest->next, &place, error))
+        return false;
+    *chosen =
+        !place.is_claimed && place.name == key.low && place.input == input ? manifest->next + 1 : 0;
+    uint64_t at = 0;
+    if (!*chosen && !table_get(&manifest->by_name, key, &at, error))
+        return false;
+    for (bool has_same = false; at; at = place.previous) {
+        if (!read_place(manifest, at - 1, &place, error))
+            return false;
+        if (!place.is_claimed && (place.input == input || !has_same)) {
+            *chosen = at;
+            has_same = place.input == input;
+        }
     }
-    return manifest->by_name + low;
+    return true;
 }
 
-/* Inputs from two folders may share a name. Their contents tell them apart, or else their order. */
-manifest_record *recorded_claim(roccv_manifest *manifest, const sample_result *result)
+bool recorded_claim(roccv_manifest *manifest, made_image made, manifest_record *record,
+                    bool *is_found, roccv_error *error)
 {
-    const char *name =
-        utf8_escape(result->sample->input.name, &manifest->escaped, &(roccv_error){0});
-    if (!name)
-        return NULL;
-    manifest_record *chosen = NULL;
-    for (manifest_record *const *at = find_name(manifest, name, result->copy);
-         *at && compare_names(*at, name, result->copy) == 0; at++) {
-        if ((*at)->claimed)
-            continue;
-        bool same_input = record_has_input(*at, result);
-        chosen = same_input || !chosen ? *at : chosen;
-        if (same_input)
-            break;
-    }
-    if (chosen)
-        chosen->claimed = true;
-    return chosen;
+    const char *name = utf8_escape(made.image->from->name, &manifest->escaped, error);
+    uint64_t chosen = 0;
+    if (!name || !choose(manifest, key_of(name, made.result->copy),
+                         hash_name(made.image->from->hash.hex), &chosen, error))
+        return false;
+    *is_found = chosen != 0;
+    manifest->next = chosen ? chosen : manifest->next;
+    return !chosen ||
+           (spool_write(&manifest->places,
+                        (chosen - 1) * sizeof(line_place) + offsetof(line_place, is_claimed),
+                        &(uint64_t){true}, sizeof(uint64_t), error) &&
+            recorded_read(manifest, chosen - 1, record, error));
 }
 
-bool record_has_input(const manifest_record *record, const sample_result *result)
+bool record_has_input(const manifest_record *record, made_image made)
 {
-    return strcmp(record->input_hash ? record->input_hash : "", result->sample->picture.hash.hex) ==
-           0;
+    return strcmp(record->input_hash ? record->input_hash : "", made.image->from->hash.hex) == 0;
 }
 
 bool record_matches(const manifest_record *record, image_shape shape, const char *hash)
@@ -98,8 +113,9 @@ const char *record_changed_part(const manifest_record *record, const sample_resu
 }
 
 unsigned record_differences(const roccv_manifest *manifest, const manifest_record *record,
-                            const sample_result *result)
+                            made_image made)
 {
+    const sample_result *result = made.result;
     if (result->failure)
         return record->hash ? NOW_FAILS : 0;
     if (!record->hash)
@@ -108,7 +124,7 @@ unsigned record_differences(const roccv_manifest *manifest, const manifest_recor
     const result_part *mask = result_find(result, ROLE_MASK),
                       *boxes = result_find(result, ROLE_BOXES);
     bool has_label = manifest->has_labels && !record->error;
-    return (record_matches(record, result->parts->pixels.shape, result->parts->hash.hex)
+    return (record_matches(record, made.image->pixels.shape, made.image->hash.hex)
                 ? 0
                 : PIXELS_DIFFER) |
            (mask && differ(was->mask, mask->hash) ? MASK_DIFFERS : 0) |

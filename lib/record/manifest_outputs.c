@@ -115,7 +115,7 @@ output_state recorded_check_output(roccv_manifest *manifest, const manifest_reco
     return state == OUTPUT_SAME ? check_encoded(manifest, record, place, error) : state;
 }
 
-output_state recorded_check_labels(const roccv_manifest *manifest, roccv_error *error)
+output_state recorded_check_labels(roccv_manifest *manifest, roccv_error *error)
 {
     size_t rows = manifest->rows;
     if (rows == 0) /* a stack with no rows is not written, and nor are its labels */
@@ -125,10 +125,11 @@ output_state recorded_check_labels(const roccv_manifest *manifest, roccv_error *
     npy_header header = npy_int64_header(rows);
     byte_buffer file = {0};
     bool is_built = buffer_append(&file, &header, sizeof header, error);
-    for (size_t i = 0; is_built && i < manifest->records.count; i++)
-        if (manifest->records.items[i].row >= 0)
-            is_built = buffer_append(&file, &(int64_t){manifest->records.items[i].label},
-                                     sizeof(int64_t), error);
+    manifest_record *record = &manifest->spare;
+    for (size_t i = 0; is_built && i < manifest->count; i++)
+        is_built = recorded_read(manifest, i, record, error) &&
+                   (record->row < 0 ||
+                    buffer_append(&file, &(int64_t){record->label}, sizeof(int64_t), error));
     content_hash hash = hash_bytes(file.data, file.size);
     buffer_free(&file);
     return is_built ? recorded_check_bytes(manifest->labels_output, 0, UINT64_MAX, hash.hex, error)

@@ -39,14 +39,18 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
     job->annotations.masks = field_path(reader, options, "masks");
     job->annotations.boxes = field_path(reader, options, "boxes");
     job->annotations.has_mask_fill =
-        job->annotations.masks && !field_find(options, "mask_fill_is_default");
+        field_find(options, "mask_fill") && !field_find(options, "mask_fill_is_default");
     if (field_find(options, "mask_orientation"))
         job->annotations.mask_orientation =
             field_choice(reader, options, "mask_orientation", roccv_label_orientation_names);
     if (field_find(options, "box_orientation"))
         job->annotations.box_orientation =
             field_choice(reader, options, "box_orientation", roccv_label_orientation_names);
-    if (job->annotations.masks)
+    if (field_find(options, "parts"))
+        job->inputs.parts = field_text(reader, options, "parts");
+    if (field_find(options, "sidecars"))
+        job->inputs.sidecars = field_text(reader, options, "sidecars");
+    if (job->annotations.masks || job->annotations.has_mask_fill)
         job->annotations.mask_fill = field_int(reader, options, "mask_fill", 0);
 }
 
@@ -56,16 +60,20 @@ static void read_inputs(manifest_reader *reader, const cJSON *inputs, roccv_job 
     if (!field_expect(reader, cJSON_IsArray(inputs), "inputs", "a list"))
         return;
     for (const cJSON *input = inputs->child; input; input = input->next) {
-        const char *text = field_as_text(reader, input, "inputs");
+        bool is_command = cJSON_IsNull(input);
+        manifest->commands += is_command;
+        const char *text = is_command ? "" : field_as_text(reader, input, "inputs");
         const char *path =
             HAS_SIGNATURE(text, strlen(text), 0, SYNTH_PREFIX) || strcmp(text, STANDARD_STREAM) == 0
                 ? field_keep(reader, text)
                 : field_locate(reader, text);
-        (void)array_append(&manifest->input_paths, reader->error, path);
+        (void)(array_append(&manifest->input_paths, reader->error, path) &&
+               array_append(&manifest->are_commands, reader->error, is_command));
     }
     job->inputs = (roccv_input_options){.paths = manifest->input_paths.items,
                                         .path_count = manifest->input_paths.count,
-                                        .may_be_missing = true};
+                                        .may_be_missing = true,
+                                        .are_commands = manifest->are_commands.items};
 }
 
 static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file_list *list)
@@ -88,6 +96,23 @@ static void read_listed(manifest_reader *reader, const cJSON *header, roccv_file
     list->size = entries->size;
 }
 
+/* Those that folders gave are found again, so that a change in them shows. */
+static void read_classes(manifest_reader *reader, const cJSON *header, roccv_class_list *given)
+{
+    roccv_manifest *manifest = reader->manifest;
+    const cJSON *names = field_find(header, "classes"), *name;
+    if (!field_find(header, "classes_are_given") ||
+        !field_expect(reader, cJSON_IsArray(names), "classes", "a list"))
+        return;
+    cJSON_ArrayForEach (name, names) {
+        char *text = (char *)field_keep(reader, field_as_text(reader, name, "classes"));
+        if (strstr(text, "\\x"))
+            utf8_unescape(text);
+        (void)array_append(&manifest->classes, reader->error, text);
+    }
+    *given = (roccv_class_list){.names = manifest->classes.items, .count = manifest->classes.count};
+}
+
 static roccv_shard read_shard(manifest_reader *reader, const cJSON *shard)
 {
     if (!shard)
@@ -101,14 +126,14 @@ static roccv_shard read_shard(manifest_reader *reader, const cJSON *shard)
 /* As in field_locate(), \xNN in a path may be text, or may stand for a byte. */
 static roccv_pipeline *read_pipeline(manifest_reader *reader, const char *text)
 {
-    roccv_pipeline *pipeline = pipeline_parse_at(text, reader->root, &(roccv_error){0});
+    roccv_pipeline *pipeline = pipeline_parse_at(text, reader->manifest->root, &(roccv_error){0});
     if (pipeline)
         return pipeline;
     char *unescaped = (char *)field_keep(reader, text);
     if (!field_all_sound(reader))
         return NULL;
     utf8_unescape(unescaped);
-    return pipeline_parse_at(unescaped, reader->root, reader->error);
+    return pipeline_parse_at(unescaped, reader->manifest->root, reader->error);
 }
 
 static const char *read_output(manifest_reader *reader, const cJSON *header, const char *key)
@@ -152,7 +177,9 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     job->inputs.by_content =
         field_find(header, "by_content") && field_flag(reader, header, "by_content");
     job->inputs.shard = read_shard(reader, field_find(header, "shard"));
+    read_classes(reader, header, &job->inputs.classes);
     read_outputs(reader, header);
+    job->inputs.has_labels = manifest->has_labels;
     read_options(reader, field_find(header, "options"), job);
     reader->results = field_u64(reader, "results");
     if (field_all_sound(reader))
@@ -162,13 +189,14 @@ static void read_header(manifest_reader *reader, const cJSON *header)
 static void read_annotations(manifest_reader *reader, const cJSON *line, annotation_record *record)
 {
     const roccv_annotation_options *options = &reader->manifest->job.annotations;
-    if (options->masks) {
+    bool is_first = !field_find(line, "follows");
+    if (options->masks && (is_first || field_find(line, "mask_hash"))) {
         record->mask_input = field_hash(reader, line, "mask_input_hash");
         record->mask = field_hash(reader, line, "mask_hash");
         record->mask_output = field_path(reader, line, "mask_output");
         record->mask_output_hash = field_optional_hash(reader, line, "mask_output_hash");
     }
-    if (options->boxes) {
+    if (options->boxes && (is_first || field_find(line, "boxes_hash"))) {
         record->boxes_input = field_hash(reader, line, "boxes_input_hash");
         record->boxes = field_hash(reader, line, "boxes_hash");
         record->image_id = field_find(line, "image_id") ? field_json(reader, "image_id") : NULL;
@@ -191,32 +219,87 @@ static void read_result(manifest_reader *reader, const cJSON *line, manifest_rec
     if (field_find(line, "row")) {
         record->row = field_as_whole(reader, field_find(line, "row"), "row", 0, UINT32_MAX);
         record->output = reader->manifest->output;
-        reader->manifest->rows++;
     } else {
         record->output = field_path(reader, line, "output");
         record->member = field_find(line, "member") ? field_text(reader, line, "member") : NULL;
         if (record->output && reader->manifest->revision > 0)
             record->output_hash = field_hash(reader, line, "output_hash");
         record->companions_hash = field_optional_hash(reader, line, "companions_hash");
+        const cJSON *sidecars = field_find(line, "sidecars"), *sidecar;
+        cJSON_ArrayForEach (sidecar, sidecars)
+            (void)array_append(
+                &record->sidecars, reader->error,
+                (recorded_file){field_locate(reader, field_text(reader, sidecar, "output")),
+                                field_hash(reader, sidecar, "output_hash")});
     }
 }
 
-static void read_record(manifest_reader *reader, const cJSON *line)
+static void free_texts(text_list *texts)
 {
+    FOR_EACH (text, texts)
+        free(*text);
+    array_free(texts);
+}
+
+void record_free(manifest_record *record)
+{
+    free_texts(&record->strings);
+    array_free(&record->sidecars);
+}
+
+static void read_record(manifest_reader reader, const cJSON *line, manifest_record *record)
+{
+    record_free(record);
+    *record = (manifest_record){.row = -1};
+    reader.strings = &record->strings;
     if (field_find(line, "roccv_manifest"))
-        error_set(reader->error, ROCCV_BAD_USAGE,
+        error_set(reader.error, ROCCV_BAD_USAGE,
                   "a second manifest begins here; verify each on its own");
-    manifest_record record = {.name = field_text(reader, line, "input"), .row = -1};
-    record.copy = field_int(reader, line, "copy", 0);
+    record->name = field_text(&reader, line, "input");
+    record->copy = field_int(&reader, line, "copy", 0);
     if (field_find(line, "input_hash") || !field_find(line, "error"))
-        record.input_hash = field_hash(reader, line, "input_hash");
+        record->input_hash = field_hash(&reader, line, "input_hash");
     if (field_find(line, "error")) {
-        record.error = field_text(reader, line, "error");
-        record.hash = field_optional_hash(reader, line, "unwritten");
+        record->error = field_text(&reader, line, "error");
+        record->hash = field_optional_hash(&reader, line, "unwritten");
     } else {
-        read_result(reader, line, &record);
+        read_result(&reader, line, record);
     }
-    (void)array_append(&reader->manifest->records, reader->error, record);
+}
+
+bool record_parse(roccv_manifest *manifest, const char *text, manifest_record *record,
+                  roccv_error *error)
+{
+    cJSON *line = cJSON_Parse(text);
+    if (!line)
+        return FAIL_NO_MEMORY(error);
+    error->status = ROCCV_OK;
+    read_record((manifest_reader){manifest, .line = text, .error = error}, line, record);
+    cJSON_Delete(line);
+    return error->status == ROCCV_OK;
+}
+
+/* 0.1.0 did not record the format, but its files' names tell. */
+static void note_format(manifest_reader *reader, const manifest_record *record)
+{
+    const char **format = &reader->manifest->job.output.as_format;
+    const char *name = record->member ? record->member : record->output;
+    if (!name || record->row >= 0 || !codec_for_extension(path_extension(name)))
+        return;
+    const char *extension = path_extension(name) + 1;
+    *format = !*format                          ? field_keep(reader, extension)
+              : strcmp(*format, extension) == 0 ? *format
+                                                : "auto";
+}
+
+static void keep_record(manifest_reader *reader, const cJSON *line)
+{
+    roccv_manifest *manifest = reader->manifest;
+    read_record(*reader, line, &manifest->spare);
+    if (field_all_sound(reader) &&
+        recorded_add(manifest, &manifest->spare, reader->line, reader->error) &&
+        manifest->revision == 0)
+        note_format(reader, &manifest->spare);
 }
 
 static void read_line(manifest_reader *reader, const char *text, size_t size)
@@ -239,7 +322,7 @@ static void read_line(manifest_reader *reader, const char *text, size_t size)
         fault = text[size - 1] == '\n' ? "the manifest is damaged: this line is not a JSON object"
                                        : "the manifest is truncated in the middle of this line";
     else
-        (has_header ? read_record : read_header)(reader, line);
+        (has_header ? keep_record : read_header)(reader, line);
     if (fault)
         error_set(reader->error, ROCCV_BAD_USAGE, "%s", fault);
     cJSON_Delete(line);
@@ -267,7 +350,7 @@ static bool read_lines(manifest_reader *reader, const char *path)
 
 static bool check_complete(const manifest_reader *reader, const char *path)
 {
-    size_t count = reader->manifest->records.count;
+    size_t count = reader->manifest->count;
     if (!reader->manifest->pipeline)
         return FAIL(reader->error, ROCCV_BAD_USAGE, "%s: the manifest is empty", path);
     return count == reader->results ||
@@ -276,26 +359,9 @@ static bool check_complete(const manifest_reader *reader, const char *path)
                 count < reader->results ? "truncated" : "damaged", count, reader->results);
 }
 
-/* 0.1.0 did not record the format, but its files' names tell. */
-static const char *format_of_records(const roccv_manifest *manifest)
-{
-    const char *format = NULL;
-    const manifest_record *records = manifest->records.items;
-    for (size_t i = 0; i < manifest->records.count; i++) {
-        const char *name = records[i].member ? records[i].member : records[i].output;
-        if (!name || records[i].row >= 0 || !codec_for_extension(path_extension(name)))
-            continue;
-        const char *extension = path_extension(name) + 1;
-        format = !format || strcmp(format, extension) == 0 ? extension : "auto";
-    }
-    return format;
-}
-
 static void settle_profiles(roccv_manifest *manifest)
 {
     roccv_job *job = &manifest->job;
-    if (manifest->revision == 0)
-        job->output.as_format = format_of_records(manifest);
     /* The same results, with no warning of a default that was taken long ago. */
     if (!job->output.as_format && job->decode.profile == ROCCV_PROFILE_AUTO)
         job->decode.profile = ROCCV_PROFILE_KEEP;
@@ -304,9 +370,11 @@ static void settle_profiles(roccv_manifest *manifest)
 static bool choose_root(manifest_reader *reader, const char *path, const char *root)
 {
     if (!root)
-        return path_print(reader->root, reader->error, "%.*s", (int)(path_base(path) - path), path);
-    return path_print(reader->root, reader->error, "%s%s", root, *path_base(root) ? "/" : "") &&
-           (access(reader->root, F_OK) == 0 ||
+        return path_print(reader->manifest->root, reader->error, "%.*s",
+                          (int)(path_base(path) - path), path);
+    return path_print(reader->manifest->root, reader->error, "%s%s", root,
+                      *path_base(root) ? "/" : "") &&
+           (access(reader->manifest->root, F_OK) == 0 ||
             FAIL(reader->error, ROCCV_BAD_USAGE, "%s: %s", root, strerror(errno)));
 }
 
@@ -316,15 +384,39 @@ roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_er
     if (!manifest)
         return NULL;
     error->status = ROCCV_OK;
-    manifest_reader reader = {.manifest = manifest, .error = error};
+    manifest_reader reader = {manifest, &manifest->strings, .error = error};
     manifest->path = field_keep(&reader, path);
     if (choose_root(&reader, path, root) && read_lines(&reader, path) &&
-        check_complete(&reader, path) && recorded_index(manifest, error)) {
+        check_complete(&reader, path)) {
         settle_profiles(manifest);
         return manifest;
     }
     roccv_manifest_free(manifest);
     return NULL;
+}
+
+bool roccv_manifest_give_commands(roccv_manifest *manifest, const roccv_input_options *given,
+                                  roccv_error *error)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < given->path_count; i++)
+        if (!given->are_commands[i])
+            return FAIL(error, ROCCV_BAD_USAGE,
+                        "give one manifest; only its " ROCCV_PIPE
+                        " commands may follow, and %s is none",
+                        given->paths[i]);
+    if (given->path_count != manifest->commands)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s: the job read %zu " ROCCV_PIPE
+                    " command%s, and %zu %s given. A manifest does not "
+                    "record them, so give them again after its name",
+                    manifest->path, manifest->commands, manifest->commands == 1 ? "" : "s",
+                    given->path_count, given->path_count == 1 ? "is" : "are");
+    for (size_t i = 0; i < manifest->input_paths.count; i++)
+        if (manifest->are_commands.items[i])
+            manifest->input_paths.items[i] = given->paths[next++];
+    manifest->commands = 0;
+    return true;
 }
 
 roccv_job roccv_manifest_job(const roccv_manifest *manifest)
@@ -336,10 +428,14 @@ void roccv_manifest_free(roccv_manifest *manifest)
 {
     if (!manifest)
         return;
-    FOR_EACH (text, &manifest->strings)
-        free(*text);
-    array_free(&manifest->strings);
-    array_free(&manifest->records);
+    free_texts(&manifest->strings);
+    record_free(&manifest->spare);
+    spool_free(&manifest->lines);
+    spool_free(&manifest->places);
+    table_free(&manifest->by_name);
+    buffer_free(&manifest->line);
+    array_free(&manifest->classes);
+    array_free(&manifest->are_commands);
     array_free(&manifest->input_paths);
     buffer_free(&manifest->listed);
     buffer_free(&manifest->escaped);
@@ -347,6 +443,5 @@ void roccv_manifest_free(roccv_manifest *manifest)
     roccv_pipeline_free(manifest->pipeline);
     roccv_images_close(manifest->stack);
     array_free(&manifest->tar.members);
-    free((void *)manifest->by_name);
     free(manifest);
 }

@@ -34,19 +34,20 @@ static bool add_member(void *context, const tar_member *member, roccv_error *err
 static bool open_tar(roccv_manifest *manifest, const char *path, roccv_error *error)
 {
     opened_tar *tar = &manifest->tar;
-    if (tar->path && strcmp(tar->path, path) == 0)
+    if (strcmp(tar->path, path) == 0)
         return true;
     tar->members.count = tar->next = 0;
-    tar->path = tar_scan(path, add_member, &(tar_listing){manifest}, error) ? path : NULL;
-    return tar->path != NULL;
+    *tar->path = '\0';
+    return tar_scan(path, add_member, &(tar_listing){manifest}, error) &&
+           path_print(tar->path, error, "%s", path);
 }
 
 /* The next record of the same tar, or NULL. */
-static const manifest_record *record_after(const roccv_manifest *manifest,
-                                           const manifest_record *record)
+static const manifest_record *record_after(roccv_manifest *manifest, const manifest_record *record)
 {
-    for (const manifest_record *next = record + 1;
-         next < manifest->records.items + manifest->records.count; next++)
+    manifest_record *next = &manifest->spare;
+    for (size_t i = record->index + 1;
+         i < manifest->count && recorded_read(manifest, i, next, &(roccv_error){0}); i++)
         if (next->member && next->output)
             return strcmp(next->output, record->output) == 0 ? next : NULL;
     return NULL;

@@ -1,13 +1,15 @@
-/* A manifest in memory: manifest_read.c fills it in, and the others answer from it. */
+/* A manifest that has been read: manifest_read.c checks it and spools its lines, and the others
+ * answer from those, so that its length costs no memory. */
 #pragma once
 
+#include "lib/base/table.h"
 #include "lib/roccv/check.h"
 #include "lib/sink/sink.h"
 #include "lib/source/coco.h"
 
 /* The tar whose members are being checked. */
 typedef struct {
-    const char *path;
+    char path[PATH_MAX]; /* empty if there is none */
     ARRAY(struct listed_member) members;
     size_t next; /* where the next record's member should be */
 } opened_tar;
@@ -20,8 +22,17 @@ typedef struct {
     const char *boxes_output_hash; /* of all that the file says of the result */
 } annotation_record;
 
-/* A result's line in a manifest. */
+typedef ARRAY(char *) text_list;
+
 typedef struct {
+    const char *path, *hash;
+} recorded_file;
+
+/* A result's line in a manifest. Zero it once, and record_free() it. */
+typedef struct {
+    size_t index;
+    text_list strings; /* that the rest points to */
+    ARRAY(recorded_file) sidecars;
     const char *name, *input_hash; /* the hash is NULL if the input could not be read */
     int copy;
     const char *error;  /* why it failed, or NULL */
@@ -38,7 +49,21 @@ typedef struct {
     annotation_record annotations;
 } manifest_record;
 
+typedef struct {
+    uint64_t offset, size; /* among the lines */
+    uint64_t name, input;  /* hashes */
+    uint64_t previous;     /* one past the index of the last with the same name and copy; or 0 */
+    uint64_t is_claimed;
+} line_place;
+
+/* One image of a fresh result, which one line stands for. */
+typedef struct {
+    const sample_result *result;
+    const result_part *image;
+} made_image;
+
 struct roccv_manifest {
+    char root[PATH_MAX]; /* that its paths lead from: empty, or ending with a slash */
     const char *path;
     roccv_job job;                            /* does the work again, and writes nothing */
     int revision;                             /* see MANIFEST_REVISION */
@@ -46,28 +71,40 @@ struct roccv_manifest {
     bool has_labels;
     bool has_lost_outputs; /* some went to standard output */
     roccv_pipeline *pipeline;
-    ARRAY(manifest_record) records;
-    ARRAY(const char *) input_paths;
+    ARRAY(const char *) input_paths, classes;
+    ARRAY(bool) are_commands;
+    size_t commands; /* how many inputs are commands that have yet to be given again */
     byte_buffer listed;
-    ARRAY(char *) strings; /* all the text that the rest points to */
-    const char *output;    /* the job's folder, file or stack; or NULL */
-    size_t rows;           /* of the stack */
+    text_list strings;               /* all the text that the rest points to */
+    const char *output;              /* the job's folder, file or stack; or NULL */
+    size_t count, rows, coco_images; /* of records; and of those in a stack, or a COCO file */
 
-    manifest_record **by_name;
-    byte_buffer escaped;
+    byte_spool lines, places;
+    hash_table by_name; /* one past the index of the last record with a name and copy */
+    size_t next;        /* the record after the last that was claimed */
+    byte_buffer line, escaped;
+    manifest_record spare;
     roccv_images *stack; /* once a row of it has been checked */
     opened_tar tar;
     coco_set boxes; /* those that were written, once any has been checked */
 };
 
-/* Sorts the records into `by_name`. */
-bool recorded_index(roccv_manifest *manifest, roccv_error *error);
+bool record_parse(roccv_manifest *manifest, const char *line, manifest_record *record,
+                  roccv_error *error);
+void record_free(manifest_record *record);
 
-/* Marks and returns the record of a result of the manifest's job; NULL if it has none. */
-manifest_record *recorded_claim(roccv_manifest *manifest, const sample_result *result);
+/* Keeps the line that a record was parsed from; and parses it again. */
+bool recorded_add(roccv_manifest *manifest, const manifest_record *record, const char *line,
+                  roccv_error *error);
+bool recorded_read(roccv_manifest *manifest, size_t index, manifest_record *record,
+                   roccv_error *error);
 
-/* Whether the result was made from the recorded bytes. */
-bool record_has_input(const manifest_record *record, const sample_result *result);
+/* Marks and reads the record of an image of the manifest's job, if it has one. */
+bool recorded_claim(roccv_manifest *manifest, made_image made, manifest_record *record,
+                    bool *is_found, roccv_error *error);
+
+/* Whether the image was made from the recorded bytes. */
+bool record_has_input(const manifest_record *record, made_image made);
 
 /* ": its mask" or ": its boxes", if the result was made from others than the recorded ones; or
  * NULL. */
@@ -88,12 +125,12 @@ enum {
 
 /* A sum of those, or 0. */
 unsigned record_differences(const roccv_manifest *manifest, const manifest_record *record,
-                            const sample_result *result);
+                            made_image made);
 
 /* Fills `words` with the faults, corrected since the manifest was written, that account for every
  * difference of a result from its record. False if there are none, or they leave one over. */
 bool recorded_correction(const roccv_manifest *manifest, const manifest_record *record,
-                         const sample_result *result, char *words, size_t size);
+                         made_image made, char *words, size_t size);
 
 typedef enum {
     OUTPUT_SAME,
@@ -113,7 +150,7 @@ output_state recorded_check_boxes(roccv_manifest *manifest, const manifest_recor
                                   roccv_error *error);
 
 /* The same for the whole `labels_output` of a job that has one. */
-output_state recorded_check_labels(const roccv_manifest *manifest, roccv_error *error);
+output_state recorded_check_labels(roccv_manifest *manifest, roccv_error *error);
 
 typedef struct {
     uint64_t offset, size;

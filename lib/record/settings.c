@@ -3,8 +3,10 @@
 #include <cJSON.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 #include <xxhash.h>
+
+#include "lib/record/shards.h"
+#include "lib/sink/record_file.h"
 
 static bool add_number(cJSON *settings, const char *key, int number)
 {
@@ -13,24 +15,39 @@ static bool add_number(cJSON *settings, const char *key, int number)
     return cJSON_AddStringToObject(settings, key, digits);
 }
 
+typedef struct {
+    bool by_place, takes_foreign;
+    size_t count;
+    uint64_t sum;
+} name_digest;
+
+static bool digest_name(void *context, input_sample *sample, roccv_error *error)
+{
+    (void)error;
+    name_digest *digest = context;
+    input_entry input = sample->input;
+    if (input.kind != INPUT_FAULT && (!input.is_foreign || digest->takes_foreign)) {
+        digest->count++;
+        digest->sum += XXH3_64bits_withSeed(input.name, strlen(input.name),
+                                            digest->by_place ? input.place : 0);
+    }
+    return true;
+}
+
 /* Which tar holds a result depends on every name before it, and a stage's padding may depend on
- * every image. A sum, since shards keep the list in different orders. */
-static bool add_inputs(cJSON *settings, const destination *plan, const manifest_header *run)
+ * every image. With a gap in the list, or a stream, they are not known. */
+static bool add_inputs(cJSON *settings, const destination *plan)
 {
     const input_list *inputs = plan->inputs;
-    bool in_tars = plan->kind == TO_TARS;
-    if (!in_tars && !inputs->opens_every_tar)
+    name_digest digest = {plan->kind == TO_TARS,
+                          inputs->needs.opens_every_tar || inputs->options.shard.block};
+    if ((!digest.by_place && !inputs->needs.opens_every_tar) || inputs->has_streams ||
+        inputs->has_gaps)
         return true;
-    size_t count =
-        inputs->opens_every_tar || run->request->inputs.shard.block ? inputs->total : inputs->count;
-    uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        input_entry input = inputs_at(inputs, i);
-        sum += XXH3_64bits_withSeed(input.name, strlen(input.name), in_tars ? input.place : 0) +
-               (plan->writes_cls ? (uint64_t)input.label * (input.place + 1) : 0);
-    }
+    if (!inputs_walk(inputs, digest_name, &digest, &(roccv_error){0}))
+        return false;
     char text[64];
-    snprintf(text, sizeof text, "%zu names with the hash %016" PRIx64, count, sum);
+    snprintf(text, sizeof text, "%zu names with the hash %016" PRIx64, digest.count, digest.sum);
     return cJSON_AddStringToObject(settings, "inputs", text);
 }
 
@@ -59,7 +76,7 @@ static cJSON *describe(const destination *plan, const manifest_header *run)
         add_number(settings, "quality", plan->quality ? plan->quality : DEFAULT_QUALITY) &&
         (plan->tar_size == 0 || add_number(settings, "shard_size", plan->tar_size)) &&
         (!plan->writes_cls || cJSON_AddStringToObject(settings, "labels", "cls")) &&
-        add_inputs(settings, plan, run))
+        add_inputs(settings, plan))
         return settings;
     cJSON_Delete(settings);
     return NULL;
@@ -81,9 +98,27 @@ static void note_difference(const cJSON *stored, const cJSON *settings, const ch
                  "\n  %s: was %.300s, is now %.300s", key, was, is);
 }
 
-static bool check_same(const cJSON *stored, const cJSON *settings, roccv_error *error)
+/* One that lacks the digest of the inputs goes with any. Those of a release with no ledger were
+ * made in another way, and its outputs are all computed again anyway. */
+static bool are_same(const cJSON *record, const cJSON *settings, bool minds_inputs)
 {
-    if (cJSON_Compare(stored, settings, true))
+    cJSON *stored = cJSON_Duplicate(cJSON_GetObjectItemCaseSensitive(record, "settings"), true),
+          *own = cJSON_Duplicate(settings, true);
+    if (!minds_inputs || !cJSON_HasObjectItem(record, RECORD_LEDGER_KEY) ||
+        !cJSON_HasObjectItem(stored, "inputs") || !cJSON_HasObjectItem(own, "inputs")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(stored, "inputs");
+        cJSON_DeleteItemFromObjectCaseSensitive(own, "inputs");
+    }
+    bool is_same = cJSON_Compare(stored, own, true);
+    cJSON_Delete(stored);
+    cJSON_Delete(own);
+    return is_same;
+}
+
+static bool check_same(const cJSON *record, const cJSON *settings, roccv_error *error)
+{
+    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(record, "settings");
+    if (!stored || are_same(record, settings, true))
         return true;
 
     error_set(error, ROCCV_BAD_USAGE,
@@ -96,66 +131,75 @@ static bool check_same(const cJSON *stored, const cJSON *settings, roccv_error *
     return false;
 }
 
-/* Fails if the record is of other settings, or can't be read. */
-static bool compare_with_record(settings_record *record, roccv_error *error)
+/* Under other settings, the same input has another identity. */
+static uint64_t hash_settings(const cJSON *settings)
 {
-    cJSON *file;
-    if (!record_read(record->path, &file, error))
-        return false;
-    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(file, "settings");
-    const cJSON *since = cJSON_GetObjectItemCaseSensitive(file, "since");
-    bool agrees = !stored || check_same(stored, record->settings, error);
-    record->is_stored = stored && agrees;
-    if (record->is_stored && cJSON_IsNumber(since))
-        record->since = since->valuedouble;
-    cJSON_Delete(file);
-    return agrees;
+    uint64_t hash = MANIFEST_REVISION;
+    for (const cJSON *item = settings->child; item; item = item->next)
+        if (strcmp(item->string, "inputs") != 0)
+            hash = XXH3_64bits_withSeed(item->valuestring, strlen(item->valuestring),
+                                        hash ^ hash_name(item->string));
+    return hash;
 }
 
-bool settings_open(settings_record *record, const destination *plan, const manifest_header *run,
+bool settings_open(settings_record *record, destination *plan, const manifest_header *run,
                    roccv_error *error)
 {
-    if (!record_locate(plan, record->path, error))
+    record->plan = plan;
+    record->request = run->request;
+    if (!path_print(record->path, error, "%s" SETTINGS_FILE, plan->ledgers[0].prefix))
         return blame_the_command(error);
     record->settings = describe(plan, run);
     if (!record->settings)
         return FAIL_NO_MEMORY(error);
+    plan->ledgers[0].settings = plan->ledgers[1].settings = hash_settings(record->settings);
 
-    bool agrees = compare_with_record(record, error);
-    if (!agrees && run->request->output.resume) {
+    cJSON *file = NULL;
+    bool agrees = !plan->resumes || (record_read(record->path, &file, error) &&
+                                     check_same(file, record->settings, error));
+    cJSON_Delete(file);
+    if (!agrees)
         error_prefix(error, "cannot resume: %s", record->path);
-        return blame_the_command(error);
-    }
-    /* If this run is cut short, the files that it has yet to replace must not pass for its own. */
-    record->is_stored &= !plan->replaces_foreign_files;
-    struct timespec now;
-    if (!record->is_stored && (!agrees || plan->replaces_files) && timespec_get(&now, TIME_UTC))
-        record->since = modified_at(&(struct stat){.st_mtim = now});
-    return true;
+    return agrees || blame_the_command(error);
 }
 
-static bool put_settings(cJSON *file, const void *context)
+static bool put_settings(cJSON *file, void *context, roccv_error *error)
 {
     const settings_record *record = context;
-    /* Another shard may have got there first, and has seen files that this one has not. */
-    if (record->since == 0 &&
-        cJSON_Compare(cJSON_GetObjectItemCaseSensitive(file, "settings"), record->settings, true))
-        return true;
+    output_ledger *ledger = &record->plan->ledgers[0];
+    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(file, "settings");
+    if (stored && !are_same(file, record->settings, true) && ledger_is_in_use(ledger))
+        return FAIL(
+            error, ROCCV_BAD_USAGE,
+            "another run is writing to %s, with other settings or inputs; wait for it to end, "
+            "or write elsewhere",
+            record->plan->typed);
+    if (!are_same(file, record->settings, false))
+        cJSON_DeleteItemFromObjectCaseSensitive(file, SHARDS_KEY);
     cJSON_DeleteItemFromObjectCaseSensitive(file, "since");
     cJSON_DeleteItemFromObjectCaseSensitive(file, "settings");
-    return (record->since == 0 || cJSON_AddNumberToObject(file, "since", record->since)) &&
-           cJSON_AddItemReferenceToObject(file, "settings", record->settings);
+    return (cJSON_AddItemReferenceToObject(file, "settings", record->settings) ||
+            FAIL_NO_MEMORY(error)) &&
+           shards_begin(file, record->request, record->plan->inputs, error) &&
+           ledger_begin(ledger, error);
 }
 
-bool settings_store(const settings_record *record, roccv_error *error)
+bool settings_store(settings_record *record, roccv_error *error)
 {
-    if (record->is_stored)
-        return true;
-    /* Files are stamped by a coarse clock, which must have passed `since` before the first. */
-    struct timespec tick;
-    if (record->since > 0 && clock_getres(CLOCK_REALTIME_COARSE, &tick) == 0)
-        nanosleep(&(struct timespec){.tv_nsec = 2 * tick.tv_nsec}, NULL);
     return record_update(record->path, put_settings, record, error);
+}
+
+static bool finish_shard(cJSON *file, void *context, roccv_error *error)
+{
+    const settings_record *record = context;
+    return !cJSON_HasObjectItem(file, "settings") ||
+           shards_finish(file, record->request, record->plan->inputs, error);
+}
+
+bool settings_finish(settings_record *record, roccv_error *error)
+{
+    return !record->settings || record->request->inputs.shard.count < 2 ||
+           record_update(record->path, finish_shard, record, error);
 }
 
 void settings_close(settings_record *record)

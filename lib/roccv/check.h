@@ -14,6 +14,11 @@ typedef struct roccv_manifest roccv_manifest;
 /** The manifest's paths are taken from `root`, or from its own folder if that is NULL. */
 roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_error *error);
 
+/** A manifest holds no command. Give its job's again, as roccv_expand_inputs() has left them,
+ * before it is verified. They must outlive it. */
+bool roccv_manifest_give_commands(roccv_manifest *manifest, const roccv_input_options *given,
+                                  roccv_error *error);
+
 /** Does the work again, and writes nothing. */
 roccv_job roccv_manifest_job(const roccv_manifest *manifest);
 

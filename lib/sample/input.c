@@ -8,9 +8,7 @@
 
 const char *input_stem_end(input_entry input)
 {
-    bool has_extension =
-        (input.kind == INPUT_FILE || input.kind == INPUT_MEMBER) && !input.found_extension;
-    return has_extension ? path_extension(input.name) : strchr(input.name, '\0');
+    return input_has_extension(input) ? path_extension(input.name) : strchr(input.name, '\0');
 }
 
 bool side_path_varies(const char *pattern)

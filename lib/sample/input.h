@@ -7,31 +7,39 @@ typedef enum {
     INPUT_FILE,
     INPUT_ROW,    /* one image of a batch array */
     INPUT_SYNTH,  /* `path` describes one kind, size, channel count and type */
-    INPUT_STDIN,  /* read once, and kept in the list */
+    INPUT_FRAME,  /* an image in a stream */
     INPUT_MEMBER, /* of the tar at `path` */
-    INPUT_FAULT   /* what cannot be had from the tar at `path`; it fails by name */
+    INPUT_FAULT,  /* whatever cannot be had from the tar, folder or stream at `path` */
+    INPUT_STREAM  /* in a list of inputs, it stands for all that is yet to be read */
 } input_kind;
 
-/* What --resume has found of an input. Any but the first is computed, but not written again. */
+/* Where the name of its class is. */
 typedef enum {
-    INPUT_TO_DO,
-    INPUT_STORED,
-    INPUT_FOR_BOXES, /* finished, and only planned again, for the file of boxes */
-    INPUT_LEFT_OUT   /* it failed, and its tar was finished without it */
-} input_state;
+    CLASS_NONE,
+    CLASS_IN_NAME, /* before the first slash */
+    CLASS_IN_LIST  /* among the folders of its path */
+} class_source;
 
 typedef struct {
     input_kind kind;
     const char *path; /* as the user would type it; NULL for an image that is only timed */
     const char *name; /* decides the random draws and the output's name */
-    uint32_t row;     /* of a batch array, or the number of a `synth:` image */
+    uint32_t row;     /* of a batch array, or the number of a `synth:` image or a frame */
     int32_t label;    /* its class, or -1 */
-    uint32_t place;   /* in the sequence that is cut into tars; setting inputs aside keeps it */
-    input_state state;
-    uint32_t repeat; /* how often the same file was listed under this name before */
+    uint64_t place;   /* in the sequence that is cut into tars */
+    uint32_t repeat;  /* how often the same file was listed under this name before */
     /* The one that its bytes call for, if its name has no image's; or NULL. It may be empty. */
     const char *found_extension;
+    uint16_t key_length; /* of the beginning of `name` that its sample's other files share */
+    class_source class_from;
+    bool is_foreign; /* it belongs to another shard */
 } input_entry;
+
+static inline bool input_has_extension(input_entry input)
+{
+    return !input.found_extension &&
+           (input.kind == INPUT_FILE || input.kind == INPUT_MEMBER || input.kind == INPUT_FRAME);
+}
 
 /* Where the input's name ends, less any extension. */
 const char *input_stem_end(input_entry input);

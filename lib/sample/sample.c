@@ -1,16 +1,15 @@
 #include "lib/sample/sample.h"
 
-#include <assert.h>
-
 #include "lib/base/error.h"
+#include "lib/base/path.h"
 
 void sample_begin(input_sample *sample, input_entry input, size_t index, part_origin picture)
 {
-    assert(sample->holdings.count == 0 && sample->room_used == 0);
     sample->input = input;
     sample->index = index;
     sample->first_copy = 0;
-    sample->picture = (sample_part){.role = ROLE_PICTURE, .origin = picture};
+    sample->picture = (sample_part){
+        .role = ROLE_PICTURE, .is_first = true, .name = input.name, .origin = picture};
 }
 
 sample_part *sample_add(input_sample *sample, part_role role, part_origin origin,
@@ -27,9 +26,14 @@ sample_part *sample_add(input_sample *sample, part_role role, part_origin origin
 const sample_part *sample_find(const input_sample *sample, part_role role)
 {
     FOR_EACH_PART (part, sample)
-        if (part->role == role)
+        if (part->role == role && (part->is_first || !part->name))
             return part;
     return NULL;
+}
+
+const char *part_title(const sample_part *mask)
+{
+    return mask->name ? path_base(mask->name) : mask->origin.path;
 }
 
 bool sample_hold(input_sample *sample, sample_holding holding, size_t bytes, roccv_error *error)

@@ -10,6 +10,7 @@
 typedef enum {
     ROLE_PICTURE, /* goes through every stage */
     ROLE_MASK,    /* class numbers, which move with the picture and are never blended */
+    ROLE_DEPTH,   /* measurements, which do likewise */
     ROLE_BOXES,   /* move with it too */
     ROLE_SIDE,    /* an image that a stage names. It joins when a stage first asks for it */
     ROLE_CARRIED  /* bytes that go along unchanged, such as a caption in a tar */
@@ -19,17 +20,18 @@ typedef enum {
 typedef struct {
     enum {
         FROM_FILE,
-        FROM_RANGE, /* `size` bytes of a file, from `offset` */
-        FROM_ROW,   /* number `offset` of a batch array */
-        FROM_SYNTH, /* number `offset` of the description in `path`, under `seed` */
-        FROM_BYTES, /* `size` of them */
+        FROM_RANGE,  /* `size` bytes of a file, from `offset`, while it has this `stamp` */
+        FROM_SPARSE, /* likewise, but a tar's headers are at `offset` */
+        FROM_ROW,    /* number `offset` of a batch array */
+        FROM_SYNTH,  /* number `offset` of the description in `path`, with `stamp` for a seed */
+        FROM_BYTES,  /* `size` of them */
         FROM_PIXELS,
         FROM_NOWHERE /* `path` says why */
     } kind;
     bool on_gpu; /* the pixels are in the memory of the job's GPU */
     const char *path;
-    uint64_t offset, size, seed;
-    const uint8_t *bytes;
+    uint64_t offset, size, stamp;
+    const uint8_t *bytes; /* of any kind, once it has been read ahead */
     image_view pixels;
 } part_origin;
 
@@ -49,7 +51,9 @@ typedef struct {
 typedef struct sample_part {
     struct sample_part *next;
     part_role role;
-    const char *suffix; /* what follows the key, in the name of one that is carried */
+    bool is_first;    /* of its sample */
+    bool is_named;    /* by --parts or --sidecars */
+    const char *name; /* as an input's, if it is one of the sample's own files; or NULL */
     part_origin origin;
     union {
         struct {
@@ -85,6 +89,7 @@ typedef struct {
     input_entry input;
     size_t index;        /* in its source */
     int first_copy;      /* the number of its first draw */
+    uint64_t identity;   /* a hash of all that its results depend on, if a sink needs that */
     sample_part picture; /* the first part, whose size a pipeline's sizes refer to */
 
     size_t held_bytes;
@@ -103,12 +108,36 @@ void sample_begin(input_sample *sample, input_entry input, size_t index, part_or
 sample_part *sample_add(input_sample *sample, part_role role, part_origin origin,
                         roccv_error *error);
 
-/* Its first part in this role, or NULL. */
+/* Its first picture; or the mask or boxes that the job has added to it, or NULL. */
 const sample_part *sample_find(const input_sample *sample, part_role role);
 
 static inline bool part_is_image(const sample_part *part)
 {
-    return part->role == ROLE_PICTURE || part->role == ROLE_MASK;
+    return part->role <= ROLE_DEPTH;
+}
+
+/* Whether it is written where the pictures are, and has a line in the manifest. */
+static inline bool part_is_result(const sample_part *part)
+{
+    return part_is_image(part) && part->name;
+}
+
+/* What a message calls a mask. */
+const char *part_title(const sample_part *mask);
+
+/* What follows the sample's key in the name of a part that has one: ".seg.png". */
+static inline const char *part_suffix(const input_sample *sample, const sample_part *part)
+{
+    return part->name + sample->input.key_length;
+}
+
+/* The sample's entry, as if this part, which has a name, were its picture. */
+static inline input_entry part_input(const input_sample *sample, const sample_part *part)
+{
+    input_entry input = sample->input;
+    input.name = part->name;
+    input.found_extension = part == &sample->picture ? input.found_extension : NULL;
+    return input;
 }
 
 /* Memory that lasts until the sample is cleared: empty, with a copy of bytes, or of a text. */

@@ -57,7 +57,8 @@ static void close_sink(void *state)
 bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
                     const coco_set *set, roccv_error *error)
 {
-    static const sink_type type = {.commit = commit, .finish = finish, .close = close_sink};
+    static const sink_type type = {NEEDS_PLANS, .commit = commit, .finish = finish,
+                                   .close = close_sink};
     char resolved[PATH_MAX];
     coco_sink *sink = sinks_create(sinks, &type, sizeof *sink, error);
     if (sink)

@@ -10,6 +10,22 @@
 #include "lib/base/tar.h"
 #include "lib/codec/encode.h"
 #include "lib/sink/output_name.h"
+#include "lib/sink/record_file.h"
+
+const struct record_output record_outputs[RECORD_OUTPUTS] = {
+    {"manifest", offsetof(roccv_output_options, manifest)},
+    {"report", offsetof(roccv_output_options, report)},
+    {"trace", offsetof(roccv_output_options, trace)},
+    {"labels", offsetof(roccv_output_options, labels)},
+    {"boxes", offsetof(roccv_output_options, boxes)}};
+
+bool roccv_writes_anything(const roccv_output_options *options)
+{
+    for (int i = 0; i < RECORD_OUTPUTS; i++)
+        if (*record_output_path(options, i) && *record_output_path(options, i) != options->labels)
+            return true;
+    return options->path || options->masks;
+}
 
 /* 0 if there is no such file, with the cause in errno. A descriptor counts as a pipe. */
 static mode_t file_type(const char *path)
@@ -131,15 +147,57 @@ static bool check_path(const destination *plan, const char *typed, roccv_error *
 
     if (strcmp(plan->path, STANDARD_STREAM) == 0 && isatty(STDOUT_FILENO))
         return FAIL(error, ROCCV_BAD_USAGE, "standard output is a terminal; redirect it");
-
-    /* A device such as /dev/null can take any number. */
-    size_t results = plan->inputs->count * plan->traits.copies;
-    if (plan->kind == TO_FILE && results > 1 && type != S_IFCHR)
-        return FAIL(error, ROCCV_BAD_USAGE,
-                    "%s holds one image, but there are %zu results: give %s", typed, results,
-                    type == S_IFIFO ? "--format npy, safetensors or tar"
-                                    : "a folder or a .npy file");
     return true;
+}
+
+/* A device such as /dev/null can take any number, and a pipe any number of frames. */
+static bool holds_many(const destination *plan)
+{
+    return plan->kind != TO_FILE || plan->is_pipe || file_type(plan->path) == S_IFCHR;
+}
+
+bool destination_takes_many(const destination *plan)
+{
+    return holds_many(plan) && !plan->is_one_mask;
+}
+
+bool destination_check_count(const destination *plan, size_t images, roccv_error *error)
+{
+    size_t results = images * (size_t)plan->traits.copies;
+    const char *or_more = plan->inputs->has_streams ? " or more" : "";
+    if (results > 1 && !holds_many(plan))
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s holds one image, but there are %zu results%s: give %s", plan->typed,
+                    results, or_more,
+                    file_type(plan->path) == S_IFIFO
+                        ? "--format npy, safetensors or tar; or png, jpg or ppm for frames"
+                        : "a folder or a .npy file");
+    return results <= 1 || !plan->is_one_mask ||
+           FAIL(error, ROCCV_BAD_USAGE,
+                "%s holds one mask, but there are %zu results%s: give a folder", plan->typed_masks,
+                results, or_more);
+}
+
+/* Frames that come from a stream keep their format. */
+static bool takes_frames(const destination *plan)
+{
+    const result_format *format = &plan->traits.format;
+    bool is_picture = (format->type == TYPE_U8 || format->type == TYPE_U16) && !format->planar;
+    return plan->kind == TO_FILE && file_type(plan->path) == S_IFIFO &&
+           (plan->codec ? plan->codec->concatenates : plan->inputs->has_streams && is_picture);
+}
+
+static bool check_parts(const destination *plan, roccv_error *error)
+{
+    const part_rules *rules = &plan->inputs->rules;
+    bool has_others = part_rules_have(rules, ROLE_MASK) || part_rules_have(rules, ROLE_DEPTH) ||
+                      part_rules_have(rules, ROLE_CARRIED);
+    return !has_others || (plan->kind != TO_STACK && plan->kind != TO_FILE) ||
+           FAIL(
+               error, ROCCV_BAD_USAGE,
+               "%s holds only pictures, so what --parts or --sidecars names would be lost; write a "
+               "folder or tars",
+               plan->typed);
 }
 
 static bool check_labels(const destination *plan, const char *labels, roccv_error *error)
@@ -158,13 +216,22 @@ static bool takes_quality(const image_codec *codec)
     return codec && codec->is_lossy;
 }
 
-/* A shard that has not seen every input cannot tell which formats they would choose. */
+/* Ends the walk at the first result that is lossy. */
+static bool find_lossy(void *plan, input_sample *sample, roccv_error *error)
+{
+    FOR_EACH_PART (part, sample)
+        if (part->role == ROLE_PICTURE && takes_quality(destination_part_codec(plan, sample, part)))
+            return FAIL(error, ROCCV_BAD_INPUT, "it is lossy");
+    return true;
+}
+
+/* A job that has not seen every input cannot tell which formats they would choose. */
 static bool may_be_lossy(const destination *plan)
 {
-    const image_codec *codec = plan->codec;
-    for (size_t i = 0; !plan->codec && i < plan->inputs->total && !takes_quality(codec); i++)
-        codec = destination_codec(plan, inputs_at(plan->inputs, i));
-    return takes_quality(codec) || (!plan->codec && plan->inputs->is_partial);
+    const input_list *inputs = plan->inputs;
+    return plan->codec ? takes_quality(plan->codec)
+                       : inputs->is_partial || inputs->has_streams ||
+                             !inputs_walk(inputs, find_lossy, (void *)plan, &(roccv_error){0});
 }
 
 static bool check_names(const roccv_output_options *options, destination_kind kind,
@@ -213,7 +280,6 @@ static bool plan_masks(destination *plan, const roccv_output_options *options, r
     const image_codec *named = codec_for_extension(path_extension(typed));
     if (*typed && !output_locate(typed, plan->masks, plan->mask_pattern, error))
         return false;
-    size_t results = plan->inputs->count * plan->traits.copies;
     plan->is_one_mask = destination_is_one_mask(options);
     mode_t type = file_type(plan->masks);
     if (!plan->is_one_mask && (!*typed || (type == 0 ? errno != ENOENT : type != S_IFDIR)))
@@ -221,11 +287,41 @@ static bool plan_masks(destination *plan, const roccv_output_options *options, r
     if ((plan->is_one_mask || plan->mask_pattern[0]) && named && named != &png_codec)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "cannot write %s: masks are written as PNG files in a folder", typed);
-    if (plan->is_one_mask && results > 1)
-        return FAIL(error, ROCCV_BAD_USAGE,
-                    "%s holds one mask, but there are %zu results: give a folder", typed, results);
     return named || (type != 0 && !plan->mask_pattern[0]) ||
            check_folder_name(typed, "png", "", error);
+}
+
+/* A record with no ledger stands for the masks that were made with it too. */
+static bool open_ledgers(destination *plan, roccv_error *error)
+{
+    char results[PATH_MAX] = "", masks[PATH_MAX];
+    const char *base = path_base(plan->path);
+    roccv_shard shard = plan->inputs->options.shard;
+    if (destination_is_resumable(plan) &&
+        !((plan->kind == TO_FOLDER ? path_print(results, error, "%s/", plan->path)
+                                   : path_print(results, error, "%.*s.%s", (int)(base - plan->path),
+                                                plan->path, base)) &&
+          ledger_open(&plan->ledgers[0], results, shard, error)))
+        return false;
+    if (!destination_has_mask_folder(plan))
+        return true;
+    if (!path_print(masks, error, "%s/", plan->masks) ||
+        (strcmp(masks, results) != 0 && !ledger_open(&plan->ledgers[1], masks, shard, error)))
+        return false;
+    plan->ledgers[1].claims_all |= *results && record_claims_all(results, "masks");
+    return true;
+}
+
+output_ledger *destination_ledger(destination *plan, bool of_masks)
+{
+    output_ledger *ledger = &plan->ledgers[of_masks && *plan->ledgers[1].prefix];
+    return *ledger->prefix && !(of_masks && plan->is_one_mask) ? ledger : NULL;
+}
+
+void destination_close(destination *plan)
+{
+    for (size_t i = 0; i < COUNT_OF(plan->ledgers); i++)
+        ledger_close(&plan->ledgers[i]);
 }
 
 bool destination_plan(destination *plan, const roccv_output_options *options,
@@ -238,22 +334,27 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
         .tar_size = destination_tar_size(options),
         .writes_cls = kind == TO_TARS && options->labels && strcmp(options->labels, "cls") == 0,
-        .writes_boxes = options->boxes != NULL,
+        .resumes = options->resume,
+        .typed = options->path,
+        .typed_masks = options->masks,
         .traits = *traits,
         .inputs = inputs};
     if (options->path && !options->path[0])
         return FAIL(error, ROCCV_BAD_USAGE, "the output's name is empty");
     if (kind == TO_NOWHERE)
         pretend_codec(plan, options->as_format);
-    return check_names(options, kind, error) &&
-           (kind == TO_NOWHERE ||
-            (output_locate(options->path, plan->path, plan->pattern, error) &&
-             choose_codec(plan, options, error) && check_traits(plan, error) &&
-             check_path(plan, options->path, error))) &&
-           check_options(plan, options, error) &&
-           (kind != TO_STACK || !options->labels ||
-            path_resolve(options->labels, plan->labels, error)) &&
-           (!options->masks || plan_masks(plan, options, error));
+    bool is_sound =
+        check_names(options, kind, error) &&
+        (kind == TO_NOWHERE || (output_locate(options->path, plan->path, plan->pattern, error) &&
+                                choose_codec(plan, options, error) && check_traits(plan, error) &&
+                                check_path(plan, options->path, error))) &&
+        check_options(plan, options, error) &&
+        (kind != TO_STACK || !options->labels ||
+         path_resolve(options->labels, plan->labels, error)) &&
+        (!options->masks || plan_masks(plan, options, error));
+    plan->is_pipe = is_sound && takes_frames(plan);
+    return is_sound && check_parts(plan, error) &&
+           destination_check_count(plan, inputs->images, error) && open_ledgers(plan, error);
 }
 
 bool destination_is_resumable(const destination *plan)

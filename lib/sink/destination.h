@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/codec/codec.h"
 #include "lib/pipeline/stage.h"
+#include "lib/sink/ledger.h"
 #include "lib/source/inputs.h"
 
 /* What the command line alone says about the results. It decides their names and formats. */
@@ -24,24 +25,50 @@ typedef struct destination {
     char extension[8];        /* that goes with `codec` */
     int quality;              /* 0 if none was given */
     bool is_safetensors;
-    bool follows_inputs;         /* each chooses its own format */
-    int tar_size;                /* the inputs in each of a series of tars; else 0 */
-    bool writes_cls;             /* samples in tars get their class as a member */
-    bool replaces_files;         /* destination_check() found some output there already */
-    bool replaces_foreign_files; /* ...which roccv had not written */
-    char masks[PATH_MAX];        /* resolved; empty if none are written */
+    bool follows_inputs; /* each chooses its own format */
+    int tar_size;        /* the inputs in each of a series of tars; else 0 */
+    bool writes_cls;     /* samples in tars get their class as a member */
+    bool is_pipe;        /* a TO_FILE that takes frames, end to end */
+    bool resumes;
+    char masks[PATH_MAX]; /* resolved; empty if none are written */
     char mask_pattern[PATH_MAX];
     char labels[PATH_MAX]; /* of a stack, resolved; or empty */
-    bool is_one_mask, writes_boxes;
+    bool is_one_mask;
+    const char *typed, *typed_masks;
+    output_ledger ledgers[2]; /* of the results, and of masks in a folder of their own */
     result_traits traits;
     const input_list *inputs;
 } destination;
 
+/* The files that describe a job's results. The user names each. */
+enum { RECORD_OUTPUTS = 5 };
+extern const struct record_output {
+    const char *role;
+    size_t offset; /* of its path, in roccv_output_options */
+} record_outputs[RECORD_OUTPUTS];
+
+static inline const char **record_output_path(const roccv_output_options *options, int index)
+{
+    return (const char **)((char *)options + record_outputs[index].offset);
+}
+
 destination_kind destination_kind_of(const roccv_output_options *options);
 int destination_tar_size(const roccv_output_options *options);
 
+/* Close the plan, which begins zeroed, even if this fails. */
 bool destination_plan(destination *plan, const roccv_output_options *options,
                       const input_list *inputs, const result_traits *traits, roccv_error *error);
+
+void destination_close(destination *plan);
+
+/* Fails if the output is one file, which cannot take this many images times the copies. */
+bool destination_check_count(const destination *plan, size_t images, roccv_error *error);
+
+/* Whether it can take more than one. */
+bool destination_takes_many(const destination *plan);
+
+/* Of the results or the masks; NULL if they have none. */
+output_ledger *destination_ledger(destination *plan, bool of_masks);
 
 /* Whether the output is a folder, or tars that are files. */
 bool destination_is_resumable(const destination *plan);
@@ -52,9 +79,20 @@ const image_codec *destination_codec(const destination *plan, input_entry input)
 /* What roccv_output_options.as_format must be for the same results. */
 const char *destination_format(const destination *plan);
 
-/* The path of a picture that is not stacked, or else its name in a tar; or the path of a mask. */
-bool destination_of(const destination *plan, part_role role, input_entry input, int copy,
-                    char *path, roccv_error *error);
+/* Whether a folder gets a file for this part. */
+static inline bool destination_takes(const sample_part *part)
+{
+    return part_is_result(part) || part->is_named;
+}
+
+/* The path of a part that is not stacked, or else its name in a tar. `part` is NULL for the mask
+ * that --masks-out takes. */
+bool destination_of(const destination *plan, const input_sample *sample, const sample_part *part,
+                    int copy, char *path, roccv_error *error);
+
+/* The codec of a part that is an image. */
+const image_codec *destination_part_codec(const destination *plan, const input_sample *sample,
+                                          const sample_part *part);
 
 /* An input's name less its extension, then the copy if there are several, then `extension`. */
 bool destination_name(const destination *plan, input_entry input, int copy, const char *extension,
@@ -69,15 +107,8 @@ static inline bool destination_has_mask_folder(const destination *plan)
 }
 
 /* The tar that holds an input's results. */
-uint32_t destination_tar_number(const destination *plan, input_entry input);
-bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error);
+uint64_t destination_tar_number(const destination *plan, input_entry input);
+bool destination_tar(const destination *plan, uint64_t number, char *path, roccv_error *error);
 
-typedef bool file_visitor(void *context, const char *path, roccv_error *error);
-
-/* Visits this run's files whose names were not typed: those in a folder, or a series of tars. */
-bool destination_visit(const destination *plan, part_role role, file_visitor *visit, void *context,
-                       roccv_error *error);
-
-/* Refuses a plan under which any file written, manifest and report included, is an input or is
- * written twice, by this shard or another; or would replace a user's file that was not named. */
-bool destination_check(destination *plan, const roccv_output_options *options, roccv_error *error);
+/* Whether that tar is another shard's, as it may be for a stream's fault. */
+bool destination_is_others(const destination *plan, input_entry input);

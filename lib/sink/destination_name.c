@@ -1,6 +1,7 @@
 /* The path and format of each result, mask and tar. */
 #include "lib/sink/destination.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "lib/sample/input.h"
@@ -10,8 +11,7 @@ static const char *own_extension(input_entry input)
 {
     if (input.found_extension)
         return input.found_extension;
-    return input.kind == INPUT_FILE || input.kind == INPUT_MEMBER ? path_extension(input.name)
-                                                                  : ".npy";
+    return input_has_extension(input) ? path_extension(input.name) : ".npy";
 }
 
 /* An input's own extension stays if its format can hold the result. */
@@ -47,11 +47,11 @@ bool destination_name(const destination *plan, input_entry input, int copy, cons
     return print_name(plan, input, input_stem_end(input), copy, extension, name, error);
 }
 
-static bool path_in_folder(const destination *plan, part_role role, input_entry input, int copy,
+static bool path_in_folder(const destination *plan, bool is_mask, input_entry input, int copy,
                            const char *extension, char *path, roccv_error *error)
 {
-    const char *folder = role == ROLE_MASK ? plan->masks : plan->path;
-    const char *pattern = role == ROLE_MASK ? plan->mask_pattern : plan->pattern;
+    const char *folder = is_mask ? plan->masks : plan->path;
+    const char *pattern = is_mask ? plan->mask_pattern : plan->pattern;
     char name[PATH_MAX];
     if (!*pattern)
         return destination_name(plan, input, copy, extension, name, error) &&
@@ -66,8 +66,9 @@ static bool path_in_folder(const destination *plan, part_role role, input_entry 
 static bool name_in_tar(const destination *plan, input_entry input, int copy, const char *extension,
                         char *name, roccv_error *error)
 {
-    const char *key_end =
-        input.kind == INPUT_MEMBER ? path_suffixes(input.name) : input_stem_end(input);
+    const char *key_end = input.kind == INPUT_MEMBER && !input.found_extension
+                              ? input.name + input.key_length
+                              : input_stem_end(input);
     if (!print_name(plan, input, key_end, copy, extension, name, error))
         return false;
     for (const char *at = path_base(input.name); at < key_end; at++)
@@ -90,19 +91,53 @@ const char *destination_format(const destination *plan)
     return plan->codec && !plan->codec->is_array ? *plan->codec->extensions + 1 : NULL;
 }
 
-bool destination_of(const destination *plan, part_role role, input_entry input, int copy,
-                    char *path, roccv_error *error)
+/* Numbers stay in their own format if that is sure to keep them. */
+static const char *extension_of(const destination *plan, const input_sample *sample,
+                                const sample_part *part)
 {
-    if (role == ROLE_MASK)
-        return plan->is_one_mask ? path_print(path, error, "%s", plan->masks)
-                                 : path_in_folder(plan, role, input, copy, ".png", path, error);
-    const char *extension =
-        plan->codec ? plan->extension : default_extension(&plan->traits, own_extension(input));
-    if (plan->kind == TO_TARS)
-        return name_in_tar(plan, input, copy, extension, path, error);
-    if (plan->kind != TO_FOLDER)
-        return path_print(path, error, "%s", plan->path);
-    return path_in_folder(plan, role, input, copy, extension, path, error);
+    const char *own = own_extension(part_input(sample, part));
+    const image_codec *codec = codec_for_extension(own);
+    if (part->role == ROLE_PICTURE)
+        return plan->codec ? plan->extension : default_extension(&plan->traits, own);
+    if (part->role == ROLE_CARRIED)
+        return path_extension(part->name);
+    return codec->is_array || codec == &png_codec ||
+                   (codec->encodes_measurements && part->role == ROLE_DEPTH)
+               ? own
+               : ".png";
+}
+
+const image_codec *destination_part_codec(const destination *plan, const input_sample *sample,
+                                          const sample_part *part)
+{
+    return part->role == ROLE_PICTURE ? destination_codec(plan, part_input(sample, part))
+           : part->name               ? codec_for_extension(extension_of(plan, sample, part))
+                                      : &png_codec;
+}
+
+/* A sample's other files are named by its key and their suffix. A tar's pictures are each named as
+ * if they were alone. */
+bool destination_of(const destination *plan, const input_sample *sample, const sample_part *part,
+                    int copy, char *path, roccv_error *error)
+{
+    if (!part ? plan->is_one_mask : plan->kind != TO_FOLDER && plan->kind != TO_TARS)
+        return path_print(path, error, "%s", part ? plan->path : plan->masks);
+    if (!part)
+        return path_in_folder(plan, true, sample->input, copy, ".png", path, error);
+    input_entry input = part_input(sample, part);
+    const char *ending = extension_of(plan, sample, part);
+    char key[PATH_MAX], suffix[PATH_MAX];
+    if (!part->is_first && !(part->role == ROLE_PICTURE && input.kind == INPUT_MEMBER)) {
+        const char *own = part_suffix(sample, part), *end = path_extension(part->name);
+        if (!path_print(key, error, "%.*s", input.key_length, input.name) ||
+            !path_print(suffix, error, "%.*s%s", end > own ? (int)(end - own) : 0, own, ending))
+            return false;
+        input.name = key;
+        input.found_extension = "";
+        ending = suffix;
+    }
+    return plan->kind == TO_TARS ? name_in_tar(plan, input, copy, ending, path, error)
+                                 : path_in_folder(plan, false, input, copy, ending, path, error);
 }
 
 int destination_tar_size(const roccv_output_options *options)
@@ -112,44 +147,25 @@ int destination_tar_size(const roccv_output_options *options)
     return options->tar_size ? options->tar_size : ROCCV_DEFAULT_TAR_SIZE;
 }
 
-uint32_t destination_tar_number(const destination *plan, input_entry input)
+uint64_t destination_tar_number(const destination *plan, input_entry input)
 {
-    return plan->tar_size ? input.place / (uint32_t)plan->tar_size : 0;
+    return plan->tar_size ? input.place / (uint64_t)plan->tar_size : 0;
 }
 
-bool destination_tar(const destination *plan, input_entry input, char *path, roccv_error *error)
+bool destination_tar(const destination *plan, uint64_t number, char *path, roccv_error *error)
 {
     const char *counter = plan->tar_size ? output_counter(plan->path) : NULL;
     if (!counter)
         return path_print(path, error, "%s", plan->path);
     char *rest;
     int width = (int)strtol(counter + 1, &rest, 10);
-    return path_print(path, error, "%.*s%0*u%s", (int)(counter - plan->path), plan->path, width,
-                      destination_tar_number(plan, input), rest + 1);
+    return path_print(path, error, "%.*s%0*" PRIu64 "%s", (int)(counter - plan->path), plan->path,
+                      width, number, rest + 1);
 }
 
-static uint32_t tar_number_at(const destination *plan, size_t input)
+bool destination_is_others(const destination *plan, input_entry input)
 {
-    return destination_tar_number(plan, inputs_at(plan->inputs, input));
-}
-
-bool destination_visit(const destination *plan, part_role role, file_visitor *visit, void *context,
-                       roccv_error *error)
-{
-    bool in_tars = role == ROLE_PICTURE && plan->tar_size;
-    if (role == ROLE_MASK ? !destination_has_mask_folder(plan)
-                          : !in_tars && plan->kind != TO_FOLDER)
-        return true;
-    char path[PATH_MAX];
-    for (size_t i = 0; i < plan->inputs->count; i++) {
-        if (in_tars && i > 0 && tar_number_at(plan, i) == tar_number_at(plan, i - 1))
-            continue;
-        input_entry input = inputs_at(plan->inputs, i);
-        for (int copy = 0; copy < (in_tars ? 1 : plan->traits.copies); copy++)
-            if (!(in_tars ? destination_tar(plan, input, path, error)
-                          : destination_of(plan, role, input, copy, path, error)) ||
-                !visit(context, path, error))
-                return false;
-    }
-    return true;
+    roccv_shard shard = plan->inputs->options.shard;
+    return shard.block &&
+           destination_tar_number(plan, input) % (uint64_t)shard.count != (uint64_t)shard.index;
 }

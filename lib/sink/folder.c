@@ -1,69 +1,127 @@
-/* Pictures or masks as files of their own. */
+/* Images and sidecars as files of their own. */
 #include <unistd.h>
 
 #include "lib/base/atomic_file.h"
 #include "lib/sink/outputs.h"
+#include "lib/source/reader.h"
 
 typedef struct {
     const destination *plan;
-    part_role role;
+    bool takes_masks;      /* of --masks, and nothing else */
+    output_ledger *ledger; /* or NULL */
 } folder_sink;
 
-static const char *path_for(const folder_sink *sink, sample_result *result, roccv_error *error)
+static written_file *add_file(const folder_sink *sink, sample_result *result,
+                              const sample_part *part, roccv_error *error)
 {
     char path[PATH_MAX];
-    return destination_of(sink->plan, sink->role, result->sample->input, result->copy, path, error)
-               ? sample_copy_text(result->sample, path, error)
-               : NULL;
+    written_file *file =
+        destination_of(sink->plan, result->sample, sink->takes_masks ? NULL : part, result->copy,
+                       path, error)
+            ? sample_copy(result->sample, &(written_file){result->files, part}, sizeof *file, error)
+            : NULL;
+    if (!file || !(file->path = sample_copy_text(result->sample, path, error)))
+        return NULL;
+    return result->files = file;
 }
 
-/* A picture that an earlier run left stays, unless it is not what the manifest is about to say. */
-static bool write_part(const folder_sink *sink, const sample_result *result, result_part *part,
-                       const char *path, byte_buffer *file, roccv_error *error)
+static bool takes(const folder_sink *sink, const sample_part *part)
 {
-    bool is_there = sink->role == ROLE_PICTURE && result->sample->input.state == INPUT_STORED;
+    return sink->takes_masks ? part->role == ROLE_MASK && !part->name : destination_takes(part);
+}
+
+static bool has_bytes(const char *path, uint64_t size, uint64_t hash)
+{
     content_hash stored;
-    if (is_there && !part->hash.hex[0])
-        return true;
-    return output_encode(sink->plan, result, part, file, error) &&
-           ((is_there && hash_file(path, &stored, &(roccv_error){0}) &&
-             strcmp(stored.hex, part->written.hex) == 0) ||
-            atomic_save(path, file->data, file->size, error));
+    return hash_range(path, 0, size + 1, &stored, &(roccv_error){0}) && ledger_hash(stored) == hash;
+}
+
+static bool has_file(const folder_sink *sink, const sample_result *result, const char *path)
+{
+    ledger_entry entry;
+    table_key name = ledger_name(sink->ledger, path, NULL);
+    for (uint64_t cursor = 0;
+         ledger_recall(sink->ledger, name, result->sample->identity, &cursor, &entry);)
+        if (has_bytes(path, entry.size, entry.hash))
+            return true;
+    return false;
+}
+
+static bool recall(void *state, sample_result *result)
+{
+    const folder_sink *sink = state;
+    FOR_EACH_PART (part, result->sample) {
+        if (!takes(sink, part))
+            continue;
+        const written_file *file = add_file(sink, result, part, &(roccv_error){0});
+        if (!file || !sink->ledger || !has_file(sink, result, file->path))
+            return false;
+        if (part_is_image(part))
+            result_of(result, part)->path = file->path;
+    }
+    return true;
+}
+
+/* A run that resumes keeps a file that has the very bytes. */
+static bool write_part(const folder_sink *sink, sample_result *result, const sample_part *from,
+                       byte_buffer *bytes, roccv_error *error)
+{
+    result_part *part = result_of(result, from);
+    if (!(part ? output_encode(sink->plan, result, part, bytes, error)
+               : origin_load(&from->origin, bytes, error) || blame_part(from, error)))
+        return false;
+    written_file *file = add_file(sink, result, from, error);
+    if (!file)
+        return false;
+    file->hash = part ? part->written : hash_bytes(bytes->data, bytes->size);
+    file->size = bytes->size;
+    if (sink->plan->resumes && has_bytes(file->path, file->size, ledger_hash(file->hash)))
+        atomic_clear(file->path);
+    else if (!(file->is_new = result->was_written =
+                   atomic_save(file->path, bytes->data, bytes->size, error)))
+        return false;
+    if (part)
+        part->path = file->path;
+    return true;
 }
 
 static bool store(void *state, sample_result *result, sink_worker *worker, roccv_error *error)
 {
     const folder_sink *sink = state;
-    result_part *part = result_find(result, sink->role);
-    const char *path = path_for(sink, result, error);
-    if (!path || !write_part(sink, result, part, path, worker->scratch, error))
-        return result_fail(result, error);
-    part->path = path;
-    timeline_lap(worker->times, sink->role == ROLE_MASK ? WORK_MASK : WORK_ENCODE);
+    FOR_EACH_PART (part, result->sample)
+        if (takes(sink, part) && !write_part(sink, result, part, worker->scratch, error))
+            return result_fail(result, error);
+    timeline_lap(worker->times, sink->takes_masks ? WORK_MASK : WORK_ENCODE);
     return true;
 }
 
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
     const folder_sink *sink = state;
-    return result->state != RESULT_RESUMED || sink->role != ROLE_PICTURE ||
-           (result->parts->path = path_for(sink, result, error));
+    for (const written_file *file = result->files; file; file = file->next)
+        if (sink->ledger && result->state == RESULT_GOOD && takes(sink, file->from) &&
+            !ledger_add(sink->ledger,
+                        (ledger_entry){ledger_name(sink->ledger, file->path, NULL),
+                                       result->sample->identity, 0, file->size,
+                                       ledger_hash(file->hash)},
+                        error))
+            return false;
+    return true;
 }
 
 static void retract(void *state, const sample_result *result)
 {
-    const folder_sink *sink = state;
-    const result_part *part = result_find(result, sink->role);
-    if (part && part->path)
-        unlink(part->path);
+    for (const written_file *file = result->files; file; file = file->next)
+        if (file->is_new && takes(state, file->from))
+            unlink(file->path);
 }
 
-bool folder_sink_open(sink_list *sinks, const destination *plan, part_role role, roccv_error *error)
+bool folder_sink_open(sink_list *sinks, destination *plan, bool takes_masks, roccv_error *error)
 {
-    static const sink_type type = {NEEDS_PIXELS, .store = store, .commit = commit,
+    static const sink_type type = {NEEDS_PIXELS, .recall = recall, .store = store, .commit = commit,
                                    .retract = retract};
     folder_sink *sink = sinks_create(sinks, &type, sizeof *sink, error);
     if (sink)
-        *sink = (folder_sink){plan, role};
+        *sink = (folder_sink){plan, takes_masks, destination_ledger(plan, takes_masks)};
     return sink != NULL;
 }

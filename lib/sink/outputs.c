@@ -1,25 +1,31 @@
 #include "lib/sink/outputs.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "lib/codec/encode.h"
+#include "lib/source/reader.h"
 
 static const image_codec *codec_for(void *plan, input_entry input)
 {
     return destination_codec(plan, input);
 }
 
-bool outputs_open(sink_list *sinks, const destination *plan, int threads, roccv_error *error)
+bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error)
 {
     /* Even a job that writes nothing may make its results as if for files. */
     static const sink_type format = {.codec_for = codec_for};
-    sinks_add(sinks, &format, (void *)plan);
+    sinks_add(sinks, &format, plan);
     /* A mask is written before its picture, so a picture that a run has left always has one. */
-    if (plan->masks[0] && !folder_sink_open(sinks, plan, ROLE_MASK, error))
+    if (plan->masks[0] && !folder_sink_open(sinks, plan, true, error))
         return false;
     switch (plan->kind) {
     case TO_NOWHERE: return true;
     case TO_STACK: return stack_sink_open(sinks, plan, threads, error);
     case TO_TARS: return tar_sink_open(sinks, plan, error);
-    default: return folder_sink_open(sinks, plan, ROLE_PICTURE, error);
+    default:
+        return plan->is_pipe ? frame_sink_open(sinks, plan, error)
+                             : folder_sink_open(sinks, plan, false, error);
     }
 }
 
@@ -27,14 +33,25 @@ bool output_encode(const destination *plan, const sample_result *result, result_
                    byte_buffer *file, roccv_error *error)
 {
     const image_info *info = &part->from->info;
-    bool is_mask = part->from->role == ROLE_MASK;
+    bool is_mask = part->from->role != ROLE_PICTURE;
     encode_request request = {part->pixels, info->metadata, is_mask ? 0 : plan->quality,
                               is_mask ? info->palette : (image_palette){0}};
     plan_move_resolution(&part->plan, &request.metadata);
-    if (!encode_image(is_mask ? &png_codec : destination_codec(plan, result->sample->input),
-                      request, plan->traits.background, file, error))
-        return false;
-    if (part->hash.hex[0])
-        part->written = hash_bytes(file->data, file->size);
+    if (!encode_image(destination_part_codec(plan, result->sample, part->from), request,
+                      plan->traits.background, file, error))
+        return blame_part(part->from, error);
+    part->written = hash_bytes(file->data, file->size);
     return true;
+}
+
+bool output_leave_empty(const char *path, bool has_failures, roccv_error *error)
+{
+    struct stat status;
+    if (path_descriptor(path) >= 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (has_failures)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "every input failed, so %s and its records are left as they were", path);
+    return unlink(path) == 0 ||
+           FAIL(error, ROCCV_MACHINE_FAILED, "cannot remove the older %s", path);
 }

@@ -1,44 +1,67 @@
 #include "lib/sink/own_results.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <xxhash.h>
 
-#include "lib/sink/claims.h"
+#include "lib/codec/codec.h"
+#include "lib/sink/ledger.h"
 #include "lib/sink/output_name.h"
 
-typedef struct {
-    destination plan;      /* with only its folder and pattern */
+struct result_sieve {
+    char folder[PATH_MAX], pattern[PATH_MAX];
     const char *extension; /* that the pattern gives; or empty */
-    claim_search claims;
-    ARRAY(uint64_t) stems; /* the sorted hashes of the results' names, less their extensions */
-} result_sieve;
+    output_ledger ledger;
+    hash_table stems; /* the results' names, less their extensions */
+};
 
-static int compare_stems(const void *left, const void *right)
+static void close_sieve(result_sieve *sieve)
 {
-    return memcmp(left, right, sizeof(uint64_t));
+    ledger_close(&sieve->ledger);
+    table_free(&sieve->stems);
+    free(sieve);
+}
+
+static bool open_sieve(result_sieve **opened, const char *folder, const char *output,
+                       roccv_error *error)
+{
+    if (!output_pattern(output))
+        return true;
+    result_sieve *sieve = *opened = allocate_zeroed(sizeof *sieve, error);
+    char resolved[PATH_MAX], prefix[PATH_MAX];
+    if (!sieve || !output_locate(output, sieve->folder, sieve->pattern, error) ||
+        !path_resolve(folder, resolved, error))
+        return false;
+    sieve->extension = codec_for_extension(path_extension(output)) ? path_extension(output) : "";
+    if (strcmp(sieve->folder, resolved) == 0)
+        return path_print(prefix, error, "%s/", resolved) &&
+               ledger_open(&sieve->ledger, prefix, (roccv_shard){0}, error);
+    close_sieve(sieve);
+    *opened = NULL;
+    return true;
 }
 
 /* An input that would be its own result is none, and is refused later. */
-static bool note_stem(result_sieve *sieve, input_entry input, roccv_error *error)
+static bool note_input(result_sieve *sieve, input_entry input, roccv_error *error)
 {
     char stem[PATH_MAX];
-    if (!side_path(sieve->plan.pattern, input, stem, error))
+    if (!side_path(sieve->pattern, input, stem, error))
         return false;
     size_t length = strlen(stem);
     bool is_own = strncmp(input.name, stem, length) == 0 &&
                   input.name + length == input_stem_end(input) &&
                   (!*sieve->extension || strcmp(input.name + length, sieve->extension) == 0);
-    return is_own || array_append(&sieve->stems, error, (uint64_t){XXH3_64bits(stem, length)});
+    return is_own ||
+           table_swap(&sieve->stems, table_key_of_text(stem, 0), 1, &(uint64_t){0}, error);
 }
 
 static bool has_stem(const result_sieve *sieve, const char *start, const char *end)
 {
-    return array_find(&sieve->stems, compare_stems,
-                      &(uint64_t){XXH3_64bits(start, (size_t)(end - start))});
+    uint64_t has;
+    return table_get(&sieve->stems, table_key_of(start, (size_t)(end - start), 0), &has,
+                     &(roccv_error){0}) &&
+           has;
 }
 
-static bool is_result(const result_sieve *sieve, const char *file)
+static bool holds_result(result_sieve *sieve, const char *file)
 {
     const char *end = path_extension(file), *copy = end;
     while (copy > file && isdigit((unsigned char)copy[-1]))
@@ -47,46 +70,14 @@ static bool is_result(const result_sieve *sieve, const char *file)
     char path[PATH_MAX];
     return (!*sieve->extension || strcmp(end, sieve->extension) == 0) &&
            (has_stem(sieve, file, end) || (has_copy && has_stem(sieve, file, copy - 1))) &&
-           path_print(path, &(roccv_error){0}, "%s/%s", sieve->plan.path, file) &&
-           claims_list(&sieve->claims.own, path, 0);
-}
-
-static bool sift(result_sieve *sieve, const input_list *inputs, size_t first, const char *folder,
-                 bool *marks, roccv_error *error)
-{
-    for (size_t i = first; i < inputs->count; i++)
-        if (!note_stem(sieve, inputs_at(inputs, i), error))
-            return false;
-    array_sort(&sieve->stems, compare_stems);
-    size_t below = strlen(folder) + (*path_base(folder) != '\0');
-    for (size_t i = first; i < inputs->count; i++)
-        marks[i] = is_result(sieve, inputs_at(inputs, i).path + below);
-    return true;
-}
-
-static bool mark_results(const input_list *inputs, size_t first, const char *folder,
-                         const char *output, bool *marks, roccv_error *error)
-{
-    if (!output_pattern(output))
-        return true;
-    const char *extension = path_extension(output);
-    result_sieve sieve = {{TO_FOLDER}, codec_for_extension(extension) ? extension : ""};
-    char resolved[PATH_MAX];
-    if (!output_locate(output, sieve.plan.path, sieve.plan.pattern, error) ||
-        !path_resolve(folder, resolved, error))
-        return false;
-    bool sifted =
-        strcmp(sieve.plan.path, resolved) != 0 ||
-        (claims_open(&sieve.claims, &sieve.plan, ROLE_PICTURE, error) &&
-         array_resize(&sieve.stems, 0, error) && sift(&sieve, inputs, first, folder, marks, error));
-    claims_close(&sieve.claims);
-    array_free(&sieve.stems);
-    return sifted;
+           path_print(path, &(roccv_error){0}, "%s/%s", sieve->folder, file) &&
+           ledger_has_file(&sieve->ledger, path, 0);
 }
 
 void find_output_places(output_places *places, const char *results, const char *masks)
 {
-    *places = (output_places){{results, masks}, .mark_results = mark_results};
+    *places = (output_places){
+        {results, masks}, .open_sieve = open_sieve, note_input, holds_result, close_sieve};
     for (size_t i = 0; i < COUNT_OF(places->typed); i++)
         if (places->typed[i] &&
             !output_folder(places->typed[i], places->folders[i], &(roccv_error){0}))

@@ -7,14 +7,13 @@
 #include <unistd.h>
 
 #include "lib/base/atomic_file.h"
+#include "lib/base/error.h"
 #include "lib/base/load.h"
+#include "lib/sink/ledger.h"
 
-bool record_locate(const destination *plan, char *path, roccv_error *error)
+bool is_own_record(const char *name)
 {
-    const char *base = path_base(plan->path);
-    return plan->kind == TO_FOLDER ? path_print(path, error, "%s/" SETTINGS_FILE, plan->path)
-                                   : path_print(path, error, "%.*s.%s" SETTINGS_FILE,
-                                                (int)(base - plan->path), plan->path, base);
+    return *name == '.' && (strstr(name, SETTINGS_FILE) || strstr(name, LEDGER_SUFFIX));
 }
 
 static bool check_record(const cJSON *record, roccv_error *error)
@@ -22,12 +21,10 @@ static bool check_record(const cJSON *record, roccv_error *error)
     double version =
         cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(record, RECORD_VERSION_KEY));
     const cJSON *settings = cJSON_GetObjectItemCaseSensitive(record, "settings");
-    const cJSON *claims = cJSON_GetObjectItemCaseSensitive(record, RECORD_CLAIMS_KEY);
     if (version > SETTINGS_VERSION)
         return FAIL(error, ROCCV_BAD_USAGE, "it is of version %.0f, and needs a newer roccv",
                     version);
-    bool is_sound = version == SETTINGS_VERSION && (settings || claims) &&
-                    (!settings || cJSON_IsObject(settings)) && (!claims || cJSON_IsString(claims));
+    bool is_sound = version == SETTINGS_VERSION && cJSON_IsObject(settings);
     return is_sound || FAIL(error, ROCCV_BAD_USAGE,
                             "it is damaged; give --overwrite in place of --resume to start again");
 }
@@ -48,6 +45,19 @@ bool record_read(const char *path, cJSON **record, roccv_error *error)
     else
         cJSON_Delete(parsed);
     return *record != NULL;
+}
+
+bool record_claims_all(const char *prefix, const char *setting)
+{
+    char path[PATH_MAX];
+    cJSON *record = NULL;
+    bool claims_all =
+        path_print(path, &(roccv_error){0}, "%s" SETTINGS_FILE, prefix) &&
+        record_read(path, &record, &(roccv_error){0}) && record &&
+        !cJSON_HasObjectItem(record, RECORD_LEDGER_KEY) &&
+        (!setting || cJSON_HasObjectItem(cJSON_GetObjectItem(record, "settings"), setting));
+    cJSON_Delete(record);
+    return claims_all;
 }
 
 static bool is_still_named(int descriptor, const char *path)
@@ -72,12 +82,18 @@ static int lock_record(const char *path)
     return -1;
 }
 
-/* The claims are long, so they go last. */
-static bool write_record(const char *path, cJSON *record, roccv_error *error)
+bool with_file_locked(const char *path, bool (*work)(void *context, roccv_error *error),
+                      void *context, roccv_error *error)
 {
-    cJSON *claims = cJSON_GetObjectItemCaseSensitive(record, RECORD_CLAIMS_KEY);
-    if (claims)
-        cJSON_AddItemToArray(record, cJSON_DetachItemViaPointer(record, claims));
+    int lock = lock_record(path);
+    bool is_done = work(context, error);
+    if (lock >= 0)
+        close(lock);
+    return is_done;
+}
+
+static bool write_record(const char *path, const cJSON *record, roccv_error *error)
+{
     char *text = cJSON_Print(record);
     if (!text)
         return FAIL_NO_MEMORY(error);
@@ -88,23 +104,35 @@ static bool write_record(const char *path, cJSON *record, roccv_error *error)
     return written;
 }
 
-bool record_update(const char *path, record_edit *edit, const void *context, roccv_error *error)
+typedef struct {
+    const char *path;
+    record_edit *edit;
+    void *context;
+} record_change;
+
+static bool change_record(void *context, roccv_error *error)
 {
-    int lock = lock_record(path);
+    const record_change *change = context;
     cJSON *record;
     roccv_error fault = {0};
-    record_read(path, &record, &fault);
+    record_read(change->path, &record, &fault);
     if (!record && fault.status != ROCCV_MACHINE_FAILED) {
         record = cJSON_CreateObject();
         cJSON_AddNumberToObject(record, RECORD_VERSION_KEY, SETTINGS_VERSION);
+        cJSON_AddTrueToObject(record, RECORD_LEDGER_KEY);
     }
-    if (lock >= 0)
-        atomic_clear(path);
-    bool updated = record && record->child && edit(record, context)
-                       ? write_record(path, record, error)
-                       : FAIL_NO_MEMORY(error);
+    cJSON *before = cJSON_Duplicate(record, true);
+    bool is_changed =
+        (cJSON_GetArraySize(before) > 1 || FAIL_NO_MEMORY(error)) &&
+        change->edit(record, change->context, error) &&
+        (cJSON_Compare(record, before, true) || write_record(change->path, record, error));
+    cJSON_Delete(before);
     cJSON_Delete(record);
-    if (lock >= 0)
-        close(lock);
-    return updated || blame_the_command(error);
+    return is_changed;
+}
+
+bool record_update(const char *path, record_edit *edit, void *context, roccv_error *error)
+{
+    return with_file_locked(path, change_record, &(record_change){path, edit, context}, error) ||
+           blame_the_command(error);
 }

@@ -53,18 +53,17 @@ char *roccv_name_shard_outputs(roccv_job *job, roccv_error *error)
     if (shard->count > 1 && tar_size && !strstr(output->path, PLACEHOLDER))
         shard->block = tar_size;
 
-    const struct {
+    struct {
         const char **path;
         bool may_be_shared;
-    } outputs[] = {
+    } outputs[2 + RECORD_OUTPUTS] = {
         {&output->path, tar_size || destination_kind_of(output) == TO_FOLDER},
-        {&output->labels, destination_kind_of(output) == TO_TARS},
-        {&output->masks, !destination_is_one_mask(output)},
-        {&output->boxes},
-        {&output->manifest},
-        {&output->report},
-        {&output->trace},
-    };
+        {&output->masks, !destination_is_one_mask(output)}};
+    for (int i = 0; i < RECORD_OUTPUTS; i++) {
+        outputs[2 + i].path = record_output_path(output, i);
+        outputs[2 + i].may_be_shared =
+            outputs[2 + i].path == &output->labels && destination_kind_of(output) == TO_TARS;
+    }
     char *names = malloc(COUNT_OF(outputs) * PATH_MAX);
     bool named = (names || FAIL_NO_MEMORY(error)) &&
                  (destination_kind_of(output) == TO_TARS ||

@@ -2,12 +2,17 @@
 
 #include "lib/base/error.h"
 
-result_part *result_find(const sample_result *result, part_role role)
+result_part *result_of(const sample_result *result, const sample_part *from)
 {
     for (result_part *part = result->parts; part < result->parts + result->part_count; part++)
-        if (part->from->role == role)
+        if (part->from == from)
             return part;
     return NULL;
+}
+
+result_part *result_find(const sample_result *result, part_role role)
+{
+    return result_of(result, sample_find(result->sample, role));
 }
 
 bool result_fail(sample_result *result, roccv_error *error)
@@ -55,6 +60,14 @@ bool sinks_place(const sink_list *sinks, sample_result *const *results, size_t c
 {
     FOR_EACH_WITH (place)
         if (!sink->type->place(sink->state, results, count, error))
+            return false;
+    return true;
+}
+
+bool sinks_recall(const sink_list *sinks, sample_result *result)
+{
+    FOR_EACH_WITH (recall)
+        if (!sink->type->recall(sink->state, result))
             return false;
     return true;
 }

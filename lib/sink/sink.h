@@ -5,6 +5,7 @@
  *     fill     on any thread again: writing into the place that the commit has reserved
  *
  * Within a round the sinks take their turns, so a later one sees where an earlier has put a result.
+ * A result that is RESULT_RESUMED has no pixels, and skips the first round.
  */
 #pragma once
 
@@ -19,23 +20,37 @@ typedef struct {
     content_hash hash; /* of those, if a sink needs hashes and there are any; else empty */
 
     /* Set by the sink that writes it. Texts last until the next commit. */
-    const char *path;     /* of its own file, or of its tar; or NULL */
-    const char *member;   /* its name in that tar, or the id of its image in a COCO file */
-    int64_t row;          /* of a stack or batch, or -1 */
-    content_hash written; /* of the bytes, if a sink needs hashes */
+    const char *path;       /* of its own file, or of its tar; or NULL */
+    const char *member;     /* its name in that tar, or the id of its image in a COCO file */
+    int64_t row;            /* of a stack or batch, or -1 */
+    content_hash written;   /* of the bytes */
+    const uint8_t *encoded; /* those, if the sink writes them in its commit */
+    size_t encoded_size;
+
+    const char *line; /* that an earlier manifest has for it, if it is resumed */
 
     /* The engine's. */
     bool is_due; /* to be computed */
     bool is_placed;
-    bool checks_fill; /* it is the mask before it again, with another fill */
+    bool checks_fill; /* it is a mask again, with another fill */
     image_plan plan;
 } result_part;
 
 typedef enum {
     RESULT_GOOD,
     RESULT_FAILED,
-    RESULT_RESUMED /* an earlier run made it, and it is planned only for its boxes */
+    RESULT_RESUMED /* an earlier run made it, and every sink has it still */
 } result_state;
+
+/* A file of its own that a part is written to. */
+typedef struct written_file {
+    struct written_file *next;
+    const sample_part *from;
+    const char *path;
+    uint64_t size;
+    content_hash hash;
+    bool is_new; /* this run has made it */
+} written_file;
 
 /* One draw of a sample. */
 typedef struct {
@@ -43,13 +58,26 @@ typedef struct {
     int copy;
     result_state state;
     const char *failure;
-    result_part *parts; /* the picture, and then the masks and boxes */
+    result_part *parts; /* the first picture, the other images, and then the boxes */
     int part_count;
+    bool was_written; /* some sink did not have these very bytes already */
+    written_file *files;
     content_hash companions; /* of the members that follow the picture's in a tar, or empty */
     void *ticket; /* what the sink that holds the pictures leaves for itself, from round to round */
 } sample_result;
 
-/* Its first part in this role, or NULL. */
+/* `part` points to each of its images that part_is_result(). */
+// NOLINTBEGIN(bugprone-macro-parentheses): it is declared here
+#define FOR_EACH_IMAGE(part, result)                                                         \
+    for (result_part *part = (result)->parts; part < (result)->parts + (result)->part_count; \
+         part++)                                                                             \
+        if (part_is_result(part->from))
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* What it has made of one of its sample's parts, or NULL. That may be NULL too. */
+result_part *result_of(const sample_result *result, const sample_part *from);
+
+/* The same, for what sample_find() gives. */
 result_part *result_find(const sample_result *result, part_role role);
 
 /* Fails the result, and returns whether the job can go on: as it can after ROCCV_BAD_INPUT. */
@@ -64,7 +92,8 @@ typedef struct {
 enum {
     NEEDS_PIXELS = 1,       /* in the host's memory, while they are stored */
     NEEDS_PIXELS_LATER = 2, /* until the last round; alone, it leaves them on their device */
-    NEEDS_HASHES = 4        /* and each plan's replay */
+    NEEDS_HASHES = 4,       /* and each plan's replay */
+    NEEDS_PLANS = 8         /* even of the results that are resumed */
 };
 
 /* Every function is optional, and is given the sink's own state. False ends the job; to fail only
@@ -77,6 +106,10 @@ typedef struct {
     /* Before anything is computed, in a job that is done at once: points `pixels` at where the
      * results are to be, and sets `is_placed`. */
     bool (*place)(void *state, sample_result *const *results, size_t count, roccv_error *error);
+
+    /* In a job that resumes, on any thread: whether it has the result from an earlier run. If all
+     * that can tell say so, the result is not computed. */
+    bool (*recall)(void *state, sample_result *result);
 
     bool (*store)(void *state, sample_result *result, sink_worker *worker,
                   roccv_error *error); /* good ones only */
@@ -119,6 +152,7 @@ void *sinks_create(sink_list *sinks, const sink_type *type, size_t size, roccv_e
 const struct image_codec *sinks_codec_for(const sink_list *sinks, input_entry input);
 bool sinks_place(const sink_list *sinks, sample_result *const *results, size_t count,
                  roccv_error *error);
+bool sinks_recall(const sink_list *sinks, sample_result *result);
 bool sinks_store(const sink_list *sinks, sample_result *result, sink_worker *worker,
                  roccv_error *error);
 bool sinks_commit(const sink_list *sinks, sample_result *result, roccv_error *error);

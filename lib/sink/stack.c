@@ -11,6 +11,7 @@
 #include "lib/base/shape.h"
 #include "lib/sink/outputs.h"
 #include "lib/sink/safetensors.h"
+#include "lib/source/reader.h"
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; older C libraries lack the name */
@@ -20,11 +21,12 @@ enum { SMALLEST_MAPPED_ROW = 64 << 10 };
 
 typedef struct {
     bool is_safetensors;
-    uint64_t most_rows;
-    int writers; /* the threads that will fill rows */
+    uint64_t most_rows; /* 0 if that is not known */
+    int writers;        /* the threads that will fill rows */
 
     atomic_file file, labels_file;
-    ARRAY(int64_t) labels;
+    byte_spool labels; /* of int64_t */
+    bool has_failures;
     image_shape shape;
     uint64_t rows;
     uint8_t *mapping;             /* of the file with `most_rows` rows, or NULL */
@@ -44,7 +46,7 @@ static void map_for_workers(stack_writer *stack)
     struct statfs system;
     int descriptor = stack->file.descriptor;
     uint64_t size;
-    if (!stack->file.temporary[0] || stack->writers == 1 ||
+    if (!stack->file.temporary[0] || stack->writers == 1 || stack->most_rows == 0 ||
         shape_bytes(stack->shape) < SMALLEST_MAPPED_ROW ||
         __builtin_mul_overflow(stack->most_rows + 1, shape_bytes(stack->shape), &size) ||
         fstatfs(descriptor, &system) != 0 ||
@@ -79,13 +81,10 @@ static bool copy_into_mapping(const stack_writer *stack, uint64_t offset, const 
     return true;
 }
 
-static bool fill(void *state, sample_result *result, roccv_error *error)
+static bool fill_row(stack_writer *stack, const result_part *part, roccv_error *error)
 {
-    stack_writer *stack = state;
-    if (result->parts->row < 0)
-        return true;
-    const uint8_t *pixels = result->parts->pixels.data;
-    uint64_t offset = row_offset(stack, (uint64_t)result->parts->row);
+    const uint8_t *pixels = part->pixels.data;
+    uint64_t offset = row_offset(stack, (uint64_t)part->row);
     size_t size = shape_bytes(stack->shape);
     bool has_turn = !atomic_exchange(&stack->is_being_written, true);
     bool filled = (!has_turn && stack->mapping && copy_into_mapping(stack, offset, pixels, size)) ||
@@ -93,6 +92,14 @@ static bool fill(void *state, sample_result *result, roccv_error *error)
     if (has_turn)
         stack->is_being_written = false;
     return filled;
+}
+
+static bool fill(void *stack, sample_result *result, roccv_error *error)
+{
+    for (const result_part *part = result->parts; part < result->parts + result->part_count; part++)
+        if (part->row >= 0 && !fill_row(stack, part, error))
+            return false;
+    return true;
 }
 
 typedef struct {
@@ -127,30 +134,44 @@ static bool make_header(const stack_writer *stack, image_shape shape, npy_header
     return true;
 }
 
+static bool check_shapes(const stack_writer *stack, const sample_result *result, roccv_error *error)
+{
+    image_shape first = stack->rows ? stack->shape : result->parts->pixels.shape;
+    FOR_EACH_IMAGE (part, result)
+        if (!check_row_shape(part->pixels.shape, first, error))
+            return blame_part(part->from, error);
+    return stack->rows || make_header(stack, first, &(npy_header){0}, error);
+}
+
+/* A sample's pictures get neighbouring rows. */
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
     stack_writer *stack = state;
-    image_shape shape = result->parts->pixels.shape;
+    if (result->state != RESULT_FAILED && !check_shapes(stack, result, error) &&
+        !result_fail(result, error))
+        return false;
+    stack->has_failures |= result->state == RESULT_FAILED;
     if (result->state == RESULT_FAILED)
         return true;
-    if (!(stack->rows ? check_row_shape(shape, stack->shape, error)
-                      : make_header(stack, shape, &(npy_header){0}, error)))
-        return result_fail(result, error);
     if (stack->rows == 0) {
-        stack->shape = shape;
+        stack->shape = result->parts->pixels.shape;
         map_for_workers(stack);
     }
-    result->parts->row = (int64_t)stack->rows++;
-    return !stack->labels_file.is_open ||
-           array_append(&stack->labels, error, result->sample->input.label);
+    FOR_EACH_IMAGE (part, result) {
+        part->row = (int64_t)stack->rows++;
+        if (stack->labels_file.is_open &&
+            !spool_append(&stack->labels, &(int64_t){result->sample->input.label}, sizeof(int64_t),
+                          error))
+            return false;
+    }
+    return true;
 }
 
 static bool write_labels(stack_writer *stack, roccv_error *error)
 {
     npy_header header = npy_int64_header(stack->rows);
     return atomic_write(&stack->labels_file, &header, sizeof header, error) &&
-           atomic_write(&stack->labels_file, stack->labels.items,
-                        stack->labels.count * sizeof(int64_t), error);
+           spool_pour(&stack->labels, 1, atomic_take, &stack->labels_file, error);
 }
 
 /* A stack with no rows is not written. Both files are written before either is named, so that a
@@ -161,8 +182,11 @@ static bool finish(void *state, roccv_error *error)
     npy_header header;
     bool has_labels = stack->labels_file.is_open;
     unmap(stack);
-    return stack->rows == 0 ||
-           (make_header(stack, stack->shape, &header, error) &&
+    if (stack->rows == 0)
+        return output_leave_empty(stack->file.path, stack->has_failures, error) &&
+               (!has_labels ||
+                output_leave_empty(stack->labels_file.path, stack->has_failures, error));
+    return (make_header(stack, stack->shape, &header, error) &&
             atomic_write_at(&stack->file, 0, &header, sizeof header, error) &&
             atomic_truncate(&stack->file, row_offset(stack, stack->rows), error) &&
             (!has_labels || write_labels(stack, error)) && atomic_publish(&stack->file, error) &&
@@ -175,7 +199,7 @@ static void close_sink(void *state)
     unmap(stack);
     atomic_discard(&stack->file);
     atomic_discard(&stack->labels_file);
-    array_free(&stack->labels);
+    spool_free(&stack->labels);
 }
 
 bool stack_sink_open(sink_list *sinks, const destination *plan, int threads, roccv_error *error)
@@ -185,8 +209,10 @@ bool stack_sink_open(sink_list *sinks, const destination *plan, int threads, roc
     stack_writer *stack = sinks_create(sinks, &type, sizeof *stack, error);
     if (!stack)
         return false;
-    *stack = (stack_writer){plan->is_safetensors, plan->inputs->count * (size_t)plan->traits.copies,
-                            threads};
+    *stack = (stack_writer){
+        plan->is_safetensors,
+        plan->inputs->has_streams ? 0 : plan->inputs->pictures * (size_t)plan->traits.copies,
+        threads};
     return atomic_open_seekable(&stack->file, plan->path, error) &&
            (!plan->labels[0] || atomic_open(&stack->labels_file, plan->labels, error));
 }

@@ -25,16 +25,25 @@ static bool refuse(roccv_error *error, const char *cause)
     return FAIL(error, ROCCV_BAD_USAGE, "%s", cause);
 }
 
+static bool note_file(void *has_files, input_sample *sample, roccv_error *error)
+{
+    (void)error;
+    *(bool *)has_files |= sample->input.kind != INPUT_SYNTH;
+    return true;
+}
+
 /* Labels that are read and then lost, beside images that have moved, are surely a slip. */
 static bool check_options(const roccv_job *request, const input_list *inputs, roccv_error *error)
 {
     const roccv_annotation_options *given = &request->annotations;
     const roccv_output_options *output = &request->output;
     const stage_def *stage = stage_needing_boxes(request->pipeline);
-    if (!given->masks && (output->masks || given->has_mask_fill))
+    bool has_masks = given->masks || part_rules_have(&inputs->rules, ROLE_MASK);
+    if ((!given->masks && output->masks) || (!has_masks && given->has_mask_fill))
         return refuse(error,
                       output->masks ? "--masks-out needs --masks" : "--mask-fill needs --masks");
-    if (!given->masks && given->mask_orientation != ROCCV_LABELS_AUTO)
+    if (!has_masks && !part_rules_have(&inputs->rules, ROLE_DEPTH) &&
+        given->mask_orientation != ROCCV_LABELS_AUTO)
         return refuse(error, "--mask-orientation needs --masks");
     if (!given->boxes && given->box_orientation != ROCCV_LABELS_AUTO)
         return refuse(error, "--box-orientation needs --boxes");
@@ -48,11 +57,11 @@ static bool check_options(const roccv_job *request, const input_list *inputs, ro
         return refuse(error, "the moved masks would be lost: give --masks-out FOLDER too");
     if (output->path && given->boxes && !output->boxes && !stage)
         return refuse(error, "the moved boxes would be lost: give --boxes-out FILE.json too");
-    for (size_t i = 0; stage && !given->boxes && !given->samples_boxes && i < inputs->count; i++)
-        if (inputs_at(inputs, i).kind != INPUT_SYNTH)
-            return FAIL(error, ROCCV_BAD_USAGE, "the stage %s needs --boxes, with a COCO file",
-                        stage->name);
-    return true;
+    bool has_files = inputs->has_streams;
+    return !stage || given->boxes || given->samples_boxes ||
+           (inputs_walk(inputs, note_file, &has_files, error) &&
+            (!has_files || FAIL(error, ROCCV_BAD_USAGE,
+                                "the stage %s needs --boxes, with a COCO file", stage->name)));
 }
 
 bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
@@ -83,8 +92,10 @@ static bool orient_boxes(const annotation_files *files, const coco_image *listed
                 says.width, says.height);
 }
 
-static bool add_boxes(const annotation_files *files, input_sample *sample, roccv_error *error)
+bool annotations_add_boxes(const annotation_files *files, input_sample *sample, roccv_error *error)
 {
+    if (!files->options->boxes)
+        return true;
     const coco_image *listed = coco_find(&files->boxes, sample->input, error);
     sample_part *part = listed
                             ? sample_add(sample, ROLE_BOXES,
@@ -104,19 +115,19 @@ static bool add_mask(const annotation_files *files, input_sample *sample, roccv_
     const char *path = mask_locate(&files->masks, sample->input, found, error)
                            ? sample_copy_text(sample, found, error)
                            : NULL;
-    sample_part *part =
-        path ? sample_add(sample, ROLE_MASK, (part_origin){FROM_FILE, .path = path}, error) : NULL;
-    if (!part)
-        return false;
-    part->mask.fill = roccv_mask_fill(files->options);
-    part->mask.fill_in_doubt = !files->options->has_mask_fill;
-    part->mask.said = files->options->mask_orientation;
-    return true;
+    return path && sample_add(sample, ROLE_MASK, (part_origin){FROM_FILE, .path = path}, error);
 }
 
-bool annotations_add(const annotation_files *files, input_sample *sample, roccv_error *error)
+bool annotations_add_mask(const annotation_files *files, input_sample *sample, roccv_error *error)
 {
-    bool needs_mask = files->options->masks && sample->input.state != INPUT_FOR_BOXES;
-    return (!files->options->boxes || add_boxes(files, sample, error)) &&
-           (!needs_mask || add_mask(files, sample, error));
+    const roccv_annotation_options *options = files->options;
+    if (options->masks && !add_mask(files, sample, error))
+        return false;
+    FOR_EACH_PART (part, sample)
+        if (part->role == ROLE_MASK || part->role == ROLE_DEPTH) {
+            part->mask.fill = part->role == ROLE_MASK ? roccv_mask_fill(options) : 0;
+            part->mask.fill_in_doubt = part->role == ROLE_MASK && !options->has_mask_fill;
+            part->mask.said = options->mask_orientation;
+        }
+    return true;
 }

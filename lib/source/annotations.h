@@ -14,8 +14,11 @@ typedef struct {
 bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
                       roccv_error *error);
 
+/* This also gives the options to the masks and depth maps that the sample has already. */
+bool annotations_add_mask(const annotation_files *files, input_sample *sample, roccv_error *error);
+
 /* The sample's picture is open. */
-bool annotations_add(const annotation_files *files, input_sample *sample, roccv_error *error);
+bool annotations_add_boxes(const annotation_files *files, input_sample *sample, roccv_error *error);
 
 /* For work that carries no boxes: refuses a pipeline that needs them. */
 bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error);

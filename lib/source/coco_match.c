@@ -76,23 +76,33 @@ static bool is_guess(image_match found)
     return found.key->is_shared && found.closeness < ENDS_THE_PATH;
 }
 
-bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
+typedef struct {
+    coco_set *set;
+    bool any;
+    char first[PATH_MAX]; /* the name of the first input */
+} image_claims;
+
+static bool claim_image(void *context, input_sample *sample, roccv_error *error)
 {
-    if (!index_ends(set, error))
-        return false;
-    bool any = false;
-    for (size_t i = 0; i < inputs->total; i++) {
-        image_match found = match(set, inputs_at(inputs, i));
-        any |= found.key != NULL;
-        if (!found.key || is_guess(found))
-            continue;
-        coco_image *image = &set->images.items[found.key->index];
+    image_claims *claims = context;
+    image_match found = match(claims->set, sample->input);
+    claims->any |= found.key != NULL;
+    if (found.key && !is_guess(found)) {
+        coco_image *image = &claims->set->images.items[found.key->index];
         if (found.closeness > image->closeness)
             image->claims = 0;
         image->closeness = imax(image->closeness, found.closeness);
         image->claims += found.closeness == image->closeness;
     }
-    if (any || inputs->count == 0)
+    return *claims->first || path_print(claims->first, error, "%s", sample->input.name);
+}
+
+bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
+{
+    image_claims claims = {set};
+    if (!index_ends(set, error) || !inputs_walk(inputs, claim_image, &claims, error))
+        return false;
+    if (claims.any || inputs->count == 0)
         return true;
     if (set->images.count == 0)
         return FAIL(error, ROCCV_BAD_USAGE, "%s lists no images", set->path);
@@ -103,7 +113,7 @@ bool coco_claim(coco_set *set, const input_list *inputs, roccv_error *error)
     return FAIL(error, ROCCV_BAD_USAGE,
                 "%s lists none of the inputs: its first file_name is %s, and the first input is "
                 "named %s",
-                set->path, first, inputs_at(inputs, 0).name);
+                set->path, first, claims.first);
 }
 
 const coco_image *coco_find(const coco_set *set, input_entry input, roccv_error *error)

@@ -58,7 +58,7 @@ static void shuffle(shuffled_epoch *shuffled, uint64_t seed, int epoch)
     shuffled->epoch = epoch;
 }
 
-static void visit(void *state, size_t index, input_sample *sample)
+static bool visit(void *state, size_t index, input_sample *sample, roccv_error *error)
 {
     epoch_order *order = state;
     int epoch = order->first_epoch + (int)(index / order->visits);
@@ -73,20 +73,27 @@ static void visit(void *state, size_t index, input_sample *sample)
         place = shuffled->samples.items[place];
         pthread_mutex_unlock(&order->lock);
     }
-    order->all.at(order->all.state, place, sample);
+    bool is_begun = order->all.at(order->all.state, place, sample, error);
     sample->first_copy = epoch * order->copies;
+    return is_begun;
+}
+
+static bool find_parts(void *state, input_sample *sample, roccv_error *error)
+{
+    const epoch_order *order = state;
+    return !order->all.find_parts || order->all.find_parts(order->all.state, sample, error);
 }
 
 static bool complete(void *state, input_sample *sample, roccv_error *error)
 {
     const epoch_order *order = state;
-    return order->all.complete(order->all.state, sample, error);
+    return !order->all.complete || order->all.complete(order->all.state, sample, error);
 }
 
 sample_source epochs_from(epoch_order *order, int first_epoch)
 {
     order->first_epoch = first_epoch;
-    return (sample_source){order, SIZE_MAX, visit, order->all.complete ? complete : NULL};
+    return (sample_source){order, SIZE_MAX, visit, NULL, find_parts, complete};
 }
 
 /* Batches are full, except that each leaves one result for every batch after it. */

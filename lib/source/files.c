@@ -1,21 +1,95 @@
 #include "lib/source/files.h"
 
+#include <xxhash.h>
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/load.h"
 #include "lib/pipeline/pipeline.h"
+
+static void find_needs(input_needs *needs, const roccv_job *request)
+{
+    FOR_EACH (stage, &request->pipeline->stages)
+        if (stage->def->needs_largest_shape) {
+            needs->opens_every_tar = true;
+            needs->whole = stage->def->name;
+        }
+    needs->whole = !needs->whole && request->annotations.boxes ? "--boxes" : needs->whole;
+    needs->needs_labels |= request->output.labels || request->inputs.has_labels;
+    needs->most = needs->most ? needs->most : request->observer.input_limit;
+    needs->seed = request->seed;
+    /* Classes, the shards' agreement and the safety of later inputs all go by the list's end. */
+    needs->whole_of_lists = (needs->needs_labels && !request->inputs.classes.path) ||
+                            request->inputs.shard.count > 1 || request->output.overwrite;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    return XXH3_64bits_withSeed(&value, sizeof value, hash);
+}
+
+/* A pipe is never the same twice. */
+static uint64_t stamp_of(const char *path, uint64_t *size)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    *size = (uint64_t)status.st_size;
+    return S_ISREG(status.st_mode) ? file_stamp(&status) : (uint64_t)(1e9 * roccv_clock());
+}
+
+static uint64_t stamp_side_files(const file_source *files, const input_entry *input)
+{
+    byte_buffer patterns = {files->inputs.side_patterns.data, files->stage_patterns};
+    uint64_t hash = 0;
+    char path[PATH_MAX];
+    FOR_EACH_TEXT (pattern, &patterns)
+        if (side_path_varies(pattern) == (input != NULL) &&
+            (!input || side_path(pattern, *input, path, &(roccv_error){0})))
+            hash = mix(hash, stamp_of(input ? path : pattern, &(uint64_t){0}));
+    return hash;
+}
+
+static uint64_t identify_part(sample_part *part)
+{
+    part_origin *origin = &part->origin;
+    uint64_t row_size, hash = mix(part->name ? hash_name(part->name) : 0, part->role);
+    switch (origin->kind) {
+    case FROM_FILE: return mix(hash, stamp_of(origin->path, &origin->size));
+    case FROM_ROW: return mix(hash, stamp_of(origin->path, &row_size));
+    case FROM_BYTES: return XXH3_64bits_withSeed(origin->bytes, origin->size, hash);
+    case FROM_RANGE:
+    case FROM_SPARSE: return mix(mix(hash, origin->stamp), origin->offset);
+    default: return mix(hash, hash_name(origin->path));
+    }
+}
+
+/* Before any file is read, so that a change in between is seen by the next run. */
+static void identify(const file_source *files, input_sample *sample)
+{
+    uint64_t hash = mix(files->shared_files, stamp_side_files(files, &sample->input));
+    FOR_EACH_PART (part, sample)
+        hash = mix(hash, identify_part(part));
+    sample->identity = mix(mix(hash, sample->input.repeat), (uint64_t)sample->input.label);
+}
 
 bool files_open(file_source *files, const roccv_job *request, const output_places *outputs,
                 roccv_error *error)
 {
     const roccv_pipeline *pipeline = request->pipeline;
     input_list *inputs = &files->inputs;
-    roccv_input_options options = request->inputs;
-    options.masks = request->annotations.masks;
-    files->seed = request->seed;
-    FOR_EACH (stage, &pipeline->stages)
-        inputs->opens_every_tar |= stage->def->needs_largest_shape;
+    inputs->options = request->inputs;
+    inputs->options.masks = request->annotations.masks;
+    find_needs(&inputs->needs, request);
     /* No output may replace a file that the pipeline reads. */
-    return inputs_gather(inputs, &options, outputs, error) &&
-           pipeline_list_side_files(pipeline, &inputs->side_patterns, error) &&
-           buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error) &&
+    if (!inputs_gather(inputs, outputs, error) ||
+        !pipeline_list_side_files(pipeline, &inputs->side_patterns, error))
+        return false;
+    const char *boxes = request->annotations.boxes;
+    files->stage_patterns = inputs->side_patterns.size;
+    files->shared_files =
+        mix(stamp_side_files(files, NULL), boxes ? stamp_of(boxes, &(uint64_t){0}) : 0);
+    return buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error) &&
            annotations_open(&files->annotations, request, inputs, error);
 }
 
@@ -25,36 +99,75 @@ void files_close(file_source *files)
     inputs_free(&files->inputs);
 }
 
-static part_origin origin_of(const file_source *files, input_entry input)
+static bool sample_at(void *state, size_t index, input_sample *sample, roccv_error *error)
 {
-    const byte_buffer *piped = &files->inputs.standard_input;
-    switch (input.kind) {
-    case INPUT_FILE: return (part_origin){FROM_FILE, .path = input.path};
-    case INPUT_ROW: return (part_origin){FROM_ROW, .path = input.path, .offset = input.row};
-    case INPUT_SYNTH:
-        return (part_origin){FROM_SYNTH, .path = input.path, .offset = input.row,
-                             .seed = files->seed};
-    case INPUT_STDIN: return (part_origin){FROM_BYTES, .size = piped->size, .bytes = piped->data};
-    default: return inputs_member_origin(&files->inputs, input);
-    }
+    return inputs_at(&((const file_source *)state)->inputs, index, sample, error);
 }
 
-static void sample_at(void *state, size_t index, input_sample *sample)
+typedef struct {
+    const file_source *files;
+    sample_visitor *take;
+    void *context;
+} admission;
+
+static bool admit_and_take(void *context, input_sample *sample, roccv_error *error)
+{
+    const admission *next = context;
+    const file_source *files = next->files;
+    if (files->admit && !files->admit(files->admit_context, sample, error)) {
+        const char *cause = error->status == ROCCV_BAD_INPUT
+                                ? sample_copy_text(sample, error->message, error)
+                                : NULL;
+        if (!cause)
+            return false;
+        sample->picture.origin = (part_origin){FROM_NOWHERE, .path = cause};
+    }
+    return sample->input.is_foreign || next->take(next->context, sample, error);
+}
+
+static bool flow(void *state, sample_visitor *take, void *context, int interrupt,
+                 roccv_error *error)
+{
+    file_source *files = state;
+    return inputs_flow(&files->inputs, admit_and_take, &(admission){files, take, context},
+                       interrupt, error);
+}
+
+static bool find_parts(void *state, input_sample *sample, roccv_error *error)
 {
     const file_source *files = state;
-    input_entry input = inputs_at(&files->inputs, index);
-    sample_begin(sample, input, index, origin_of(files, input));
+    if ((files->inputs.needs.needs_labels &&
+         !classes_label(&files->inputs.classes, sample, error)) ||
+        !annotations_add_mask(&files->annotations, sample, error))
+        return false;
+    if (files->identifies)
+        identify(files, sample);
+    return true;
 }
 
 static bool complete(void *state, input_sample *sample, roccv_error *error)
 {
-    const file_source *files = state;
-    return annotations_add(&files->annotations, sample, error) &&
-           (sample->input.kind != INPUT_MEMBER ||
-            inputs_add_members(&files->inputs, sample, error));
+    return annotations_add_boxes(&((const file_source *)state)->annotations, sample, error);
 }
 
-sample_source files_source(file_source *files, size_t count)
+sample_source files_source(file_source *files)
 {
-    return (sample_source){files, count, sample_at, complete};
+    const input_list *inputs = &files->inputs;
+    size_t most = inputs->needs.most;
+    return (sample_source){files,
+                           most && most < inputs->count ? most : inputs->count,
+                           inputs->has_streams ? NULL : sample_at,
+                           inputs->has_streams ? flow : NULL,
+                           find_parts,
+                           complete};
+}
+
+static bool any_sample_at(void *state, size_t index, input_sample *sample, roccv_error *error)
+{
+    return inputs_any_at(&((const file_source *)state)->inputs, index, sample, error);
+}
+
+sample_source files_of_all_shards(file_source *files)
+{
+    return (sample_source){files, files->inputs.total, any_sample_at};
 }

@@ -1,20 +1,29 @@
-/* The source of a job's files, folders, lists, tars and arrays, with their masks and boxes. */
+/* The source of a job's files, folders, lists, tars, arrays and streams, with their masks and
+ * boxes.
+ */
 #pragma once
 
 #include "lib/source/annotations.h"
-#include "lib/source/source.h"
 
 typedef struct {
-    input_list inputs;
+    input_list inputs; /* set its `needs` beforehand */
     annotation_files annotations;
-    uint64_t seed;
+    bool identifies;       /* set it to have each sample's `identity` */
+    size_t stage_patterns; /* the bytes of the list's side patterns that are the pipeline's */
+    uint64_t shared_files; /* a hash of those that every sample depends on */
+    /* Optional: sees each sample of any shard, as streams flow. ROCCV_BAD_INPUT fails that one. */
+    sample_visitor *admit;
+    void *admit_context;
 } file_source;
 
-/* Lists the inputs into a zeroed source. The request must outlive it. Close it even if this fails.
- */
+/* Lists the inputs into a source that is otherwise zeroed. The request must outlive it. Close it
+ * even if this fails. */
 bool files_open(file_source *files, const roccv_job *request, const output_places *outputs,
                 roccv_error *error);
 void files_close(file_source *files);
 
-/* Of the first `count` inputs. */
-sample_source files_source(file_source *files, size_t count);
+/* Of this shard's inputs. It is sequential if any of them is a stream. */
+sample_source files_source(file_source *files);
+
+/* Of every shard's, for a job that `opens_every_tar`. */
+sample_source files_of_all_shards(file_source *files);

@@ -1,95 +1,127 @@
 /* An input list while it is being filled, from arguments, folders, a list of files and tars. */
 #pragma once
 
-#include <assert.h>
-
+#include "lib/base/stream.h"
 #include "lib/source/inputs.h"
 
-/* A file's name is the tail of its path, so it costs no more text. */
-typedef struct input_record {
-    size_t path, name; /* offsets into the strings */
-    uint32_t row, place, repeat;
-    int32_t label;
-    uint8_t kind, state;
-    uint8_t found_extension; /* see found_extension() */
-    bool is_mention;         /* `label` is as yet the number of a mention of its class */
-    bool is_foreign;         /* it belongs to another shard */
-} input_record;
-
-typedef struct member_record {
-    size_t name; /* an offset into the strings */
-    uint64_t offset, size;
-    uint32_t sample;   /* the index of its sample's first member */
-    bool is_companion; /* it is no input */
-    bool is_absent;    /* its bytes are not in the tar */
-} member_record;
-
-typedef struct {
+typedef struct gathering {
     input_list *inputs;
-    const roccv_input_options *options;
-    size_t turn; /* how many inputs and tars have been dealt to the shards */
-    bool has_stdin, has_skipped_tar;
-    ARRAY(struct class_mention) mentions;
-    ARRAY(struct input_listing) listings;
-    roccv_error *error;
     const output_places *outputs;
+    roccv_error *error;
+    input_sample sample; /* the one that is being put together */
+    byte_buffer packed;
+
+    /* While streams flow, samples go here and not into the list. */
+    sample_visitor *take;
+    void *context;
+    int interrupt;
+
+    size_t turn;      /* how many inputs and tars have been dealt to the shards */
+    bool is_foreign;  /* what is being gathered */
+    uint32_t repeat;  /* of the tar that is being read */
+    bool is_sampling; /* a stream is being read until the list has the `most` that it needs */
+    bool has_stdin, has_skipped_tar;
+    int nameless_commands;
+
+    /* Of input_repeats.c. */
+    hash_table listings;
+    byte_buffer folders;
 } gathering;
 
-static inline input_record *record_at(const input_list *inputs, size_t index)
-{
-    assert(index < inputs->records.count);
-    return inputs->records.items + index;
-}
+/* The `row` of an INPUT_STREAM. */
+enum { STREAM_OF_FILE, STREAM_OF_COMMAND, STREAM_OF_NAMES };
 
-static inline const char *string_at(const input_list *inputs, size_t offset)
-{
-    return (const char *)inputs->strings.data + offset;
-}
+/* What the name of a file leaves open, and only storage can tell. */
+typedef struct {
+    const char *found; /* see input_entry.found_extension */
+    uint32_t rows;     /* if it is a batch array */
+} file_facts;
 
 /* inputs.c */
 
-bool gather_string(gathering *g, const char *text);
-bool gather_record(gathering *g, input_record record);
+/* Begins `g->sample`. */
+void gather_begin(gathering *g, input_entry input, part_origin picture);
+
+/* Adds `g->sample` to the list. With `takes_turn`, it is dealt to a shard on its own. When
+ * sampling has had enough, this returns false with the status ROCCV_OK. */
+bool gather_sample(gathering *g, bool takes_turn);
+
+/* Deals all that is gathered until the next turn to one shard, and returns whether that is this
+ * one, or the shards are dealt blocks. */
+bool gather_turn(gathering *g, const char *name);
+
+/* Adds an input that fails for this cause, and stands for an unknown number of them. */
+bool gather_fault(gathering *g, const char *path, const char *name, const char *cause);
+
+/* Adds `g->sample`, which is of a file; or a sample for each of its rows. */
+bool gather_file(gathering *g, file_facts facts);
+
+/* For taking back all that is gathered from a point on. */
+typedef struct {
+    size_t turn, count, total, images, pictures;
+    uint64_t places, dealt, entries, own;
+    roccv_skipped skipped;
+} gather_mark;
+
+gather_mark gather_mark_here(const gathering *g);
+void gather_go_back(gathering *g, const gather_mark *mark);
 
 /* Notes a file that the job reads, though it may be no input's path. "-" is standard input,
  * which must be open. */
 bool gather_other_file(gathering *g, const char *path);
 
+/* input_named.c */
+
+/* Adds the arguments, or entries of the list of files. */
+bool gather_arguments(gathering *g);
+bool gather_entries(gathering *g, const byte_buffer *entries);
+
+/* input_folder.c */
+
+bool gather_folder(gathering *g, const char *path);
+
+/* Whether a name is hidden, or is one that a system gives to a folder of its own. */
+bool is_passed_over(const char *name, size_t length);
+
+/* Whether any of the names in a path is. */
+bool passes_over_any(const char *path);
+
 /* input_skipped.c */
 
-/* The extension that an input's bytes call for, in a byte: 0 for a file that holds no image. */
-const char *found_extension(uint8_t found);
-uint8_t extension_of_bytes(const uint8_t *bytes, size_t size);
-uint8_t extension_of_file(const char *path);
+/* The extension that bytes call for: empty if their format can't be told or written. */
+const char *extension_of_bytes(const uint8_t *bytes, size_t size);
+
+file_facts look_at_file(const roccv_input_options *options, const char *path, bool may_be_batch);
 
 /* Counts what is not taken. `is_file` tells that `name` is the path of a regular file. */
 void gather_skipped(gathering *g, const char *name, bool is_file);
 void sort_skipped(roccv_skipped *skipped);
 
-/* input_classes.c. Classes can be numbered only once all are known, so until then inputs point to
- * mentions of their names. */
-
-/* Mentions the class that begins at an offset into the strings, and ends with a slash or NUL. */
-bool classes_mention(gathering *g, size_t name, int32_t *mention);
-
-/* Gives classes to the inputs from `first` on, which came from a list of files. */
-bool classes_of_listed(gathering *g, size_t first);
-
-bool classes_number(gathering *g);
-
 /* input_tar.c */
 
 bool names_a_tar(const char *path);
 
-/* Without `opens`, it only notes what the tar adds to the classes. */
-bool gather_tar(gathering *g, const char *path, bool opens);
+/* The name of a tar less its folder and extensions, in PATH_MAX bytes. */
+void tar_stem(const char *path, char *stem);
+
+/* `stream` is NULL for a plain tar in a regular file. */
+bool gather_tar(gathering *g, const char *path, const char *stem, byte_stream *stream);
+
+/* input_stream.c */
+
+/* Adds a pipe, a command or a compressed tar, to be read now or when its turn comes. */
+bool gather_stream(gathering *g, const char *path, bool is_command);
+
+/* Reads one that was left for later. */
+bool read_stream(gathering *g, input_entry stream);
 
 /* input_repeats.c */
 
-/* Notes a tar whose inputs, if it was opened, are those from `first` on. */
-bool repeats_note_tar(gathering *g, const char *path, size_t first);
+/* How often the same file has been listed under this name before. */
+bool count_repeats(gathering *g, const char *path, const char *name, uint32_t *repeat);
 
-bool repeats_number(gathering *g);
+/* input_listed.c */
 
-/* input_listed.c. Fills in the list's `listed`. */
-bool read_listed(gathering *g);
+/* Adds the list of files, or leaves it for later if it is still being written. */
+bool gather_list(gathering *g);
+bool read_list(gathering *g);

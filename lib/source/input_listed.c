@@ -1,129 +1,60 @@
-/* A list of files, as `find` prints it or as an editor on any system saves it. */
-#include <ctype.h>
+/* The list of files. */
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "lib/base/bytes.h"
 #include "lib/base/error.h"
-#include "lib/base/load.h"
-#include "lib/base/path.h"
-#include "lib/base/utf8.h"
 #include "lib/source/gather.h"
+#include "lib/source/lines.h"
 
-static bool check_is_text(const byte_buffer *text, bool null_separated, roccv_error *error)
+typedef struct {
+    gathering *g;
+    bool has_refused; /* an entry, so that the list itself is not at fault */
+} list_reading;
+
+static bool add_entries(void *context, const byte_buffer *entries, roccv_error *error)
 {
-    if (has_utf16_mark(text->data, text->size))
-        return FAIL(error, ROCCV_BAD_USAGE, "the list is UTF-16 text; save it as UTF-8");
-    return null_separated || !memchr(text->data, '\0', text->size) ||
-           FAIL(error, ROCCV_BAD_USAGE, "the list holds NUL bytes; if they end its names, give -0");
+    list_reading *reading = context;
+    reading->has_refused =
+        !spool_append(&reading->g->inputs->listed, entries->data, entries->size, error) ||
+        !gather_entries(reading->g, entries);
+    return !reading->has_refused;
 }
 
-static bool exists(const char *path)
+bool read_list(gathering *g)
+{
+    const roccv_file_list *list = &g->inputs->options.list;
+    list_reading reading = {g};
+    if (lines_read(list->path, list->null_separated ? LINES_ENDING_WITH_NUL : LINES_OF_PATHS,
+                   g->interrupt, add_entries, &reading, g->error))
+        return true;
+    if (reading.has_refused)
+        return false;
+    error_prefix(g->error, "%s", list->path);
+    return blame_the_command(g->error);
+}
+
+static bool is_being_written(const char *path)
 {
     struct stat status;
-    return lstat(path, &status) == 0;
+    return (strcmp(path, STANDARD_STREAM) == 0 ? fstat(STDIN_FILENO, &status)
+                                               : stat(path, &status)) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
-static void trim(char *line)
+bool gather_list(gathering *g)
 {
-    const char *start = line;
-    while (utf8_space_length(start))
-        start += utf8_space_length(start);
-    size_t length = utf8_trimmed_length(start, strlen(start));
-    memmove(line, start, length);
-    line[length] = '\0';
-}
-
-/* As a spreadsheet, a shell or Explorer's "Copy as path" quotes it. Inside, the first writes the
- * mark as "", and the second as '\''. */
-static void unquote(char *line)
-{
-    char mark = line[0], *kept = line;
-    size_t length = strlen(line);
-    if (length < 2 || (mark != '"' && mark != '\'') || line[length - 1] != mark)
-        return;
-    line[length - 1] = '\0';
-    const char *inner = mark == '"' ? "\"\"" : "'\\''";
-    for (const char *at = line + 1; *at; kept++) {
-        *kept = *at;
-        at += strncmp(at, inner, strlen(inner)) == 0 ? strlen(inner) : 1;
-    }
-    *kept = '\0';
-}
-
-/* Takes backslashes for Windows' separators, or else for a shell's escapes, if that finds a file.
- */
-static void resolve_backslashes(char *line)
-{
-    char separated[PATH_MAX], escaped[PATH_MAX], *kept = escaped;
-    if (!path_print(separated, &(roccv_error){0}, "%s", line))
-        return;
-    for (char *at = separated; (at = strchr(at, '\\'));)
-        *at = '/';
-    for (const char *at = line; (*kept++ = *(at += at[0] == '\\' && at[1]));)
-        at++;
-    const char *meant = !exists(separated) && exists(escaped) ? escaped : separated;
-    memcpy(line, meant, strlen(meant) + 1);
-}
-
-/* A name may hold any of these, so a line that names a file as it stands is left alone. */
-static bool tidy(char *line, roccv_error *error)
-{
-    size_t length = strlen(line);
-    bool is_plain = !utf8_space_length(line) && utf8_trimmed_length(line, length) == length &&
-                    *line != '"' && *line != '\'' && !strchr(line, '\\');
-    if (is_plain || exists(line))
-        return true;
-    trim(line);
-    unquote(line);
-    if (!strchr(line, '\\') || exists(line))
-        return true;
-    if (isalpha((unsigned char)line[0]) && line[1] == ':' && line[2] == '\\')
-        return FAIL(error, ROCCV_BAD_USAGE,
-                    "%s begins with a Windows drive; list the files as this machine names them",
-                    line);
-    resolve_backslashes(line);
-    return true;
-}
-
-/* Leaves each entry of `text`, which ends with a NUL, followed by one NUL. */
-static bool split(byte_buffer *text, bool null_separated, roccv_error *error)
-{
-    char *kept = (char *)text->data;
-    const char *end = kept + text->size;
-    for (char *at = kept, *next; at < end; at = next) {
-        if (HAS_SIGNATURE(at, (size_t)(end - at), 0, BYTE_ORDER_MARK))
-            at += strlen(BYTE_ORDER_MARK);
-        size_t length = strcspn(at, null_separated ? "" : "\r\n");
-        next = at + length + 1;
-        while (!null_separated && length > 0 && strchr(" \t", at[length - 1]))
-            length--;
-        memmove(kept, at, length);
-        kept[length] = '\0';
-        if (!null_separated && !tidy(kept, error))
-            return false;
-        kept += *kept ? strlen(kept) + 1 : 0;
-    }
-    text->size = (size_t)(kept - (char *)text->data);
-    return true;
-}
-
-bool read_listed(gathering *g)
-{
-    const roccv_file_list *list = &g->options->list;
-    byte_buffer *text = &g->inputs->listed;
+    const roccv_file_list *list = &g->inputs->options.list;
+    const input_needs *needs = &g->inputs->needs;
     if (!list->path && list->null_separated)
         return FAIL(g->error, ROCCV_BAD_USAGE, "-0 needs --files-from");
     if (!list->path)
-        return list->size == 0 || buffer_append(text, list->entries, list->size, g->error);
-
+        return add_entries(&(list_reading){g}, &(byte_buffer){(uint8_t *)list->entries, list->size},
+                           g->error);
     if (!gather_other_file(g, list->path))
         return false;
-    g->has_stdin = strcmp(list->path, STANDARD_STREAM) == 0;
-    if ((g->has_stdin ? load_standard_input(text, g->error)
-                      : load_file(list->path, text, g->error)) &&
-        check_is_text(text, list->null_separated, g->error) &&
-        buffer_append(text, "", 1, g->error) && split(text, list->null_separated, g->error))
-        return true;
-    error_prefix(g->error, "%s", list->path);
-    return blame_the_command(g->error);
+    if (needs->whole || needs->whole_of_lists || needs->most || !is_being_written(list->path))
+        return read_list(g);
+    gather_begin(g, (input_entry){INPUT_STREAM, list->path, "", STREAM_OF_NAMES},
+                 (part_origin){FROM_FILE});
+    return gather_sample(g, false);
 }

@@ -2,87 +2,60 @@
  * draws of its own. Other files that merely share a name, such as an image and its depth map in two
  * folders, keep the same draws. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
-#include <xxhash.h>
-
-#include "lib/base/path.h"
+#include "lib/base/hash.h"
 #include "lib/source/gather.h"
 
-/* One input, or all those of a tar. */
-typedef struct input_listing {
-    uint64_t name, file; /* hashes */
-    size_t path, first, end;
-} listing;
-
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(text, strlen(text), seed);
-}
-
-bool repeats_note_tar(gathering *g, const char *path, size_t first)
-{
-    listing tar = {hash_text(path_base(path), 0), 0, g->inputs->strings.size, first,
-                   g->inputs->count};
-    return gather_string(g, path) && array_append(&g->listings, g->error, tar);
-}
+/* The seeds of the table's keys, and what their values are. */
+enum {
+    KEY_FOLDER, /* one past where its text is in `folders` */
+    KEY_NAME    /* the same, of the folder that last had this name */
+};
 
 /* The same however the folder is spelt, since a manifest spells it in its own way. Links to one
  * file count as two, as they would in a copy of the data set. */
-static uint64_t identify_file(const char *path)
+static table_key key_of_file(const char *folder, const char *name)
 {
-    char folder[PATH_MAX];
     struct stat status;
-    snprintf(folder, sizeof folder, "%.*s.", (int)(path_base(path) - path), path);
     if (stat(folder, &status) != 0)
-        return hash_text(path, 0);
+        return table_key_of_text(name, hash_name(folder));
     uint64_t identity[] = {status.st_dev, status.st_ino};
-    return hash_text(path_base(path), XXH3_64bits(identity, sizeof identity));
+    return table_key_of_text(name, table_key_of(identity, sizeof identity, 0).low);
 }
 
-static int compare_listings(const void *left, const void *right)
+static bool note_folder(gathering *g, const char *folder, uint64_t *place)
 {
-    const listing *a = left, *b = right;
-    if (a->name != b->name)
-        return a->name < b->name ? -1 : 1;
-    if (a->file != b->file)
-        return a->file < b->file ? -1 : 1;
-    return (a->path > b->path) - (a->path < b->path); /* which is the order of listing */
+    table_key key = table_key_of_text(folder, KEY_FOLDER);
+    if (!table_get(&g->listings, key, place, g->error))
+        return false;
+    return *place ||
+           (table_swap(&g->listings, key, *place = g->folders.size + 1, &(uint64_t){0}, g->error) &&
+            buffer_add_text(&g->folders, folder, g->error));
 }
 
-static void number_namesakes(input_list *inputs, listing *same, size_t count)
+/* Storage is asked only about a name that has been seen before. */
+bool count_repeats(gathering *g, const char *path, const char *name, uint32_t *repeat)
 {
-    for (size_t i = 0; i < count; i++)
-        same[i].file = identify_file(string_at(inputs, same[i].path));
-    qsort(same, count, sizeof *same, compare_listings);
-    uint32_t repeat = 0;
-    for (size_t i = 1; i < count; i++) {
-        repeat = same[i].file == same[i - 1].file ? repeat + 1 : 0;
-        for (size_t input = same[i].first; input < same[i].end; input++)
-            record_at(inputs, input)->repeat = repeat;
-    }
-}
-
-bool repeats_number(gathering *g)
-{
-    input_list *inputs = g->inputs;
-    if (g->options->path_count < 2 && inputs->listed.size == 0)
+    const roccv_input_options *options = &g->inputs->options;
+    *repeat = 0;
+    if (options->path_count < 2 && !options->list.path && !options->list.entries)
         return true;
-    for (size_t i = 0; i < inputs->count; i++) {
-        const input_record *record = record_at(inputs, i);
-        listing one = {hash_text(string_at(inputs, record->name), 0), 0, record->path, i, i + 1};
-        if (record->kind != INPUT_MEMBER && !array_append(&g->listings, g->error, one))
-            return false;
-    }
-    listing *all = g->listings.items;
-    size_t count = g->listings.count;
-    array_sort(&g->listings, compare_listings);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && all[end].name == all[first].name)
-            end++;
-        if (end - first > 1)
-            number_namesakes(inputs, all + first, end - first);
-    }
-    return true;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(path_base(path) - path), path);
+    uint64_t own, last, count;
+    if (!note_folder(g, folder, &own) ||
+        !table_swap(&g->listings, table_key_of_text(name, KEY_NAME), own, &last, g->error))
+        return false;
+    if (last == 0)
+        return true;
+
+    table_key former = key_of_file((const char *)g->folders.data + last - 1, name),
+              key = own == last ? former : key_of_file(folder, name);
+    if (!table_get(&g->listings, former, &count, g->error) ||
+        (count == 0 && !table_swap(&g->listings, former, 1, &count, g->error)) ||
+        !table_get(&g->listings, key, &count, g->error))
+        return false;
+    *repeat = (uint32_t)count;
+    return table_swap(&g->listings, key, count + 1, &count, g->error);
 }

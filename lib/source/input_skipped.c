@@ -7,37 +7,39 @@
 #include "lib/base/path.h"
 #include "lib/codec/codec.h"
 #include "lib/source/gather.h"
+#include "lib/source/npy_batch.h"
 
 enum { SIGNATURE_BYTES = 64 };
 
-/* 1 stands for every format that can't be written, or can't be told. The codecs follow. */
-enum { UNTOLD_FORMAT = 1, FIRST_CODEC };
-
-const char *found_extension(uint8_t found)
-{
-    return found >= FIRST_CODEC ? *codec_table[found - FIRST_CODEC]->extensions : found ? "" : NULL;
-}
-
-uint8_t extension_of_bytes(const uint8_t *bytes, size_t size)
+const char *extension_of_bytes(const uint8_t *bytes, size_t size)
 {
     const image_codec *codec = codec_for_bytes(bytes, size);
-    for (uint8_t i = 0; codec_table[i]; i++)
-        if (codec_table[i] == codec && codec_is_writable(codec))
-            return FIRST_CODEC + i;
-    return UNTOLD_FORMAT;
+    return codec && codec_is_writable(codec) ? *codec->extensions : "";
 }
 
-/* TGA has no signature, and too much else would pass for it. */
-uint8_t extension_of_file(const char *path)
+/* NULL if it holds no image. TGA has no signature, and too much else would pass for it. */
+static const char *extension_of_file(const char *path)
 {
     byte_buffer head = {0};
     bool is_read = load_range(path, 0, SIGNATURE_BYTES, &head, &(roccv_error){0});
     const image_codec *codec = is_read ? codec_for_bytes(head.data, head.size) : NULL;
-    uint8_t index = !is_read                           ? UNTOLD_FORMAT
-                    : codec && !codec->lacks_signature ? extension_of_bytes(head.data, head.size)
-                                                       : 0;
+    const char *extension = !is_read ? ""
+                            : codec && !codec->lacks_signature
+                                ? extension_of_bytes(head.data, head.size)
+                                : NULL;
     buffer_free(&head);
-    return index;
+    return extension;
+}
+
+/* Only a regular file is looked into: a pipe can't be read twice. */
+file_facts look_at_file(const roccv_input_options *options, const char *path, bool may_be_batch)
+{
+    struct stat status;
+    bool looks = options->by_content && !codec_for_extension(path_extension(path)) &&
+                 stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const char *found = looks ? extension_of_file(path) : NULL;
+    may_be_batch |= found && codec_holds_arrays(codec_for_extension(found));
+    return (file_facts){found, may_be_batch ? npy_batch_rows(path) : 0};
 }
 
 /* In lower case, and cut where it stops being a word, so that .jpg?w=800 and .jpg?w=90 are one. */

@@ -1,36 +1,51 @@
-/* Tars as inputs. Their headers are read once, and workers then read members as they would files.
+/* Tars as inputs. As in WebDataset, members whose names agree up to the first dot are one sample.
  *
- * As in WebDataset, neighbouring members whose names agree up to the first dot are one sample. */
-#include <stdlib.h>
+ * Of a plain file only the headers are read here, and workers read the members as they would files.
+ * A stream's members come with their bytes. */
+#include <stdio.h>
 #include <strings.h>
 
-#include "lib/base/path.h"
+#include "lib/base/hash.h"
 #include "lib/base/tar.h"
 #include "lib/codec/codec.h"
 #include "lib/source/gather.h"
-#include "lib/source/reader.h"
 
-enum { LONGEST_CLS = 32 };
+/* More members than this under one key are files such as cat.0.jpg and cat.1.jpg, and no sample. */
+enum { MOST_MEMBERS = 64 };
+#define MOST_LOADED_BYTES ((uint64_t)2 << 30)
+
+typedef struct {
+    size_t name, bytes; /* offsets into the texts and the bytes of its group */
+    part_origin origin;
+    size_t order; /* its place; after regroup(), that of its sample's first member */
+} member;
+
+typedef struct {
+    ARRAY(member) members;
+    byte_buffer texts, bytes;
+} member_group;
 
 typedef struct {
     gathering *g;
-    size_t path, stem; /* offsets into the strings */
-    int32_t stem_mention;
-    size_t first, sample; /* the first members of the tar, and of the sample being read */
-    byte_buffer cls;
+    const char *path, *stem;
+    bool is_stream;
+
+    /* A plain tar is read again from the start when one of these turns out to be so. */
+    bool is_regrouped;    /* it has links, or samples whose members lie apart */
+    bool has_companions;  /* so its name is no class */
+    bool has_named_class; /* some sample has been given the tar's name for its class */
+    bool starts_again;
+
+    member_group group; /* the sample being read; or, to regroup them, every member */
+    bool goes_by_stem;  /* for the key of that sample */
+    hash_table keys;    /* for each, some bits for the suffixes that it has had */
 } tar_listing;
 
-static member_record *member_at(const input_list *inputs, size_t index)
+static const char *name_of(const member_group *group, const member *one)
 {
-    return inputs->members.items + index;
+    return (const char *)group->texts.data + one->name;
 }
 
-static const char *member_name(const input_list *inputs, size_t index)
-{
-    return string_at(inputs, member_at(inputs, index)->name);
-}
-
-/* A compressed one counts too, so that it is refused with advice. */
 bool names_a_tar(const char *path)
 {
     const char *extension = path_extension(path);
@@ -39,155 +54,361 @@ bool names_a_tar(const char *path)
     return is_packed || strcasecmp(extension, ".tar") == 0 || strcasecmp(extension, ".tgz") == 0;
 }
 
-static part_origin origin_of(const char *path, const member_record *member)
+void tar_stem(const char *path, char *stem)
 {
-    if (member->is_absent)
-        return (part_origin){FROM_NOWHERE,
-                             .path = "a link or special file in a tar cannot be read"};
-    return (part_origin){FROM_RANGE, .path = path, .offset = member->offset, .size = member->size};
+    const char *base = path_base(path) + strspn(path_base(path), "."), *end = path_extension(base);
+    bool is_packed =
+        strcasecmp(end, ".tar") != 0 && end - base > 4 && strncasecmp(end - 4, ".tar", 4) == 0;
+    snprintf(stem, PATH_MAX, "%.*s", (int)(end - base) - (is_packed ? 4 : 0), base);
 }
 
-part_origin inputs_member_origin(const input_list *inputs, input_entry input)
+static size_t key_length(const tar_listing *tar, const char *name)
 {
-    if (input.kind == INPUT_FAULT) /* the cause follows the name */
-        return (part_origin){FROM_NOWHERE, .path = input.name + strlen(input.name) + 1};
-    return origin_of(input.path, member_at(inputs, input.row));
+    return (size_t)((tar->goes_by_stem ? path_extension(name) : path_suffixes(name)) - name);
 }
 
-bool inputs_add_members(const input_list *inputs, input_sample *sample, roccv_error *error)
+/* What --parts and --sidecars leave open: an array is a picture only where there is no other. */
+static part_role role_of(const tar_listing *tar, const char *name, bool takes_arrays)
 {
-    uint32_t first = member_at(inputs, sample->input.row)->sample;
-    for (size_t i = first; i < inputs->members.count && member_at(inputs, i)->sample == first;
-         i++) {
-        if (!member_at(inputs, i)->is_companion)
-            continue;
-        sample_part *part = sample_add(sample, ROLE_CARRIED,
-                                       origin_of(sample->input.path, member_at(inputs, i)), error);
-        if (!part)
-            return false;
-        part->suffix = path_suffixes(member_name(inputs, i));
-    }
-    return true;
+    const part_rule *rule = part_rule_for(&tar->g->inputs->rules, name + key_length(tar, name));
+    const image_codec *codec = codec_for_extension(path_extension(name));
+    return rule                                          ? rule->role
+           : codec && (takes_arrays || !codec->is_array) ? ROLE_PICTURE
+                                                         : ROLE_CARRIED;
 }
 
-/* -1 unless the member is a whole number. */
-static int32_t read_cls(tar_listing *tar, const member_record *member)
+static part_origin origin_of(const tar_listing *tar, const member *one)
 {
-    roccv_error ignored;
-    part_origin origin = origin_of(string_at(tar->g->inputs, tar->path), member);
-    if (member->size > LONGEST_CLS || !origin_load(&origin, &tar->cls, &ignored) ||
-        !buffer_append(&tar->cls, "", 1, &ignored))
-        return -1;
-    char *text = (char *)tar->cls.data, *end;
-    long number = strtol(text, &end, 10);
-    bool is_whole = end > text && end[strspn(end, " \t\r\n")] == '\0';
-    return is_whole && number >= 0 && number <= INT32_MAX ? (int32_t)number : -1;
+    part_origin origin = one->origin;
+    origin.bytes = origin.kind == FROM_BYTES ? tar->group.bytes.data + one->bytes : NULL;
+    return origin;
 }
 
-/* Makes inputs of the sample's pictures; or, if it has none, of its arrays. With no `.cls`, the
- * class of a sample at the top of the tar is the tar's name. */
-static bool end_sample(tar_listing *tar)
-{
-    input_list *inputs = tar->g->inputs;
-    size_t first = tar->sample, end = tar->sample = inputs->members.count, before = inputs->count;
-    input_record record = {tar->path, .label = -1, .kind = INPUT_MEMBER};
-    bool has_picture = false, has_cls = false;
-    for (size_t i = first; i < end; i++) {
-        const image_codec *codec = codec_for_extension(path_extension(member_name(inputs, i)));
-        has_picture |= codec && !codec->is_array;
-        if (strcasecmp(path_suffixes(member_name(inputs, i)), ".cls") == 0) {
-            record.label = read_cls(tar, member_at(inputs, i));
-            has_cls = true;
-        }
-    }
-    for (size_t i = first; i < end; i++) {
-        const char *name = member_name(inputs, i);
-        const image_codec *codec = codec_for_extension(path_extension(name));
-        member_at(inputs, i)->is_companion = !codec || (codec->is_array && has_picture);
-        record.name = member_at(inputs, i)->name;
-        record.row = (uint32_t)i;
-        record.is_mention = !has_cls && strchr(name, '/') == strrchr(name, '/');
-        record.label = record.is_mention ? tar->stem_mention : record.label;
-        if (!member_at(inputs, i)->is_companion && !gather_record(tar->g, record))
-            return false;
-    }
-    size_t images = inputs->count - before;
-    inputs->companions += images ? end - first - images : 0;
-    for (size_t i = first; images == 0 && i < end; i++)
-        gather_skipped(tar->g, member_name(inputs, i), false);
-    return true;
-}
-
-static bool print_name(const tar_listing *tar, const char *member, char *name, roccv_error *error)
-{
-    return path_print(name, error, "%s/%s", string_at(tar->g->inputs, tar->stem),
-                      path_confined(member));
-}
-
-static void follow_link(const tar_listing *tar, const char *target, member_record *link)
-{
-    const input_list *inputs = tar->g->inputs;
-    char name[PATH_MAX];
-    link->is_absent = true;
-    if (!print_name(tar, target, name, &(roccv_error){0}))
-        return;
-    for (size_t i = inputs->members.count; i-- > tar->first;)
-        if (strcmp(member_name(inputs, i), name) == 0) {
-            const member_record *found = member_at(inputs, i);
-            link->offset = found->offset;
-            link->size = found->size;
-            link->is_absent = found->is_absent;
-            return;
-        }
-}
-
-static bool add_member(void *context, const tar_member *member, roccv_error *error)
-{
-    tar_listing *tar = context;
-    input_list *inputs = tar->g->inputs;
-    char name[PATH_MAX];
-    if (!print_name(tar, member->name, name, error))
-        return false;
-    if (strstr(name, "/.")) /* hidden, as in a folder */
-        return true;
-    if (tar->sample < inputs->members.count &&
-        !path_same_key(name, member_name(inputs, tar->sample)) && !end_sample(tar))
-        return false;
-    member_record record = {inputs->strings.size, member->offset, member->size,
-                            (uint32_t)tar->sample, .is_absent = !member->is_plain};
-    if (member->hard_link)
-        follow_link(tar, member->hard_link, &record);
-    return gather_string(tar->g, name) && array_append(&inputs->members, error, record);
-}
-
-static bool add_fault(const tar_listing *tar, const char *cause)
+static bool add_part(const tar_listing *tar, const char *name, part_role role, part_origin origin)
 {
     gathering *g = tar->g;
-    input_record record = {tar->path, g->inputs->strings.size, .label = -1, .kind = INPUT_FAULT};
-    char name[PATH_MAX];
-    return path_print(name, g->error, "%s", path_base(string_at(g->inputs, tar->path))) &&
-           gather_string(g, name) && gather_string(g, cause) && gather_record(g, record);
+    sample_part *part = sample_add(&g->sample, role, origin, g->error);
+    if (!part)
+        return false;
+    part->name = name;
+    part->is_named = part_rule_for(&g->inputs->rules, part_suffix(&g->sample, part)) != NULL;
+    return true;
 }
 
-bool gather_tar(gathering *g, const char *path, bool opens)
+static bool add_missing_parts(const tar_listing *tar)
 {
-    input_list *inputs = g->inputs;
-    tar_listing tar = {g, inputs->strings.size, inputs->strings.size + strlen(path) + 1,
-                       .first = inputs->members.count, .sample = inputs->members.count};
-    char stem[PATH_MAX];
-    const char *base = path_base(path) + strspn(path_base(path), ".");
-    int length = (int)(path_extension(base) - base);
-    if (!path_print(stem, g->error, "%.*s", length, base) || !gather_string(g, path) ||
-        !gather_string(g, stem) || !classes_mention(g, tar.stem, &tar.stem_mention))
-        return false;
-    if (!opens)
-        return true;
+    input_sample *sample = &tar->g->sample;
+    FOR_EACH (rule, &tar->g->inputs->rules.all) {
+        bool is_there = rule->role == ROLE_CARRIED;
+        FOR_EACH_PART (part, sample)
+            is_there |= strcmp(part_suffix(sample, part), rule->suffix) == 0;
+        char text[PATH_MAX];
+        const char *name = NULL;
+        if (!is_there && !(path_print(text, tar->g->error, "%.*s%s", sample->input.key_length,
+                                      sample->input.name, rule->suffix) &&
+                           (name = sample_copy_text(sample, text, tar->g->error)) &&
+                           add_part(tar, name, rule->role,
+                                    (part_origin){FROM_NOWHERE, .path = "it is missing"})))
+            return false;
+    }
+    return true;
+}
 
-    roccv_error fault;
-    bool is_sound = tar_scan(path, add_member, &tar, &fault);
-    bool listed = is_sound || fault.status == ROCCV_BAD_INPUT
-                      ? end_sample(&tar) && (is_sound || add_fault(&tar, fault.message))
-                      : FAIL_NO_MEMORY(g->error);
-    buffer_free(&tar.cls);
-    return listed;
+/* With no .cls, the class of a picture at the top of a tar of nothing else is the tar's name. A
+ * stream cannot know that it has nothing else, unless the name is among the classes given. */
+static class_source class_of(tar_listing *tar, const char *name)
+{
+    class_table *classes = &tar->g->inputs->classes;
+    if (tar->has_companions || strchr(name, '/') != strrchr(name, '/') ||
+        (tar->is_stream && !classes->are_given))
+        return CLASS_NONE;
+    tar->has_named_class = true;
+    return CLASS_IN_NAME;
+}
+
+static bool add_sample(tar_listing *tar, const member *members, size_t count, const member *picture,
+                       bool takes_arrays)
+{
+    gathering *g = tar->g;
+    const char *name = name_of(&tar->group, picture);
+    gather_begin(g,
+                 (input_entry){INPUT_MEMBER, tar->path, name, .repeat = g->repeat,
+                               .key_length = (uint16_t)key_length(tar, name),
+                               .class_from = class_of(tar, name)},
+                 origin_of(tar, picture));
+    for (const member *one = members; one < members + count; one++) {
+        part_role role = role_of(tar, name_of(&tar->group, one), takes_arrays);
+        if (one != picture && !(role == ROLE_PICTURE && g->inputs->options.splits_samples) &&
+            !add_part(tar, name_of(&tar->group, one), role, origin_of(tar, one)))
+            return false;
+    }
+    return add_missing_parts(tar) && gather_sample(g, false);
+}
+
+static bool start_again(tar_listing *tar)
+{
+    tar->starts_again = true;
+    return false;
+}
+
+static bool add_samples(tar_listing *tar, const member *members, size_t count)
+{
+    const member_group *group = &tar->group;
+    size_t pictures[2] = {0};
+    for (const member *one = members; one < members + count; one++)
+        for (int takes_arrays = 0; takes_arrays < 2; takes_arrays++)
+            pictures[takes_arrays] +=
+                role_of(tar, name_of(group, one), takes_arrays) == ROLE_PICTURE;
+    bool takes_arrays = pictures[0] == 0;
+    size_t left = pictures[takes_arrays];
+    for (size_t i = 0; left == 0 && i < count; i++)
+        gather_skipped(tar->g, name_of(group, &members[i]), false);
+    if (!tar->has_companions &&
+        (left ? left < count : is_class_suffix(path_extension(name_of(group, members))))) {
+        tar->has_companions = true;
+        if (tar->has_named_class && !tar->is_stream)
+            return start_again(tar);
+    }
+    left = left && !tar->g->inputs->options.splits_samples ? 1 : left;
+    for (const member *one = members; left > 0; one++)
+        if (role_of(tar, name_of(group, one), takes_arrays) == ROLE_PICTURE &&
+            (left--, !add_sample(tar, members, count, one, takes_arrays)))
+            return false;
+    return true;
+}
+
+static uint64_t suffix_bits(const char *suffix)
+{
+    uint64_t hash = hash_name(suffix);
+    return 1ull << (hash & 63) | 1ull << (hash >> 6 & 63) | 1ull << (hash >> 12 & 63);
+}
+
+/* A key may come again with the same suffixes, as when tars are joined; but not with others. */
+static bool check_neighbours(tar_listing *tar, const member *members, size_t count, bool *are_apart)
+{
+    const char *first = name_of(&tar->group, members);
+    size_t length = key_length(tar, first);
+    uint64_t bits = 0, former;
+    for (const member *one = members; one < members + count; one++)
+        bits |= suffix_bits(name_of(&tar->group, one) + length);
+    if (!table_swap(&tar->keys, table_key_of(first, length, 0), bits, &former, tar->g->error))
+        return false;
+    uint64_t own = suffix_bits(first + length);
+    *are_apart = former && (former & own) != own;
+    return true;
+}
+
+static bool end_sample(tar_listing *tar, const member *members, size_t count)
+{
+    bool are_apart = false;
+    if (!tar->is_regrouped && !check_neighbours(tar, members, count, &are_apart))
+        return false;
+    if (!are_apart)
+        return add_samples(tar, members, count);
+    tar->is_regrouped = !tar->is_stream;
+    if (!tar->is_stream)
+        return start_again(tar);
+    gather_begin(tar->g, (input_entry){INPUT_MEMBER, tar->path, name_of(&tar->group, members)},
+                 (part_origin){FROM_NOWHERE,
+                               .path = "it lies apart from the rest of its sample, which a stream "
+                                       "cannot go back to; make the tar with --sort=name, or give "
+                                       "it as a plain file"});
+    return gather_sample(tar->g, false);
+}
+
+static bool continues(const tar_listing *tar, const member *members, size_t count)
+{
+    const char *name = name_of(&tar->group, members + count),
+               *first = name_of(&tar->group, members);
+    size_t length = key_length(tar, name);
+    bool is_new = length == key_length(tar, first) && memcmp(name, first, length) == 0;
+    for (size_t i = 0; is_new && i < count; i++)
+        is_new = strcmp(name, name_of(&tar->group, members + i)) != 0;
+    return is_new;
+}
+
+/* Makes samples of the group's members, and leaves those whose sample may yet go on. */
+static bool take_samples(tar_listing *tar, bool has_ended, size_t *taken)
+{
+    const member *members = tar->group.members.items;
+    for (size_t total = tar->group.members.count, count = 1; *taken < total; count = 1) {
+        const member *first = members + *taken;
+        while (*taken + count < total && count <= MOST_MEMBERS && continues(tar, first, count))
+            count++;
+        if (count > MOST_MEMBERS && !tar->goes_by_stem) {
+            tar->goes_by_stem = true;
+            continue;
+        }
+        if (*taken + count == total && !has_ended)
+            break;
+        if (!end_sample(tar, first, count))
+            return false;
+        *taken += count;
+        tar->goes_by_stem &= *taken < total && path_same_key(name_of(&tar->group, first),
+                                                             name_of(&tar->group, first + count));
+    }
+    return true;
+}
+
+static void drop_front(byte_buffer *buffer, size_t size)
+{
+    if (size > 0)
+        memmove(buffer->data, buffer->data + size, buffer->size -= size);
+}
+
+static bool take_finished_samples(tar_listing *tar)
+{
+    member_group *group = &tar->group;
+    size_t taken = 0;
+    if (!take_samples(tar, false, &taken))
+        return false;
+    member kept = group->members.items[taken];
+    group->members.count -= taken;
+    memmove(group->members.items, group->members.items + taken, group->members.count * sizeof kept);
+    FOR_EACH (one, &group->members) {
+        one->name -= kept.name;
+        one->bytes -= kept.bytes;
+    }
+    drop_front(&group->texts, kept.name);
+    drop_front(&group->bytes, kept.bytes);
+    return true;
+}
+
+/* `tar -C in/cat .` and `tar in/cat/.` put a dot among the folders. */
+static bool print_name(const tar_listing *tar, const char *member_name, char *name,
+                       roccv_error *error)
+{
+    if (!path_print(name, error, "%s/%s", tar->stem, path_confined(member_name)))
+        return false;
+    for (char *dot = name; (dot = strstr(dot, "/./"));)
+        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    return true;
+}
+
+static part_origin unreadable(const char *cause)
+{
+    return (part_origin){FROM_NOWHERE, .path = cause};
+}
+
+/* While a tar is regrouped, `keys` has one past the place of each member by its name. */
+static bool locate(tar_listing *tar, const tar_member *found, part_origin *origin,
+                   roccv_error *error)
+{
+    char target[PATH_MAX];
+    uint64_t place = 0;
+    if (found->hard_link && tar->is_regrouped && print_name(tar, found->hard_link, target, error) &&
+        !table_get(&tar->keys, table_key_of_text(target, 0), &place, error))
+        return false;
+    bool is_loaded = tar->is_stream || found->is_sparse;
+    if (place)
+        *origin = tar->group.members.items[place - 1].origin;
+    else if (!found->is_plain && !found->is_sparse)
+        *origin = unreadable(tar->is_stream && found->hard_link
+                                 ? "a link in a tar cannot be read from a stream"
+                                 : "a link or special file in a tar cannot be read");
+    else if (is_loaded && found->size > MOST_LOADED_BYTES)
+        *origin = unreadable("a member of a stream, or a sparse one, may have at most 2 GiB");
+    else
+        *origin =
+            (part_origin){tar->is_stream ? FROM_BYTES
+                          : is_loaded    ? FROM_SPARSE
+                                         : FROM_RANGE,
+                          .path = tar->path, .offset = is_loaded ? found->header : found->offset,
+                          .size = found->size, .stamp = found->stamp};
+    return origin->kind != FROM_BYTES || tar_take_bytes(found, &tar->group.bytes, error);
+}
+
+static bool add_member(void *context, const tar_member *found, roccv_error *error)
+{
+    tar_listing *tar = context;
+    member_group *group = &tar->group;
+    char name[PATH_MAX];
+    if (!print_name(tar, found->name, name, error))
+        return false;
+    if (passes_over_any(name + strlen(tar->stem) + 1))
+        return true;
+    if (found->hard_link && !tar->is_stream && !tar->is_regrouped) {
+        tar->is_regrouped = true;
+        return start_again(tar);
+    }
+    member one = {group->texts.size, group->bytes.size, .order = group->members.count};
+    return locate(tar, found, &one.origin, error) && buffer_add_text(&group->texts, name, error) &&
+           array_append(&group->members, error, one) &&
+           (tar->is_regrouped ? table_swap(&tar->keys, table_key_of_text(name, 0),
+                                           group->members.count, &(uint64_t){0}, error)
+                              : take_finished_samples(tar));
+}
+
+static int compare_orders(const void *left, const void *right)
+{
+    const member *a = left, *b = right;
+    return a->order != b->order ? (a->order > b->order) - (a->order < b->order)
+                                : (a->name > b->name) - (a->name < b->name);
+}
+
+/* Moves each member up to the first of its sample. A name that comes again begins another. */
+static bool regroup(tar_listing *tar)
+{
+    roccv_error *error = tar->g->error;
+    FOR_EACH (one, &tar->group.members) {
+        const char *name = name_of(&tar->group, one);
+        table_key key = table_key_of(name, key_length(tar, name), 1);
+        uint64_t first, last;
+        if (!table_get(&tar->keys, key, &first, error) ||
+            !table_swap(&tar->keys, table_key_of_text(name, 2), one->order + 1, &last, error))
+            return false;
+        if (first && last < first)
+            one->order = first - 1;
+        else if (!table_swap(&tar->keys, key, one->order + 1, &first, error))
+            return false;
+    }
+    array_sort(&tar->group.members, compare_orders);
+    return true;
+}
+
+/* A stream's last sample before a fault may lack members, and so is left out. */
+static bool read_once(tar_listing *tar, byte_stream *stream)
+{
+    gathering *g = tar->g;
+    bool is_sound = stream ? tar_read(stream, add_member, tar, g->error)
+                           : tar_scan(tar->path, add_member, tar, g->error);
+    if (!is_sound && (tar->starts_again || g->error->status != ROCCV_BAD_INPUT))
+        return false;
+    roccv_error fault = *g->error;
+    if ((is_sound || !stream) &&
+        !((!tar->is_regrouped || regroup(tar)) && take_samples(tar, true, &(size_t){0})))
+        return false;
+    return is_sound ||
+           gather_fault(g, tar->path, stream ? tar->stem : path_base(tar->path), fault.message);
+}
+
+/* A plain tar that is listed while streams flow cannot be taken back, so it is tried out first. */
+static bool ignore_sample(void *context, input_sample *sample, roccv_error *error)
+{
+    (void)context, (void)sample, (void)error;
+    return true;
+}
+
+bool gather_tar(gathering *g, const char *path, const char *stem, byte_stream *stream)
+{
+    tar_listing tar = {g, path, stem, stream != NULL};
+    sample_visitor *take = g->take;
+    bool is_read = false;
+    for (bool is_trial = take && !stream, goes_on = true; goes_on; is_trial &= !is_read) {
+        gather_mark mark = gather_mark_here(g);
+        g->take = is_trial ? ignore_sample : take;
+        is_read = read_once(&tar, stream);
+        goes_on = tar.starts_again || (is_trial && is_read);
+        if (goes_on)
+            gather_go_back(g, &mark);
+        tar.group.members.count = tar.group.texts.size = 0;
+        g->inputs->classes.are_used |= !goes_on && tar.has_named_class && !take;
+        tar.starts_again = tar.goes_by_stem = tar.has_named_class = false;
+        table_free(&tar.keys);
+    }
+    g->take = take;
+    array_free(&tar.group.members);
+    buffer_free(&tar.group.texts);
+    buffer_free(&tar.group.bytes);
+    return is_read;
 }

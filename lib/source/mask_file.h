@@ -13,7 +13,7 @@ typedef struct {
 bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, roccv_error *error);
 bool mask_locate(const mask_place *place, input_entry input, char *path, roccv_error *error);
 
-roccv_decode_options mask_decode_options(const roccv_decode_options *picture);
+roccv_decode_options mask_decode_options(const roccv_decode_options *picture, part_role role);
 
 /* Turns the `info` of a mask's file into that of its classes, as they lie on the sample's picture.
  */

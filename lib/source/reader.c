@@ -5,6 +5,7 @@
 
 #include "lib/base/load.h"
 #include "lib/base/shape.h"
+#include "lib/base/tar.h"
 #include "lib/codec/synth/synth.h"
 #include "lib/source/mask_file.h"
 #include "lib/source/npy_batch.h"
@@ -13,15 +14,18 @@ bool origin_load(const part_origin *origin, byte_buffer *bytes, roccv_error *err
 {
     assert(origin->kind != FROM_PIXELS);
     bytes->size = 0;
-    switch (origin->kind) {
+    switch (origin->bytes ? FROM_BYTES : origin->kind) {
     case FROM_FILE: return load_file(origin->path, bytes, error);
     case FROM_RANGE:
-        return load_range(origin->path, origin->offset, origin->size, bytes, error) &&
+        return load_stamped_range(origin->path, origin->stamp, origin->offset, origin->size, bytes,
+                                  error) &&
                (bytes->size == origin->size ||
                 FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated"));
+    case FROM_SPARSE:
+        return tar_load_sparse(origin->path, origin->stamp, origin->offset, bytes, error);
     case FROM_ROW: return npy_load_row(origin->path, (uint32_t)origin->offset, bytes, error);
     case FROM_SYNTH:
-        return synth_define(bytes, origin->path, (uint32_t)origin->offset, origin->seed, error);
+        return synth_define(bytes, origin->path, (uint32_t)origin->offset, origin->stamp, error);
     case FROM_BYTES: return buffer_append(bytes, origin->bytes, origin->size, error);
     default: return FAIL(error, ROCCV_BAD_INPUT, "%s", origin->path);
     }
@@ -30,26 +34,53 @@ bool origin_load(const part_origin *origin, byte_buffer *bytes, roccv_error *err
 size_t origin_size(const part_origin *origin)
 {
     struct stat status;
-    if (origin->kind == FROM_RANGE)
+    if (origin->kind != FROM_FILE || origin->size)
         return origin->size;
-    return origin->kind == FROM_FILE && stat(origin->path, &status) == 0 ? (size_t)status.st_size
-                                                                         : 0;
+    return stat(origin->path, &status) == 0 ? (size_t)status.st_size : 0;
+}
+
+size_t sample_measure(input_sample *sample)
+{
+    size_t bytes = 0;
+    FOR_EACH_PART (part, sample)
+        if (!part->origin.bytes)
+            bytes += part->origin.size = origin_size(&part->origin);
+    return bytes;
+}
+
+/* What has no size may be a pipe, which must be read only once. */
+void sample_read_ahead(input_sample *sample)
+{
+    FOR_EACH_PART (part, sample) {
+        part_origin *origin = &part->origin;
+        byte_buffer bytes = {0};
+        roccv_error ignored;
+        if (origin->bytes || origin->size == 0)
+            continue;
+        bool is_read = origin_load(origin, &bytes, &ignored);
+        if (sample_hold(sample, (sample_holding){bytes.data, free}, bytes.size, &ignored) &&
+            is_read) {
+            origin->bytes = bytes.data;
+            origin->size = bytes.size;
+        }
+    }
 }
 
 static void close_part(image_reader *reader, const roccv_decode_options *options, part_role next)
 {
     decoder_close(&reader->decoder);
     reader->part = NULL;
-    reader->decoder.options = next == ROLE_MASK ? mask_decode_options(options) : *options;
+    reader->decoder.options = next == ROLE_PICTURE ? *options : mask_decode_options(options, next);
 }
 
 static bool load(image_reader *reader, input_sample *sample, sample_part *part, roccv_error *error)
 {
     const part_origin *origin = &part->origin;
     byte_buffer own = {0}, *file = part == &sample->picture ? &reader->file : &own;
-    bool loaded = origin->kind == FROM_FILE ? load_judged_file(origin->path, file, decoder_accepts,
-                                                               &reader->decoder, error)
-                                            : origin_load(origin, file, error);
+    bool loaded = origin->kind == FROM_FILE
+                      ? load_judged_file(origin->path, reader->decoder.threads, file,
+                                         decoder_accepts, &reader->decoder, error)
+                      : origin_load(origin, file, error);
     if ((own.data && !sample_hold(sample, (sample_holding){own.data, free}, own.size, error)) ||
         !loaded)
         return false;
@@ -69,10 +100,12 @@ static bool open_bytes(image_reader *reader, sample_part *part, image_info *info
     return true;
 }
 
-static bool name_part(const sample_part *part, roccv_error *error)
+bool blame_part(const sample_part *part, roccv_error *error)
 {
-    if (part->role == ROLE_MASK)
+    if (part->role == ROLE_MASK && !part->name)
         error_prefix(error, "its mask %s", part->origin.path);
+    else if (!part->is_first)
+        error_prefix(error, "its %s", path_base(part->name));
     return false;
 }
 
@@ -93,17 +126,17 @@ bool reader_open(image_reader *reader, const roccv_decode_options *options, inpu
     part->size = origin->bytes ? origin->size : 0;
     if ((!part->bytes && !load(reader, sample, part, error)) ||
         !open_bytes(reader, part, info, error) ||
-        (part->role == ROLE_MASK && !mask_describe(sample, part, error))) {
+        (part->role != ROLE_PICTURE && !mask_describe(sample, part, error))) {
         *info = (image_info){0};
-        return name_part(part, error);
+        return blame_part(part, error);
     }
     if (origin->kind == FROM_ROW && origin->offset > 0) /* once is enough for a batch */
         info->warning = NULL;
-    return sample->input.kind != INPUT_STDIN || part != &sample->picture ||
+    return sample->input.kind != INPUT_FRAME || !part->is_first ||
            !decoder_has_next_image(&reader->decoder) ||
-           FAIL(error, ROCCV_BAD_INPUT,
-                "standard input holds several images, and only one can be read from it; write "
-                "them to a folder or a tar");
+           FAIL(
+               error, ROCCV_BAD_INPUT,
+               "it holds several images, and only JPEG, PNG and PNM can be read one after another");
 }
 
 void reader_cover(image_reader *reader, sample_part *part)
@@ -142,14 +175,14 @@ bool reader_decode(image_reader *reader, const roccv_decode_options *options, sa
     if (reader->part != part || part->decoding.reader != reader) {
         close_part(reader, options, part->role);
         if (!open_bytes(reader, part, &(image_info){0}, error))
-            return name_part(part, error);
+            return blame_part(part, error);
         decoder_scale_down(&reader->decoder, part->decoding.divisor);
     }
     reader->part = NULL; /* a file is decoded once for each opening */
     return (part->role == ROLE_MASK
                 ? decode_mask(reader, part, view, error)
                 : decoder_decode(&reader->decoder, part->decoding.wanted, view, error)) ||
-           name_part(part, error);
+           blame_part(part, error);
 }
 
 void reader_release(image_reader *reader)

@@ -18,6 +18,14 @@ bool origin_load(const part_origin *origin, byte_buffer *bytes, roccv_error *err
 /* The size of a file or a tar's member, if it can be told; else 0. */
 size_t origin_size(const part_origin *origin);
 
+/* The first finds the sizes of the sample's files, and returns their sum. The second then reads
+ * them into its own memory, and leaves any fault for whoever opens them. */
+size_t sample_measure(input_sample *sample);
+void sample_read_ahead(input_sample *sample);
+
+/* Returns false, having said in the message which part it is about, unless that is the first. */
+bool blame_part(const sample_part *part, roccv_error *error);
+
 /* Fills in an image's `bytes` and `info`. Messages leave it to the caller to name the sample. */
 bool reader_open(image_reader *reader, const roccv_decode_options *options, input_sample *sample,
                  sample_part *part, roccv_error *error);

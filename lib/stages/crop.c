@@ -39,6 +39,7 @@ const stage_def stage_crop = {
              {"y", "its top edge", ARG_NUMBER, WHOLE(0, ROCCV_MAX_SIDE)}},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_crop,
+    .is_geometric = true,
 };
 
 /* Half of `excess`, with halves going to the even side, as Python rounds. */
@@ -69,6 +70,7 @@ const stage_def stage_ccrop = {
     .args = {SIZE_ARG("the size of the result")},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_ccrop,
+    .is_geometric = true,
 };
 
 static void lower_rcrop(image_plan *plan, const stage_arg *args)
@@ -96,6 +98,7 @@ const stage_def stage_rcrop = {
     .args = {SIZE_ARG("the size of the result")},
     .mode = DRAWS_STAGES,
     .lower = lower_rcrop,
+    .is_geometric = true,
 };
 
 enum { PAD_AMOUNT, PAD_TO, PAD_MULTIPLE, PAD_ALIGN, PAD_BORDER, PAD_VALUE };
@@ -152,6 +155,7 @@ const stage_def stage_pad = {
              BORDER_ARGS(BORDER_CONSTANT)},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_pad,
+    .is_geometric = true,
     .check = check_pad,
 };
 
@@ -185,6 +189,7 @@ const stage_def stage_padstack = {
              BORDER_ARGS(BORDER_CONSTANT)},
     .mode = DRAWS_STAGES,
     .lower = lower_padstack,
+    .is_geometric = true,
     .needs_largest_shape = true,
     .check = check_padstack,
 };
@@ -207,4 +212,5 @@ const stage_def stage_flip = {
               .choices = WORDS("h", "v", "hv")}},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_flip,
+    .is_geometric = true,
 };

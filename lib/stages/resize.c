@@ -137,6 +137,7 @@ const stage_def stage_resize = {
              {"match", "whose bytes to give; lanczos and box are Pillow's", ARG_CHOICE,
               .choices = WORDS("tv", "pillow")}},
     .lower = lower_resize,
+    .is_geometric = true,
     .check = check_resize,
 };
 
@@ -208,6 +209,7 @@ const stage_def stage_hqresize = {
               FROM_ZERO, .numbers = NUMBERS_DOUBLE, .presence = OPTIONAL},
              MODE_ARG},
     .lower = lower_hqresize,
+    .is_geometric = true,
     .check = check_hqresize,
 };
 
@@ -269,4 +271,5 @@ const stage_def stage_rrc = {
              FILTER_ARG},
     .mode = DRAWS_STAGES,
     .lower = lower_rrc,
+    .is_geometric = true,
 };

@@ -90,6 +90,7 @@ const stage_def stage_rotate = {
              {"shift", "X:Y to move by after turning", ARG_LIST, ANY_DOUBLE, .is_xy = true},
              SAMPLING_ARGS},
     .lower = lower_rotate,
+    .is_geometric = true,
     .check = check_rotate,
 };
 
@@ -136,7 +137,7 @@ static arg_conflict check_perspective(const stage_arg *args)
 }
 
 #define MATRIX_STAGE(help)                                                                   \
-    .positional = 1, .lower = lower_matrix,                                                  \
+    .positional = 1, .lower = lower_matrix, .is_geometric = true,                                                  \
     .args = {{"matrix", help, ARG_LIST, ANY_DOUBLE, .presence = REQUIRED},                   \
              {"size", "of the result; the image's if not given", ARG_SIZE,                   \
               WHOLE(1, ROCCV_MAX_SIDE), .presence = OPTIONAL},                               \
@@ -222,5 +223,6 @@ const stage_def stage_remap = {
               ARG_CHOICE, .choices = WORDS("absolute", "normalized", "relative")},
              SAMPLING_ARGS},
     .lower = lower_remap,
+    .is_geometric = true,
     .check = check_remap,
 };

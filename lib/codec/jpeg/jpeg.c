@@ -316,6 +316,7 @@ const image_codec jpeg_codec = {
     .name = "jpeg",
     .extensions = EXTENSIONS(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
     .recognise = recognise,
+    .concatenates = true,
     .state_size = sizeof(jpeg_state),
     .open = open_jpeg,
     .working_bytes = working_bytes,

@@ -155,6 +155,7 @@ const image_codec png_codec = {
     .name = "png",
     .extensions = EXTENSIONS(".png", ".apng"),
     .recognise = recognise,
+    .concatenates = true,
     .state_size = sizeof(png_state),
     .open = open_png,
     .working_bytes = working_bytes,
