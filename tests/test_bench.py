@@ -147,3 +147,8 @@ def test_peers_are_compared_and_reported(tmp_path):
     html = (tmp_path / "performance.html").read_text()
     assert "<script>" not in html
     ElementTree.fromstring(html[html.index("<svg") : html.index("</svg>") + len("</svg>")])
+
+
+def test_helpers_may_open_every_image_before_the_caller_does(roccv, device):
+    options = ["--size=4", "--batch=256", "--threads=48", "--steps=3", "--device", device]
+    assert "resize" in roccv("bench", "--stages=flip,gauss,resize", *options).stdout

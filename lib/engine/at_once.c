@@ -6,7 +6,7 @@
 
 /* What repays waking a thread; and a queue, whose upload then overlaps the others' work. */
 enum {
-    ARRAYS_PER_THREAD = 32,
+    ARRAYS_PER_THREAD = 64,
     FILES_PER_THREAD = 4,
     BYTES_PER_QUEUE = 1 << 20,
     STRIP_BYTES = 1 << 20
@@ -28,14 +28,20 @@ struct work_round {
     atomic_bool has_failed;
 };
 
-static void take_steps(void *context, size_t share, int thread)
+static task_worker *worker_of(const work_round *round, int thread)
 {
-    work_round *round = context;
     at_once_helper *helper = &round->engine->helpers.items[thread];
     task_worker *worker = &helper->worker;
     worker->job = round->job;
     worker->reader = &helper->reader;
     worker->times = thread == 0 && !round->engine->gpu->backend ? round->engine->times : NULL;
+    return worker;
+}
+
+static void take_steps(void *context, size_t share, int thread)
+{
+    work_round *round = context;
+    task_worker *worker = worker_of(round, thread);
     roccv_error error;
     for (size_t i = share * round->grain; i < round->count && i < (share + 1) * round->grain; i++)
         if (!round->step(round, worker, i, &error) && !atomic_exchange(&round->has_failed, true))
@@ -235,7 +241,7 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
          (engine->gpu->backend ? run_on_gpu(&round, caller) : run_on_cpu(&round));
     for (size_t i = 0; i < job->source.count && i < engine->tasks.count; i++) {
         job_task *task = &engine->tasks.items[i];
-        ok = ok && task_commit(&engine->helpers.items->worker, task, error);
+        ok = ok && task_commit(worker_of(&round, 0), task, error);
         sample_clear(&task->sample);
     }
     /* A decoder may point into the caller's bytes. */

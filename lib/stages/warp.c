@@ -137,7 +137,7 @@ static arg_conflict check_perspective(const stage_arg *args)
 }
 
 #define MATRIX_STAGE(help)                                                                   \
-    .positional = 1, .lower = lower_matrix, .is_geometric = true,                                                  \
+    .positional = 1, .lower = lower_matrix, .is_geometric = true,                            \
     .args = {{"matrix", help, ARG_LIST, ANY_DOUBLE, .presence = REQUIRED},                   \
              {"size", "of the result; the image's if not given", ARG_SIZE,                   \
               WHOLE(1, ROCCV_MAX_SIDE), .presence = OPTIONAL},                               \
