@@ -14,7 +14,7 @@ configure_file(pipeline/presets.c.in presets.c @ONLY)
 
 add_library(roccv_lib STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/presets.c)
 
-pkg_check_modules(Support REQUIRED IMPORTED_TARGET libcjson libutf8proc libxxhash)
+pkg_check_modules(Support REQUIRED IMPORTED_TARGET libcjson libutf8proc libxxhash zlib)
 target_link_libraries(roccv_lib PUBLIC roccv_kernels PkgConfig::Support Threads::Threads ${CMAKE_DL_LIBS})
 
 include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)

@@ -165,3 +165,28 @@ def test_an_unknown_number_of_inputs_is_not_one(roccv):
     done = subprocess.run(job, capture_output=True, text=True, check=False)
     Path("in/b").chmod(0o755)
     assert (done.returncode, "in/b: cannot be read" in done.stderr) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize("stray", ["README.txt", ".DS_Store", "a.png", "__MACOSX/in/a/._0.png"])
+def test_a_stray_file_above_the_classes_moves_no_label(roccv, stray):
+    paths = make_classes(a=1, b=1)
+    Path(stray).parent.mkdir(parents=True, exist_ok=True)
+    Path(stray).write_text("no image")
+    Path("list").write_text("\n".join(str(Path(path).absolute()) for path in [stray, *paths]))
+    assert labels(roccv, "--files-from=list", "--max-failures=1") == [0, 1]
+
+
+@pytest.mark.parametrize("source", ["in/a in/b", "in/a/0.png in/b/0.png", "in.tar"])
+def test_given_classes_are_found_among_any_folders(roccv, source):
+    make_classes(a=1, b=1)
+    subprocess.run(["tar", "--sort=name", "-cf", "in.tar", "in"], check=True)
+    Path("names").write_text("b\na\n")
+    assert labels(roccv, *source.split(), "--classes=names") == [1, 0]
+
+
+def test_shards_must_agree_on_the_classes(roccv):
+    make_classes(b=4)
+    job = ["copy", "in", "-o", "out/%d.tar", "--labels=cls", "--shard-size=2"]
+    roccv(*job, "--shard=0/2")
+    Path("in/a").mkdir()
+    assert "classes" in roccv(*job, "--shard=1/2", status=2).stderr

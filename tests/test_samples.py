@@ -189,3 +189,33 @@ def test_numbered_files_in_a_tar_are_no_sample(roccv, source):
 def test_refused(roccv, arguments, words):
     save(Path("in/a.png"))
     assert words in roccv("copy", "in", *arguments.split(), status=2).stderr
+
+
+def test_the_picture_that_is_not_named_leads(roccv):
+    small = noise(24, 32, 3)
+    large = small.repeat(3, 0).repeat(3, 1)
+    make_tar("a.tar", {"k.hr.png": encoded(large, "png"), "k.png": encoded(small, "png")})
+    assert not roccv("rcrop=16", "a.tar", "-o", "out", "--parts=hr.png=picture", "-q").stderr
+    assert [len(pillow_pixels(f"out/a/k{suffix}.png")) for suffix in ("", ".hr")] == [16, 48]
+
+
+@pytest.mark.parametrize("output", ["x.tar", "out --sidecars=txt"])
+def test_verify_sees_a_changed_caption(roccv, output):
+    save(Path("in/a.png"))
+    Path("in/a.txt").write_text("a cat")
+    roccv("copy", "in", "-o", *output.split(), "--manifest=m")
+    roccv("verify", "m")
+    Path("in/a.txt").write_text("a dog")
+    assert "changed input: a.png: its sidecars" in roccv("verify", "m", status=1).stdout
+
+
+def test_resuming_keeps_nothing_that_the_inputs_no_longer_give(roccv):
+    Path("list").write_text("\n".join(str(save(Path(f"{name}.png"))) for name in "abc"))
+    Path("a.txt").write_text("a cat")
+    job = ["copy", "--files-from=list", "-o", "out", "--sidecars=txt", "--resume"]
+    roccv(*job)
+    Path("a.txt").unlink()
+    Path("b.png").write_text("spoilt")
+    Path("c.png").unlink()
+    roccv(*job, status=1)
+    assert files_under(Path("out")) == ["a.png", "c.png"]

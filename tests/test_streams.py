@@ -1,6 +1,7 @@
 """Tars, frames and lists that arrive through pipes give what files do, and while they arrive."""
 
 import functools
+import gzip
 import http.server
 import io
 import json
@@ -27,6 +28,7 @@ from image_files import (
     noise,
     pillow_pixels,
     read_manifest,
+    save,
     wait_until,
 )
 from PIL import Image
@@ -271,7 +273,7 @@ def test_a_stream_harms_no_file():
     assert b"no record of writing it" in message
     assert mine.read_text() == "mine"
     before = contents("in")
-    assert b"would overwrite the input" in shell(f"{job} .", status=1).stderr
+    assert b"would overwrite the input" in shell(f"{job} .", status=2).stderr
     assert contents("in") == before
 
 
@@ -316,3 +318,54 @@ def test_a_failure_ends_a_run_whose_stream_is_idle():
     with started("copy", "-", "-o", "x.npy", "--fail-fast") as process:
         process.stdin.write(b"\xff\xd8\xff\xe0\x00\x02\xff\xd9")
         assert process.wait(timeout=20) == 1
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "echo a.tar | roccv flip --files-from - -o a.tar",
+        "echo a.tar | roccv flip --files-from - --manifest a.tar",
+        "echo in/0.png | roccv flip --files-from - -o x.tar --manifest in/0.txt",
+        "gzip <a.tar | roccv flip - -o x.npy --masks masks --masks-out masks --overwrite",
+    ],
+)
+def test_no_output_replaces_what_a_stream_names(job):
+    make_shard("a.tar", 1)
+    save(Path("in/0.png"))
+    Path("in/0.txt").write_text("a caption")
+    save(Path("masks/stdin/000.png"), noise(12, 16) % 3)
+    before = contents(".")
+    assert b"would overwrite" in shell(job, status=2).stderr
+    assert before.items() <= contents(".").items()
+
+
+def test_damage_that_only_a_checksum_or_a_hole_shows(roccv):
+    data = make_shard("a.tar")
+    packed = bytearray(gzip.compress(data, 0))
+    packed[packed.index(b"002.cls") + 512] ^= 1
+    Path("a.tar.gz").write_bytes(packed)
+    assert "damaged" in roccv("copy", "a.tar.gz", "-o", "x.npy", status=1).stderr
+    Path("joined.tar.gz").write_bytes(gzip.compress(data) * 2 + bytes(99))
+    roccv("copy", "joined.tar.gz", "-o", "x.npy")
+    assert len(np.load("x.npy")) == 6
+    for holed in data + bytes(2 << 20), data + bytes(2 << 20) + data:
+        Path("a.tar").write_bytes(holed)
+        for source in "a.tar", "pipe:cat a.tar":
+            assert "zeros" in roccv("copy", source, "-o", "x.npy", status=1).stderr
+
+
+def test_a_passing_fault_undoes_no_finished_tar(roccv):
+    make_shard("a.tar", 4)
+    make_shard("b.tar", 4, first=4)
+    job = ["flip", "pipe:cat a.tar", "b.tar", "-o", "out/%d.tar", "--shard-size=3", "--resume"]
+    job.append("--manifest=out/m.jsonl")
+    os.rename("a.tar", "away")
+    for _ in range(2):
+        assert "4 " in roccv(*job, status=1).stderr.splitlines()[-1]
+    os.rename("away", "a.tar")
+    roccv(*job)
+    roccv("verify", "out/m.jsonl", "pipe:cat a.tar", "--outputs")
+    whole = {name: Path("out", name).read_bytes() for name in ("0.tar", "1.tar", "2.tar")}
+    os.rename("a.tar", "away")
+    assert "finished tars" in roccv(*job, status=1).stderr
+    assert whole.items() <= contents("out").items()

@@ -129,7 +129,8 @@ static bool run_source(file_run *run, roccv_error *error)
     job_schedule *schedule = &run->schedule;
     source_feed *feed = NULL;
     run->files.admit = guard_admit;
-    run->files.admit_context = run->guard;
+    run->files.vet = guard_vet;
+    run->files.guard = run->guard;
     run->job.source = files_source(&run->files);
     if (!run->job.source.flow)
         schedule_begin(schedule);

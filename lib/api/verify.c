@@ -8,6 +8,7 @@
 #include "lib/api/run.h"
 #include "lib/base/error.h"
 #include "lib/record/recorded.h"
+#include "lib/sink/outputs.h"
 
 typedef struct {
     roccv_manifest *manifest;
@@ -83,6 +84,20 @@ static void note_changed_result(verification *check, unsigned differences,
     add_finding(check, ROCCV_RESULT_CHANGED);
 }
 
+/* A tar carries every member along, and a folder those that were named. */
+static bool has_same_sidecars(const manifest_record *record, const input_sample *sample)
+{
+    byte_buffer bytes = {0};
+    uint64_t carried = 0;
+    FOR_EACH_PART (part, sample)
+        if (part->role == ROLE_CARRIED && (record->member || part->is_named))
+            output_load_carried(part, &bytes, &carried, &(roccv_error){0});
+    buffer_free(&bytes);
+    return record->carried_hash
+               ? strcmp(record->carried_hash, hash_bytes(&carried, sizeof carried).hex) == 0
+               : carried == 0;
+}
+
 static void check_image(verification *check, made_image made)
 {
     const sample_result *result = made.result;
@@ -100,6 +115,9 @@ static void check_image(verification *check, made_image made)
     }
     unsigned differences = record_differences(check->manifest, record, made);
     const char *changed_part = record_changed_part(record, result);
+    if (!changed_part && record->output_hash && made.image == result->parts &&
+        !has_same_sidecars(record, sample))
+        changed_part = ": its sidecars";
     if (!record_has_input(record, made)) {
         /* A list names its files whether or not they are still there. */
         bool is_gone = !sample->picture.hash.hex[0] && sample->input.kind != INPUT_FRAME &&

@@ -2,11 +2,14 @@
 
 #include "lib/base/bytes.h"
 #include "lib/base/error.h"
+#include "lib/base/gunzip.h"
 #include "lib/base/load.h"
+
+#define GZIP_SIGNATURE "\x1f\x8b"
 
 bool tar_is_compressed(const uint8_t *bytes, size_t size)
 {
-    return HAS_SIGNATURE(bytes, size, 0, "\x1f\x8b") ||
+    return HAS_SIGNATURE(bytes, size, 0, GZIP_SIGNATURE) ||
            HAS_SIGNATURE(bytes, size, 0,
                          "\xfd"
                          "7zXZ") ||
@@ -45,7 +48,7 @@ bool tar_may_begin(const uint8_t *bytes, size_t size)
     X(write_set_bytes_per_block) X(write_open) X(write_header) X(write_data) X(write_finish_entry) \
     X(write_free) X(entry_new) X(entry_free) X(entry_pathname) X(entry_hardlink) X(entry_filetype) \
     X(entry_size) X(entry_sparse_count) X(entry_copy_pathname) X(entry_set_size) X(entry_set_mode) \
-    X(read_open) X(read_data) X(read_header_position) X(read_support_filter_gzip)                 \
+    X(read_open) X(read_data) X(read_header_position)                  \
     X(read_support_filter_bzip2) X(read_support_filter_xz) X(read_support_filter_zstd)            \
     X(read_support_filter_lz4)
 // clang-format on
@@ -83,6 +86,8 @@ typedef struct {
     int descriptor;
     uint64_t size, stamp; /* of a file */
     byte_stream *stream;
+    bool is_gzip;
+    gzip_reader gzip;
     roccv_error failure; /* of the stream, which says more than libarchive can */
     tar_visitor *visit;
     void *context;
@@ -104,25 +109,33 @@ static tar_member describe(const tar_pass *pass, struct archive *archive,
                         archive};
 }
 
-/* libarchive is content with a tar that stops between two members. */
+/* libarchive is content with a tar that stops between two members, and passes over any amount of
+ * zeros, such as a download that was interrupted leaves. */
 static bool visit_all(const tar_pass *pass, struct archive *archive, roccv_error *error)
 {
+    enum { MOST_PADDING = (1 << 20) + TAR_END_BYTES + TAR_BLOCK };
     struct archive_entry *entry;
-    uint64_t end = 0;
+    uint64_t end = 0, sparse_bytes = 0;
+    bool has_hole = false;
     for (int status; (status = la.read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || !la.entry_pathname(entry) ||
             la.entry_size(entry) < 0)
             return fail_damaged(archive, error);
         tar_member member = describe(pass, archive, entry);
+        has_hole |= member.offset > end + sparse_bytes + MOST_PADDING;
         end = member.offset + (member.is_plain ? member.size : 0);
+        sparse_bytes = member.is_sparse ? member.size : 0;
         if (end <= pass->size && la.entry_filetype(entry) != AE_IFDIR &&
             !pass->visit(pass->context, &member, error))
             return false;
         if (align_up(end, TAR_BLOCK) + TAR_BLOCK > pass->size)
             return FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated at %.200s", member.name);
     }
-    return !pass->stream ||
-           align_up(end, TAR_BLOCK) + TAR_BLOCK <= (uint64_t)la.filter_bytes(archive, 0) ||
+    uint64_t length = pass->stream ? (uint64_t)la.filter_bytes(archive, 0) : pass->size;
+    if (has_hole || length > end + sparse_bytes + MOST_PADDING)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "the tar is damaged: it has over 1 MiB of zeros in place of members");
+    return !pass->stream || align_up(end, TAR_BLOCK) + TAR_BLOCK <= length ||
            FAIL(error, ROCCV_BAD_INPUT, "the tar is truncated");
 }
 
@@ -131,8 +144,13 @@ static la_ssize_t lend_bytes(struct archive *archive, void *context, const void 
     (void)archive;
     tar_pass *pass = context;
     byte_stream *stream = pass->stream;
-    if (!stream_await(stream, 1, &pass->failure))
+    if (pass->is_gzip ? !gunzip_piece(&pass->gzip, stream, &pass->failure)
+                      : !stream_await(stream, 1, &pass->failure))
         return ARCHIVE_FATAL;
+    if (pass->is_gzip) {
+        *bytes = pass->gzip.bytes.data;
+        return (la_ssize_t)pass->gzip.bytes.size;
+    }
     size_t size = stream_size(stream);
     *bytes = stream_bytes(stream);
     stream->used += size;
@@ -145,7 +163,8 @@ static bool open_archive(tar_pass *pass, struct archive *archive)
     la.read_set_options(archive, "read_concatenated_archives");
     if (!pass->stream)
         return la.read_open_fd(archive, pass->descriptor, (size_t)4 * TAR_BLOCK) == ARCHIVE_OK;
-    la.read_support_filter_gzip(archive);
+    pass->is_gzip =
+        HAS_SIGNATURE(stream_bytes(pass->stream), stream_size(pass->stream), 0, GZIP_SIGNATURE);
     la.read_support_filter_bzip2(archive);
     la.read_support_filter_xz(archive);
     la.read_support_filter_zstd(archive);
@@ -165,6 +184,7 @@ static bool make_pass(tar_pass *pass, roccv_error *error)
                                                 : FAIL(error, ROCCV_BAD_INPUT, "not a tar");
     uselocale(previous);
     la.read_free(archive);
+    gunzip_close(&pass->gzip);
     if (pass->failure.status != ROCCV_OK)
         *error = pass->failure;
     return is_sound && pass->failure.status == ROCCV_OK;

@@ -346,6 +346,9 @@ static void add_result(manifest_writer *manifest, cJSON *object, const sample_re
     if (is_first) {
         add_hash(manifest, object, "companions_hash", result->companions);
         add_sidecars(manifest, object, result);
+        if (result->carried)
+            add_hash(manifest, object, "sidecars_input_hash",
+                     hash_bytes(&result->carried, sizeof result->carried));
     }
     if (manifest->header.request->output.labels)
         add(manifest, object, "label", cJSON_CreateNumber(result->sample->input.label));
@@ -384,7 +387,9 @@ static bool print_line(manifest_writer *manifest, const sample_result *result,
 
 static table_key name_line(const sample_result *result, const result_part *image)
 {
-    return table_key_of_text(image->from->name, ~(uint64_t)result->copy);
+    return table_key_of_text(image->from->name,
+                             ~(uint64_t)result->copy ^
+                                 hash_name(image->member ? path_base(image->path) : ""));
 }
 
 static bool recall(void *state, sample_result *result)

@@ -225,6 +225,7 @@ static void read_result(manifest_reader *reader, const cJSON *line, manifest_rec
         if (record->output && reader->manifest->revision > 0)
             record->output_hash = field_hash(reader, line, "output_hash");
         record->companions_hash = field_optional_hash(reader, line, "companions_hash");
+        record->carried_hash = field_optional_hash(reader, line, "sidecars_input_hash");
         const cJSON *sidecars = field_find(line, "sidecars"), *sidecar;
         cJSON_ArrayForEach (sidecar, sidecars)
             (void)array_append(

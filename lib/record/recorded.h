@@ -42,8 +42,9 @@ typedef struct {
     int64_t row;        /* of the stack, or -1 */
     /* Of the bytes of its file or member, and of the rest of its sample; or NULL. */
     const char *output_hash, *companions_hash;
-    int32_t label; /* if the manifest `has_labels` */
-    int axes[3];   /* in C order */
+    const char *carried_hash; /* of what was carried along, as it was read; or NULL */
+    int32_t label;            /* if the manifest `has_labels` */
+    int axes[3];              /* in C order */
     element_type type;
     bool claimed;
     annotation_record annotations;

@@ -47,7 +47,8 @@ static bool refuse(roccv_error *error)
 {
     return FAIL(
         error, ROCCV_BAD_USAGE,
-        "the inputs have changed since another shard of this job listed them, so some would "
+        "the inputs have changed, or their classes, since another shard of this job listed them, "
+        "so some would "
         "be done twice and some not at all; run every shard again, the first with --overwrite");
 }
 

@@ -1,9 +1,9 @@
 /* Images and sidecars as files of their own. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/atomic_file.h"
 #include "lib/sink/outputs.h"
-#include "lib/source/reader.h"
 
 typedef struct {
     const destination *plan;
@@ -68,7 +68,7 @@ static bool write_part(const folder_sink *sink, sample_result *result, const sam
 {
     result_part *part = result_of(result, from);
     if (!(part ? output_encode(sink->plan, result, part, bytes, error)
-               : origin_load(&from->origin, bytes, error) || blame_part(from, error)))
+               : output_load_carried(from, bytes, &result->carried, error)))
         return false;
     written_file *file = add_file(sink, result, from, error);
     if (!file)
@@ -85,12 +85,40 @@ static bool write_part(const folder_sink *sink, sample_result *result, const sam
     return true;
 }
 
+/* Only what the ledger has, and never what a record with no ledger merely stands for. */
+static void remove_stale(const folder_sink *sink, const sample_result *result,
+                         const sample_part *part)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (sink->ledger && !sink->ledger->claims_all && sink->plan->resumes &&
+        destination_of(sink->plan, result->sample, sink->takes_masks ? NULL : part, result->copy,
+                       path, &(roccv_error){0}) &&
+        stat(path, &status) == 0 && status.st_size > 0 &&
+        ledger_has_file(sink->ledger, path, (uint64_t)status.st_size))
+        unlink(path);
+}
+
+static void remove_stale_sidecars(const folder_sink *sink, const sample_result *result)
+{
+    const input_sample *sample = result->sample;
+    FOR_EACH (rule, &sink->plan->inputs->rules.all) {
+        char name[PATH_MAX];
+        if (rule->role == ROLE_CARRIED && !sink->takes_masks && sample->input.key_length > 0 &&
+            !part_rule_is_met(rule, sample) &&
+            path_print(name, &(roccv_error){0}, "%.*s%s", sample->input.key_length,
+                       sample->input.name, rule->suffix))
+            remove_stale(sink, result, &(sample_part){.role = ROLE_CARRIED, .name = name});
+    }
+}
+
 static bool store(void *state, sample_result *result, sink_worker *worker, roccv_error *error)
 {
     const folder_sink *sink = state;
     FOR_EACH_PART (part, result->sample)
         if (takes(sink, part) && !write_part(sink, result, part, worker->scratch, error))
             return result_fail(result, error);
+    remove_stale_sidecars(sink, result);
     timeline_lap(worker->times, sink->takes_masks ? WORK_MASK : WORK_ENCODE);
     return true;
 }
@@ -109,11 +137,16 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     return true;
 }
 
+/* An earlier result goes too if its input has been read and is bad, but not if it is out of reach.
+ */
 static void retract(void *state, const sample_result *result)
 {
     for (const written_file *file = result->files; file; file = file->next)
         if (file->is_new && takes(state, file->from))
             unlink(file->path);
+    FOR_EACH_PART (part, result->sample)
+        if (result->sample->picture.size > 0 && takes(state, part))
+            remove_stale(state, result, part);
 }
 
 bool folder_sink_open(sink_list *sinks, destination *plan, bool takes_masks, roccv_error *error)

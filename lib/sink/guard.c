@@ -34,7 +34,8 @@ struct output_guard {
     uint64_t next_tar; /* those before it have been checked */
     size_t results_so_far;
     char last_folder[PATH_MAX], last_resolved[PATH_MAX]; /* of a file from a stream of names */
-    const input_sample *flowing;
+    ARRAY(struct stat) replaced; /* the files that named outputs are to replace */
+    bool has_met_input;          /* among the outputs, which is no fault of one input */
 
     ARRAY(unnamed_file) batch;
     byte_buffer texts;
@@ -79,7 +80,8 @@ static bool check_named(output_guard *guard, const char *resolved, char *target,
         return false;
     bool replaces =
         strcmp(path, STANDARD_STREAM) != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    return (!replaces || read_files_check(&guard->read, NULL, path, &status, error)) &&
+    return (!replaces || (read_files_check(&guard->read, path, &status, error) &&
+                          array_append(&guard->replaced, error, status))) &&
            check_is_apart(guard, path, error) && path_print(target, error, "%s", path);
 }
 
@@ -137,7 +139,8 @@ static void look_at_output(void *context, size_t index, int thread)
 static bool check_may_replace(output_guard *guard, const unnamed_file *file, const char *path,
                               roccv_error *error)
 {
-    return read_files_check(&guard->read, guard->flowing, path, &file->status, error) &&
+    guard->has_met_input = !read_files_check(&guard->read, path, &file->status, error);
+    return !guard->has_met_input &&
            (ledger_has_file(file->ledger, path, (uint64_t)file->status.st_size) ||
             guard->overwrites || is_in_other_ledger(guard, file, path) ||
             FAIL(error, ROCCV_BAD_USAGE,
@@ -206,6 +209,13 @@ static bool take_name(output_guard *guard, input_entry input, const char *path, 
            (place == 0 || fail_collision(guard, place - 1, title, path, error));
 }
 
+static input_entry title_entry(const input_sample *sample, const sample_part *part)
+{
+    input_entry input = part ? part_input(sample, part) : sample->input;
+    input.path = part && part->origin.kind == FROM_FILE ? part->origin.path : input.path;
+    return input;
+}
+
 /* `part` is NULL for the mask that --masks-out takes. */
 static bool check_part(output_guard *guard, const input_sample *sample, const sample_part *part,
                        roccv_error *error)
@@ -215,8 +225,7 @@ static bool check_part(output_guard *guard, const input_sample *sample, const sa
     for (int copy = 0; copy < (is_file ? plan->traits.copies : 1); copy++) {
         char path[PATH_MAX];
         if (!destination_of(plan, sample, part, copy, path, error) ||
-            (copy == 0 && !take_name(guard, part ? part_input(sample, part) : sample->input, path,
-                                     !part, error)) ||
+            (copy == 0 && !take_name(guard, title_entry(sample, part), path, !part, error)) ||
             (is_file && !add_unnamed(guard, path, !part, error)))
             return false;
     }
@@ -264,11 +273,28 @@ static bool check_is_no_output(output_guard *guard, const char *path, roccv_erro
         !path_print(resolved, error, "%s/%s", guard->last_resolved, path_base(path)) ||
         !table_get(&guard->names, table_key_of_text(resolved, 0), &is_result, error))
         return false;
-    if (strcmp(resolved, guard->results) == 0)
-        return FAIL(error, ROCCV_BAD_USAGE, "writing %s would overwrite the input %s", resolved,
-                    path);
-    return check_is_apart(guard, resolved, error) &&
-           (!is_result || FAIL(error, ROCCV_BAD_INPUT, "it is one of this job's own results"));
+    return !is_result || FAIL(error, ROCCV_BAD_INPUT, "it is one of this job's own results");
+}
+
+static bool check_is_not_replaced(void *context, const char *path, bool is_input,
+                                  roccv_error *error)
+{
+    const output_guard *guard = context;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    FOR_EACH (output, &guard->replaced)
+        if (output->st_dev == status.st_dev && output->st_ino == status.st_ino)
+            return FAIL(error, ROCCV_BAD_USAGE, "an output would overwrite %s %s",
+                        is_input ? "the input" : "a file that the job reads,", path);
+    return true;
+}
+
+bool guard_vet(void *context, input_sample *sample, roccv_error *error)
+{
+    const output_guard *guard = context;
+    return guard->replaced.count == 0 ||
+           read_files_visit(guard->plan->inputs, sample, check_is_not_replaced, context, error);
 }
 
 /* A file that may not be written fails its input; but a tar is many inputs'. */
@@ -276,7 +302,11 @@ bool guard_admit(void *context, input_sample *sample, roccv_error *error)
 {
     output_guard *guard = context;
     input_entry input = sample->input;
-    guard->flowing = sample->picture.origin.kind == FROM_BYTES ? NULL : sample;
+    const destination *plan = guard->plan;
+    bool may_replace = ((plan->kind == TO_FOLDER || plan->tar_size) && !guard->is_new_folder[0]) ||
+                       (destination_has_mask_folder(plan) && !guard->is_new_folder[1]);
+    if (may_replace && !read_files_add(&guard->read, sample, error))
+        return false;
     FOR_EACH_PART (part, sample)
         guard->results_so_far +=
             part_is_result(part) && input.kind != INPUT_FAULT && !input.is_foreign;
@@ -287,7 +317,7 @@ bool guard_admit(void *context, input_sample *sample, roccv_error *error)
         return false;
     bool is_safe = check_names(guard, sample, error) && check_batch(guard, error);
     guard->batch.count = guard->texts.size = 0;
-    if (!is_safe && error->status == ROCCV_BAD_USAGE)
+    if (!is_safe && error->status == ROCCV_BAD_USAGE && !guard->has_met_input)
         error->status = ROCCV_BAD_INPUT;
     return is_safe;
 }
@@ -360,7 +390,6 @@ output_guard *guard_open(destination *plan, const roccv_output_options *options,
 
 bool guard_finish(output_guard *guard, roccv_error *error)
 {
-    guard->flowing = NULL;
     return check_later_tars(guard, true, error);
 }
 
@@ -373,6 +402,7 @@ void guard_close(output_guard *guard)
     table_free(&guard->names);
     spool_free(&guard->titles);
     array_free(&guard->batch);
+    array_free(&guard->replaced);
     buffer_free(&guard->texts);
     free(guard);
 }

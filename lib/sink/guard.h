@@ -14,6 +14,10 @@ output_guard *guard_open(destination *plan, const roccv_output_options *options,
 /* A sample_visitor, which checks the outputs of each sample as streams flow. */
 bool guard_admit(void *guard, input_sample *sample, roccv_error *error);
 
+/* Another, for any thread: it ends the job before a named output replaces one of the sample's
+ * files. */
+bool guard_vet(void *guard, input_sample *sample, roccv_error *error);
+
 /* After the job: removes the tars that an earlier, longer series has left. */
 bool guard_finish(output_guard *guard, roccv_error *error);
 

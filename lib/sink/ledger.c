@@ -275,8 +275,8 @@ static bool settle_earlier(void *context, const ledger_entry *entry, roccv_error
     settlement *settled = context;
     uint64_t done;
     return table_get(&settled->renewed, entry->name, &done, error) &&
-           (done == NAME_WRITTEN || (done == NAME_CLAIMED && entry->size == ANY_SIZE) ||
-            copy_entry(settled, entry, error));
+           (done == NAME_WRITTEN || entry->offset == LEDGER_PASSING ||
+            (done == NAME_CLAIMED && entry->size == ANY_SIZE) || copy_entry(settled, entry, error));
 }
 
 static bool settle_locked(void *context, roccv_error *error)

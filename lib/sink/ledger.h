@@ -16,6 +16,9 @@
 
 #define LEDGER_SUFFIX ".roccv-done"
 
+/* An offset that makes an entry last only until the next run has ended. */
+#define LEDGER_PASSING UINT64_MAX
+
 /* As it lies in the files, after a first one that holds their format's name and version. */
 typedef struct {
     table_key name;

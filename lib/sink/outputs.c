@@ -55,3 +55,12 @@ bool output_leave_empty(const char *path, bool has_failures, roccv_error *error)
     return unlink(path) == 0 ||
            FAIL(error, ROCCV_MACHINE_FAILED, "cannot remove the older %s", path);
 }
+
+bool output_load_carried(const sample_part *part, byte_buffer *bytes, uint64_t *hash,
+                         roccv_error *error)
+{
+    if (!origin_load(&part->origin, bytes, error))
+        return blame_part(part, error);
+    *hash = table_key_of(bytes->data, bytes->size, *hash ^ hash_name(part->name)).low;
+    return true;
+}

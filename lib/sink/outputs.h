@@ -27,3 +27,8 @@ bool output_encode(const destination *plan, const sample_result *result, result_
 /* For a stack or tar with no results, which is not written. An older one must not pass for it, so
  * that goes; unless inputs have failed, and then the job does. */
 bool output_leave_empty(const char *path, bool has_failures, roccv_error *error);
+
+/* Replaces `bytes` with those of a part that is carried along, and adds them to a hash of all such.
+ */
+bool output_load_carried(const sample_part *part, byte_buffer *bytes, uint64_t *hash,
+                         roccv_error *error);

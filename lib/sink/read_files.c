@@ -16,7 +16,6 @@ typedef struct {
     read_files *files;
     ARRAY(file_to_find) batch;
     byte_buffer texts;
-    char last[PATH_MAX]; /* the rows of a batch share a path */
 } file_search;
 
 static table_key identity_of(const struct stat *status)
@@ -51,35 +50,44 @@ static bool find_batch(file_search *search, roccv_error *error)
     return true;
 }
 
-static bool add_file(file_search *search, const char *path, bool is_input, roccv_error *error)
-{
-    return array_append(&search->batch, error, (file_to_find){search->texts.size, is_input}) &&
-           buffer_add_text(&search->texts, path, error) &&
-           (search->batch.count < FILES_AT_ONCE || find_batch(search, error));
-}
-
-static bool add_sample(void *context, input_sample *sample, roccv_error *error)
+static bool add_file(void *context, const char *path, bool is_input, roccv_error *error)
 {
     file_search *search = context;
+    char *last = search->files->last;
+    return strcmp(path, last) == 0 ||
+           (path_print(last, error, "%s", path) &&
+            array_append(&search->batch, error, (file_to_find){search->texts.size, is_input}) &&
+            buffer_add_text(&search->texts, path, error) &&
+            (search->batch.count < FILES_AT_ONCE || find_batch(search, error)));
+}
+
+bool read_files_visit(const input_list *inputs, const input_sample *sample,
+                      read_file_visitor *visit, void *context, roccv_error *error)
+{
+    input_entry input = sample->input;
     char path[PATH_MAX];
-    if (sample->input.kind != INPUT_SYNTH && sample->input.kind != INPUT_FRAME &&
-        strcmp(sample->input.path, search->last) != 0 &&
-        !(path_print(search->last, error, "%s", sample->input.path) &&
-          add_file(search, search->last, true, error)))
+    if (input.kind != INPUT_SYNTH && strlen(input.path) < PATH_MAX &&
+        !visit(context, input.path, true, error))
         return false;
     FOR_EACH_PART (part, sample)
         if (!part->is_first && part->origin.kind == FROM_FILE &&
-            !add_file(search, part->origin.path, true, error))
+            !visit(context, part->origin.path, part->name != NULL, error))
             return false;
-    FOR_EACH_TEXT (pattern, &search->files->inputs->side_patterns)
-        if (side_path_varies(pattern) &&
-            side_path(pattern, sample->input, path, &(roccv_error){0}) &&
-            !add_file(search, path, false, error))
+    FOR_EACH_TEXT (pattern, &inputs->side_patterns)
+        if (side_path_varies(pattern) && side_path(pattern, input, path, &(roccv_error){0}) &&
+            !visit(context, path, false, error))
             return false;
     return true;
 }
 
-static bool list_files(read_files *files, const input_sample *sample, roccv_error *error)
+static bool add_sample(void *context, input_sample *sample, roccv_error *error)
+{
+    const file_search *search = context;
+    return read_files_visit(search->files->inputs, sample, add_file, context, error);
+}
+
+/* `sample` may be NULL. */
+bool read_files_add(read_files *files, const input_sample *sample, roccv_error *error)
 {
     const input_list *inputs = files->inputs;
     file_search search = {files};
@@ -92,18 +100,18 @@ static bool list_files(read_files *files, const input_sample *sample, roccv_erro
             listed = listed && add_file(&search, other, false, error);
         listed = files->are_listed = listed && inputs_walk(inputs, add_sample, &search, error);
     }
-    listed = listed && (!sample || add_sample(&search, (input_sample *)sample, error)) &&
+    listed = listed && (!sample || read_files_visit(inputs, sample, add_file, &search, error)) &&
              find_batch(&search, error);
     array_free(&search.batch);
     buffer_free(&search.texts);
     return listed;
 }
 
-bool read_files_check(read_files *files, const input_sample *sample, const char *path,
-                      const struct stat *status, roccv_error *error)
+bool read_files_check(read_files *files, const char *path, const struct stat *status,
+                      roccv_error *error)
 {
     uint64_t place;
-    if (((sample || !files->are_listed) && !list_files(files, sample, error)) ||
+    if ((!files->are_listed && !read_files_add(files, NULL, error)) ||
         !table_get(&files->by_identity, identity_of(status), &place, error))
         return false;
     if (place == 0 || place == NO_INPUT)

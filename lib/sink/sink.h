@@ -61,6 +61,7 @@ typedef struct {
     result_part *parts; /* the first picture, the other images, and then the boxes */
     int part_count;
     bool was_written; /* some sink did not have these very bytes already */
+    uint64_t carried; /* a hash of what it has carried along, by output_load_carried(); or 0 */
     written_file *files;
     content_hash companions; /* of the members that follow the picture's in a tar, or empty */
     void *ticket; /* what the sink that holds the pictures leaves for itself, from round to round */

@@ -10,7 +10,6 @@
 #include "lib/base/load.h"
 #include "lib/base/tar.h"
 #include "lib/sink/outputs.h"
-#include "lib/source/reader.h"
 
 enum { PIECE_BYTES = 64 << 10 };
 
@@ -74,7 +73,7 @@ static bool pack_companions(const destination *plan, sample_result *result, byte
             continue;
         if (!destination_of(plan, sample, part, result->copy, name, error) ||
             !check_is_new(result, result->parts + result->part_count, name, error) ||
-            !(origin_load(&part->origin, file, error) || blame_part(part, error)) ||
+            !output_load_carried(part, file, &result->carried, error) ||
             !tar_append(packed, name, file, error))
             return false;
         needs_cls &= strcasecmp(part_suffix(sample, part), ".cls") != 0;
@@ -132,6 +131,9 @@ static bool recall(void *state, sample_result *result)
         !destination_tar(sink->plan, destination_tar_number(sink->plan, sample->input), path,
                          &ignored))
         return false;
+    FOR_EACH_IMAGE (part, result)
+        if (!(part->path = sample_copy_text(result->sample, path, &ignored)))
+            return false;
     table_key name = ledger_name(sink->ledger, path, result->parts->member);
     ledger_entry entry;
     for (uint64_t cursor = 0;
@@ -235,12 +237,33 @@ static bool reach(tar_sink *sink, input_entry input, roccv_error *error)
     return true;
 }
 
+/* A gap in the inputs moves all that follows it. One that is new may be a passing fault, which must
+ * not undo the tars that are finished. */
+static bool check_gap(const tar_sink *sink, input_entry input, const char *cause,
+                      roccv_error *error)
+{
+    char path[PATH_MAX];
+    ledger_entry gap = {table_key_of_text(input.name, input.place), .offset = LEDGER_PASSING},
+                 known;
+    if (sink->plan->resumes && !ledger_recall(sink->ledger, gap.name, 0, &(uint64_t){0}, &known) &&
+        destination_tar(sink->plan, destination_tar_number(sink->plan, input), path, error) &&
+        access(path, F_OK) == 0)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "%s: %s; going on would move the samples of finished "
+                    "tars; try again, or run without --resume",
+                    input_title(input, path), cause);
+    return ledger_add(sink->ledger, gap, error);
+}
+
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
     tar_sink *sink = state;
     const input_entry *input = &result->sample->input;
     const packed_sample *packed = result->ticket;
     sink->has_failures |= result->state == RESULT_FAILED;
+    if (input->kind == INPUT_FAULT && sink->ledger &&
+        !check_gap(sink, *input, result->failure, error))
+        return false;
     if (destination_is_others(sink->plan, *input))
         return true;
     if (!reach(sink, *input, error))

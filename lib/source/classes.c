@@ -160,31 +160,46 @@ static size_t parent_length(const char *folder, size_t length)
     return length > 1 ? (size_t)((const char *)memrchr(folder, '/', length - 1) - folder) + 1 : 1;
 }
 
-/* The classes are the folders in the deepest one that holds them all; unless that has files and
- * only one line of folders below it, and so is itself the only class. */
-static void find_root(class_table *classes)
+/* What the listed folders have at one level of their paths. */
+typedef struct {
+    bool has_files, has_several;
+    const char *below; /* a path that goes on from there; or NULL */
+} folder_level;
+
+static folder_level look_below(const class_table *classes, bool takes_hidden)
 {
-    const char *first = NULL;
-    size_t length = 0;
-    FOR_EACH (each, &classes->folders) {
-        const char *folder = *each;
-        length = first ? length : strlen(folder);
-        first = first || !*folder ? first : folder;
-        while (*folder && strncmp(folder, first, length) != 0)
-            length = parent_length(first, length);
-    }
-    const char *below = NULL;
-    bool has_several = false;
-    FOR_EACH (each, &classes->folders) {
-        const char *rest = **each ? *each + length : "";
-        if (*rest && !is_passed_over(rest, strcspn(rest, "/"))) {
-            has_several |= below && strncmp(rest, below, strcspn(below, "/") + 1) != 0;
-            below = rest;
+    size_t length = strlen(classes->root);
+    folder_level level = {0};
+    FOR_EACH (folder, &classes->folders) {
+        if (strncmp(*folder, classes->root, length) != 0)
+            continue;
+        const char *rest = *folder + length;
+        size_t size = strcspn(rest, "/");
+        level.has_files |= size == 0;
+        if (size > 0 && (takes_hidden || !is_passed_over(rest, size))) {
+            level.has_several |= level.below && strncmp(rest, level.below, size + 1) != 0;
+            level.below = rest;
         }
     }
-    if (first)
-        *(char *)mempcpy(classes->root, first,
-                         has_several ? length : parent_length(first, length)) = '\0';
+    return level;
+}
+
+/* The classes are where the paths first part, whatever stray files lie above. If they never do, the
+ * first folder with files is the only class. */
+static void find_root(class_table *classes)
+{
+    size_t only_class = 0;
+    for (char *end = stpcpy(classes->root, "/");;) {
+        folder_level level = look_below(classes, false);
+        level = level.below || level.has_files ? level : look_below(classes, true);
+        only_class = !only_class && level.has_files ? strlen(classes->root) : only_class;
+        if (level.has_several)
+            return;
+        if (!level.below)
+            break;
+        *(end = mempcpy(end, level.below, strcspn(level.below, "/") + 1)) = '\0';
+    }
+    classes->root[only_class ? parent_length(classes->root, only_class) : 0] = '\0';
 }
 
 static bool is_output(const char *folder, const char outputs[2][PATH_MAX])
@@ -205,7 +220,7 @@ static bool mention_root(class_table *classes, const char outputs[2][PATH_MAX], 
     char path[PATH_MAX];
     size_t length = strlen(classes->root);
     FOR_EACH (folder, &classes->folders) {
-        const char *rest = **folder ? *folder + length : "";
+        const char *rest = strncmp(*folder, classes->root, length) == 0 ? *folder + length : "";
         int size = (int)strcspn(rest, "/");
         if (size > 0 && !is_passed_over(rest, (size_t)size) &&
             !(path_print(path, error, "%.*s", size, rest) && add_name(classes, path, error)))
@@ -261,18 +276,35 @@ static int32_t number_of(const class_table *classes, const char *path)
 }
 
 /* Given classes need no root: the nearest folder that is one of them decides. */
-static int32_t number_of_listed(const class_table *classes, input_entry input)
+static int32_t number_of_nearest(const class_table *classes, const char *path)
+{
+    int32_t nearest = -1;
+    for (const char *at = path; strchr(at, '/'); at = strchr(at, '/') + 1) {
+        int32_t number = number_of(classes, at);
+        nearest = number >= 0 ? number : nearest;
+    }
+    return nearest;
+}
+
+static int32_t number_of_listed(const class_table *classes, const char *path)
 {
     char folder[PATH_MAX];
     size_t length = strlen(classes->root);
-    int32_t number = -1;
-    if (classes->are_given)
-        for (const char *at = input.name; strchr(at, '/'); at = strchr(at, '/') + 1)
-            number = number_of(classes, at) >= 0 ? number_of(classes, at) : number;
-    else if (length && spell_folder(classes->working, input.path, folder) &&
-             strncmp(folder, classes->root, length) == 0)
-        number = number_of(classes, folder + length);
-    return number;
+    return length && spell_folder(classes->working, path, folder) &&
+                   strncmp(folder, classes->root, length) == 0
+               ? number_of(classes, folder + length)
+               : -1;
+}
+
+static int32_t number_by_place(const class_table *classes, input_entry input)
+{
+    int32_t number = input.class_from == CLASS_IN_NAME ? number_of(classes, input.name) : -1;
+    if (!classes->are_given)
+        return input.class_from == CLASS_IN_LIST ? number_of_listed(classes, input.path) : number;
+    if (number >= 0 || input.kind == INPUT_FRAME || input.kind == INPUT_SYNTH)
+        return number;
+    return number_of_nearest(classes,
+                             input.kind == INPUT_MEMBER ? strchr(input.name, '/') + 1 : input.path);
 }
 
 bool is_class_suffix(const char *suffix)
@@ -316,12 +348,13 @@ bool classes_label(const class_table *classes, input_sample *sample, roccv_error
             origin_load(&member->origin, &text, error) && buffer_append(&text, "", 1, error);
         input->label = is_read ? read_class(classes, (char *)text.data) : -1;
         buffer_free(&text);
-        return is_read;
+        return is_read &&
+               (!classes->are_given || input->label < (int64_t)classes->names.count ||
+                FAIL(error, ROCCV_BAD_INPUT, "its class is %d, but --classes names only %zu",
+                     input->label, classes->names.count));
     }
-    if (member || input->class_from == CLASS_NONE)
-        return true;
-    input->label = input->class_from == CLASS_IN_LIST ? number_of_listed(classes, *input)
-                                                      : number_of(classes, input->name);
-    return input->label >= 0 || !classes->are_given || input->kind == INPUT_MEMBER ||
+    input->label = member ? -1 : number_by_place(classes, *input);
+    return input->label >= 0 || !classes->are_given || input->class_from == CLASS_NONE ||
+           input->kind == INPUT_MEMBER ||
            FAIL(error, ROCCV_BAD_INPUT, "its folder is none of the classes that --classes names");
 }

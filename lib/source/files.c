@@ -114,7 +114,7 @@ static bool admit_and_take(void *context, input_sample *sample, roccv_error *err
 {
     const admission *next = context;
     const file_source *files = next->files;
-    if (files->admit && !files->admit(files->admit_context, sample, error)) {
+    if (files->admit && !files->admit(files->guard, sample, error)) {
         const char *cause = error->status == ROCCV_BAD_INPUT
                                 ? sample_copy_text(sample, error->message, error)
                                 : NULL;
@@ -136,7 +136,8 @@ static bool flow(void *state, sample_visitor *take, void *context, int interrupt
 static bool find_parts(void *state, input_sample *sample, roccv_error *error)
 {
     const file_source *files = state;
-    if ((files->inputs.needs.needs_labels &&
+    if ((files->vet && files->inputs.has_streams && !files->vet(files->guard, sample, error)) ||
+        (files->inputs.needs.needs_labels &&
          !classes_label(&files->inputs.classes, sample, error)) ||
         !annotations_add_mask(&files->annotations, sample, error))
         return false;

@@ -13,7 +13,8 @@ typedef struct {
     uint64_t shared_files; /* a hash of those that every sample depends on */
     /* Optional: sees each sample of any shard, as streams flow. ROCCV_BAD_INPUT fails that one. */
     sample_visitor *admit;
-    void *admit_context;
+    sample_visitor *vet; /* optional too: sees each of this shard's later, on any thread */
+    void *guard;         /* the context of both */
 } file_source;
 
 /* Lists the inputs into a source that is otherwise zeroed. The request must outlive it. Close it

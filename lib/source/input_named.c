@@ -153,8 +153,10 @@ static bool add_file(const name_batch *batch, const named_input *named, const ch
         input.name = path + strlen(path) - strlen(path_confined(named->text));
         input.class_from = strchr(input.name, '/') ? CLASS_IN_LIST : CLASS_NONE;
     }
+    bool is_image =
+        named->facts.found || codec_for_extension(path_extension(path)) || !*path_extension(path);
     if (!count_repeats(g, path, input.name, &input.repeat) ||
-        (input.class_from && g->inputs->needs.needs_labels && !classes->are_given &&
+        (input.class_from && is_image && g->inputs->needs.needs_labels && !classes->are_given &&
          !classes_note_listed(classes, path, g->error)))
         return false;
     gather_begin(g, input, (part_origin){FROM_FILE, .path = path});

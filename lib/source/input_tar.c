@@ -67,6 +67,11 @@ static size_t key_length(const tar_listing *tar, const char *name)
     return (size_t)((tar->goes_by_stem ? path_extension(name) : path_suffixes(name)) - name);
 }
 
+static bool is_named(const tar_listing *tar, const char *name)
+{
+    return part_rule_for(&tar->g->inputs->rules, name + key_length(tar, name)) != NULL;
+}
+
 /* What --parts and --sidecars leave open: an array is a picture only where there is no other. */
 static part_role role_of(const tar_listing *tar, const char *name, bool takes_arrays)
 {
@@ -91,7 +96,7 @@ static bool add_part(const tar_listing *tar, const char *name, part_role role, p
     if (!part)
         return false;
     part->name = name;
-    part->is_named = part_rule_for(&g->inputs->rules, part_suffix(&g->sample, part)) != NULL;
+    part->is_named = is_named(tar, name);
     return true;
 }
 
@@ -99,16 +104,14 @@ static bool add_missing_parts(const tar_listing *tar)
 {
     input_sample *sample = &tar->g->sample;
     FOR_EACH (rule, &tar->g->inputs->rules.all) {
-        bool is_there = rule->role == ROLE_CARRIED;
-        FOR_EACH_PART (part, sample)
-            is_there |= strcmp(part_suffix(sample, part), rule->suffix) == 0;
         char text[PATH_MAX];
         const char *name = NULL;
-        if (!is_there && !(path_print(text, tar->g->error, "%.*s%s", sample->input.key_length,
-                                      sample->input.name, rule->suffix) &&
-                           (name = sample_copy_text(sample, text, tar->g->error)) &&
-                           add_part(tar, name, rule->role,
-                                    (part_origin){FROM_NOWHERE, .path = "it is missing"})))
+        if (rule->role != ROLE_CARRIED && !part_rule_is_met(rule, sample) &&
+            !(path_print(text, tar->g->error, "%.*s%s", sample->input.key_length,
+                         sample->input.name, rule->suffix) &&
+              (name = sample_copy_text(sample, text, tar->g->error)) &&
+              add_part(tar, name, rule->role,
+                       (part_origin){FROM_NOWHERE, .path = "it is missing"})))
             return false;
     }
     return true;
@@ -160,21 +163,29 @@ static bool add_samples(tar_listing *tar, const member *members, size_t count)
             pictures[takes_arrays] +=
                 role_of(tar, name_of(group, one), takes_arrays) == ROLE_PICTURE;
     bool takes_arrays = pictures[0] == 0;
-    size_t left = pictures[takes_arrays];
-    for (size_t i = 0; left == 0 && i < count; i++)
+    size_t found = pictures[takes_arrays];
+    for (size_t i = 0; found == 0 && i < count; i++)
         gather_skipped(tar->g, name_of(group, &members[i]), false);
     if (!tar->has_companions &&
-        (left ? left < count : is_class_suffix(path_extension(name_of(group, members))))) {
+        (found ? found < count : is_class_suffix(path_extension(name_of(group, members))))) {
         tar->has_companions = true;
         if (tar->has_named_class && !tar->is_stream)
             return start_again(tar);
     }
-    left = left && !tar->g->inputs->options.splits_samples ? 1 : left;
-    for (const member *one = members; left > 0; one++)
-        if (role_of(tar, name_of(group, one), takes_arrays) == ROLE_PICTURE &&
-            (left--, !add_sample(tar, members, count, one, takes_arrays)))
+    /* The first picture that --parts does not name leads, as it would in a folder. */
+    const member *leader = NULL;
+    for (const member *one = members; one < members + count; one++) {
+        const char *name = name_of(group, one);
+        if (role_of(tar, name, takes_arrays) != ROLE_PICTURE)
+            continue;
+        if (tar->g->inputs->options.splits_samples &&
+            !add_sample(tar, members, count, one, takes_arrays))
             return false;
-    return true;
+        if (!leader || (is_named(tar, name_of(group, leader)) && !is_named(tar, name)))
+            leader = one;
+    }
+    return !leader || tar->g->inputs->options.splits_samples ||
+           add_sample(tar, members, count, leader, takes_arrays);
 }
 
 static uint64_t suffix_bits(const char *suffix)

@@ -239,6 +239,9 @@ bool inputs_gather(input_list *inputs, const output_places *outputs, roccv_error
     gathered =
         gathered && (inputs->has_streams || check_any(inputs, g)) &&
         classes_settle(&inputs->classes, inputs->needs.needs_labels, outputs->folders, error);
+    FOR_EACH (name, &inputs->classes.names)
+        if (inputs->needs.needs_labels)
+            inputs->dealt = XXH3_64bits_withSeed(*name, strlen(*name), inputs->dealt);
     if (!inputs->has_streams) {
         free_gathering(g);
         inputs->rest = NULL;

@@ -50,7 +50,7 @@ typedef struct input_list {
     bool has_streams;
     bool is_partial; /* other shards' tars were not opened */
     bool has_gaps;   /* some fault hides an unknown number of samples */
-    uint64_t dealt;  /* a hash of all that was dealt to the shards, in order */
+    uint64_t dealt;  /* a hash of all that was dealt to the shards, and of any classes */
     roccv_skipped skipped;
     byte_spool listed; /* the entries of the list of files, each ending with a NUL */
 

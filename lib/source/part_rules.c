@@ -102,6 +102,14 @@ const part_rule *part_rule_ending(const part_rules *rules, const char *name)
     return NULL;
 }
 
+bool part_rule_is_met(const part_rule *rule, const input_sample *sample)
+{
+    FOR_EACH_PART (part, sample)
+        if (part->name && strcmp(part_suffix(sample, part), rule->suffix) == 0)
+            return true;
+    return false;
+}
+
 bool part_rule_path(const part_rule *rule, const char *picture, char *path, roccv_error *error)
 {
     return path_print(path, error, "%.*s%s", (int)(path_extension(picture) - picture), picture,

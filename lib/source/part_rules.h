@@ -22,6 +22,8 @@ void part_rules_free(part_rules *rules);
 const part_rule *part_rule_for(const part_rules *rules, const char *suffix);
 const part_rule *part_rule_ending(const part_rules *rules, const char *name);
 
+bool part_rule_is_met(const part_rule *rule, const input_sample *sample);
+
 /* Adds the file that a rule names beside the sample's picture, which is a file too. */
 bool part_rule_add(const part_rule *rule, input_sample *sample, roccv_error *error);
 

@@ -33,7 +33,7 @@ static void read_as_ledger(const char *path, const char *prefix)
     output_ledger ledger;
     roccv_error error = {0};
     insist(path_print(own, &error, "%s" LEDGER_SUFFIX, prefix), error.message);
-    insist(symlink(path, own) == 0 || access(own, F_OK) == 0, "a link can be made");
+    insist(symlink(path_base(path), own) == 0 || access(own, F_OK) == 0, "a link can be made");
     insist(ledger_open(&ledger, prefix, (roccv_shard){0}, &error), error.message);
     ledger_has_file(&ledger, path, 1);
     ledger_close(&ledger);
