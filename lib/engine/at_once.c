@@ -188,8 +188,7 @@ static bool settle_decodes(work_round *round, gpu_batch *batch)
                                          batch_upload(batch, round->error))));
 }
 
-/* The first queue launches last, since the others follow what it has waited for, and it follows
- * them. */
+/* The other queues follow what the first has waited for, and in the end it follows them. */
 static bool launch(work_round *round, caller_stream caller)
 {
     at_once_engine *engine = round->engine;
@@ -197,14 +196,16 @@ static bool launch(work_round *round, caller_stream caller)
     gpu_batch *first = engine->batches, *end = first + engine->batch_count;
     gpu_stream *own = stream_of(first);
     if (!settle_decodes(round, first) ||
-        (caller.follows && !hand_over(engine, caller.stream, own, error)))
+        (caller.follows && !hand_over(engine, caller.stream, own, error)) ||
+        (first + 1 < end &&
+         !gpu_check(engine->gpu->backend->mark(own, &engine->handover), error)) ||
+        !batch_launch(first, error))
         return false;
     for (gpu_batch *batch = first + 1; batch < end; batch++)
-        if (!settle_decodes(round, batch) || !hand_over(engine, own, stream_of(batch), error) ||
+        if (!settle_decodes(round, batch) ||
+            !gpu_check(engine->gpu->backend->follow(stream_of(batch), engine->handover), error) ||
             !batch_launch(batch, error))
             return false;
-    if (!batch_launch(first, error))
-        return false;
     for (gpu_batch *batch = first + 1; batch < end; batch++)
         if (!hand_over(engine, stream_of(batch), own, error))
             return false;

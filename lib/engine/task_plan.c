@@ -30,7 +30,8 @@ static bool begin_results(const engine_job *job, job_task *task, roccv_error *er
     size_t count = (size_t)imin(job->copies - first, job->draws_per_task),
            room = room_for_parts(job, &task->sample);
     task->parts.count = task->most_parts;
-    if (!array_extend(&task->parts, count * room, error) ||
+    if (!array_reserve(&task->parts, count * room, error) ||
+        !array_extend(&task->parts, count * room, error) ||
         !array_resize(&task->results, count, error))
         return false;
     task->most_parts = task->parts.count;

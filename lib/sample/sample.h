@@ -98,9 +98,10 @@ typedef struct {
     _Alignas(max_align_t) uint8_t room[2048];
 } input_sample;
 
-#define FOR_EACH_PART(part, sample)                                      \
-    for (__typeof__((sample)->picture) *part = &(sample)->picture; part; \
-         part = part->next) // NOLINT(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses): `part` is declared here
+#define FOR_EACH_PART(part, sample) \
+    for (__typeof__((sample)->picture) *part = &(sample)->picture; part; part = part->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void sample_begin(input_sample *sample, input_entry input, size_t index, part_origin picture);
 

@@ -10,7 +10,7 @@ enum { MOST_ARGUMENTS = 1 << 20, MOST_DIGITS = 9 };
 
 typedef struct {
     ARRAY(char *) paths;
-    ARRAY(bool) are_commands;
+    byte_buffer are_commands; /* of bool */
     roccv_error *error;
 } expansion;
 
@@ -52,9 +52,13 @@ static bool add(expansion *all, const char *text, bool is_command)
     if (all->paths.count == MOST_ARGUMENTS)
         return FAIL(all->error, ROCCV_BAD_USAGE,
                     "braces may give at most %d inputs; use --files-from", MOST_ARGUMENTS);
-    return array_append(&all->are_commands, all->error, is_command) &&
-           array_append(&all->paths, all->error, NULL) &&
-           ((all->paths.items[all->paths.count - 1] = strdup(text)) || FAIL_NO_MEMORY(all->error));
+    char *copy = strdup(text);
+    if (copy ? buffer_append(&all->are_commands, &is_command, sizeof is_command, all->error) &&
+                   array_append(&all->paths, all->error, copy)
+             : FAIL_NO_MEMORY(all->error))
+        return true;
+    free(copy);
+    return false;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once for each range in the text
@@ -89,7 +93,7 @@ bool roccv_expand_inputs(roccv_input_options *inputs, roccv_error *error)
         expanded = expand(&all, inputs->paths[i]);
     inputs->paths = (const char *const *)all.paths.items;
     inputs->path_count = all.paths.count;
-    inputs->are_commands = all.are_commands.items;
+    inputs->are_commands = (const bool *)all.are_commands.data;
     return expanded;
 }
 

@@ -305,11 +305,12 @@ bool gather_folder(gathering *g, const char *path)
     read_folder(&top, 0, 0);
 
     /* At the head of every chain, these folders are passed over just as a loop is. */
-    const char *left_out[] = {g->outputs->folders[0], g->outputs->folders[1], top.options->masks};
+    const char *left_out[] = {g->outputs->folders[0], g->outputs->folders[1],
+                              top.options->masks ? top.options->masks : ""};
     listing links[COUNT_OF(left_out)];
     for (size_t i = 0; i < COUNT_OF(left_out); i++) {
         links[i].parent = top.parent;
-        if (left_out[i] && stat(left_out[i], &links[i].status) == 0)
+        if (*left_out[i] && stat(left_out[i], &links[i].status) == 0)
             top.parent = &links[i];
     }
     bool walked = top.failure

@@ -56,7 +56,7 @@ def _is_array(image: Any) -> bool:
 
 
 def _source_of(image: Any, job: Job, stream: Any) -> Source:
-    if type(image) is bytes or isinstance(image, Borrowed):
+    if isinstance(image, Borrowed):
         return image
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
@@ -82,14 +82,13 @@ def _choose_device(name: object, arrays: list[Borrowed], target: Borrowed | None
     return device
 
 
-def _fitted(job: Job, sources: list[Source], planar: bool, is_list: bool) -> Job:
+def _fitted(job: Job, arrays: list[Borrowed], has_files: bool, planar: bool, is_list: bool) -> Job:
     """The job, made to store its results `planar` or not, whatever the inputs' order in memory."""
     if job.layout_is_chw is not None:
-        natural: set[bool | None] = {job.layout_is_chw}
+        is_natural = job.layout_is_chw == planar
     else:
-        natural = {s.planar if isinstance(s, Borrowed) else None for s in sources}
-    has_files = any(isinstance(source, bytes) for source in sources)
-    return job.variant(None if natural == {planar} else planar, is_list and has_files)
+        is_natural = not has_files and all(array.planar == planar for array in arrays)
+    return job.variant(None if is_natural else planar, is_list and has_files)
 
 
 def _destinations(target: Borrowed, arrays: list[Borrowed], count: int) -> list[_core.View]:
@@ -112,7 +111,10 @@ def apply(
     stream: Any = None,
 ) -> Any:
     is_list = isinstance(images, list | tuple)
-    sources = [_source_of(image, job, stream) for image in listed_images(images)]
+    sources = [
+        image if type(image) is bytes else _source_of(image, job, stream)
+        for image in listed_images(images)
+    ]
     if not sources:
         raise UsageError("no inputs: the list is empty")
     arrays = [source for source in sources if isinstance(source, Borrowed)]
@@ -134,9 +136,10 @@ def apply(
     count = len(inputs)
     outputs = _destinations(target, arrays, count) if target else [None] * count
     runner = _state.runner(where)
+    planar = target.planar if target else job.gives_chw
     memory, views, notes, distrust = _core.call_runner(
         runner.handle,
-        _fitted(job, sources, target.planar if target else job.gives_chw, is_list).handle,
+        _fitted(job, arrays, len(arrays) < len(sources), planar, is_list).handle,
         seed,
         copy,
         # A forked child has siblings, such as a DataLoader's workers, for the other cores.
