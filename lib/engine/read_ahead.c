@@ -29,8 +29,10 @@ void read_ahead_make_room(job_schedule *schedule)
     if (readers->idle > 0)
         pthread_cond_signal(&readers->has_work);
     else if (readers->count < MOST_WAITING_THREADS &&
-             pthread_create(&readers->threads[readers->count], NULL, read_tasks, schedule) == 0)
-        readers->count++, readers->idle++;
+             pthread_create(&readers->threads[readers->count], NULL, read_tasks, schedule) == 0) {
+        readers->count++;
+        readers->idle++;
+    }
 }
 
 static void score(task_readers *readers, double seconds, size_t bytes)

@@ -238,9 +238,12 @@ bool task_open(task_worker *worker, job_task *task, roccv_error *error)
     bool is_open = open_part(worker, sample, &sample->picture, error);
     task->read_seconds += worker->times ? worker->times->mark - began : 0;
     if (!is_open ||
-        (job->source.complete && !job->source.complete(job->source.state, sample, error)) ||
-        (task->fault && !FAIL(error, ROCCV_BAD_INPUT, "%s", task->fault)))
+        (job->source.complete && !job->source.complete(job->source.state, sample, error)))
         return task_fail(task, error);
+    if (task->fault) {
+        error_set(error, ROCCV_BAD_INPUT, "%s", task->fault);
+        return task_fail(task, error);
+    }
     if (!plan_pictures(worker, task, &sample->picture, error))
         return false;
     if (sample->picture.next)

@@ -28,6 +28,12 @@ static job_texts describe(const roccv_job *request, const input_list *inputs)
     return texts;
 }
 
+static const cJSON *job_in(const cJSON *record, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(record, SHARDS_KEY),
+                                            key);
+}
+
 static const char *list_of(const cJSON *job)
 {
     const char *list = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(job, "list"));
@@ -66,8 +72,7 @@ bool shards_begin(cJSON *record, const roccv_job *request, const input_list *inp
 {
     roccv_shard shard = request->inputs.shard;
     job_texts texts = describe(request, inputs);
-    const cJSON *job = cJSON_GetObjectItemCaseSensitive(
-        cJSON_GetObjectItemCaseSensitive(record, SHARDS_KEY), texts.key);
+    const cJSON *job = job_in(record, texts.key);
     if (strcmp(list_of(job), texts.list) == 0)
         return true;
     if (strtol(list_of(job), NULL, 10) == shard.count && !request->output.overwrite &&
@@ -90,8 +95,7 @@ bool shards_finish(cJSON *record, const roccv_job *request, const input_list *in
 {
     roccv_shard shard = request->inputs.shard;
     job_texts texts = describe(request, inputs);
-    const cJSON *job = cJSON_GetObjectItemCaseSensitive(
-        cJSON_GetObjectItemCaseSensitive(record, SHARDS_KEY), texts.key);
+    const cJSON *job = job_in(record, texts.key);
     cJSON *ended = cJSON_GetObjectItemCaseSensitive(job, "ended");
     if (!cJSON_IsArray(ended) || has_ended(job, shard.index))
         return true;

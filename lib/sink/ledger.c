@@ -301,7 +301,9 @@ static bool settle_locked(void *context, roccv_error *error)
              visit_file(path, settle_earlier, &settled, error);
     settled.file.is_synced = false;
     ok = ok && atomic_write(&settled.file, settled.pending.data, settled.pending.size, error) &&
-         atomic_publish(&settled.file, error) && (unlink(ledger->log_path), true);
+         atomic_publish(&settled.file, error);
+    if (ok)
+        unlink(ledger->log_path);
     FOR_EACH (number, &dead)
         if (ok && name_log(ledger, *number, path))
             unlink(path);

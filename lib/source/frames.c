@@ -22,16 +22,18 @@ typedef struct {
     bool has_failed;
 } frame_reader;
 
+static bool await_within_limit(byte_stream *stream, size_t size, roccv_error *error)
+{
+    return stream_await(stream, size > MOST_FRAME_BYTES ? MOST_FRAME_BYTES + 1 : size, error) &&
+           (stream_size(stream) <= MOST_FRAME_BYTES ||
+            FAIL(error, ROCCV_BAD_INPUT, "an image in a stream may have at most 2 GiB"));
+}
+
 static bool has(frame_reader *reader, size_t size)
 {
-    byte_stream *stream = reader->stream;
-    if (size > stream_size(stream) && !reader->has_failed)
-        reader->has_failed =
-            !stream_await(stream, size > MOST_FRAME_BYTES ? MOST_FRAME_BYTES + 1 : size,
-                          reader->error) ||
-            (stream_size(stream) > MOST_FRAME_BYTES &&
-             !FAIL(reader->error, ROCCV_BAD_INPUT, "an image in a stream may have at most 2 GiB"));
-    return size <= stream_size(stream) && !reader->has_failed;
+    if (size > stream_size(reader->stream) && !reader->has_failed)
+        reader->has_failed = !await_within_limit(reader->stream, size, reader->error);
+    return size <= stream_size(reader->stream) && !reader->has_failed;
 }
 
 /* -1 past the end. */
@@ -96,16 +98,18 @@ static size_t jpeg_length(frame_reader *reader)
     return 0;
 }
 
-static void skip_comment(frame_reader *reader, size_t *at)
+/* The byte at `*at`; or if a comment begins there, the one after it, where `*at` then is. */
+static int byte_past_comment(frame_reader *reader, size_t *at)
 {
-    for (int byte = byte_at(reader, *at), first = byte;
-         first == '#' && byte >= 0 && byte != '\n' && byte != '\r'; byte = byte_at(reader, ++*at))
-        continue;
+    int byte = byte_at(reader, *at);
+    for (bool is_comment = byte == '#'; is_comment && byte >= 0 && byte != '\n' && byte != '\r';)
+        byte = byte_at(reader, ++*at);
+    return byte;
 }
 
 static size_t pnm_number(frame_reader *reader, size_t *at)
 {
-    while (skip_comment(reader, at), isspace(byte_at(reader, *at)))
+    while (isspace(byte_past_comment(reader, at)))
         ++*at;
     size_t number = 0;
     for (; isdigit(byte_at(reader, *at)) && number <= ROCCV_MAX_SIDE; ++*at)
@@ -118,7 +122,7 @@ static size_t pnm_length(frame_reader *reader)
     int variant = byte_at(reader, 1) - '0';
     size_t at = 2;
     if (variant <= 3) { /* text, which goes on to the next letter */
-        while (skip_comment(reader, &at), byte_at(reader, at) >= 0 && byte_at(reader, at) != 'P')
+        while (byte_past_comment(reader, &at) >= 0 && byte_at(reader, at) != 'P')
             at++;
         return at;
     }

@@ -268,9 +268,11 @@ static bool walk_folder(folder_walk *walk, const listing *folder)
             walked = entry->is_part || add_file(walk, folder, entry);
             continue;
         }
-        if (next == count &&
-            (next = 0, !(walked = read_ahead(folder, entry, inner, &count, error))))
-            break;
+        if (next == count) {
+            next = 0;
+            if (!(walked = read_ahead(folder, entry, inner, &count, error)))
+                break;
+        }
         walked = inner[next].is_loop || enter_folder(walk, &inner[next]);
         free_listing(&inner[next++]);
     }

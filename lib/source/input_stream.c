@@ -120,11 +120,13 @@ static bool read_frames(stream_reading *reading)
     for (bool is_whole = true; is_whole;) {
         size_t length;
         bool should_end = frame_begins(stream_bytes(stream), stream_size(stream));
-        if (!frame_await(stream, &length, &is_whole, error) ||
-            (should_end && !is_whole && reading->frames > 0 &&
-             !FAIL(error, ROCCV_BAD_INPUT, "it is truncated or damaged after image %u",
-                   reading->frames)))
+        if (!frame_await(stream, &length, &is_whole, error))
             return add_fault(reading);
+        if (should_end && !is_whole && reading->frames > 0) {
+            error_set(error, ROCCV_BAD_INPUT, "it is truncated or damaged after image %u",
+                      reading->frames);
+            return add_fault(reading);
+        }
         if (!add_frame(reading, length))
             return false;
         if (!skip_padding(stream, error))
@@ -145,8 +147,8 @@ static bool read_opened(stream_reading *reading)
          !tar_is_compressed(stream_bytes(stream), stream_size(stream)) &&
          !stream_await(stream, TAR_BLOCK, g->error)))
         return add_fault(reading);
-    if (stream_size(stream) == 0 && !FAIL(g->error, ROCCV_BAD_INPUT, "it is empty"))
-        return add_fault(reading);
+    if (stream_size(stream) == 0)
+        return gather_fault(g, reading->entry.path, reading->entry.name, "it is empty");
     if (!names_a_tar(reading->entry.name) &&
         !tar_may_begin(stream_bytes(stream), stream_size(stream)))
         return read_frames(reading);

@@ -8,43 +8,11 @@
 #include "lib/base/hash.h"
 #include "lib/base/tar.h"
 #include "lib/codec/codec.h"
-#include "lib/source/gather.h"
+#include "lib/source/tar_listing.h"
 
 /* More members than this under one key are files such as cat.0.jpg and cat.1.jpg, and no sample. */
 enum { MOST_MEMBERS = 64 };
 #define MOST_LOADED_BYTES ((uint64_t)2 << 30)
-
-typedef struct {
-    size_t name, bytes; /* offsets into the texts and the bytes of its group */
-    part_origin origin;
-    size_t order; /* its place; after regroup(), that of its sample's first member */
-} member;
-
-typedef struct {
-    ARRAY(member) members;
-    byte_buffer texts, bytes;
-} member_group;
-
-typedef struct {
-    gathering *g;
-    const char *path, *stem;
-    bool is_stream;
-
-    /* A plain tar is read again from the start when one of these turns out to be so. */
-    bool is_regrouped;    /* it has links, or samples whose members lie apart */
-    bool has_companions;  /* so its name is no class */
-    bool has_named_class; /* some sample has been given the tar's name for its class */
-    bool starts_again;
-
-    member_group group; /* the sample being read; or, to regroup them, every member */
-    bool goes_by_stem;  /* for the key of that sample */
-    hash_table keys;    /* for each, some bits for the suffixes that it has had */
-} tar_listing;
-
-static const char *name_of(const member_group *group, const member *one)
-{
-    return (const char *)group->texts.data + one->name;
-}
 
 bool names_a_tar(const char *path)
 {
@@ -60,132 +28,6 @@ void tar_stem(const char *path, char *stem)
     bool is_packed =
         strcasecmp(end, ".tar") != 0 && end - base > 4 && strncasecmp(end - 4, ".tar", 4) == 0;
     snprintf(stem, PATH_MAX, "%.*s", (int)(end - base) - (is_packed ? 4 : 0), base);
-}
-
-static size_t key_length(const tar_listing *tar, const char *name)
-{
-    return (size_t)((tar->goes_by_stem ? path_extension(name) : path_suffixes(name)) - name);
-}
-
-static bool is_named(const tar_listing *tar, const char *name)
-{
-    return part_rule_for(&tar->g->inputs->rules, name + key_length(tar, name)) != NULL;
-}
-
-/* What --parts and --sidecars leave open: an array is a picture only where there is no other. */
-static part_role role_of(const tar_listing *tar, const char *name, bool takes_arrays)
-{
-    const part_rule *rule = part_rule_for(&tar->g->inputs->rules, name + key_length(tar, name));
-    const image_codec *codec = codec_for_extension(path_extension(name));
-    return rule                                          ? rule->role
-           : codec && (takes_arrays || !codec->is_array) ? ROLE_PICTURE
-                                                         : ROLE_CARRIED;
-}
-
-static part_origin origin_of(const tar_listing *tar, const member *one)
-{
-    part_origin origin = one->origin;
-    origin.bytes = origin.kind == FROM_BYTES ? tar->group.bytes.data + one->bytes : NULL;
-    return origin;
-}
-
-static bool add_part(const tar_listing *tar, const char *name, part_role role, part_origin origin)
-{
-    gathering *g = tar->g;
-    sample_part *part = sample_add(&g->sample, role, origin, g->error);
-    if (!part)
-        return false;
-    part->name = name;
-    part->is_named = is_named(tar, name);
-    return true;
-}
-
-static bool add_missing_parts(const tar_listing *tar)
-{
-    input_sample *sample = &tar->g->sample;
-    FOR_EACH (rule, &tar->g->inputs->rules.all) {
-        char text[PATH_MAX];
-        const char *name = NULL;
-        if (rule->role != ROLE_CARRIED && !part_rule_is_met(rule, sample) &&
-            !(path_print(text, tar->g->error, "%.*s%s", sample->input.key_length,
-                         sample->input.name, rule->suffix) &&
-              (name = sample_copy_text(sample, text, tar->g->error)) &&
-              add_part(tar, name, rule->role,
-                       (part_origin){FROM_NOWHERE, .path = "it is missing"})))
-            return false;
-    }
-    return true;
-}
-
-/* With no .cls, the class of a picture at the top of a tar of nothing else is the tar's name. A
- * stream cannot know that it has nothing else, unless the name is among the classes given. */
-static class_source class_of(tar_listing *tar, const char *name)
-{
-    class_table *classes = &tar->g->inputs->classes;
-    if (tar->has_companions || strchr(name, '/') != strrchr(name, '/') ||
-        (tar->is_stream && !classes->are_given))
-        return CLASS_NONE;
-    tar->has_named_class = true;
-    return CLASS_IN_NAME;
-}
-
-static bool add_sample(tar_listing *tar, const member *members, size_t count, const member *picture,
-                       bool takes_arrays)
-{
-    gathering *g = tar->g;
-    const char *name = name_of(&tar->group, picture);
-    gather_begin(g,
-                 (input_entry){INPUT_MEMBER, tar->path, name, .repeat = g->repeat,
-                               .key_length = (uint16_t)key_length(tar, name),
-                               .class_from = class_of(tar, name)},
-                 origin_of(tar, picture));
-    for (const member *one = members; one < members + count; one++) {
-        part_role role = role_of(tar, name_of(&tar->group, one), takes_arrays);
-        if (one != picture && !(role == ROLE_PICTURE && g->inputs->options.splits_samples) &&
-            !add_part(tar, name_of(&tar->group, one), role, origin_of(tar, one)))
-            return false;
-    }
-    return add_missing_parts(tar) && gather_sample(g, false);
-}
-
-static bool start_again(tar_listing *tar)
-{
-    tar->starts_again = true;
-    return false;
-}
-
-static bool add_samples(tar_listing *tar, const member *members, size_t count)
-{
-    const member_group *group = &tar->group;
-    size_t pictures[2] = {0};
-    for (const member *one = members; one < members + count; one++)
-        for (int takes_arrays = 0; takes_arrays < 2; takes_arrays++)
-            pictures[takes_arrays] +=
-                role_of(tar, name_of(group, one), takes_arrays) == ROLE_PICTURE;
-    bool takes_arrays = pictures[0] == 0;
-    size_t found = pictures[takes_arrays];
-    for (size_t i = 0; found == 0 && i < count; i++)
-        gather_skipped(tar->g, name_of(group, &members[i]), false);
-    if (!tar->has_companions &&
-        (found ? found < count : is_class_suffix(path_extension(name_of(group, members))))) {
-        tar->has_companions = true;
-        if (tar->has_named_class && !tar->is_stream)
-            return start_again(tar);
-    }
-    /* The first picture that --parts does not name leads, as it would in a folder. */
-    const member *leader = NULL;
-    for (const member *one = members; one < members + count; one++) {
-        const char *name = name_of(group, one);
-        if (role_of(tar, name, takes_arrays) != ROLE_PICTURE)
-            continue;
-        if (tar->g->inputs->options.splits_samples &&
-            !add_sample(tar, members, count, one, takes_arrays))
-            return false;
-        if (!leader || (is_named(tar, name_of(group, leader)) && !is_named(tar, name)))
-            leader = one;
-    }
-    return !leader || tar->g->inputs->options.splits_samples ||
-           add_sample(tar, members, count, leader, takes_arrays);
 }
 
 static uint64_t suffix_bits(const char *suffix)
@@ -215,7 +57,7 @@ static bool end_sample(tar_listing *tar, const member *members, size_t count)
     if (!tar->is_regrouped && !check_neighbours(tar, members, count, &are_apart))
         return false;
     if (!are_apart)
-        return add_samples(tar, members, count);
+        return tar_add_samples(tar, members, count);
     tar->is_regrouped = !tar->is_stream;
     if (!tar->is_stream)
         return start_again(tar);
@@ -393,31 +235,44 @@ static bool read_once(tar_listing *tar, byte_stream *stream)
            gather_fault(g, tar->path, stream ? tar->stem : path_base(tar->path), fault.message);
 }
 
-/* A plain tar that is listed while streams flow cannot be taken back, so it is tried out first. */
+static bool read_until_settled(tar_listing *tar, byte_stream *stream)
+{
+    for (gather_mark start = gather_mark_here(tar->g);; gather_go_back(tar->g, &start)) {
+        tar->group.members.count = tar->group.texts.size = 0;
+        tar->starts_again = tar->goes_by_stem = tar->has_named_class = false;
+        table_free(&tar->keys);
+        bool is_read = read_once(tar, stream);
+        if (!tar->starts_again)
+            return is_read;
+    }
+}
+
 static bool ignore_sample(void *context, input_sample *sample, roccv_error *error)
 {
     (void)context, (void)sample, (void)error;
     return true;
 }
 
+/* While streams flow, no sample can be taken back. So a plain tar is first read for nobody. */
+static bool try_out(tar_listing *tar)
+{
+    gathering *g = tar->g;
+    gather_mark start = gather_mark_here(g);
+    sample_visitor *take = g->take;
+    g->take = ignore_sample;
+    bool is_read = read_until_settled(tar, NULL);
+    g->take = take;
+    gather_go_back(g, &start);
+    return is_read;
+}
+
 bool gather_tar(gathering *g, const char *path, const char *stem, byte_stream *stream)
 {
     tar_listing tar = {g, path, stem, stream != NULL};
-    sample_visitor *take = g->take;
-    bool is_read = false;
-    for (bool is_trial = take && !stream, goes_on = true; goes_on; is_trial &= !is_read) {
-        gather_mark mark = gather_mark_here(g);
-        g->take = is_trial ? ignore_sample : take;
-        is_read = read_once(&tar, stream);
-        goes_on = tar.starts_again || (is_trial && is_read);
-        if (goes_on)
-            gather_go_back(g, &mark);
-        tar.group.members.count = tar.group.texts.size = 0;
-        g->inputs->classes.are_used |= !goes_on && tar.has_named_class && !take;
-        tar.starts_again = tar.goes_by_stem = tar.has_named_class = false;
-        table_free(&tar.keys);
-    }
-    g->take = take;
+    bool is_read = (!g->take || stream || try_out(&tar)) && read_until_settled(&tar, stream);
+    if (!g->take)
+        g->inputs->classes.are_used |= tar.has_named_class;
+    table_free(&tar.keys);
     array_free(&tar.group.members);
     buffer_free(&tar.group.texts);
     buffer_free(&tar.group.bytes);

@@ -1,0 +1,198 @@
+/* A manifest's first line, which says what the job was. */
+#include "lib/base/error.h"
+#include "lib/codec/synth/synth.h"
+#include "lib/record/manifest_writer.h"
+
+bool manifest_folder(const char *path, char *folder, roccv_error *error)
+{
+    char typed[PATH_MAX];
+    return path_print(typed, error, "%.*s.", (int)(path_base(path) - path), path) &&
+           path_resolve(typed, folder, error);
+}
+
+/* An input that is a link keeps its own name, which seeds its draws. A command is not recorded: it
+ * may hold a secret, and nothing in a manifest is ever run. */
+static void add_input(manifest_writer *manifest, cJSON *inputs, const char *path, bool is_command)
+{
+    if (is_command) {
+        manifest_add(manifest, inputs, NULL, cJSON_CreateNull());
+        return;
+    }
+    char resolved[PATH_MAX], trimmed[PATH_MAX];
+    roccv_error *error = &manifest->failure;
+    if (strncmp(path, SYNTH_PREFIX, strlen(SYNTH_PREFIX)) == 0 ||
+        strcmp(path, STANDARD_STREAM) == 0) {
+        manifest_add_text(manifest, inputs, NULL, path);
+        return;
+    }
+    int length = (int)strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    if (!path_print(trimmed, error, "%.*s", length, path))
+        return;
+    const char *base = path_base(trimmed);
+    if (strspn(base, ".") == strlen(base) ? path_resolve(trimmed, resolved, error)
+                                          : path_resolve_folder(trimmed, resolved, error))
+        manifest_add_path(manifest, inputs, NULL, resolved);
+}
+
+/* The settings of --resume are in no folder, and hold the path as it was typed. */
+static void add_typed_path(manifest_writer *manifest, cJSON *parent, const char *key,
+                           const char *typed)
+{
+    char resolved[PATH_MAX];
+    if (typed && !manifest->folder[0])
+        manifest_add_text(manifest, parent, key, typed);
+    else if (typed && path_resolve(typed, resolved, &manifest->failure))
+        manifest_add_path(manifest, parent, key, resolved);
+}
+
+static void add_options(manifest_writer *manifest, cJSON *options, const manifest_header *header)
+{
+    const roccv_decode_options *decode = header->decode;
+    const uint8_t *rgb = decode->background.rgb;
+    char color[16];
+    snprintf(color, sizeof color, "%d:%d:%d", rgb[0], rgb[1], rgb[2]);
+    const char *backgrounds[] = {[ROCCV_BACKGROUND_WHITE] = "white",
+                                 [ROCCV_BACKGROUND_RGB] = color,
+                                 [ROCCV_BACKGROUND_NONE] = "none"};
+
+    manifest_add_text(manifest, options, "color", roccv_color_names[decode->color]);
+    manifest_add_text(manifest, options, "background", backgrounds[decode->background.kind]);
+    manifest_add_text(manifest, options, "dtype", roccv_depth_names[decode->depth]);
+    manifest_add_text(manifest, options, "input_layout", decode->planar_arrays ? "chw" : "hwc");
+    manifest_add(manifest, options, "orient", cJSON_CreateBool(!decode->no_orient));
+    manifest_add(manifest, options, "fast_decode", cJSON_CreateBool(decode->fast_decode));
+    manifest_add_integer(manifest, options, "repeat", (uint64_t)header->copies);
+    if (decode->max_pixels != 0 && decode->max_pixels != ROCCV_DEFAULT_MAX_PIXELS)
+        manifest_add_integer(manifest, options, "max_pixels", decode->max_pixels);
+    if (decode->profile != ROCCV_PROFILE_AUTO)
+        manifest_add_text(manifest, options, "profile", roccv_profile_names[decode->profile]);
+    if (header->request->inputs.parts)
+        manifest_add_text(manifest, options, "parts", header->request->inputs.parts);
+    add_typed_path(manifest, options, "masks", header->request->annotations.masks);
+    if (header->request->annotations.masks || header->request->annotations.has_mask_fill)
+        manifest_add_integer(manifest, options, "mask_fill",
+                             (uint64_t)roccv_mask_fill(&header->request->annotations));
+    if (header->request->annotations.mask_orientation != ROCCV_LABELS_AUTO)
+        manifest_add_text(
+            manifest, options, "mask_orientation",
+            roccv_label_orientation_names[header->request->annotations.mask_orientation]);
+    add_typed_path(manifest, options, "boxes", header->request->annotations.boxes);
+    if (header->request->annotations.box_orientation != ROCCV_LABELS_AUTO)
+        manifest_add_text(
+            manifest, options, "box_orientation",
+            roccv_label_orientation_names[header->request->annotations.box_orientation]);
+}
+
+cJSON *manifest_settings(const manifest_header *header)
+{
+    manifest_writer scratch = {0};
+    cJSON *settings = cJSON_CreateObject();
+    manifest_add_text(&scratch, settings, "pipeline", header->pipeline);
+    manifest_add_integer(&scratch, settings, "seed", header->request->seed);
+    add_options(&scratch, settings, header);
+    buffer_free(&scratch.escaped);
+    if (scratch.failure.status == ROCCV_OK)
+        return settings;
+    cJSON_Delete(settings);
+    return NULL;
+}
+
+bool manifest_begin_header(manifest_writer *manifest, const manifest_header *header,
+                           roccv_error *error)
+{
+    cJSON *line = cJSON_CreateObject();
+    manifest_add_integer(manifest, line, "roccv_manifest", MANIFEST_VERSION);
+    manifest_add_integer(manifest, line, "revision", MANIFEST_REVISION);
+    manifest_add_text(manifest, line, "pipeline", header->pipeline);
+    manifest_add_integer(manifest, line, "seed", header->request->seed);
+    cJSON *inputs = manifest_add(manifest, line, "inputs", cJSON_CreateArray());
+    const roccv_input_options *given = &header->inputs->options;
+    for (size_t i = 0; i < given->path_count; i++)
+        add_input(manifest, inputs, given->paths[i], given->are_commands && given->are_commands[i]);
+    cJSON *options = manifest_add(manifest, line, "options", cJSON_CreateObject());
+    add_options(manifest, options, header);
+    /* It decides only whether a mask is refused, and so is no setting that --resume must match. */
+    if (header->request->annotations.masks && !header->request->annotations.has_mask_fill)
+        manifest_add(manifest, options, "mask_fill_is_default", cJSON_CreateTrue());
+    if (header->decode->keeps_bands) /* likewise for a TIFF's bands */
+        manifest_add(manifest, options, "color_is_default", cJSON_CreateTrue());
+    if (given->sidecars)
+        manifest_add_text(manifest, options, "sidecars", given->sidecars);
+    add_typed_path(manifest, line, "output", header->request->output.path);
+    if (header->format)
+        manifest_add_text(manifest, line, "format", header->format);
+    if (header->request->output.labels && strcmp(header->request->output.labels, "cls") == 0)
+        manifest_add_text(manifest, line, "labels", header->request->output.labels);
+    else
+        add_typed_path(manifest, line, "labels_output", header->request->output.labels);
+    add_typed_path(manifest, line, "masks_output", header->request->output.masks);
+    add_typed_path(manifest, line, "boxes_output", header->request->output.boxes);
+    if (!manifest_print_item(manifest, line, "", error))
+        return false;
+    manifest->pending.data[manifest->pending.size - 1] = ',';
+    return true;
+}
+
+typedef struct {
+    manifest_writer *manifest;
+    byte_buffer entry;
+    size_t count;
+} entry_printer;
+
+static bool print_entries(void *context, const void *bytes, size_t size, roccv_error *error)
+{
+    entry_printer *printer = context;
+    manifest_writer *manifest = printer->manifest;
+    for (const char *at = bytes, *end = at + size, *next; at < end; at = next) {
+        const char *nul = memchr(at, '\0', (size_t)(end - at));
+        next = nul ? nul + 1 : end;
+        if (!buffer_append(&printer->entry, at, (size_t)(next - at), error) ||
+            (nul && !((!printer->count++ || buffer_print(&manifest->pending, error, ",")) &&
+                      manifest_print_text(manifest, (const char *)printer->entry.data, "", error) &&
+                      manifest_flush_if_full(manifest, error))))
+            return false;
+        printer->entry.size = nul ? 0 : printer->entry.size;
+    }
+    return true;
+}
+
+/* One at a time, since a tree of a million entries would take more memory than the job. */
+static bool write_listed(manifest_writer *manifest, const byte_spool *listed, roccv_error *error)
+{
+    char working[PATH_MAX], folder[PATH_MAX];
+    entry_printer printer = {manifest};
+    bool is_written = path_resolve(".", working, error) &&
+                      path_relative(manifest->folder, working, folder, error) &&
+                      buffer_print(&manifest->pending, error, "\"files_root\":") &&
+                      manifest_print_text(manifest, folder, ",\"files\":[", error) &&
+                      spool_pour(listed, 1, print_entries, &printer, error) &&
+                      buffer_print(&manifest->pending, error, "],");
+    buffer_free(&printer.entry);
+    return is_written;
+}
+
+static bool write_classes(manifest_writer *manifest, const class_table *classes, roccv_error *error)
+{
+    cJSON *names = cJSON_CreateArray();
+    FOR_EACH (name, &classes->names)
+        manifest_add_text(manifest, names, NULL, *name);
+    return buffer_print(&manifest->pending, error, "%s\"classes\":",
+                        classes->are_given ? "\"classes_are_given\":true," : "") &&
+           manifest_print_item(manifest, names, ",", error);
+}
+
+bool manifest_end_header(manifest_writer *manifest, size_t results, roccv_error *error)
+{
+    const input_list *inputs = manifest->header.inputs;
+    roccv_shard shard = inputs->options.shard;
+    return (spool_size(&inputs->listed) == 0 || write_listed(manifest, &inputs->listed, error)) &&
+           (!inputs->classes.are_used || write_classes(manifest, &inputs->classes, error)) &&
+           (!inputs->options.by_content ||
+            buffer_print(&manifest->pending, error, "\"by_content\":true,")) &&
+           (shard.count < 2 || buffer_print(&manifest->pending, error,
+                                            "\"shard\":{\"index\":%d,\"count\":%d,\"block\":%d},",
+                                            shard.index, shard.count, shard.block)) &&
+           buffer_print(&manifest->pending, error, "\"results\":%zu}\n", results);
+}
