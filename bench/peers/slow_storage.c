@@ -19,7 +19,14 @@ enum { MOST_DESCRIPTORS = 1 << 16 };
 
 static atomic_bool is_slow[MOST_DESCRIPTORS];
 
-#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+/* Looked up once, since that takes longer than most of these calls. */
+#define NEXT(function)                          \
+    ({                                          \
+        static _Atomic(void *) next;            \
+        if (!next)                              \
+            next = dlsym(RTLD_NEXT, #function); \
+        (__typeof__(function) *)(void *)next;   \
+    })
 
 static bool wait_if(bool is_remote)
 {

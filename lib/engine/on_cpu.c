@@ -13,6 +13,9 @@
 /* Or else in a long job every worker would come to hold as much as the largest image needs. */
 enum { ALWAYS_KEPT_BYTES = 4 << 20, OUTSIZE_RATIO = 4 };
 
+/* Of the oldest that is unfinished. Each keeps a few kilobytes for the rest of the job. */
+enum { TASKS_AHEAD_PER_THREAD = 128 };
+
 typedef struct {
     job_schedule *schedule;
     size_t files, pixels; /* the bytes of each budget that are in use */
@@ -125,7 +128,9 @@ static void work(task_worker *worker, void *gate)
     while (!schedule_has_stopped(schedule) && schedule->started < schedule->task_limit) {
         if (schedule_fill(schedule, worker))
             continue;
-        job_task *task = schedule_take(schedule);
+        size_t window = (size_t)schedule->job->engine.threads * TASKS_AHEAD_PER_THREAD;
+        job_task *task =
+            schedule->started - schedule->committed < window ? schedule_take(schedule) : NULL;
         if (!task) {
             if (!schedule_has_stopped(schedule))
                 schedule_wait(schedule);

@@ -8,13 +8,19 @@
 #define QUICK_BYTE_SECONDS 2e-9
 enum { SLOW_READ_SCORE = 4, SLOW_STORAGE_SCORE = 12, HIGHEST_SCORE = 256 };
 
-enum { MOST_TASKS_AHEAD = 512, USUAL_BYTES_AHEAD = 64 << 20, MOST_BYTES_AHEAD = 128 << 20 };
+enum {
+    MOST_TASKS_AHEAD = 512,
+    TASKS_AHEAD_PER_THREAD = 128,
+    USUAL_BYTES_AHEAD = 64 << 20,
+    MOST_BYTES_AHEAD = 128 << 20
+};
 
 static bool has_room(const job_schedule *schedule)
 {
     size_t ahead = schedule->taken - schedule->started;
+    int most = imin(MOST_TASKS_AHEAD, TASKS_AHEAD_PER_THREAD * schedule->job->engine.threads);
     return schedule->readers.slowness >= SLOW_STORAGE_SCORE && schedule_has_untaken(schedule) &&
-           ahead < MOST_TASKS_AHEAD &&
+           ahead < (size_t)most &&
            (ahead == 0 || ahead * schedule->readers.usual_bytes < USUAL_BYTES_AHEAD);
 }
 
@@ -60,21 +66,19 @@ static void read_task(job_schedule *schedule, job_task *task)
     double began = roccv_clock();
     bool is_prepared = task_prepare(schedule->job, task, &error);
     size_t bytes = is_prepared && task_is_live(task) ? sample_measure(&task->sample) : 0;
+    task->bytes_ahead = task->sample.held_bytes;
+    if (bytes > 0 && (readers->bytes += bytes) <= MOST_BYTES_AHEAD) {
+        sample_read_ahead(&task->sample, bytes, &task->files);
+        task->bytes_ahead += bytes;
+    } else {
+        readers->bytes -= bytes;
+    }
+    readers->bytes += task->sample.held_bytes;
     double seconds = roccv_clock() - began;
     pthread_mutex_lock(&schedule->lock);
     if (!is_prepared)
         schedule_stop(schedule, &error);
-    size_t held = task->sample.held_bytes;
-    bool has_space = bytes > 0 && readers->bytes + bytes <= MOST_BYTES_AHEAD;
-    readers->bytes += task->bytes_ahead = held + (has_space ? bytes : 0);
-    if (has_space) {
-        pthread_mutex_unlock(&schedule->lock);
-        began = roccv_clock();
-        sample_read_ahead(&task->sample);
-        seconds += roccv_clock() - began;
-        pthread_mutex_lock(&schedule->lock);
-    }
-    score(readers, seconds, held + bytes);
+    score(readers, seconds, task->sample.held_bytes + bytes);
     task->was_read_ahead = true;
     schedule->ahead[task->number % TASK_WINDOW] = task;
     if (task->number == schedule->started)
@@ -85,6 +89,8 @@ static void *read_tasks(void *context)
 {
     job_schedule *schedule = context;
     task_readers *readers = &schedule->readers;
+    /* Or else each answer from storage would interrupt a worker. */
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&schedule->lock);
     while (!readers->are_stopping) {
         job_task *task = has_room(schedule) && !schedule_has_stopped(schedule)

@@ -3,7 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/engine/read_ahead.h"
 
-enum { MOST_WAITING_BYTES = 64 << 20, MOST_KEPT_BYTES = 8 << 20 };
+enum { MOST_WAITING_BYTES = 64 << 20, MOST_KEPT_BYTES = 8 << 20, KEPT_FILE_RATIO = 4 };
 
 bool schedule_open(job_schedule *schedule, engine_job *job, roccv_error *error)
 {
@@ -108,7 +108,7 @@ job_task *schedule_new_task(job_schedule *schedule)
     task->number = schedule->taken++;
     task->holder = NULL;
     task->is_prepared = task->ends_batch = task->was_read_ahead = false;
-    task->bytes_ahead = 0;
+    task->bytes_ahead = task->files.size = 0;
     return task;
 }
 
@@ -145,6 +145,8 @@ static void retire(job_schedule *schedule, job_task *task)
         --*task->holder;
     if (task->pixels.capacity > MOST_KEPT_BYTES)
         buffer_free(&task->pixels);
+    if (task->files.capacity > KEPT_FILE_RATIO * schedule->readers.usual_bytes)
+        buffer_free(&task->files);
     task->next = schedule->spare;
     schedule->spare = task;
 }
@@ -221,7 +223,8 @@ void schedule_finish(job_schedule *schedule, task_worker *worker, job_task *task
 {
     schedule->done[task->number % TASK_WINDOW] = task;
     schedule->finished++;
-    schedule->waiting_bytes += task->waiting_bytes = task->pixels.size + task->sample.held_bytes;
+    schedule->waiting_bytes += task->waiting_bytes =
+        task->pixels.size + task->files.size + task->sample.held_bytes;
     if (schedule->committing)
         return;
     schedule->committing = true;

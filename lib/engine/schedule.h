@@ -15,7 +15,8 @@ typedef struct gpu_forecast gpu_forecast;
 /* Of read_ahead.c. */
 typedef struct {
     int slowness;
-    size_t usual_bytes, bytes; /* of a task, and of all that are ahead */
+    size_t usual_bytes;   /* of a task */
+    _Atomic size_t bytes; /* of all that are ahead. It needs no lock */
     bool are_stopping;
     int count, idle;
     pthread_cond_t has_work;

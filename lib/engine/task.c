@@ -196,6 +196,7 @@ void task_free(job_task *task)
     array_free(&task->parts);
     array_free(&task->results);
     buffer_free(&task->pixels);
+    buffer_free(&task->files);
     sample_free(&task->sample);
 }
 

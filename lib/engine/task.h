@@ -22,6 +22,7 @@ typedef struct job_task {
     bool is_prepared;
     const char *fault;   /* that preparing it met. It is told only if the picture has none */
     double read_seconds; /* that preparing it, and reading its picture, took */
+    byte_buffer files;   /* of the sample, if they were read ahead */
     byte_buffer pixels;  /* of the results, if the CPU computes them and a sink needs them later */
 
     /* The scheduler's. */

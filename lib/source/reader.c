@@ -49,20 +49,21 @@ size_t sample_measure(input_sample *sample)
 }
 
 /* What has no size may be a pipe, which must be read only once. */
-void sample_read_ahead(input_sample *sample)
+void sample_read_ahead(input_sample *sample, size_t size, byte_buffer *memory)
 {
+    roccv_error ignored;
+    memory->size = 0;
+    if (!buffer_reserve(memory, size, &ignored))
+        return;
     FOR_EACH_PART (part, sample) {
         part_origin *origin = &part->origin;
-        byte_buffer bytes = {0};
-        roccv_error ignored;
-        if (origin->bytes || origin->size == 0)
-            continue;
-        bool is_read = origin_load(origin, &bytes, &ignored);
-        if (sample_hold(sample, (sample_holding){bytes.data, free}, bytes.size, &ignored) &&
-            is_read) {
-            origin->bytes = bytes.data;
-            origin->size = bytes.size;
-        }
+        size_t start = memory->size;
+        if (!origin->bytes && origin->size > 0 &&
+            (origin->kind == FROM_FILE || origin->kind == FROM_RANGE) &&
+            load_stamped_range(origin->path, origin->stamp, origin->offset, origin->size, memory,
+                               &ignored) &&
+            memory->size - start == origin->size)
+            origin->bytes = memory->data + start;
     }
 }
 

@@ -19,9 +19,9 @@ bool origin_load(const part_origin *origin, byte_buffer *bytes, roccv_error *err
 size_t origin_size(const part_origin *origin);
 
 /* The first finds the sizes of the sample's files, and returns their sum. The second then reads
- * them into its own memory, and leaves any fault for whoever opens them. */
+ * them into `memory`, and leaves any fault for whoever opens them. */
 size_t sample_measure(input_sample *sample);
-void sample_read_ahead(input_sample *sample);
+void sample_read_ahead(input_sample *sample, size_t size, byte_buffer *memory);
 
 /* Returns false, having said in the message which part it is about, unless that is the first. */
 bool blame_part(const sample_part *part, roccv_error *error);
