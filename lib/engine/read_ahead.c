@@ -1,5 +1,7 @@
 #include "lib/engine/read_ahead.h"
 
+#include <stdatomic.h>
+
 #include "lib/base/error.h"
 
 /* A read is slow if it takes longer than from a local disk. A few in a row tell that the storage is
@@ -67,7 +69,7 @@ static void read_task(job_schedule *schedule, job_task *task)
     bool is_prepared = task_prepare(schedule->job, task, &error);
     size_t bytes = is_prepared && task_is_live(task) ? sample_measure(&task->sample) : 0;
     task->bytes_ahead = task->sample.held_bytes;
-    if (bytes > 0 && (readers->bytes += bytes) <= MOST_BYTES_AHEAD) {
+    if (bytes > 0 && atomic_fetch_add(&readers->bytes, bytes) + bytes <= MOST_BYTES_AHEAD) {
         sample_read_ahead(&task->sample, bytes, &task->files);
         task->bytes_ahead += bytes;
     } else {

@@ -50,7 +50,8 @@ void schedule_go_back(job_schedule *schedule)
     free_tasks(schedule);
     schedule->taken = schedule->started = schedule->finished = schedule->committed;
     schedule->task_limit = schedule->task_count;
-    schedule->waiting_bytes = schedule->readers.bytes = 0;
+    schedule->waiting_bytes = 0;
+    schedule->readers.bytes = 0;
     schedule->lost_results = false;
     schedule->error.status = ROCCV_OK;
 }

@@ -18,6 +18,7 @@ static size_t room_for_parts(const engine_job *job, const input_sample *sample)
 static result_part *add_part(sample_result *result, const sample_part *from)
 {
     result_part *part = &result->parts[result->part_count++];
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): begin_results() has made room
     memset(part, 0, offsetof(result_part, plan));
     part->from = from;
     part->row = -1;
