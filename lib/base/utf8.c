@@ -1,5 +1,7 @@
 #include "lib/base/utf8.h"
 
+#include <utf8proc.h>
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -99,4 +101,10 @@ char *roccv_as_utf8(const char *text)
     char *copy = valid ? strdup(valid) : NULL;
     buffer_free(&escaped);
     return copy;
+}
+
+char *utf8_composed(const char *text)
+{
+    char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
+    return composed ? composed : strdup(text);
 }

@@ -23,3 +23,7 @@ size_t utf8_trimmed_length(const char *text, size_t size);
 
 /* Undoes utf8_escape(), in place. */
 void utf8_unescape(char *text);
+
+/* Unicode's composed form, since macOS spells é as e and an accent. Text that is not UTF-8 stays as
+ * it is. The result is to free(), and NULL if there is no memory. */
+char *utf8_composed(const char *text);

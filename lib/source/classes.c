@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include "lib/base/error.h"
 #include "lib/base/threads.h"
@@ -23,13 +22,6 @@ static int compare_texts(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* macOS spells é as e and an accent. The result is to free(). */
-static char *composed(const char *name)
-{
-    char *usual = (char *)utf8proc_NFC((const utf8proc_uint8_t *)name);
-    return usual ? usual : strdup(name);
-}
-
 static bool add_name(class_table *classes, const char *name, roccv_error *error)
 {
     char *copy = strdup(name);
@@ -45,7 +37,7 @@ static bool index_names(class_table *classes, roccv_error *error)
         char *name = classes->names.items[i];
         if (!array_append(&classes->by_name, error, (named_class){NULL, (int32_t)i}))
             return false;
-        classes->by_name.items[i].name = classes->are_given ? composed(name) : strdup(name);
+        classes->by_name.items[i].name = classes->are_given ? utf8_composed(name) : strdup(name);
         if (!classes->by_name.items[i].name)
             return FAIL_NO_MEMORY(error);
     }
@@ -268,7 +260,7 @@ static int32_t number_of(const class_table *classes, const char *path)
     char name[PATH_MAX], *key = name;
     *(char *)mempcpy(name, path, strcspn(path, "/")) = '\0';
     const named_class *found = array_find(&classes->by_name, compare_texts, (const void *)&key);
-    if (!found && classes->are_given && (key = composed(name))) {
+    if (!found && classes->are_given && (key = utf8_composed(name))) {
         found = array_find(&classes->by_name, compare_texts, (const void *)&key);
         free(key);
     }

@@ -1,9 +1,9 @@
 /* Which image of a COCO file an input is. Tools write file_name from various folders: the images'
  * own, one above it, or one on the machine where they were labelled. */
 #include <stdlib.h>
-#include <utf8proc.h>
 
 #include "lib/base/error.h"
+#include "lib/base/utf8.h"
 #include "lib/source/coco.h"
 
 /* A lesser closeness is the length of the end that the two paths share. */
@@ -19,12 +19,6 @@ static const char *shorter_end(const char *path)
 {
     const char *slash = strchr(path, '/');
     return slash ? slash + 1 : NULL;
-}
-
-/* macOS spells é as e and an accent. The result is to free(), and NULL if the path is not UTF-8. */
-static char *composed(const char *path)
-{
-    return (char *)utf8proc_NFC((const utf8proc_uint8_t *)path);
 }
 
 static image_match match_longest_end(const coco_keys *keys, const char *path)
@@ -50,7 +44,7 @@ static image_match match(const coco_set *set, input_entry input)
     image_match found = match_by_name(set, input.name, path);
     if (found.key)
         return found;
-    char *usual = composed(path);
+    char *usual = utf8_composed(path);
     found = match_longest_end(&set->by_end, usual ? usual : path);
     free(usual);
     return found;
@@ -61,7 +55,7 @@ static bool index_ends(coco_set *set, roccv_error *error)
     bool indexed = true;
     for (size_t i = 0; i < set->images.count && indexed; i++) {
         const char *name = coco_text(set, set->images.items[i].name);
-        char *usual = composed(name);
+        char *usual = utf8_composed(name);
         for (const char *end = usual ? usual : name; end && indexed; end = shorter_end(end))
             indexed = array_append(&set->by_end, error, (coco_key){hash_name(end), i});
         free(usual);
