@@ -55,8 +55,10 @@ static const roccv_option sample_options[] = {
 static const roccv_option annotation_outputs[] = {
     {"masks-out", "FOLDER", "write the moved masks, as PNG", SETTING(job.output.masks),
      roccv_set_text},
-    {"boxes-out", "FILE", "write the moved boxes, as COCO", SETTING(job.output.boxes),
-     roccv_set_text},
+    {"boxes-out", "PATH", "write the moved annotations, to a COCO file or a YOLO folder",
+     SETTING(job.output.boxes), roccv_set_text},
+    {"yolo-task-out", "TASK", "what that folder is to hold (default: as much as it can)",
+     SETTING(job.output.yolo_task), roccv_set_choice, .choices = roccv_yolo_task_names},
     {0},
 };
 
@@ -91,7 +93,8 @@ static int finish(const run_settings *settings, const roccv_report *report)
                  report->unlabelled, plural(report->unlabelled));
     if (report->dropped_shapes)
         complain(ROCCV_OK,
-                 "%s: warning: only boxes are moved; segmentation and keypoints are dropped",
+                 "%s: warning: some of it is left out: YOLO's files hold no crowds, and only the "
+                 "shapes of one task, which --yolo-task-out chooses",
                  job->annotations.boxes);
     if (report->has_gaps && report->failed <= settings->max_failures)
         complain(ROCCV_BAD_INPUT,

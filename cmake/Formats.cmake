@@ -20,6 +20,7 @@ endfunction()
 optional_format(WEBP libwebp libwebpdemux libwebpmux)
 optional_format(TIFF libtiff-4>=4.1)
 optional_format(GIF libgif)
+optional_format(YAML yaml-0.1)
 
 # Only libarchive's headers are needed here: tar.c loads the library when it meets a tar.
 option(ROCCV_TAR "Support tar files, if libarchive is found" ON)

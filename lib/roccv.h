@@ -223,14 +223,40 @@ typedef enum {
 /** "auto", "stored" and "upright", by roccv_label_orientation, ending with NULL. */
 extern const char *const roccv_label_orientation_names[];
 
+/** What becomes of the outlines, masks, rotations and keypoints of boxes. */
+typedef enum {
+    ROCCV_SHAPES_MOVE, /**< they move, and so does the box, by its own corners */
+    ROCCV_SHAPES_FIT,  /**< they move, and the box is drawn tight around the outline or mask */
+    ROCCV_SHAPES_DROP
+} roccv_shapes;
+
+/** "move", "fit" and "drop", by roccv_shapes, ending with NULL. */
+extern const char *const roccv_shapes_names[];
+
+/** What the lines of YOLO's text files hold. */
+typedef enum {
+    ROCCV_YOLO_AUTO,
+    ROCCV_YOLO_DETECT,
+    ROCCV_YOLO_SEGMENT,
+    ROCCV_YOLO_POSE,
+    ROCCV_YOLO_OBB
+} roccv_yolo_task;
+
+/** "auto", "detect" and so on, by roccv_yolo_task, ending with NULL. */
+extern const char *const roccv_yolo_task_names[];
+
 /** The labels that move with each image. */
 typedef struct {
     const char *masks; /**< a folder, a file, or a path with {stem} or {name}; or NULL */
-    const char *boxes; /**< a COCO file, or NULL */
+    const char *boxes; /**< a COCO file or a folder of YOLO's files; or NULL */
     int mask_fill;     /**< the class of added pixels, if `has_mask_fill` */
     bool has_mask_fill;
     bool samples_boxes; /**< with no file, make some up for the stages that need them */
     roccv_label_orientation mask_orientation, box_orientation;
+    roccv_shapes shapes;
+    const char *flip_idx;  /**< each keypoint's twin in a mirror, "0,2,1" or "none"; or NULL */
+    const char *yolo_data; /**< the data set's YAML file; NULL to look for one near `boxes` */
+    roccv_yolo_task yolo_task;
 } roccv_annotation_options;
 
 static inline int roccv_mask_fill(const roccv_annotation_options *options)
@@ -251,12 +277,14 @@ typedef struct {
     bool resume;          /**< leave alone the files or tars that an earlier run finished */
     bool overwrite;       /**< let files in a folder, or a series of tars, replace the user's */
     const char *masks;    /**< a folder or a .png for the moved masks, or NULL */
-    const char *boxes;    /**< a COCO file for the moved boxes, or NULL */
+    const char *boxes;    /**< a COCO file or a YOLO folder for the moved boxes, or NULL */
     /** Files that the caller will write, checked like the others; or NULL. */
     const char *report, *trace;
     /** With no path, results are tensors; or else made as for files of this format, where "auto"
      * follows each input. */
     const char *as_format;
+    roccv_yolo_task
+        yolo_task; /**< of a folder of `boxes`; by default, as the boxes that are read */
 } roccv_output_options;
 
 /** Whether the options name any output. */
@@ -336,7 +364,9 @@ typedef struct {
     double left, top, right, bottom;
     double score; /**< 1 if it has none */
     int64_t category;
-    size_t source; /**< its place among the annotations that were read */
+    size_t source;  /**< its place among the annotations that were read */
+    double visible; /**< the share of its area that clipping has left, over all moves so far */
+    struct roccv_figure *figure; /**< its outline, mask, rotated box and keypoints; or NULL */
 } roccv_box;
 
 /** A result's mask and boxes. */
@@ -439,7 +469,7 @@ typedef struct {
     image_shape shape; /**< of the first result */
     bool mixed_shapes;
     bool lost_depth;     /**< some 16-bit file kept only its high bytes */
-    bool dropped_shapes; /**< the boxes came with polygons or keypoints, which were not written */
+    bool dropped_shapes; /**< the boxes came with shapes or crowds that YOLO's files do not hold */
     roccv_box_counts boxes;
     bool on_gpu;
     roccv_error gpu_trouble; /**< that led to smaller batches or to the CPU; or ROCCV_OK */

@@ -78,3 +78,35 @@ def by_name(coco):
 def corners(annotations):
     boxes = np.array([box["bbox"] for box in annotations], "f8").reshape(-1, 4)
     return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+
+
+def star(rng, center, radius, points=9):
+    """A concave polygon that does not cross itself, as rows of x and y."""
+    angles = (np.arange(points) + rng.uniform(0, 0.8, points)) * 2 * np.pi / points
+    radii = radius * rng.uniform(0.35, 1, points)
+    return np.round(center + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], 1), 2)
+
+
+def bbox_of(points):
+    low, high = np.min(points, 0), np.max(points, 0)
+    return np.round([*low, *(high - low)], 4).tolist()
+
+
+def one_image(annotations, size=(160, 120), categories=({"id": 1, "name": "thing"},), **saving):
+    """Writes in/a.png and in.json. Each annotation gets its place in the list as its id."""
+    save(Path("in/a.png"), noise(size[1], size[0], 3), **saving)
+    return write_coco(
+        {
+            "info": {},
+            "categories": list(categories),
+            "images": [{"id": 7, "file_name": "a.png", "width": size[0], "height": size[1]}],
+            "annotations": [
+                {"id": number, "image_id": 7, "category_id": 1, "iscrowd": 0} | annotation
+                for number, annotation in enumerate(annotations)
+            ],
+        }
+    )
+
+
+def by_id(path="out.json"):
+    return {box["id"]: box for box in json.loads(Path(path).read_text())["annotations"]}

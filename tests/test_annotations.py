@@ -208,9 +208,7 @@ def test_pycocotools_loads_and_scores_the_output(roccv, coco):
     coco["annotations"][0] |= {"segmentation": [[1, 2, 3, 4, 5, 6]], "keypoints": [1, 2, 2]}
     coco["annotations"][1] |= {"attributes": {"note": 'é "a\\" }', "track": 2**63 + 1}}
     write_coco(coco)
-    message = roccv("@letterbox", "in", "-o", "out", "--repeat=2", "--format=jpg", *BOXES).stderr
-    assert message.count("warning") == 1
-    assert "segmentation" in message
+    roccv("@letterbox", "in", "-o", "out", "--repeat=2", "--format=jpg", "--shapes=drop", *BOXES)
 
     made = COCO("out.json")
     assert (len(made.imgs), len(made.anns)) == (6, 72)

@@ -178,7 +178,7 @@ bool roccv_paint(const roccv_result *result, const roccv_pipeline *pipeline, con
                                                       apply_pipeline(fit, &image, &shrunk, error);
     if (fitted) {
         image_view picture = paste(&image, cell);
-        paint_annotations(&result->annotations, result->pixels.shape, &picture);
+        fitted = paint_annotations(&result->annotations, result->pixels.shape, &picture, error);
     }
     buffer_free(&mapped);
     buffer_free(&shrunk);

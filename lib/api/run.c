@@ -13,6 +13,8 @@
 #include "lib/sink/guard.h"
 #include "lib/sink/outputs.h"
 #include "lib/sink/own_results.h"
+#include "lib/sink/yolo_place.h"
+#include "lib/sink/yolo_write.h"
 #include "lib/source/files.h"
 
 #define SIDECARS_OF_TARS "txt,json,cls"
@@ -27,6 +29,7 @@ typedef struct {
     file_source files;
     output_places places;
     destination plan;
+    yolo_writer yolo;
     output_guard *guard;
     settings_record settings;
     char manifest_folder[PATH_MAX];
@@ -53,6 +56,16 @@ static bool open_device(file_run *run, roccv_error *error)
                : gpu_device_open(&run->gpu, device.index, error);
 }
 
+static bool open_yolo(file_run *run, roccv_error *error)
+{
+    const roccv_output_options *output = &run->request->output;
+    annotation_files *read = &run->files.annotations;
+    return yolo_place_open(&run->plan, output, error) &&
+           (!*run->plan.yolo || (yolo_writer_open(&run->yolo, &read->boxes, read->yolo.layout,
+                                                  output->yolo_task, error) &&
+                                 yolo_sink_open(&run->job.sinks, &run->plan, &run->yolo, error)));
+}
+
 /* Refuses, before anything is written, outputs that would overwrite an input or each other. */
 static bool open_outputs(file_run *run, roccv_error *error)
 {
@@ -68,7 +81,7 @@ static bool open_outputs(file_run *run, roccv_error *error)
     run->job.resumes = output->resume;
     run->job.writes = output->path || output->manifest;
     return (destination_plan(&run->plan, output, &run->files.inputs, &traits, error) &&
-            (run->guard = guard_open(&run->plan, output, error)) &&
+            open_yolo(run, error) && (run->guard = guard_open(&run->plan, output, error)) &&
             outputs_open(&run->job.sinks, &run->plan, run->job.engine.threads, error)) ||
            blame_the_command(error);
 }
@@ -114,8 +127,9 @@ static bool open_records(file_run *run, roccv_error *error)
     bool opened = (!header.ledger || (settings_open(&run->settings, plan, &header, error) &&
                                       settings_store(&run->settings, error))) &&
                   (!*plan->ledgers[1].prefix || ledger_begin(&plan->ledgers[1], error)) &&
+                  (!*plan->ledgers[2].prefix || ledger_begin(&plan->ledgers[2], error)) &&
                   (!output->manifest || (manifest = open_manifest(run, header, error))) &&
-                  (!output->boxes ||
+                  (!output->boxes || *plan->yolo ||
                    coco_sink_open(&run->job.sinks, plan, output->boxes,
                                   &run->files.annotations.boxes, error) ||
                    blame_the_command(error));
@@ -152,7 +166,8 @@ static bool run_tasks(file_run *run, roccv_error *error)
     timeline_resume(times);
     if (!sinks_finish(&run->job.sinks, error) || !guard_finish(run->guard, error) ||
         !ledger_settle(&run->plan.ledgers[0], error) ||
-        !ledger_settle(&run->plan.ledgers[1], error) || !settings_finish(&run->settings, error))
+        !ledger_settle(&run->plan.ledgers[1], error) ||
+        !ledger_settle(&run->plan.ledgers[2], error) || !settings_finish(&run->settings, error))
         return false;
     if (run->job.writes)
         timeline_lap(times, WORK_WRITE);
@@ -167,7 +182,7 @@ static bool finish_report(const file_run *run, roccv_error *error)
     snprintf(report->device_name, sizeof report->device_name, "%s",
              report->on_gpu ? run->gpu.properties.name : roccv_cpu_names[engine->cpu]);
     report->boxes.orphans = boxes->orphans;
-    report->dropped_shapes = run->request->output.boxes && boxes->has_shapes;
+    report->dropped_shapes = run->yolo.set && yolo_writer_drops_shapes(&run->yolo);
     report->classes =
         run->files.inputs.classes.are_used ? run->files.inputs.classes.names.count : 0;
     report->skipped = run->files.inputs.skipped;

@@ -178,6 +178,16 @@ typedef struct {
     bool boxes;
 } lost_files;
 
+static void check_file(verification *check, recorded_file file)
+{
+    roccv_error error;
+    note_output(check, NULL, file.path,
+                access(file.path, F_OK) == 0
+                    ? recorded_check_bytes(file.path, 0, UINT64_MAX, file.hash, &error)
+                    : OUTPUT_MISSING,
+                &error);
+}
+
 static void check_outputs(verification *check, const manifest_record *record, lost_files *lost)
 {
     roccv_manifest *manifest = check->manifest;
@@ -188,11 +198,10 @@ static void check_outputs(verification *check, const manifest_record *record, lo
                      &error))
         snprintf(lost->output, sizeof lost->output, "%s", record->output);
     FOR_EACH (file, &record->sidecars)
-        note_output(check, NULL, file->path,
-                    access(file->path, F_OK) == 0
-                        ? recorded_check_bytes(file->path, 0, UINT64_MAX, file->hash, &error)
-                        : OUTPUT_MISSING,
-                    &error);
+        check_file(check, *file);
+    if (record->annotations.boxes_file)
+        check_file(check, (recorded_file){record->annotations.boxes_file,
+                                          record->annotations.boxes_output_hash});
     if (mask)
         note_output(check, NULL, mask, recorded_check_mask(record, &error), &error);
     if (manifest->boxes_output && record->annotations.image_id && !lost->boxes)

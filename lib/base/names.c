@@ -9,6 +9,8 @@ const char *const roccv_color_names[] = {"auto", "rgb", "gray", "rgba", "keep", 
 const char *const roccv_profile_names[] = {"auto", "keep", "srgb", NULL};
 const char *const roccv_depth_names[] = {"u8", "f32", "keep", NULL};
 const char *const roccv_label_orientation_names[] = {"auto", "stored", "upright", NULL};
+const char *const roccv_shapes_names[] = {"move", "fit", "drop", NULL};
+const char *const roccv_yolo_task_names[] = {"auto", "detect", "segment", "pose", "obb", NULL};
 
 const char *const roccv_cpu_names[] = {"auto", "scalar", "portable", "avx2", "avx512", NULL};
 const char *const roccv_decoder_names[] = {"auto", "cpu", "gpu", NULL};

@@ -5,33 +5,27 @@
 
 static void move_boxes(image_plan *plan, const plan_move *move)
 {
-    plan->boxes.count = boxes_move(plan->boxes.items, plan->boxes.count, move);
+    follow_move_boxes(plan, 0, move);
     plan->followed = shape_resized(move->from, move->to.width, move->to.height);
 }
 
-/* `orientation` lays the boxes on the current image. */
-static void follow_begin(image_plan *plan, const roccv_box *boxes, size_t count, int orientation)
+/* `boxes` are those of the current image, or NULL. */
+static void follow_begin(image_plan *plan, const sample_part *boxes)
 {
-    image_shape shape = plan_shape(plan);
     plan->follows = true;
-    plan->failed |= !array_assign(&plan->boxes, boxes, count, plan->error);
-    if (orientation >= 5)
-        move_boxes(plan, &(plan_move){MOVE_TRANSPOSE, shape, shape_rect(shape)});
-    /* Even with neither flip, this clips them. */
-    move_boxes(plan,
-               &(plan_move){MOVE_FLIP, shape, shape_rect(shape), orientation_flips_x(orientation),
-                            orientation_flips_y(orientation)});
+    plan->followed = plan_shape(plan);
+    if (boxes)
+        follow_add_boxes(plan, boxes, plan->followed, NULL, 0);
 }
 
 void follow_sample(image_plan *plan, const input_sample *sample)
 {
     const sample_part *part = sample_find(sample, ROLE_BOXES);
-    plan->has_boxes = part != NULL;
     if (part)
-        follow_begin(plan, part->boxes.items, part->boxes.count, part->boxes.orientation);
+        follow_begin(plan, part);
     FOR_EACH_PART (other, sample)
         if (!plan->follows && part_is_image(other) && !other->is_first)
-            follow_begin(plan, NULL, 0, 1);
+            follow_begin(plan, NULL);
 }
 
 static void add_move(image_plan *plan, plan_move *move)
@@ -130,7 +124,7 @@ static void add_sample_boxes(image_plan *plan)
         box->top *= shape.height;
         box->bottom *= shape.height;
     }
-    follow_begin(plan, boxes, COUNT_OF(boxes), 1);
+    follow_begin(plan, &(sample_part){.role = ROLE_BOXES, .boxes = {boxes, COUNT_OF(boxes)}});
 }
 
 roccv_box *plan_boxes(image_plan *plan, size_t *count)

@@ -39,8 +39,16 @@ void emit_move(image_plan *plan, const plan_move *move);
 /* Makes all of the leader's moves of the stage that is being lowered. */
 extern const stage_def stage_of_leader;
 
-/* Moves the boxes, clips them, and returns how many are left. */
-size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move);
+/* Appends a sample's boxes to the plan's, each with a copy of its figure. They are first laid on
+ * their own picture, which has the size `upright` once it is so, and then make `own_moves`. */
+void follow_add_boxes(image_plan *plan, const sample_part *boxes, image_shape upright,
+                      const plan_move *own_moves, size_t move_count);
+
+/* Moves the plan's boxes from the `first` on, clips them, and keeps those that are left. */
+void follow_move_boxes(image_plan *plan, size_t first, const plan_move *move);
+
+/* After the last stage, since two mirrors cancel: rejects keypoints that have the wrong sides. */
+void follow_finish(image_plan *plan);
 
 /* Counts the boxes that do not fit the image that they were given for. */
 void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
@@ -53,6 +61,9 @@ enum { MASK_POSITION = MAX_STAGES + 1 };
  * no pixel moves to. The side images of `image` must live. */
 bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask, int fill,
                roccv_error *error);
+
+/* The same axis, as a mask is resampled along it. */
+resample_axis axis_nearest(resample_axis axis);
 
 /* Whether a mask's fill could show. */
 bool moves_may_add_pixels(const image_plan *plan);

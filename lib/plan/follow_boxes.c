@@ -1,7 +1,7 @@
 /* Where a move takes a box. Boxes lie on the edges of pixels: the first pixel is from 0 to 1. */
-#include "kernels/warp.h"
-#include "lib/base/matrix.h"
-#include "lib/plan/follow.h"
+#include "lib/base/shape.h"
+#include "lib/plan/follow_points.h"
+#include "lib/plan/lower.h"
 
 /* Any less is what rounding leaves of a box that ends just where a crop begins. */
 #define LEAST_SIDE 1e-3
@@ -9,110 +9,95 @@
 /* Files round a box's corner and its size apart, which may take it this far over the edge. */
 #define ROUNDED_OVERHANG 0.11
 
-static void place(roccv_box *box, double left, double top, double right, double bottom)
+/* A map does not say where the rest of a box would have gone. So if the box meets the result's
+ * edge, what is left of it is measured on the source. */
+static void search_for_box(roccv_box *box, const plan_move *move)
 {
-    *box = (roccv_box){left, top, right, bottom, box->score, box->category, box->source};
+    plane_bounds was = bounds_of_box(box);
+    warp_reach reach = move_search(move, was);
+    box_place(box, reach.pixels);
+    if (box->left == 0 || box->top == 0 || box->right == move->to.width ||
+        box->bottom == move->to.height)
+        box->visible *= bounds_area(bounds_within(reach.sources, was)) / bounds_area(was);
 }
 
-static void make_empty(roccv_box *box)
+void box_move(roccv_box *box, const forward_move *forward)
 {
-    place(box, INFINITY, INFINITY, -INFINITY, -INFINITY);
-}
-
-static void take_in(roccv_box *box, double x, double y)
-{
-    place(box, fmin(box->left, x), fmin(box->top, y), fmax(box->right, x), fmax(box->bottom, y));
-}
-
-static double resampled(const resample_axis *axis, double edge)
-{
-    return (edge - axis->start) / axis->scale;
-}
-
-/* Around the four corners; or false if the box crosses the horizon, so that they do not bound it.
- */
-static bool warp_corners(roccv_box *box, const double matrix[9])
-{
-    roccv_box moved = *box;
-    make_empty(&moved);
-    int ahead = 0, behind = 0;
-    for (int corner = 0; corner < 4; corner++) {
-        /* A matrix leads between the centres of pixels. */
-        double x = (corner & 1 ? box->right : box->left) - 0.5;
-        double y = (corner & 2 ? box->bottom : box->top) - 0.5;
-        double depth = matrix[6] * x + matrix[7] * y + matrix[8];
-        ahead += depth > 0;
-        behind += depth < 0;
-        if (depth != 0)
-            take_in(&moved, (matrix[0] * x + matrix[1] * y + matrix[2]) / depth + 0.5,
-                    (matrix[3] * x + matrix[4] * y + matrix[5]) / depth + 0.5);
+    if (!move_keeps_edges(forward, bounds_of_box(box))) {
+        search_for_box(box, forward->move);
+        return;
     }
-    if (ahead < 4 && behind < 4)
-        return false;
-    *box = moved;
-    return true;
+    plane_bounds whole = move_bounds(forward, bounds_of_box(box));
+    box_place(box, bounds_within(whole, move_result_bounds(forward->move)));
+    if (box_is_left(box))
+        box->visible *= bounds_area(bounds_of_box(box)) / bounds_area(whole);
 }
 
-/* Around the pixels of the result that are read from within the box. */
-static void warp_pixels(roccv_box *box, const plan_move *move)
+bool box_is_left(const roccv_box *box)
 {
-    image_step step = {.warp = move->warp};
-    if (move->map)
-        step.other = move->map->pixels;
-    roccv_box source = *box;
-    make_empty(box);
-    for (int y = 0; y < move->to.height; y++)
-        for (int x = 0; x < move->to.width; x++) {
-            warp_position read = warp_locate(&step, x, y, WARP_LINEAR);
-            double read_x = (double)read.x / PHASES + 0.5, read_y = (double)read.y / PHASES + 0.5;
-            if (read_x >= source.left && read_x < source.right && read_y >= source.top &&
-                read_y < source.bottom) {
-                take_in(box, x, y);
-                take_in(box, x + 1, y + 1);
-            }
-        }
+    return box->right - box->left >= LEAST_SIDE && box->bottom - box->top >= LEAST_SIDE;
 }
 
-static void move_box(roccv_box *box, const plan_move *move)
+void follow_move_boxes(image_plan *plan, size_t first, const plan_move *move)
 {
-    const resample_axis *across = &move->resample.horizontal, *down = &move->resample.vertical;
-    image_rect to = move->to;
-    double forward[9];
-    switch (move->kind) {
-    case MOVE_CROP:
-    case MOVE_PAD:
-        place(box, box->left - to.x, box->top - to.y, box->right - to.x, box->bottom - to.y);
-        break;
-    case MOVE_FLIP:
-        if (move->horizontal)
-            place(box, to.width - box->right, box->top, to.width - box->left, box->bottom);
-        if (move->vertical)
-            place(box, box->left, to.height - box->bottom, box->right, to.height - box->top);
-        break;
-    case MOVE_TRANSPOSE: place(box, box->top, box->left, box->bottom, box->right); break;
-    case MOVE_RESAMPLE:
-        place(box, resampled(across, box->left), resampled(down, box->top),
-              resampled(across, box->right), resampled(down, box->bottom));
-        break;
-    case MOVE_WARP:
-        if (move->map || !matrix_invert(forward, move->warp.matrix) || !warp_corners(box, forward))
-            warp_pixels(box, move);
-        break;
+    forward_move forward = move_forward(move);
+    size_t kept = first;
+    for (size_t i = first; i < plan->boxes.count && !plan->failed; i++) {
+        roccv_box box = plan->boxes.items[i];
+        if (box.figure)
+            plan->failed = !figure_move(&box, &forward, plan->error);
+        else
+            box_move(&box, &forward);
+        if (box_is_left(&box))
+            plan->boxes.items[kept++] = box;
     }
+    plan->boxes.count = kept;
 }
 
-size_t boxes_move(roccv_box *boxes, size_t count, const plan_move *move)
+/* The plan moves figures of its own, since a sample's serve all of its draws. */
+static bool copy_box(image_plan *plan, roccv_box box)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        roccv_box box = boxes[i];
-        move_box(&box, move);
-        place(&box, fmax(box.left, 0), fmax(box.top, 0), fmin(box.right, move->to.width),
-              fmin(box.bottom, move->to.height));
-        if (box.right - box.left >= LEAST_SIDE && box.bottom - box.top >= LEAST_SIDE)
-            boxes[kept++] = box;
-    }
-    return kept;
+    return (!box.figure ||
+            (box.figure = figure_pool_copy(&plan->figures, box.figure, plan->error))) &&
+           array_append(&plan->boxes, plan->error, box);
+}
+
+static void make_upright(image_plan *plan, size_t first, image_shape upright, int orientation)
+{
+    if (orientation >= 5)
+        follow_move_boxes(
+            plan, first,
+            &(plan_move){MOVE_TRANSPOSE, shape_upright(upright, orientation), shape_rect(upright)});
+    /* Even with neither flip, this clips them. */
+    follow_move_boxes(plan, first,
+                      &(plan_move){MOVE_FLIP, upright, shape_rect(upright),
+                                   orientation_flips_x(orientation),
+                                   orientation_flips_y(orientation)});
+}
+
+void follow_add_boxes(image_plan *plan, const sample_part *boxes, image_shape upright,
+                      const plan_move *own_moves, size_t move_count)
+{
+    size_t first = plan->boxes.count;
+    plan->has_boxes = true;
+    for (size_t i = 0; i < boxes->boxes.count && !plan->failed; i++)
+        plan->failed = !copy_box(plan, boxes->boxes.items[i]);
+    make_upright(plan, first, upright, boxes->boxes.orientation);
+    for (size_t i = first; i < plan->boxes.count; i++)
+        plan->boxes.items[i].visible = 1;
+    for (size_t i = 0; i < move_count; i++)
+        follow_move_boxes(plan, first, &own_moves[i]);
+}
+
+void follow_finish(image_plan *plan)
+{
+    FOR_EACH (box, &plan->boxes)
+        if (box->figure && box->figure->is_mirrored && figure_labelled_keypoints(box->figure))
+            plan_reject(plan,
+                        "it is mirrored, and nothing says which of its %zu keypoints are left and "
+                        "right; give --flip-idx with each one's twin, as in 0,2,1, or --flip-idx "
+                        "none",
+                        box->figure->keypoints.count);
 }
 
 void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
@@ -122,9 +107,11 @@ void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,
         roccv_box box = boxes[i];
         double overhang = fmax(fmax(-box.left, box.right - image.width),
                                fmax(-box.top, box.bottom - image.height));
-        if (boxes_move(&box, 1, &(plan_move){MOVE_CROP, image, shape_rect(image)}) == 0)
+        box_place(&box, bounds_within(bounds_of_box(&box),
+                                      (plane_bounds){0, 0, image.width, image.height}));
+        if (!box_is_left(&box))
             counts->dropped++;
-        else
+        else if (!box.figure || !polygons_count(&box.figure->rotated.covered))
             counts->clipped += overhang > ROUNDED_OVERHANG;
     }
 }

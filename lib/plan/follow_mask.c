@@ -6,7 +6,7 @@
 
 /* FILTER_NEAREST breaks ties as torchvision does, but takes only a whole axis. For a part of one,
  * a box that is a pixel wide has one tap too. */
-static resample_axis nearest(resample_axis axis)
+resample_axis axis_nearest(resample_axis axis)
 {
     bool is_whole = axis.start == 0 && axis.scale == (double)axis.source_size / axis.result_size;
     axis.filter = is_whole ? FILTER_NEAREST : FILTER_BOX;
@@ -18,8 +18,8 @@ static void emit_nearest(image_plan *plan, plan_move move, float fill)
 {
     move.window = (window_params){WARP_NEAREST, WARP_NEAREST, {BORDER_CONSTANT, {fill}}};
     if (move.kind == MOVE_RESAMPLE)
-        move.resample =
-            (resample_params){nearest(move.resample.horizontal), nearest(move.resample.vertical)};
+        move.resample = (resample_params){axis_nearest(move.resample.horizontal),
+                                          axis_nearest(move.resample.vertical)};
     emit_move(plan, &move);
 }
 

@@ -185,7 +185,7 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
     plan->options = options;
     plan->error = error;
     plan->failed = plan->follows = plan->has_boxes = false;
-    plan->moves.count = plan->boxes.count = 0;
+    plan->moves.count = plan->boxes.count = plan->figures.used = 0;
     plan->position = position;
     plan->leader = NULL;
     plan->applied_count = plan->side_count = 0;
@@ -237,6 +237,7 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
         plan->draw_key = random_bits(key, (uint64_t)i);
         draw_and_lower(plan, pipeline_stage_at(options->pipeline, i));
     }
+    follow_finish(plan);
     return plan_finish(plan);
 }
 
@@ -252,6 +253,7 @@ void plan_free(image_plan *plan)
 {
     array_free(&plan->moves);
     array_free(&plan->boxes);
+    figure_pool_free(&plan->figures);
     buffer_free(&plan->replay);
     array_free(&plan->nodes);
     array_free(&plan->ops);

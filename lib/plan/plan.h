@@ -8,6 +8,7 @@
 
 #include "kernels/primitives.h"
 #include "lib/pipeline/pipeline.h"
+#include "lib/sample/figure.h"
 #include "lib/sample/metadata.h"
 
 typedef enum {
@@ -97,6 +98,7 @@ struct image_plan {
     plan_value current;
     const image_plan *leader; /* see follow_in_proportion() */
     double proportion[2];
+    figure_pool figures; /* of the boxes */
     ARRAY(plan_node) nodes;
     ARRAY(point_op) ops;
     byte_buffer constants;

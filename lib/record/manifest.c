@@ -26,6 +26,8 @@ static void add_annotations(manifest_writer *manifest, cJSON *object, const samp
         add_hash(manifest, object, "boxes_hash", boxes->hash);
         if (boxes->member)
             manifest_add(manifest, object, "image_id", cJSON_CreateRaw(boxes->member));
+        if (boxes->path)
+            manifest_add_path(manifest, object, "boxes_file", boxes->path);
         add_hash(manifest, object, "boxes_output_hash", boxes->written);
     }
 }

@@ -54,7 +54,7 @@ output_state recorded_check_boxes(roccv_manifest *manifest, const manifest_recor
     const coco_image *image = coco_image_with_id(set, own->image_id);
     if (!image || image->fault)
         return OUTPUT_CHANGED;
-    if (own->boxes_output_hash && strcmp(coco_written_hash(image).hex, own->boxes_output_hash) != 0)
-        return OUTPUT_CHANGED;
+    if (own->boxes_output_hash)
+        return compared(coco_written_hash(image), own->boxes_output_hash);
     return compared(coco_hash_boxes(coco_boxes_of(set, image), image->box_count), own->boxes);
 }

@@ -47,6 +47,18 @@ static void add_typed_path(manifest_writer *manifest, cJSON *parent, const char 
         manifest_add_path(manifest, parent, key, resolved);
 }
 
+static void add_shape_options(manifest_writer *manifest, cJSON *options,
+                              const roccv_annotation_options *given)
+{
+    if (given->shapes != ROCCV_SHAPES_MOVE)
+        manifest_add_text(manifest, options, "shapes", roccv_shapes_names[given->shapes]);
+    if (given->flip_idx)
+        manifest_add_text(manifest, options, "flip_idx", given->flip_idx);
+    if (given->yolo_task != ROCCV_YOLO_AUTO)
+        manifest_add_text(manifest, options, "yolo_task", roccv_yolo_task_names[given->yolo_task]);
+    add_typed_path(manifest, options, "yolo_data", given->yolo_data);
+}
+
 static void add_options(manifest_writer *manifest, cJSON *options, const manifest_header *header)
 {
     const roccv_decode_options *decode = header->decode;
@@ -83,6 +95,7 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
         manifest_add_text(
             manifest, options, "box_orientation",
             roccv_label_orientation_names[header->request->annotations.box_orientation]);
+    add_shape_options(manifest, options, &header->request->annotations);
 }
 
 cJSON *manifest_settings(const manifest_header *header)
@@ -129,6 +142,9 @@ bool manifest_begin_header(manifest_writer *manifest, const manifest_header *hea
         add_typed_path(manifest, line, "labels_output", header->request->output.labels);
     add_typed_path(manifest, line, "masks_output", header->request->output.masks);
     add_typed_path(manifest, line, "boxes_output", header->request->output.boxes);
+    if (header->request->output.yolo_task != ROCCV_YOLO_AUTO)
+        manifest_add_text(manifest, line, "yolo_task_out",
+                          roccv_yolo_task_names[header->request->output.yolo_task]);
     if (!manifest_print_item(manifest, line, "", error))
         return false;
     manifest->pending.data[manifest->pending.size - 1] = ',';

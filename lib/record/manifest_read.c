@@ -20,6 +20,21 @@ static roccv_background read_background(manifest_reader *reader, const cJSON *op
     return background;
 }
 
+static void read_shape_options(manifest_reader *reader, const cJSON *options,
+                               roccv_annotation_options *given)
+{
+    /* The first release moved nothing but boxes. */
+    if (given->boxes && reader->manifest->revision == 0)
+        given->shapes = ROCCV_SHAPES_DROP;
+    if (field_find(options, "shapes"))
+        given->shapes = field_choice(reader, options, "shapes", roccv_shapes_names);
+    if (field_find(options, "flip_idx"))
+        given->flip_idx = field_text(reader, options, "flip_idx");
+    if (field_find(options, "yolo_task"))
+        given->yolo_task = field_choice(reader, options, "yolo_task", roccv_yolo_task_names);
+    given->yolo_data = field_path(reader, options, "yolo_data");
+}
+
 static void read_options(manifest_reader *reader, const cJSON *options, roccv_job *job)
 {
     static const char *const layouts[] = {"hwc", "chw", NULL};
@@ -46,6 +61,7 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
     if (field_find(options, "box_orientation"))
         job->annotations.box_orientation =
             field_choice(reader, options, "box_orientation", roccv_label_orientation_names);
+    read_shape_options(reader, options, &job->annotations);
     if (field_find(options, "parts"))
         job->inputs.parts = field_text(reader, options, "parts");
     if (field_find(options, "sidecars"))
@@ -200,7 +216,9 @@ static void read_annotations(manifest_reader *reader, const cJSON *line, annotat
         record->boxes_input = field_hash(reader, line, "boxes_input_hash");
         record->boxes = field_hash(reader, line, "boxes_hash");
         record->image_id = field_find(line, "image_id") ? field_json(reader, "image_id") : NULL;
-        record->boxes_output_hash = field_optional_hash(reader, line, "boxes_output_hash");
+        record->boxes_file = field_path(reader, line, "boxes_file");
+        record->boxes_output_hash = (record->boxes_file ? field_hash : field_optional_hash)(
+            reader, line, "boxes_output_hash");
     }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     const char *mask_input, *mask, *boxes_input, *boxes; /* hashes, before and after moving */
     const char *mask_output, *mask_output_hash;
     const char *image_id;          /* in the COCO file that was written, as JSON */
+    const char *boxes_file;        /* or else its own file, in YOLO's format */
     const char *boxes_output_hash; /* of all that the file says of the result */
 } annotation_record;
 

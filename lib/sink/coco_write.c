@@ -4,14 +4,12 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "kernels/elementary.h"
 #include "lib/base/error.h"
 #include "lib/base/utf8.h"
 #include "lib/sink/coco_write.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
-
-/* Corners are rounded to four decimals, and the sides are measured between them. */
-#define UNITS_PER_PIXEL 1e4
 
 /* A box whose area changes by less than this fraction has only been moved. */
 #define AREA_ROUNDING 1e-9
@@ -20,13 +18,12 @@ typedef struct {
     double x, y, width, height;
 } written_box;
 
+/* The corners are rounded, and the sides are measured between them. */
 static written_box as_written(const roccv_box *box)
 {
-    /* Adding zero turns -0 into 0. */
-    double x = rint(box->left * UNITS_PER_PIXEL) + 0.0, y = rint(box->top * UNITS_PER_PIXEL) + 0.0;
-    return (written_box){x / UNITS_PER_PIXEL, y / UNITS_PER_PIXEL,
-                         (rint(box->right * UNITS_PER_PIXEL) - x) / UNITS_PER_PIXEL,
-                         (rint(box->bottom * UNITS_PER_PIXEL) - y) / UNITS_PER_PIXEL};
+    return (written_box){coco_rounded(box->left), coco_rounded(box->top),
+                         (coco_units(box->right) - coco_units(box->left)) / COCO_UNITS_PER_PIXEL,
+                         (coco_units(box->bottom) - coco_units(box->top)) / COCO_UNITS_PER_PIXEL};
 }
 
 content_hash coco_hash_boxes(const roccv_box *boxes, size_t count)
@@ -41,6 +38,9 @@ content_hash coco_hash_boxes(const roccv_box *boxes, size_t count)
         } link = {as_written(&boxes[i]), boxes[i].score, boxes[i].category};
         memcpy(link.before, hash.hex, sizeof link.before);
         hash = hash_bytes(&link, sizeof link);
+        if (boxes[i].figure)
+            hash = hash_bytes((uint64_t[]){hash_name(hash.hex), figure_hash(boxes[i].figure)},
+                              2 * sizeof(uint64_t));
     }
     return hash;
 }
@@ -68,17 +68,23 @@ static const char *choose_id(const coco_writer *writer, size_t own, size_t sourc
     return fresh;
 }
 
-/* An object's area, which may be its outline's, grows and shrinks with its box. */
+/* An object's area is its figure's. With none, the one that was given grows and shrinks with its
+ * box. */
 static const char *area_of(const coco_set *set, const roccv_box *box, char *fresh, size_t size)
 {
-    const coco_annotation *source = &set->annotations.items[box->source];
-    double scale = (box->right - box->left) * (box->bottom - box->top) / source->box_area;
+    const coco_annotation *source = coco_annotation_of(set, box);
+    bool has_extent = box->figure && figure_has_extent(box->figure);
+    double area = has_extent ? figure_area(box->figure) : bounds_area(bounds_of_box(box));
+    double scale = area / (has_extent ? box->figure->first_area : source->box_area);
     if (source->area && fabs(scale - 1) < AREA_ROUNDING)
         return coco_text(set, source->area);
-    written_box w = as_written(box);
-    double area = w.width * w.height;
-    double scaled = strtod(coco_text(set, source->area), NULL) / source->box_area * area;
-    snprintf(fresh, size, "%.15g", source->area && isfinite(scaled) ? scaled : area);
+    if (!has_extent) {
+        written_box w = as_written(box);
+        area = w.width * w.height;
+        double scaled = strtod(coco_text(set, source->area), NULL) / source->box_area * area;
+        area = source->area && isfinite(scaled) ? scaled : area;
+    }
+    snprintf(fresh, size, "%.*g", has_extent ? 10 : 15, area);
     return fresh;
 }
 
@@ -132,21 +138,66 @@ static bool add_image(coco_writer *writer, const coco_result *result, const char
     return added;
 }
 
+/* As CVAT has it: the box before it is turned, and the degrees that it is turned clockwise. They
+ * are NaN for a box that is not rotated. */
+static bool lay_out(const roccv_box *box, written_box *w, double *degrees, roccv_error *error)
+{
+    rotated_rectangle r;
+    *w = as_written(box);
+    *degrees = NAN;
+    if (!box->figure || polygons_count(&box->figure->rotated.covered) == 0)
+        return true;
+    if (!rotated_to_rectangle(&box->figure->rotated, &r, error))
+        return false;
+    *w = (written_box){coco_rounded(r.center.x - r.width / 2),
+                       coco_rounded(r.center.y - r.height / 2), coco_rounded(r.width),
+                       coco_rounded(r.height)};
+    *degrees = fmod(coco_rounded(atan2(r.across.y, r.across.x) * 180 / PI + 360), 360);
+    return true;
+}
+
+static bool print_kept(byte_buffer *text, const coco_set *set, const coco_annotation *source,
+                       double degrees, roccv_error *error)
+{
+    const char *kept = coco_text(set, source->kept);
+    if (isnan(degrees))
+        return buffer_print(text, error, "%s", kept);
+    char *rest;
+    (void)strtod(kept + source->rotation, &rest);
+    return buffer_print(text, error, "%.*s%.10g%s", (int)source->rotation, kept, degrees, rest);
+}
+
+/* For a box that is from no COCO file. */
+static bool print_made_up(byte_buffer *text, const roccv_box *box, double degrees,
+                          roccv_error *error)
+{
+    return buffer_print(text, error, ",\"category_id\":%" PRId64 ",\"iscrowd\":0",
+                        coco_made_up_id(box->category)) &&
+           (box->score == 1 || buffer_print(text, error, ",\"score\":%.10g", box->score)) &&
+           (isnan(degrees) ||
+            buffer_print(text, error, ",\"attributes\":{\"rotation\":%.10g}", degrees));
+}
+
 static bool add_box(coco_writer *writer, const roccv_box *box, const char *image_id, int copy,
                     uint64_t *digest, roccv_error *error)
 {
-    const coco_annotation *source = &writer->set->annotations.items[box->source];
+    const coco_annotation *source = coco_annotation_of(writer->set, box);
     byte_buffer *text = &writer->pending;
-    written_box w = as_written(box);
+    written_box w;
+    double degrees;
     char fresh[sizeof writer->fresh_id], area[32];
     size_t start;
     bool added =
+        lay_out(box, &w, &degrees, error) &&
         begin_entry(text, writer->box_count++ == 0, &start, error) &&
         buffer_print(text, error,
-                     "{\"id\":%s,\"image_id\":%s,\"bbox\":[%.10g,%.10g,%.10g,%.10g],\"area\":%s%s}",
+                     "{\"id\":%s,\"image_id\":%s,\"bbox\":[%.10g,%.10g,%.10g,%.10g],\"area\":%s",
                      choose_id(writer, source->id, box->source, copy, fresh), image_id, w.x, w.y,
-                     w.width, w.height, area_of(writer->set, box, area, sizeof area),
-                     coco_text(writer->set, source->kept));
+                     w.width, w.height, area_of(writer->set, box, area, sizeof area)) &&
+        (source->kept ? print_kept(text, writer->set, source, degrees, error)
+                      : print_made_up(text, box, degrees, error)) &&
+        (!box->figure || coco_print_figure(text, box->figure, source->packs_runs, error)) &&
+        buffer_append(text, "}", 1, error);
     if (added && digest)
         *digest += XXH3_64bits(text->data + start, text->size - start);
     return added;

@@ -4,7 +4,24 @@
 #include "lib/base/atomic_file.h"
 #include "lib/source/coco.h"
 
-/* Covers the classes and scores of boxes, and their corners as they are written. */
+/* Places are written to four decimals. Adding zero turns -0 into 0. */
+#define COCO_UNITS_PER_PIXEL 1e4
+
+static inline double coco_units(double place)
+{
+    return rint(place * COCO_UNITS_PER_PIXEL) + 0.0;
+}
+
+static inline double coco_rounded(double place)
+{
+    return coco_units(place) / COCO_UNITS_PER_PIXEL;
+}
+
+/* Appends the `segmentation` and `keypoints` that it has, each after a comma. */
+bool coco_print_figure(byte_buffer *text, const roccv_figure *figure, bool packs_runs,
+                       roccv_error *error);
+
+/* Covers the classes, scores and figures of boxes, and their corners as they are written. */
 content_hash coco_hash_boxes(const roccv_box *boxes, size_t count);
 
 /* Zeroed, it is closed. */

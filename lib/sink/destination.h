@@ -35,7 +35,9 @@ typedef struct destination {
     char labels[PATH_MAX]; /* of a stack, resolved; or empty */
     bool is_one_mask;
     const char *typed, *typed_masks;
-    output_ledger ledgers[2]; /* of the results, and of masks in a folder of their own */
+    output_ledger ledgers[3]; /* of the results, and of masks and boxes in folders of their own */
+    char yolo[PATH_MAX];      /* resolved; empty unless the boxes go to a folder */
+    output_ledger *yolo_ledger;
     result_traits traits;
     const input_list *inputs;
 } destination;

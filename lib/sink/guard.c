@@ -9,6 +9,7 @@
 #include "lib/sink/output_name.h"
 #include "lib/sink/read_files.h"
 #include "lib/sink/record_file.h"
+#include "lib/sink/yolo_place.h"
 
 enum { FILES_AT_ONCE = 4096 };
 
@@ -163,6 +164,14 @@ static bool check_batch(output_guard *guard, roccv_error *error)
     return is_safe;
 }
 
+static bool add_to_batch(output_guard *guard, const char *path, output_ledger *ledger,
+                         roccv_error *error)
+{
+    return array_append(&guard->batch, error, (unnamed_file){guard->texts.size, ledger}) &&
+           buffer_add_text(&guard->texts, path, error) &&
+           (guard->batch.count < FILES_AT_ONCE || check_batch(guard, error));
+}
+
 static bool add_unnamed(output_guard *guard, const char *path, bool is_mask, roccv_error *error)
 {
     output_ledger *ledger = destination_ledger(guard->plan, is_mask);
@@ -171,9 +180,7 @@ static bool add_unnamed(output_guard *guard, const char *path, bool is_mask, roc
         return false;
     if (guard->is_new_folder[is_mask])
         return ledger_claim(ledger, path, error);
-    return array_append(&guard->batch, error, (unnamed_file){guard->texts.size, ledger}) &&
-           buffer_add_text(&guard->texts, path, error) &&
-           (guard->batch.count < FILES_AT_ONCE || check_batch(guard, error));
+    return add_to_batch(guard, path, ledger, error);
 }
 
 static bool fail_collision(const output_guard *guard, uint64_t place, const char *title,
@@ -232,6 +239,35 @@ static bool check_part(output_guard *guard, const input_sample *sample, const sa
     return true;
 }
 
+static bool add_yolo_file(output_guard *guard, const char *path, roccv_error *error)
+{
+    return check_is_apart(guard, path, error) &&
+           check_differs(path, guard->results, "result", error) &&
+           add_to_batch(guard, path, guard->plan->yolo_ledger, error);
+}
+
+static bool check_yolo_files(output_guard *guard, const input_sample *sample, roccv_error *error)
+{
+    for (int copy = 0; copy < (sample->input.is_foreign ? 1 : guard->plan->traits.copies); copy++) {
+        char path[PATH_MAX];
+        if (!yolo_path_of(guard->plan, sample, copy, path, error) ||
+            (copy == 0 && !take_name(guard, sample->input, path, false, error)) ||
+            (!sample->input.is_foreign && !add_yolo_file(guard, path, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool check_yolo_folder(output_guard *guard, roccv_error *error)
+{
+    const destination *plan = guard->plan;
+    char data[PATH_MAX];
+    return check_is_apart(guard, plan->yolo, error) &&
+           (plan->kind == TO_FOLDER ||
+            check_differs(plan->yolo, guard->results, "result", error)) &&
+           yolo_data_path(plan, data, error) && add_yolo_file(guard, data, error);
+}
+
 static bool check_tar(output_guard *guard, input_entry input, roccv_error *error)
 {
     const destination *plan = guard->plan;
@@ -253,7 +289,8 @@ static bool check_names(output_guard *guard, const input_sample *sample, roccv_e
                                      : plan->kind == TO_TARS && part->is_first) &&
             !check_part(guard, sample, part, error))
             return false;
-    return !destination_has_mask_folder(plan) || check_part(guard, sample, NULL, error);
+    return (!destination_has_mask_folder(plan) || check_part(guard, sample, NULL, error)) &&
+           (!*plan->yolo || check_yolo_files(guard, sample, error));
 }
 
 static bool check_sample(void *guard, input_sample *sample, roccv_error *error)
@@ -359,16 +396,18 @@ static bool check_all(output_guard *guard, const roccv_output_options *options, 
     for (int i = 0; i < RECORD_OUTPUTS; i++) {
         const char *typed = *record_output_path(options, i);
         if (typed && !(typed == options->labels && plan->writes_cls) &&
+            !(record_output_path(options, i) == &options->boxes && *plan->yolo) &&
             !check_record(guard, typed, guard->records[i], error))
             return false;
     }
     guard->is_new_folder[0] = plan->kind == TO_FOLDER && access(plan->path, F_OK) != 0;
     guard->is_new_folder[1] = access(plan->masks, F_OK) != 0;
-    bool has_unnamed =
-        plan->kind == TO_FOLDER || plan->kind == TO_TARS || destination_has_mask_folder(plan);
+    bool has_unnamed = plan->kind == TO_FOLDER || plan->kind == TO_TARS ||
+                       destination_has_mask_folder(plan) || *plan->yolo;
     return (plan->kind == TO_NOWHERE || check_named(guard, plan->path, guard->results, error)) &&
            (!plan->is_one_mask || (check_named(guard, plan->masks, mask, error) &&
                                    check_differs(mask, guard->results, "result", error))) &&
+           (!*plan->yolo || check_yolo_folder(guard, error)) &&
            (plan->inputs->has_streams || !has_unnamed ||
             (inputs_walk(plan->inputs, check_sample, guard, error) && check_batch(guard, error) &&
              check_later_tars(guard, false, error)));

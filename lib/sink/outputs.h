@@ -17,6 +17,12 @@ struct coco_set;
 bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
                     const struct coco_set *set, roccv_error *error);
 
+/* It comes before the sink of the pictures: one that a run left with no labels would pass for a
+ * background. */
+struct yolo_writer;
+bool yolo_sink_open(sink_list *sinks, const destination *plan, const struct yolo_writer *writer,
+                    roccv_error *error);
+
 /* Those of the masks and the pictures. */
 bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "lib/sink/destination.h"
+#include "lib/sink/yolo_place.h"
 
 #define PLACEHOLDER "{shard}"
 
@@ -62,7 +62,8 @@ char *roccv_name_shard_outputs(roccv_job *job, roccv_error *error)
     for (int i = 0; i < RECORD_OUTPUTS; i++) {
         outputs[2 + i].path = record_output_path(output, i);
         outputs[2 + i].may_be_shared =
-            outputs[2 + i].path == &output->labels && destination_kind_of(output) == TO_TARS;
+            (outputs[2 + i].path == &output->labels && destination_kind_of(output) == TO_TARS) ||
+            (outputs[2 + i].path == &output->boxes && yolo_is_output(output));
     }
     char *names = malloc(COUNT_OF(outputs) * PATH_MAX);
     bool named = (names || FAIL_NO_MEMORY(error)) &&

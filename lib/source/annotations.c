@@ -1,5 +1,7 @@
 #include "lib/source/annotations.h"
 
+#include <xxhash.h>
+
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/pipeline/pipeline.h"
@@ -32,6 +34,21 @@ static bool note_file(void *has_files, input_sample *sample, roccv_error *error)
     return true;
 }
 
+static bool check_box_options(const roccv_annotation_options *given, roccv_error *error)
+{
+    const char *of_boxes = given->box_orientation != ROCCV_LABELS_AUTO ? "--box-orientation"
+                           : given->shapes != ROCCV_SHAPES_MOVE        ? "--shapes"
+                           : given->flip_idx                           ? "--flip-idx"
+                                                                       : NULL;
+    const char *of_folder = given->yolo_data                      ? "--yolo-data"
+                            : given->yolo_task != ROCCV_YOLO_AUTO ? "--yolo-task"
+                                                                  : NULL;
+    if (of_boxes && !given->boxes)
+        return FAIL(error, ROCCV_BAD_USAGE, "%s needs --boxes", of_boxes);
+    return !of_folder || yolo_is_folder(given->boxes) ||
+           FAIL(error, ROCCV_BAD_USAGE, "%s needs a folder of YOLO's files as --boxes", of_folder);
+}
+
 /* Labels that are read and then lost, beside images that have moved, are surely a slip. */
 static bool check_options(const roccv_job *request, const input_list *inputs, roccv_error *error)
 {
@@ -45,8 +62,8 @@ static bool check_options(const roccv_job *request, const input_list *inputs, ro
     if (!has_masks && !part_rules_have(&inputs->rules, ROLE_DEPTH) &&
         given->mask_orientation != ROCCV_LABELS_AUTO)
         return refuse(error, "--mask-orientation needs --masks");
-    if (!given->boxes && given->box_orientation != ROCCV_LABELS_AUTO)
-        return refuse(error, "--box-orientation needs --boxes");
+    if (!check_box_options(given, error))
+        return false;
     if (request->decode.no_orient && (given->mask_orientation == ROCCV_LABELS_UPRIGHT ||
                                       given->box_orientation == ROCCV_LABELS_UPRIGHT))
         return refuse(error,
@@ -56,12 +73,63 @@ static bool check_options(const roccv_job *request, const input_list *inputs, ro
     if (output->path && given->masks && !output->masks)
         return refuse(error, "the moved masks would be lost: give --masks-out FOLDER too");
     if (output->path && given->boxes && !output->boxes && !stage)
-        return refuse(error, "the moved boxes would be lost: give --boxes-out FILE.json too");
+        return refuse(error,
+                      "the moved boxes would be lost: give --boxes-out FILE.json or FOLDER too");
     bool has_files = inputs->has_streams;
     return !stage || given->boxes || given->samples_boxes ||
            (inputs_walk(inputs, note_file, &has_files, error) &&
-            (!has_files || FAIL(error, ROCCV_BAD_USAGE,
-                                "the stage %s needs --boxes, with a COCO file", stage->name)));
+            (!has_files ||
+             FAIL(error, ROCCV_BAD_USAGE,
+                  "the stage %s needs --boxes, with a COCO file or a folder of YOLO's files",
+                  stage->name)));
+}
+
+static bool take_twins(coco_set *set, const char *flip_idx, roccv_error *error)
+{
+    const twin_list *twins = &set->categories.twins;
+    if (!flip_idx)
+        return true;
+    if (!categories_set_twins(&set->categories, flip_idx, error))
+        return false;
+    bool is_used = twins->count == 0 || twins->count == set->most_keypoints;
+    FOR_EACH (category, &set->categories.all)
+        is_used |= category->keypoint_count == twins->count;
+    return is_used ||
+           FAIL(error, ROCCV_BAD_USAGE, "--flip-idx lists %zu keypoints, but %s gives %zu",
+                twins->count, set->path, set->most_keypoints);
+}
+
+/* The ids in a COCO file go by how many lines come before, so a manifest's lines do too. */
+static uint64_t digest_folder(const yolo_folder *folder, bool records_ids)
+{
+    const yolo_layout *layout = &folder->layout;
+    const coco_set *set = folder->set;
+    uint64_t facts[] = {layout->task, layout->keypoints, layout->keypoint_numbers};
+    uint64_t digest = XXH3_64bits(facts, sizeof facts);
+    if (!records_ids)
+        return digest;
+    FOR_EACH (key, &set->by_name)
+        digest = XXH3_64bits_withSeed(&set->images.items[key->index].first_box, sizeof(size_t),
+                                      digest ^ key->hash ^ key->index);
+    return XXH3_64bits_withSeed(set->kept.data, set->kept.size, digest);
+}
+
+static bool open_boxes(annotation_files *files, const roccv_job *request, input_list *inputs,
+                       roccv_error *error)
+{
+    const roccv_annotation_options *options = files->options;
+    coco_set *set = &files->boxes;
+    set->shapes = options->shapes;
+    if (!yolo_is_folder(options->boxes))
+        return coco_read(set, options->boxes, error) && take_twins(set, options->flip_idx, error) &&
+               coco_claim(set, inputs, error) && inputs_protect(inputs, options->boxes, error);
+    if (!yolo_open(&files->yolo, options, inputs, set, error) ||
+        !take_twins(set, options->flip_idx, error) || !coco_describe_categories(set, error))
+        return false;
+    const roccv_output_options *output = &request->output;
+    files->yolo_digest = digest_folder(&files->yolo, output->manifest && output->boxes &&
+                                                         *path_extension(output->boxes));
+    return true;
 }
 
 bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
@@ -70,9 +138,7 @@ bool annotations_open(annotation_files *files, const roccv_job *request, input_l
     const roccv_annotation_options *options = files->options = &request->annotations;
     return check_options(request, inputs, error) &&
            (!options->masks || mask_place_open(&files->masks, options->masks, inputs, error)) &&
-           (!options->boxes || (coco_read(&files->boxes, options->boxes, error) &&
-                                coco_claim(&files->boxes, inputs, error) &&
-                                inputs_protect(inputs, options->boxes, error)));
+           (!options->boxes || open_boxes(files, request, inputs, error));
 }
 
 static bool orient_boxes(const annotation_files *files, const coco_image *listed,
@@ -96,7 +162,8 @@ bool annotations_add_boxes(const annotation_files *files, input_sample *sample, 
 {
     if (!files->options->boxes)
         return true;
-    const coco_image *listed = coco_find(&files->boxes, sample->input, error);
+    const coco_image *listed = files->yolo.path ? yolo_find(&files->yolo, sample->input, error)
+                                                : coco_find(&files->boxes, sample->input, error);
     sample_part *part = listed
                             ? sample_add(sample, ROLE_BOXES,
                                          (part_origin){FROM_FILE, .path = files->boxes.path}, error)
@@ -104,9 +171,18 @@ bool annotations_add_boxes(const annotation_files *files, input_sample *sample, 
     if (!part)
         return false;
     part->boxes.entry = listed;
-    part->boxes.items = coco_boxes_of(&files->boxes, listed);
-    part->boxes.count = listed->box_count;
-    return orient_boxes(files, listed, &sample->picture.info, &part->boxes.orientation, error);
+    const image_info *info = &sample->picture.info;
+    if (!orient_boxes(files, listed, info, &part->boxes.orientation, error))
+        return false;
+    if (listed->box_count == 0 && !files->yolo.path)
+        return true;
+    image_shape size =
+        part->boxes.orientation > 1 ? info->shape : shape_upright(info->shape, info->orientation);
+    part->boxes.items = files->yolo.path
+                            ? yolo_load_boxes(&files->yolo, listed, size, sample, error)
+                            : coco_load_boxes(&files->boxes, listed, size, sample, error);
+    part->boxes.count = part->boxes.items ? listed->box_count : 0;
+    return part->boxes.items != NULL;
 }
 
 static bool add_mask(const annotation_files *files, input_sample *sample, roccv_error *error)

@@ -1,13 +1,15 @@
 /* The masks and boxes that --masks and --boxes add to samples. */
 #pragma once
 
-#include "lib/source/coco.h"
 #include "lib/source/mask_file.h"
+#include "lib/source/yolo.h"
 
 typedef struct {
     const roccv_annotation_options *options;
     mask_place masks;
     coco_set boxes;
+    yolo_folder yolo;
+    uint64_t yolo_digest; /* of what the folder as a whole adds to the results of each input */
 } annotation_files;
 
 /* Refuses options that make no sense together. From now on no output may replace these files. */

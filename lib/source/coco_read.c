@@ -10,8 +10,7 @@
 #include "lib/base/utf8.h"
 #include "lib/source/coco_reader.h"
 
-/* A class that is no whole number gets one. */
-static int64_t category_of(json_span id)
+int64_t coco_category_of(json_span id)
 {
     char *end;
     int64_t number = strtoll(coco_plain_id(id).start, &end, 10);
@@ -206,7 +205,7 @@ static json_span take_area(json_scanner *json)
     return is_number && number.at == area.end ? area : (json_span){0};
 }
 
-static bool holds_a_number(json_span value)
+bool coco_holds_a_number(json_span value)
 {
     for (const char *at = value.start; at < value.end; at++)
         if (*at >= '0' && *at <= '9')
@@ -214,12 +213,72 @@ static bool holds_a_number(json_span value)
     return false;
 }
 
+static size_t count_of(json_span value, char letter)
+{
+    size_t count = 0;
+    for (const char *at = value.start; at < value.end; at++)
+        count += *at == letter;
+    return count;
+}
+
+/* Only notes what a `segmentation` or `keypoints` holds, and returns whether that is anything. */
+static bool note_shape(coco_reader *reader, json_span key, coco_annotation *own)
+{
+    coco_set *set = reader->set;
+    json_span value = json_take(&reader->json);
+    if (set->shapes == ROCCV_SHAPES_DROP)
+        return false;
+    if (!coco_holds_a_number(value)) {
+        keep_member(reader, &set->text, key, value);
+        return false;
+    }
+    if (json_key_is(key, "keypoints")) {
+        size_t count = (count_of(value, ',') + 1) / 3;
+        set->most_keypoints = count > set->most_keypoints ? count : set->most_keypoints;
+    } else {
+        set->has_outlines = true;
+        own->packs_runs = *value.start == '{' && count_of(value, ',') <= 2;
+    }
+    return true;
+}
+
+/* CVAT's rotation is kept with the rest, and its place is noted, to put another there. */
+static void read_attributes(coco_reader *reader, json_span key, coco_annotation *own)
+{
+    coco_set *set = reader->set;
+    size_t start = set->text.size + (size_t)(key.end - key.start) + strlen(",:");
+    keep_member(reader, &set->text, key, json_take(&reader->json));
+    if (set->shapes == ROCCV_SHAPES_DROP || !json_is_sound(&reader->json) ||
+        !buffer_append(&set->text, "", 1, reader->error))
+        return;
+    const char *kept = coco_text(set, start), *end = coco_text(set, --set->text.size);
+    json_scanner json = {kept, kept, end, reader->error};
+    for (size_t count = 0; *kept == '{' && json_next_member(&json, &count, &key);) {
+        const char *number = json.at + (*json.at == '"');
+        double degrees = json_take_number(&json);
+        if (json_key_is(key, "rotation") && !isnan(degrees)) {
+            own->rotation = (uint32_t)(number - coco_text(set, own->kept));
+            set->has_rotations |= degrees != 0;
+        }
+    }
+}
+
+static void read_crowd(coco_reader *reader, json_span key, coco_annotation *own)
+{
+    json_span value = json_take(&reader->json);
+    char first = value.start[*value.start == '"'];
+    own->is_crowd = first == '1' || first == 't';
+    reader->set->has_crowds |= own->is_crowd;
+    keep_member(reader, &reader->set->text, key, value);
+}
+
 static void read_annotation(coco_reader *reader)
 {
     coco_set *set = reader->set;
     json_scanner *json = &reader->json;
     const char *place = json->at;
-    coco_annotation own = {.kept = set->text.size};
+    coco_annotation own = {.kept = set->text.size, .offset = (size_t)(place - reader->file)};
+    bool has_shapes = false;
     parsed_annotation entry = {{.left = NAN, .score = 1, .source = set->annotations.count}};
     json_span key, category = {0}, area = {0};
     for (size_t count = 0; json_next_member(json, &count, &key);)
@@ -234,7 +293,11 @@ static void read_annotation(coco_reader *reader)
         else if (json_key_is(key, "score"))
             read_score(reader, key, &entry);
         else if (json_key_is(key, "segmentation") || json_key_is(key, "keypoints"))
-            set->has_shapes |= holds_a_number(json_take(json));
+            has_shapes |= note_shape(reader, key, &own);
+        else if (json_key_is(key, "attributes"))
+            read_attributes(reader, key, &own);
+        else if (json_key_is(key, "iscrowd"))
+            read_crowd(reader, key, &own);
         else if (json_key_is(key, "num_keypoints"))
             json_take(json);
         else if (json_key_is(key, "category_id"))
@@ -246,9 +309,10 @@ static void read_annotation(coco_reader *reader)
 
     if (isnan(entry.box.left))
         note_fault(&entry.fault, place, "this annotation has no \"bbox\"");
-    entry.box.category = category.start ? category_of(category) : 0;
+    entry.box.category = category.start ? coco_category_of(category) : 0;
     entry.digest = digest_since(reader, place);
     buffer_append(&set->text, "", 1, reader->error);
+    own.size = has_shapes ? (uint32_t)(json->at - place) : 0;
     own.id = keep_value(reader, entry.id);
     own.area = keep_value(reader, area);
     own.box_area = (entry.box.right - entry.box.left) * (entry.box.bottom - entry.box.top);
@@ -290,7 +354,10 @@ static bool read_members(coco_reader *reader)
         } else if (json_key_is(key, "annotations")) {
             read_list(reader, "\"annotations\"", read_annotation);
         } else {
-            keep_member(reader, &reader->set->kept, key, json_take(json));
+            json_span value = json_take(json);
+            keep_member(reader, &reader->set->kept, key, value);
+            if (json_key_is(key, "categories") && json_is_sound(json))
+                coco_read_categories(reader, value);
         }
     json_peek(json);
     if (json->at != json->end)
@@ -305,6 +372,7 @@ static bool read_text(coco_reader *reader, const char *text, size_t size)
     if (has_utf16_mark(text, size))
         return FAIL(reader->error, ROCCV_BAD_USAGE, "the file is UTF-16 text; save it as UTF-8");
     size_t mark = HAS_SIGNATURE(text, size, 0, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    reader->file = text;
     reader->json = (json_scanner){text + mark, text + mark, text + size, reader->error};
     coco_set *set = reader->set;
     if (!buffer_append(&set->text, "", 1, reader->error) || !read_members(reader))
@@ -324,9 +392,14 @@ bool coco_read(coco_set *set, const char *path, roccv_error *error)
     error->status = ROCCV_OK;
     coco_reader reader = {set, .error = error};
     byte_buffer file = {0};
+    struct stat status;
+    set->stamp = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? file_stamp(&status) : 0;
     bool ok = load_file(path, &file, error) && buffer_append(&file, "", 1, error) &&
               read_text(&reader, (const char *)file.data, file.size - 1);
-    buffer_free(&file);
+    if (!set->stamp && (set->has_outlines || set->most_keypoints))
+        set->file = file;
+    else
+        buffer_free(&file);
     array_free(&reader.annotations);
     array_free(&reader.faults);
     array_free(&reader.places);
@@ -338,7 +411,9 @@ bool coco_read(coco_set *set, const char *path, roccv_error *error)
 
 void coco_free(coco_set *set)
 {
+    buffer_free(&set->file);
     buffer_free(&set->text);
+    categories_free(&set->categories);
     buffer_free(&set->kept);
     array_free(&set->images);
     array_free(&set->by_id);

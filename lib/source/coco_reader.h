@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     coco_set *set;
+    const char *file; /* its first byte */
     json_scanner json;
     ARRAY(parsed_annotation) annotations;
     ARRAY(coco_fault) faults;
@@ -31,6 +32,11 @@ typedef struct {
 /* Of a value that was taken. 7, 7.0 and "7" are one id. */
 json_span coco_plain_id(json_span id);
 uint64_t coco_hash_id(json_span id);
+
+/* A class that is no whole number gets one. */
+int64_t coco_category_of(json_span id);
+
+void coco_read_categories(coco_reader *reader, json_span value);
 
 /* Sorts the keys, gives the images their boxes and faults, and settles the annotations' ids. */
 bool coco_index(coco_reader *reader);

@@ -15,6 +15,9 @@ static void find_needs(input_needs *needs, const roccv_job *request)
             needs->whole = stage->def->name;
         }
     needs->whole = !needs->whole && request->annotations.boxes ? "--boxes" : needs->whole;
+    /* All shards must tell YOLO's task from the same files, and number them alike. */
+    needs->opens_every_tar |=
+        request->inputs.shard.count > 1 && yolo_is_folder(request->annotations.boxes);
     needs->needs_labels |= request->output.labels || request->inputs.has_labels;
     needs->most = needs->most ? needs->most : request->observer.input_limit;
     needs->seed = request->seed;
@@ -50,6 +53,21 @@ static uint64_t stamp_side_files(const file_source *files, const input_entry *in
     return hash;
 }
 
+/* Of the file that an input's boxes are in; or with no input, of what all of them share. */
+static uint64_t stamp_boxes(const annotation_files *files, const input_entry *input)
+{
+    const yolo_folder *yolo = &files->yolo;
+    char path[PATH_MAX];
+    if (input)
+        return yolo->path && side_path(yolo->pattern, *input, path, &(roccv_error){0})
+                   ? stamp_of(path, &(uint64_t){0})
+                   : 0;
+    if (yolo->path)
+        return mix(files->yolo_digest, stamp_of(yolo->data, &(uint64_t){0}));
+    const coco_set *coco = &files->boxes;
+    return coco->stamp || !coco->path ? coco->stamp : stamp_of(coco->path, &(uint64_t){0});
+}
+
 static uint64_t identify_part(sample_part *part)
 {
     part_origin *origin = &part->origin;
@@ -68,6 +86,7 @@ static uint64_t identify_part(sample_part *part)
 static void identify(const file_source *files, input_sample *sample)
 {
     uint64_t hash = mix(files->shared_files, stamp_side_files(files, &sample->input));
+    hash ^= stamp_boxes(&files->annotations, &sample->input);
     FOR_EACH_PART (part, sample)
         hash = mix(hash, identify_part(part));
     sample->identity = mix(mix(hash, sample->input.repeat), (uint64_t)sample->input.label);
@@ -85,12 +104,13 @@ bool files_open(file_source *files, const roccv_job *request, const output_place
     if (!inputs_gather(inputs, outputs, error) ||
         !pipeline_list_side_files(pipeline, &inputs->side_patterns, error))
         return false;
-    const char *boxes = request->annotations.boxes;
     files->stage_patterns = inputs->side_patterns.size;
+    if (!buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error) ||
+        !annotations_open(&files->annotations, request, inputs, error))
+        return false;
     files->shared_files =
-        mix(stamp_side_files(files, NULL), boxes ? stamp_of(boxes, &(uint64_t){0}) : 0);
-    return buffer_append(&inputs->other_files, pipeline->files.data, pipeline->files.size, error) &&
-           annotations_open(&files->annotations, request, inputs, error);
+        mix(stamp_side_files(files, NULL), stamp_boxes(&files->annotations, NULL));
+    return true;
 }
 
 void files_close(file_source *files)

@@ -5,6 +5,48 @@
 #include "lib/stages/box_tree.h"
 #include "lib/stages/stages.h"
 
+enum { SANITIZE_VISIBILITY, SANITIZE_SIDE, SANITIZE_ASPECT };
+
+/* In floats, so that the rounding of moves does not drop a box that is just at a limit. */
+static bool is_sane(const roccv_box *box, const stage_arg *args)
+{
+    double width = box->right - box->left, height = box->bottom - box->top;
+    double shorter = fmin(width, height), longer = fmax(width, height);
+    return (float)box->visible >= arg_float(args[SANITIZE_VISIBILITY]) &&
+           (float)shorter >= arg_float(args[SANITIZE_SIDE]) &&
+           (!args[SANITIZE_ASPECT].given ||
+            (float)(longer / shorter) <= arg_float(args[SANITIZE_ASPECT]));
+}
+
+static void lower_sanitize(image_plan *plan, const stage_arg *args)
+{
+    if (!plan->has_boxes)
+        return;
+    size_t count, kept = 0;
+    roccv_box *boxes = plan_boxes(plan, &count);
+    for (size_t i = 0; i < count; i++)
+        if (is_sane(&boxes[i], args))
+            boxes[kept++] = boxes[i];
+    plan_keep_boxes(plan, kept);
+}
+
+const stage_def stage_sanitize = {
+    .name = "sanitize",
+    .summary = "drop boxes that are mostly cut off, tiny or thin; no pixel changes",
+    .reference = "torchvision's SanitizeBoundingBoxes",
+    .tolerance = "the same boxes",
+    .examples = WORDS("sanitize", "sanitize=visibility=0.1,side=2,aspect=100"),
+    .positional = 1,
+    .args = {{"visibility", "the least share of a box's area that clipping has left so far",
+              ARG_NUMBER, .min = 0, .max = 1},
+             {"side", "the least width and height, in pixels", ARG_NUMBER, FROM_ZERO,
+              .fallback.number = 1},
+             {"aspect", "the greatest ratio of the longer side to the shorter", ARG_NUMBER,
+              .min = 1, .max = INFINITY, .presence = OPTIONAL}},
+    .mode = TAKES_ANY_TYPE,
+    .lower = lower_sanitize,
+};
+
 enum { NMS_IOU, NMS_SCORE, NMS_PER_CLASS };
 
 static int best_first(const void *left, const void *right)

@@ -14,7 +14,7 @@
     X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) X(gauss) \
     X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) X(adaptive) \
     X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) X(composite) \
-    X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy)
+    X(sanitize) X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy)
 // clang-format on
 
 #define DECLARE_STAGE(name) extern const stage_def stage_##name;

@@ -2,8 +2,7 @@
  */
 #include "lib/sink/coco_write.h"
 
-#include "lib/plan/follow.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/boxes.h"
 
 typedef struct {
     size_t images, boxes;
@@ -14,16 +13,20 @@ static written_set write_clipped(coco_set *set, const char *path)
 {
     roccv_error error;
     coco_writer writer = {0};
-    image_shape shape = {640, 480};
+    image_shape shape = fuzzed_shape;
+    input_sample sample = {0};
+    image_plan plan = {.error = &error};
     written_set written = {0};
     insist(coco_writer_open(&writer, path, set, 1, &error), error.message);
     for (size_t i = 0; i < set->images.count; i++) {
         const coco_image *image = &set->images.items[i];
-        if (image->fault)
+        const roccv_box *read =
+            image->fault ? NULL : coco_load_boxes(set, image, shape, &sample, &error);
+        if (!read && (image->fault || image->box_count))
             continue;
-        roccv_box *boxes = set->boxes.items + image->first_box;
-        size_t count =
-            boxes_move(boxes, image->box_count, &(plan_move){MOVE_CROP, shape, shape_rect(shape)});
+        move_about(&plan, read, image->box_count);
+        const roccv_box *boxes = plan.boxes.items;
+        size_t count = plan.boxes.count;
         char name[32];
         snprintf(name, sizeof name, "%zu.png", i);
         coco_receipt receipt;
@@ -34,6 +37,8 @@ static written_set write_clipped(coco_set *set, const char *path)
     }
     insist(coco_writer_publish(&writer, &error), error.message);
     coco_writer_close(&writer);
+    plan_free(&plan);
+    sample_free(&sample);
     return written;
 }
 

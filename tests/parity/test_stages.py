@@ -18,7 +18,7 @@ from pictures import SIDE_FILES, picture
 
 EDGES = [(1, 1), (37, 1), (1, 29), (2, 3), (5, 4), (17, 23)]
 # These draw, or need a whole job, or show only in the axes; the other files here test them.
-TESTED_APART = {"nms", "boxes", "rrc", "rcrop", "bc", "noise", "padstack", "layout"}
+TESTED_APART = {"sanitize", "nms", "boxes", "rrc", "rcrop", "bc", "noise", "padstack", "layout"}
 
 
 @pytest.fixture(scope="module")
