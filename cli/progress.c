@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -67,11 +68,14 @@ static bool on_result(void *context, const roccv_result *result)
 
 static void warn_of_boxes(const char *path, roccv_box_counts boxes)
 {
+    struct stat status;
     if (boxes.clipped || boxes.dropped)
         complain(ROCCV_OK,
                  "%s: warning: of the boxes, %zu clipped at the image's edge, and %zu dropped as "
-                 "empty or outside it; a bbox is x, y, width and height, not two corners",
-                 path, boxes.clipped, boxes.dropped);
+                 "empty or outside it; %s, width and height, not two corners",
+                 path, boxes.clipped, boxes.dropped,
+                 stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? "a box is its centre"
+                                                                     : "a bbox is x, y");
     if (boxes.orphans)
         complain(ROCCV_OK,
                  "%s: warning: %zu annotation%s left out, whose \"image_id\" is no image's", path,

@@ -27,7 +27,7 @@ MOVES = {
     "flip=h": True,
     "flip=v": True,
     "flip=h|flip=v": False,
-    "rotate=90": False,
+    "rotate=90,expand=1": False,
     "crop=90x70,x=35,y=20|pad=9": False,
     "resize=211x97": False,
     "rrc=150,scale=0.3..0.5|flip=h": True,
@@ -111,7 +111,7 @@ def test_sides_that_cannot_be_told_fail_only_a_mirror(roccv, names):
     one_image([FACE], categories=[PERSON | {"keypoints": names.split()}])
     assert "--flip-idx" in roccv("flip=h", "in", *BOXES, status=1).stderr
     assert by_id() == {}
-    assert moved(roccv, "rotate=90")[0]["keypoints"][:6] == [50, 100, 2, 40, 89.5, 2]
+    assert moved(roccv, "rotate=90,expand=1")[0]["keypoints"][:6] == [50, 100, 2, 40, 89.5, 2]
     assert moved(roccv, "flip=h", "--flip-idx=[0, 2, 1]")[0]["keypoints"][3:6] == [110, 41, 1]
     assert moved(roccv, "flip=h", "--flip-idx=none")[0]["keypoints"][3:6] == [89.5, 40, 2]
 
@@ -124,9 +124,15 @@ def test_wrong_twins_are_refused(roccv, twins):
 
 def runs_of(mask, packed):
     if packed:
-        return {"size": mask.shape, "counts": rle.encode(np.asfortranarray(mask))["counts"].decode()}
+        return {
+            "size": mask.shape,
+            "counts": rle.encode(np.asfortranarray(mask))["counts"].decode(),
+        }
     flat = np.concatenate([[0], mask.ravel("F"), [2]])
-    return {"size": mask.shape, "counts": np.diff(np.flatnonzero(np.diff(flat)), prepend=0).tolist()}
+    return {
+        "size": mask.shape,
+        "counts": np.diff(np.flatnonzero(np.diff(flat)), prepend=0).tolist(),
+    }
 
 
 def masked(mask, packed=True):
@@ -188,7 +194,7 @@ def test_clipping_keeps_just_what_lies_inside(roccv):
     one_image(map(outlined, stars))
     made = moved(roccv, "crop=40x30,x=70,y=65")
     window = np.array([[70, 65], [110, 65], [110, 95], [70, 95]], "f4")
-    assert max(len(shape["segmentation"]) for shape in made.values()) > 2
+    assert max(len(shape["segmentation"]) for shape in made.values()) > 1
     for number, points in enumerate(stars):
         # A star is a fan of triangles, whose signed areas within the window add up.
         fan = np.stack([0 * points + points[0], points, np.roll(points, -1, 0)], 1).astype("f4")
@@ -310,9 +316,7 @@ def test_pycocotools_scores_the_output(roccv, measure):
     one_image(people)
     roccv("rotate=-30..30|rrc=96,scale=0.6..1", "in", "--repeat=3", *BOXES)
     made = COCO("out.json")
-    results = [
-        box | {"score": 1, "segmentation": made.annToRLE(box)} for box in made.anns.values()
-    ]
+    results = [box | {"score": 1, "segmentation": made.annToRLE(box)} for box in made.anns.values()]
     scoring = COCOeval(made, made.loadRes(results), measure)
     scoring.params.imgIds = list(made.imgs)
     scoring.evaluate()

@@ -60,6 +60,9 @@ static bool open_yolo(file_run *run, roccv_error *error)
 {
     const roccv_output_options *output = &run->request->output;
     annotation_files *read = &run->files.annotations;
+    /* A manifest's line of an earlier run stands only while the ids in it do. */
+    if (read->yolo.path && output->manifest && output->boxes && !yolo_is_output(output))
+        run->files.shared_files ^= yolo_numbering_hash(&read->yolo);
     return yolo_place_open(&run->plan, output, error) &&
            (!*run->plan.yolo || (yolo_writer_open(&run->yolo, &read->boxes, read->yolo.layout,
                                                   output->yolo_task, error) &&

@@ -36,7 +36,7 @@ static bool move_mask(run_mask *mask, const forward_move *forward, roccv_error *
         moving.across = axis_nearest(move->resample.horizontal);
         moving.down = axis_nearest(move->resample.vertical);
     }
-    bool is_empty = runs_area(mask) == 0;
+    bool is_empty = !runs_have_pixels(mask);
     image_rect window = is_empty ? (image_rect){0} : move_window(forward, runs_bounds(mask));
     bool ok = is_empty || runs_unpack(mask, &moving.patch, error);
     mask->width = move->to.width;
@@ -119,10 +119,16 @@ static void move_keypoints(roccv_figure *figure, const forward_move *forward)
         figure_mirror_keypoints(figure);
 }
 
+static int count_extents(const roccv_figure *figure)
+{
+    return (polygons_count(&figure->outline) > 0) + runs_have_pixels(&figure->mask) +
+           (polygons_count(&figure->rotated.covered) > 0);
+}
+
 bool figure_move(roccv_box *box, const forward_move *forward, roccv_error *error)
 {
     roccv_figure *figure = box->figure;
-    bool had_outline = polygons_count(&figure->outline) || runs_area(&figure->mask);
+    int extents = count_extents(figure);
     plane_bounds whole = NO_BOUNDS;
     move_keypoints(figure, forward);
     turn_sides(&figure->rotated, forward);
@@ -138,7 +144,7 @@ bool figure_move(roccv_box *box, const forward_move *forward, roccv_error *error
     if (figure->leads_box)
         box_place(box, figure_bounds(figure));
     /* The corner of a box may stay on the image when all of its object has left. */
-    if (had_outline && !polygons_count(&figure->outline) && !runs_area(&figure->mask))
+    if (count_extents(figure) < extents)
         box_place(box, NO_BOUNDS);
     return true;
 }

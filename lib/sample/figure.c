@@ -28,15 +28,15 @@ roccv_figure *figure_create(input_sample *sample, roccv_error *error)
 
 bool figure_has_extent(const roccv_figure *figure)
 {
-    return polygons_count(&figure->outline) || figure->mask.runs.count > 1 ||
+    return polygons_count(&figure->outline) || runs_have_pixels(&figure->mask) ||
            polygons_count(&figure->rotated.covered);
 }
 
 double figure_area(const roccv_figure *figure)
 {
-    return polygons_count(&figure->outline) ? polygons_area(&figure->outline)
-           : figure->mask.runs.count > 1    ? (double)runs_area(&figure->mask)
-                                            : polygons_area(&figure->rotated.covered);
+    return polygons_count(&figure->outline)  ? polygons_area(&figure->outline)
+           : runs_have_pixels(&figure->mask) ? (double)runs_area(&figure->mask)
+                                             : polygons_area(&figure->rotated.covered);
 }
 
 plane_bounds figure_bounds(const roccv_figure *figure)
@@ -76,7 +76,7 @@ bool box_outline(const roccv_box *box, polygon_set *outline, roccv_error *error)
         return polygons_add_whole(outline, (polygon){corners, 4}, error);
     }
     bool has_outline = polygons_count(&figure->outline) > 0;
-    if (!has_outline && figure->mask.runs.count > 1)
+    if (!has_outline && runs_have_pixels(&figure->mask))
         return runs_trace(&figure->mask, outline, error);
     if (!polygons_copy(outline, has_outline ? &figure->outline : &figure->rotated.covered, error))
         return false;

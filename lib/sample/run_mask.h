@@ -19,6 +19,11 @@ typedef bool pixel_test(const void *context, int x, int y);
 bool runs_sample(run_mask *mask, image_rect window, pixel_test *is_within, const void *context,
                  roccv_error *error);
 
+static inline bool runs_have_pixels(const run_mask *mask)
+{
+    return mask->runs.count > 1;
+}
+
 uint64_t runs_area(const run_mask *mask);
 
 /* NO_BOUNDS if it is empty. */

@@ -2,7 +2,7 @@
 #include "lib/sample/run_mask.h"
 
 /* In pixels. It takes the steps out of a slanting edge, and leaves a true corner where it is. */
-#define STRAIGHTNESS 0.7
+#define STRAIGHTNESS 0.75
 
 enum { TOP_IS_WALKED = 2 };
 
@@ -64,7 +64,7 @@ static bool has_holes(const polygon_set *set)
 
 bool runs_trace(const run_mask *mask, polygon_set *outline, roccv_error *error)
 {
-    if (runs_area(mask) == 0)
+    if (!runs_have_pixels(mask))
         return true;
     mask_patch patch;
     bool ok = runs_unpack(mask, &patch, error) && walk_all(&patch, outline, error) &&

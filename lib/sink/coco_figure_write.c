@@ -3,10 +3,26 @@
 
 #include "lib/sink/coco_write.h"
 
+/* Of a place on an image. A data set has tens of millions, and printf() would hold up the commits.
+ */
+static bool print_place(byte_buffer *text, bool is_first, double place, roccv_error *error)
+{
+    char letters[24], *end = letters + sizeof letters, *start = end;
+    uint64_t rest = (uint64_t)coco_units(fmax(place, 0));
+    for (uint64_t unit = 1; unit <= COCO_UNITS_PER_PIXEL || rest > 0; unit *= 10, rest /= 10) {
+        if (unit == COCO_UNITS_PER_PIXEL && start < end)
+            *--start = '.';
+        if (unit >= COCO_UNITS_PER_PIXEL || start < end || rest % 10 != 0)
+            *--start = (char)('0' + rest % 10);
+    }
+    if (!is_first)
+        *--start = ',';
+    return buffer_append(text, start, (size_t)(end - start), error);
+}
+
 static bool print_point(byte_buffer *text, bool is_first, plane_point point, roccv_error *error)
 {
-    return buffer_print(text, error, "%s%.10g,%.10g", is_first ? "" : ",", coco_rounded(point.x),
-                        coco_rounded(point.y));
+    return print_place(text, is_first, point.x, error) && print_place(text, false, point.y, error);
 }
 
 static bool print_polygons(byte_buffer *text, const polygon_set *set, roccv_error *error)

@@ -4,9 +4,10 @@
 #include "lib/base/atomic_file.h"
 #include "lib/source/coco.h"
 
-/* Places are written to four decimals. Adding zero turns -0 into 0. */
-#define COCO_UNITS_PER_PIXEL 1e4
+/* Places are written to four decimals. */
+enum { COCO_UNITS_PER_PIXEL = 10000 };
 
+/* Adding zero turns -0 into 0. */
 static inline double coco_units(double place)
 {
     return rint(place * COCO_UNITS_PER_PIXEL) + 0.0;

@@ -1,7 +1,5 @@
 #include "lib/source/annotations.h"
 
-#include <xxhash.h>
-
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/pipeline/pipeline.h"
@@ -99,37 +97,16 @@ static bool take_twins(coco_set *set, const char *flip_idx, roccv_error *error)
                 twins->count, set->path, set->most_keypoints);
 }
 
-/* The ids in a COCO file go by how many lines come before, so a manifest's lines do too. */
-static uint64_t digest_folder(const yolo_folder *folder, bool records_ids)
-{
-    const yolo_layout *layout = &folder->layout;
-    const coco_set *set = folder->set;
-    uint64_t facts[] = {layout->task, layout->keypoints, layout->keypoint_numbers};
-    uint64_t digest = XXH3_64bits(facts, sizeof facts);
-    if (!records_ids)
-        return digest;
-    FOR_EACH (key, &set->by_name)
-        digest = XXH3_64bits_withSeed(&set->images.items[key->index].first_box, sizeof(size_t),
-                                      digest ^ key->hash ^ key->index);
-    return XXH3_64bits_withSeed(set->kept.data, set->kept.size, digest);
-}
-
-static bool open_boxes(annotation_files *files, const roccv_job *request, input_list *inputs,
-                       roccv_error *error)
+static bool open_boxes(annotation_files *files, input_list *inputs, roccv_error *error)
 {
     const roccv_annotation_options *options = files->options;
     coco_set *set = &files->boxes;
     set->shapes = options->shapes;
-    if (!yolo_is_folder(options->boxes))
-        return coco_read(set, options->boxes, error) && take_twins(set, options->flip_idx, error) &&
-               coco_claim(set, inputs, error) && inputs_protect(inputs, options->boxes, error);
-    if (!yolo_open(&files->yolo, options, inputs, set, error) ||
-        !take_twins(set, options->flip_idx, error) || !coco_describe_categories(set, error))
-        return false;
-    const roccv_output_options *output = &request->output;
-    files->yolo_digest = digest_folder(&files->yolo, output->manifest && output->boxes &&
-                                                         *path_extension(output->boxes));
-    return true;
+    if (yolo_is_folder(options->boxes))
+        return yolo_open(&files->yolo, options, inputs, set, error) &&
+               take_twins(set, options->flip_idx, error) && coco_describe_categories(set, error);
+    return coco_read(set, options->boxes, error) && take_twins(set, options->flip_idx, error) &&
+           coco_claim(set, inputs, error) && inputs_protect(inputs, options->boxes, error);
 }
 
 bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
@@ -138,7 +115,7 @@ bool annotations_open(annotation_files *files, const roccv_job *request, input_l
     const roccv_annotation_options *options = files->options = &request->annotations;
     return check_options(request, inputs, error) &&
            (!options->masks || mask_place_open(&files->masks, options->masks, inputs, error)) &&
-           (!options->boxes || open_boxes(files, request, inputs, error));
+           (!options->boxes || open_boxes(files, inputs, error));
 }
 
 static bool orient_boxes(const annotation_files *files, const coco_image *listed,
@@ -174,8 +151,6 @@ bool annotations_add_boxes(const annotation_files *files, input_sample *sample, 
     const image_info *info = &sample->picture.info;
     if (!orient_boxes(files, listed, info, &part->boxes.orientation, error))
         return false;
-    if (listed->box_count == 0 && !files->yolo.path)
-        return true;
     image_shape size =
         part->boxes.orientation > 1 ? info->shape : shape_upright(info->shape, info->orientation);
     part->boxes.items = files->yolo.path

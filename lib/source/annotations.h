@@ -9,7 +9,6 @@ typedef struct {
     mask_place masks;
     coco_set boxes;
     yolo_folder yolo;
-    uint64_t yolo_digest; /* of what the folder as a whole adds to the results of each input */
 } annotation_files;
 
 /* Refuses options that make no sense together. From now on no output may replace these files. */

@@ -251,7 +251,7 @@ static bool add_figure(const coco_set *set, roccv_box *box, image_shape size, in
 const roccv_box *coco_load_boxes(const coco_set *set, const coco_image *image, image_shape size,
                                  input_sample *sample, roccv_error *error)
 {
-    if (!set->has_outlines && !set->has_rotations && set->most_keypoints == 0)
+    if (image->box_count == 0 || !(set->has_outlines || set->has_rotations || set->most_keypoints))
         return coco_boxes_of(set, image);
     roccv_box *boxes =
         sample_copy(sample, coco_boxes_of(set, image), image->box_count * sizeof *boxes, error);

@@ -63,7 +63,8 @@ static uint64_t stamp_boxes(const annotation_files *files, const input_entry *in
                    ? stamp_of(path, &(uint64_t){0})
                    : 0;
     if (yolo->path)
-        return mix(files->yolo_digest, stamp_of(yolo->data, &(uint64_t){0}));
+        return mix(mix(yolo->layout.task, yolo->layout.keypoints),
+                   stamp_of(yolo->data, &(uint64_t){0}));
     const coco_set *coco = &files->boxes;
     return coco->stamp || !coco->path ? coco->stamp : stamp_of(coco->path, &(uint64_t){0});
 }

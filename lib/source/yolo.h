@@ -45,6 +45,9 @@ const coco_image *yolo_find(const yolo_folder *folder, input_entry input, roccv_
 const roccv_box *yolo_load_boxes(const yolo_folder *folder, const coco_image *image,
                                  image_shape size, input_sample *sample, roccv_error *error);
 
+/* Covers what a COCO file would say of an image because of the others: its ids and categories. */
+uint64_t yolo_numbering_hash(const yolo_folder *folder);
+
 /* The rest is for the files that read such a folder. */
 
 /* Finds and reads the YAML file, or else classes.txt. `named` may be NULL. */

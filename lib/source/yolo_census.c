@@ -55,18 +55,29 @@ static bool are_most(size_t some, size_t all)
     return 2 * some > all;
 }
 
-/* Polygons differ in length, and the lines of the other tasks do not. */
+/* Polygons differ in length, and the lines of the other tasks do only by a score. */
+static bool are_alike(const yolo_census *census, size_t length)
+{
+    size_t alike = 0;
+    for (size_t i = length - 1; i <= length + 1 && i < census->by_length.count; i++)
+        alike += census->by_length.items[i];
+    return 3 * alike >= 2 * census->longer;
+}
+
+static roccv_yolo_task likeliest_task(const yolo_census *census)
+{
+    if (census->longer == 0 || census->boxes > census->longer)
+        return ROCCV_YOLO_DETECT;
+    return census->has_visible && are_most(census->like_visibilities, census->longer)
+               ? ROCCV_YOLO_POSE
+               : ROCCV_YOLO_SEGMENT;
+}
+
 static bool decide_task(const yolo_census *census, yolo_layout *layout, roccv_error *error)
 {
     size_t length = commonest_length(census);
-    layout->task = layout->keypoints                ? ROCCV_YOLO_POSE
-                   : !census->longer                ? ROCCV_YOLO_DETECT
-                   : census->boxes > census->longer ? ROCCV_YOLO_DETECT
-                   : census->has_visible && are_most(census->like_visibilities, census->longer)
-                       ? ROCCV_YOLO_POSE
-                       : ROCCV_YOLO_SEGMENT;
-    if (layout->task != ROCCV_YOLO_SEGMENT ||
-        3 * census->by_length.items[length] < 2 * census->longer)
+    layout->task = layout->keypoints ? ROCCV_YOLO_POSE : likeliest_task(census);
+    if (layout->task != ROCCV_YOLO_SEGMENT || !are_alike(census, length))
         return true;
     if (length / 2 == YOLO_CORNER_NUMBERS / 2)
         return FAIL(error, ROCCV_BAD_USAGE,

@@ -1,6 +1,7 @@
 /* Opening a folder of YOLO's files: the first reading of them all. */
 #include <pthread.h>
 #include <sys/stat.h>
+#include <xxhash.h>
 
 #include "lib/base/error.h"
 #include "lib/base/threads.h"
@@ -143,6 +144,17 @@ bool yolo_open(yolo_folder *folder, const roccv_annotation_options *options, inp
         return false;
     complete_set(set, &folder->layout);
     return true;
+}
+
+uint64_t yolo_numbering_hash(const yolo_folder *folder)
+{
+    const coco_set *set = folder->set;
+    uint64_t hash = XXH3_64bits(set->kept.data, set->kept.size);
+    FOR_EACH (key, &set->by_name) {
+        uint64_t numbers[] = {key->hash, key->index, set->images.items[key->index].first_box};
+        hash = XXH3_64bits_withSeed(numbers, sizeof numbers, hash);
+    }
+    return hash;
 }
 
 const coco_image *yolo_find(const yolo_folder *folder, input_entry input, roccv_error *error)

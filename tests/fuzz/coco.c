@@ -22,7 +22,7 @@ static written_set write_clipped(coco_set *set, const char *path)
         const coco_image *image = &set->images.items[i];
         const roccv_box *read =
             image->fault ? NULL : coco_load_boxes(set, image, shape, &sample, &error);
-        if (!read && (image->fault || image->box_count))
+        if (!read)
             continue;
         move_about(&plan, read, image->box_count);
         const roccv_box *boxes = plan.boxes.items;
