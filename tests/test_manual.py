@@ -51,6 +51,8 @@ def readers_files(roccv, tmp_path_factory):
         (folder / name).mkdir()
         for photo in photos:
             Image.new("L", (320, 240), 1).save(folder / name / f"{photo.stem}.png")
+    (folder / "labels").mkdir()
+    (folder / "labels" / f"{photos[0].stem}.txt").write_text("0 0.5 0.5 0.4 0.3\n")
     shutil.copy(photos[0], folder / "photo.jpg")
     Image.new("RGBA", (32, 32), (255, 0, 0, 128)).save(folder / "logo.png")
     np.save(folder / "lens.npy", np.dstack(np.meshgrid(range(64), range(48))).astype("f4"))
