@@ -5,7 +5,7 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 6 };
+enum { GPU_BACKEND_VERSION = 7 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 

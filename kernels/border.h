@@ -8,7 +8,10 @@ typedef enum {
     BORDER_REPLICATE,  /* aaa|abcd|ddd */
     BORDER_REFLECT,    /* cba|abcd|dcb */
     BORDER_REFLECT101, /* dcb|abcd|cba */
-    BORDER_WRAP        /* bcd|abcd|abc */
+    BORDER_WRAP,       /* bcd|abcd|abc */
+    /* For a warp that samples as Pillow does: constant outside, and never blended with the image.
+     */
+    BORDER_PILLOW
 } border_mode;
 
 typedef struct {

@@ -29,6 +29,7 @@ const primitive_traits primitive_table[PRIMITIVE_COUNT] = {
     [PRIMITIVE_STENCIL] = {"stencil", READS_WINDOW, .has_border = true},
     [PRIMITIVE_WARP] = {"warp", .has_border = true},
     [PRIMITIVE_PROFILE] = {"to sRGB", READS_SAME_PLACE, .has_plain_store = true},
+    [PRIMITIVE_FIELD] = {"field", .has_plain_store = true},
 };
 
 int step_height(const image_step *step)

@@ -14,6 +14,7 @@
 
 #include "kernels/border.h"
 #include "kernels/combine.h"
+#include "kernels/field.h"
 #include "kernels/jpeg.h"
 #include "kernels/matrix.h"
 #include "kernels/noise.h"
@@ -99,6 +100,9 @@ typedef enum {
     /* profile_pixel() of each pixel, by the table that `other` is. Both images are interleaved, and
      * u8, u16 or f32. Inks become three channels. A plain store. */
     PRIMITIVE_PROFILE,
+    /* field_span() from pixel (x, y), as two channels of f32. It has no `src`, and a plain store.
+     */
+    PRIMITIVE_FIELD,
     PRIMITIVE_COUNT
 } step_primitive;
 
@@ -173,6 +177,7 @@ typedef struct {
         threshold_params threshold;
         noise_params noise;
         fill_params fill;
+        field_params field;
         byte_matrix matrix;
         jpeg_params jpeg;
         profile_params profile;

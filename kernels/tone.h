@@ -1,11 +1,12 @@
-/* Tone curves from histograms, for an image cut into a grid of tiles, in OpenCV's arithmetic. */
+/* Tone curves from histograms, for an image cut into a grid of tiles, in OpenCV's arithmetic or
+ * Pillow's. */
 #pragma once
 
 #include "kernels/element.h"
 
 enum { TONE_LEVELS = 256 };
 
-typedef enum { TONE_EQUALIZE, TONE_CLIPPED } tone_method;
+typedef enum { TONE_EQUALIZE, TONE_CLIPPED, TONE_PILLOW } tone_method;
 
 typedef struct {
     int columns, rows;           /* of the grid */
@@ -32,13 +33,20 @@ typedef struct {
     uint32_t extras, extra_spacing; /* so many levels, so far apart, gain one more */
     uint32_t base;                  /* the total that maps to black */
     float scale;                    /* 0 leaves every level as it is */
+    uint32_t step; /* unless this is not 0: then it is the count that Pillow gives a level for */
 } tone_rule;
 
-/* `darkest` is the count of the lowest level in use; `excess` is all that lies above the clip. */
-INLINE tone_rule tone_rule_for(const tone_params *tone, uint32_t darkest, uint32_t excess)
+/* `darkest` and `brightest` count the outermost levels in use; `excess` is all that lies above the
+ * clip. */
+INLINE tone_rule tone_rule_for(const tone_params *tone, uint32_t darkest, uint32_t brightest,
+                               uint32_t excess)
 {
     uint32_t pixels = (uint32_t)tone->tile_width * (uint32_t)tone->tile_height;
-    tone_rule rule = {UINT32_MAX, 0, 0, 1, 0, 0};
+    tone_rule rule = {UINT32_MAX, 0, 0, 1, 0, 0, 0};
+    if (tone->method == TONE_PILLOW) {
+        rule.step = (pixels - brightest) / (TONE_LEVELS - 1);
+        return rule;
+    }
     if (tone->method == TONE_EQUALIZE) {
         rule.base = darkest;
     } else {
@@ -62,8 +70,11 @@ INLINE uint32_t tone_share(const tone_rule *rule, uint32_t level, uint32_t count
     return (count < rule->clip ? count : rule->clip) + rule->bonus + extra;
 }
 
-INLINE uint8_t tone_level(const tone_rule *rule, uint32_t level, uint32_t total)
+/* `total` includes the level's own `count`. */
+INLINE uint8_t tone_level(const tone_rule *rule, uint32_t level, uint32_t count, uint32_t total)
 {
+    if (rule->step)
+        return (uint8_t)imin((int)((total - count + rule->step / 2) / rule->step), UINT8_MAX);
     float above_base = (float)(total > rule->base ? total - rule->base : 0);
     return (uint8_t)(rule->scale == 0 ? (float)level
                                       : round_to_type(above_base * rule->scale, TYPE_U8));

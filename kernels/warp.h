@@ -118,23 +118,36 @@ INLINE int warp_first(int position, int taps)
     return (position >> warp_phase_bits(taps)) - (taps == WARP_CUBIC);
 }
 
-/* The weight of pixel warp_first() + tap. None of this rounds. The cubic has a = -0.75. */
-INLINE float warp_weight(int position, int tap, int taps)
+/* The weight of pixel warp_first() + tap. None of this rounds. */
+INLINE float warp_weight(int position, int tap, int taps, border_mode border)
 {
+    float a = border == BORDER_PILLOW ? -1 : -0.75f; /* of the cubic */
     float t = (float)(position & (PHASES - 1)) * (1.0f / PHASES), near = tap < taps / 2 ? t : 1 - t;
     if (taps == WARP_LINEAR)
         return 1 - near;
     if (tap == 0 || tap == taps - 1)
-        return -0.75f * near * (1 - near) * (1 - near);
-    return fmaf(fmaf(1.25f, near, -2.25f), near * near, 1);
+        return a * near * (1 - near) * (1 - near);
+    return fmaf(fmaf(a + 2, near, -a - 3), near * near, 1);
 }
 
 /* Whether all that is sampled is a constant border, whose value is then the result. */
 INLINE bool warp_misses(image_shape source, border_mode border, warp_position position, int taps)
 {
+    if (border == BORDER_PILLOW) {
+        int bits = warp_phase_bits(taps), half = 1 << bits >> 1;
+        return (unsigned)((position.x + half) >> bits) >= (unsigned)source.width ||
+               (unsigned)((position.y + half) >> bits) >= (unsigned)source.height;
+    }
     int x = warp_first(position.x, taps), y = warp_first(position.y, taps);
     return border == BORDER_CONSTANT &&
            (x <= -taps || x >= source.width || y <= -taps || y >= source.height);
+}
+
+/* border_index() of one of the pixels that are sampled along an axis. */
+INLINE int warp_index(int position, int tap, int taps, int size, border_mode border)
+{
+    return border_index(warp_first(position, taps) + tap, size,
+                        border == BORDER_PILLOW ? BORDER_REPLICATE : border);
 }
 
 /* Linear sums of u8 are exact, and their halves round up. */
@@ -153,10 +166,10 @@ INLINE float warp_sample(const image_view *source, const image_border *border,
 
     int columns[WARP_CUBIC];
     for (int i = 0; i < taps; i++)
-        columns[i] = border_index(warp_first(position.x, taps) + i, shape.width, border->mode);
+        columns[i] = warp_index(position.x, i, taps, shape.width, border->mode);
     float sum = 0;
     for (int j = 0; j < taps; j++) {
-        int y = border_index(warp_first(position.y, taps) + j, shape.height, border->mode);
+        int y = warp_index(position.y, j, taps, shape.height, border->mode);
         float across = 0;
         for (int i = 0; i < taps; i++) {
             float value = columns[i] < 0 || y < 0
@@ -165,9 +178,9 @@ INLINE float warp_sample(const image_view *source, const image_border *border,
                                              columns[i] * shape.channels + channel, type);
             if (taps == WARP_NEAREST)
                 return value;
-            across = fmaf(warp_weight(position.x, i, taps), value, across);
+            across = fmaf(warp_weight(position.x, i, taps, border->mode), value, across);
         }
-        sum = fmaf(warp_weight(position.y, j, taps), across, sum);
+        sum = fmaf(warp_weight(position.y, j, taps, border->mode), across, sum);
     }
     return warp_round(sum, taps, type);
 }

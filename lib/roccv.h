@@ -77,6 +77,10 @@ bool roccv_pipeline_gives_planar(const roccv_pipeline *pipeline, bool takes_plan
 /** The pipeline in its usual spelling, with presets and files expanded. */
 const char *roccv_pipeline_text(const roccv_pipeline *pipeline);
 
+/** How many results each draw gives, and the name of one; NULL if there is no stage `views`. */
+int roccv_pipeline_view_count(const roccv_pipeline *pipeline);
+const char *roccv_pipeline_view(const roccv_pipeline *pipeline, int index);
+
 /** Whether the pipeline was read from this file, or reads it for every input. */
 bool roccv_pipeline_reads(const roccv_pipeline *pipeline, const char *path);
 
@@ -87,7 +91,8 @@ extern const char *const roccv_preset_names[], *const roccv_preset_texts[];
 
 /** The channels that image files are decoded to. Arrays keep their own. */
 typedef enum {
-    ROCCV_COLOR_AUTO, /**< RGB for a pipeline that normalises or a stacked output, else KEEP */
+    ROCCV_COLOR_AUTO, /**< RGB for a pipeline that normalises or mixes, or a stacked output, else
+                         KEEP */
     ROCCV_COLOR_RGB,
     ROCCV_COLOR_GRAY,
     ROCCV_COLOR_RGBA,
@@ -347,10 +352,10 @@ typedef struct {
     size_t box_count;
 } roccv_annotations;
 
-/** One draw of one input. Its pointers are good until the observer returns. */
+/** One view of one draw of one input. Its pointers are good until the observer returns. */
 typedef struct {
     size_t input, input_count; /**< its place, and how many there are; 0 if that is not known */
-    int copy;
+    int copy, view;
     const char *name, *path;       /**< of the input */
     const char *warning;           /**< about the input, or NULL */
     const char *error;             /**< why there is no result, or NULL */

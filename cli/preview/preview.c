@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 
 enum { GAP = 8, CAPTION_HEIGHT = LABEL_HEIGHT + 2, TITLE_HEIGHT = 2 * LABEL_HEIGHT };
+enum { USUAL_DRAWS = 4 };
 enum { PAPER = 32, EMPTY_CELL = 48 };
 
 static const uint8_t bright[] = {240, 240, 240}, dim[] = {170, 170, 170}, red[] = {255, 120, 110};
@@ -14,7 +15,7 @@ static const uint8_t bright[] = {240, 240, 240}, dim[] = {170, 170, 170}, red[] 
 typedef struct {
     roccv_job job;
     const char *path;
-    int rows, cell_side;
+    int rows, cell_side, views;
     bool quiet;
 
     image_view sheet;
@@ -38,7 +39,7 @@ static bool start_sheet(contact_sheet *s, size_t input_count)
 {
     s->input_count = input_count;
     s->rows = input_count < (size_t)s->rows ? (int)input_count : s->rows;
-    image_shape shape = {GAP + (s->job.repeat + 1) * (s->cell_side + GAP),
+    image_shape shape = {GAP + (s->job.repeat * s->views + 1) * (s->cell_side + GAP),
                          2 * GAP + TITLE_HEIGHT + s->rows * row_height(s), 3, TYPE_U8};
     s->sheet = view_packed(malloc(shape_bytes(shape)), shape);
     if (!s->sheet.data) {
@@ -57,7 +58,8 @@ static bool paint_result(void *context, const roccv_result *result)
         return false;
     bool is_input = s->painting != s->job.pipeline;
     int top = 2 * GAP + TITLE_HEIGHT + (int)result->input * row_height(s);
-    image_rect place = {GAP + (is_input ? 0 : result->copy + 1) * (s->cell_side + GAP),
+    image_rect place = {GAP + (is_input ? 0 : result->copy * s->views + result->view + 1) *
+                                  (s->cell_side + GAP),
                         top + CAPTION_HEIGHT, s->cell_side, s->cell_side};
     image_view cell = view_crop(s->sheet, place);
     for (int y = 0; y < s->cell_side; y++)
@@ -70,7 +72,11 @@ static bool paint_result(void *context, const roccv_result *result)
         draw_label(strip(s, top, LABEL_HEIGHT), result->name, bright);
         snprintf(caption, sizeof caption, "input: %s", about);
     } else {
-        snprintf(caption, sizeof caption, "draw %d: %s", result->copy, about);
+        const char *view = roccv_pipeline_view(s->painting, result->view);
+        if (view)
+            snprintf(caption, sizeof caption, "%s: %s", view, about);
+        else
+            snprintf(caption, sizeof caption, "draw %d: %s", result->copy, about);
     }
     image_rect below = {place.x, place.y + s->cell_side + 2, s->cell_side, LABEL_HEIGHT};
     draw_label(view_crop(s->sheet, below), caption, result->error ? red : dim);
@@ -95,6 +101,11 @@ static bool paint_inputs(contact_sheet *s, roccv_error *error)
 static int make_sheet(roccv_job *job, void *context)
 {
     contact_sheet *s = context;
+    s->views = roccv_pipeline_view_count(job->pipeline);
+    job->repeat = job->repeat ? job->repeat : imax(USUAL_DRAWS / s->views, 1);
+    if ((job->repeat * s->views + 1) * (s->cell_side + GAP) >= ROCCV_MAX_SIDE)
+        return usage_error(&command_preview,
+                           "the sheet would be too wide: lower --repeat or --cell");
     job->output.report = s->path; /* so that the job refuses it if it is an input */
     job->observer =
         (roccv_observer){paint_result, s, .wants_pixels = true, .input_limit = (size_t)s->rows};
@@ -124,7 +135,8 @@ static int make_sheet(roccv_job *job, void *context)
 static const roccv_option sheet_options[] = {
     {"output", "FILE", "the sheet: a .png, a .jpg or another image", SETTING(path), set_image,
      .letter = 'o'},
-    {"repeat", "N", "draws of each input (default 4)", SETTING(job.repeat), roccv_set_int, 1, 32},
+    {"repeat", "N", "draws of each input (default 4, or fewer with views)", SETTING(job.repeat),
+     roccv_set_int, 1, 32},
     {"limit", "N", "show the first N inputs (default 12)", SETTING(rows), roccv_set_int, 1, 256},
     {"cell", "PIXELS", "the side of each picture (default 224)", SETTING(cell_side), roccv_set_int,
      32, 1024},
@@ -134,7 +146,7 @@ static const roccv_option sheet_options[] = {
 
 static int preview(int argc, char **argv)
 {
-    contact_sheet s = {.job.repeat = 4, .rows = 12, .cell_side = 224};
+    contact_sheet s = {.rows = 12, .cell_side = 224};
     const option_group groups[] = {{"Sheet", sheet_options, &s},
                                    {"Inputs", input_options, &s.job},
                                    {NULL, annotation_options, &s.job},

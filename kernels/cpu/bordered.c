@@ -62,12 +62,17 @@ static int copy_run(const bordered_image *image, uint8_t *to, const uint8_t *row
     return count;
 }
 
+void bordered_fill(const bordered_image *image, uint8_t *to, int count)
+{
+    repeat_pixel(to, image->constant, count, shape_pixel_bytes(image->view.shape));
+}
+
 void bordered_copy(const bordered_image *image, uint8_t *to, int x, int y, int count)
 {
     int size = shape_pixel_bytes(image->view.shape);
     y = border_index(y, image->view.shape.height, image->mode);
     if (y < 0) {
-        repeat_pixel(to, image->constant, count, size);
+        bordered_fill(image, to, count);
         return;
     }
     const uint8_t *row = view_row(&image->view, y);

@@ -16,7 +16,11 @@ bordered_image bordered_open(image_view view, const image_border *border);
 /* Copies `count` pixels from (x, y), which may lie anywhere. */
 void bordered_copy(const bordered_image *image, uint8_t *to, int x, int y, int count);
 
-/* The same pixels: where they are, if all are inside the image, or else copied to `spare`. */
+/* Writes its constant so many times. */
+void bordered_fill(const bordered_image *image, uint8_t *to, int count);
+
+/* What bordered_copy() gives: where they are, if all are inside the image, or else copied to
+ * `spare`. */
 const uint8_t *bordered_span(const bordered_image *image, uint8_t *spare, int x, int y, int count);
 
 /* The pixel of the image that is nearest to (x, y), for prefetching. */

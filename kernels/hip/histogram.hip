@@ -78,7 +78,7 @@ template <typename Body> DEVICE void for_each_level(Body body)
 
 KERNEL void tone_curve(job_list list)
 {
-    __shared__ uint32_t totals[2][TONE_LEVELS], darkest, excess;
+    __shared__ uint32_t totals[2][TONE_LEVELS], darkest, brightest, excess;
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;
     const uint32_t *counts = (const uint32_t *)step.data + rect.x * TONE_LEVELS;
@@ -86,16 +86,17 @@ KERNEL void tone_curve(job_list list)
 
     if (threadIdx.x == 0) {
         darkest = TONE_LEVELS - 1;
-        excess = 0;
+        brightest = excess = 0;
     }
     __syncthreads();
     for_each_level([&](int level) {
         if (counts[level]) {
             atomicMin(&darkest, (uint32_t)level);
+            atomicMax(&brightest, (uint32_t)level);
             atomicAdd(&excess, tone_excess(&step.tone, counts[level]));
         }
     });
-    tone_rule rule = tone_rule_for(&step.tone, counts[darkest], excess);
+    tone_rule rule = tone_rule_for(&step.tone, counts[darkest], counts[brightest], excess);
     for_each_level([&](int level) { totals[0][level] = tone_share(&rule, level, counts[level]); });
 
     int side = 0;
@@ -104,8 +105,9 @@ KERNEL void tone_curve(job_list list)
             const uint32_t *sums = totals[side];
             totals[side ^ 1][level] = sums[level] + (level >= reach ? sums[level - reach] : 0);
         });
-    for_each_level(
-        [&](int level) { curve[level] = tone_level(&rule, level, totals[side][level]); });
+    for_each_level([&](int level) {
+        curve[level] = tone_level(&rule, level, counts[level], totals[side][level]);
+    });
 }
 
 void plan_tone_curves(gpu_job *job)

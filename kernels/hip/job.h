@@ -76,6 +76,7 @@ void plan_jpeg(gpu_job *job);
 void plan_stencil(gpu_job *job);
 void plan_warp(gpu_job *job);
 void plan_profile(gpu_job *job);
+void plan_field(gpu_job *job);
 
 /* For plan_point(), which has chosen plain tiles. Each returns whether it takes the job: the first
  * where the only operation that mixes channels comes to a byte_matrix. */

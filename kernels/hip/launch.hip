@@ -36,6 +36,7 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_STENCIL: plan_stencil(job); return true;
     case PRIMITIVE_WARP: plan_warp(job); return true;
     case PRIMITIVE_PROFILE: plan_profile(job); return true;
+    case PRIMITIVE_FIELD: plan_field(job); return true;
     default: return false;
     }
 }

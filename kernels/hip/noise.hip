@@ -1,4 +1,4 @@
-/* Gaussian noise, a chunk at a time. */
+/* Gaussian noise, a chunk at a time, and smooth fields of it. */
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
@@ -38,4 +38,26 @@ void plan_noise(gpu_job *job)
 {
     job->kernel = job->step.src.shape.type == TYPE_U8 ? add_noise<uint8_t> : add_noise<float>;
     plan_plain_tiles(job);
+}
+
+enum { FIELD_SPAN = 16, FIELD_SPANS = 8 }; /* a thread's pixels share their points of the lattice */
+
+KERNEL void make_field(job_list list)
+{
+    image_rect rect;
+    const image_step &step = find_tile(list, &rect).step;
+    const field_params field = step.field;
+    for_each_cell(ceil_div(rect.width, FIELD_SPAN), rect.height, [&](int span, int y) {
+        int x = rect.x + span * FIELD_SPAN;
+        field_span(&field, step.x + x, step.y + rect.y + y,
+                   imin(FIELD_SPAN, rect.x + rect.width - x),
+                   (float *)view_at(&step.dst, x, rect.y + y, 0));
+    });
+}
+
+void plan_field(gpu_job *job)
+{
+    job->kernel = make_field;
+    job->tile_width = FIELD_SPAN * FIELD_SPANS;
+    job->tile_height = BLOCK_THREADS / FIELD_SPANS;
 }

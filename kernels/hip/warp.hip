@@ -209,6 +209,7 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
                         image_rect rect)
 {
     int channels = CHANNELS ? CHANNELS : step.src.shape.channels;
+    border_mode border = step.window.border.mode;
     for_each_cell(rect.width, rect.height, [&](int x, int y) {
         warp_position position = warp_locate(&step, rect.x + x, rect.y + y, TAPS);
         T *pixel = tile_row<T>(to, y) + x * channels;
@@ -226,9 +227,9 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
                 float across = 0;
 #pragma unroll
                 for (int i = 0; i < TAPS; i++)
-                    across = fmaf(warp_weight(position.x, i, TAPS), exact_float(row[i * channels]),
-                                  across);
-                sum = fmaf(warp_weight(position.y, j, TAPS), across, sum);
+                    across = fmaf(warp_weight(position.x, i, TAPS, border),
+                                  exact_float(row[i * channels]), across);
+                sum = fmaf(warp_weight(position.y, j, TAPS, border), across, sum);
             }
             pixel[c] =
                 TAPS == WARP_NEAREST ? ((const T *)first)[c] : (T)warp_round(sum, TAPS, TYPE_OF<T>);

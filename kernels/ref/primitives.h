@@ -37,6 +37,7 @@ void ref_fill(const image_step *step, void *workspace);
 void ref_to_nv12(const image_step *step, void *workspace);
 void ref_from_nv12(const image_step *step, void *workspace);
 void ref_stencil(const image_step *step, void *workspace);
+void ref_field(const image_step *step, void *workspace);
 void ref_warp(const image_step *step, void *workspace);
 
 size_t ref_resample_workspace(const image_step *step);

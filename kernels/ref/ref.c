@@ -32,6 +32,7 @@ static const struct {
     [PRIMITIVE_STENCIL] = {ref_stencil, NULL},
     [PRIMITIVE_WARP] = {ref_warp, NULL},
     [PRIMITIVE_PROFILE] = {ref_profile, NULL},
+    [PRIMITIVE_FIELD] = {ref_field, NULL},
 };
 
 size_t ref_workspace_bytes(const image_step *step)

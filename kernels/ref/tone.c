@@ -23,15 +23,16 @@ void ref_tone_curves(const image_step *step, void *workspace)
     const uint32_t *counts = step->data;
     uint8_t *curve = step->counters;
     for (int table = 0; table < tone_table_count(&step->tone); table++) {
-        uint32_t darkest = 0, excess = 0, total = 0;
+        uint32_t darkest = 0, brightest = 0, excess = 0, total = 0;
         for (int level = 0; level < TONE_LEVELS; level++) {
             darkest = darkest ? darkest : counts[level];
+            brightest = counts[level] ? counts[level] : brightest;
             excess += tone_excess(&step->tone, counts[level]);
         }
-        tone_rule rule = tone_rule_for(&step->tone, darkest, excess);
+        tone_rule rule = tone_rule_for(&step->tone, darkest, brightest, excess);
         for (uint32_t level = 0; level < TONE_LEVELS; level++) {
-            total += tone_share(&rule, level, *counts++);
-            *curve++ = tone_level(&rule, level, total);
+            total += tone_share(&rule, level, *counts);
+            *curve++ = tone_level(&rule, level, *counts++, total);
         }
     }
 }

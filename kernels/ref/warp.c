@@ -1,4 +1,4 @@
-/* Warping, an element at a time. */
+/* Warping, an element at a time, and random maps to warp by. */
 #include "kernels/warp.h"
 
 #include "kernels/ref/primitives.h"
@@ -16,4 +16,12 @@ void ref_warp(const image_step *step, void *workspace)
                                                step->src.shape.type);
             ref_store(step, x, y, pixel);
         }
+}
+
+void ref_field(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        field_span(&step->field, step->x, step->y + y, step->dst.shape.width,
+                   (float *)view_row(&step->dst, y));
 }

@@ -209,8 +209,7 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
         job_prepare(&job,
                     &(roccv_job){trial->pipeline, bench->job->seed, .decode = bench->job->decode,
                                  .engine = bench->info.engine, .annotations.samples_boxes = true});
-        if (!job_find_largest(&job, bench_source(&(bench_images){bench}, bench->info.images),
-                              error))
+        if (!job_look_over(&job, bench_source(&(bench_images){bench}, bench->info.images), error))
             return false;
     }
     if (!trial->from_files)

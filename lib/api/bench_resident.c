@@ -71,11 +71,20 @@ static bool count_traffic(void *state, sample_result *result, roccv_error *error
 static bool place_on_host(void *state, sample_result *const *results, size_t count,
                           roccv_error *error)
 {
-    (void)count, (void)error; /* one, and the lane's */
-    result_part *picture = (*results)->parts;
-    picture->is_placed = true;
-    return !picture->is_due ||
-           (picture->pixels.data = next_output(state, shape_bytes(picture->pixels.shape)));
+    (void)error; /* the lane has its own */
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += results[i]->parts->is_due
+                     ? align_up(shape_bytes(results[i]->parts->pixels.shape), PLAN_ALIGNMENT)
+                     : 0;
+    uint8_t *memory = next_output(state, bytes);
+    for (size_t i = 0; memory && i < count && bytes > 0; i++) {
+        result_part *picture = results[i]->parts;
+        picture->is_placed = true;
+        picture->pixels.data = memory;
+        memory += align_up(shape_bytes(picture->pixels.shape), PLAN_ALIGNMENT);
+    }
+    return memory || bytes == 0;
 }
 
 static bool run_pipeline(race_lane *self, size_t unit)

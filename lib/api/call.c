@@ -51,40 +51,52 @@ static bool fit_destination(image_view *given, image_shape made, roccv_error *er
     return true;
 }
 
-static bool take_memory(roccv_runner *runner, sample_result *const *results, size_t count,
-                        roccv_error *error)
+/* Lays out the results of one view from `offset`, and returns where they end. */
+static size_t lay_out(sample_result *const *results, size_t count, size_t offset, uint8_t *memory,
+                      image_view *places)
 {
-    size_t alignment = 1, bytes = 0;
+    size_t alignment = 1;
     for (size_t i = 1; i < count; i++)
         if (!shape_same(results[i]->parts->pixels.shape, results[0]->parts->pixels.shape))
             alignment = MEMORY_ALIGNMENT;
-    for (size_t i = 0; i < count; i++)
-        bytes += align_up(shape_bytes(results[i]->parts->pixels.shape), alignment);
-
-    runner->memory = pool_take(runner->pool, bytes, at_once_stream(&runner->engine), error);
-    for (size_t i = 0, offset = 0; runner->memory && i < count; i++) {
+    offset = align_up(offset, MEMORY_ALIGNMENT);
+    for (size_t i = 0; i < count; i++) {
         image_shape shape = results[i]->parts->pixels.shape;
-        runner->call->items[i].result =
-            view_packed(roccv_memory_data(runner->memory) + offset, shape);
+        if (memory)
+            places[i] = view_packed(memory + offset, shape);
         offset += align_up(shape_bytes(shape), alignment);
     }
-    return runner->memory != NULL;
+    return offset;
+}
+
+static size_t lay_out_views(const roccv_call *call, sample_result *const *results, size_t count,
+                            uint8_t *memory)
+{
+    size_t bytes = 0;
+    for (size_t first = 0; first < count; first += call->count)
+        bytes = lay_out(results + first, call->count, bytes, memory, call->results + first);
+    return bytes;
 }
 
 static bool place(void *state, sample_result *const *results, size_t count, roccv_error *error)
 {
     roccv_runner *runner = state;
-    roccv_item *items = runner->call->items;
+    const roccv_call *call = runner->call;
     for (size_t i = 0; i < count; i++)
-        if (!check_result(runner->call, results[i], error))
+        if (!check_result(call, results[i], error))
             return false;
-    if (!items->result.data && !take_memory(runner, results, count, error))
-        return false;
+    if (!call->results->data) {
+        runner->memory = pool_take(runner->pool, lay_out_views(call, results, count, NULL),
+                                   at_once_stream(&runner->engine), error);
+        if (!runner->memory)
+            return false;
+        lay_out_views(call, results, count, roccv_memory_data(runner->memory));
+    }
     for (size_t i = 0; i < count; i++) {
         result_part *picture = results[i]->parts;
-        if (!fit_destination(&items[i].result, picture->pixels.shape, error))
+        if (!fit_destination(&call->results[i], picture->pixels.shape, error))
             return false;
-        picture->pixels = items[i].result;
+        picture->pixels = call->results[i];
         picture->is_placed = true;
     }
     return true;
@@ -107,11 +119,11 @@ static bool run_call(roccv_runner *runner, const roccv_call *call, roccv_error *
     job->source = (sample_source){(void *)call, call->count, item_at};
     sinks_add(&job->sinks, &memory_sink, runner);
 
-    caller_stream caller = {call->stream, call->items->result.data != NULL, call->returns_early};
+    caller_stream caller = {call->stream, call->results->data != NULL, call->returns_early};
     for (size_t i = 0; i < call->count; i++)
         caller.follows |= call->items[i].on_gpu;
     return annotations_do_without(call->job->pipeline, error) &&
-           job_find_largest(job, job->source, error) &&
+           job_look_over(job, job->source, error) &&
            at_once_run(&runner->engine, job, caller, error);
 }
 

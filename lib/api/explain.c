@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
+#include "lib/engine/partners.h"
 #include "lib/source/files.h"
 #include "lib/source/reader.h"
 
@@ -23,16 +24,40 @@ static bool plan_up_to(explanation *e, int stages)
     return plan_picture(&e->plan, &e->options, &e->sample.picture.info, e->seed, 0, e->error);
 }
 
-static bool print_stages(explanation *e)
+static bool print_input(explanation *e)
 {
     const image_info *info = &e->sample.picture.info;
-    if (!buffer_print(&e->text, e->error, "%s: %s, %s", e->sample.input.name, info->format,
-                      roccv_shape_text(info->shape).text) ||
-        (info->orientation > 1 &&
-         !buffer_print(&e->text, e->error, ", orientation %d", info->orientation)) ||
-        !buffer_print(&e->text, e->error, "\n\nStages, as drawn for this input:\n"))
-        return false;
+    return buffer_print(&e->text, e->error, "%s: %s, %s", e->sample.input.name, info->format,
+                        roccv_shape_text(info->shape).text) &&
+           (info->orientation == 1 ||
+            buffer_print(&e->text, e->error, ", orientation %d", info->orientation)) &&
+           buffer_print(&e->text, e->error, "\n");
+}
 
+/* Under a stage that has them: what it chose from. */
+static bool print_branches(explanation *e, const pipeline_stage *stage)
+{
+    int count = stage_has_branches(stage->def) && stage->def->branching != BRANCHES_ARE_VIEWS
+                    ? stage->args->count
+                    : 0;
+    for (int i = 0; i < count; i++) {
+        if (!buffer_print(&e->text, e->error, "    %-32s  (", i == 0 ? "from" : ""))
+            return false;
+        FOR_EACH_STAGE (inner, arg_branch(stage_argument(stage, 0), i))
+            if (!stage_print(&e->text, inner, (path_spelling){.is_nested = true}, e->error))
+                return false;
+        if (!buffer_print(&e->text, e->error, ")\n"))
+            return false;
+    }
+    return true;
+}
+
+static bool print_stages(explanation *e)
+{
+    const char *view = roccv_pipeline_view(e->options.pipeline, e->options.view);
+    if (!buffer_print(&e->text, e->error, "\nStages%s%s, as drawn for this input:\n",
+                      view ? " of the view " : "", view ? view : ""))
+        return false;
     size_t shown = 0;
     for (int stages = 1; stages <= pipeline_length(e->options.pipeline); stages++) {
         if (!plan_up_to(e, stages))
@@ -42,7 +67,8 @@ static bool print_stages(explanation *e)
         if (!buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
                           pipeline_stage_at(e->options.pipeline, stages - 1)->def->name,
                           roccv_shape_text(e->plan.result).text,
-                          *drawn ? drawn + (*drawn == '|') : "(skipped)"))
+                          *drawn ? drawn + (*drawn == '|') : "(skipped)") ||
+            !print_branches(e, pipeline_stage_at(e->options.pipeline, stages - 1)))
             return false;
     }
     return true;
@@ -79,24 +105,40 @@ static bool print_steps(explanation *e)
     return true;
 }
 
-static bool explain_first(explanation *e, const engine_job *job, image_reader *reader)
+/* The views share a decode, which is told of with the last. */
+static bool print_views(explanation *e, task_worker *worker)
 {
+    sample_part *picture = &e->sample.picture;
+    for (e->options.view = 0; e->options.view < worker->job->views; e->options.view++) {
+        if (!print_stages(e))
+            return false;
+        picture->decoding.divisor = e->plan.decode_divisor;
+        picture->decoding.wanted = rect_union(picture->decoding.wanted, e->plan.input_region);
+        bool is_last = e->options.view + 1 == worker->job->views;
+        if (is_last)
+            reader_cover(worker->reader, picture);
+        if ((is_last && !print_region(e, picture->decoding.covered)) || !print_steps(e))
+            return false;
+    }
+    return true;
+}
+
+static bool explain_first(explanation *e, task_worker *worker)
+{
+    const engine_job *job = worker->job;
     sample_part *picture = &e->sample.picture;
     if (!job->source.at(job->source.state, 0, &e->sample, e->error))
         return false;
     e->options = job->planning;
     e->options.replay = true;
     e->options.sample = &e->sample;
-    bool opened = reader_open(reader, &job->decode, &e->sample, picture, e->error);
-    e->options.scales_decode = picture->info.is_scalable;
+    e->options.partners = partners_finder(worker);
+    bool opened = reader_open(worker->reader, &job->decode, &e->sample, picture, e->error);
+    e->options.scales_decode = picture->info.is_scalable && job_scales_decode(job);
     if (opened &&
         colors_settle(&(color_request){&picture->info, &job->decode}, &e->options, e->error) &&
-        print_stages(e)) {
-        picture->decoding.divisor = e->plan.decode_divisor;
-        picture->decoding.wanted = e->plan.input_region;
-        reader_cover(reader, picture);
-        return print_region(e, picture->decoding.covered) && print_steps(e);
-    }
+        print_input(e) && print_views(e, worker))
+        return true;
     error_prefix(e->error, "%s", e->sample.input.path);
     return false;
 }
@@ -107,15 +149,16 @@ char *roccv_explain(const roccv_job *request, roccv_error *error)
     engine_job job;
     file_source files = {.inputs.needs.most = 1};
     image_reader reader = {0};
+    task_worker worker = {&job, &reader};
     job_prepare(&job, request);
     bool opened = files_open(&files, request, &(output_places){0}, error);
     job.source = files_source(&files);
-    if (!opened || !job_find_largest(&job, files_of_all_shards(&files), error) ||
-        !explain_first(&e, &job, &reader))
+    if (!opened || !job_look_over(&job, files_of_all_shards(&files), error) ||
+        !explain_first(&e, &worker))
         buffer_free(&e.text);
     plan_free(&e.plan);
     sample_free(&e.sample);
-    reader_release(&reader);
+    worker_release(&worker);
     files_close(&files);
     return (char *)e.text.data;
 }

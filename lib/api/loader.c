@@ -17,7 +17,7 @@ struct roccv_loader {
     job_schedule schedule;
 
     pthread_t thread;
-    bool is_running, knows_largest, has_told_distrust;
+    bool is_running, has_looked_over, has_told_distrust;
     int next_epoch; /* of the batch that is to be taken next */
     size_t next_batch;
 };
@@ -27,9 +27,9 @@ static void *run(void *context)
     roccv_loader *loader = context;
     job_schedule *schedule = &loader->schedule;
     roccv_error error;
-    loader->knows_largest =
-        loader->knows_largest || job_find_largest(&loader->job, loader->order.all, &error);
-    if (!loader->knows_largest)
+    loader->has_looked_over =
+        loader->has_looked_over || job_look_over(&loader->job, loader->order.all, &error);
+    if (!loader->has_looked_over)
         schedule_abandon(schedule, &error);
     else if (loader->gpu.backend)
         schedule_run_on_gpu(schedule, &loader->gpu);
@@ -54,7 +54,7 @@ static void stop(roccv_loader *loader)
 bool roccv_loader_begin(roccv_loader *loader, int epoch, roccv_error *error)
 {
     /* Half of the copy numbers are kept for the epochs that it may run on into. */
-    int last = INT32_MAX / 2 / loader->job.copies;
+    int last = INT32_MAX / 2 / loader->job.copies / loader->order.options.repeats;
     if (epoch < 0 || epoch > last)
         return FAIL(error, ROCCV_BAD_USAGE, "the epoch must be from 0 to %d, not %d", last, epoch);
     if (loader->is_running && loader->next_epoch == epoch && loader->next_batch == 0)
@@ -100,8 +100,9 @@ static bool open_job(roccv_loader *loader, roccv_loader_options options, roccv_e
     job_prepare(job, &loader->request);
     loader->request.inputs.splits_samples = true;
     files->inputs.needs = (input_needs){"a loader", .is_shuffled = true, .needs_labels = true};
-    loader->batches = (batch_sink){&loader->gpu, &loader->order, &loader->request.decode,
-                                   (size_t)(options.prefetch ? options.prefetch : USUAL_PREFETCH)};
+    loader->batches =
+        (batch_sink){&loader->gpu, &loader->order, &loader->request.decode,
+                     (size_t)(options.prefetch ? options.prefetch : USUAL_PREFETCH), job->views};
     if (!batch_sink_open(&loader->batches, &job->sinks, error) ||
         !files_open(files, &loader->request, &(output_places){0}, error) ||
         !epochs_open(&loader->order, files_source(files), options, job->seed, job->copies, error))

@@ -29,10 +29,12 @@ static tone_map map_range(float low, float high)
     return map;
 }
 
-static tone_map undo_normalize(const roccv_pipeline *pipeline)
+static tone_map undo_normalize(stage_run run, tone_map map)
 {
-    tone_map map = map_range(0, 1);
-    FOR_EACH (stage, &pipeline->stages) {
+    FOR_EACH_STAGE (stage, run) {
+        /* Which branch was drawn is not known here, and they mostly normalise alike. */
+        if (stage_has_branches(stage->def))
+            map = undo_normalize(arg_branch(stage_argument(stage, 0), 0), map);
         for (int c = 0; c < MAX_CHANNELS && stage->def == &stage_normalize; c++) {
             map.offset[c] +=
                 map.scale[c] * (float)arg_item(stage_argument(stage, NORMALIZE_MEAN), c);
@@ -60,8 +62,9 @@ static tone_map choose_tones(const image_view *image, const roccv_pipeline *pipe
     int type = image->shape.type;
     if (!type_is_float(type) && type != TYPE_U32)
         return map_range(type_black(type), type_white(type));
-    return pipeline_format(pipeline, TYPE_U8).normalised ? undo_normalize(pipeline)
-                                                         : stretch_if_needed(image);
+    return pipeline_format(pipeline, TYPE_U8).normalised
+               ? undo_normalize(pipeline_run(pipeline), map_range(0, 1))
+               : stretch_if_needed(image);
 }
 
 typedef struct {

@@ -37,7 +37,8 @@ static bool open_inputs(file_run *run, roccv_error *error)
     const roccv_output_options *output = &run->request->output;
     const roccv_input_options *inputs = &run->request->inputs;
     find_output_places(&run->places, output->path ? output->path : inputs->earlier_output,
-                       output->masks ? output->masks : inputs->masks_output);
+                       output->masks ? output->masks : inputs->masks_output,
+                       run->request->pipeline);
     return files_open(&run->files, run->request, &run->places, error);
 }
 
@@ -61,7 +62,8 @@ static bool open_outputs(file_run *run, roccv_error *error)
     result_traits traits = {run->job.copies,
                             pipeline_format(run->request->pipeline,
                                             decode->depth == ROCCV_DEPTH_F32 ? TYPE_F32 : TYPE_U8),
-                            decode->color == ROCCV_COLOR_INDEX, decode->background};
+                            decode->color == ROCCV_COLOR_INDEX, decode->background,
+                            run->request->pipeline};
     /* A mask's fill is checked on the host. */
     run->job.sinks.needs |=
         run->request->annotations.masks || run->request->inputs.parts ? NEEDS_PIXELS : 0;
@@ -111,14 +113,16 @@ static bool open_records(file_run *run, roccv_error *error)
     manifest_writer *manifest = NULL;
     run->files.identifies = header.ledger != NULL;
     note_largest(run);
-    bool opened = (!header.ledger || (settings_open(&run->settings, plan, &header, error) &&
-                                      settings_store(&run->settings, error))) &&
-                  (!*plan->ledgers[1].prefix || ledger_begin(&plan->ledgers[1], error)) &&
-                  (!output->manifest || (manifest = open_manifest(run, header, error))) &&
-                  (!output->boxes ||
-                   coco_sink_open(&run->job.sinks, plan, output->boxes,
-                                  &run->files.annotations.boxes, error) ||
-                   blame_the_command(error));
+    bool opened =
+        (!header.ledger || !run->job.partner_window || files_depend_on_all(&run->files, error)) &&
+        (!header.ledger || (settings_open(&run->settings, plan, &header, error) &&
+                            settings_store(&run->settings, error))) &&
+        (!*plan->ledgers[1].prefix || ledger_begin(&plan->ledgers[1], error)) &&
+        (!output->manifest || (manifest = open_manifest(run, header, error))) &&
+        (!output->boxes ||
+         coco_sink_open(&run->job.sinks, plan, output->boxes, &run->files.annotations.boxes,
+                        error) ||
+         blame_the_command(error));
     if (manifest)
         sinks_add(&run->job.sinks, &manifest_sink, manifest);
     return opened;
@@ -191,7 +195,7 @@ bool run_job(const roccv_job *request, result_sink own, roccv_report *report, ro
     job_prepare(&run.job, &settled);
     bool ok = schedule_open(&run.schedule, &run.job, error) && open_inputs(&run, error) &&
               open_device(&run, error) && open_outputs(&run, error) &&
-              job_find_largest(&run.job, files_of_all_shards(&run.files), error) &&
+              job_look_over(&run.job, files_of_all_shards(&run.files), error) &&
               open_records(&run, error);
     if (ok) {
         const input_list *inputs = &run.files.inputs;

@@ -39,7 +39,7 @@ static bool count_good(job_tally *tally, const sample_result *result, roccv_erro
                 report->shape = image->pixels.shape;
             report->mixed_shapes |= !shape_same(report->shape, image->pixels.shape);
         }
-    if (++tally->results % (size_t)tally->job->engine.batch != 0)
+    if (result->view > 0 || ++tally->results % (size_t)tally->job->engine.batch != 0)
         return true;
     double seconds = roccv_clock() - tally->batch_began;
     tally->batch_began += seconds;
@@ -64,6 +64,7 @@ static bool announce(const job_tally *tally, const sample_result *result, roccv_
     roccv_result told = {sample->index,
                          tally->input_count,
                          result->copy,
+                         result->view,
                          sample->input.name,
                          input_title(sample->input, title),
                          info->warning,
@@ -84,7 +85,8 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     job_tally *tally = state;
     roccv_report *report = tally->report;
     const input_sample *sample = result->sample;
-    if (result->copy == 0 && result->state != RESULT_FAILED && sample->picture.info.format)
+    if (result->copy + result->view == 0 && result->state != RESULT_FAILED &&
+        sample->picture.info.format)
         count_strays(report, sample);
     if (result->state == RESULT_RESUMED ||
         (result->state == RESULT_GOOD && tally->job->resumes && !result->was_written)) {

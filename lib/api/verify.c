@@ -74,6 +74,8 @@ static void note_changed_result(verification *check, unsigned differences,
     SAY(check, "%s", record->name);
     if (check->manifest->job.repeat > 1)
         SAY(check, ", copy %d", record->copy);
+    if (made.result->view_count > 1)
+        SAY(check, ", view %s", roccv_pipeline_view(check->manifest->pipeline, record->view));
     SAY(check, ": ");
     describe_change(check, differences, record, made);
     char words[1024];
@@ -116,7 +118,7 @@ static void check_image(verification *check, made_image made)
     unsigned differences = record_differences(check->manifest, record, made);
     const char *changed_part = record_changed_part(record, result);
     if (!changed_part && record->output_hash && made.image == result->parts &&
-        !has_same_sidecars(record, sample))
+        !(record->member && record->view > 0) && !has_same_sidecars(record, sample))
         changed_part = ": its sidecars";
     if (!record_has_input(record, made)) {
         /* A list names its files whether or not they are still there. */
@@ -209,7 +211,7 @@ static void check_records(verification *check, bool outputs)
     for (size_t i = 0; i < manifest->count && check->failure.status == ROCCV_OK; i++) {
         if (!recorded_read(manifest, i, record, &check->failure))
             return;
-        if (!record->claimed && (record->copy == 0 || !follows_missing)) {
+        if (!record->claimed && (record->copy + record->view == 0 || !follows_missing)) {
             SAY(check, "%s", record->name);
             add_finding(check, ROCCV_INPUT_MISSING);
         }

@@ -15,7 +15,7 @@ typedef struct {
     gpu_buffer finite_input;
     plan_copy on_gpu, on_cpu;
     cpu_executor cpu;
-    byte_buffer input, output, fetched;
+    byte_buffer input, output, fetched, partners[MAX_PARTNERS];
 } rehearsal;
 
 static void copy_free(plan_copy *copy)
@@ -35,6 +35,8 @@ static void rehearsal_close(rehearsal *r)
     buffer_free(&r->input);
     buffer_free(&r->output);
     buffer_free(&r->fetched);
+    for (int i = 0; i < MAX_PARTNERS; i++)
+        buffer_free(&r->partners[i]);
 }
 
 static bool copy_plan(plan_copy *copy, const image_plan *plan, roccv_error *error)
@@ -58,6 +60,9 @@ static bool bring_to_host(rehearsal *r, const gpu_item *item, image_view *input,
         plan_node *node = plan_node_at(&r->on_cpu.plan, i);
         node->side_pixels = node->side ? node->side->pixels.data : NULL;
     }
+    for (int i = 0; i < item->plan->partner_count; i++)
+        if (!gpu_fetch(&r->aside, &r->on_cpu.plan.partners[i].pixels, &r->partners[i], error))
+            return false;
     return rect_is_empty(shape_rect(input->shape)) || gpu_fetch(&r->aside, input, &r->input, error);
 }
 

@@ -35,6 +35,7 @@ static task_worker *worker_of(const work_round *round, int thread)
     worker->job = round->job;
     worker->reader = &helper->reader;
     worker->times = thread == 0 && !round->engine->gpu->backend ? round->engine->times : NULL;
+    worker->cache = round->engine->cache.slots.count ? &round->engine->cache : NULL;
     return worker;
 }
 
@@ -66,7 +67,9 @@ static bool open_task(const work_round *round, task_worker *worker, size_t index
     task->is_prepared = false;
     if (!is_open)
         return false;
-    round->engine->results.items[index] = task->results.items;
+    FOR_EACH (result, &task->results)
+        round->engine->results.items[(size_t)result->view * round->job->source.count + index] =
+            result;
     if (round->engine->gpu->backend)
         round->engine->loads.items[index] = batch_load_of(task);
     return true;
@@ -78,7 +81,7 @@ static bool open_tasks(work_round *round)
     size_t count = round->job->source.count, had = engine->tasks.count;
     assert(count > 0 && round->job->copies == 1);
     if (!array_extend(&engine->tasks, count, round->error) ||
-        !array_resize(&engine->results, count, round->error) ||
+        !array_resize(&engine->results, count * (size_t)round->job->views, round->error) ||
         !array_resize(&engine->loads, count, round->error) ||
         !array_extend(&engine->helpers, (size_t)round->job->engine.threads, round->error))
         return false;
@@ -233,7 +236,8 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
 {
     work_round round = {engine, job, error};
     timeline_resume(engine->times);
-    bool ok = open_tasks(&round);
+    bool ok = cache_open(&engine->cache, job->partner_window ? job->source.count : 0, error) &&
+              open_tasks(&round);
     if (ok && engine->gpu->backend) {
         timeline_note_plan(engine->times, &engine->tasks.items->parts.items->plan);
         timeline_lap(engine->times, WORK_PLAN);
@@ -245,6 +249,7 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
         ok = ok && task_commit(worker_of(&round, 0), task, error);
         sample_clear(&task->sample);
     }
+    cache_close(&engine->cache);
     /* A decoder may point into the caller's bytes. */
     FOR_EACH (helper, &engine->helpers)
         decoder_close(&helper->reader.decoder);

@@ -18,6 +18,7 @@ typedef struct {
     ARRAY(job_task) tasks;
     ARRAY(sample_result *) results;
     ARRAY(batch_load) loads;
+    picture_cache cache;
     ARRAY(at_once_helper) helpers;
     gpu_batch batches[GPU_QUEUES];
     int batch_count; /* of the last job */

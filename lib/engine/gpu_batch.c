@@ -16,6 +16,7 @@ void batch_close(gpu_batch *batch)
         gpu_buffer_free(batch->executor.gpu, buffers[i]);
     array_free(&batch->members);
     array_free(&batch->items);
+    array_free(&batch->listed);
     array_free(&batch->jpegs);
     array_free(&batch->repairs);
 }
@@ -57,8 +58,9 @@ static void add_image(batch_load *load, sample_part *part)
 
 batch_load batch_load_of(job_task *task)
 {
-    batch_load load = {.scratch = task->sample.held_bytes, .draws = (int)task->results.count};
-    FOR_EACH_PART (part, &task->sample)
+    batch_load load = {.scratch = task->sample.held_bytes,
+                       .draws = (int)task->results.count / task->results.items->view_count};
+    FOR_EACH_INPUT_PART (part, &task->sample)
         if (is_staged(part) && task_is_live(task))
             add_image(&load, part);
     FOR_EACH (part, &task->parts)
@@ -102,7 +104,7 @@ static void stage_file(const gpu_batch *batch, sample_part *part, timeline *time
 bool batch_stage(const gpu_batch *batch, batch_member member, task_worker *worker,
                  roccv_error *error)
 {
-    FOR_EACH_PART (part, &member.task->sample) {
+    FOR_EACH_INPUT_PART (part, &member.task->sample) {
         if (!is_staged(part))
             continue;
         part->decoding.staged += member.staged;
@@ -144,7 +146,7 @@ static bool upload_and_decode(gpu_batch *batch, roccv_error *error)
                        batch->load.staged, error)))
         return false;
     FOR_EACH (member, &batch->members)
-        FOR_EACH_PART (part, &member->task->sample)
+        FOR_EACH_INPUT_PART (part, &member->task->sample)
             if (part_is_image(part) && task_is_live(member->task) && !locate(batch, part, error))
                 return false;
     return batch->jpegs.count == 0 ||
@@ -156,7 +158,7 @@ static bool upload_and_decode(gpu_batch *batch, roccv_error *error)
 static bool upload_repairs(gpu_batch *batch, roccv_error *error)
 {
     FOR_EACH (task, &batch->repairs)
-        FOR_EACH_PART (part, &(*task)->sample)
+        FOR_EACH_INPUT_PART (part, &(*task)->sample)
             if (part->decoding.repaired && task_is_live(*task) &&
                 !gpu_transfer(&batch->executor, GPU_UPLOAD, part->decoding.pixels.data,
                               part->decoding.repaired, part_decoded_bytes(part), error))
@@ -176,11 +178,12 @@ static bool list_item(gpu_batch *batch, result_part *part, roccv_error *error)
 {
     const part_decoding *decoding = &part->from->decoding;
     bool may_be_refused = decoding->on_gpu && batch->jpegs.count > 0;
-    return array_append(
-        &batch->items, error,
-        (gpu_item){&part->plan, result_part_input(part),
-                   .output = part->is_placed ? part->pixels : (image_view){0},
-                   .is_void = may_be_refused ? &batch->refused[decoding->jpeg] : NULL});
+    return array_append(&batch->listed, error, part) &&
+           array_append(
+               &batch->items, error,
+               (gpu_item){&part->plan, result_part_input(part),
+                          .output = part->is_placed ? part->pixels : (image_view){0},
+                          .is_void = may_be_refused ? &batch->refused[decoding->jpeg] : NULL});
 }
 
 /* Results that the host does not read stay on the card, until the batch's last is committed. */
@@ -192,23 +195,31 @@ static bool deliver(gpu_batch *batch, roccv_error *error)
         !gpu_buffer_reserve(executor->gpu, &batch->downloaded, executor->output_bytes, error))
         return false;
     uint8_t *results = downloads ? batch->downloaded.data : executor->output.data;
-    const gpu_item *item = batch->items.items;
-    FOR_EACH (member, &batch->members)
-        FOR_EACH (part, &member->task->parts) {
-            if (part->is_due && !part->is_placed)
-                part->pixels.data = results + item->output_offset;
-            item += part->is_due;
-        }
+    for (size_t i = 0; i < batch->listed.count; i++)
+        if (!batch->listed.items[i]->is_placed)
+            batch->listed.items[i]->pixels.data = results + batch->items.items[i].output_offset;
     return !downloads || gpu_transfer(executor, GPU_DOWNLOAD, results, executor->output.data,
                                       executor->output_bytes, error);
 }
 
+static bool list_view(gpu_batch *batch, const job_task *task, int view, roccv_error *error)
+{
+    for (size_t at = (size_t)view; at < task->results.count; at += (size_t)batch->job->views) {
+        const sample_result *result = &task->results.items[at];
+        for (int i = 0; i < result->part_count; i++)
+            if (result->parts[i].is_due && !list_item(batch, &result->parts[i], error))
+                return false;
+    }
+    return true;
+}
+
+/* View by view, so that the results of one lie together, and a loader copies them at once. */
 bool batch_launch(gpu_batch *batch, roccv_error *error)
 {
-    batch->items.count = 0;
-    FOR_EACH (member, &batch->members)
-        FOR_EACH (part, &member->task->parts)
-            if (part->is_due && !list_item(batch, part, error))
+    batch->items.count = batch->listed.count = 0;
+    for (int view = 0; view < batch->job->views; view++)
+        FOR_EACH (member, &batch->members)
+            if (!list_view(batch, member->task, view, error))
                 return false;
     return batch->items.count == 0 ||
            (gpu_launch(&batch->executor, batch->items.items, batch->items.count, error) &&
@@ -234,7 +245,7 @@ bool batch_collect(gpu_batch *batch, roccv_error *error)
     for (size_t m = 0; batch->jpegs.count > 0 && m < batch->members.count; m++) {
         job_task *task = batch->members.items[m].task;
         bool needs_cpu = false;
-        FOR_EACH_PART (part, &task->sample) {
+        FOR_EACH_INPUT_PART (part, &task->sample) {
             if (part->decoding.on_gpu && task_is_live(task) && !accept_decode(batch, part, error))
                 return false;
             needs_cpu |= part->decoding.was_refused;
@@ -247,7 +258,7 @@ bool batch_collect(gpu_batch *batch, roccv_error *error)
 
 bool batch_repair(job_task *task, task_worker *worker, roccv_error *error)
 {
-    FOR_EACH_PART (part, &task->sample) {
+    FOR_EACH_INPUT_PART (part, &task->sample) {
         part_decoding *decoding = &part->decoding;
         if (decoding->was_refused &&
             !((decoding->repaired =

@@ -26,6 +26,7 @@ typedef struct {
     gpu_buffer staged, uploaded, decoded, downloaded;
     ARRAY(batch_member) members;
     ARRAY(gpu_item) items;
+    ARRAY(result_part *) listed; /* what each of those makes */
     ARRAY(gpu_jpeg) jpegs;
     batch_load load;
     double began;

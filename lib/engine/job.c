@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "lib/base/threads.h"
+#include "lib/engine/partners.h"
 #include "lib/engine/task.h"
 
 enum { DRAWS_PER_TASK = 8 };
@@ -12,6 +13,8 @@ void job_prepare(engine_job *job, const roccv_job *request)
 {
     *job = (engine_job){.seed = request->seed,
                         .copies = imax(request->repeat, 1),
+                        .views = roccv_pipeline_view_count(request->pipeline),
+                        .partner_window = pipeline_partner_window(request->pipeline),
                         .engine = engine_resolve(request->engine),
                         .decode = request->decode,
                         .planning = {.pipeline = request->pipeline,
@@ -20,10 +23,11 @@ void job_prepare(engine_job *job, const roccv_job *request)
                                      .largest = job->largest,
                                      .samples_boxes = request->annotations.samples_boxes}};
     /* Draws that choose their own size of decode cannot share one. */
-    job->draws_per_task = job->decode.fast_decode ? 1 : imin(job->copies, DRAWS_PER_TASK);
+    job->draws_per_task =
+        job->decode.fast_decode ? 1 : iclamp(DRAWS_PER_TASK / job->views, 1, job->copies);
     result_format format = pipeline_format(request->pipeline, TYPE_U8);
     job->decode.drops_alpha |= format.drops_alpha;
-    if (format.normalised)
+    if (format.normalised || job->partner_window)
         roccv_default_to_rgb(&job->decode);
     if (job->decode.color == ROCCV_COLOR_AUTO)
         job->decode.color = ROCCV_COLOR_KEEP;
@@ -54,11 +58,12 @@ static bool measure(const size_search *s, image_reader *reader, input_sample *sa
     if (!reader_open(reader, &s->job->decode, sample, &sample->picture, error))
         return error->status == ROCCV_BAD_INPUT;
     for (int copy = 0; copy < s->job->copies; copy++)
-        if (plan_picture(plan, &planning, &sample->picture.info, s->job->seed,
-                         sample->first_copy + copy, error))
-            widen(largest, plan->reached);
-        else if (error->status != ROCCV_BAD_INPUT)
-            return false;
+        for (planning.view = 0; planning.view < s->job->views; planning.view++)
+            if (plan_picture(plan, &planning, &sample->picture.info, s->job->seed,
+                             sample->first_copy + copy, error))
+                widen(largest, plan->reached);
+            else if (error->status != ROCCV_BAD_INPUT)
+                return false;
     return true;
 }
 
@@ -88,7 +93,7 @@ static void search(void *context, size_t item, int thread)
     plan_free(&plan);
 }
 
-bool job_find_largest(engine_job *job, sample_source all, roccv_error *error)
+static bool find_largest(engine_job *job, sample_source all, roccv_error *error)
 {
     const roccv_pipeline *pipeline = job->planning.pipeline;
     error->status = ROCCV_OK;
@@ -104,4 +109,11 @@ bool job_find_largest(engine_job *job, sample_source all, roccv_error *error)
         job->largest[i] = s.largest;
     }
     return error->status == ROCCV_OK;
+}
+
+bool job_look_over(engine_job *job, sample_source all, roccv_error *error)
+{
+    job->all = all;
+    return find_largest(job, all, error) &&
+           (!job->partner_window || partners_find_named(job, error));
 }

@@ -5,11 +5,12 @@
 #include "lib/sink/sink.h"
 #include "lib/source/source.h"
 
-enum { GPU_QUEUES = 3 };
+enum { GPU_QUEUES = 3, MOST_NAMED_PARTNERS = 12 };
 
 typedef struct {
     uint64_t seed;
     int copies;         /* the draws of each sample */
+    int views;          /* the results of each draw */
     int draws_per_task; /* they share one decode, and their results wait in memory together */
     roccv_engine_options engine; /* resolved */
     roccv_decode_options decode; /* resolved */
@@ -19,18 +20,31 @@ typedef struct {
     bool resumes;                    /* the sinks are asked to recall each result */
     bool writes;                     /* the sinks' last two rounds are worth timing */
     image_shape largest[MAX_STAGES]; /* see plan_options */
+    int partner_window;              /* 0 unless a stage takes partners */
+    sample_source all;               /* every shard's samples */
+    struct named_partner {
+        const file_arg *file;
+        size_t number; /* in `all`; or SIZE_MAX if it is no input of the job */
+    } named_partners[MOST_NAMED_PARTNERS];
 } engine_job;
 
 /* Takes the request's pipeline, seed, repeat, and options of decoding and the engine. The job then
  * has no source and no sinks, and must not move. */
 void job_prepare(engine_job *job, const roccv_job *request);
 
-/* Fills in `largest` from the header of every sample of `all`, if a stage needs it. */
-bool job_find_largest(engine_job *job, sample_source all, roccv_error *error);
+/* Finds what the stages need to know of all the samples: `largest` from their headers, and the
+ * partners that are named. Most pipelines need neither. */
+bool job_look_over(engine_job *job, sample_source all, roccv_error *error);
 
 static inline size_t job_tasks_per_sample(const engine_job *job)
 {
     return (size_t)ceil_div(job->copies, job->draws_per_task);
+}
+
+/* Views and partners share a decode, so none can choose its size. */
+static inline bool job_scales_decode(const engine_job *job)
+{
+    return job->views == 1 && !job->partner_window;
 }
 
 static inline bool job_needs(const engine_job *job, unsigned any)

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/engine/read_ahead.h"
 
+enum { MOST_CACHED_PICTURES = 1 << 16 };
 enum { MOST_WAITING_BYTES = 64 << 20, MOST_KEPT_BYTES = 8 << 20, KEPT_FILE_RATIO = 4 };
 
 bool schedule_open(job_schedule *schedule, engine_job *job, roccv_error *error)
@@ -15,7 +16,10 @@ bool schedule_open(job_schedule *schedule, engine_job *job, roccv_error *error)
                 &schedule->times, error,
                 (timeline){i < 0, job->engine.trace, i < 0 ? i + GPU_QUEUES : i, roccv_clock()}))
             return false;
-    return true;
+    /* Those that are under way must not push out the oldest that they need. */
+    size_t slots =
+        (size_t)imin(job->partner_window, MOST_CACHED_PICTURES) + 4 * (size_t)job->engine.threads;
+    return cache_open(&schedule->cache, job->partner_window ? slots : 0, error);
 }
 
 static void make_spare(job_schedule *schedule, job_task **window)
@@ -43,6 +47,7 @@ void schedule_close(job_schedule *schedule)
     FOR_EACH (line, &schedule->times)
         array_free(&line->spans);
     array_free(&schedule->times);
+    cache_close(&schedule->cache);
 }
 
 void schedule_go_back(job_schedule *schedule)
@@ -248,7 +253,8 @@ static void run_worker(void *context, size_t number, int thread)
     const worker_orders *orders = context;
     job_schedule *schedule = orders->schedule;
     image_reader reader = {0};
-    task_worker worker = {schedule->job, &reader, &schedule->times.items[GPU_QUEUES + number]};
+    task_worker worker = {schedule->job, &reader, &schedule->times.items[GPU_QUEUES + number],
+                          schedule->cache.slots.count ? &schedule->cache : NULL};
     pthread_mutex_lock(&schedule->lock);
     orders->loop(&worker, orders->context);
     pthread_mutex_unlock(&schedule->lock);

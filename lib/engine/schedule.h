@@ -25,7 +25,8 @@ typedef struct {
 
 typedef struct {
     engine_job *job;
-    ARRAY(timeline) times;     /* GPU_QUEUES of them, then one for each worker */
+    ARRAY(timeline) times; /* GPU_QUEUES of them, then one for each worker */
+    picture_cache cache;
     _Atomic bool gpu_is_wrong; /* once it is set, `distrust` says how, and never changes */
     roccv_error distrust;
 

@@ -32,8 +32,10 @@ size_t part_decoded_bytes(const sample_part *part)
     return align_up(view_bytes(part_decoded_view(part, NULL)), PLAN_ALIGNMENT);
 }
 
-image_view result_part_input(const result_part *part)
+image_view result_part_input(result_part *part)
 {
+    for (int i = 0; i < part->plan.partner_count; i++)
+        part->plan.partners[i].pixels = part->plan.partners[i].part->decoding.pixels;
     const part_decoding *decoding = &part->from->decoding;
     return view_crop(decoding->pixels, rect_moved(part->plan.input_region, -decoding->covered.x,
                                                   -decoding->covered.y));
@@ -63,7 +65,7 @@ static bool is_decoded(const sample_part *part)
 static size_t decoded_bytes(const job_task *task)
 {
     size_t bytes = 0;
-    FOR_EACH_PART (part, &task->sample)
+    FOR_EACH_INPUT_PART (part, &task->sample)
         bytes += is_decoded(part) ? part_decoded_bytes(part) : 0;
     return bytes;
 }
@@ -83,9 +85,30 @@ size_t task_cpu_bytes(const job_task *task)
         if (part->is_due && part->plan.scratch_bytes > scratch)
             scratch = part->plan.scratch_bytes;
     }
-    FOR_EACH_PART (part, &task->sample)
+    FOR_EACH_INPUT_PART (part, &task->sample)
         scratch += is_decoded(part) ? part->info.working_bytes : 0;
     return decoded_bytes(task) + scratch + results;
+}
+
+static bool decode_shared(task_worker *worker, job_task *task, input_sample *sample,
+                          roccv_error *error)
+{
+    bool is_new;
+    if (!cache_take(worker->cache, sample, &is_new, error) ||
+        (is_new && !task_decode_part(worker, task, &sample->picture,
+                                     sample->picture.decoding.pixels.data, error)))
+        return false;
+    if (is_new && task_is_live(task))
+        cache_share(worker->cache, sample);
+    return true;
+}
+
+/* Returns what it is given. */
+static bool drop_shared(job_task *task, bool outcome)
+{
+    for (input_sample *sample = &task->sample; sample; sample = sample->next_partner)
+        cache_drop(sample);
+    return outcome;
 }
 
 bool task_decode(task_worker *worker, job_task *task, roccv_error *error)
@@ -93,19 +116,22 @@ bool task_decode(task_worker *worker, job_task *task, roccv_error *error)
     if (!buffer_allocate(&worker->decoded, decoded_bytes(task), error))
         return false;
     uint8_t *memory = worker->decoded.data;
-    FOR_EACH_PART (part, &task->sample)
-        if (is_decoded(part)) {
-            part->decoding.pixels = part_decoded_view(part, memory);
-            if (!task_decode_part(worker, task, part, memory, error))
-                return false;
-            memory += part_decoded_bytes(part);
-        } else if (part_is_image(part)) {
-            part->decoding.pixels = view_crop(part->origin.pixels, part->decoding.covered);
-        }
-    return true;
+    bool goes_on = true;
+    for (input_sample *sample = &task->sample; sample; sample = sample->next_partner)
+        FOR_EACH_PART (part, sample)
+            if (is_decoded(part) && part->is_first && worker->cache && sample->number != SIZE_MAX) {
+                goes_on = goes_on && decode_shared(worker, task, sample, error);
+            } else if (is_decoded(part)) {
+                part->decoding.pixels = part_decoded_view(part, memory);
+                goes_on = goes_on && task_decode_part(worker, task, part, memory, error);
+                memory += part_decoded_bytes(part);
+            } else if (part_is_image(part)) {
+                part->decoding.pixels = view_crop(part->origin.pixels, part->decoding.covered);
+            }
+    return goes_on || drop_shared(task, false);
 }
 
-bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error *error)
+static bool compute(task_worker *worker, job_task *task, int threads, roccv_error *error)
 {
     byte_buffer *memory =
         job_needs(worker->job, NEEDS_PIXELS_LATER) ? &task->pixels : &worker->pixels;
@@ -124,6 +150,11 @@ bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error 
             return false;
     }
     return true;
+}
+
+bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error *error)
+{
+    return drop_shared(task, compute(worker, task, threads, error));
 }
 
 static bool check_fill(sample_result *result, const result_part *other, roccv_error *error)
@@ -207,4 +238,5 @@ void worker_release(task_worker *worker)
     buffer_release(&worker->pixels);
     buffer_release(&worker->scratch);
     reader_release(worker->reader);
+    reader_release(&worker->partner_reader);
 }

@@ -10,6 +10,7 @@
 
 #include "lib/device/cpu_executor.h"
 #include "lib/engine/job.h"
+#include "lib/engine/picture_cache.h"
 #include "lib/source/reader.h"
 
 /* Zero it once, and it keeps its memory from sample to sample. */
@@ -34,11 +35,13 @@ typedef struct job_task {
     input_sample sample;
 } job_task;
 
-/* What a thread keeps from task to task. Set the first three, and zero the rest. */
+/* What a thread keeps from task to task. Set the first four, and zero the rest. */
 typedef struct {
     const engine_job *job;
     image_reader *reader;
     timeline *times;
+    picture_cache *cache; /* or NULL */
+    image_reader partner_reader;
     cpu_executor executor;
     byte_buffer decoded, pixels, scratch;
 } task_worker;
@@ -52,6 +55,10 @@ bool task_prepare(const engine_job *job, job_task *task, roccv_error *error);
 
 /* Reads the sample's files and their headers, and plans every result. */
 bool task_open(task_worker *worker, job_task *task, roccv_error *error);
+
+/* Notes whether a GPU could decode the picture that `reader` has open. */
+bool task_find_scan(const engine_job *job, image_reader *reader, input_sample *sample,
+                    sample_part *part, roccv_error *error);
 
 /* Whether any result is still to be computed. */
 bool task_is_live(const job_task *task);
@@ -67,12 +74,14 @@ image_view part_decoded_view(const sample_part *part, uint8_t *memory);
 bool task_decode_part(task_worker *worker, job_task *task, sample_part *part, uint8_t *memory,
                       roccv_error *error);
 
-/* What a plan reads of its image, once that is decoded. */
-image_view result_part_input(const result_part *part);
+/* Once the images are decoded: points a plan at its partners, and returns what it reads of its own.
+ */
+image_view result_part_input(result_part *part);
 
 /* On the CPU. Large steps are shared between `threads`. */
 size_t task_cpu_bytes(const job_task *task);
-bool task_decode(task_worker *worker, job_task *task, roccv_error *error);
+bool task_decode(task_worker *worker, job_task *task,
+                 roccv_error *error); /* task_compute() must follow, unless it fails */
 bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error *error);
 
 /* The sinks' three rounds. */

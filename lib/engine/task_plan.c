@@ -3,6 +3,7 @@
 #include "lib/base/path.h"
 #include "lib/base/shape.h"
 #include "lib/engine/colors.h"
+#include "lib/engine/partners.h"
 #include "lib/engine/task.h"
 #include "lib/sink/coco_write.h"
 
@@ -28,7 +29,7 @@ static result_part *add_part(sample_result *result, const sample_part *from)
 static bool begin_results(const engine_job *job, job_task *task, roccv_error *error)
 {
     int first = (int)(task->number % job_tasks_per_sample(job)) * job->draws_per_task;
-    size_t count = (size_t)imin(job->copies - first, job->draws_per_task),
+    size_t count = (size_t)imin(job->copies - first, job->draws_per_task) * (size_t)job->views,
            room = room_for_parts(job, &task->sample);
     task->parts.count = task->most_parts;
     if (!array_reserve(&task->parts, count * room, error) ||
@@ -41,8 +42,9 @@ static bool begin_results(const engine_job *job, job_task *task, roccv_error *er
         part->is_due = false;
     for (size_t i = 0; i < count; i++) {
         sample_result *result = &task->results.items[i];
-        *result = (sample_result){&task->sample, task->sample.first_copy + first + (int)i,
-                                  .parts = task->parts.items + i * room};
+        *result =
+            (sample_result){&task->sample, task->sample.first_copy + first + (int)i / job->views,
+                            (int)i % job->views, job->views, .parts = task->parts.items + i * room};
         FOR_EACH_PART (part, &task->sample)
             if (part_is_image(part))
                 add_part(result, part);
@@ -92,13 +94,13 @@ static void make_due(result_part *part, sample_part *from)
     from->decoding.wanted = rect_union(from->decoding.wanted, part->plan.input_region);
 }
 
-static bool find_scan(task_worker *worker, input_sample *sample, sample_part *part,
-                      roccv_error *error)
+bool task_find_scan(const engine_job *job, image_reader *reader, input_sample *sample,
+                    sample_part *part, roccv_error *error)
 {
-    const roccv_engine_options *engine = &worker->job->engine;
+    const roccv_engine_options *engine = &job->engine;
     jpeg_scan scan;
     return engine->decoder == ROCCV_DECODER_CPU || engine->device.kind == ROCCV_DEVICE_CPU ||
-           !part->bytes || !decoder_find_scan(&worker->reader->decoder, part->info.shape, &scan) ||
+           !part->bytes || !decoder_find_scan(&reader->decoder, part->info.shape, &scan) ||
            (part->decoding.scan = sample_copy(sample, &scan, sizeof scan, error));
 }
 
@@ -114,6 +116,7 @@ static bool plan_draw(const engine_job *job, plan_options *planning, sample_resu
         planning->leader = first;
         planning->replay = false;
     }
+    planning->view = result->view;
     if (!plan_picture(&part->plan, planning, info, job->seed, result->copy, error))
         return blame_part(picture, error) || result_fail(result, error);
     if (result->state == RESULT_GOOD)
@@ -133,13 +136,16 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
     *planning = job->planning;
     planning->sample = sample;
     planning->replay |= job_needs(job, NEEDS_HASHES);
-    planning->scales_decode = picture->info.is_scalable && picture->is_first;
+    planning->scales_decode =
+        picture->info.is_scalable && picture->is_first && job_scales_decode(job);
     planning->samples_boxes |= picture->origin.kind == FROM_SYNTH;
     color_request colors = {&picture->info, &job->decode,
                             sinks_codec_for(&job->sinks, part_input(sample, picture)),
                             &result_of(task->results.items, picture)->plan};
     if (!colors_settle(&colors, planning, error))
         return blame_part(picture, error) || task_fail(task, error);
+
+    planning->partners = partners_finder(worker);
     FOR_EACH (result, &task->results)
         if ((result->state == RESULT_GOOD || (result->state == RESULT_RESUMED &&
                                               picture->is_first && job_needs(job, NEEDS_PLANS))) &&
@@ -148,8 +154,10 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
     if (!task_is_live(task))
         return true;
     timeline_note_plan(worker->times, colors.spare_plan);
+    if (job->partner_window) /* it may be the next one's partner */
+        picture->decoding.wanted = shape_rect(picture->info.shape);
     reader_cover(worker->reader, picture);
-    return find_scan(worker, sample, picture, error);
+    return task_find_scan(job, worker->reader, sample, picture, error);
 }
 
 static void follow_boxes(const engine_job *job, job_task *task, sample_part *boxes)

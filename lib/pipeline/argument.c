@@ -8,6 +8,10 @@
 #include "lib/base/error.h"
 #include "lib/pipeline/file_arg.h"
 
+#define OR " or "
+
+enum { LONGEST_NAME = 32 };
+
 static double as_held(const arg_def *def, double number)
 {
     return def->numbers == NUMBERS_FLOAT ? (float)number : number;
@@ -70,35 +74,77 @@ static const char *find(text_span text, const char *separator)
     return memmem(text.start, (size_t)(text.end - text.start), separator, strlen(separator));
 }
 
-static bool parse_pair(const pipeline_text *source, text_span text, text_span separator,
-                       const arg_def *def, stage_arg *arg)
+static bool check_order(const pipeline_text *source, text_span text, const arg_def *def, double low,
+                        double high)
 {
-    return parse_number(source, (text_span){text.start, separator.start}, def, &arg->number) &&
-           parse_number(source, (text_span){separator.end, text.end}, def, &arg->second);
+    return low <= high || MISTAKE(source, text, "a range runs upwards: write %s..%s",
+                                  arg_number_text(def, high).text, arg_number_text(def, low).text);
+}
+
+/* One number is both ends. */
+static bool parse_ends(const pipeline_text *source, text_span text, const arg_def *def, double *low,
+                       double *high)
+{
+    const char *dots = find(text, "..");
+    return parse_number(source, (text_span){text.start, dots ? dots : text.end}, def, low) &&
+           parse_number(source, (text_span){dots ? dots + 2 : text.start, text.end}, def, high) &&
+           check_order(source, text, def, *low, *high);
+}
+
+static int count_items(text_span text)
+{
+    int count = 1;
+    for (const char *at = text.start; at < text.end; at++)
+        count += *at == ':';
+    return count;
+}
+
+/* Takes the first item off a list. */
+static text_span next_item(text_span *list)
+{
+    const char *colon = find(*list, ":");
+    text_span item = {list->start, colon ? colon : list->end};
+    list->start = colon ? colon + 1 : list->end;
+    return item;
 }
 
 static bool parse_list(const pipeline_text *source, text_span text, const arg_def *def,
                        stage_arg *arg)
 {
-    arg->count = 1;
-    for (const char *at = text.start; at < text.end; at++)
-        arg->count += *at == ':';
+    arg->count = count_items(text);
+    arg->is_range = find(text, "..") != NULL;
     if (def->kind == ARG_CHANNELS && arg->count != 3 && arg->count != 4)
         return MISTAKE(source, text,
                        "%s has %d values; give one, or one for each of 3 or 4 channels", def->name,
                        arg->count);
+    if (arg->is_range && arg->count > MAX_RANGED_ITEMS)
+        return MISTAKE(source, text, "a list with ranges has at most %d values", MAX_RANGED_ITEMS);
 
-    double *list = calloc((size_t)arg->count, sizeof *list);
-    if (!list)
-        return FAIL_NO_MEMORY(source->error);
+    double *list = allocate_zeroed(2 * (size_t)arg->count * sizeof *list, source->error);
     arg->list = list;
-    for (int i = 0; i < arg->count; i++) {
-        const char *end = i + 1 < arg->count ? find(text, ":") : text.end;
-        if (!parse_number(source, (text_span){text.start, end}, def, &list[i]))
+    for (int i = 0; list && i < arg->count; i++)
+        if (!parse_ends(source, next_item(&text), def, &list[i], &list[arg->count + i]))
             return false;
-        text.start = end + (end < text.end);
+    return list != NULL;
+}
+
+/* Names become parts of paths, and of the suffixes of a tar's members. */
+static bool parse_names(const pipeline_text *source, text_span text, stage_arg *arg)
+{
+    char *names = allocate_zeroed((size_t)(text.end - text.start) + 1, source->error);
+    arg->names = names;
+    arg->count = count_items(text);
+    for (int i = 0; names && i < arg->count; i++) {
+        text_span name = span_trimmed(next_item(&text));
+        bool is_plain = name.end > name.start && name.end - name.start <= LONGEST_NAME;
+        for (const char *at = name.start; at < name.end; at++)
+            is_plain &= isalnum((unsigned char)(*names++ = *at)) || *at == '_' || *at == '-';
+        if (!is_plain)
+            return MISTAKE(source, name, "a name is up to %d letters, digits, - and _",
+                           LONGEST_NAME);
+        names++;
     }
-    return true;
+    return names != NULL;
 }
 
 static bool parse_choice(const pipeline_text *source, text_span text, const arg_def *def,
@@ -110,12 +156,32 @@ static bool parse_choice(const pipeline_text *source, text_span text, const arg_
     return arg->number >= 0;
 }
 
-bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, stage_arg *arg)
+static bool parse_range(const pipeline_text *source, text_span text, const arg_def *def,
+                        stage_arg *arg)
 {
-    *arg = (stage_arg){.given = true};
-    if (def->kind == ARG_FILE)
-        return file_arg_parse(source, text, def, &arg->file);
-    arg->is_word = def->kind == ARG_NUMBER && def->choices && isalpha((unsigned char)*text.start);
+    static const arg_def stride_def = {"the step after by", .numbers = NUMBERS_WHOLE, 1,
+                                       UINT16_MAX};
+    const char *by = find(text, " by ");
+    double stride = 0;
+    if (by &&
+        !parse_number(source, (text_span){by + strlen(" by "), text.end}, &stride_def, &stride))
+        return false;
+    arg->stride = (int)stride;
+    arg->is_range = def->kind != ARG_INTERVAL;
+    if (by && (def->numbers < NUMBERS_WHOLE || (def->numbers == NUMBERS_ODD && arg->stride % 2)))
+        return MISTAKE(source, text,
+                       def->numbers == NUMBERS_ODD
+                           ? "%s is odd, so the step must be even"
+                           : "%s takes any number in a range; for a few, write A or B or C",
+                       def->name);
+    return parse_ends(source, (text_span){text.start, by ? by : text.end}, def, &arg->number,
+                      &arg->second);
+}
+
+static bool parse_value(const pipeline_text *source, text_span text, const arg_def *def,
+                        stage_arg *arg)
+{
+    arg->is_word = def->kind != ARG_CHOICE && def->choices && isalpha((unsigned char)*text.start);
     if (def->kind == ARG_CHOICE || arg->is_word)
         return parse_choice(source, text, def, arg);
     if ((def->kind == ARG_LIST || def->kind == ARG_CHANNELS) && find(text, ":"))
@@ -123,34 +189,80 @@ bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, 
 
     const char *times = find(text, "x") ? find(text, "x") : find(text, "X");
     if (def->kind == ARG_SIZE && times)
-        return parse_pair(source, text, (text_span){times, times + 1}, def, arg);
-
-    const char *dots = find(text, "..");
-    if (dots) {
-        arg->is_range = def->kind != ARG_INTERVAL;
-        return parse_pair(source, text, (text_span){dots, dots + 2}, def, arg) &&
-               (arg->number <= arg->second ||
-                MISTAKE(source, text, "a range runs upwards: write %s..%s",
-                        arg_number_text(def, arg->second).text,
-                        arg_number_text(def, arg->number).text));
-    }
-
+        return parse_number(source, (text_span){text.start, times}, def, &arg->number) &&
+               parse_number(source, (text_span){times + 1, text.end}, def, &arg->second);
+    if (find(text, ".."))
+        return parse_range(source, text, def, arg);
     bool parsed = parse_number(source, text, def, &arg->number);
     arg->second = def->kind == ARG_INTERVAL ? arg->number : 0;
     return parsed;
 }
 
-bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error)
+bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, stage_arg *arg)
+{
+    *arg = (stage_arg){.given = true};
+    if (def->kind == ARG_FILE || def->kind == ARG_INPUT)
+        return file_arg_parse(source, text, def, &arg->file);
+    if (def->kind == ARG_NAMES)
+        return parse_names(source, text, arg);
+
+    for (const char *joint; (joint = find(text, OR)); text.start = joint + strlen(OR)) {
+        stage_arg *next = allocate_zeroed(sizeof *next, source->error);
+        arg->next = next;
+        if (!next || !parse_value(source, span_trimmed((text_span){text.start, joint}), def, arg))
+            return false;
+        arg = next;
+        arg->given = true;
+    }
+    return parse_value(source, span_trimmed(text), def, arg);
+}
+
+void arg_free(stage_arg *arg)
+{
+    file_arg_free(arg->file);
+    free((void *)arg->names);
+    for (const stage_arg *value = arg, *next; value; value = next) {
+        next = value->next;
+        free((void *)value->list);
+        if (value != arg)
+            free((void *)value);
+    }
+}
+
+static bool print_names(byte_buffer *text, stage_arg arg, roccv_error *error)
+{
+    for (int i = 0; i < arg.count; i++)
+        if (!buffer_print(text, error, "%s%s", i ? ":" : "", arg_name(arg, i)))
+            return false;
+    return true;
+}
+
+static bool print_value(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error)
 {
     if (def->kind == ARG_CHOICE || arg.is_word)
         return buffer_print(text, error, "%s", def->choices[arg_int(arg)]);
-    for (int i = 0; i < arg_length(arg); i++)
-        if (!buffer_print(text, error, "%s%s", i ? ":" : "",
-                          arg_number_text(def, arg_item(arg, i)).text))
+    for (int i = 0; i < arg_length(arg); i++) {
+        double low = arg_item(arg, i),
+               high = arg.list && arg.is_range ? arg.list[arg.count + i] : low;
+        if (!buffer_print(text, error, "%s%s", i ? ":" : "", arg_number_text(def, low).text) ||
+            (high > low && !buffer_print(text, error, "..%s", arg_number_text(def, high).text)))
             return false;
-    if (arg.is_range || def->kind == ARG_INTERVAL)
-        return buffer_print(text, error, "..%s", arg_number_text(def, arg.second).text);
+    }
+    if (!arg.list && (arg.is_range || def->kind == ARG_INTERVAL))
+        return buffer_print(text, error, "..%s", arg_number_text(def, arg.second).text) &&
+               (!arg.stride || buffer_print(text, error, " by %d", arg.stride));
     return arg.second == 0 || buffer_print(text, error, "x%d", arg_height(arg));
+}
+
+bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error)
+{
+    if (def->kind == ARG_NAMES)
+        return print_names(text, arg, error);
+    for (const stage_arg *value = &arg; value; value = value->next)
+        if (!print_value(text, def, *value, error) ||
+            (value->next && !buffer_print(text, error, OR)))
+            return false;
+    return true;
 }
 
 bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
@@ -161,9 +273,13 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
         [ARG_SIZE] = "N or WxH, each ",
         [ARG_LIST] = "a list, each ",
         [ARG_CHANNELS] = "one value or one per channel, each ",
+        [ARG_FILE] = "a file, whose path may hold {name} or {stem}",
+        [ARG_INPUT] = "a file, or " INPUT_PREFIX " and an input's name",
+        [ARG_NAMES] = "names, with : between them",
+        [ARG_BRANCHES] = "pipelines, each in parentheses",
     };
-    if (def->kind == ARG_FILE)
-        return buffer_print(text, error, "a file, whose path may hold {name} or {stem}");
+    if (def->kind >= ARG_FILE)
+        return buffer_print(text, error, "%s", forms[def->kind]);
     bool has_numbers = def->kind != ARG_CHOICE;
     if (has_numbers && !buffer_print(text, error, "%s%s", forms[def->kind], numbers_text(def).text))
         return false;

@@ -5,10 +5,12 @@
 #include "lib/pipeline/stage.h"
 #include "lib/pipeline/text.h"
 
-/* `arg` may come to own a list or a file, even if this fails. */
+/* `arg` may come to own memory, even if this fails. */
 bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, stage_arg *arg);
 
-/* Not for files. */
+void arg_free(stage_arg *arg);
+
+/* Not for files or branches. */
 bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error);
 
 /* Appends the values that `def` takes, in words: "an odd number from 1 to 255". */

@@ -45,7 +45,7 @@ static bool begin_argument(roccv_builder *builder, const char *key)
 void roccv_builder_word(roccv_builder *builder, const char *key, const char *word)
 {
     if (begin_argument(builder, key))
-        text_print_quoted(&builder->text, word, &builder->failure);
+        text_print_quoted(&builder->text, word, false, &builder->failure);
 }
 
 void roccv_builder_numbers(roccv_builder *builder, const char *key, const double *numbers,

@@ -23,6 +23,11 @@ int stage_index(const pipeline_text *source, text_span name)
     int index = span_index(name, names);
     if (index < 0 && span_index(name, roccv_preset_names) >= 0)
         text_report(source, name, "a preset begins with @: write @%.*s", SPAN_ARGS(name));
+    else if (span_is(name, "mixup") || span_is(name, "cutmix"))
+        text_report(source, name,
+                    "%.*s mixes a finished batch and gives soft labels, so it is no stage; in "
+                    "Python, apply rocpycv.%s to a loader's batches",
+                    SPAN_ARGS(name), span_is(name, "mixup") ? "mixup" : "cutmix");
     else if (index < 0)
         text_report_unknown(source, name, "stage", names);
     return index;
@@ -62,6 +67,7 @@ bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
         .tolerance = stage->tolerance,
         .examples = stage->examples,
         .needs_boxes = stage->needs_boxes,
+        .has_branches = stage_has_branches(stage),
         .argument_count = stage_arg_count(stage),
     };
     for (int i = 0; i < info->argument_count; i++) {

@@ -23,7 +23,8 @@ static bool unquote(const pipeline_text *source, text_span text, char path[PATH_
 
 static bool locate(file_arg *file, const char *typed, const char *root, roccv_error *error)
 {
-    if (HAS_SIGNATURE(typed, strlen(typed), 0, SYNTH_PREFIX))
+    if (HAS_SIGNATURE(typed, strlen(typed), 0, SYNTH_PREFIX) ||
+        (file->is_input && HAS_SIGNATURE(typed, strlen(typed), 0, INPUT_PREFIX)))
         return path_print(file->path, error, "%s", typed);
     return path_print(file->path, error, "%s%s", root && typed[0] != '/' ? root : "", typed) &&
            path_resolve_folder(file->path, file->resolved, error);
@@ -31,7 +32,7 @@ static bool locate(file_arg *file, const char *typed, const char *root, roccv_er
 
 static bool read_if_constant(file_arg *file, roccv_error *error)
 {
-    if (file->resolved[0] && side_path_varies(file->path))
+    if (file->is_input || (file->resolved[0] && side_path_varies(file->path)))
         return true;
     file->image = side_image_read(file->path, file->color, error);
     return file->image != NULL;
@@ -44,6 +45,7 @@ bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *
     if (!*file)
         return FAIL_NO_MEMORY(source->error);
     (*file)->color = def->color;
+    (*file)->is_input = def->kind == ARG_INPUT;
     char typed[PATH_MAX];
     roccv_error fault;
     if (!unquote(source, text, typed))
@@ -80,9 +82,10 @@ bool file_arg_print(byte_buffer *text, const file_arg *file, path_spelling spell
                     roccv_error *error)
 {
     char relative[PATH_MAX], filled[PATH_MAX];
-    bool moves = spelling.folder && file->resolved[0], fills = spelling.input && !file->image;
+    bool moves = spelling.folder && file->resolved[0],
+         fills = spelling.input && !file->image && !file->is_input;
     const char *path = moves ? relative : file->path;
     return (!moves || path_relative(spelling.folder, file->resolved, relative, error)) &&
            (!fills || side_path(path, *spelling.input, filled, error)) &&
-           text_print_quoted(text, fills ? filled : path, error);
+           text_print_quoted(text, fills ? filled : path, spelling.is_nested, error);
 }

@@ -6,10 +6,13 @@
 #include "lib/pipeline/stage.h"
 #include "lib/pipeline/text.h"
 
+#define INPUT_PREFIX "input:"
+
 struct file_arg {
     char path[PATH_MAX];     /* as typed; a pattern */
-    char resolved[PATH_MAX]; /* empty for `synth:` */
+    char resolved[PATH_MAX]; /* empty if it is no file */
     roccv_color color;
+    bool is_input;     /* an ARG_INPUT, which is no pattern, and which the job reads */
     side_image *image; /* NULL if the path depends on the input */
 };
 
@@ -25,6 +28,7 @@ const side_image *file_arg_image(const file_arg *file, input_sample *sample, roc
 typedef struct {
     const char *folder;       /* resolved; they lead from here */
     const input_entry *input; /* whose name is filled in */
+    bool is_nested;           /* they stand inside parentheses */
 } path_spelling;
 
 bool file_arg_print(byte_buffer *text, const file_arg *file, path_spelling spelling,

@@ -2,7 +2,7 @@
  *
  *     pipeline = item { ("|" | newline) item }
  *     item     = "@" (preset | path) | name [ "=" argument { "," argument } ]
- *     argument = [ key "=" ] value
+ *     argument = [ key "=" ] value | "(" pipeline ")"
  */
 #include <errno.h>
 #include <stdio.h>
@@ -12,15 +12,18 @@
 #include "lib/base/utf8.h"
 #include "lib/pipeline/argument.h"
 #include "lib/pipeline/catalogue.h"
+#include "lib/pipeline/check.h"
 #include "lib/pipeline/pipeline.h"
 
-enum { MAX_NESTING = 8, MAX_FILE_BYTES = 1 << 20 };
+enum { MAX_NESTING = 8, MAX_DEPTH = 16, MAX_FILE_BYTES = 1 << 20 };
 
 typedef struct {
     pipeline_text source;
     const char *at;
-    int nesting;
+    int nesting; /* of files */
+    int open;    /* parentheses, in this text */
     roccv_pipeline *pipeline;
+    stage_context *context;
 } parser;
 
 static bool parse_items(parser *p);
@@ -42,7 +45,7 @@ static bool accept(parser *p, char mark)
 static bool at_end_of_item(parser *p)
 {
     skip_blanks(p);
-    return strchr("|\r\n", *p->at) != NULL;
+    return strchr("|\r\n", *p->at) != NULL || (p->open && *p->at == ')');
 }
 
 static text_span here(const parser *p)
@@ -72,19 +75,15 @@ static bool read_token(parser *p, const char *stops, text_span *token)
         p->at = close + 1;
         return true;
     }
-    while (!strchr("|\r\n", *p->at) && !strchr(stops, utf8_space_length(p->at) ? ' ' : *p->at) &&
-           !(*p->at == '#' && p->source.name))
-        p->at++;
+    /* A path may hold parentheses of its own. */
+    for (int own = 0;
+         !strchr("|\r\n", *p->at) && !strchr(stops, utf8_space_length(p->at) ? ' ' : *p->at) &&
+         !(*p->at == '#' && p->source.name) && !(*p->at == ')' && p->open && own == 0);
+         p->at++)
+        own += (*p->at == '(') - (*p->at == ')');
     *token = span_trimmed((text_span){start, p->at});
     return true;
 }
-
-/* Where each argument of a stage was written; `p` is the one after the stage's own. */
-typedef struct {
-    text_span name, args[MAX_STAGE_ARGS + 1];
-    int count, unkeyed_count;
-    bool has_key;
-} stage_places;
 
 typedef struct {
     const char *names[MAX_STAGE_ARGS + 2];
@@ -148,10 +147,21 @@ static int index_by_position(parser *p, const stage_def *def, stage_places *plac
     return -1;
 }
 
+static bool report_stray_branch(const parser *p, const stage_def *def, text_span value)
+{
+    if (stage_has_branches(def))
+        return MISTAKE(&p->source, value, "%s takes pipelines in parentheses first, as in %s",
+                       def->name, def->examples[0]);
+    return MISTAKE(&p->source, value,
+                   "only group, oneof, someof and views take a pipeline in parentheses");
+}
+
 static bool parse_argument(parser *p, pipeline_stage *stage, stage_places *places)
 {
     const char *start = p->at;
     text_span key, value;
+    if (stage_has_branches(stage->def) && accept(p, '('))
+        return report_stray_branch(p, stage->def, (text_span){p->at - 1, p->at});
     if (!read_token(p, ",=", &key))
         return false;
     bool is_keyed = !begins_path(stage->def, places, key) && accept(p, '=');
@@ -169,6 +179,9 @@ static bool parse_argument(parser *p, pipeline_stage *stage, stage_places *place
     bool is_own = index < stage_arg_count(stage->def);
     const arg_def *def = is_own ? &stage->def->args[index] : &probability_def;
     stage_arg *arg = is_own ? &stage->args[index] : &stage->probability;
+    if (def->kind == ARG_BRANCHES ||
+        (*value.start == '(' && def->kind != ARG_FILE && def->kind != ARG_INPUT))
+        return report_stray_branch(p, stage->def, value);
     if (arg->given)
         return MISTAKE(&p->source, key, "%s is given twice", def->name);
 
@@ -179,71 +192,102 @@ static bool parse_argument(parser *p, pipeline_stage *stage, stage_places *place
     return parsed;
 }
 
-static bool check_stage(parser *p, const pipeline_stage *stage, const stage_places *places)
+static void skip_line_breaks(parser *p)
 {
-    const stage_def *def = stage->def;
-    stage_arg args[MAX_STAGE_ARGS];
-    int count = stage_arg_count(def);
-    for (int i = 0; i < count; i++) {
-        if (def->args[i].presence == REQUIRED && !stage->args[i].given)
-            return MISTAKE(&p->source, places->name, "%s needs its %s, as in %s", def->name,
-                           def->args[i].name, def->examples[0]);
-        args[i] = stage_argument(stage, i);
-    }
+    while (accept(p, '\n') || accept(p, '\r'))
+        continue;
+}
 
-    arg_conflict conflict = def->check ? def->check(args) : (arg_conflict){0};
-    if (conflict.cause)
-        return MISTAKE(&p->source,
-                       args[conflict.arg].given ? places->args[conflict.arg] : places->name, "%s",
-                       conflict.cause);
-    if (stage->probability.given && def->reformat && def->reformat(args, &(result_format){0}))
-        return MISTAKE(&p->source, places->args[count],
-                       "%s cannot take p: the results would differ in type, channels or layout",
-                       def->name);
+static pipeline_stage *stage_at(const parser *p, size_t index)
+{
+    return &p->pipeline->stages.items[index];
+}
+
+/* After its opening parenthesis. Each branch begins where its stage does. */
+static bool parse_branch(parser *p, size_t owner, stage_places *places)
+{
+    text_span opening = {p->at - 1, p->at};
+    size_t first = p->pipeline->stages.count;
+    stage_context inner = *p->context, *outer = p->context;
+    inner.owner = stage_at(p, owner)->def;
+    inner.follows_stage |= inner.owner->branching == BRANCHES_CHANGE_NOTHING;
+    if (++inner.depth > MAX_DEPTH)
+        return MISTAKE(&p->source, opening, "groups are nested at most %d deep", MAX_DEPTH);
+    p->context = &inner;
+    p->open++;
+    bool parsed = parse_items(p) && (accept(p, ')') || MISTAKE(&p->source, opening,
+                                                               "this parenthesis is never closed"));
+    p->open--;
+    p->context = outer;
+    if (!parsed)
+        return false;
+
+    pipeline_stage *stage = stage_at(p, owner);
+    stage->descendants += stage_at(p, first)->branch_length =
+        (int)(p->pipeline->stages.count - first);
+    stage->args->given = true;
+    places->count = places->unkeyed_count = 1;
+    places->args[0] =
+        (text_span){places->args[0].start ? places->args[0].start : opening.start, p->at};
+    places->branches[stage->args->count++] = (text_span){opening.start, p->at};
+    return true;
+}
+
+static bool parse_arguments(parser *p, size_t index, stage_places *places)
+{
+    bool has_branches = stage_has_branches(stage_at(p, index)->def);
+    do {
+        if (has_branches)
+            skip_line_breaks(p);
+        if (!(has_branches && places->count == places->unkeyed_count && places->count <= 1 &&
+                      accept(p, '(')
+                  ? parse_branch(p, index, places)
+                  : parse_argument(p, stage_at(p, index), places)))
+            return false;
+    } while (accept(p, ','));
     return true;
 }
 
 static bool parse_stage(parser *p)
 {
-    stage_places places = {0};
+    text_span branches[MAX_STAGES];
+    stage_places places = {.branches = branches};
+    size_t index = p->pipeline->stages.count;
     if (!read_token(p, "=, ", &places.name))
         return false;
     if (places.name.start == places.name.end)
         return MISTAKE(&p->source, places.name, "a stage is missing here");
-    if (pipeline_length(p->pipeline) == MAX_STAGES)
+    if (*places.name.start == '(')
+        return MISTAKE(
+            &p->source, places.name,
+            "stages in parentheses are an argument, as in group=(gauss=3|noise=5),p=0.5");
+    if (index == MAX_STAGES)
         return MISTAKE(&p->source, places.name, "a pipeline has at most %d stages", MAX_STAGES);
-    const char *tensor = pipeline_format(p->pipeline, TYPE_U8).tensor;
-    if (tensor)
+    if (p->context->format.tensor)
         return MISTAKE(&p->source, places.name, "no stage can follow %s, which gives %s",
-                       pipeline_stage_at(p->pipeline, pipeline_length(p->pipeline) - 1)->def->name,
-                       tensor);
-    int index = stage_index(&p->source, places.name);
-    if (index < 0)
+                       stage_at(p, index - 1)->def->name, p->context->format.tensor);
+    int kind = stage_index(&p->source, places.name);
+    if (kind < 0 ||
+        !array_append(&p->pipeline->stages, p->source.error, (pipeline_stage){stage_table[kind]}) ||
+        (accept(p, '=') && !parse_arguments(p, index, &places)))
         return false;
-    const stage_def *def = stage_table[index];
-    if (!array_append(&p->pipeline->stages, p->source.error, (pipeline_stage){.def = def}))
-        return false;
-    pipeline_stage *stage = &p->pipeline->stages.items[p->pipeline->stages.count - 1];
-
-    if (accept(p, '=')) {
-        do {
-            if (!parse_argument(p, stage, &places))
-                return false;
-        } while (accept(p, ','));
-    }
     if (!at_end_of_item(p))
         return MISTAKE(&p->source, here(p),
                        "expected '|' before the next stage, or arguments as in %s",
-                       def->examples[0]);
-    return check_stage(p, stage, &places) &&
-           stage_print(&p->pipeline->text, stage, (path_spelling){0}, p->source.error);
+                       stage_table[kind]->examples[0]);
+    return stage_check(&p->source, stage_at(p, index), &places, p->context, p->pipeline);
 }
 
 static bool parse_nested(const parser *outer, const char *name, const char *text)
 {
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
-    parser inner = {{text, name, outer->source.error}, text, outer->nesting + 1, outer->pipeline};
+    parser inner = {{text, name, outer->source.error},
+                    text,
+                    outer->nesting + 1,
+                    0,
+                    outer->pipeline,
+                    outer->context};
     return parse_items(&inner);
 }
 
@@ -299,12 +343,6 @@ static bool parse_reference(parser *p)
     return false;
 }
 
-static void skip_line_breaks(parser *p)
-{
-    while (accept(p, '\n') || accept(p, '\r'))
-        continue;
-}
-
 static bool parse_items(parser *p)
 {
     skip_line_breaks(p);
@@ -319,15 +357,18 @@ static bool parse_items(parser *p)
         skip_line_breaks(p);
         if (accept(p, '|'))
             skip_line_breaks(p);
-        else if (*p->at == '\0')
+        else if (*p->at == '\0' || (p->open && *p->at == ')'))
             return true;
     }
 }
 
 roccv_pipeline *pipeline_parse_at(const char *text, const char *root, roccv_error *error)
 {
-    parser p = {{text, NULL, error, root}, text, 0, calloc(1, sizeof(roccv_pipeline))};
-    if (p.pipeline ? parse_items(&p) : FAIL_NO_MEMORY(error))
+    parser p = {{text, NULL, error, root},
+                text,
+                .pipeline = allocate_zeroed(sizeof *p.pipeline, error),
+                &(stage_context){usual_format(TYPE_U8)}};
+    if (p.pipeline && parse_items(&p) && pipeline_print(&p.pipeline->text, p.pipeline, NULL, error))
         return p.pipeline;
     roccv_pipeline_free(p.pipeline);
     return NULL;

@@ -13,42 +13,109 @@ const arg_def probability_def = {
     .fallback.number = 1,
 };
 
-static result_format reformat(const roccv_pipeline *pipeline, result_format format)
+stage_run arg_branch(stage_arg branches, int index)
 {
-    FOR_EACH (stage, &pipeline->stages) {
-        if (stage->def->reformat)
-            stage->def->reformat(stage->args, &format);
-    }
-    return format;
+    const pipeline_stage *first = branches.branches;
+    while (index-- > 0)
+        first += first->branch_length;
+    return (stage_run){first, first + first->branch_length};
 }
 
-result_format pipeline_format(const roccv_pipeline *pipeline, element_type type)
+int pipeline_length(const roccv_pipeline *pipeline)
 {
-    return reformat(pipeline, (result_format){.type = type});
+    int length = 0;
+    FOR_EACH_STAGE (stage, pipeline_run(pipeline))
+        length++;
+    return length;
 }
 
-bool roccv_pipeline_gives_planar(const roccv_pipeline *pipeline, bool takes_planar)
+const pipeline_stage *pipeline_stage_at(const roccv_pipeline *pipeline, int position)
 {
-    return reformat(pipeline, (result_format){.planar = takes_planar}).planar;
+    const pipeline_stage *stage = pipeline->stages.items;
+    while (position-- > 0)
+        stage += 1 + stage->descendants;
+    return stage;
+}
+
+int views_branch_of(const stage_arg *args, int view)
+{
+    int branch = 0;
+    while ((view -= (int)arg_item(args[VIEWS_COUNT], branch)) >= 0)
+        branch++;
+    return branch;
+}
+
+int roccv_pipeline_view_count(const roccv_pipeline *pipeline)
+{
+    return imax((int)pipeline->views.count, 1);
+}
+
+const char *roccv_pipeline_view(const roccv_pipeline *pipeline, int index)
+{
+    return (size_t)index < pipeline->views.count ? pipeline->views.items[index].text : NULL;
+}
+
+int pipeline_partner_window(const roccv_pipeline *pipeline)
+{
+    int window = 0;
+    FOR_EACH (stage, &pipeline->stages)
+        if (stage->def->needs_partners)
+            window = imax(window, arg_int(stage_argument(stage, stage_arg_count(stage->def) - 1)));
+    return window;
+}
+
+static bool print_run(byte_buffer *text, stage_run run, path_spelling spelling, roccv_error *error)
+{
+    FOR_EACH_STAGE (stage, run)
+        if (!stage_print(text, stage, spelling, error))
+            return false;
+    return true;
+}
+
+static bool print_branches(byte_buffer *text, stage_arg branches, path_spelling spelling,
+                           roccv_error *error)
+{
+    spelling.is_nested = true;
+    for (int i = 0; i < branches.count; i++)
+        if (!buffer_print(text, error, "%s(", i ? "," : "") ||
+            !print_run(text, arg_branch(branches, i), spelling, error) ||
+            !buffer_print(text, error, ")"))
+            return false;
+    return true;
+}
+
+static bool print_value(byte_buffer *text, const arg_def *def, stage_arg arg,
+                        path_spelling spelling, roccv_error *error)
+{
+    return def->kind == ARG_BRANCHES ? print_branches(text, arg, spelling, error)
+           : arg.file                ? file_arg_print(text, arg.file, spelling, error)
+                                     : arg_print(text, def, arg, error);
+}
+
+bool stage_print_name(byte_buffer *text, const char *name, path_spelling spelling,
+                      roccv_error *error)
+{
+    bool is_first = text->size == 0 || (spelling.is_nested && text->data[text->size - 1] == '(');
+    return buffer_print(text, error, "%s%s", is_first ? "" : "|", name);
 }
 
 bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling spelling,
                  roccv_error *error)
 {
-    if (!buffer_print(text, error, "%s%s", text->size ? "|" : "", stage->def->name))
+    if (!stage_print_name(text, stage->def->name, spelling, error))
         return false;
     int count = stage_arg_count(stage->def), printed = 0;
-    for (int place = 0; place <= count; place++)
+    for (int place = 0; place <= MAX_STAGE_ARGS; place++)
         for (int i = 0; i <= count; i++) {
             const arg_def *def = i < count ? &stage->def->args[i] : &probability_def;
-            stage_arg arg = i < count ? stage->args[i] : stage->probability;
-            if (!arg.given || arg.place != place)
+            const stage_arg *arg = i < count ? &stage->args[i] : &stage->probability;
+            if (!arg->given || arg->place != place)
                 continue;
-            bool has_key = arg.keyed || i != printed || i >= stage->def->positional;
+            bool has_key = arg->keyed || i != printed || i >= stage->def->positional;
             if (!buffer_print(text, error, "%c%s%s", printed++ ? ',' : '=',
                               has_key ? def->name : "", has_key ? "=" : "") ||
-                !(arg.file ? file_arg_print(text, arg.file, spelling, error)
-                           : arg_print(text, def, arg, error)))
+                !print_value(text, def, i < count ? stage_argument(stage, i) : *arg, spelling,
+                             error))
                 return false;
         }
     return true;
@@ -57,10 +124,7 @@ bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling s
 bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const char *folder,
                     roccv_error *error)
 {
-    FOR_EACH (stage, &pipeline->stages)
-        if (!stage_print(text, stage, (path_spelling){folder}, error))
-            return false;
-    return true;
+    return print_run(text, pipeline_run(pipeline), (path_spelling){folder}, error);
 }
 
 bool pipeline_list_side_files(const roccv_pipeline *pipeline, byte_buffer *patterns,
@@ -105,11 +169,12 @@ void roccv_pipeline_free(roccv_pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    FOR_EACH (stage, &pipeline->stages)
-        for (int arg = 0; arg < MAX_STAGE_ARGS; arg++) {
-            free((void *)stage->args[arg].list);
-            file_arg_free(stage->args[arg].file);
-        }
+    FOR_EACH (stage, &pipeline->stages) {
+        for (int i = 0; i < MAX_STAGE_ARGS; i++)
+            arg_free(&stage->args[i]);
+        arg_free(&stage->probability);
+    }
+    array_free(&pipeline->views);
     array_free(&pipeline->stages);
     buffer_free(&pipeline->text);
     buffer_free(&pipeline->files);

@@ -3,46 +3,78 @@
 
 #include "lib/base/array.h"
 #include "lib/pipeline/file_arg.h"
+#include "lib/pipeline/format.h"
 
-enum { MAX_STAGES = 256 };
+enum { MAX_STAGES = 256, MAX_VIEWS = 256 };
+
+struct pipeline_stage {
+    const stage_def *def;
+    stage_arg args[MAX_STAGE_ARGS]; /* it owns what they point to */
+    stage_arg probability;
+    int descendants;   /* the stages of its branches, which come right after it */
+    int branch_length; /* if it begins a branch: how many stages that has, with their descendants */
+};
 
 typedef struct {
-    const stage_def *def;
-    stage_arg args[MAX_STAGE_ARGS]; /* it owns their lists and files */
-    stage_arg probability;
-} pipeline_stage;
+    char text[48];
+} view_name;
 
 struct roccv_pipeline {
-    ARRAY(pipeline_stage) stages;
+    ARRAY(pipeline_stage) stages; /* the whole tree, in the order in which it is written */
+    ARRAY(view_name) views;       /* none, unless it has the stage `views` */
     byte_buffer text;
     byte_buffer files; /* the paths of those that it was read from, each ending with a NUL */
 };
 
+/* A pipeline, or one of a stage's branches. */
+typedef struct {
+    const pipeline_stage *first, *end;
+} stage_run;
+
+/* `stage` points to each in turn, and passes over their descendants. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it is declared here
+#define FOR_EACH_STAGE(stage, run)                                     \
+    for (const pipeline_stage *stage = (run).first; stage < (run).end; \
+         stage += 1 + stage->descendants)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline stage_run pipeline_run(const roccv_pipeline *pipeline)
+{
+    return (stage_run){pipeline->stages.items, pipeline->stages.items + pipeline->stages.count};
+}
+
+stage_run arg_branch(stage_arg branches, int index);
+
 /* The argument `p`, which every stage takes. */
 extern const arg_def probability_def;
 
-static inline int pipeline_length(const roccv_pipeline *pipeline)
-{
-    return (int)pipeline->stages.count;
-}
+/* Positions count the stages that are in no branch. */
+int pipeline_length(const roccv_pipeline *pipeline);
+const pipeline_stage *pipeline_stage_at(const roccv_pipeline *pipeline, int position);
 
-static inline const pipeline_stage *pipeline_stage_at(const roccv_pipeline *pipeline, int position)
-{
-    return pipeline->stages.items + position;
-}
+/* The branch that makes one view of the stage `views`. */
+int views_branch_of(const stage_arg *args, int view);
+enum { VIEWS_BRANCHES, VIEWS_COUNT, VIEWS_NAMES };
+
+/* From how many samples back its partners are drawn; 0 if it takes none. */
+int pipeline_partner_window(const roccv_pipeline *pipeline);
 
 /* As it was given, or else its default. */
 static inline stage_arg stage_argument(const pipeline_stage *stage, int index)
 {
-    return stage->args[index].given ? stage->args[index] : stage->def->args[index].fallback;
+    stage_arg arg =
+        stage->args[index].given ? stage->args[index] : stage->def->args[index].fallback;
+    if (stage->def->args[index].kind == ARG_BRANCHES)
+        arg.branches = stage + 1;
+    return arg;
 }
-
-/* What the pipeline makes of interleaved images of `type`. */
-result_format pipeline_format(const roccv_pipeline *pipeline, element_type type);
 
 /* Appends a stage to `text`, after a bar unless it is the first, so that it parses the same. */
 bool stage_print(byte_buffer *text, const pipeline_stage *stage, path_spelling spelling,
                  roccv_error *error);
+
+bool stage_print_name(byte_buffer *text, const char *name, path_spelling spelling,
+                      roccv_error *error);
 
 /* The whole pipeline, with paths that lead from `folder`, which is resolved. */
 bool pipeline_print(byte_buffer *text, const roccv_pipeline *pipeline, const char *folder,

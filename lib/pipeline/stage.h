@@ -3,7 +3,7 @@
 
 #include "lib/roccv.h"
 
-enum { MAX_STAGE_ARGS = 8 };
+enum { MAX_STAGE_ARGS = 10, MAX_RANGED_ITEMS = 16 };
 
 typedef enum {
     ARG_NUMBER,   /* 0.5, or a range to draw from: 0.1..2 */
@@ -12,7 +12,10 @@ typedef enum {
     ARG_LIST,     /* 1:2:3, or one number, or a range */
     ARG_CHANNELS, /* a list with one value, or one for each channel */
     ARG_CHOICE,   /* a word, held as its index */
-    ARG_FILE      /* an image or array, or a `synth:` image; {name} and {stem} are the input's */
+    ARG_FILE,     /* an image or array, or a `synth:` image; {name} and {stem} are the input's */
+    ARG_INPUT,    /* a path, or INPUT_PREFIX and the name of one of the job's inputs */
+    ARG_NAMES,    /* global:local */
+    ARG_BRANCHES  /* (gauss=3|noise=5),(copy); only a stage's first argument */
 } arg_kind;
 
 /* The numbers that an argument takes. */
@@ -24,18 +27,27 @@ typedef enum {
 } arg_numbers;
 
 typedef struct file_arg file_arg;
+typedef struct pipeline_stage pipeline_stage;
 
-typedef struct {
+typedef struct stage_arg {
     double number;
-    double second;      /* a size's height, or 0 for one number; the end of a range or interval */
-    const double *list; /* of `count` numbers, where there are several */
+    double second; /* a size's height, or 0 for one number; the end of a range or interval */
+    const double
+        *list; /* of `count` numbers, where there are several; with ranges, their ends follow */
     int count;
-    uint8_t place; /* how many arguments were written before it */
-    bool given;    /* not the default */
-    bool keyed;    /* written key=value, and printed so again */
-    bool is_word;  /* one of `choices`, where an ARG_NUMBER has those too */
-    bool is_range; /* still to be drawn; never so when lower() sees it */
+    int stride;                   /* of a range of whole numbers; 0 unless it was written */
+    uint8_t place;                /* how many arguments were written before it */
+    bool given;                   /* not the default */
+    bool keyed;                   /* written key=value, and printed so again */
+    bool is_word;                 /* one of `choices`, where another kind has those too */
+    bool is_range;                /* still to be drawn; never so when lower() sees it */
+    const struct stage_arg *next; /* the value after `or`, likewise */
     file_arg *file;
+    union {
+        const char *names;                    /* `count` of them, each ending with a NUL */
+        const pipeline_stage *branches;       /* the first of `count`: see arg_branch() */
+        const struct partner_sample *partner; /* of an ARG_INPUT, once its stage has found it */
+    };
 } stage_arg;
 
 typedef struct {
@@ -54,6 +66,7 @@ typedef struct {
 /* What is known of the results before any input is seen. */
 typedef struct {
     element_type type;
+    int channels;
     bool planar, normalised, thresholded, drops_alpha;
     bool is_coded;      /* its channels are no colours, but those of HSV, say */
     bool has_overlays;  /* it shows other pictures too */
@@ -88,6 +101,9 @@ typedef struct {
     bool is_geometric;        /* it may crop, pad, flip, resample or warp, and does nothing else */
     bool needs_largest_shape; /* so every input's header is read before the job begins */
     bool needs_boxes;         /* it calls plan_boxes() */
+    bool needs_partners; /* it takes other samples, from as far back as its last argument says */
+    /* For a stage with ARG_BRANCHES, what they must do to the type, channels and layout. */
+    enum { BRANCHES_AGREE, BRANCHES_CHANGE_NOTHING, BRANCHES_ARE_VIEWS } branching;
     arg_conflict (*check)(const stage_arg *args); /* optional */
     /* Optional. Returns whether the type, channel count or layout may change, which rules out p. */
     bool (*reformat)(const stage_arg *args, result_format *format);
@@ -104,6 +120,11 @@ static inline int stage_arg_count(const stage_def *stage)
     while (count < MAX_STAGE_ARGS && stage->args[count].name)
         count++;
     return count;
+}
+
+static inline bool stage_has_branches(const stage_def *stage)
+{
+    return stage->args->kind == ARG_BRANCHES;
 }
 
 static inline int arg_int(stage_arg arg)
@@ -137,6 +158,20 @@ static inline double arg_item(stage_arg list, int index)
     return list.list ? list.list[index % list.count] : list.number;
 }
 
+static inline const char *arg_name(stage_arg names, int index)
+{
+    const char *name = names.names;
+    while (index-- > 0)
+        name += strlen(name) + 1;
+    return name;
+}
+
+/* Whether it is yet to be drawn. */
+static inline bool arg_is_random(stage_arg arg)
+{
+    return arg.is_range || arg.next;
+}
+
 /* Arguments for plan_stage(). */
 
 static inline stage_arg number_arg(double number)
@@ -147,6 +182,11 @@ static inline stage_arg number_arg(double number)
 static inline stage_arg size_arg(int width, int height)
 {
     return (stage_arg){.number = width, .second = height, .given = true};
+}
+
+static inline stage_arg list_arg(const double *numbers, int count)
+{
+    return (stage_arg){.list = numbers, .count = count, .given = true};
 }
 
 static inline stage_arg keyed(stage_arg arg)

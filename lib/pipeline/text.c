@@ -185,9 +185,9 @@ void text_report_unknown(const pipeline_text *source, text_span place, const cha
     text_report(source, place, "unknown %s '%.*s'%s%s", kind, SPAN_ARGS(place), advice, list);
 }
 
-bool text_print_quoted(byte_buffer *text, const char *word, roccv_error *error)
+bool text_print_quoted(byte_buffer *text, const char *word, bool is_nested, roccv_error *error)
 {
-    if (*word && !strpbrk(word, ",|=#'\" \t\r\n\v\f"))
+    if (*word && !strpbrk(word, ",|=#'\" \t\r\n\v\f") && !(is_nested && strpbrk(word, "()")))
         return buffer_print(text, error, "%s", word);
     char mark = strchr(word, '\'') ? '"' : '\'';
     bool printed = buffer_append(text, &mark, 1, error);

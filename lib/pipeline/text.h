@@ -35,5 +35,6 @@ __attribute__((format(printf, 3, 4))) void text_report(const pipeline_text *sour
 void text_report_unknown(const pipeline_text *source, text_span place, const char *kind,
                          const char *const *words);
 
-/* Appends a word or path, in quotes if it needs them to parse as one. */
-bool text_print_quoted(byte_buffer *text, const char *word, roccv_error *error);
+/* Appends a word or path, in quotes if it needs them to parse as one. A word that `is_nested`
+ * stands in parentheses. */
+bool text_print_quoted(byte_buffer *text, const char *word, bool is_nested, roccv_error *error);

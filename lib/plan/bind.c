@@ -17,12 +17,21 @@ static bool writes_scratch(const plan_node *node)
 }
 
 /* Planar is several one-channel images, wherever the channels need not meet. */
-static int steps_of(const image_plan *plan, const plan_node *node)
+static int planes_of(const image_plan *plan, const plan_node *node)
 {
     image_shape source = plan_source_of(plan, node, 0)->shape;
     bool by_planes = source.planar && node->shape.planar && !step_traits(&node->step)->reduces &&
                      !point_ops_mix_channels(plan_ops_of(plan, node), node->step.op_count);
     return by_planes ? source.channels : 1;
+}
+
+static int pieces_to_make(const image_plan *plan, const plan_node *node)
+{
+    const plan_piece *pieces = plan_pieces_of(plan, node);
+    int count = !pieces;
+    for (int s = 0; pieces && s < node->source_count; s++)
+        count += !rect_is_empty(pieces[s].place);
+    return count;
 }
 
 /* Reuses the memory of a result that has been read for the last time, so that a chain of any
@@ -52,7 +61,8 @@ void plan_lay_out(image_plan *plan)
             plan_source_of(plan, node, s)->last_reader = i;
         uint32_t first_of_stage = (uint32_t)node->first_stage * WAVES_PER_STAGE;
         node->step.wave = wave = wave < first_of_stage ? first_of_stage : wave + 1;
-        plan->step_count += steps_of(plan, node);
+        plan->step_count += planes_of(plan, node) * pieces_to_make(plan, node);
+        wave += node->first_piece ? (uint32_t)node->source_count - 1 : 0;
     }
 
     for (int i = 1; i < plan_node_count(plan); i++)
@@ -75,6 +85,8 @@ static image_view result_view(const image_plan *plan, const plan_memory *memory,
         return memory->input;
     if (node->side)
         return view_packed(node->side_pixels, node->shape);
+    if (node->partner)
+        return plan->partners[node->partner - 1].pixels;
     if (writes_output(node))
         return memory->output;
     return scratch_view(node, memory->scratch + plan_node_at(plan, node->slot)->offset);
@@ -86,14 +98,20 @@ static image_view simplified(image_view view)
     return view.shape.channels == 1 ? view_plane(view, 0) : view;
 }
 
+static image_view source_view(const image_plan *plan, const plan_memory *memory,
+                              const plan_node *node, int source)
+{
+    return simplified(
+        view_crop(result_view(plan, memory, node->sources[source].node), node->reads[source]));
+}
+
 static image_step bound_step(image_plan *plan, const plan_memory *memory, int index)
 {
     const plan_node *node = plan_node_at(plan, index);
     image_step step = node->step;
-    image_view *sources[MAX_SOURCES] = {&step.src, &step.other, &step.overlay.mask};
-    for (int s = 0; s < node->source_count && s < MAX_SOURCES; s++)
-        *sources[s] =
-            simplified(view_crop(result_view(plan, memory, node->sources[s].node), node->reads[s]));
+    image_view *sources[] = {&step.src, &step.other, &step.overlay.mask};
+    for (int s = 0; s < node->source_count && s < (int)COUNT_OF(sources) && !node->first_piece; s++)
+        *sources[s] = source_view(plan, memory, node, s);
     if (step_traits(&step)->reduces)
         step.counters = memory->counters + node->offset;
     else
@@ -124,16 +142,36 @@ static image_step plane_step(image_step step, int channel)
     return step;
 }
 
+/* Returns the end of the steps. */
+static image_step *put_planes(image_step *steps, const image_step *step, int planes)
+{
+    for (int channel = 0; channel < planes; channel++, steps++) {
+        *steps = planes > 1 ? plane_step(*step, channel) : *step;
+        step_assert_contract(steps);
+    }
+    return steps;
+}
+
 void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps)
 {
     for (int i = 1; i < plan_node_count(plan); i++) {
-        if (!node_is_step(plan_node_at(plan, i)))
+        const plan_node *node = plan_node_at(plan, i);
+        if (!node_is_step(node))
             continue;
-        image_step step = bound_step(plan, memory, i);
-        int count = steps_of(plan, plan_node_at(plan, i));
-        for (int channel = 0; channel < count; channel++, steps++) {
-            *steps = count > 1 ? plane_step(step, channel) : step;
-            step_assert_contract(steps);
+        const plan_piece *pieces = plan_pieces_of(plan, node);
+        image_step whole = bound_step(plan, memory, i);
+        if (!pieces)
+            steps = put_planes(steps, &whole, planes_of(plan, node));
+        for (int s = 0; pieces && s < node->source_count; s++) {
+            if (rect_is_empty(pieces[s].place))
+                continue;
+            image_step step = whole;
+            step.wave += (uint32_t)s;
+            step.x = pieces[s].x;
+            step.y = pieces[s].y;
+            step.src = source_view(plan, memory, node, s);
+            step.dst = view_crop(whole.dst, pieces[s].place);
+            steps = put_planes(steps, &step, planes_of(plan, node));
         }
     }
 }

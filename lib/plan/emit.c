@@ -80,6 +80,21 @@ plan_value plan_add_side(image_plan *plan, const side_image *side)
     return (plan_value){plan_node_count(plan) - 1, shape_rect(node->shape)};
 }
 
+plan_partner *plan_add_partner(image_plan *plan, const input_sample *sample,
+                               const sample_part *part)
+{
+    plan_node *node = add_node(plan, part->info.shape);
+    if (plan->failed)
+        return NULL;
+    assert(plan->partner_count < MAX_PARTNERS);
+    node->partner = ++plan->partner_count;
+    plan->current = (plan_value){plan_node_count(plan) - 1, shape_rect(node->shape)};
+    emit_upright(plan, part->info.orientation);
+    plan_partner *partner = &plan->partners[plan->partner_count - 1];
+    *partner = (plan_partner){sample, part, .upright = plan_shape(plan)};
+    return partner;
+}
+
 const char *plan_side_path(const image_plan *plan, plan_value image)
 {
     const side_image *side = plan_node_at(plan, image.node)->side;
@@ -118,6 +133,25 @@ void emit_pad(image_plan *plan, image_rect rect, image_border border)
     plan_node *node = plan_add_node(plan, PRIMITIVE_PAD, shape);
     node->step.x = rect.x;
     node->step.y = rect.y;
+    node->step.window = (window_params){1, 1, border};
+}
+
+void emit_join(image_plan *plan, const plan_value *images, const plan_piece *pieces, int count,
+               image_border border)
+{
+    image_rect all = {0};
+    int first_piece = (int)plan->pieces.count + 1;
+    for (int i = 0; i < count; i++) {
+        all = rect_union(all, pieces[i].place);
+        plan->failed = plan->failed || !array_append(&plan->pieces, plan->error, pieces[i]);
+    }
+    plan_node *node =
+        plan_add_node(plan, PRIMITIVE_PAD, shape_resized(plan_shape(plan), all.width, all.height));
+    memcpy(node->sources, images, (size_t)count * sizeof *images);
+    node->source_count = count;
+    node->first_piece = first_piece;
+    node->step.x = -pieces->x;
+    node->step.y = -pieces->y;
     node->step.window = (window_params){1, 1, border};
 }
 
@@ -286,6 +320,18 @@ void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_param
     node->sources[node->source_count++] = map;
     node->step.window = window;
     node->step.warp = warp;
+}
+
+void emit_displacement(image_plan *plan, field_params field, window_params window)
+{
+    plan_value image = plan->current;
+    plan_node *node = plan_add_node(
+        plan, PRIMITIVE_FIELD, (image_shape){image.window.width, image.window.height, 2, TYPE_F32});
+    node->source_count = 0;
+    node->step.field = field;
+    plan_value map = plan->current;
+    plan->current = image;
+    emit_remap(plan, map, (warp_params){WARP_RELATIVE_MAP, {1, 0, 0, 0, 1, 0}}, window);
 }
 
 void emit_combine(image_plan *plan, plan_value other, combine_params combination)

@@ -37,7 +37,7 @@ void follow_sample(image_plan *plan, const input_sample *sample)
 static void add_move(image_plan *plan, plan_move *move)
 {
     move->white = plan_white(plan);
-    move->position = plan->position;
+    move->turn = plan->turn;
     if (!plan->failed)
         plan->failed = !array_append(&plan->moves, plan->error, *move);
 }
@@ -66,6 +66,7 @@ static void add_move_of(image_plan *plan, const plan_node *node)
     case PRIMITIVE_PAD:
         move.kind = MOVE_PAD;
         move.to = rect_moved(move.to, step->x, step->y);
+        move.joins_partners = node->first_piece != 0;
         move.window = step->window;
         break;
     case PRIMITIVE_RESAMPLE:
@@ -76,7 +77,10 @@ static void add_move_of(image_plan *plan, const plan_node *node)
         move.kind = MOVE_WARP;
         move.warp = step->warp;
         move.window = step->window;
-        move.map = node->source_count > 1 ? plan_source_of(plan, node, 1)->side : NULL;
+        if (node->source_count > 1) {
+            move.map = plan_source_of(plan, node, 1)->side;
+            move.field = move.map ? move.field : plan_source_of(plan, node, 1)->step.field;
+        }
         break;
     default: return;
     }
@@ -115,6 +119,11 @@ void follow_stage(image_plan *plan, plan_value before)
         else
             plan_reject(plan, "masks and boxes cannot follow an image that is no longer a picture "
                               "of their size; put this stage earlier");
+}
+
+void follow_partners(image_plan *plan)
+{
+    (void)plan;
 }
 
 /* Some overlap, with and without a class in common; the last reaches over the edge. */

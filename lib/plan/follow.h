@@ -17,10 +17,17 @@ typedef struct plan_move {
     resample_params resample;
     warp_params warp;
     const side_image *map; /* of a warp that has one */
+    field_params field;    /* of one that has this instead; or zeroed */
+    bool joins_partners;   /* of a pad, which is then a mosaic */
     window_params window;  /* of a pad or a warp */
     float white;           /* that its border's colour goes by */
-    int position;          /* of its stage */
+    int turn;              /* see image_plan */
 } plan_move;
+
+static inline bool move_has_field(const plan_move *move)
+{
+    return move->field.frequency[0] > 0;
+}
 
 /* Begins with the current image, which is the upright picture, if the sample has anything
  * to follow it. */
@@ -28,6 +35,9 @@ void follow_sample(image_plan *plan, const input_sample *sample);
 
 /* Follows the image from what it was `before` a stage to what it is now. */
 void follow_stage(image_plan *plan, plan_value before);
+
+/* Adds the boxes of the partners that have just been joined to the image. */
+void follow_partners(image_plan *plan);
 
 /* Has the current image, which is upright, go with that of a leader which has followed its own. */
 void follow_in_proportion(image_plan *plan, const image_plan *leader);

@@ -14,13 +14,43 @@ static resample_axis nearest(resample_axis axis)
     return axis;
 }
 
+static void emit_nearest_resample(image_plan *plan, resample_params resample)
+{
+    emit_resample(plan,
+                  (resample_params){nearest(resample.horizontal), nearest(resample.vertical)});
+}
+
+static void join_partners_masks(image_plan *plan, const plan_move *move)
+{
+    const image_plan *picture = plan->leader;
+    element_type type = plan_shape(plan).type, stored = plan_node_at(plan, 0)->shape.type;
+    plan_value masks[MAX_SOURCES] = {plan_current(plan)};
+    plan_piece pieces[MAX_SOURCES] = {
+        {{0, 0, move->to.width, move->to.height}, -move->to.x, -move->to.y}};
+    for (int i = 0; i < picture->partner_count; i++) {
+        const plan_partner *partner = &picture->partners[i];
+        const sample_part *mask = sample_find(partner->sample, ROLE_MASK);
+        if (type_size(mask->info.shape.type) > type_size(stored))
+            plan_reject(plan, "it has fewer bits than that of its partner, %s", part_title(mask));
+        plan_add_partner(plan, partner->sample, mask);
+        if (plan_shape(plan).type != type)
+            emit_linear(plan, type, 1, 0);
+        emit_nearest_resample(plan, partner->resample);
+        masks[i + 1] = plan_current(plan);
+        pieces[i + 1] = partner->piece;
+    }
+    emit_join(plan, masks, pieces, picture->partner_count + 1, move->window.border);
+}
+
 static void emit_nearest(image_plan *plan, plan_move move, float fill)
 {
     move.window = (window_params){WARP_NEAREST, WARP_NEAREST, {BORDER_CONSTANT, {fill}}};
     if (move.kind == MOVE_RESAMPLE)
-        move.resample =
-            (resample_params){nearest(move.resample.horizontal), nearest(move.resample.vertical)};
-    emit_move(plan, &move);
+        emit_nearest_resample(plan, move.resample);
+    else if (move.joins_partners)
+        join_partners_masks(plan, &move);
+    else
+        emit_move(plan, &move);
 }
 
 bool plan_mask(image_plan *plan, const image_plan *image, const image_info *mask, int fill,

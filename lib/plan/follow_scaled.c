@@ -70,6 +70,11 @@ plan_move move_in_proportion(image_plan *plan, const plan_move *move)
         own.resample.horizontal =
             scale_axis(move->resample.horizontal, own.from.width, own.to.width);
         own.resample.vertical = scale_axis(move->resample.vertical, own.from.height, own.to.height);
+    } else if (move_has_field(move)) {
+        for (int axis = 0; axis < 2; axis++) {
+            own.field.frequency[axis] /= (float)ratio[axis];
+            own.field.gain[axis] *= (float)ratio[axis];
+        }
     } else if (move->map) {
         plan_reject(plan, "it is not of the first picture's size, so it cannot follow remap");
     } else if (move->kind == MOVE_WARP) {
@@ -91,6 +96,8 @@ void emit_move(image_plan *plan, const plan_move *move)
     case MOVE_WARP:
         if (move->map)
             emit_remap(plan, plan_add_side(plan, move->map), move->warp, move->window);
+        else if (move_has_field(move))
+            emit_displacement(plan, move->field, move->window);
         else
             emit_warp(plan, &transform, move->window);
         break;
@@ -112,7 +119,7 @@ static void lower_leaders_moves(image_plan *plan, const stage_arg *args)
 {
     (void)args;
     FOR_EACH (move, &plan->leader->moves)
-        if (move->position == plan->position) {
+        if (move->turn == plan->turn) {
             plan_move own = move_in_proportion(plan, move);
             recolor_border(plan, move, own.window.border.value);
             emit_move(plan, &own);

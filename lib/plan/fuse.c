@@ -36,7 +36,7 @@ static bool can_fuse(const image_plan *plan, const plan_node *point)
     const plan_node *producer = plan_source_of(plan, point, 0);
     /* What a reduction counts does not exist yet when the producer runs. */
     return point->step.primitive == PRIMITIVE_POINT && point->sources[0].node > 0 &&
-           !producer->side && !point->data_node && producer->readers == 1 &&
+           !node_is_given(producer) && !point->data_node && producer->readers == 1 &&
            point->region.width == producer->region.width &&
            point->region.height == producer->region.height && store_can_take(plan, producer, point);
 }

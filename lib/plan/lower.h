@@ -24,6 +24,10 @@ const char *plan_side_path(const image_plan *plan, plan_value image);
 /* The same, for an image that is read already. */
 plan_value plan_add_side(image_plan *plan, const side_image *side);
 
+/* Makes a part of another sample the current image, upright. NULL if the plan has failed. */
+plan_partner *plan_add_partner(image_plan *plan, const input_sample *sample,
+                               const sample_part *part);
+
 /* The boxes on the current image. A stage may reorder them, and keep only the first few. */
 roccv_box *plan_boxes(image_plan *plan, size_t *count);
 void plan_keep_boxes(image_plan *plan, size_t count);
@@ -45,19 +49,41 @@ void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[M
 
 #define STAGE_ARGS(...) ((const stage_arg[MAX_STAGE_ARGS]){__VA_ARGS__})
 
+/* Draws and applies the stages of one branch. Each `turn` has draws of its own. */
+void plan_branch(image_plan *plan, stage_arg branches, int branch, int turn);
+
+/* Applies lower_part() to the current image once for each weight, and adds up the results. A replay
+ * has them as the branches of a group. */
+void plan_blend(image_plan *plan, stage_arg weights,
+                void (*lower_part)(image_plan *plan, const stage_arg *args, int part),
+                const stage_arg *args);
+
 /* The stage's next random numbers. Pixels for a seed depend on the order of these calls. */
 float draw_between(image_plan *plan, float low, float high);
 int draw_below(image_plan *plan, int count);
+uint64_t draw_bits(image_plan *plan);
+float draw_normal(image_plan *plan);
+/* The logarithm, since a small shape gives numbers that no double holds. */
+double draw_log_gamma(image_plan *plan, double shape);
+/* An index, of which some must have a weight above 0. */
+int draw_weighted(image_plan *plan, const double *weights, int count);
 
 /* Costs nothing. `rect` lies inside the image. */
 void emit_crop(image_plan *plan, image_rect rect);
 
 void emit_flip(image_plan *plan, bool horizontal, bool vertical);
 void emit_transpose(image_plan *plan);
+/* `orientation` is EXIF's. */
+void emit_upright(image_plan *plan, int orientation);
 void emit_layout(image_plan *plan, bool planar);
 
 /* The part `rect` of the image and its endless border. */
 void emit_pad(image_plan *plan, image_rect rect, image_border border);
+
+/* Each image, with its endless border, fills the place of its piece, over those before it. Together
+ * the places cover the result, from (0, 0). Masks and boxes follow the first image. */
+void emit_join(image_plan *plan, const plan_value *images, const plan_piece *pieces, int count,
+               image_border border);
 
 /* The result has the operation's type. Its `white` is filled in. */
 void emit_point(image_plan *plan, point_op op);
@@ -116,6 +142,9 @@ void emit_warp(image_plan *plan, const warp_transform *transform, window_params 
 
 /* The same, where `map` has two f32 channels, and gives the result its size. */
 void emit_remap(image_plan *plan, plan_value map, warp_params warp, window_params window);
+
+/* The same, by a map of offsets that is made on the device. */
+void emit_displacement(image_plan *plan, field_params field, window_params window);
 
 /* `other` has the current image's shape. */
 void emit_combine(image_plan *plan, plan_value other, combine_params combination);

@@ -1,48 +1,15 @@
 /* Lowering a pipeline for one image: each stage is drawn, checked, and asked for its steps. */
 #include <stdarg.h>
 
-#include <xxhash.h>
-
 #include "kernels/random.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/plan/draw.h"
 #include "lib/plan/follow.h"
 #include "lib/plan/lower.h"
 #include "lib/plan/passes.h"
 
-/* Fixed places in a stage's random stream, so that one draw never shifts another. */
-enum { DRAW_APPLY, DRAW_PROBABILITY, DRAW_FIRST_ARG, DRAW_FIRST_Y = 32, DRAW_FIRST_OWN = 64 };
-
-uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw)
-{
-    return random_bits(XXH3_64bits_withSeed(name, strlen(name), seed), draw);
-}
-
-float draw_between(image_plan *plan, float low, float high)
-{
-    double along = random_unit(random_bits(plan->draw_key, plan->draw_count++));
-    return (float)(low + ((double)high - low) * along);
-}
-
-int draw_below(image_plan *plan, int count)
-{
-    return random_below(random_bits(plan->draw_key, plan->draw_count++), count);
-}
-
-static stage_arg draw_arg(image_plan *plan, const arg_def *def, stage_arg arg, int place)
-{
-    if (!arg.is_range)
-        return arg;
-    plan->draw_count = (uint64_t)place;
-    int stride = def->numbers == NUMBERS_ODD ? 2 : 1;
-    if (def->numbers < NUMBERS_WHOLE)
-        arg.number = draw_between(plan, (float)arg.number, (float)arg.second);
-    else
-        arg.number += stride * draw_below(plan, (int)(arg.second - arg.number) / stride + 1);
-    arg.second = 0;
-    arg.is_range = false;
-    return arg;
-}
+enum { MOST_DRAWN_STAGES = 4096 };
 
 void plan_reject(image_plan *plan, const char *format, ...)
 {
@@ -101,65 +68,99 @@ static void lower_widened(image_plan *plan, const stage_def *stage, const stage_
     emit_linear(plan, stored, 1, type_black(stored));
 }
 
-void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[MAX_STAGE_ARGS])
+path_spelling plan_spelling(const image_plan *plan)
+{
+    const plan_options *options = plan->options;
+    return (path_spelling){options->replay_folder, options->sample ? &options->sample->input : NULL,
+                           plan->open_blends > 0};
+}
+
+static void apply_stage(image_plan *plan, const stage_def *stage, const stage_arg *args)
 {
     pipeline_stage filled = {.def = stage};
     for (int i = 0; i < stage_arg_count(stage); i++)
         filled.args[i] = args[i].given ? args[i] : stage->args[i].fallback;
 
     plan->stage_type = plan_shape(plan).type;
-
     if (stage->mode == TAKES_U8 && plan->stage_type != TYPE_U8)
         plan_reject(plan, "it takes u8, not %s; put convert=u8 before it",
                     roccv_type_names[plan->stage_type]);
     check_channel_lists(plan, stage, filled.args);
     if (plan->failed)
         return;
+
     plan->applied_count += stage->mode != DRAWS_STAGES;
-    const plan_options *options = plan->options;
-    path_spelling spelling = {options->replay_folder,
-                              options->sample ? &options->sample->input : NULL};
-    if (options->replay && stage->mode != DRAWS_STAGES)
-        plan->failed = !stage_print(&plan->replay, &filled, spelling, plan->error);
+    if (plan->options->replay && stage->mode != DRAWS_STAGES)
+        plan->failed = !stage_print(&plan->replay, &filled, plan_spelling(plan), plan->error);
 
     bool is_storage_type = plan->stage_type != TYPE_U8 && plan->stage_type != TYPE_F32;
+    plan_value before = plan->current;
     if (stage->mode == TAKES_U8_OR_F32 && is_storage_type)
         lower_widened(plan, stage, filled.args);
     else
         stage->lower(plan, filled.args);
+    if (stage->is_geometric && stage->mode != DRAWS_STAGES)
+        follow_stage(plan, before);
 }
 
-static void draw_and_lower(image_plan *plan, const pipeline_stage *stage)
+/* A geometric stage is one turn of moves, however many others it applies. */
+void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[MAX_STAGE_ARGS])
 {
-    if (stage->probability.given) {
-        stage_arg p = draw_arg(plan, &probability_def, stage->probability, DRAW_PROBABILITY);
-        if (random_unit(random_bits(plan->draw_key, DRAW_APPLY)) >= p.number)
-            return;
+    if (!stage->is_geometric || plan->is_moving) {
+        apply_stage(plan, stage, args);
+        return;
     }
-    stage_arg args[MAX_STAGE_ARGS];
-    double pairs[MAX_STAGE_ARGS][2];
-    for (int i = 0; i < MAX_STAGE_ARGS; i++) {
-        const arg_def *def = &stage->def->args[i];
-        args[i] = draw_arg(plan, def, stage->args[i], DRAW_FIRST_ARG + i);
-        if (def->is_xy && stage->args[i].is_range) {
-            pairs[i][0] = args[i].number;
-            pairs[i][1] = draw_arg(plan, def, stage->args[i], DRAW_FIRST_Y + i).number;
-            args[i].list = pairs[i];
-            args[i].count = 2;
-        }
-    }
-    plan->draw_count = DRAW_FIRST_OWN;
-    plan_value before = plan->current;
-    plan_stage(plan, plan->leader && stage->def->is_geometric ? &stage_of_leader : stage->def,
-               args);
-    follow_stage(plan, before);
-    assert(stage->def->is_geometric || plan->moves.count == 0 ||
-           plan->moves.items[plan->moves.count - 1].position < plan->position);
+    plan->turn++;
+    plan->is_moving = true;
+    apply_stage(plan, plan->leader ? &stage_of_leader : stage, args);
+    plan->is_moving = false;
+}
+
+/* The parser has checked the stage for an ordinary input, and for the values that it could see. */
+static void check_drawn(image_plan *plan, const pipeline_stage *stage, const drawn_args *drawn)
+{
+    arg_conflict conflict = drawn && drawn->are_unchecked && stage->def->check
+                                ? stage->def->check(drawn->args)
+                                : (arg_conflict){0};
+    if (conflict.cause)
+        plan_reject(plan, "%s", conflict.cause);
+
+    image_shape shape = plan_shape(plan);
+    if (!stage_has_branches(stage->def) ||
+        (shape.type == TYPE_U8 && shape.channels == 3 && !shape.planar))
+        return;
+    format_conflict differing =
+        stage_format_conflict(stage, (result_format){shape.type, shape.channels, shape.planar});
+    if (*differing.cause)
+        plan_reject(plan, "branch %d: %s", differing.branch + 1, differing.cause);
+}
+
+static void draw_and_lower(image_plan *plan, const pipeline_stage *stage, uint64_t key)
+{
+    drawn_args drawn;
+    plan->draw_key = key;
+    if (++plan->drawn_count > MOST_DRAWN_STAGES)
+        plan_reject(plan, "the groups come to more than %d stages", MOST_DRAWN_STAGES);
+    bool is_applied = draw_arguments(plan, stage, &drawn);
+    check_drawn(plan, stage, is_applied ? &drawn : NULL);
+    if (is_applied)
+        plan_stage(plan, stage->def, drawn.args);
     if (plan->failed)
         error_prefix(plan->error, "%s", stage->def->name);
 }
 
-static void orient(image_plan *plan, int orientation)
+void plan_branch(image_plan *plan, stage_arg branches, int branch, int turn)
+{
+    uint64_t key = plan->draw_key, count = plan->draw_count, index = 0;
+    stage_run run = arg_branch(branches, branch);
+    FOR_EACH_STAGE (stage, run)
+        if (!plan->failed)
+            draw_and_lower(plan, stage, random_bits(draw_branch_key(key, turn), index++));
+    plan->draw_key = key;
+    plan->draw_count = count;
+}
+
+void emit_upright(image_plan *plan, int orientation)
 {
     if (orientation >= 5)
         emit_transpose(plan);
@@ -184,11 +185,12 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
 {
     plan->options = options;
     plan->error = error;
-    plan->failed = plan->follows = plan->has_boxes = false;
-    plan->moves.count = plan->boxes.count = 0;
+    plan->failed = plan->is_moving = plan->follows = plan->has_boxes = false;
+    plan->pieces.count = plan->moves.count = plan->boxes.count = 0;
     plan->position = position;
     plan->leader = NULL;
-    plan->applied_count = plan->side_count = 0;
+    plan->applied_count = plan->side_count = plan->turn = plan->open_blends = 0;
+    plan->drawn_count = plan->partner_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->nodes.count = plan->ops.count = plan->constants.size = plan->replay.size = 0;
     if (!array_append(&plan->nodes, error, (plan_node){.shape = input}))
@@ -198,7 +200,7 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
         plan_reject(plan, "stages take 1, 3 or 4 channels, not 2");
     if (input.type == TYPE_U32)
         plan_reject(plan, "no stage takes u32");
-    orient(plan, orientation);
+    emit_upright(plan, orientation);
     plan->upright = plan_shape(plan);
     return true;
 }
@@ -230,12 +232,14 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
         follow_in_proportion(plan, options->leader);
     else if (options->sample)
         follow_sample(plan, options->sample);
-    int stages = options->stage_limit ? options->stage_limit : pipeline_length(options->pipeline);
-    for (int i = 0; i < stages && !plan->failed; i++) {
-        plan->position = i + 1;
+    FOR_EACH_STAGE (stage, pipeline_run(options->pipeline)) {
+        if (plan->failed || (options->stage_limit && plan->position == options->stage_limit))
+            break;
         plan->reached = (image_shape){0};
-        plan->draw_key = random_bits(key, (uint64_t)i);
-        draw_and_lower(plan, pipeline_stage_at(options->pipeline, i));
+        draw_and_lower(plan, stage, random_bits(key, (uint64_t)plan->position++));
+        /* What follows the views draws afresh for each. */
+        if (stage->def->branching == BRANCHES_ARE_VIEWS)
+            key = draw_branch_key(key, options->view);
     }
     return plan_finish(plan);
 }
@@ -255,5 +259,6 @@ void plan_free(image_plan *plan)
     buffer_free(&plan->replay);
     array_free(&plan->nodes);
     array_free(&plan->ops);
+    array_free(&plan->pieces);
     buffer_free(&plan->constants);
 }

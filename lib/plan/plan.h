@@ -23,12 +23,34 @@ typedef struct {
     roccv_background background;
 } srgb_conversion;
 
+struct plan_options;
+
+/* Another sample of the job, whose picture and mask are open and will be decoded whole. */
+typedef struct partner_sample {
+    input_sample sample;
+    srgb_conversion to_srgb;
+} partner_sample;
+
 typedef struct {
+    const file_arg *named; /* or NULL, to draw one */
+    uint64_t key;
+    int window; /* how many of the nearest samples to draw from */
+} partner_request;
+
+/* Zeroed, an image is its own partner. */
+typedef struct {
+    const partner_sample *(*find)(void *state, const struct plan_options *options,
+                                  partner_request request, roccv_error *error);
+    void *state;
+} partner_finder;
+
+typedef struct plan_options {
     const roccv_pipeline *pipeline;
     plan_level level;
     uint64_t max_pixels; /* at any stage; 0 for the default */
     bool replay;         /* write `replay` */
     bool scales_decode;  /* the decoder may be asked for a smaller image */
+    int view;            /* which of the pipeline's to make */
     int stage_limit;     /* plan only this many stages; 0 for all */
     /* By position, the largest shape that reaches a stage in the whole job; or NULL. */
     const image_shape *largest;
@@ -39,6 +61,7 @@ typedef struct {
     bool sides_to_srgb;       /* a picture that a stage names goes there too */
     bool samples_boxes;       /* with no boxes, make some up for a stage that needs them */
     const image_plan *leader; /* of the sample's first picture, if this is one of another size */
+    partner_finder partners;
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -47,9 +70,26 @@ typedef struct {
     image_rect window;
 } plan_value;
 
-enum { MAX_SOURCES = 3 };
+enum { MAX_SOURCES = 4, MAX_PARTNERS = MAX_SOURCES - 1 };
 
-/* One step before it has addresses; or the input, which is node 0; or a side image. */
+/* One source of a node that joins several. It is a PRIMITIVE_PAD into a part of the result. */
+typedef struct {
+    image_rect place; /* that it fills; the search for regions narrows it, perhaps to nothing */
+    int x, y;         /* where the image begins in the result; after that search, as in the step */
+} plan_piece;
+
+/* An input of the plan besides node 0. */
+typedef struct {
+    const input_sample *sample;
+    const sample_part *part;
+    image_view pixels; /* all of them. Set them before the plan is bound */
+    /* What masks and boxes need to follow it. */
+    image_shape upright;
+    resample_params resample;
+    plan_piece piece;
+} plan_partner;
+
+/* One step before it has addresses; or the input, which is node 0; or a side image or partner. */
 typedef struct {
     image_step step;   /* without its views and pointers */
     image_shape shape; /* of the whole result */
@@ -59,6 +99,8 @@ typedef struct {
     bool upside_down;
     const side_image *side;
     uint8_t *side_pixels; /* the host's, until an executor points it at a copy on its device */
+    int partner;          /* one past its index, or 0 */
+    int first_piece;      /* likewise, if it joins its sources */
     int first_op;
     size_t constants_offset, counter_bytes;
     int first_stage, last_stage; /* counted from 1; 0 is the input's orientation */
@@ -77,7 +119,8 @@ struct image_plan {
     int decode_divisor;      /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
     image_rect input_region; /* all that the steps read of it */
     image_shape result;
-    int step_count, side_count;
+    int step_count, side_count, partner_count;
+    plan_partner partners[MAX_PARTNERS];
     size_t scratch_bytes, counter_bytes;
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
     int applied_count;   /* of stages, after the draws */
@@ -91,7 +134,10 @@ struct image_plan {
     const plan_options *options;
     roccv_error *error;
     bool failed, follows, has_boxes;
-    int position; /* of the stage being lowered */
+    int position;   /* of the stage being lowered, or of the one in whose branch it is */
+    int turn;       /* how many geometric stages have begun */
+    bool is_moving; /* one of those is being lowered */
+    int open_blends, drawn_count;
     uint64_t draw_key, draw_count;
     element_type stage_type; /* as the stage received it, before any widening */
     plan_value current;
@@ -99,6 +145,7 @@ struct image_plan {
     double proportion[2];
     ARRAY(plan_node) nodes;
     ARRAY(point_op) ops;
+    ARRAY(plan_piece) pieces;
     byte_buffer constants;
 };
 
@@ -141,15 +188,27 @@ static inline plan_node *plan_node_at(const image_plan *plan, int index)
     return plan->nodes.items + index;
 }
 
+/* Whether its pixels come from outside the plan, as those of the input do. */
+static inline bool node_is_given(const plan_node *node)
+{
+    return node->side || node->partner;
+}
+
 /* Of any node but the input. */
 static inline bool node_is_step(const plan_node *node)
 {
-    return !node->fused_into && !node->side;
+    return !node->fused_into && !node_is_given(node);
 }
 
 static inline point_op *plan_ops_of(const image_plan *plan, const plan_node *node)
 {
     return node->step.op_count ? plan->ops.items + node->first_op : NULL;
+}
+
+/* One for each source, or NULL if the node is no join. */
+static inline plan_piece *plan_pieces_of(const image_plan *plan, const plan_node *node)
+{
+    return node->first_piece ? plan->pieces.items + node->first_piece - 1 : NULL;
 }
 
 static inline plan_node *plan_source_of(const image_plan *plan, const plan_node *node, int source)

@@ -89,22 +89,37 @@ static image_rect other_reads(const plan_node *node, image_rect window, image_re
                                                   : (image_rect){0, 0, window.width, window.height};
 }
 
+/* A piece that is not needed still reads a pixel, so that no node is left with no region. */
+static image_rect piece_reads(const plan_node *node, plan_piece *piece, image_rect window)
+{
+    image_step step = {.x = -piece->x, .y = -piece->y, .window = node->step.window};
+    image_rect place = rect_overlap(piece->place, node->region);
+    image_rect reads =
+        rect_is_empty(place) ? (image_rect){0, 0, 1, 1} : window_reads(&step, place, window);
+    *piece = (plan_piece){rect_moved(place, -node->region.x, -node->region.y), step.x, step.y};
+    return reads;
+}
+
 void plan_find_regions(image_plan *plan)
 {
     bool literal = plan->options->level == PLAN_LITERAL;
     for (int i = plan_node_count(plan) - 1; i >= 0; i--) {
         plan_node *node = plan_node_at(plan, i);
-        if (literal || node->readers == 0 || step_traits(&node->step)->makes_all || node->side)
+        if (literal || node->readers == 0 || step_traits(&node->step)->makes_all ||
+            node_is_given(node))
             node->region = shape_rect(node->shape);
         if (node->source_count == 0)
             continue;
 
-        image_rect reads = narrow(node);
+        plan_piece *pieces = plan_pieces_of(plan, node);
+        image_rect reads = pieces ? (image_rect){0} : narrow(node);
         for (int s = 0; s < node->source_count; s++) {
             plan_node *source = plan_source_of(plan, node, s);
             image_rect window = node->sources[s].window;
-            node->reads[s] =
-                rect_moved(s == 0 ? reads : other_reads(node, window, reads), window.x, window.y);
+            node->reads[s] = rect_moved(pieces   ? piece_reads(node, &pieces[s], window)
+                                        : s == 0 ? reads
+                                                 : other_reads(node, window, reads),
+                                        window.x, window.y);
             source->region = rect_union(source->region, node->reads[s]);
             source->readers++;
         }

@@ -146,7 +146,10 @@ static PyObject *open_job(PyObject *Py_UNUSED(module), PyObject *args)
     }
     job.pipeline = pipeline;
     *kept = job;
-    return Py_BuildValue("NN(NN)", capsule,
+    PyObject *views = PyList_New(0);
+    for (int i = 0; views && roccv_pipeline_view(pipeline, i); i++)
+        append_new(&views, PyUnicode_FromString(roccv_pipeline_view(pipeline, i)));
+    return Py_BuildValue("NNN(NN)", capsule, views,
                          PyUnicode_DecodeFSDefault(roccv_pipeline_text(pipeline)),
                          PyBool_FromLong(roccv_pipeline_gives_planar(pipeline, false)),
                          PyBool_FromLong(roccv_pipeline_gives_planar(pipeline, true)));
@@ -173,7 +176,7 @@ static PyObject *stages(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
         roccv_error error;
         if (!roccv_describe_stage(i, &stage, &error))
             append_new(&list, raise_error(&error));
-        else if (!stage.needs_boxes)
+        else if (!stage.needs_boxes && !stage.has_branches)
             append_new(&list,
                        Py_BuildValue("ssN", stage.name, stage.summary, argument_list(&stage)));
     }

@@ -60,15 +60,15 @@ static PyObject *open_runner(PyObject *Py_UNUSED(module), PyObject *index)
 
 /* The items point into the tuples, which cannot change while the call holds them, and into `names`.
  */
-static bool read_items(PyObject *tuples, PyObject *names, roccv_item *items, size_t count)
+static bool read_items(PyObject *tuples, PyObject *names, const roccv_call *call)
 {
-    for (size_t i = 0; i < count; i++) {
-        roccv_item *item = &items[i];
+    for (size_t i = 0; i < call->count; i++) {
+        roccv_item *item = &call->items[i];
         PyObject *name, *source;
         int on_gpu, alpha;
         if (!PyArg_ParseTuple(PyTuple_GetItem(tuples, (Py_ssize_t)i), "O&(Opp)O&",
                               PyUnicode_FSConverter, &name, &source, &on_gpu, &alpha, to_view,
-                              &item->result))
+                              &call->results[i]))
             return false;
         PyTuple_SetItem(names, (Py_ssize_t)i, name);
         item->name = PyBytes_AsString(name);
@@ -85,18 +85,26 @@ static bool read_items(PyObject *tuples, PyObject *names, roccv_item *items, siz
 }
 
 /* Results of one shape lie end to end, and the first stands for them all. */
+static PyObject *view_list(const image_view *results, size_t count)
+{
+    PyObject *list = PyList_New(0);
+    bool are_alike = true;
+    for (size_t i = 1; i < count; i++)
+        are_alike &= shape_same(results[i].shape, results->shape);
+    for (size_t i = 0; list && i < (are_alike ? 1 : count); i++)
+        append_new(&list, view_tuple(results[i]));
+    return list;
+}
+
 static PyObject *call_results(const roccv_call *call, roccv_memory *memory, const char *warning)
 {
     PyObject *views = PyList_New(0), *warnings = PyList_New(0);
-    bool are_alike = true;
-    for (size_t i = 1; i < call->count; i++)
-        are_alike &= shape_same(call->items[i].result.shape, call->items->result.shape);
-    for (size_t i = 0; views && warnings && i < call->count; i++) {
-        if (i == 0 || !are_alike)
-            append_new(&views, view_tuple(call->items[i].result));
+    for (size_t view = 0; views && view < (size_t)roccv_pipeline_view_count(call->job->pipeline);
+         view++)
+        append_new(&views, view_list(call->results + view * call->count, call->count));
+    for (size_t i = 0; i < call->count; i++)
         for (int w = 0; views && warnings && w < call->items[i].warnings.count; w++)
             append_new(&warnings, PyUnicode_FromString(call->items[i].warnings.texts[w]));
-    }
     return Py_BuildValue("NNNz", memory ? memory_capsule(memory) : Py_NewRef(Py_None), views,
                          warnings, warning);
 }
@@ -121,11 +129,13 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
     call.returns_early = returns_early;
     call.count = (size_t)PyTuple_Size(tuples);
     call.items = calloc(call.count, sizeof *call.items);
-    if (!call.items)
-        return PyErr_NoMemory();
+    call.results =
+        calloc(call.count * (size_t)roccv_pipeline_view_count(job.pipeline), sizeof *call.results);
 
-    PyObject *results = NULL, *names = PyTuple_New((Py_ssize_t)call.count);
-    if (names && read_items(tuples, names, call.items, call.count)) {
+    PyObject *results = NULL, *names = call.items && call.results
+                                           ? PyTuple_New((Py_ssize_t)call.count)
+                                           : PyErr_NoMemory();
+    if (names && read_items(tuples, names, &call)) {
         roccv_memory *memory;
         roccv_error error;
         bool done;
@@ -135,6 +145,7 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
     }
     Py_XDECREF(names);
     free(call.items);
+    free(call.results);
     return results;
 }
 
@@ -169,17 +180,17 @@ static PyObject *open_loader(PyObject *Py_UNUSED(module), PyObject *args, PyObje
 {
     static char *names[] = {"job",     "paths",      "files_from", "device",    "repeat",
                             "batch",   "prefetch",   "shuffle",    "drop_last", "shard",
-                            "is_auto", "by_content", NULL};
+                            "is_auto", "by_content", "repeats",    NULL};
     roccv_job job;
     roccv_loader_options options;
     PyObject *capsule, *paths;
     const char *list;
     roccv_device device;
     int repeat, shuffle, drop_last, is_auto, by_content;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO!yO&iiipp(ii)pp", names, &capsule,
-                                     &PyTuple_Type, &paths, &list, to_device, &device, &repeat,
-                                     &options.batch, &options.prefetch, &shuffle, &drop_last,
-                                     &options.rank, &options.world, &is_auto, &by_content) ||
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "OO!yO&iiipp(ii)ppi", names, &capsule, &PyTuple_Type, &paths, &list,
+            to_device, &device, &repeat, &options.batch, &options.prefetch, &shuffle, &drop_last,
+            &options.rank, &options.world, &is_auto, &by_content, &options.repeats) ||
         !to_job(capsule, &job))
         return NULL;
     options.shuffle = shuffle;
@@ -240,8 +251,11 @@ static PyObject *next_batch(PyObject *Py_UNUSED(module), PyObject *capsule)
     }
     if (names && notes && batch->gpu_warning)
         append_new(&notes, Py_BuildValue("ssOO", "", batch->gpu_warning, Py_False, Py_None));
+    PyObject *firsts = PyList_New(0);
+    for (int view = 0; firsts && view < batch->views; view++)
+        append_new(&firsts, view_tuple(batch->firsts[view]));
     roccv_memory_retain(batch->memory);
-    return Py_BuildValue("NNNnNN", memory_capsule(batch->memory), view_tuple(batch->first),
+    return Py_BuildValue("NNNnNN", memory_capsule(batch->memory), firsts,
                          PyLong_FromVoidPtr(batch->labels), (Py_ssize_t)batch->unlabelled, names,
                          notes);
 }

@@ -71,6 +71,11 @@ static void add_result(manifest_writer *manifest, cJSON *object, const sample_re
     add_hash(manifest, object, "hash", image->hash);
     const image_plan *drawn = image->plan.leader ? image->plan.leader : &image->plan;
     manifest_add_text(manifest, object, "replay", (const char *)drawn->replay.data);
+    cJSON *partners = drawn->partner_count
+                          ? manifest_add(manifest, object, "partners", cJSON_CreateArray())
+                          : NULL;
+    for (int i = 0; i < drawn->partner_count; i++)
+        manifest_add_text(manifest, partners, NULL, drawn->partners[i].sample->input.name);
     if (is_first)
         add_annotations(manifest, object, result);
 }
@@ -84,6 +89,9 @@ static bool print_line(manifest_writer *manifest, const sample_result *result,
     manifest_add_text(manifest, object, "input", image->from->name);
     add_hash(manifest, object, "input_hash", image->from->hash);
     manifest_add_integer(manifest, object, "copy", (uint64_t)result->copy);
+    const char *view = roccv_pipeline_view(manifest->header.request->pipeline, result->view);
+    if (view)
+        manifest_add_text(manifest, object, "view", view);
     if (image != result->parts)
         manifest_add_text(manifest, object, "follows", result->sample->input.name);
     if (result->state == RESULT_FAILED) {
@@ -99,7 +107,7 @@ static bool print_line(manifest_writer *manifest, const sample_result *result,
 static table_key name_line(const sample_result *result, const result_part *image)
 {
     return table_key_of_text(image->from->name,
-                             ~(uint64_t)result->copy ^
+                             ~((uint64_t)result->view << 32 | (uint64_t)result->copy) ^
                                  hash_name(image->member ? path_base(image->path) : ""));
 }
 
@@ -188,7 +196,11 @@ static bool begin_file(manifest_writer *manifest, const char *path, roccv_error 
     if (!buffer_print(&manifest->beginning, error, "%s", (const char *)pending->data) ||
         (resumes && !earlier_open(&manifest->earlier, path, (const char *)pending->data, error)) ||
         !atomic_open(&manifest->file, path, error) ||
-        !manifest_end_header(manifest, inputs->images * (size_t)manifest->header.copies, error))
+        !manifest_end_header(
+            manifest,
+            inputs->images * (size_t)manifest->header.copies *
+                (size_t)roccv_pipeline_view_count(manifest->header.request->pipeline),
+            error))
         return false;
     manifest->file.outlives_run = resumes && manifest->file.temporary[0];
     if (inputs->has_streams && !manifest->file.temporary[0])

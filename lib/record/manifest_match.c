@@ -4,9 +4,9 @@
 #include "lib/base/utf8.h"
 #include "lib/record/recorded.h"
 
-static table_key key_of(const char *name, int copy)
+static table_key key_of(const char *name, int copy, int view)
 {
-    return table_key_of_text(name, (uint64_t)copy);
+    return table_key_of_text(name, (uint64_t)view << 32 | (uint64_t)copy);
 }
 
 static bool read_place(const roccv_manifest *manifest, size_t index, line_place *place,
@@ -19,12 +19,12 @@ bool recorded_add(roccv_manifest *manifest, const manifest_record *record, const
                   roccv_error *error)
 {
     line_place place = {spool_size(&manifest->lines), strlen(line) + 1,
-                        key_of(record->name, record->copy).low,
+                        key_of(record->name, record->copy, record->view).low,
                         hash_name(record->input_hash ? record->input_hash : "")};
-    manifest->rows += record->row >= 0;
+    manifest->rows += record->row >= 0 && record_stack(manifest, record) == 0;
     manifest->coco_images += record->annotations.image_id != NULL;
-    return table_swap(&manifest->by_name, key_of(record->name, record->copy), ++manifest->count,
-                      &place.previous, error) &&
+    return table_swap(&manifest->by_name, key_of(record->name, record->copy, record->view),
+                      ++manifest->count, &place.previous, error) &&
            spool_append(&manifest->lines, line, place.size, error) &&
            spool_append(&manifest->places, &place, sizeof place, error);
 }
@@ -72,7 +72,7 @@ bool recorded_claim(roccv_manifest *manifest, made_image made, manifest_record *
 {
     const char *name = utf8_escape(made.image->from->name, &manifest->escaped, error);
     uint64_t chosen = 0;
-    if (!name || !choose(manifest, key_of(name, made.result->copy),
+    if (!name || !choose(manifest, key_of(name, made.result->copy, made.result->view),
                          hash_name(made.image->from->hash.hex), &chosen, error))
         return false;
     *is_found = chosen != 0;

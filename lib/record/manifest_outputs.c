@@ -81,16 +81,17 @@ static output_state check_row(roccv_manifest *manifest, const manifest_record *r
                               uint64_t file_size, roccv_error *error)
 {
     roccv_decode_options options = reading_of(record);
-    if (!manifest->stack)
-        manifest->stack = roccv_images_open(record->output, &options, error);
-    if (!manifest->stack)
+    roccv_images **stack = &manifest->stacks[record_stack(manifest, record)];
+    if (!*stack)
+        *stack = roccv_images_open(record->output, &options, error);
+    if (!*stack)
         return OUTPUT_UNREADABLE;
     /* A damaged stack counts as one image, whose reading names the damage. */
-    size_t rows = roccv_images_count(manifest->stack), row = (size_t)record->row;
+    size_t rows = roccv_images_count(*stack), row = (size_t)record->row;
     roccv_image image;
     if (rows == 0)
         return OUTPUT_CHANGED;
-    if (!roccv_images_read(manifest->stack, row < rows ? row : 0, &image, error))
+    if (!roccv_images_read(*stack, row < rows ? row : 0, &image, error))
         return OUTPUT_UNREADABLE;
     bool has_more = file_size > sizeof(npy_header) + rows * shape_bytes(image.pixels.shape);
     return same_if(rows == manifest->rows && row < rows && !(has_more && row == rows - 1) &&
@@ -128,7 +129,7 @@ output_state recorded_check_labels(roccv_manifest *manifest, roccv_error *error)
     manifest_record *record = &manifest->spare;
     for (size_t i = 0; is_built && i < manifest->count; i++)
         is_built = recorded_read(manifest, i, record, error) &&
-                   (record->row < 0 ||
+                   (record->row < 0 || record_stack(manifest, record) > 0 ||
                     buffer_append(&file, &(int64_t){record->label}, sizeof(int64_t), error));
     content_hash hash = hash_bytes(file.data, file.size);
     buffer_free(&file);

@@ -218,7 +218,9 @@ static void read_result(manifest_reader *reader, const cJSON *line, manifest_rec
         record->label = field_int(reader, line, "label", -1);
     if (field_find(line, "row")) {
         record->row = field_as_whole(reader, field_find(line, "row"), "row", 0, UINT32_MAX);
-        record->output = reader->manifest->output;
+        reader->manifest->stacks_views = field_find(line, "output");
+        record->output = reader->manifest->stacks_views ? field_path(reader, line, "output")
+                                                        : reader->manifest->output;
     } else {
         record->output = field_path(reader, line, "output");
         record->member = field_find(line, "member") ? field_text(reader, line, "member") : NULL;
@@ -248,6 +250,18 @@ void record_free(manifest_record *record)
     array_free(&record->sidecars);
 }
 
+static int read_view(manifest_reader *reader, const cJSON *line)
+{
+    const roccv_pipeline *pipeline = reader->manifest->pipeline;
+    const char *name =
+        pipeline->views.count ? field_as_text(reader, field_find(line, "view"), "view") : NULL;
+    FOR_EACH (view, &pipeline->views)
+        if (name && strcmp(view->text, name) == 0)
+            return (int)(view - pipeline->views.items);
+    field_expect(reader, !name, "view", "one of the pipeline's");
+    return 0;
+}
+
 static void read_record(manifest_reader reader, const cJSON *line, manifest_record *record)
 {
     record_free(record);
@@ -258,6 +272,7 @@ static void read_record(manifest_reader reader, const cJSON *line, manifest_reco
                   "a second manifest begins here; verify each on its own");
     record->name = field_text(&reader, line, "input");
     record->copy = field_int(&reader, line, "copy", 0);
+    record->view = read_view(&reader, line);
     if (field_find(line, "input_hash") || !field_find(line, "error"))
         record->input_hash = field_hash(&reader, line, "input_hash");
     if (field_find(line, "error")) {
@@ -442,7 +457,8 @@ void roccv_manifest_free(roccv_manifest *manifest)
     buffer_free(&manifest->escaped);
     coco_free(&manifest->boxes);
     roccv_pipeline_free(manifest->pipeline);
-    roccv_images_close(manifest->stack);
+    for (int i = 0; i < MAX_VIEWS; i++)
+        roccv_images_close(manifest->stacks[i]);
     array_free(&manifest->tar.members);
     free(manifest);
 }

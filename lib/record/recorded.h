@@ -34,7 +34,7 @@ typedef struct {
     text_list strings; /* that the rest points to */
     ARRAY(recorded_file) sidecars;
     const char *name, *input_hash; /* the hash is NULL if the input could not be read */
-    int copy;
+    int copy, view;
     const char *error;  /* why it failed, or NULL */
     const char *hash;   /* NULL unless the pixels were computed */
     const char *output; /* the file, stack or tar that holds it, or NULL */
@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     uint64_t offset, size; /* among the lines */
     uint64_t name, input;  /* hashes */
-    uint64_t previous;     /* one past the index of the last with the same name and copy; or 0 */
+    uint64_t previous; /* one past the index of the last with the same name, copy and view; or 0 */
     uint64_t is_claimed;
 } line_place;
 
@@ -76,19 +76,27 @@ struct roccv_manifest {
     ARRAY(bool) are_commands;
     size_t commands; /* how many inputs are commands that have yet to be given again */
     byte_buffer listed;
-    text_list strings;               /* all the text that the rest points to */
-    const char *output;              /* the job's folder, file or stack; or NULL */
-    size_t count, rows, coco_images; /* of records; and of those in a stack, or a COCO file */
+    text_list strings;  /* all the text that the rest points to */
+    const char *output; /* the job's folder, file or stack; or NULL */
+    size_t count, rows,
+        coco_images; /* of records; and of those in the first stack, or a COCO file */
 
     byte_spool lines, places;
-    hash_table by_name; /* one past the index of the last record with a name and copy */
+    hash_table by_name; /* one past the index of the last record with a name, copy and view */
     size_t next;        /* the record after the last that was claimed */
     byte_buffer line, escaped;
     manifest_record spare;
-    roccv_images *stack; /* once a row of it has been checked */
+    bool stacks_views;               /* apart */
+    roccv_images *stacks[MAX_VIEWS]; /* once a row of each has been checked */
     opened_tar tar;
     coco_set boxes; /* those that were written, once any has been checked */
 };
+
+/* Which of the job's stacks holds a row. */
+static inline int record_stack(const roccv_manifest *manifest, const manifest_record *record)
+{
+    return manifest->stacks_views ? record->view : 0;
+}
 
 bool record_parse(roccv_manifest *manifest, const char *line, manifest_record *record,
                   roccv_error *error);

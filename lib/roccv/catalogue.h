@@ -48,9 +48,9 @@ typedef struct {
     const char *types;                 /**< that it takes: "u8" or "all" */
     const char *reference, *tolerance; /**< what its results match, and how closely on u8 */
     const char *const *examples;       /**< at least one, ending with NULL */
-    bool needs_boxes;
+    bool needs_boxes, has_branches;
     int argument_count;
-    roccv_argument_info arguments[8];
+    roccv_argument_info arguments[10];
 } roccv_stage_info;
 
 int roccv_stage_count(void);

@@ -30,8 +30,7 @@ typedef struct {
     const void *file; /**< an image file's bytes, or NULL for `pixels` */
     size_t file_size;
     image_view pixels;
-    bool on_gpu;       /**< the pixels are in the memory of the runner's GPU */
-    image_view result; /**< on the runner's device. Give every item one, or have them filled in */
+    bool on_gpu;             /**< the pixels are in the memory of the runner's GPU */
     roccv_warnings warnings; /**< filled in */
 } roccv_item;
 
@@ -39,7 +38,10 @@ typedef struct {
     const roccv_job *job; /**< for its pipeline, seed, and options of decoding and the engine */
     int copy;
     roccv_item *items;
-    size_t count;       /**< at least 1 */
+    size_t count; /**< at least 1 */
+    /** For each view, one for each item, on the runner's device. Give them all, or have them filled
+     * in. */
+    image_view *results;
     void *stream;       /**< whose work so far must finish before the caller's memory is touched */
     bool returns_early; /**< the stream waits for a GPU's work, and the call does not */
 } roccv_call;
@@ -48,7 +50,7 @@ roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error);
 void roccv_runner_close(roccv_runner *runner);
 
 /** One bad item fails the call. Results that have no place are packed into `*memory`, which is then
- * the caller's to release; if they all have one shape, there are no gaps between them. */
+ * the caller's to release; if a view's all have one shape, there are no gaps between them. */
 bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memory **memory,
                        roccv_error *error);
 
@@ -62,6 +64,8 @@ typedef struct {
     int batch;       /**< 0 for ROCCV_DEFAULT_BATCH */
     int prefetch;    /**< batches to have ready; 0 for 2 */
     int rank, world; /**< each epoch's inputs are dealt to `world` loaders; 0 for 1 */
+    int repeats; /**< an epoch deals each input this many times in a row, and so reaches only that
+                    share of them; 0 for 1 */
     bool shuffle;
     bool drop_last; /**< leave out what does not make a full batch on every rank */
 } roccv_loader_options;
@@ -81,7 +85,8 @@ typedef struct {
 /** It lacks the results that failed, and so may be empty. */
 typedef struct {
     roccv_memory *memory; /**< which holds the results and the labels */
-    image_view first;     /**< packed, and followed by the others */
+    image_view *firsts;   /**< for each view: packed, and followed by the others */
+    int views;
     int64_t *labels;
     const char *const *names;
     size_t count;

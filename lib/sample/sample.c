@@ -6,7 +6,7 @@
 void sample_begin(input_sample *sample, input_entry input, size_t index, part_origin picture)
 {
     sample->input = input;
-    sample->index = index;
+    sample->index = sample->number = sample->turn = index;
     sample->first_copy = 0;
     sample->picture = (sample_part){
         .role = ROLE_PICTURE, .is_first = true, .name = input.name, .origin = picture};
@@ -73,6 +73,7 @@ void sample_clear(input_sample *sample)
     FOR_EACH (holding, &sample->holdings)
         holding->release(holding->object);
     sample->holdings.count = sample->held_bytes = sample->room_used = 0;
+    sample->next_partner = NULL;
 }
 
 void sample_free(input_sample *sample)

@@ -44,14 +44,16 @@ typedef struct {
     bool on_gpu, was_refused;
     size_t staged, decoded; /* where its file or pixels are in the buffers of a GPU's batch */
     size_t jpeg;            /* its number among the files that the batch decodes */
-    uint8_t *repaired;      /* the CPU's pixels, if the GPU refused it */
-    image_view pixels;      /* of `covered`, on the device that computes */
+    struct cached_picture *cached; /* that holds `pixels`, if they are shared */
+    uint8_t *repaired;             /* the CPU's pixels, if the GPU refused it */
+    image_view pixels;             /* of `covered`, on the device that computes */
 } part_decoding;
 
 typedef struct sample_part {
     struct sample_part *next;
     part_role role;
     bool is_first;    /* of its sample */
+    bool is_partner;  /* it is the picture of a sample that another has been mixed with */
     bool is_named;    /* by --parts or --sidecars */
     const char *name; /* as an input's, if it is one of the sample's own files; or NULL */
     part_origin origin;
@@ -85,9 +87,13 @@ typedef struct {
 } sample_holding;
 
 /* Zero it once, and it can be begun and cleared again and again. It must not move in between. */
-typedef struct {
+typedef struct input_sample {
     input_entry input;
-    size_t index;        /* in its source */
+    size_t index;  /* in its source */
+    size_t number; /* in the list of all shards' samples */
+    size_t turn;   /* in the order that its partners are drawn from */
+    struct input_sample
+        *next_partner;   /* the samples that a stage has mixed it with, which it holds */
     int first_copy;      /* the number of its first draw */
     uint64_t identity;   /* a hash of all that its results depend on, if a sink needs that */
     sample_part picture; /* the first part, whose size a pipeline's sizes refer to */
@@ -101,6 +107,10 @@ typedef struct {
 // NOLINTBEGIN(bugprone-macro-parentheses): `part` is declared here
 #define FOR_EACH_PART(part, sample) \
     for (__typeof__((sample)->picture) *part = &(sample)->picture; part; part = part->next)
+/* The same, and then those of its partners. */
+#define FOR_EACH_INPUT_PART(part, sample)                                             \
+    for (__typeof__(*(sample)) *owner = (sample); owner; owner = owner->next_partner) \
+        FOR_EACH_PART (part, owner)
 // NOLINTEND(bugprone-macro-parentheses)
 
 void sample_begin(input_sample *sample, input_entry input, size_t index, part_origin picture);

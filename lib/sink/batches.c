@@ -15,6 +15,7 @@ typedef struct batch_slot {
     ARRAY(const char *) names;
     ARRAY(int64_t) labels;
     ARRAY(roccv_note) notes;
+    image_view firsts[];
 } batch_slot;
 
 static void free_slot(batch_slot *slot)
@@ -30,12 +31,16 @@ static void free_slot(batch_slot *slot)
 
 static bool begin_batch(batch_sink *sink, roccv_error *error)
 {
-    batch_slot *slot = sink->filling = calloc(1, sizeof *slot);
+    batch_slot *slot = sink->filling =
+        calloc(1, sizeof *slot + (size_t)sink->views * sizeof *slot->firsts);
     if (!slot)
         return FAIL_NO_MEMORY(error);
     slot->number = sink->begun++;
-    slot->unfilled = slot->uncommitted = slot->size =
+    slot->uncommitted = slot->size =
         epochs_batch_size(sink->order, slot->number % sink->order->batches);
+    slot->unfilled = slot->size * (size_t)sink->views;
+    slot->batch.firsts = slot->firsts;
+    slot->batch.views = sink->views;
     pthread_mutex_lock(&sink->lock);
     *(sink->oldest ? &sink->newest->next : &sink->oldest) = slot;
     sink->newest = slot;
@@ -58,32 +63,40 @@ static bool add_row(batch_slot *slot, sample_result *result, roccv_error *error)
 {
     roccv_batch *batch = &slot->batch;
     input_entry input = result->sample->input;
-    image_shape shape = result->parts->pixels.shape;
-    if (batch->count == 0)
-        batch->first.shape = shape;
-    if (!shape_same(shape, batch->first.shape)) {
-        error_set(error, ROCCV_BAD_INPUT,
-                  "its shape (%s) is unlike the batch's first (%s); resize or crop to one size",
-                  roccv_shape_text(shape).text, roccv_shape_text(batch->first.shape).text);
-        return result_fail(result, error);
+    FOR_EACH_VIEW (view, result) {
+        image_shape shape = view->parts->pixels.shape, *first = &slot->firsts[view->view].shape;
+        if (batch->count == 0)
+            *first = shape;
+        if (!shape_same(shape, *first)) {
+            error_set(error, ROCCV_BAD_INPUT,
+                      "its shape (%s) is unlike the batch's first (%s); resize or crop to one size",
+                      roccv_shape_text(shape).text, roccv_shape_text(*first).text);
+            return result_fail(result, error);
+        }
     }
-    result->parts->row = (int64_t)batch->count++;
+    FOR_EACH_VIEW (view, result)
+        view->parts->row = (int64_t)batch->count;
+    batch->count++;
     batch->unlabelled += input.label < 0;
     return array_append(&slot->names, error, input.name) &&
            array_append(&slot->labels, error, input.label);
 }
 
-/* A result that fails keeps its place, so that no rank has fewer batches than another. */
+/* A result that fails keeps its place, so that no rank has fewer batches than another. The first
+ * view stands for them all. */
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
     batch_sink *sink = state;
     const epoch_order *order = sink->order;
     const input_sample *sample = result->sample;
-    if (sink->committed++ % (order->visits * (size_t)order->copies) >= order->results)
+    if (result->view > 0 ||
+        sink->committed++ % (order->visits * (size_t)order->copies) >= order->results)
         return true;
     if (!sink->filling && !begin_batch(sink, error))
         return false;
-    batch_slot *slot = result->ticket = sink->filling;
+    batch_slot *slot = sink->filling;
+    FOR_EACH_VIEW (view, result)
+        view->ticket = slot;
     if (--slot->uncommitted == 0)
         sink->filling = NULL;
     roccv_warnings warnings = input_warnings(&sample->picture.info, sink->decode);
@@ -95,22 +108,32 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
             add_note(slot, sample->input, result->failure, NULL, error));
 }
 
+static size_t view_room(const batch_slot *slot, int view)
+{
+    return align_up(slot->size * shape_bytes(slot->firsts[view].shape), MEMORY_ALIGNMENT);
+}
+
 /* The labels follow the room for all the images. */
 static bool take_memory(batch_sink *sink, batch_slot *slot, roccv_error *error)
 {
     const gpu_backend *backend = sink->gpu->backend;
     roccv_batch *batch = &slot->batch;
-    size_t image_bytes = align_up(slot->size * shape_bytes(batch->first.shape), MEMORY_ALIGNMENT);
+    size_t image_bytes = 0;
+    for (int view = 0; view < sink->views; view++)
+        image_bytes += view_room(slot, view);
     gpu_select(sink->gpu, sink->gpu->index);
     batch->memory = pool_take(sink->pool, image_bytes + slot->size * sizeof(int64_t),
                               backend ? backend->stream_of(sink->copier.queue) : NULL, error);
     if (!batch->memory)
         return false;
-    image_view first = view_packed(roccv_memory_data(batch->memory), batch->first.shape);
-    batch->first.data = first.data; /* a commit may be reading the shape */
-    batch->first.row_stride = first.row_stride;
-    batch->first.plane_stride = first.plane_stride;
-    batch->labels = (int64_t *)(first.data + image_bytes);
+    uint8_t *data = roccv_memory_data(batch->memory);
+    for (int view = 0; view < sink->views; data += view_room(slot, view++)) {
+        image_view *first = &slot->firsts[view], packed = view_packed(data, first->shape);
+        first->data = data; /* a commit may be reading the shape */
+        first->row_stride = packed.row_stride;
+        first->plane_stride = packed.plane_stride;
+    }
+    batch->labels = (int64_t *)data;
     return true;
 }
 
@@ -134,10 +157,10 @@ static bool await_turn(batch_sink *sink, batch_slot *slot, bool needs_memory, ro
     return has_turn;
 }
 
-static bool start_pending_copy(batch_sink *sink, roccv_error *error)
+static bool start_pending_copy(batch_sink *sink, pending_copy *pending, roccv_error *error)
 {
-    pending_copy copy = sink->pending;
-    sink->pending.bytes = 0;
+    pending_copy copy = *pending;
+    pending->bytes = 0;
     return copy.bytes == 0 ||
            gpu_transfer(&sink->copier, GPU_COPY, copy.to, copy.from, copy.bytes, error);
 }
@@ -145,23 +168,27 @@ static bool start_pending_copy(batch_sink *sink, roccv_error *error)
 static bool finish_copies(void *state, roccv_error *error)
 {
     batch_sink *sink = state;
-    return start_pending_copy(sink, error) && gpu_wait(&sink->copier, 0, error);
+    for (int view = 0; view < sink->views; view++)
+        if (!start_pending_copy(sink, &sink->pending[view], error))
+            return false;
+    return gpu_wait(&sink->copier, 0, error);
 }
 
-static bool copy_row(batch_sink *sink, const batch_slot *slot, const result_part *picture,
+static bool copy_row(batch_sink *sink, const batch_slot *slot, const sample_result *result,
                      roccv_error *error)
 {
+    const result_part *picture = result->parts;
     size_t bytes = shape_bytes(picture->pixels.shape);
-    pending_copy copy = {slot->batch.first.data + (size_t)picture->row * bytes,
+    pending_copy copy = {slot->firsts[result->view].data + (size_t)picture->row * bytes,
                          picture->pixels.data, bytes},
-                 *pending = &sink->pending;
+                 *pending = &sink->pending[result->view];
     if (!sink->gpu->backend) {
         memcpy(copy.to, copy.from, bytes);
     } else if (pending->bytes > 0 && copy.to == pending->to + pending->bytes &&
                copy.from == pending->from + pending->bytes) {
         pending->bytes += bytes;
     } else {
-        if (!start_pending_copy(sink, error))
+        if (!start_pending_copy(sink, pending, error))
             return false;
         *pending = copy;
     }
@@ -196,7 +223,7 @@ static bool fill(void *state, sample_result *result, roccv_error *error)
     batch_slot *slot = result->ticket;
     bool has_row = result->parts->row >= 0;
     if (!slot || (await_turn(sink, slot, has_row, error) &&
-                  (!has_row || copy_row(sink, slot, result->parts, error)) &&
+                  (!has_row || copy_row(sink, slot, result, error)) &&
                   (--slot->unfilled > 0 || publish(sink, slot, error))))
         return true;
     /* Those who fill later batches would wait for ever for this one to be taken. */
@@ -241,7 +268,8 @@ void batch_sink_reset(batch_sink *sink)
     for (batch_slot *slot; (slot = sink->oldest); free_slot(slot))
         sink->oldest = slot->next;
     sink->lent = sink->filling = NULL;
-    sink->committed = sink->begun = sink->taken = sink->pending.bytes = 0;
+    sink->committed = sink->begun = sink->taken = 0;
+    memset(sink->pending, 0, sizeof sink->pending);
     sink->ending.status = ROCCV_OK;
 }
 

@@ -17,17 +17,18 @@ typedef struct {
     size_t bytes;
 } pending_copy;
 
-/* Set the first four, and zero the rest. */
+/* Set the first five, and zero the rest. */
 typedef struct {
     const gpu_device *gpu; /* with no backend for the CPU */
     const epoch_order *order;
     const roccv_decode_options *decode; /* as the user gave them */
     size_t prefetch;
+    int views;
     memory_pool *pool;
 
     /* These belong to the worker that is committing. */
     gpu_executor copier;
-    pending_copy pending;
+    pending_copy pending[MAX_VIEWS];
     size_t committed, begun; /* results, and batches */
     struct batch_slot *filling;
 

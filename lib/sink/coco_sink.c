@@ -20,7 +20,8 @@ static bool name_picture(const destination *plan, const sample_result *result, c
         return path_print(name, error, "%s", path_base(picture->path));
     if (picture->member || plan->traits.copies == 1)
         return path_print(name, error, "%s", picture->member ? picture->member : input.name);
-    return destination_name(plan, input, result->copy, path_extension(input.name), name, error);
+    return destination_name(plan, input, number_of(result), path_extension(input.name), name,
+                            error);
 }
 
 static bool commit(void *state, sample_result *result, roccv_error *error)

@@ -163,7 +163,8 @@ bool destination_takes_many(const destination *plan)
 
 bool destination_check_count(const destination *plan, size_t images, roccv_error *error)
 {
-    size_t results = images * (size_t)plan->traits.copies;
+    size_t results = images * (size_t)plan->traits.copies *
+                     (size_t)roccv_pipeline_view_count(plan->traits.pipeline);
     const char *or_more = plan->inputs->has_streams ? " or more" : "";
     if (results > 1 && !holds_many(plan))
         return FAIL(error, ROCCV_BAD_USAGE,
@@ -234,12 +235,26 @@ static bool may_be_lossy(const destination *plan)
                              !inputs_walk(inputs, find_lossy, (void *)plan, &(roccv_error){0});
 }
 
-static bool check_names(const roccv_output_options *options, destination_kind kind,
+/* Views that come from different pipelines need not be of one shape. */
+static bool check_stacks(const destination *plan, roccv_error *error)
+{
+    FOR_EACH (stage, &plan->traits.pipeline->stages)
+        if (plan->kind == TO_STACK && plan->stacks == 1 &&
+            stage->def->branching == BRANCHES_ARE_VIEWS && stage->args[VIEWS_BRANCHES].count > 1)
+            return FAIL(error, ROCCV_BAD_USAGE,
+                        "%s holds one kind of view; put {view} in its name for a stack of each, or "
+                        "write a folder or tar",
+                        plan->typed);
+    return true;
+}
+
+static bool check_names(const destination *plan, const roccv_output_options *options,
                         roccv_error *error)
 {
-    return output_check_name(options->path,
-                             kind == TO_TARS ? NAME_TAKES_COUNTER : NAME_TAKES_PATTERN, error) &&
-           output_check_name(options->masks, NAME_TAKES_PATTERN, error);
+    int takes = NAME_TAKES_PATTERN | (plan->traits.pipeline->views.count ? NAME_TAKES_VIEW : 0);
+    return output_check_name(options->path, plan->kind == TO_TARS ? NAME_TAKES_COUNTER : takes,
+                             error) &&
+           output_check_name(options->masks, takes, error) && check_stacks(plan, error);
 }
 
 static bool check_options(const destination *plan, const roccv_output_options *options,
@@ -332,6 +347,9 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         .kind = kind,
         .quality = options->quality,
         .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
+        .stacks = kind == TO_STACK && strstr(options->path, VIEW_PLACEHOLDER)
+                      ? roccv_pipeline_view_count(traits->pipeline)
+                      : 1,
         .tar_size = destination_tar_size(options),
         .writes_cls = kind == TO_TARS && options->labels && strcmp(options->labels, "cls") == 0,
         .resumes = options->resume,
@@ -344,7 +362,7 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
     if (kind == TO_NOWHERE)
         pretend_codec(plan, options->as_format);
     bool is_sound =
-        check_names(options, kind, error) &&
+        check_names(plan, options, error) &&
         (kind == TO_NOWHERE || (output_locate(options->path, plan->path, plan->pattern, error) &&
                                 choose_codec(plan, options, error) && check_traits(plan, error) &&
                                 check_path(plan, options->path, error))) &&

@@ -5,15 +5,27 @@
 #include "lib/codec/codec.h"
 #include "lib/pipeline/stage.h"
 #include "lib/sink/ledger.h"
+#include "lib/sink/sink.h"
 #include "lib/source/inputs.h"
 
 /* What the command line alone says about the results. It decides their names and formats. */
 typedef struct {
-    int copies;                  /* --repeat; at least 1 */
-    result_format format;        /* of an image file's, --dtype included */
-    bool holds_classes;          /* --color index, whose numbers must stay exact */
-    roccv_background background; /* for alpha that a format cannot hold */
+    int copies;                     /* --repeat; at least 1 */
+    result_format format;           /* of an image file's, --dtype included */
+    bool holds_classes;             /* --color index, whose numbers must stay exact */
+    roccv_background background;    /* for alpha that a format cannot hold */
+    const roccv_pipeline *pipeline; /* which names the views */
 } result_traits;
+
+/* Which of its sample's results one is. */
+typedef struct {
+    int copy, view;
+} result_number;
+
+static inline result_number number_of(const sample_result *result)
+{
+    return (result_number){result->copy, result->view};
+}
 
 typedef enum { TO_NOWHERE, TO_FOLDER, TO_FILE, TO_STACK, TO_TARS } destination_kind;
 
@@ -25,6 +37,7 @@ typedef struct destination {
     char extension[8];        /* that goes with `codec` */
     int quality;              /* 0 if none was given */
     bool is_safetensors;
+    int stacks;          /* one for each view if the path has {view}, or else one for all */
     bool follows_inputs; /* each chooses its own format */
     int tar_size;        /* the inputs in each of a series of tars; else 0 */
     bool writes_cls;     /* samples in tars get their class as a member */
@@ -61,7 +74,8 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
 
 void destination_close(destination *plan);
 
-/* Fails if the output is one file, which cannot take this many images times the copies. */
+/* Fails if the output is one file, which cannot take this many images times the copies and views.
+ */
 bool destination_check_count(const destination *plan, size_t images, roccv_error *error);
 
 /* Whether it can take more than one. */
@@ -88,15 +102,16 @@ static inline bool destination_takes(const sample_part *part)
 /* The path of a part that is not stacked, or else its name in a tar. `part` is NULL for the mask
  * that --masks-out takes. */
 bool destination_of(const destination *plan, const input_sample *sample, const sample_part *part,
-                    int copy, char *path, roccv_error *error);
+                    result_number number, char *path, roccv_error *error);
 
 /* The codec of a part that is an image. */
 const image_codec *destination_part_codec(const destination *plan, const input_sample *sample,
                                           const sample_part *part);
 
-/* An input's name less its extension, then the copy if there are several, then `extension`. */
-bool destination_name(const destination *plan, input_entry input, int copy, const char *extension,
-                      char *name, roccv_error *error);
+/* An input's name less its extension, then any view, then the copy if there are several, then
+ * `extension`. */
+bool destination_name(const destination *plan, input_entry input, result_number number,
+                      const char *extension, char *name, roccv_error *error);
 
 /* Whether masks go to one file, and not to a folder. */
 bool destination_is_one_mask(const roccv_output_options *options);
@@ -105,6 +120,9 @@ static inline bool destination_has_mask_folder(const destination *plan)
 {
     return plan->masks[0] && !plan->is_one_mask;
 }
+
+/* One of the `stacks`. */
+bool destination_stack(const destination *plan, int index, char *path, roccv_error *error);
 
 /* The tar that holds an input's results. */
 uint64_t destination_tar_number(const destination *plan, input_entry input);

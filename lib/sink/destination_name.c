@@ -30,46 +30,61 @@ static const char *default_extension(const result_traits *traits, const char *ow
     return codec == &png_codec || can_hold ? own : ".png";
 }
 
-/* The stem, with the copy put in at `mark` if there are several, and then `extension`. */
-static bool print_name(const destination *plan, input_entry input, const char *mark, int copy,
-                       const char *extension, char *name, roccv_error *error)
+static const char *view_of(const destination *plan, result_number number)
 {
-    int before = (int)(mark - input.name), after = (int)(input_stem_end(input) - mark);
-    return plan->traits.copies > 1
-               ? path_print(name, error, "%.*s-%d%.*s%s", before, input.name, copy, after, mark,
-                            extension)
-               : path_print(name, error, "%.*s%s", before + after, input.name, extension);
+    return roccv_pipeline_view(plan->traits.pipeline, number.view);
 }
 
-bool destination_name(const destination *plan, input_entry input, int copy, const char *extension,
-                      char *name, roccv_error *error)
+typedef struct {
+    char text[16];
+} copy_mark;
+
+static copy_mark mark_copy(const destination *plan, result_number number)
 {
-    return print_name(plan, input, input_stem_end(input), copy, extension, name, error);
+    copy_mark mark = {""};
+    if (plan->traits.copies > 1)
+        snprintf(mark.text, sizeof mark.text, "-%d", number.copy);
+    return mark;
 }
 
-static bool path_in_folder(const destination *plan, bool is_mask, input_entry input, int copy,
-                           const char *extension, char *path, roccv_error *error)
+static bool name_by_pattern(const destination *plan, const char *pattern, input_entry input,
+                            result_number number, const char *extension, char *name,
+                            roccv_error *error)
 {
-    const char *folder = is_mask ? plan->masks : plan->path;
-    const char *pattern = is_mask ? plan->mask_pattern : plan->pattern;
+    char viewed[PATH_MAX], stem[PATH_MAX];
+    return output_name_view(*pattern ? pattern : "{stem}", view_of(plan, number), viewed, error) &&
+           side_path(viewed, input, stem, error) &&
+           path_print(name, error, "%s%s%s", stem, mark_copy(plan, number).text, extension);
+}
+
+bool destination_name(const destination *plan, input_entry input, result_number number,
+                      const char *extension, char *name, roccv_error *error)
+{
+    return name_by_pattern(plan, "", input, number, extension, name, error);
+}
+
+static bool path_in_folder(const destination *plan, bool is_mask, input_entry input,
+                           result_number number, const char *extension, char *path,
+                           roccv_error *error)
+{
     char name[PATH_MAX];
-    if (!*pattern)
-        return destination_name(plan, input, copy, extension, name, error) &&
-               path_print(path, error, "%s/%s", folder, name);
-    return side_path(pattern, input, name, error) &&
-           (plan->traits.copies > 1
-                ? path_print(path, error, "%s/%s-%d%s", folder, name, copy, extension)
-                : path_print(path, error, "%s/%s%s", folder, name, extension));
+    return name_by_pattern(plan, is_mask ? plan->mask_pattern : plan->pattern, input, number,
+                           extension, name, error) &&
+           path_print(path, error, "%s/%s", is_mask ? plan->masks : plan->path, name);
 }
 
-/* WebDataset ends a sample's key at the first dot, so only a member's stem may keep its dots. */
-static bool name_in_tar(const destination *plan, input_entry input, int copy, const char *extension,
+/* WebDataset ends a sample's key at the first dot, so only a member's stem may keep its dots. A
+ * copy is a sample of its own, and a view is a member: `view` may be NULL. */
+static bool name_in_tar(input_entry input, copy_mark copy, const char *view, const char *extension,
                         char *name, roccv_error *error)
 {
+    const char *stem_end = input_stem_end(input);
     const char *key_end = input.kind == INPUT_MEMBER && !input.found_extension
                               ? input.name + input.key_length
-                              : input_stem_end(input);
-    if (!print_name(plan, input, key_end, copy, extension, name, error))
+                              : stem_end;
+    if (!path_print(name, error, "%.*s%s%s%s%.*s%s", (int)(key_end - input.name), input.name,
+                    copy.text, view ? "." : "", view ? view : "", (int)(stem_end - key_end),
+                    key_end, extension))
         return false;
     for (const char *at = path_base(input.name); at < key_end; at++)
         if (*at == '.')
@@ -118,12 +133,12 @@ const image_codec *destination_part_codec(const destination *plan, const input_s
 /* A sample's other files are named by its key and their suffix. A tar's pictures are each named as
  * if they were alone. */
 bool destination_of(const destination *plan, const input_sample *sample, const sample_part *part,
-                    int copy, char *path, roccv_error *error)
+                    result_number number, char *path, roccv_error *error)
 {
     if (!part ? plan->is_one_mask : plan->kind != TO_FOLDER && plan->kind != TO_TARS)
         return path_print(path, error, "%s", part ? plan->path : plan->masks);
     if (!part)
-        return path_in_folder(plan, true, sample->input, copy, ".png", path, error);
+        return path_in_folder(plan, true, sample->input, number, ".png", path, error);
     input_entry input = part_input(sample, part);
     const char *ending = extension_of(plan, sample, part);
     char key[PATH_MAX], suffix[PATH_MAX];
@@ -136,8 +151,20 @@ bool destination_of(const destination *plan, const input_sample *sample, const s
         input.found_extension = "";
         ending = suffix;
     }
-    return plan->kind == TO_TARS ? name_in_tar(plan, input, copy, ending, path, error)
-                                 : path_in_folder(plan, false, input, copy, ending, path, error);
+    return plan->kind == TO_TARS
+               ? name_in_tar(input, mark_copy(plan, number),
+                             part->role == ROLE_CARRIED ? NULL : view_of(plan, number), ending,
+                             path, error)
+               : path_in_folder(plan, false, input, number, ending, path, error);
+}
+
+bool destination_stack(const destination *plan, int index, char *path, roccv_error *error)
+{
+    return output_name_view(plan->path,
+                            strstr(plan->typed, VIEW_PLACEHOLDER)
+                                ? view_of(plan, (result_number){.view = index})
+                                : NULL,
+                            path, error);
 }
 
 int destination_tar_size(const roccv_output_options *options)

@@ -16,8 +16,8 @@ static written_file *add_file(const folder_sink *sink, sample_result *result,
 {
     char path[PATH_MAX];
     written_file *file =
-        destination_of(sink->plan, result->sample, sink->takes_masks ? NULL : part, result->copy,
-                       path, error)
+        destination_of(sink->plan, result->sample, sink->takes_masks ? NULL : part,
+                       number_of(result), path, error)
             ? sample_copy(result->sample, &(written_file){result->files, part}, sizeof *file, error)
             : NULL;
     if (!file || !(file->path = sample_copy_text(result->sample, path, error)))
@@ -92,8 +92,8 @@ static void remove_stale(const folder_sink *sink, const sample_result *result,
     char path[PATH_MAX];
     struct stat status;
     if (sink->ledger && !sink->ledger->claims_all && sink->plan->resumes &&
-        destination_of(sink->plan, result->sample, sink->takes_masks ? NULL : part, result->copy,
-                       path, &(roccv_error){0}) &&
+        destination_of(sink->plan, result->sample, sink->takes_masks ? NULL : part,
+                       number_of(result), path, &(roccv_error){0}) &&
         stat(path, &status) == 0 && status.st_size > 0 &&
         ledger_has_file(sink->ledger, path, (uint64_t)status.st_size))
         unlink(path);

@@ -222,13 +222,16 @@ static bool check_part(output_guard *guard, const input_sample *sample, const sa
 {
     const destination *plan = guard->plan;
     bool is_file = !sample->input.is_foreign && (!part || plan->kind == TO_FOLDER);
-    for (int copy = 0; copy < (is_file ? plan->traits.copies : 1); copy++) {
-        char path[PATH_MAX];
-        if (!destination_of(plan, sample, part, copy, path, error) ||
-            (copy == 0 && !take_name(guard, title_entry(sample, part), path, !part, error)) ||
-            (is_file && !add_unnamed(guard, path, !part, error)))
-            return false;
-    }
+    int views =
+        plan->kind == TO_TARS && part ? 1 : roccv_pipeline_view_count(plan->traits.pipeline);
+    for (int copy = 0; copy < (is_file ? plan->traits.copies : 1); copy++)
+        for (int view = 0; view < views; view++) {
+            char path[PATH_MAX];
+            if (!destination_of(plan, sample, part, (result_number){copy, view}, path, error) ||
+                (copy == 0 && !take_name(guard, title_entry(sample, part), path, !part, error)) ||
+                (is_file && !add_unnamed(guard, path, !part, error)))
+                return false;
+        }
     return true;
 }
 
@@ -352,6 +355,17 @@ static bool check_later_tars(output_guard *guard, bool removes, roccv_error *err
     return is_safe;
 }
 
+static bool check_results(output_guard *guard, roccv_error *error)
+{
+    const destination *plan = guard->plan;
+    char path[PATH_MAX];
+    for (int i = 0; i < plan->stacks; i++)
+        if ((plan->kind == TO_STACK && !destination_stack(plan, i, path, error)) ||
+            !check_named(guard, plan->kind == TO_STACK ? path : plan->path, guard->results, error))
+            return false;
+    return true;
+}
+
 static bool check_all(output_guard *guard, const roccv_output_options *options, roccv_error *error)
 {
     destination *plan = guard->plan;
@@ -366,7 +380,7 @@ static bool check_all(output_guard *guard, const roccv_output_options *options, 
     guard->is_new_folder[1] = access(plan->masks, F_OK) != 0;
     bool has_unnamed =
         plan->kind == TO_FOLDER || plan->kind == TO_TARS || destination_has_mask_folder(plan);
-    return (plan->kind == TO_NOWHERE || check_named(guard, plan->path, guard->results, error)) &&
+    return (plan->kind == TO_NOWHERE || check_results(guard, error)) &&
            (!plan->is_one_mask || (check_named(guard, plan->masks, mask, error) &&
                                    check_differs(mask, guard->results, "result", error))) &&
            (plan->inputs->has_streams || !has_unnamed ||

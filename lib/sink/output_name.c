@@ -47,10 +47,34 @@ static const char *new_part(const char *typed)
     return part;
 }
 
+bool output_name_view(const char *pattern, const char *view, char *named, roccv_error *error)
+{
+    const char *at = view ? strstr(pattern, VIEW_PLACEHOLDER) : NULL;
+    if (!at)
+        return path_print(named, error, "%s%s%s", pattern, view ? "-" : "", view ? view : "");
+    char rest[PATH_MAX];
+    const char *after = at + strlen(VIEW_PLACEHOLDER);
+    return output_name_view(after, strstr(after, VIEW_PLACEHOLDER) ? view : NULL, rest, error) &&
+           path_print(named, error, "%.*s%s%s", (int)(at - pattern), pattern, view, rest);
+}
+
+static const char *earlier(const char *a, const char *b)
+{
+    return a && (!b || a < b) ? a : b;
+}
+
+static bool names_container(const char *typed)
+{
+    const char *extension = path_extension(typed);
+    return strcasecmp(extension, ".npy") == 0 || strcasecmp(extension, ".safetensors") == 0 ||
+           strcasecmp(extension, ".tar") == 0;
+}
+
 const char *output_pattern(const char *typed)
 {
-    const char *stem = strstr(typed, "{stem}"), *name = strstr(typed, "{name}");
-    const char *first = stem && (!name || stem < name) ? stem : name;
+    const char *first = earlier(strstr(typed, "{stem}"), strstr(typed, "{name}"));
+    if (first || !names_container(typed))
+        first = earlier(first, strstr(typed, VIEW_PLACEHOLDER));
     while (first && first > typed && first[-1] != '/')
         first--;
     return first;
@@ -75,7 +99,9 @@ bool output_locate(const char *typed, char *resolved, char *pattern, roccv_error
     /* The result's own extension takes the place of the input's. */
     bool ends_with_name = !*end && end - start >= 6 && strcmp(end - 6, "{name}") == 0;
     return path_print(pattern, error, "%.*s%s", (int)(end - start) - 6 * ends_with_name, start,
-                      ends_with_name || !*path_base(start) ? "{stem}" : "");
+                      ends_with_name || !*path_base(start) ? "{stem}"
+                      : !*end && !side_path_varies(start)  ? "/{stem}"
+                                                           : "");
 }
 
 bool output_looks_like_a_file(const char *typed)
@@ -110,7 +136,8 @@ static const char *find_braces(const char *text, int takes)
             end++;
         char braces[sizeof "{stem}"] = "";
         memccpy(braces, at, '}', sizeof braces - 1);
-        if (*end == '}' && !((takes & NAME_TAKES_PATTERN) && side_path_varies(braces)))
+        if (*end == '}' && !((takes & NAME_TAKES_PATTERN) && side_path_varies(braces)) &&
+            !((takes & NAME_TAKES_VIEW) && strcmp(braces, VIEW_PLACEHOLDER) == 0))
             return at;
     }
     return NULL;
@@ -126,6 +153,10 @@ static const char *find_mistake(const char *typed, int takes)
         return "a short option takes its value after a space, not after =";
     if (strstr(typed, "://"))
         return "roccv writes only to this machine's files; -o - can feed an uploader";
+    if (braces && takes && strncmp(braces, VIEW_PLACEHOLDER, strlen(VIEW_PLACEHOLDER)) == 0)
+        return takes & NAME_TAKES_COUNTER
+                   ? "a tar keeps the views of an input in one sample, so its name takes no {view}"
+                   : "{view} needs the stage views";
     if ((takes & NAME_TAKES_COUNTER) && braces)
         return "a series of tars is named as in x-%03d.tar, and --shard-size is how many inputs "
                "each holds";
@@ -136,7 +167,7 @@ static const char *find_mistake(const char *typed, int takes)
     return takes & NAME_TAKES_COUNTER ? "a series of tars has one counter, in the name of its files"
            : takes & NAME_TAKES_PATTERN
                ? "of placeholders it takes only {stem} and {name}, as in out/{stem}_s.png, and "
-                 "{shard}"
+                 "{view} and {shard}"
                : "it is one file, and takes no placeholder but the {shard} of 'roccv run'";
 }
 

@@ -6,7 +6,13 @@
 /* Where a base name has %d, %05d or the like; or NULL. */
 const char *output_counter(const char *typed);
 
-/* Where the first name in the path that holds {stem} or {name} begins; or NULL. */
+#define VIEW_PLACEHOLDER "{view}"
+
+/* Puts `view` for each placeholder, or after a dash if there is none. NULL changes nothing. */
+bool output_name_view(const char *pattern, const char *view, char *named, roccv_error *error);
+
+/* Where the first name in the path that holds {stem}, {name} or {view} begins; or NULL. A stack for
+ * each view is no pattern. */
 const char *output_pattern(const char *typed);
 
 /* The folder that holds all the files of a pattern. Any other path stays as it is. */
@@ -19,7 +25,7 @@ bool output_locate(const char *typed, char *resolved, char *pattern, roccv_error
 /* Whether the extension looks like a file's, so that a folder of this name would be a surprise. */
 bool output_looks_like_a_file(const char *typed);
 
-enum { NAME_IS_LITERAL, NAME_TAKES_PATTERN = 1, NAME_TAKES_COUNTER = 2 };
+enum { NAME_IS_LITERAL, NAME_TAKES_PATTERN = 1, NAME_TAKES_COUNTER = 2, NAME_TAKES_VIEW = 4 };
 
 /* Refuses a name that a shell or another tool would have expanded, unless it is of a kind that the
  * output `takes`. Folders that exist may be called anything. `typed` may be NULL. */

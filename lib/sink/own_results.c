@@ -3,12 +3,14 @@
 #include <ctype.h>
 
 #include "lib/codec/codec.h"
+#include "lib/pipeline/pipeline.h"
 #include "lib/sink/ledger.h"
 #include "lib/sink/output_name.h"
 
 struct result_sieve {
     char folder[PATH_MAX], pattern[PATH_MAX];
     const char *extension; /* that the pattern gives; or empty */
+    const roccv_pipeline *pipeline;
     output_ledger ledger;
     hash_table stems; /* the results' names, less their extensions */
 };
@@ -20,8 +22,8 @@ static void close_sieve(result_sieve *sieve)
     free(sieve);
 }
 
-static bool open_sieve(result_sieve **opened, const char *folder, const char *output,
-                       roccv_error *error)
+static bool open_sieve(result_sieve **opened, const output_places *places, const char *folder,
+                       const char *output, roccv_error *error)
 {
     if (!output_pattern(output))
         return true;
@@ -30,6 +32,7 @@ static bool open_sieve(result_sieve **opened, const char *folder, const char *ou
     if (!sieve || !output_locate(output, sieve->folder, sieve->pattern, error) ||
         !path_resolve(folder, resolved, error))
         return false;
+    sieve->pipeline = places->pipeline;
     sieve->extension = codec_for_extension(path_extension(output)) ? path_extension(output) : "";
     if (strcmp(sieve->folder, resolved) == 0)
         return path_print(prefix, error, "%s/", resolved) &&
@@ -40,10 +43,11 @@ static bool open_sieve(result_sieve **opened, const char *folder, const char *ou
 }
 
 /* An input that would be its own result is none, and is refused later. */
-static bool note_input(result_sieve *sieve, input_entry input, roccv_error *error)
+static bool note_view(result_sieve *sieve, input_entry input, const char *view, roccv_error *error)
 {
-    char stem[PATH_MAX];
-    if (!side_path(sieve->pattern, input, stem, error))
+    char pattern[PATH_MAX], stem[PATH_MAX];
+    if (!output_name_view(sieve->pattern, view, pattern, error) ||
+        !side_path(pattern, input, stem, error))
         return false;
     size_t length = strlen(stem);
     bool is_own = strncmp(input.name, stem, length) == 0 &&
@@ -51,6 +55,14 @@ static bool note_input(result_sieve *sieve, input_entry input, roccv_error *erro
                   (!*sieve->extension || strcmp(input.name + length, sieve->extension) == 0);
     return is_own ||
            table_swap(&sieve->stems, table_key_of_text(stem, 0), 1, &(uint64_t){0}, error);
+}
+
+static bool note_input(result_sieve *sieve, input_entry input, roccv_error *error)
+{
+    for (int view = 0; view < roccv_pipeline_view_count(sieve->pipeline); view++)
+        if (!note_view(sieve, input, roccv_pipeline_view(sieve->pipeline, view), error))
+            return false;
+    return true;
 }
 
 static bool has_stem(const result_sieve *sieve, const char *start, const char *end)
@@ -74,10 +86,11 @@ static bool holds_result(result_sieve *sieve, const char *file)
            ledger_has_file(&sieve->ledger, path, 0);
 }
 
-void find_output_places(output_places *places, const char *results, const char *masks)
+void find_output_places(output_places *places, const char *results, const char *masks,
+                        const roccv_pipeline *pipeline)
 {
-    *places = (output_places){
-        {results, masks}, .open_sieve = open_sieve, note_input, holds_result, close_sieve};
+    *places = (output_places){{results, masks}, .pipeline = pipeline, .open_sieve = open_sieve,
+                              note_input,       holds_result,         close_sieve};
     for (size_t i = 0; i < COUNT_OF(places->typed); i++)
         if (places->typed[i] &&
             !output_folder(places->typed[i], places->folders[i], &(roccv_error){0}))

@@ -6,4 +6,5 @@
 #include "lib/source/inputs.h"
 
 /* `results` and `masks` are the outputs as they were typed, or NULL. */
-void find_output_places(output_places *places, const char *results, const char *masks);
+void find_output_places(output_places *places, const char *results, const char *masks,
+                        const roccv_pipeline *pipeline);

@@ -17,13 +17,16 @@ result_part *result_find(const sample_result *result, part_role role)
 
 bool result_fail(sample_result *result, roccv_error *error)
 {
-    result->state = RESULT_FAILED;
-    for (int i = 0; i < result->part_count; i++)
-        result->parts[i].is_due = false;
-    result->failure = error->status == ROCCV_BAD_INPUT
-                          ? sample_copy_text(result->sample, error->message, error)
-                          : NULL;
-    return result->failure != NULL;
+    const char *failure = error->status == ROCCV_BAD_INPUT
+                              ? sample_copy_text(result->sample, error->message, error)
+                              : NULL;
+    FOR_EACH_VIEW (view, result) {
+        view->state = RESULT_FAILED;
+        view->failure = failure;
+        for (int i = 0; i < view->part_count; i++)
+            view->parts[i].is_due = false;
+    }
+    return failure != NULL;
 }
 
 void sinks_add(sink_list *sinks, const sink_type *type, void *state)

@@ -52,10 +52,10 @@ typedef struct written_file {
     bool is_new; /* this run has made it */
 } written_file;
 
-/* One draw of a sample. */
+/* One view of one draw of a sample. The views of a draw lie side by side, and fail together. */
 typedef struct {
     input_sample *sample;
-    int copy;
+    int copy, view, view_count;
     result_state state;
     const char *failure;
     result_part *parts; /* the first picture, the other images, and then the boxes */
@@ -73,6 +73,10 @@ typedef struct {
     for (result_part *part = (result)->parts; part < (result)->parts + (result)->part_count; \
          part++)                                                                             \
         if (part_is_result(part->from))
+/* `each` points to each view of its draw. */
+#define FOR_EACH_VIEW(each, result)                       \
+    for (sample_result *each = (result) - (result)->view; \
+         each < (result) - (result)->view + (result)->view_count; each++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* What it has made of one of its sample's parts, or NULL. That may be NULL too. */
@@ -105,7 +109,7 @@ typedef struct {
      */
     const struct image_codec *(*codec_for)(void *state, input_entry input);
     /* Before anything is computed, in a job that is done at once: points `pixels` at where the
-     * results are to be, and sets `is_placed`. */
+     * results are to be, which come view by view, and sets `is_placed`. */
     bool (*place)(void *state, sample_result *const *results, size_t count, roccv_error *error);
 
     /* In a job that resumes, on any thread: whether it has the result from an earlier run. If all

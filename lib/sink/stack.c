@@ -1,4 +1,4 @@
-/* One stacked tensor, and its labels. Rows are numbered in order and then filled in any order. */
+/* Stacked tensors, and their labels. Rows are numbered in order and then filled in any order. */
 #include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,6 +9,7 @@
 #include "lib/base/atomic_file.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/sink/output_name.h"
 #include "lib/sink/outputs.h"
 #include "lib/sink/safetensors.h"
 #include "lib/source/reader.h"
@@ -24,14 +25,26 @@ typedef struct {
     uint64_t most_rows; /* 0 if that is not known */
     int writers;        /* the threads that will fill rows */
 
-    atomic_file file, labels_file;
-    byte_spool labels; /* of int64_t */
-    bool has_failures;
+    atomic_file file;
     image_shape shape;
     uint64_t rows;
     uint8_t *mapping;             /* of the file with `most_rows` rows, or NULL */
     atomic_bool is_being_written; /* by a thread that is not using the mapping */
 } stack_writer;
+
+/* If each view has a stack, their rows go together, and the labels with them. */
+typedef struct {
+    atomic_file labels_file;
+    byte_spool labels; /* of int64_t */
+    bool has_failures, names_views;
+    int count;
+    stack_writer stacks[];
+} stack_sink;
+
+static stack_writer *stack_of(stack_sink *sink, const sample_result *result)
+{
+    return &sink->stacks[result->view % sink->count];
+}
 
 static uint64_t row_offset(const stack_writer *stack, uint64_t row)
 {
@@ -94,10 +107,10 @@ static bool fill_row(stack_writer *stack, const result_part *part, roccv_error *
     return filled;
 }
 
-static bool fill(void *stack, sample_result *result, roccv_error *error)
+static bool fill(void *sink, sample_result *result, roccv_error *error)
 {
     for (const result_part *part = result->parts; part < result->parts + result->part_count; part++)
-        if (part->row >= 0 && !fill_row(stack, part, error))
+        if (part->row >= 0 && !fill_row(stack_of(sink, result), part, error))
             return false;
     return true;
 }
@@ -134,23 +147,30 @@ static bool make_header(const stack_writer *stack, image_shape shape, npy_header
     return true;
 }
 
-static bool check_shapes(const stack_writer *stack, const sample_result *result, roccv_error *error)
+static bool check_shapes(stack_sink *sink, sample_result *result, roccv_error *error)
 {
-    image_shape first = stack->rows ? stack->shape : result->parts->pixels.shape;
-    FOR_EACH_IMAGE (part, result)
-        if (!check_row_shape(part->pixels.shape, first, error))
-            return blame_part(part->from, error);
-    return stack->rows || make_header(stack, first, &(npy_header){0}, error);
+    FOR_EACH_VIEW (view, result) {
+        const stack_writer *stack = stack_of(sink, view);
+        image_shape first =
+            stack->rows ? stack->shape : result[view->view % sink->count].parts->pixels.shape;
+        FOR_EACH_IMAGE (part, view)
+            if (!check_row_shape(part->pixels.shape, first, error))
+                return blame_part(part->from, error);
+        if (!stack->rows && !make_header(stack, first, &(npy_header){0}, error))
+            return false;
+    }
+    return true;
 }
 
 /* A sample's pictures get neighbouring rows. */
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
-    stack_writer *stack = state;
-    if (result->state != RESULT_FAILED && !check_shapes(stack, result, error) &&
+    stack_sink *sink = state;
+    stack_writer *stack = stack_of(sink, result);
+    if (result->state != RESULT_FAILED && result->view == 0 && !check_shapes(sink, result, error) &&
         !result_fail(result, error))
         return false;
-    stack->has_failures |= result->state == RESULT_FAILED;
+    sink->has_failures |= result->state == RESULT_FAILED;
     if (result->state == RESULT_FAILED)
         return true;
     if (stack->rows == 0) {
@@ -159,60 +179,82 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     }
     FOR_EACH_IMAGE (part, result) {
         part->row = (int64_t)stack->rows++;
-        if (stack->labels_file.is_open &&
-            !spool_append(&stack->labels, &(int64_t){result->sample->input.label}, sizeof(int64_t),
+        part->path = sink->names_views ? stack->file.path : NULL;
+        if (sink->labels_file.is_open && stack == sink->stacks &&
+            !spool_append(&sink->labels, &(int64_t){result->sample->input.label}, sizeof(int64_t),
                           error))
             return false;
     }
     return true;
 }
 
-static bool write_labels(stack_writer *stack, roccv_error *error)
+static bool write_labels(stack_sink *sink, roccv_error *error)
 {
-    npy_header header = npy_int64_header(stack->rows);
-    return atomic_write(&stack->labels_file, &header, sizeof header, error) &&
-           spool_pour(&stack->labels, 1, atomic_take, &stack->labels_file, error);
+    npy_header header = npy_int64_header(sink->stacks->rows);
+    return atomic_write(&sink->labels_file, &header, sizeof header, error) &&
+           spool_pour(&sink->labels, 1, atomic_take, &sink->labels_file, error);
 }
 
-/* A stack with no rows is not written. Both files are written before either is named, so that a
- * full disk leaves the older pair. */
+static bool end_stack(stack_writer *stack, roccv_error *error)
+{
+    npy_header header;
+    unmap(stack);
+    return make_header(stack, stack->shape, &header, error) &&
+           atomic_write_at(&stack->file, 0, &header, sizeof header, error) &&
+           atomic_truncate(&stack->file, row_offset(stack, stack->rows), error);
+}
+
+/* A stack with no rows is not written. */
+static bool publish(const stack_sink *sink, atomic_file *file, roccv_error *error)
+{
+    return sink->stacks->rows ? atomic_publish(file, error)
+                              : output_leave_empty(file->path, sink->has_failures, error);
+}
+
+/* All the files are written before any is named, so that a full disk leaves the older set. */
 static bool finish(void *state, roccv_error *error)
 {
-    stack_writer *stack = state;
-    npy_header header;
-    bool has_labels = stack->labels_file.is_open;
-    unmap(stack);
-    if (stack->rows == 0)
-        return output_leave_empty(stack->file.path, stack->has_failures, error) &&
-               (!has_labels ||
-                output_leave_empty(stack->labels_file.path, stack->has_failures, error));
-    return (make_header(stack, stack->shape, &header, error) &&
-            atomic_write_at(&stack->file, 0, &header, sizeof header, error) &&
-            atomic_truncate(&stack->file, row_offset(stack, stack->rows), error) &&
-            (!has_labels || write_labels(stack, error)) && atomic_publish(&stack->file, error) &&
-            (!has_labels || atomic_publish(&stack->labels_file, error)));
+    stack_sink *sink = state;
+    bool has_labels = sink->labels_file.is_open, has_rows = sink->stacks->rows > 0;
+    bool is_written = !has_rows || !has_labels || write_labels(sink, error);
+    for (int i = 0; is_written && has_rows && i < sink->count; i++)
+        is_written = end_stack(&sink->stacks[i], error);
+    for (int i = 0; is_written && i < sink->count; i++)
+        is_written = publish(sink, &sink->stacks[i].file, error);
+    return is_written && (!has_labels || publish(sink, &sink->labels_file, error));
 }
 
 static void close_sink(void *state)
 {
-    stack_writer *stack = state;
-    unmap(stack);
-    atomic_discard(&stack->file);
-    atomic_discard(&stack->labels_file);
-    spool_free(&stack->labels);
+    stack_sink *sink = state;
+    for (int i = 0; i < sink->count; i++) {
+        unmap(&sink->stacks[i]);
+        atomic_discard(&sink->stacks[i].file);
+    }
+    atomic_discard(&sink->labels_file);
+    spool_free(&sink->labels);
 }
 
 bool stack_sink_open(sink_list *sinks, const destination *plan, int threads, roccv_error *error)
 {
     static const sink_type type = {NEEDS_PIXELS | NEEDS_PIXELS_LATER, .commit = commit,
                                    .fill = fill, .finish = finish, .close = close_sink};
-    stack_writer *stack = sinks_create(sinks, &type, sizeof *stack, error);
-    if (!stack)
+    size_t results = (size_t)plan->traits.copies *
+                     (size_t)(roccv_pipeline_view_count(plan->traits.pipeline) / plan->stacks);
+    stack_sink *sink = sinks_create(
+        sinks, &type, sizeof *sink + (size_t)plan->stacks * sizeof *sink->stacks, error);
+    if (!sink)
         return false;
-    *stack = (stack_writer){
-        plan->is_safetensors,
-        plan->inputs->has_streams ? 0 : plan->inputs->pictures * (size_t)plan->traits.copies,
-        threads};
-    return atomic_open_seekable(&stack->file, plan->path, error) &&
-           (!plan->labels[0] || atomic_open(&stack->labels_file, plan->labels, error));
+    sink->names_views = strstr(plan->typed, VIEW_PLACEHOLDER) != NULL;
+    while (sink->count < plan->stacks) {
+        char path[PATH_MAX];
+        stack_writer *stack = &sink->stacks[sink->count];
+        *stack = (stack_writer){plan->is_safetensors,
+                                plan->inputs->has_streams ? 0 : plan->inputs->pictures * results,
+                                threads};
+        if (!destination_stack(plan, sink->count++, path, error) ||
+            !atomic_open_seekable(&stack->file, path, error))
+            return false;
+    }
+    return !plan->labels[0] || atomic_open(&sink->labels_file, plan->labels, error);
 }

@@ -36,7 +36,8 @@ static bool name_members(const tar_sink *sink, sample_result *result, roccv_erro
 {
     char name[PATH_MAX];
     FOR_EACH_IMAGE (part, result)
-        if (!destination_of(sink->plan, result->sample, part->from, result->copy, name, error) ||
+        if (!destination_of(sink->plan, result->sample, part->from, number_of(result), name,
+                            error) ||
             !(part->member = sample_copy_text(result->sample, name, error)))
             return false;
     return true;
@@ -71,7 +72,7 @@ static bool pack_companions(const destination *plan, sample_result *result, byte
     FOR_EACH_PART (part, sample) {
         if (part->role != ROLE_CARRIED)
             continue;
-        if (!destination_of(plan, sample, part, result->copy, name, error) ||
+        if (!destination_of(plan, sample, part, number_of(result), name, error) ||
             !check_is_new(result, result->parts + result->part_count, name, error) ||
             !output_load_carried(part, file, &result->carried, error) ||
             !tar_append(packed, name, file, error))
@@ -85,14 +86,15 @@ static bool pack_companions(const destination *plan, sample_result *result, byte
             tar_append(packed, name, file, error));
 }
 
-/* The first picture, then what is carried along, then the other images. */
+/* The first picture, then what is carried along, then the other images. Views share what is
+ * carried. */
 static bool pack(const destination *plan, sample_result *result, byte_buffer *packed,
                  byte_buffer *file, roccv_error *error)
 {
     if (!pack_image(plan, result, result->parts, packed, file, error))
         return false;
     size_t own_size = packed->size;
-    if (!pack_companions(plan, result, packed, file, error))
+    if (result->view == 0 && !pack_companions(plan, result, packed, file, error))
         return false;
     if (result->parts->hash.hex[0] && packed->size > own_size)
         result->companions = hash_bytes(packed->data + own_size, packed->size - own_size);

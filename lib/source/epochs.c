@@ -15,6 +15,7 @@ bool epochs_open(epoch_order *order, sample_source all, roccv_loader_options opt
     size_t inputs = all.count;
     options.batch = options.batch ? options.batch : ROCCV_DEFAULT_BATCH;
     options.world = imax(options.world, 1);
+    options.repeats = imax(options.repeats, 1);
     if (options.rank < 0 || options.rank >= options.world)
         return FAIL(error, ROCCV_BAD_USAGE, "the rank must be from 0 to %d, not %d",
                     options.world - 1, options.rank);
@@ -63,8 +64,9 @@ static bool visit(void *state, size_t index, input_sample *sample, roccv_error *
     epoch_order *order = state;
     int epoch = order->first_epoch + (int)(index / order->visits);
     /* This wraps round only on a rank that would otherwise have an empty batch. */
-    size_t place =
-        (index % order->visits * order->options.world + order->options.rank) % order->all.count;
+    size_t dealt = index % order->visits * order->options.world + order->options.rank,
+           repeats = (size_t)order->options.repeats;
+    size_t place = dealt / repeats % order->all.count;
     if (order->options.shuffle) {
         shuffled_epoch *shuffled = &order->shuffled[epoch % 2];
         pthread_mutex_lock(&order->lock);
@@ -74,8 +76,17 @@ static bool visit(void *state, size_t index, input_sample *sample, roccv_error *
         pthread_mutex_unlock(&order->lock);
     }
     bool is_begun = order->all.at(order->all.state, place, sample, error);
-    sample->first_copy = epoch * order->copies;
+    sample->first_copy = (epoch * (int)repeats + (int)(dealt % repeats)) * order->copies;
+    sample->turn = index % order->visits;
     return is_begun;
+}
+
+static bool visit_beside(void *state, const input_sample *other, size_t turn, input_sample *sample,
+                         roccv_error *error)
+{
+    epoch_order *order = state;
+    int epoch = other->first_copy / order->copies / order->options.repeats;
+    return visit(order, (size_t)(epoch - order->first_epoch) * order->visits + turn, sample, error);
 }
 
 static bool find_parts(void *state, input_sample *sample, roccv_error *error)
@@ -93,7 +104,8 @@ static bool complete(void *state, input_sample *sample, roccv_error *error)
 sample_source epochs_from(epoch_order *order, int first_epoch)
 {
     order->first_epoch = first_epoch;
-    return (sample_source){order, SIZE_MAX, visit, NULL, find_parts, complete};
+    return (sample_source){order,      SIZE_MAX, visit,         NULL,
+                           find_parts, complete, order->visits, visit_beside};
 }
 
 /* Batches are full, except that each leaves one result for every batch after it. */

@@ -29,7 +29,7 @@ bool epochs_open(epoch_order *order, sample_source all, roccv_loader_options opt
                  int copies, roccv_error *error);
 void epochs_close(epoch_order *order);
 
-/* Epoch E draws the copies from E times `copies`. */
+/* Epoch E draws the copies from E times `copies` times the repeats. */
 sample_source epochs_from(epoch_order *order, int first_epoch);
 
 size_t epochs_batch_size(const epoch_order *order, size_t batch);

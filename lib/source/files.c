@@ -10,7 +10,7 @@
 static void find_needs(input_needs *needs, const roccv_job *request)
 {
     FOR_EACH (stage, &request->pipeline->stages)
-        if (stage->def->needs_largest_shape) {
+        if (stage->def->needs_largest_shape || stage->def->needs_partners) {
             needs->opens_every_tar = true;
             needs->whole = stage->def->name;
         }
@@ -71,6 +71,21 @@ static void identify(const file_source *files, input_sample *sample)
     FOR_EACH_PART (part, sample)
         hash = mix(hash, identify_part(part));
     sample->identity = mix(mix(hash, sample->input.repeat), (uint64_t)sample->input.label);
+}
+
+static bool add_identity(void *context, input_sample *sample, roccv_error *error)
+{
+    file_source *files = context;
+    (void)error; /* what is missing fails its input later */
+    annotations_add_mask(&files->annotations, sample, &(roccv_error){0});
+    identify(files, sample);
+    files->shared_files = sample->identity;
+    return true;
+}
+
+bool files_depend_on_all(file_source *files, roccv_error *error)
+{
+    return inputs_walk(&files->inputs, add_identity, files, error);
 }
 
 bool files_open(file_source *files, const roccv_job *request, const output_places *outputs,
@@ -151,6 +166,13 @@ static bool complete(void *state, input_sample *sample, roccv_error *error)
     return annotations_add_boxes(&((const file_source *)state)->annotations, sample, error);
 }
 
+static bool sample_at_turn(void *state, const input_sample *other, size_t turn,
+                           input_sample *sample, roccv_error *error)
+{
+    (void)other;
+    return inputs_any_at(&((const file_source *)state)->inputs, turn, sample, error);
+}
+
 sample_source files_source(file_source *files)
 {
     const input_list *inputs = &files->inputs;
@@ -160,7 +182,9 @@ sample_source files_source(file_source *files)
                            inputs->has_streams ? NULL : sample_at,
                            inputs->has_streams ? flow : NULL,
                            find_parts,
-                           complete};
+                           complete,
+                           inputs->total,
+                           sample_at_turn};
 }
 
 static bool any_sample_at(void *state, size_t index, input_sample *sample, roccv_error *error)

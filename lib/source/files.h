@@ -23,6 +23,9 @@ bool files_open(file_source *files, const roccv_job *request, const output_place
                 roccv_error *error);
 void files_close(file_source *files);
 
+/* Makes each sample's identity depend on every other's, for a job that mixes them. */
+bool files_depend_on_all(file_source *files, roccv_error *error);
+
 /* Of this shard's inputs. It is sequential if any of them is a stream. */
 sample_source files_source(file_source *files);
 

@@ -287,8 +287,8 @@ static bool walk_twice_if_needed(folder_walk *walk, const char *path, const list
     const output_places *outputs = walk->g->outputs;
     bool walked = true;
     for (int i = 0; walked && i < 2; i++)
-        walked = !outputs->typed[i] ||
-                 outputs->open_sieve(&walk->sieves[i], path, outputs->typed[i], walk->g->error);
+        walked = !outputs->typed[i] || outputs->open_sieve(&walk->sieves[i], outputs, path,
+                                                           outputs->typed[i], walk->g->error);
     walk->is_rehearsal = walk->sieves[0] || walk->sieves[1];
     walked = walked && (!walk->is_rehearsal || walk_folder(walk, top));
     walk->is_rehearsal = false;

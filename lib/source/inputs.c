@@ -11,7 +11,7 @@
 #include "lib/source/gather.h"
 
 typedef struct {
-    uint64_t offset, size, place;
+    uint64_t offset, size, place, number;
 } entry_place;
 
 bool inputs_protect(input_list *inputs, const char *pattern, roccv_error *error)
@@ -116,7 +116,7 @@ static bool store_sample(gathering *g)
     if (!sample_pack(&g->sample, &g->packed, g->error))
         return false;
     entry_place entry = {spool_size(&inputs->entries) + sizeof entry.size, g->packed.size,
-                         input->place};
+                         input->place, inputs->total - 1};
     return spool_append(&inputs->entries, &entry.size, sizeof entry.size, g->error) &&
            spool_append(&inputs->entries, g->packed.data, g->packed.size, g->error) &&
            (input->is_foreign || input->kind == INPUT_STREAM ||
@@ -267,6 +267,7 @@ static bool sample_at(const input_list *inputs, const byte_spool *places, size_t
         !read_entry(inputs, entry.offset, entry.size, sample, error))
         return false;
     sample->index = index;
+    sample->number = sample->turn = entry.number;
     sample->input.place = entry.place;
     return true;
 }

@@ -14,12 +14,13 @@ typedef struct result_sieve result_sieve;
 
 /* Where a job writes. A folder of inputs that holds one of these is read without it. Zeroed, there
  * is none. */
-typedef struct {
+typedef struct output_places {
     const char *typed[2]; /* for results and for masks; or NULL */
     char folders[2][PATH_MAX];
+    const roccv_pipeline *pipeline; /* whose views are in the names */
     /* For results that lie among the inputs: see own_results.h. */
-    bool (*open_sieve)(result_sieve **sieve, const char *folder, const char *output,
-                       roccv_error *error);
+    bool (*open_sieve)(result_sieve **sieve, const struct output_places *places, const char *folder,
+                       const char *output, roccv_error *error);
     bool (*note_input)(result_sieve *sieve, input_entry input, roccv_error *error);
     bool (*holds_result)(result_sieve *sieve, const char *file);
     void (*close_sieve)(result_sieve *sieve);

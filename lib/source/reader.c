@@ -105,6 +105,8 @@ bool blame_part(const sample_part *part, roccv_error *error)
 {
     if (part->role == ROLE_MASK && !part->name)
         error_prefix(error, "its mask %s", part->origin.path);
+    else if (part->is_partner)
+        error_prefix(error, "its partner %s", part->name);
     else if (!part->is_first)
         error_prefix(error, "its %s", path_base(part->name));
     return false;

@@ -19,4 +19,10 @@ typedef struct {
      * the second what needs the picture's header. */
     bool (*find_parts)(void *state, input_sample *sample, roccv_error *error);
     bool (*complete)(void *state, input_sample *sample, roccv_error *error);
+
+    /* The order that partners are drawn from, if that is not the source's own: how many turns it
+     * has, and the sample that has one of them when `other` has its own. */
+    size_t turns;
+    bool (*at_turn)(void *state, const input_sample *other, size_t turn, input_sample *sample,
+                    roccv_error *error);
 } sample_source;

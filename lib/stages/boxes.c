@@ -21,7 +21,7 @@ static float area_between(double left, double top, double right, double bottom)
     return fmaxf((float)right - (float)left, 0) * fmaxf((float)bottom - (float)top, 0);
 }
 
-static float intersection_over_union(const roccv_box *a, const roccv_box *b)
+float intersection_over_union(const roccv_box *a, const roccv_box *b)
 {
     float shared = area_between(fmax(a->left, b->left), fmax(a->top, b->top),
                                 fmin(a->right, b->right), fmin(a->bottom, b->bottom));

@@ -94,7 +94,7 @@ static void bend(image_plan *plan, power_curve curve)
 #define WHITE_X 0.950456f
 #define WHITE_Z 1.088754f
 
-static void to_lab(image_plan *plan)
+void emit_to_lab(image_plan *plan)
 {
     element_type type = plan_shape(plan).type;
     float unit = 1 / plan_white(plan);
@@ -109,7 +109,7 @@ static void to_lab(image_plan *plan)
         encode(plan, lab_in_integers(plan), type);
 }
 
-static void from_lab(image_plan *plan)
+void emit_from_lab(image_plan *plan)
 {
     element_type type = plan_shape(plan).type;
     float white = plan_white(plan);
@@ -134,7 +134,7 @@ static void to_rgb(image_plan *plan, color_space from)
     switch (from) {
     case SPACE_BGR: swap_red_and_blue(plan); break;
     case SPACE_HSV: from_hsv(plan); break;
-    case SPACE_LAB: from_lab(plan); break;
+    case SPACE_LAB: emit_from_lab(plan); break;
     case SPACE_YUV:
         weigh(plan,
               (color_matrix){{FROM_CHROMA(0, 1.140f, zero), FROM_CHROMA(-0.395f, -0.581f, zero),
@@ -156,7 +156,7 @@ static void from_rgb(image_plan *plan, color_space to)
     case SPACE_BGR: swap_red_and_blue(plan); break;
     case SPACE_GRAY: emit_gray(plan); break;
     case SPACE_HSV: to_hsv(plan); break;
-    case SPACE_LAB: to_lab(plan); break;
+    case SPACE_LAB: emit_to_lab(plan); break;
     case SPACE_YUV:
         weigh(plan, (color_matrix){{{LUMA_RED, LUMA_GREEN, LUMA_BLUE},
                                     BLUE_CHROMA(0.492f, zero),
@@ -203,6 +203,8 @@ static bool reformat_color(const stage_arg *args, result_format *format)
     int to = arg_int(args[COLOR_TO]), from = arg_int(args[COLOR_FROM]);
     format->is_coded = to >= SPACE_HSV;
     format->drops_alpha |= to == SPACE_GRAY && from != SPACE_RGBA;
+    if (to == SPACE_GRAY || to == SPACE_RGBA || from == SPACE_GRAY || from == SPACE_RGBA)
+        format->channels = to == SPACE_GRAY ? 1 : to == SPACE_RGBA ? 4 : 3;
     return to == SPACE_GRAY || to == SPACE_RGBA || from == SPACE_GRAY || from == SPACE_RGBA;
 }
 
@@ -242,6 +244,7 @@ static bool reformat_gray(const stage_arg *args, result_format *format)
 {
     bool may_be_one = !args[0].given || arg_int(args[0]) == 1;
     format->drops_alpha |= may_be_one;
+    format->channels = may_be_one ? 1 : format->channels;
     return may_be_one;
 }
 
@@ -277,8 +280,7 @@ static void lower_channels(image_plan *plan, const stage_arg *args)
 
 static bool reformat_channels(const stage_arg *args, result_format *format)
 {
-    (void)args;
-    (void)format;
+    format->channels = arg_length(args[0]);
     return true;
 }
 

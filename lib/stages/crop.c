@@ -14,7 +14,21 @@ image_border border_of(const image_plan *plan, const stage_arg *border)
     return result;
 }
 
-enum { CROP_SIZE, CROP_X, CROP_Y };
+bool box_is_centred_in(const roccv_box *box, image_rect rect)
+{
+    double x = (box->left + box->right) / 2 - rect.x, y = (box->top + box->bottom) / 2 - rect.y;
+    return x > 0 && x < rect.width && y > 0 && y < rect.height;
+}
+
+static void keep_boxes_centred_in(image_plan *plan, image_rect rect)
+{
+    size_t count = 0, kept = 0;
+    roccv_box *boxes = plan->has_boxes ? plan_boxes(plan, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (box_is_centred_in(&boxes[i], rect))
+            boxes[kept++] = boxes[i];
+    plan_keep_boxes(plan, kept);
+}
 
 static void lower_crop(image_plan *plan, const stage_arg *args)
 {
@@ -24,6 +38,8 @@ static void lower_crop(image_plan *plan, const stage_arg *args)
     if (rect.x + rect.width > shape.width || rect.y + rect.height > shape.height)
         plan_reject(plan, "%dx%d at (%d, %d) reaches outside the %dx%d image", rect.width,
                     rect.height, rect.x, rect.y, shape.width, shape.height);
+    if (arg_int(args[CROP_KEEP]) == KEEP_CENTERS)
+        keep_boxes_centred_in(plan, rect);
     emit_crop(plan, rect);
 }
 
@@ -36,15 +52,19 @@ const stage_def stage_crop = {
     .positional = 3,
     .args = {SIZE_ARG("the size of the rectangle"),
              {"x", "its left edge", ARG_NUMBER, WHOLE(0, ROCCV_MAX_SIDE)},
-             {"y", "its top edge", ARG_NUMBER, WHOLE(0, ROCCV_MAX_SIDE)}},
+             {"y", "its top edge", ARG_NUMBER, WHOLE(0, ROCCV_MAX_SIDE)},
+             {"keep", "the boxes that overlap it, or those whose centres lie inside", ARG_CHOICE,
+              .choices = WORDS("overlaps", "centers")}},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_crop,
     .is_geometric = true,
 };
 
-/* Half of `excess`, with halves going to the even side, as Python rounds. */
-static int centred_offset(int excess)
+/* Half of `excess`, with halves going to the even side, as Python rounds; or else down. */
+static int centred_offset(int excess, bool rounds_down)
 {
+    if (rounds_down)
+        return (int)floor(excess / 2.0);
     return excess < 0 ? -(-excess / 2) : (int)rint(excess / 2.0);
 }
 
@@ -52,8 +72,8 @@ static void lower_ccrop(image_plan *plan, const stage_arg *args)
 {
     image_shape shape = plan_shape(plan);
     int width = arg_width(args[0]), height = arg_height(args[0]);
-    image_rect rect = {centred_offset(shape.width - width), centred_offset(shape.height - height),
-                       width, height};
+    image_rect rect = {centred_offset(shape.width - width, arg_int(args[1])),
+                       centred_offset(shape.height - height, arg_int(args[1])), width, height};
     if (width <= shape.width && height <= shape.height)
         emit_crop(plan, rect);
     else
@@ -63,45 +83,18 @@ static void lower_ccrop(image_plan *plan, const stage_arg *args)
 const stage_def stage_ccrop = {
     .name = "ccrop",
     .summary = "cut out the centre, padding a smaller image with zeros",
-    .reference = "torchvision's center_crop",
+    .reference = "torchvision's center_crop; Hugging Face's with match=hf",
     .tolerance = EXACT,
-    .examples = WORDS("ccrop=224", "ccrop=17x6"),
+    .examples = WORDS("ccrop=224", "ccrop=17x6", "ccrop=30,match=hf"),
     .positional = 1,
-    .args = {SIZE_ARG("the size of the result")},
+    .args = {SIZE_ARG("the size of the result"),
+             {"match", "where half a pixel goes: to the even side, or up and left", ARG_CHOICE,
+              .choices = WORDS("tv", "hf")}},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_ccrop,
     .is_geometric = true,
 };
 
-static void lower_rcrop(image_plan *plan, const stage_arg *args)
-{
-    image_shape shape = plan_shape(plan);
-    int width = arg_width(args[0]), height = arg_height(args[0]);
-    /* torchvision adds the whole shortfall to each of the two sides. */
-    double shortfall[] = {imax(width - shape.width, 0), imax(height - shape.height, 0)};
-    if (shortfall[0] > 0 || shortfall[1] > 0)
-        plan_stage(plan, &stage_pad, STAGE_ARGS({.list = shortfall, .count = 2, .given = true}));
-
-    int y = draw_below(plan, abs(shape.height - height) + 1);
-    int x = draw_below(plan, abs(shape.width - width) + 1);
-    plan_stage(plan, &stage_crop,
-               STAGE_ARGS(size_arg(width, height), keyed(number_arg(x)), keyed(number_arg(y))));
-}
-
-const stage_def stage_rcrop = {
-    .name = "rcrop",
-    .summary = "cut out a rectangle at random, padding a smaller image with zeros",
-    .reference = "torchvision's RandomCrop, with pad_if_needed",
-    .tolerance = "exact, given the same draws",
-    .examples = WORDS("rcrop=224", "rcrop=12x20"),
-    .positional = 1,
-    .args = {SIZE_ARG("the size of the result")},
-    .mode = DRAWS_STAGES,
-    .lower = lower_rcrop,
-    .is_geometric = true,
-};
-
-enum { PAD_AMOUNT, PAD_TO, PAD_MULTIPLE, PAD_ALIGN, PAD_BORDER, PAD_VALUE };
 enum { ALIGN_CENTER, ALIGN_TOP_LEFT };
 
 static arg_conflict check_pad(const stage_arg *args)
@@ -175,7 +168,7 @@ static void lower_padstack(image_plan *plan, const stage_arg *args)
 static arg_conflict check_padstack(const stage_arg *args)
 {
     const char *cause = "multiple cannot be a range here: the results would differ in size";
-    return (arg_conflict){args[PADSTACK_MULTIPLE].is_range ? cause : NULL, PADSTACK_MULTIPLE};
+    return (arg_conflict){arg_is_random(args[PADSTACK_MULTIPLE]) ? cause : NULL, PADSTACK_MULTIPLE};
 }
 
 const stage_def stage_padstack = {

@@ -1,25 +1,25 @@
-/* Stages that spoil an image at random. Each makes its draws, and then applies a copy of itself
- * that is given them, which is what a replay records. */
+/* Stages that spoil an image at random. */
 #include "lib/stages/stages.h"
 
 enum { NOISE_SIGMA, NOISE_SEED };
-enum { SEEDS = 1000000000 };
+
+static void emit_seeded_noise(image_plan *plan, float sigma, stage_arg seed)
+{
+    image_shape shape = plan_shape(plan);
+    emit_noise(plan, (noise_params){random_bits(0, (uint64_t)seed.number), sigma, shape.channels,
+                                    shape.alpha});
+}
 
 static void lower_seeded_noise(image_plan *plan, const stage_arg *args)
 {
-    image_shape shape = plan_shape(plan);
-    emit_noise(plan, (noise_params){random_bits(0, (uint64_t)args[NOISE_SEED].number),
-                                    arg_float(args[NOISE_SIGMA]), shape.channels, shape.alpha});
+    emit_seeded_noise(plan, arg_float(args[NOISE_SIGMA]), args[NOISE_SEED]);
 }
 
 static void lower_noise(image_plan *plan, const stage_arg *args)
 {
-    double seed = args[NOISE_SEED].given ? args[NOISE_SEED].number : draw_below(plan, SEEDS);
-    stage_def seeded = stage_noise;
-    seeded.mode = TAKES_U8_OR_F32;
-    seeded.lower = lower_seeded_noise;
-    plan_stage(plan, &seeded,
-               STAGE_ARGS(number_arg(args[NOISE_SIGMA].number), keyed(number_arg(seed))));
+    plan_drawn_copy(
+        plan, &stage_noise, lower_seeded_noise,
+        STAGE_ARGS(number_arg(args[NOISE_SIGMA].number), seed_of(plan, args[NOISE_SEED])));
 }
 
 const stage_def stage_noise = {
@@ -31,13 +31,12 @@ const stage_def stage_noise = {
     .positional = 1,
     .args = {{"sigma", "its standard deviation, in the image's own units", ARG_NUMBER, FROM_ZERO,
               .presence = REQUIRED},
-             {"seed", "gives every image the same noise; drawn for each unless given", ARG_NUMBER,
-              WHOLE(0, SEEDS - 1), .presence = OPTIONAL}},
+             SEED_ARG("noise")},
     .mode = DRAWS_STAGES,
     .lower = lower_noise,
 };
 
-enum { ERASE_SCALE, ERASE_RATIO, ERASE_VALUE, ERASE_BOX };
+enum { ERASE_SCALE, ERASE_RATIO, ERASE_VALUE, ERASE_BOX, ERASE_SEED };
 enum { ERASE_ATTEMPTS = 10 };
 
 static arg_conflict check_erase(const stage_arg *args)
@@ -46,6 +45,8 @@ static arg_conflict check_erase(const stage_arg *args)
         return (arg_conflict){"box must be X:Y:WIDTH:HEIGHT", ERASE_BOX};
     if (args[ERASE_BOX].given && (args[ERASE_SCALE].given || args[ERASE_RATIO].given))
         return (arg_conflict){"a box is not drawn, so it takes no scale or ratio", ERASE_BOX};
+    if (args[ERASE_SEED].given && !args[ERASE_VALUE].is_word)
+        return (arg_conflict){"a seed is for value=random", ERASE_SEED};
     return (arg_conflict){0};
 }
 
@@ -77,6 +78,29 @@ static void lower_erase_box(image_plan *plan, const stage_arg *args)
     emit_fill(plan, fill);
 }
 
+/* Floats are taken to be normalised. Integers get noise about their middle that spans their range.
+ */
+static void lower_erase_with_noise(image_plan *plan, const stage_arg *args)
+{
+    const double *box = args[ERASE_BOX].list;
+    image_rect whole = shape_rect(plan_shape(plan));
+    image_rect rect =
+        rect_overlap((image_rect){(int)box[0], (int)box[1], (int)box[2], (int)box[3]}, whole);
+    if (rect_is_empty(rect))
+        return;
+    bool is_float = type_is_float(plan->stage_type);
+    fill_params fill = {whole};
+    color_of(plan, number_arg(is_float ? 0 : type_black(plan->stage_type) + plan_white(plan) / 2),
+             fill.value);
+
+    plan_value images[2] = {plan_current(plan)};
+    emit_crop(plan, rect);
+    emit_fill(plan, fill);
+    emit_seeded_noise(plan, is_float ? 1 : plan_white(plan) / 4, args[ERASE_SEED]);
+    images[1] = plan_current(plan);
+    emit_join(plan, images, (plan_piece[]){{whole}, {rect, rect.x, rect.y}}, 2, (image_border){0});
+}
+
 static void lower_erase(image_plan *plan, const stage_arg *args)
 {
     double drawn[4];
@@ -84,6 +108,12 @@ static void lower_erase(image_plan *plan, const stage_arg *args)
         .list = args[ERASE_BOX].given ? args[ERASE_BOX].list : drawn, .count = 4, .given = true};
     if (!args[ERASE_BOX].given && !draw_box(plan, args[ERASE_SCALE], args[ERASE_RATIO], drawn))
         return;
+    if (args[ERASE_VALUE].is_word) {
+        plan_drawn_copy(
+            plan, &stage_erase, lower_erase_with_noise,
+            STAGE_ARGS([ERASE_VALUE] = args[ERASE_VALUE], box, seed_of(plan, args[ERASE_SEED])));
+        return;
+    }
     stage_def placed = stage_erase;
     placed.mode = TAKES_ANY_TYPE;
     placed.lower = lower_erase_box;
@@ -92,19 +122,22 @@ static void lower_erase(image_plan *plan, const stage_arg *args)
 
 const stage_def stage_erase = {
     .name = "erase",
-    .summary = "fill a random rectangle with one colour",
+    .summary = "fill a random rectangle with one colour, or with noise",
     .reference = "torchvision's RandomErasing",
     .tolerance = "exact, given the same draws",
     .examples = WORDS("erase", "erase=scale=0.3..0.9,ratio=0.1..1,value=1:0.5:90",
-                      "erase=box=3:1:40:9,value=0.25"),
+                      "erase=box=3:1:40:9,value=0.25", "erase=value=random",
+                      "erase=value=0..255:0..255:0..255"),
     .args = {{"scale", "the rectangle's share of the area, drawn uniformly", ARG_INTERVAL, .min = 0,
               .max = 1, .fallback = {0.02f, 0.33f}},
              {"ratio", "its height over its width, drawn log-uniformly", ARG_INTERVAL, ABOVE_ZERO,
               .fallback = {0.3f, 3.3f}},
-             {"value", "its colour, which is opaque unless four values are given", ARG_CHANNELS,
-              ANY_NUMBER, .is_color = true},
+             {"value",
+              "its colour, which is opaque unless four values are given; random is normal noise",
+              ARG_CHANNELS, ANY_NUMBER, .choices = WORDS("random"), .is_color = true},
              {"box", "X:Y:WIDTH:HEIGHT, in place of a draw; it may reach outside", ARG_LIST,
-              WHOLE(0, ROCCV_MAX_SIDE), .presence = OPTIONAL}},
+              WHOLE(0, ROCCV_MAX_SIDE), .presence = OPTIONAL},
+             SEED_ARG("noise")},
     .mode = DRAWS_STAGES,
     .check = check_erase,
     .lower = lower_erase,

@@ -81,6 +81,59 @@ const stage_def stage_hue = {
     .lower = lower_hue,
 };
 
+enum { HSV_HUE, HSV_SATURATION, HSV_VALUE, HSV_ADD };
+enum { HUES = 180 };
+
+static void emit_on_channel(image_plan *plan, int channel, point_op op)
+{
+    op.type = TYPE_U8;
+    op.skip_channel = (uint8_t) ~(1u << channel);
+    emit_point(plan, op);
+}
+
+/* A grey has no hue, so its saturation stays 0. */
+static void change_channel(image_plan *plan, int channel, const stage_arg *args, int index)
+{
+    float amount = arg_float(args[index]);
+    if (args[index].given && !arg_int(args[HSV_ADD]))
+        emit_on_channel(plan, channel, (point_op){POINT_BRIGHTNESS, .a = {amount}});
+    else if (args[index].given)
+        emit_on_channel(plan, channel,
+                        (point_op){POINT_THRESHOLD, .threshold = {index == HSV_SATURATION ? 0 : -1,
+                                                                  1, floorf(amount)}});
+}
+
+static void lower_hsv(image_plan *plan, const stage_arg *args)
+{
+    if (plan_shape(plan).channels == 1) {
+        change_channel(plan, 0, args, HSV_VALUE);
+        return;
+    }
+    float turn = (float)floor_mod((int)floor(args[HSV_HUE].number * HUES), HUES);
+    emit_point(plan, (point_op){POINT_TO_HSV, TYPE_U8});
+    emit_on_channel(
+        plan, 0,
+        (point_op){POINT_THRESHOLD, .threshold = {HUES - 1 - turn, 1, turn - HUES, 1, turn}});
+    change_channel(plan, 1, args, HSV_SATURATION);
+    change_channel(plan, 2, args, HSV_VALUE);
+    emit_point(plan, (point_op){POINT_FROM_HSV, TYPE_U8});
+}
+
+const stage_def stage_hsv = {
+    .name = "hsv",
+    .summary = "change hue, saturation and value, in OpenCV's HSV",
+    .reference = "Ultralytics' RandomHSV; Albumentations' HueSaturationValue with add=1",
+    .tolerance = ONE_LEVEL,
+    .examples = WORDS("hsv=-0.015..0.015,0.3..1.7,0.6..1.4", "hsv=-0.5..0.5,-90..90,-90..90,add=1"),
+    .positional = 3,
+    .args = {{"hue", "the fraction of a turn", ARG_NUMBER, .min = -1, .max = 1},
+             {"saturation", "its factor", ARG_NUMBER, ANY_NUMBER, .presence = OPTIONAL},
+             {"value", "its factor", ARG_NUMBER, ANY_NUMBER, .presence = OPTIONAL},
+             SWITCH_ARG("add", "1 if those two are levels to add", 0)},
+    .mode = TAKES_U8,
+    .lower = lower_hsv,
+};
+
 enum { BC_BRIGHTNESS, BC_CONTRAST, BC_SATURATION, BC_HUE, BC_COUNT };
 
 static void lower_bc(image_plan *plan, const stage_arg *args)

@@ -89,6 +89,9 @@ static void lower_solarize(image_plan *plan, const stage_arg *args)
     op.threshold =
         (threshold_rule){nextafterf(level_of(plan, args[0]), -INFINITY), .slope_above = -1,
                          .offset_above = plan_white(plan), .slope_below = 1};
+    if (args[1].given)
+        op.threshold = (threshold_rule){op.threshold.level, .slope_above = 1, .slope_below = 1,
+                                        .offset_below = arg_float(args[1])};
     emit_point(plan, op);
 }
 
@@ -97,10 +100,12 @@ const stage_def stage_solarize = {
     .summary = "invert the levels from a threshold up",
     .reference = "torchvision's solarize",
     .tolerance = EXACT,
-    .examples = WORDS("solarize=128", "solarize=0..1"),
+    .examples = WORDS("solarize=128", "solarize=0..1", "solarize=128,add=-9..200"),
     .positional = 1,
     .args = {{"threshold", "the lowest level to invert, in the image's own units", ARG_NUMBER,
-              ANY_NUMBER, .presence = REQUIRED}},
+              ANY_NUMBER, .presence = REQUIRED},
+             {"add", "invert nothing, but add this to the levels below the threshold, as timm does",
+              ARG_NUMBER, ANY_NUMBER, .presence = OPTIONAL}},
     .lower = lower_solarize,
 };
 
@@ -146,6 +151,7 @@ static bool reformat_threshold(const stage_arg *args, result_format *format)
 {
     format->thresholded |= arg_int(args[THRESHOLD_TYPE]) <= THRESHOLD_BINARY_INVERSE;
     format->drops_alpha |= args[THRESHOLD_LEVEL].is_word;
+    format->channels = args[THRESHOLD_LEVEL].is_word ? 1 : format->channels;
     return args[THRESHOLD_LEVEL].is_word;
 }
 

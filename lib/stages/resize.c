@@ -1,4 +1,4 @@
-/* Resizing, and the random resized crop. */
+/* Resizing, to a size that is given or drawn. */
 #include "lib/stages/stages.h"
 
 /* In the order of resample_filter. */
@@ -16,7 +16,22 @@ static const char *const filter_names[] = {"nearest", "linear", "cubic", "lanczo
             .choices = WORDS("auto", "fit", "cover")                                   \
     }
 
-enum { RESIZE_SIZE, RESIZE_FILTER, RESIZE_MODE, RESIZE_ENLARGE, RESIZE_ANTIALIAS, RESIZE_MATCH };
+#define SMOOTHING_ARGS                                                            \
+    SWITCH_ARG("antialias", "0 samples as OpenCV does, with no smoothing", 1),    \
+    {                                                                             \
+        "match", "whose bytes to give; lanczos and box are Pillow's", ARG_CHOICE, \
+            .choices = WORDS("tv", "pillow")                                      \
+    }
+
+enum {
+    RESIZE_SIZE,
+    RESIZE_FILTER,
+    RESIZE_MODE,
+    RESIZE_ENLARGE,
+    RESIZE_ANTIALIAS,
+    RESIZE_MATCH,
+    RESIZE_MAX
+};
 enum { MODE_AUTO, MODE_FIT, MODE_COVER };
 enum { MATCH_TV, MATCH_PILLOW };
 
@@ -86,6 +101,9 @@ static void lower_resize(image_plan *plan, const stage_arg *args)
     image_shape from = plan_shape(plan);
     image_size to =
         resized_size(from.width, from.height, args[RESIZE_SIZE], arg_int(args[RESIZE_MODE]));
+    double longest = imax(to.width, to.height), most = args[RESIZE_MAX].number;
+    if (args[RESIZE_MAX].given && longest > most)
+        to = (image_size){side_of(most * to.width / longest), side_of(most * to.height / longest)};
     if (!arg_int(args[RESIZE_ENLARGE]))
         to = (image_size){imin(to.width, from.width), imin(to.height, from.height)};
     if (to.width == from.width && to.height == from.height)
@@ -108,15 +126,35 @@ static void lower_resize(image_plan *plan, const stage_arg *args)
         emit_point(plan, (point_op){.code = POINT_UNPREMULTIPLY, .type = from.type});
 }
 
+resample_params emit_resize(image_plan *plan, int width, int height, bool antialias)
+{
+    image_shape from = plan_shape(plan);
+    lower_resize(plan, STAGE_ARGS(size_arg(width, height),
+                                  number_arg(FILTER_LINEAR), [RESIZE_ENLARGE] = number_arg(1),
+                                  number_arg(antialias)));
+    return (resample_params){axis_between(from.width, width, FILTER_LINEAR, antialias),
+                             axis_between(from.height, height, FILTER_LINEAR, antialias)};
+}
+
+/* `match` comes after `antialias`. */
+static arg_conflict check_filter(const stage_arg *args, int filter, int antialias)
+{
+    bool pillow_filter = only_pillow_has(arg_int(args[filter]));
+    bool pillow_asked = arg_int(args[antialias + 1]) == MATCH_PILLOW;
+    if (pillow_filter && args[antialias + 1].given && !pillow_asked)
+        return (arg_conflict){"torchvision has no lanczos or box filter to match", antialias + 1};
+    if ((pillow_filter || pillow_asked) && args[antialias].number == 0)
+        return (arg_conflict){"lanczos, box and match=pillow always antialias", antialias};
+    return (arg_conflict){0};
+}
+
 static arg_conflict check_resize(const stage_arg *args)
 {
-    bool pillow_filter = only_pillow_has(arg_int(args[RESIZE_FILTER]));
-    bool pillow_asked = arg_int(args[RESIZE_MATCH]) == MATCH_PILLOW;
-    if (pillow_filter && args[RESIZE_MATCH].given && !pillow_asked)
-        return (arg_conflict){"torchvision has no lanczos or box filter to match", RESIZE_MATCH};
-    if ((pillow_filter || pillow_asked) && args[RESIZE_ANTIALIAS].number == 0)
-        return (arg_conflict){"lanczos, box and match=pillow always antialias", RESIZE_ANTIALIAS};
-    return (arg_conflict){0};
+    if (args[RESIZE_MAX].given && args[RESIZE_SIZE].second != 0 && !args[RESIZE_SIZE].is_range &&
+        arg_int(args[RESIZE_MODE]) == MODE_AUTO)
+        return (arg_conflict){"max goes with one number for the short side; WxH is exact",
+                              RESIZE_MAX};
+    return check_filter(args, RESIZE_FILTER, RESIZE_ANTIALIAS);
 }
 
 const stage_def stage_resize = {
@@ -127,15 +165,16 @@ const stage_def stage_resize = {
     .examples = WORDS("resize=256", "resize=37x21,filter=cubic", "resize=3..90,filter=nearest",
                       "resize=48,mode=fit,filter=lanczos,enlarge=0", "resize=9x7,filter=box",
                       "resize=40x30,mode=cover,filter=cubic,match=pillow", "resize=2x3",
-                      "resize=50x19,antialias=0", "resize=23x70,filter=cubic,antialias=0"),
+                      "resize=8..64 by 8,max=50,filter=linear or cubic", "resize=50x19,antialias=0",
+                      "resize=23x70,filter=cubic,antialias=0"),
     .positional = 1,
     .args = {SIZE_ARG("one number is the short side; WxH is exact"),
              FILTER_ARG,
              MODE_ARG,
              SWITCH_ARG("enlarge", "0 never makes a side longer", 1),
-             SWITCH_ARG("antialias", "0 samples as OpenCV does, with no smoothing", 1),
-             {"match", "whose bytes to give; lanczos and box are Pillow's", ARG_CHOICE,
-              .choices = WORDS("tv", "pillow")}},
+             SMOOTHING_ARGS,
+             {"max", "if the long side would be more, scale down to this", ARG_NUMBER,
+              WHOLE(1, ROCCV_MAX_SIDE), .presence = OPTIONAL}},
     .lower = lower_resize,
     .is_geometric = true,
     .check = check_resize,
@@ -213,6 +252,14 @@ const stage_def stage_hqresize = {
     .check = check_hqresize,
 };
 
+/* `filter` points to FILTER_ARG and SMOOTHING_ARGS. */
+static void plan_resize(image_plan *plan, int width, int height, const stage_arg *filter)
+{
+    plan_stage(plan, &stage_resize,
+               STAGE_ARGS(size_arg(width, height), keyed(filter[0]), [RESIZE_ANTIALIAS] = filter[1],
+                          filter[2]));
+}
+
 enum { RRC_SIZE, RRC_SCALE, RRC_RATIO, RRC_FILTER };
 enum { RRC_ATTEMPTS = 10 };
 
@@ -247,13 +294,13 @@ static image_rect draw_crop(image_plan *plan, stage_arg scale, stage_arg ratio)
 
 static void lower_rrc(image_plan *plan, const stage_arg *args)
 {
-    image_rect crop = draw_crop(plan, args[RRC_SCALE], args[RRC_RATIO]);
-    plan_stage(plan, &stage_crop,
-               STAGE_ARGS(size_arg(crop.width, crop.height), keyed(number_arg(crop.x)),
-                          keyed(number_arg(crop.y))));
-    plan_stage(plan, &stage_resize,
-               STAGE_ARGS(size_arg(arg_width(args[RRC_SIZE]), arg_height(args[RRC_SIZE])),
-                          keyed(args[RRC_FILTER])));
+    plan_crop(plan, draw_crop(plan, args[RRC_SCALE], args[RRC_RATIO]), (stage_arg){0});
+    plan_resize(plan, arg_width(args[RRC_SIZE]), arg_height(args[RRC_SIZE]), &args[RRC_FILTER]);
+}
+
+static arg_conflict check_rrc(const stage_arg *args)
+{
+    return check_filter(args, RRC_FILTER, RRC_FILTER + 1);
 }
 
 const stage_def stage_rrc = {
@@ -261,15 +308,53 @@ const stage_def stage_rrc = {
     .summary = "random resized crop: cut out a random area and shape, and resize it",
     .reference = "torchvision's RandomResizedCrop",
     .tolerance = "exact, given the same draws",
-    .examples = WORDS("rrc=224", "rrc=31x17,scale=0.5..1,ratio=2..3,filter=cubic"),
+    .examples = WORDS("rrc=224", "rrc=31x17,scale=0.5..1,ratio=2..3,filter=cubic",
+                      "rrc=20,match=pillow", "rrc=9,antialias=0"),
     .positional = 1,
     .args = {SIZE_ARG("the size of the result"),
              {"scale", "the crop's share of the area, drawn uniformly", ARG_INTERVAL, FROM_ZERO,
               .fallback = {0.08f, 1}},
              {"ratio", "its width over its height, drawn log-uniformly", ARG_INTERVAL, ABOVE_ZERO,
               .fallback = {0.75f, 1.3333f}},
-             FILTER_ARG},
+             FILTER_ARG,
+             SMOOTHING_ARGS},
     .mode = DRAWS_STAGES,
     .lower = lower_rrc,
+    .check = check_rrc,
     .is_geometric = true,
+};
+
+enum { JITTER_SIZE, JITTER_SCALE, JITTER_FILTER };
+
+static void lower_scalejitter(image_plan *plan, const stage_arg *args)
+{
+    double width = plan_shape(plan).width, height = plan_shape(plan).height;
+    double ratio =
+        fmin(arg_width(args[JITTER_SIZE]) / width, arg_height(args[JITTER_SIZE]) / height) *
+        draw_between(plan, arg_float(args[JITTER_SCALE]), (float)args[JITTER_SCALE].second);
+    plan_resize(plan, side_of(width * ratio), side_of(height * ratio), &args[JITTER_FILTER]);
+}
+
+static arg_conflict check_scalejitter(const stage_arg *args)
+{
+    return check_filter(args, JITTER_FILTER, JITTER_FILTER + 1);
+}
+
+const stage_def stage_scalejitter = {
+    .name = "scalejitter",
+    .summary = "large-scale jitter: scale the image to fit a size, times a random factor",
+    .reference = "torchvision's ScaleJitter",
+    .tolerance = "exact, given the same draws",
+    .examples =
+        WORDS("scalejitter=256", "scalejitter=40x30,scale=0.5..1,filter=cubic,match=pillow"),
+    .positional = 1,
+    .args = {SIZE_ARG("that the image fits at a factor of 1"),
+             {"scale", "the factor, drawn uniformly", ARG_INTERVAL, ABOVE_ZERO,
+              .fallback = {0.1f, 2}},
+             FILTER_ARG,
+             SMOOTHING_ARGS},
+    .mode = DRAWS_STAGES,
+    .lower = lower_scalejitter,
+    .is_geometric = true,
+    .check = check_scalejitter,
 };

@@ -141,6 +141,7 @@ static bool reformat_adaptive(const stage_arg *args, result_format *format)
 {
     (void)args;
     format->thresholded = format->drops_alpha = true;
+    format->channels = 1;
     return true;
 }
 

@@ -8,13 +8,15 @@
 /* Each is stage_NAME. They are listed to users in this order. */
 // clang-format off
 #define STAGES(X) \
-    X(resize) X(hqresize) X(rrc) X(crop) X(ccrop) X(rcrop) X(pad) X(padstack) X(flip) X(rotate) \
-    X(affine) X(perspective) X(remap) X(bc) X(brightness) X(contrast) X(saturation) X(hue) \
-    X(linear) X(equalize) X(clahe) X(autocontrast) X(gamma) X(invert) X(posterize) X(solarize) \
-    X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) X(gauss) \
-    X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) X(adaptive) \
-    X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) X(composite) \
-    X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy)
+    X(resize) X(hqresize) X(rrc) X(scalejitter) X(crop) X(ccrop) X(rcrop) X(ioucrop) X(pad) \
+    X(padstack) X(zoomout) X(flip) X(rot90) X(rotate) X(translate) X(shear) X(affine) X(raffine) \
+    X(perspective) X(remap) X(elastic) X(mosaic) X(bc) X(brightness) X(contrast) X(saturation) \
+    X(hue) X(hsv) X(linear) X(equalize) X(clahe) X(autocontrast) X(gamma) X(invert) X(posterize) \
+    X(solarize) X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) \
+    X(gauss) X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) \
+    X(adaptive) X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) \
+    X(composite) X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy) X(group) X(oneof) \
+    X(someof) X(views) X(randaugment) X(trivialaugment) X(autoaugment) X(augmix)
 // clang-format on
 
 #define DECLARE_STAGE(name) extern const stage_def stage_##name;
@@ -55,6 +57,48 @@ enum { NORMALIZE_MEAN, NORMALIZE_STD };
         "value", "the colour of a constant border", ARG_CHANNELS, ANY_NUMBER, .is_color = true \
     }
 
+enum { SEEDS = 1000000000 };
+#define SEED_ARG(what)                                                                          \
+    {                                                                                           \
+        "seed", "gives every image the same " what "; drawn for each unless given", ARG_NUMBER, \
+            WHOLE(0, SEEDS - 1), .presence = OPTIONAL                                           \
+    }
+
+static inline stage_arg seed_of(image_plan *plan, stage_arg seed)
+{
+    return keyed(number_arg(seed.given ? seed.number : draw_below(plan, SEEDS)));
+}
+
+/* For a stage that makes its draws, and then applies a copy of itself that is given them, which is
+ * what a replay records. */
+static inline void plan_drawn_copy(image_plan *plan, const stage_def *stage,
+                                   void (*lower)(image_plan *, const stage_arg *),
+                                   const stage_arg *args)
+{
+    stage_def copy = *stage;
+    copy.mode = TAKES_U8_OR_F32;
+    copy.lower = lower;
+    plan_stage(plan, &copy, args);
+}
+
+/* The arguments of the stages that others apply. */
+enum { CROP_SIZE, CROP_X, CROP_Y, CROP_KEEP };
+enum { KEEP_OVERLAPS, KEEP_CENTERS };
+enum { PAD_AMOUNT, PAD_TO, PAD_MULTIPLE, PAD_ALIGN, PAD_BORDER, PAD_VALUE };
+enum { EQUALIZE_ON, EQUALIZE_MATCH };
+enum { EQUALIZE_OPENCV, EQUALIZE_PILLOW };
+
+/* Applies `crop`. `keep` is its argument, and may be zeroed. */
+void plan_crop(image_plan *plan, image_rect rect, stage_arg keep);
+
+float intersection_over_union(const roccv_box *a, const roccv_box *b);
+
+/* Strictly so. */
+bool box_is_centred_in(const roccv_box *box, image_rect rect);
+
+/* `resize` to an exact size, unrecorded. Returns the resampling that masks and boxes follow. */
+resample_params emit_resize(image_plan *plan, int width, int height, bool antialias);
+
 enum { SKIP_FOURTH_CHANNEL = 1 << 3 };
 
 /* For a per-channel operation: an array's fourth channel is like the others, but alpha is not. */
@@ -62,6 +106,10 @@ static inline uint8_t skip_alpha(const image_plan *plan)
 {
     return plan_shape(plan).alpha ? SKIP_FOURTH_CHANNEL : 0;
 }
+
+/* As the stage `color` does. */
+void emit_to_lab(image_plan *plan);
+void emit_from_lab(image_plan *plan);
 
 /* Puts the alpha of `source`, if it has any, in place of the current image's. */
 void restore_alpha(image_plan *plan, plan_value source);

@@ -30,18 +30,18 @@ const stage_def stage_linear = {
     .lower = lower_linear,
 };
 
-enum { ON_CHANNELS, ON_LUMA };
-static const char *const on_names[] = {"channels", "luma", NULL};
+enum { ON_CHANNELS, ON_LUMA, ON_LAB };
+static const char *const on_names[] = {"channels", "luma", "lab", NULL};
 
-#define ON_ARG(usual)                                                       \
-    {                                                                       \
-        "on", "each channel apart, or the luma of YCrCb alone", ARG_CHOICE, \
-            .choices = on_names, .fallback.number = (usual)                 \
+#define ON_ARG(usual)                                                                     \
+    {                                                                                     \
+        "on", "each channel apart, the luma of YCrCb alone, or the L of Lab", ARG_CHOICE, \
+            .choices = on_names, .fallback.number = (usual)                               \
     }
 
 static bool works_on_luma(const image_plan *plan, stage_arg on)
 {
-    return arg_int(on) == ON_LUMA && plan_shape(plan).channels > 1;
+    return arg_int(on) != ON_CHANNELS && plan_shape(plan).channels > 1;
 }
 
 /* Brings the channels to be remapped to the front, and returns how many they are. */
@@ -49,33 +49,44 @@ static int begin_remapping(image_plan *plan, stage_arg on)
 {
     if (!works_on_luma(plan, on))
         return plan_shape(plan).channels - plan_shape(plan).alpha;
-    emit_point(plan, (point_op){POINT_TO_YCRCB, TYPE_U8});
+    if (arg_int(on) == ON_LAB)
+        emit_to_lab(plan);
+    else
+        emit_point(plan, (point_op){POINT_TO_YCRCB, TYPE_U8});
     return 1;
 }
 
 static void end_remapping(image_plan *plan, stage_arg on)
 {
-    if (works_on_luma(plan, on))
+    if (works_on_luma(plan, on) && arg_int(on) == ON_LAB)
+        emit_from_lab(plan);
+    else if (works_on_luma(plan, on))
         emit_point(plan, (point_op){POINT_FROM_YCRCB, TYPE_U8});
 }
 
 static void lower_equalize(image_plan *plan, const stage_arg *args)
 {
     image_shape shape = plan_shape(plan);
-    tone_params tone = {
-        1, 1, shape.width, shape.height, begin_remapping(plan, args[0]), TONE_EQUALIZE};
+    tone_params tone = {1,
+                        1,
+                        shape.width,
+                        shape.height,
+                        begin_remapping(plan, args[EQUALIZE_ON]),
+                        arg_int(args[EQUALIZE_MATCH]) == EQUALIZE_PILLOW ? TONE_PILLOW
+                                                                         : TONE_EQUALIZE};
     point_op look_up = {POINT_LOOK_UP, TYPE_U8, .skip_channel = (uint8_t)(0xff << tone.channels)};
     emit_point_with(plan, look_up, emit_tone_curves(plan, tone));
-    end_remapping(plan, args[0]);
+    end_remapping(plan, args[EQUALIZE_ON]);
 }
 
 const stage_def stage_equalize = {
     .name = "equalize",
     .summary = "spread the levels evenly, by the histogram",
-    .reference = "OpenCV's equalizeHist",
+    .reference = "OpenCV's equalizeHist; Pillow's and torchvision's equalize with match=pillow",
     .tolerance = EXACT,
-    .examples = WORDS("equalize", "equalize=on=luma"),
-    .args = {ON_ARG(ON_CHANNELS)},
+    .examples = WORDS("equalize", "equalize=on=luma", "equalize=match=pillow"),
+    .args = {ON_ARG(ON_CHANNELS),
+             {"match", "whose curve to take", ARG_CHOICE, .choices = WORDS("opencv", "pillow")}},
     .mode = TAKES_U8,
     .lower = lower_equalize,
 };
@@ -113,7 +124,8 @@ const stage_def stage_clahe = {
     .summary = "equalise tile by tile, with a limit on the contrast",
     .reference = "OpenCV's createCLAHE",
     .tolerance = ONE_LEVEL,
-    .examples = WORDS("clahe=2,8", "clahe=40,3x5,on=channels", "clahe=0,1", "clahe=1..4,2..16"),
+    .examples = WORDS("clahe=2,8", "clahe=40,3x5,on=channels", "clahe=0,1", "clahe=on=lab",
+                      "clahe=1..4,2..16"),
     .positional = 2,
     .args = {{"clip", "the most that a level may count, against the mean; 0 for no limit",
               ARG_NUMBER, FROM_ZERO, .numbers = NUMBERS_DOUBLE, .fallback.number = 2},

@@ -1,25 +1,7 @@
-/* Stages that move every pixel by a matrix or a map. */
-#include "kernels/warp.h"
+/* Stages that move every pixel by a matrix. */
 
 #include "lib/base/matrix.h"
-#include "lib/pipeline/file_arg.h"
-#include "lib/stages/stages.h"
-
-/* Three arguments: `filter`, `border` and `value`. */
-#define SAMPLING_ARGS                                                       \
-    {"filter", "how the image is read between its pixels", ARG_CHOICE,      \
-     .choices = WORDS("nearest", "linear", "cubic"), .fallback.number = 1}, \
-        BORDER_ARGS(BORDER_CONSTANT)
-
-#define ANY_DOUBLE .numbers = NUMBERS_DOUBLE, ANY_NUMBER
-
-static window_params sampling_of(const image_plan *plan, const stage_arg *filter)
-{
-    int taps = 1 << arg_int(*filter);
-    return (window_params){taps, taps, border_of(plan, filter + 1)};
-}
-
-enum { ROTATE_DEGREES, ROTATE_EXPAND, ROTATE_CENTER, ROTATE_SHIFT, ROTATE_FILTER };
+#include "lib/stages/sampling.h"
 
 static void emit_quarter_turns(image_plan *plan, int turns)
 {
@@ -71,7 +53,7 @@ static arg_conflict check_rotate(const stage_arg *args)
     if (args[ROTATE_CENTER].given && args[ROTATE_EXPAND].number != 0)
         return (arg_conflict){"with expand=1 the result is the same about any center",
                               ROTATE_CENTER};
-    return (arg_conflict){0};
+    return check_sampling(args, ROTATE_FILTER);
 }
 
 const stage_def stage_rotate = {
@@ -79,9 +61,11 @@ const stage_def stage_rotate = {
     .summary = "turn the image counter-clockwise",
     .reference = "OpenCV's getRotationMatrix2D and warpAffine",
     .tolerance = ONE_LEVEL,
-    .examples = WORDS("rotate=30", "rotate=-180..180,expand=1,filter=nearest,value=255",
-                      "rotate=-10..10,filter=cubic,border=reflect101", "rotate=90,expand=1",
-                      "rotate=-90", "rotate=200,center=20:7.5,shift=3:-2,border=wrap"),
+    .examples =
+        WORDS("rotate=30", "rotate=-180..180,expand=1,filter=nearest,value=255",
+              "rotate=-10..10,filter=cubic,border=reflect101", "rotate=90,expand=1", "rotate=-90",
+              "rotate=-40..40,filter=linear or cubic,match=pillow,value=9:200:31",
+              "rotate=200,center=20:7.5,shift=3:-2,border=wrap"),
     .positional = 1,
     .args = {{"degrees", "the angle", ARG_NUMBER, ANY_DOUBLE, .presence = REQUIRED},
              SWITCH_ARG("expand", "1 makes the result large enough for the whole image", 0),
@@ -94,7 +78,23 @@ const stage_def stage_rotate = {
     .check = check_rotate,
 };
 
-enum { MATRIX_VALUES, MATRIX_SIZE, MATRIX_INVERSE, MATRIX_FILTER };
+static void lower_rot90(image_plan *plan, const stage_arg *args)
+{
+    emit_quarter_turns(plan, floor_mod(arg_int(args[0]), 4));
+}
+
+const stage_def stage_rot90 = {
+    .name = "rot90",
+    .summary = "turn the image counter-clockwise by quarters, with nothing lost",
+    .reference = "NumPy's rot90",
+    .tolerance = EXACT,
+    .examples = WORDS("rot90", "rot90=-1..2"),
+    .positional = 1,
+    .args = {{"turns", "how many quarters", ARG_NUMBER, WHOLE(-4, 4), .fallback.number = 1}},
+    .mode = TAKES_ANY_TYPE,
+    .lower = lower_rot90,
+    .is_geometric = true,
+};
 
 /* Fills in the matrices, or returns false if they are singular. */
 static bool read_matrix(warp_transform *transform, const stage_arg *args)
@@ -122,7 +122,7 @@ static arg_conflict check_matrix(const stage_arg *args, int count, const char *w
     if (!read_matrix(&(warp_transform){0}, args))
         return (arg_conflict){"the matrix is singular: it flattens the image to a line or a point",
                               MATRIX_VALUES};
-    return (arg_conflict){0};
+    return check_sampling(args, MATRIX_FILTER);
 }
 
 static arg_conflict check_affine(const stage_arg *args)
@@ -168,61 +168,4 @@ const stage_def stage_perspective = {
                       "perspective=1:0:3:0.1:1:0:0:-0.003:1,filter=nearest,border=reflect"),
     .check = check_perspective,
     MATRIX_STAGE("3 rows of 3, which take x, y and 1 to their place in the result"),
-};
-
-enum { REMAP_MAP, REMAP_TYPE, REMAP_FILTER };
-enum { MAP_ABSOLUTE, MAP_NORMALIZED, MAP_RELATIVE };
-
-static bool is_map(image_shape shape)
-{
-    return shape.channels == 2 && shape.type == TYPE_F32;
-}
-
-/* A map that is the same for every input has been read by now. */
-static arg_conflict check_remap(const stage_arg *args)
-{
-    const side_image *map = args[REMAP_MAP].file->image;
-    if (map && !is_map(map->pixels.shape))
-        return (arg_conflict){
-            "a map must hold (height, width, 2) of f32: an x and a y for each pixel", REMAP_MAP};
-    return (arg_conflict){0};
-}
-
-static void lower_remap(image_plan *plan, const stage_arg *args)
-{
-    plan_value map = plan_side_image(plan, args[REMAP_MAP]);
-    image_shape entries = plan_shape_of(plan, map);
-    if (!is_map(entries))
-        plan_reject(plan, "the map %s holds (%d, %d, %d) of %s, not (height, width, 2) of f32",
-                    plan_side_path(plan, map), entries.height, entries.width, entries.channels,
-                    roccv_type_names[entries.type]);
-
-    int type = arg_int(args[REMAP_TYPE]);
-    warp_params warp = {type == MAP_RELATIVE ? WARP_RELATIVE_MAP : WARP_MAP, {1, 0, 0, 0, 1, 0}};
-    if (type == MAP_NORMALIZED) {
-        double x = plan_shape(plan).width / 2.0, y = plan_shape(plan).height / 2.0;
-        warp = (warp_params){WARP_MAP, {x, 0, x - 0.5, 0, y, y - 0.5}};
-    }
-    emit_remap(plan, map, warp, sampling_of(plan, &args[REMAP_FILTER]));
-}
-
-const stage_def stage_remap = {
-    .name = "remap",
-    .summary = "take each pixel from the place that a map gives; the result has the map's size",
-    .reference = "OpenCV's remap",
-    .tolerance = ONE_LEVEL,
-    .examples = WORDS(
-        "remap='synth:gradient,size=480x270,channels=2,dtype=f32',type=normalized",
-        "remap='synth:noise,size=131x37,channels=2,dtype=f32',type=relative,border=reflect",
-        "remap='synth:noise,size=70x9,channels=2,dtype=f32',type=normalized,filter=cubic,value=50",
-        "remap='synth:noise,size=5x3,channels=2,dtype=f32',filter=nearest,border=wrap"),
-    .positional = 1,
-    .args = {{"map", "a .npy of shape (height, width, 2) in f32: an x and a y for each pixel",
-              ARG_FILE, .presence = REQUIRED},
-             {"type", "pixels; -1 to 1 from edge to edge, as in grid_sample; or offsets in pixels",
-              ARG_CHOICE, .choices = WORDS("absolute", "normalized", "relative")},
-             SAMPLING_ARGS},
-    .lower = lower_remap,
-    .is_geometric = true,
-    .check = check_remap,
 };

@@ -99,6 +99,7 @@ static bool reformat_ycbcr(const stage_arg *args, result_format *format)
     int to = arg_int(args[YCBCR_TO]), from = arg_int(args[YCBCR_FROM]);
     format->is_coded = to != FORM_RGB;
     format->drops_alpha |= to >= FORM_NV12;
+    format->channels = to >= FORM_NV12 ? 1 : from >= FORM_NV12 ? 3 : format->channels;
     return to >= FORM_NV12 || from >= FORM_NV12;
 }
 

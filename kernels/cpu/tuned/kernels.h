@@ -27,6 +27,7 @@ void LEVELED(morphology)(const image_step *step, void *workspace);
 
 void LEVELED(histogram)(const image_step *step, void *workspace);
 void LEVELED(range)(const image_step *step, void *workspace);
+void LEVELED(field)(const image_step *step, void *workspace);
 void LEVELED(noise)(const image_step *step, void *workspace);
 void LEVELED(profile)(const image_step *step, void *workspace);
 void LEVELED(fill)(const image_step *step, void *workspace);

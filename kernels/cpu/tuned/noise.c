@@ -35,3 +35,13 @@ void LEVELED(noise)(const image_step *step, void *workspace)
         }
     store_close(&store);
 }
+
+/* The reference's loop, but built where fmaf() and floorf() are instructions. */
+void LEVELED(field)(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    field_params field = step->field;
+    for (int y = 0; y < step->dst.shape.height; y++)
+        field_span(&field, step->x, step->y + y, step->dst.shape.width,
+                   (float *)view_row(&step->dst, y));
+}

@@ -27,4 +27,5 @@ const cpu_table LEVELED(cpu_table) = {{
     [PRIMITIVE_STENCIL] = {LEVELED(stencil), LEVELED(stencil_workspace)},
     [PRIMITIVE_WARP] = {LEVELED(warp), NULL},
     [PRIMITIVE_PROFILE] = {LEVELED(profile), NULL},
+    [PRIMITIVE_FIELD] = {LEVELED(field), NULL},
 }};

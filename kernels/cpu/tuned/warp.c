@@ -24,6 +24,7 @@ typedef struct {
     _Alignas(CACHE_LINE) int32_t x[BLOCK], y[BLOCK]; /* warp_positions */
     int32_t offsets[BLOCK];                          /* of their windows, or 0 */
     int32_t outside[BLOCK];                          /* 1 where that is not to be gathered */
+    border_mode border;
 } warp_block;
 
 /* That hold one row of a window. */
@@ -146,8 +147,8 @@ INLINE void sample_floats(uint8_t *to, const image_view *source, const warp_bloc
     _Alignas(CACHE_LINE) float weights[2][WARP_CUBIC][BLOCK], planes[MAX_CHANNELS][BLOCK];
     for (int i = 0; i < BLOCK; i++)
         for (int tap = 0; tap < taps; tap++) {
-            weights[0][tap][i] = warp_weight(block->x[i], tap, taps);
-            weights[1][tap][i] = warp_weight(block->y[i], tap, taps);
+            weights[0][tap][i] = warp_weight(block->x[i], tap, taps, block->border);
+            weights[1][tap][i] = warp_weight(block->y[i], tap, taps, block->border);
         }
 
     for (int i = 0; i < BLOCK; i += LANES) {
@@ -217,9 +218,9 @@ INLINE void copy_window(uint8_t *to, ptrdiff_t stride, const bordered_image *sou
     image_shape shape = source->view.shape;
     int columns[WARP_CUBIC];
     for (int i = 0; i < taps; i++)
-        columns[i] = border_index(warp_first(position.x, taps) + i, shape.width, source->mode);
+        columns[i] = warp_index(position.x, i, taps, shape.width, source->mode);
     for (int j = 0; j < taps; j++, to += stride) {
-        int y = border_index(warp_first(position.y, taps) + j, shape.height, source->mode);
+        int y = warp_index(position.y, j, taps, shape.height, source->mode);
         for (int i = 0; i < taps; i++)
             memcpy(to + i * size,
                    (columns[i] | y) < 0 ? source->constant
@@ -283,9 +284,10 @@ static void make_block(uint8_t *to, warp_job *job, int first, int y, int count)
     const image_step *step = job->step;
     int size = shape_pixel_bytes(step->src.shape);
     warp_block block;
+    block.border = job->source.mode;
     int outside = find_windows(&block, job, first, y, count);
     if (outside == BLOCK && block_misses(step, &block)) {
-        bordered_copy(&job->source, to, 0, -1, BLOCK);
+        bordered_fill(&job->source, to, BLOCK);
         return;
     }
     if (outside < BLOCK) {

@@ -56,7 +56,9 @@ class Job:
         if not isinstance(options.get("background", ""), str):
             self.options["background"] = ":".join(map(str, options["background"]))
         items = tuple(os.fsencode(item) if isinstance(item, str) else item for item in stages)
-        self.handle, self.text, gives_chw = _core.open_job(items, self.options, stacks_files)
+        self.handle, self.view_names, self.text, gives_chw = _core.open_job(
+            items, self.options, stacks_files
+        )
         self.takes_chw = self._word("input_layout") == "chw"
         self.gives_chw = gives_chw[self.takes_chw]
         self.layout_is_chw = self.gives_chw if gives_chw[0] == gives_chw[1] else None

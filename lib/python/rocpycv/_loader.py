@@ -31,10 +31,12 @@ _NO_CLASS = (
 @dataclass(frozen=True)
 class Batch:
     images: Array
-    """NHWC, or NCHW if the pipeline has `layout=chw`."""
+    """NHWC, or NCHW if the pipeline has `layout=chw`. With views, it is the first."""
     names: list[str]
     failures: dict[str, str]
     """For each input that would have been in this batch, its name and why it is not."""
+    views: dict[str, Array]
+    """The images of each view, by its name; empty unless the pipeline has `views`."""
     _labels: Array = field(repr=False)
     _all_have_classes: bool = field(repr=False)
 
@@ -109,6 +111,7 @@ class Loader:
         drop_last: bool = False,
         shard: tuple[int, int] | None = (0, 1),
         repeat: int = 1,
+        repeated_augmentation: int = 1,
         prefetch: int = 2,
         files_from: Path | None = None,
         by_content: bool = False,
@@ -126,6 +129,7 @@ class Loader:
             "files_from": os.fsencode(files_from or ""),
             "by_content": by_content,
             "repeat": whole("repeat", repeat, 1, 1 << 20),
+            "repeats": whole("repeated_augmentation", repeated_augmentation, 1, 64),
             "batch": whole("batch", batch, 1, 1 << 20),
             "prefetch": whole("prefetch", prefetch, 1, 1024),
             "shuffle": shuffle,
@@ -209,17 +213,22 @@ class Loader:
         with engine.lock:
             if engine.current_pass is not this_pass or not engine.handles:
                 raise UsageError("this pass has ended, since the loader was closed or begun again")
-            memory, first, labels, unlabelled, names, notes = _core.next_batch(engine.handles[0])
+            memory, firsts, labels, unlabelled, names, notes = _core.next_batch(engine.handles[0])
         for name, message, _, warning in notes:
             if warning:
                 self._tally.add(warning, message)
             else:
                 warnings.warn(message, InputWarning if name else RuntimeWarning, stacklevel=3)
-        planar = first[5] or bool(self._job.layout_is_chw)
+        planar = firsts[0][5] or bool(self._job.layout_is_chw)
+        images = [
+            array_of(memory, engine.device, first, channels_first=planar, count=len(names))
+            for first in firsts
+        ]
         return Batch(
-            array_of(memory, engine.device, first, channels_first=planar, count=len(names)),
+            images[0],
             names,
             {name: message for name, message, failed, _ in notes if failed},
+            dict(zip(self._job.view_names, images, strict=False)),
             Array(memory, labels, engine.device, "i64", [len(names)], [1]),
             unlabelled == 0,
         )

@@ -121,6 +121,8 @@ def apply(
     is_batch = any(array.axis_count == 4 for array in arrays)
     if is_list and is_batch:
         raise UsageError("a list holds images, not batches")
+    if out is not None and job.view_names:
+        raise UsageError("out is one array, and views gives several")
     target = None if out is None else borrow_output(out, job.gives_chw, stream)
     where = _choose_device(device, arrays, target)
     if where == CPU and stream is not None:
@@ -165,10 +167,14 @@ def apply(
     else:
         is_flat = not is_list and bool(arrays) and arrays[0].axis_count == 2
     order = None if is_flat and not job.gives_chw else job.gives_chw
-    if len(views) > 1:
-        return [array_of(memory, where, view, channels_first=order) for view in views]
     stacked = count if is_list or is_batch else None
-    return array_of(memory, where, views[0], channels_first=order, count=stacked)
+    results = [
+        [array_of(memory, where, view, channels_first=order) for view in alike]
+        if len(alike) > 1
+        else array_of(memory, where, alike[0], channels_first=order, count=stacked)
+        for alike in views
+    ]
+    return dict(zip(job.view_names, results, strict=True)) if job.view_names else results[0]
 
 
 class Pipeline:
@@ -244,7 +250,8 @@ class Pipeline:
     ) -> Any:
         """Runs the pipeline on one image, a batch, or a list of images of any sizes.
 
-        Results of one shape are stacked in an `Array`; otherwise they come as a list of them. With
+        Results of one shape are stacked in an `Array`; otherwise they come as a list of them. A
+        pipeline with `views` gives a dict of those, by name. With
         `out` they are written there instead. With `stream` the work is queued in that stream's
         order, and the call does not wait for it. With `names`, the draws are those that the
         command makes for inputs of those names, as their `copy` under `--repeat`.
