@@ -307,6 +307,16 @@ def test_a_file_is_named_after_its_picture(roccv, output, names):
     assert set(contents("out/labels")) == names | {"data.yaml"}
 
 
+@pytest.mark.parametrize("output", ["out/images", "all.tar"])
+def test_each_view_has_a_file(roccv, output):
+    line, flipped = LINES["detect"]
+    make_set({"a": line})
+    roccv("views=(copy),(flip=h)", *IN, "-o", output, "--boxes-out=out/labels")
+    names = sorted(path.stem for path in Path("out/labels").glob("*.txt"))
+    assert [written(name) for name in names] == [rows(line), rows(flipped)]
+    assert output == "all.tar" or names == sorted(Path(name).stem for name in contents(output))
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

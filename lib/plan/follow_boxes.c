@@ -1,4 +1,5 @@
 /* Where a move takes a box. Boxes lie on the edges of pixels: the first pixel is from 0 to 1. */
+#include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/plan/follow_points.h"
 #include "lib/plan/lower.h"
@@ -38,7 +39,7 @@ bool box_is_left(const roccv_box *box)
     return box->right - box->left >= LEAST_SIDE && box->bottom - box->top >= LEAST_SIDE;
 }
 
-void follow_move_boxes(image_plan *plan, size_t first, const plan_move *move)
+static void move_and_keep(image_plan *plan, size_t first, const plan_move *move)
 {
     forward_move forward = move_forward(move);
     size_t kept = first;
@@ -52,6 +53,29 @@ void follow_move_boxes(image_plan *plan, size_t first, const plan_move *move)
             plan->boxes.items[kept++] = box;
     }
     plan->boxes.count = kept;
+}
+
+/* One pixel of a field costs as much as dozens in a row, and each box is searched for. So the field
+ * is first written out as a map. */
+static void move_by_field(image_plan *plan, size_t first, plan_move move)
+{
+    image_shape shape = {move.to.width, move.to.height, 2, TYPE_F32};
+    side_image map = {.pixels =
+                          view_packed(allocate_zeroed(shape_bytes(shape), plan->error), shape)};
+    plan->failed |= !map.pixels.data;
+    for (int y = 0; y < shape.height && !plan->failed; y++)
+        field_span(&move.field, 0, y, shape.width, (float *)view_row(&map.pixels, y));
+    move.map = &map;
+    move_and_keep(plan, first, &move);
+    free(map.pixels.data);
+}
+
+void follow_move_boxes(image_plan *plan, size_t first, const plan_move *move)
+{
+    if (move_has_field(move) && first < plan->boxes.count)
+        move_by_field(plan, first, *move);
+    else
+        move_and_keep(plan, first, move);
 }
 
 /* The plan moves figures of its own, since a sample's serve all of its draws. */

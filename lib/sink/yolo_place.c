@@ -44,15 +44,15 @@ bool yolo_place_open(destination *plan, const roccv_output_options *options, roc
     return open_ledger(plan, error);
 }
 
-bool yolo_path_of(const destination *plan, const input_sample *sample, int copy, char *path,
-                  roccv_error *error)
+bool yolo_path_of(const destination *plan, const input_sample *sample, result_number number,
+                  char *path, roccv_error *error)
 {
     char picture[PATH_MAX];
     bool is_named = plan->kind == TO_FOLDER || plan->kind == TO_TARS ||
                     (plan->kind == TO_FILE && !destination_takes_many(plan) &&
                      codec_for_extension(path_extension(plan->path)));
-    if (!(is_named ? destination_of(plan, sample, &sample->picture, copy, picture, error)
-                   : destination_name(plan, sample->input, copy, YOLO_EXTENSION, picture, error)))
+    if (!(is_named ? destination_of(plan, sample, &sample->picture, number, picture, error)
+                   : destination_name(plan, sample->input, number, YOLO_EXTENSION, picture, error)))
         return false;
     const char *name = plan->kind == TO_FOLDER             ? picture + strlen(plan->path) + 1
                        : plan->kind == TO_FILE && is_named ? path_base(picture)

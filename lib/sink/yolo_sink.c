@@ -46,7 +46,7 @@ static bool write_boxes(const yolo_sink *sink, sample_result *result, byte_buffe
     written_file *file = sample_copy(result->sample, &(written_file){result->files, boxes->from},
                                      sizeof *file, error);
     text->size = 0;
-    if (!file || !yolo_path_of(sink->plan, result->sample, result->copy, path, error) ||
+    if (!file || !yolo_path_of(sink->plan, result->sample, number_of(result), path, error) ||
         !(file->path = sample_copy_text(result->sample, path, error)) ||
         !yolo_print_boxes(sink->writer, boxes->boxes, boxes->box_count, boxes->pixels.shape, text,
                           error) ||
@@ -94,7 +94,7 @@ static void retract(void *state, const sample_result *result)
     if (file && file->is_new)
         unlink(file->path);
     else if (plan->resumes && result->sample->picture.size > 0 && !plan->yolo_ledger->claims_all &&
-             yolo_path_of(plan, result->sample, result->copy, path, &(roccv_error){0}) &&
+             yolo_path_of(plan, result->sample, number_of(result), path, &(roccv_error){0}) &&
              stat(path, &status) == 0 &&
              ledger_has_file(plan->yolo_ledger, path, (uint64_t)status.st_size))
         unlink(path);
