@@ -89,6 +89,34 @@ def test_a_keypoint_stays_on_its_spot_of_the_picture(roccv, pipeline):
         assert point == pytest.approx([*center, [2, 2, 1][channel]], abs=0.15)
 
 
+@pytest.mark.parametrize("pipeline", ["elastic", "elastic=120,4", "elastic=25,1.5"])
+def test_no_keypoint_is_lost_in_a_rough_field(roccv, pipeline):
+    spots = np.random.default_rng(7).uniform((30, 30), (130, 90), (500, 2)).round(2)
+    points = np.hstack([spots, np.full((500, 1), 2)]).ravel().tolist()
+    one_image([{"bbox": [30, 30, 100, 60], "keypoints": points}])
+    [made] = moved(roccv, pipeline, "--flip-idx=none", "--manifest=m.jsonl").values()
+    assert made["num_keypoints"] == 500
+
+    # A picture of each pixel's own place shows where every pixel was read.
+    y, x = np.mgrid[:HEIGHT, :WIDTH] + 0.5
+    Path("places").mkdir()
+    np.save("places/a.png.npy", np.stack([x, y, x], 2).astype("f4"))
+    roccv(json.loads(Path("m.jsonl").read_text().splitlines()[1])["replay"], "places", "-o", "read")
+    at = np.reshape(made["keypoints"], (1, -1, 3))[..., :2].astype("f4") - 0.5
+    read = cv2.remap(np.load("read/a.png.npy"), at, None, cv2.INTER_LINEAR)[0, :, :2]
+    assert np.linalg.norm(read - spots, axis=1).max() < 1
+
+
+def test_a_fold_is_no_mirror(roccv):
+    spots = np.random.default_rng(8).uniform((30, 30), (130, 90), (300, 2)).round(2).tolist()
+    eyes = [{"bbox": [30, 30, 100, 60], "keypoints": [0, 0, 0, *at, 2, 0, 0, 0]} for at in spots]
+    one_image(eyes, categories=[PERSON])
+    made = moved(roccv, "elastic=40,1.5").values()
+    _, lefts, rights = np.count_nonzero([eye["keypoints"][2::3] for eye in made], axis=0)
+    assert lefts > 280
+    assert rights == 0
+
+
 @pytest.mark.parametrize("pipeline", ["crop=65x100,x=0,y=0|pad=40", "remap=left.npy|pad=40"])
 def test_a_keypoint_that_leaves_stays_invisible(roccv, pipeline):
     np.save("left.npy", np.stack(np.mgrid[:100, :65][::-1], 2).astype("f4"))
@@ -215,6 +243,13 @@ def test_a_cut_parts_a_polygon_with_no_seam(roccv):
     assert legs["area"] == 1600
     assert moved(roccv, "crop=20x40,x=40,y=50") == {}
     assert len(moved(roccv, "crop=20x40,x=40,y=50", "--shapes=drop")) == 1
+
+
+def test_a_polygon_with_no_area_is_an_empty_mask(roccv):
+    one_image([{"bbox": [1, 2, 4, 4], "segmentation": [[1, 2, 3, 4, 5, 6], [1, 2, 3, 4]]}])
+    [line] = moved(roccv, "resize=80x60").values()
+    assert pixels_of(line).shape == (60, 80)
+    assert not pixels_of(line).any()
 
 
 def test_a_box_moves_by_its_corners_unless_it_is_fitted(roccv):

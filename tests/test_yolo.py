@@ -151,6 +151,12 @@ def test_lines_that_may_be_of_two_tasks_need_the_option(roccv, line, choices):
     assert written() == rows(line)
 
 
+def test_a_box_among_polygons_has_an_outline_too(roccv):
+    make_set({"a": LINES["segment"][0] + "\n0 0.5 0.5 0.2 0.2"})
+    roccv("copy", *IN, "--boxes-out=out.json")
+    assert by_id()[2]["segmentation"] == [[80, 40, 120, 40, 120, 60, 80, 60]]
+
+
 def test_keypoints_with_no_visibility(roccv):
     make_set({"a": "0 .5 .5 .4 .4 .4 .4 .6 .4 -1 -1"})
     assert "kpt_shape" in roccv("copy", *IN, *OUT, "--yolo-task=pose", status=2).stderr

@@ -14,11 +14,11 @@ typedef struct plan_move {
     image_shape from;
     image_rect to; /* the result's size; for a crop or a pad, also its place on the source */
     bool horizontal, vertical;
+    bool joins_partners; /* of a pad, which is then a mosaic */
     resample_params resample;
     warp_params warp;
     const side_image *map; /* of a warp that has one */
     field_params field;    /* of one that has this instead; or zeroed */
-    bool joins_partners;   /* of a pad, which is then a mosaic */
     window_params window;  /* of a pad or a warp */
     float white;           /* that its border's colour goes by */
     int turn;              /* see image_plan */

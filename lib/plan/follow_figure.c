@@ -105,17 +105,13 @@ static void turn_sides(rotated_box *box, const forward_move *forward)
     }
 }
 
-/* A map may mirror some places and not others, and then most of the keypoints decide. */
-static void move_keypoints(roccv_figure *figure, const forward_move *forward)
+static void move_keypoints(roccv_figure *figure, const forward_move *forward, plane_bounds was,
+                           plane_bounds is)
 {
-    int sides = 0;
-    FOR_EACH (point, &figure->keypoints) {
-        int side = point->visibility > 0 ? move_onto_result(forward, &point->at) : 0;
-        if (side == 0)
+    FOR_EACH (point, &figure->keypoints)
+        if (point->visibility > 0 && !move_onto_result(forward, &point->at))
             *point = (keypoint){.twin = point->twin};
-        sides += side;
-    }
-    if (sides < 0)
+    if (figure->keypoints.count > 0 && move_mirrors(forward, was, is))
         figure_mirror_keypoints(figure);
 }
 
@@ -129,8 +125,7 @@ bool figure_move(roccv_box *box, const forward_move *forward, roccv_error *error
 {
     roccv_figure *figure = box->figure;
     int extents = count_extents(figure);
-    plane_bounds whole = NO_BOUNDS;
-    move_keypoints(figure, forward);
+    plane_bounds was = bounds_of_box(box), whole = NO_BOUNDS;
     turn_sides(&figure->rotated, forward);
     if (!move_mask(&figure->mask, forward, error) ||
         !move_polygons(&figure->outline, forward, &whole, error) ||
@@ -146,5 +141,7 @@ bool figure_move(roccv_box *box, const forward_move *forward, roccv_error *error
     /* The corner of a box may stay on the image when all of its object has left. */
     if (count_extents(figure) < extents)
         box_place(box, NO_BOUNDS);
+    if (box_is_left(box))
+        move_keypoints(figure, forward, was, bounds_of_box(box));
     return true;
 }

@@ -5,7 +5,10 @@
 /* Rounding may take a point that lies on the image's edge this far over it. */
 #define EDGE_ROUNDING 1e-6
 
-enum { MOST_HOPS = 12 };
+/* In pixels. Over a half, so that a point between two pixels is not passed back and forth. */
+#define LAST_STEP 0.75
+
+enum { MOST_HOPS = 12, VOTING_ROWS = 5 };
 
 forward_move move_forward(const plan_move *move)
 {
@@ -71,18 +74,6 @@ plane_bounds move_bounds(const forward_move *forward, plane_bounds bounds)
     return moved;
 }
 
-static bool mirrors(const forward_move *forward, plane_point point)
-{
-    const plan_move *move = forward->move;
-    const double *m = forward->matrix;
-    if (move->kind != MOVE_WARP)
-        return move->kind == MOVE_TRANSPOSE ||
-               (move->kind == MOVE_FLIP && move->horizontal != move->vertical);
-    double determinant = m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) +
-                         m[2] * (m[3] * m[7] - m[4] * m[6]);
-    return determinant * times_row(m + 6, point) < 0;
-}
-
 /* How far a map's source moves for each pixel along one axis of the result. */
 static plane_point slope_of(const plan_move *move, int x, int y, bool is_down)
 {
@@ -93,52 +84,88 @@ static plane_point slope_of(const plan_move *move, int x, int y, bool is_down)
     return point_along((plane_point){0}, span, 1.0 / imax(high - low, 1));
 }
 
-/* Newton's method, from pixel to pixel. Returns as move_onto_result() does, but the point may be
- * just beyond the edge. */
-static int home_in(const plan_move *move, plane_point source, plane_point *point)
+static int pixel_of(double place, int size)
+{
+    return (int)fmin(fmax(place, 0), size - 1);
+}
+
+/* A rough map has folds, which mirror a few pixels, so places all over the bounds have a vote. */
+static bool map_mirrors(const plan_move *move, plane_bounds b)
+{
+    int votes = 0;
+    for (int row = 0; row < VOTING_ROWS; row++)
+        for (int column = 0; column < VOTING_ROWS; column++) {
+            int x = pixel_of(b.left + (b.right - b.left) * (column + 0.5) / VOTING_ROWS,
+                             move->to.width);
+            int y =
+                pixel_of(b.top + (b.bottom - b.top) * (row + 0.5) / VOTING_ROWS, move->to.height);
+            double turn = point_cross(slope_of(move, x, y, false), slope_of(move, x, y, true));
+            votes += (turn < 0) - (turn > 0);
+        }
+    return votes > 0;
+}
+
+bool move_mirrors(const forward_move *forward, plane_bounds was, plane_bounds is)
+{
+    const plan_move *move = forward->move;
+    const double *m = forward->matrix;
+    if (move->kind != MOVE_WARP)
+        return move->kind == MOVE_TRANSPOSE ||
+               (move->kind == MOVE_FLIP && move->horizontal != move->vertical);
+    if (!move_keeps_edges(forward, was))
+        return map_mirrors(move, is);
+    double determinant = m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) +
+                         m[2] * (m[3] * m[7] - m[4] * m[6]);
+    return determinant * times_row(m + 6, bounds_corner(was, 0)) < 0;
+}
+
+/* Newton's method, from pixel to pixel. The point that it finds may be just beyond the edge. */
+static bool home_in(const plan_move *move, plane_point source, plane_point *point)
 {
     for (int hop = 0; hop < MOST_HOPS; hop++) {
-        int x = (int)fmin(fmax(point->x, 0), move->to.width - 1);
-        int y = (int)fmin(fmax(point->y, 0), move->to.height - 1);
+        int x = pixel_of(point->x, move->to.width), y = pixel_of(point->y, move->to.height);
         plane_point across = slope_of(move, x, y, false), down = slope_of(move, x, y, true);
         plane_point miss = point_minus(source, move_source(move, x, y));
         double determinant = point_cross(across, down);
-        *point = (plane_point){x + 0.5, y + 0.5};
         if (determinant == 0)
-            return fabs(miss.x) <= 0.5 && fabs(miss.y) <= 0.5;
+            return false;
         plane_point step = {point_cross(miss, down) / determinant,
                             point_cross(across, miss) / determinant};
-        *point = point_along(*point, step, 1);
-        if (fabs(step.x) <= 0.75 && fabs(step.y) <= 0.75)
-            return determinant < 0 ? -1 : 1;
+        *point = point_along((plane_point){x + 0.5, y + 0.5}, step, 1);
+        if (fabs(step.x) <= LAST_STEP && fabs(step.y) <= LAST_STEP)
+            return true;
     }
-    return 0;
+    return false;
 }
 
-static plane_point nearest_reader(const plan_move *move, plane_point source)
+/* Returns the square of the distance from `source` at which the pixel is read. */
+static double find_nearest_reader(const plan_move *move, plane_point source, plane_point *center)
 {
-    plane_point nearest = {0};
     double least = INFINITY;
     for (int y = 0; y < move->to.height; y++)
         for (int x = 0; x < move->to.width; x++) {
             double distance = squared_distance(move_source(move, x, y), source);
             if (distance < least) {
                 least = distance;
-                nearest = (plane_point){x, y};
+                *center = (plane_point){x + 0.5, y + 0.5};
             }
         }
-    return nearest;
+    return least;
 }
 
-/* Most maps are smooth and take a point not far, so the whole of one is seldom read. */
-static int invert_map(const plan_move *move, plane_point *point)
+/* Most maps are smooth and take a point not far, so the whole of one is seldom read. At a fold or a
+ * step no slope leads to the point, and a pixel that is read beside it has to do. */
+static bool invert_map(const plan_move *move, plane_point *point)
 {
-    plane_point source = *point;
-    int side = home_in(move, source, point);
-    if (side != 0)
-        return side;
-    *point = nearest_reader(move, source);
-    return home_in(move, source, point);
+    plane_point source = *point, nearest = {0};
+    if (home_in(move, source, point))
+        return true;
+    double distance = find_nearest_reader(move, source, &nearest);
+    *point = nearest;
+    if (home_in(move, source, point))
+        return true;
+    *point = nearest;
+    return distance <= 1;
 }
 
 static bool settle_within(double *place, int size)
@@ -148,15 +175,13 @@ static bool settle_within(double *place, int size)
     return is_within;
 }
 
-int move_onto_result(const forward_move *forward, plane_point *point)
+bool move_onto_result(const forward_move *forward, plane_point *point)
 {
     const plan_move *move = forward->move;
-    int side = !forward->has_formula ? invert_map(move, point) : mirrors(forward, *point) ? -1 : 1;
     if (forward->has_formula)
         *point = move_point(forward, *point);
-    return settle_within(&point->x, move->to.width) && settle_within(&point->y, move->to.height)
-               ? side
-               : 0;
+    return (forward->has_formula || invert_map(move, point)) &&
+           settle_within(&point->x, move->to.width) && settle_within(&point->y, move->to.height);
 }
 
 static plane_bounds with_pixel(plane_bounds bounds, plane_point center)

@@ -37,9 +37,11 @@ bool move_keeps_edges(const forward_move *forward, plane_bounds bounds);
 plane_point move_point(const forward_move *forward, plane_point point);
 plane_bounds move_bounds(const forward_move *forward, plane_bounds bounds);
 
-/* Moves a point, by any move. Returns 1, or -1 if the image is mirrored there; or 0 if the point is
- * not on the result. */
-int move_onto_result(const forward_move *forward, plane_point *point);
+/* Moves a point, by any move, and says whether it is on the result. */
+bool move_onto_result(const forward_move *forward, plane_point *point);
+
+/* Whether the move turns over an object, given where that was and where it now is. */
+bool move_mirrors(const forward_move *forward, plane_bounds was, plane_bounds is);
 
 /* The pixels of the result that are read from within some bounds, and where they are read. */
 typedef struct {

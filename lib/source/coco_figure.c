@@ -127,6 +127,15 @@ static bool is_size_of(json_scanner json, image_shape size)
            take_point(&json, &count, &sides) && sides.x == size.height && sides.y == size.width;
 }
 
+static run_reader begin_mask(figure_reader *reader)
+{
+    run_mask *mask = &reader->figure->mask;
+    mask->width = reader->size.width;
+    mask->height = reader->size.height;
+    mask->runs.count = 0;
+    return (run_reader){reader, .left = (double)mask->width * mask->height};
+}
+
 static bool read_mask(figure_reader *reader)
 {
     image_shape size = reader->size;
@@ -142,18 +151,25 @@ static bool read_mask(figure_reader *reader)
         return FAIL(reader->error, ROCCV_BAD_INPUT,
                     "the \"size\" of its mask must be the image's height and width, [%d, %d]",
                     size.height, size.width);
-    run_mask *mask = &reader->figure->mask;
-    run_reader runs = {reader, .left = (double)size.width * size.height};
-    mask->width = size.width;
-    mask->height = size.height;
-    mask->runs.count = 0;
+    run_reader runs = begin_mask(reader);
     return read_runs(&runs, counts) && (runs.left == 0 || refuse_runs(reader));
+}
+
+/* Polygons that enclose nothing become an empty mask, since pycocotools takes no empty list. */
+static bool read_outline(figure_reader *reader)
+{
+    if (!read_polygons(reader))
+        return false;
+    if (polygons_count(&reader->figure->outline) > 0)
+        return true;
+    run_reader runs = begin_mask(reader);
+    return add_run(&runs, runs.left);
 }
 
 static bool read_segmentation(figure_reader *reader)
 {
     char opening = json_peek(&reader->json);
-    return opening == '['   ? read_polygons(reader)
+    return opening == '['   ? read_outline(reader)
            : opening == '{' ? read_mask(reader)
                             : refuse(reader, "\"segmentation\" must be polygons or a mask");
 }

@@ -61,8 +61,11 @@ static bool read_keypoints(const line_reader *reader, roccv_figure *figure)
     return true;
 }
 
-static bool read_polygon(const line_reader *reader, roccv_figure *figure)
+/* A plain box among polygons stands for its own corners. */
+static bool read_polygon(const line_reader *reader, roccv_box *box, roccv_figure *figure)
 {
+    if (reader->file->values.count <= YOLO_BOX_NUMBERS + 1)
+        return read_box(reader, box) && box_outline(box, &figure->outline, reader->error);
     plane_point point;
     for (size_t i = 0; i + 1 < reader->file->values.count; i += 2)
         if (!read_point(reader, i, &point) || !polygons_add(&figure->outline, point, reader->error))
@@ -79,7 +82,7 @@ static bool read_corners(const line_reader *reader, roccv_figure *figure)
     return rotated_from_corners(&figure->rotated, corners, reader->error);
 }
 
-/* How many numbers come between the class and any score. Plain boxes may lie among polygons. */
+/* How many numbers come between the class and any score. */
 static size_t numbers_due(const yolo_layout *layout, size_t count)
 {
     switch (layout->task) {
@@ -116,13 +119,13 @@ static bool read_line(const line_reader *reader, roccv_box *box)
     size_t due = numbers_due(&reader->folder->layout, reader->file->values.count);
     if (!read_class_and_score(reader, due, box))
         return false;
-    if (due == YOLO_BOX_NUMBERS)
+    if (task == ROCCV_YOLO_DETECT)
         return read_box(reader, box);
     roccv_figure *figure = figure_create(reader->sample, reader->error);
     if (!figure ||
         !(task == ROCCV_YOLO_POSE  ? read_box(reader, box) && read_keypoints(reader, figure)
           : task == ROCCV_YOLO_OBB ? read_corners(reader, figure)
-                                   : read_polygon(reader, figure)))
+                                   : read_polygon(reader, box, figure)))
         return false;
     figure->leads_box = true;
     box_attach(box, figure);
