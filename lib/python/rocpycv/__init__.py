@@ -4,6 +4,8 @@ from rocpycv import _core
 from rocpycv._array import Array as Array
 from rocpycv._loader import Batch as Batch
 from rocpycv._loader import Loader as Loader
+from rocpycv._mixing import cutmix as cutmix
+from rocpycv._mixing import mixup as mixup
 from rocpycv._pipeline import Pipeline as Pipeline
 from rocpycv.errors import Error as Error
 from rocpycv.errors import InputError as InputError
