@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turns the results of compare_peers.py and compare_loaders.py into the tables of performance.md,
+"""Turns the results of the compare_ scripts into the tables of performance.md,
 the README's chart (performance.svg) and a dashboard (performance.html)."""
 
 import argparse

@@ -363,6 +363,7 @@ typedef struct {
     image_shape array;             /**< of an input that is an array; else zeroed */
     image_view pixels;             /**< packed; `data` is NULL unless the observer wants pixels */
     roccv_annotations annotations; /**< if it does */
+    const char *replay;            /**< likewise: the stages as they were drawn */
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */

@@ -105,3 +105,15 @@ def process(roccv, device):
             shutil.rmtree(folder)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def replays(roccv):
+    """Makes many draws for one image, and returns their replays."""
+
+    def draw(pipeline, size="8x8", *options, count=4000):
+        image = f"synth:checker,size={size}"
+        done = roccv(pipeline, image, "--repeat", count, "--manifest", "-", *options)
+        return [json.loads(line)["replay"] for line in done.stdout.splitlines()[1:]]
+
+    return draw

@@ -17,6 +17,7 @@ NAMES = {
     "npp": "NPP",
     "nvjpeg": "nvJPEG",
 }
+KINDS = "peers", "loaders", "recipes"
 KEYS = ("part", "device", "source", "shape", "operator", "what", "wanted", "who")
 
 
@@ -30,6 +31,7 @@ class Machine:
     rows: dict[tuple[Any, ...], Row] = field(default_factory=dict)
     failures: list[Row] = field(default_factory=list)
     loaders: Row = field(default_factory=dict)
+    recipes: Row = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -70,9 +72,9 @@ class Machine:
 
 def read(path: Path) -> Row:
     record = json.loads(path.read_text())
-    if isinstance(record, dict) and 1 in (record.get("roccv_peers"), record.get("roccv_loaders")):
+    if isinstance(record, dict) and any(record.get(f"roccv_{kind}") == 1 for kind in KINDS):
         return record
-    raise ValueError(f"{path} was written by neither compare_peers.py nor compare_loaders.py")
+    raise ValueError(f"{path} was written by none of the compare_ scripts")
 
 
 def load(paths: list[Path]) -> list[Machine]:
@@ -88,12 +90,12 @@ def load(paths: list[Path]) -> list[Machine]:
         else:
             machines.append(machine := Machine(cpu, cores))
         machine.add(record)
-    for record in (record for record in records if "roccv_loaders" in record):
+    for kind, record in ((k, r) for k in KINDS[1:] for r in records if f"roccv_{k}" in r):
         setting = record["setting"]
         wanted = setting["device"], setting["cores"]
         alike = [each for each in machines if (each.gpu or "cpu", each.cores) == wanted]
         if machines and not alike:
-            raise ValueError(f"no results of compare_peers.py go with the loaders' on {wanted}")
+            raise ValueError(f"no results of compare_peers.py go with the {kind}' on {wanted}")
         for machine in alike:
-            machine.loaders = record
+            setattr(machine, kind, record)
     return sorted(machines, key=lambda machine: (not machine.gpu, -machine.cores))

@@ -150,6 +150,28 @@ def loader_table(machine: Machine) -> Table:
     return Table("Loaders in Python", ["Batches on the GPU", *STEP_HEADINGS], rows, notes)
 
 
+def recipe_table(machine: Machine) -> Table:
+    runs = {name: row for name, row in machine.recipes.items() if isinstance(row, dict)}
+    versions = runs.pop("setting", {}).get("versions", {})
+    rows = [
+        [
+            name,
+            cell(row, "roccv"),
+            row.get("peer", ""),
+            cell(row if "theirs" in row else None, "theirs"),
+            times(row["ratio"]) if "ratio" in row else "",
+        ]
+        for name, row in runs.items()
+    ]
+    notes = [", ".join(f"{peer} {number}" for peer, number in versions.items()) + "."]
+    return Table(
+        "Training recipes, in images a second",
+        ["Recipe", "roccv", "Peer", "Its rate", "Ratio"],
+        rows,
+        notes,
+    )
+
+
 def lead(machine: Machine, ours: Row, peers: tuple[str, ...], **wanted: Any) -> float | None:
     """roccv's rate over that of the fastest of these peers."""
     place = {key: ours[key] for key in ("shape", "device", "operator")}
@@ -227,7 +249,7 @@ def failure_table(machine: Machine) -> Table:
 
 def tables(machine: Machine) -> list[Table]:
     operators = [operator_table(machine, shape) for shape in SHAPES]
-    jobs = [pipeline_table, decoder_table, device_choice_table, loader_table]
+    jobs = [pipeline_table, decoder_table, device_choice_table, loader_table, recipe_table]
     jobs += [commands_table, footprint_table, scale_table, storage_table]
     every = [*(table(machine) for table in jobs), *operators, failure_table(machine)]
     return [table for table in every if table.rows]

@@ -26,7 +26,7 @@ typedef struct {
 
 static int row_height(const contact_sheet *s)
 {
-    return 2 * CAPTION_HEIGHT + s->cell_side + GAP;
+    return 3 * CAPTION_HEIGHT + s->cell_side + GAP;
 }
 
 /* A strip across the sheet, inside the margins. */
@@ -49,6 +49,16 @@ static bool start_sheet(contact_sheet *s, size_t input_count)
     memset(s->sheet.data, PAPER, shape_bytes(shape));
     draw_label(strip(s, GAP, TITLE_HEIGHT), roccv_pipeline_text(s->job.pipeline), bright);
     return true;
+}
+
+/* The names alone, since a cell is narrow. */
+static void name_stages(char *names, size_t room, const char *replay)
+{
+    *names = '\0';
+    for (const char *at = replay; at; at = strchr(at, '|')) {
+        at += *at == '|';
+        snprintf(names + strlen(names), room - strlen(names), "%.*s ", (int)strcspn(at, "=|)"), at);
+    }
 }
 
 static bool paint_result(void *context, const roccv_result *result)
@@ -80,6 +90,8 @@ static bool paint_result(void *context, const roccv_result *result)
     }
     image_rect below = {place.x, place.y + s->cell_side + 2, s->cell_side, LABEL_HEIGHT};
     draw_label(view_crop(s->sheet, below), caption, result->error ? red : dim);
+    name_stages(caption, sizeof caption, is_input ? NULL : result->replay);
+    draw_label(view_crop(s->sheet, rect_moved(below, 0, CAPTION_HEIGHT)), caption, dim);
     return result->error || roccv_paint(result, s->painting, &cell, &s->error);
 }
 

@@ -74,8 +74,10 @@ static bool announce(const job_tally *tally, const sample_result *result, roccv_
     if (result->state == RESULT_GOOD)
         told.pixels = view_packed(observer->wants_pixels ? result->parts->pixels.data : NULL,
                                   result->parts->pixels.shape);
-    if (told.pixels.data)
+    if (told.pixels.data) {
         told.annotations = annotations_of(result);
+        told.replay = (const char *)result->parts->plan.replay.data;
+    }
     return observer->on_result(observer->context, &told) ||
            FAIL(error, ROCCV_BAD_INPUT, "stopped before the end");
 }

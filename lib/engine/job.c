@@ -20,6 +20,7 @@ void job_prepare(engine_job *job, const roccv_job *request)
                         .planning = {.pipeline = request->pipeline,
                                      .level = request->engine.no_fuse ? PLAN_UNFUSED : PLAN_FUSED,
                                      .max_pixels = request->decode.max_pixels,
+                                     .replay = request->observer.wants_pixels,
                                      .largest = job->largest,
                                      .samples_boxes = request->annotations.samples_boxes}};
     /* Draws that choose their own size of decode cannot share one. */

@@ -24,7 +24,7 @@ MAN_PAGES = {
         "what roccv reads and writes",
         ["formats", "colour", "data-sets", "masks-and-boxes"],
     ),
-    "roccv-pipeline.7": ("the pipeline language of roccv", ["pipelines"]),
+    "roccv-pipeline.7": ("the pipeline language of roccv", ["pipelines", "augmentation"]),
     "roccv-stages.7": ("every stage of a roccv pipeline", ["stages"]),
 }
 SYNOPSIS = "# Synopsis\n\n    roccv [COMMAND] [OPTION...] [ARGUMENT...]"

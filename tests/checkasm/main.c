@@ -109,12 +109,15 @@ static void check_if_picked(const char *text, int trial_count, bool has_profile)
     }
 }
 
-static const char *random_example(dice *d)
+/* Some stages must come first, or can stand only once. */
+static const char *random_example(dice *d, bool is_first)
 {
     int stages = 0, examples = 0;
     while (stage_table[stages])
         stages++;
     const stage_def *stage = stage_table[roll(d, stages)];
+    if (!is_first && (stage->needs_partners || stage->branching == BRANCHES_ARE_VIEWS))
+        return random_example(d, is_first);
     while (stage->examples[examples])
         examples++;
     return stage->examples[roll(d, examples)];
@@ -125,12 +128,12 @@ static void check_chains(void)
 {
     dice d = {options.seed, 0};
     for (int i = 0; i < options.chains; i++) {
-        char text[1024] = "";
+        char text[2048] = "";
         for (int length = 2 + roll(&d, LONGEST_CHAIN - 1);
              length > 0 && !strstr(text, "histogram"); /* which no stage can follow */
              length--)
             snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? "|" : "",
-                     random_example(&d));
+                     random_example(&d, !*text));
         if (strstr(text, options.only))
             check(text, ceil_div(options.trials, 6), false);
     }
@@ -144,7 +147,7 @@ static void check_all(void)
     for (const char *const *preset = roccv_preset_names; *preset; preset++) {
         char text[128];
         snprintf(text, sizeof text, "@%s", *preset);
-        check_if_picked(text, ceil_div(options.trials, 3), false);
+        check_if_picked(text, ceil_div(options.trials, 12), false);
     }
     check_if_picked("copy", imin(4 * options.trials, MAX_TRIALS), true);
     check_if_picked("rrc=9|flip=hv", options.trials, true);

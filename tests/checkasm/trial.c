@@ -70,6 +70,8 @@ bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest, 
         conversion_free(&t->to_srgb);
         if (has_profile)
             options.to_srgb = t->to_srgb = conversion_make(&t->input.shape, d);
+        /* And some make a large one of any. */
+        options.max_pixels = attempt < ATTEMPTS / 2 ? options.max_pixels : 1 << 21;
         planned = plan_image(&plan, &options, t->input.shape, t->orientation, t->key, &error);
     }
     if (planned) {

@@ -42,8 +42,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                          .height = 1 + (int)(key % 19),
                          .channels = key % 7 < 2 ? 1 : 3 + key % 2,
                          .type = key % 5 ? TYPE_U8 : TYPE_F32};
-    plan_options options = {
-        .pipeline = pipeline, .max_pixels = FUZZ_MAX_PIXELS, .replay = true, .samples_boxes = true};
+    plan_options options = {.pipeline = pipeline,
+                            .max_pixels = FUZZ_MAX_PIXELS,
+                            .replay = true,
+                            .samples_boxes = true,
+                            .view = (int)(key % (uint64_t)roccv_pipeline_view_count(pipeline))};
     image_plan plan = {0};
     if (plan_image(&plan, &options, shape, 1, key, &error)) {
         check_round_trip((const char *)plan.replay.data);

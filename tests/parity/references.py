@@ -5,6 +5,7 @@ import numpy as np
 import torch
 import torchvision.transforms.v2.functional as tv
 from PIL import Image
+from torchvision.transforms.v2.functional._geometry import _get_inverse_affine_matrix
 
 # torchvision's own contrast mean varies with its thread count.
 torch.set_num_threads(1)
@@ -80,6 +81,34 @@ def rotate(degrees, center=None, shift=(0, 0), expand=False, **options):
         box = np.ceil(np.abs(matrix[:, :2]) @ size).astype(int) if expand else size
         matrix[:, 2] += (box - size) / 2 + shift
         return warp(matrix, box.tolist(), **options)(image)
+
+    return apply
+
+
+def shear(x, y):
+    def apply(image):
+        middle = [(side - 1) / 2 for side in image.shape[1::-1]]
+        return warp(_get_inverse_affine_matrix(middle, 0, [0, 0], 1, [x, y]), inverse=True)(image)
+
+    return apply
+
+
+def floored_center_crop(side):
+    """As Hugging Face's processors crop, and pad."""
+
+    def apply(image):
+        top, left = ((length - side) // 2 + side for length in image.shape[:2])
+        return np.pad(image, [(side, side), (side, side), (0, 0)])[
+            top : top + side, left : left + side
+        ]
+
+    return apply
+
+
+def on_hsv(function):
+    def apply(image):
+        channels = function(*cv2.cvtColor(image, cv2.COLOR_RGB2HSV).astype("f4").transpose(2, 0, 1))
+        return cv2.cvtColor(np.dstack(channels).clip(0, 255).astype("u1"), cv2.COLOR_HSV2RGB)
 
     return apply
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import references as ref
 import torch
+from drawing import DRAWS, assert_same_distribution
 from pictures import picture
 from PIL import Image
 from torchvision.transforms import v2
 
 MAIN_JOB = "resize=256|rrc=224|bc=0.2,0.2|gauss=3|normalize"
 ONE_LEVEL_NORMALIZED = 0.0176
-DRAWS = 4000
 
 
 @pytest.mark.parametrize(
@@ -70,25 +70,6 @@ def test_the_main_job_on_photo_files(roccv, device, test_data, tmp_path):
         np.testing.assert_allclose(
             result, ref.replayed(line["replay"])(photo), rtol=0, atol=ONE_LEVEL_NORMALIZED
         )
-
-
-@pytest.fixture
-def replays(roccv):
-    def draw(pipeline, size="8x8"):
-        done = roccv(pipeline, f"synth:checker,size={size}", "--repeat", DRAWS, "--manifest", "-")
-        return [json.loads(line)["replay"] for line in done.stdout.splitlines()[1:]]
-
-    return draw
-
-
-def assert_same_distribution(ours, theirs):
-    """Kolmogorov and Smirnov's test, which equal distributions fail about once in 10,000 seeds."""
-    ours, theirs = np.sort(ours), np.sort(theirs)
-    points = np.concatenate([ours, theirs])
-    gap = np.searchsorted(ours, points, "right") / len(ours) - np.searchsorted(
-        theirs, points, "right"
-    ) / len(theirs)
-    assert np.abs(gap).max() < 2.2 * np.sqrt(1 / len(ours) + 1 / len(theirs))
 
 
 def crops_of(replays):

@@ -19,6 +19,8 @@ from pictures import SIDE_FILES, picture
 EDGES = [(1, 1), (37, 1), (1, 29), (2, 3), (5, 4), (17, 23)]
 # These draw, or need a whole job, or show only in the axes; the other files here test them.
 TESTED_APART = {"nms", "boxes", "rrc", "rcrop", "bc", "noise", "padstack", "layout"}
+TESTED_APART |= {"oneof", "someof", "views", "mosaic", "raffine", "elastic", "zoomout", "ioucrop"}
+TESTED_APART |= {"scalejitter", "randaugment", "trivialaugment", "autoaugment", "augmix"}
 
 
 @pytest.fixture(scope="module")
