@@ -200,7 +200,20 @@ def test_no_stage_makes_an_opaque_picture_translucent(roccv):
     path = save(Path("a.png"), np.dstack([noise(300, 300, 3), np.full((300, 300), 255, np.uint8)]))
     # These add pixels where there were none, or give what is no picture.
     others = {"pad", "padstack", "rotate", "affine", "perspective", "remap", "normalize"}
-    others |= {"histogram", "layout", "nms", "boxes"}
+    others |= {
+        "histogram",
+        "layout",
+        "nms",
+        "boxes",
+        "zoomout",
+        "shear",
+        "translate",
+        "raffine",
+        "elastic",
+        "mosaic",
+        "views",
+    }
+    others |= {"randaugment", "trivialaugment", "autoaugment", "augmix"}
     for stage in json.loads(roccv("ops", "--json").stdout):
         if stage["name"] not in others:
             result = decode(roccv, path, pipeline=stage["examples"][0])

@@ -178,6 +178,12 @@ static const partner_sample *try_partner(task_worker *worker, const plan_options
     return NULL;
 }
 
+static bool are_alike(const input_sample *one, const input_sample *other)
+{
+    image_shape a = one->picture.info.shape, b = other->picture.info.shape;
+    return a.channels == b.channels && a.type == b.type;
+}
+
 static const partner_sample *find(void *worker, const plan_options *options,
                                   partner_request request, roccv_error *error)
 {
@@ -189,8 +195,9 @@ static const partner_sample *find(void *worker, const plan_options *options,
         }
     for (int attempt = 1;; attempt++, request.key = random_bits(request.key, 0)) {
         const partner_sample *partner = try_partner(worker, options, request, error);
-        if (partner || request.named || error->status != ROCCV_BAD_INPUT ||
-            attempt == MOST_ATTEMPTS)
+        bool is_passed_over = partner ? !are_alike(&partner->sample, options->sample)
+                                      : error->status == ROCCV_BAD_INPUT;
+        if (!is_passed_over || request.named || attempt == MOST_ATTEMPTS)
             return partner;
     }
 }

@@ -117,7 +117,20 @@ void follow_stage(image_plan *plan, plan_value before)
 
 void follow_partners(image_plan *plan)
 {
-    (void)plan;
+    for (int i = 0; i < plan->partner_count && plan->follows && !plan->failed; i++) {
+        const plan_partner *partner = &plan->partners[i];
+        const sample_part *boxes = sample_find(partner->sample, ROLE_BOXES);
+        const plan_piece *piece = &partner->piece;
+        image_rect tile = {0, 0, partner->tile.width, partner->tile.height};
+        plan_move moves[] = {{MOVE_RESAMPLE, partner->upright, tile, .resample = partner->resample},
+                             {MOVE_PAD, partner->tile,
+                              rect_moved(shape_rect(plan->followed), -piece->x, -piece->y)}};
+        if (boxes)
+            follow_add_boxes(plan, boxes, partner->upright, moves, COUNT_OF(moves));
+    }
+    /* As in Ultralytics, visibility is measured from the canvas on. */
+    FOR_EACH (box, &plan->boxes)
+        box->visible = 1;
 }
 
 /* Some overlap, with and without a class in common; the last reaches over the edge. */

@@ -85,7 +85,7 @@ typedef struct {
     const sample_part *part;
     image_view pixels; /* all of them. Set them before the plan is bound */
     /* What masks and boxes need to follow it. */
-    image_shape upright;
+    image_shape upright, tile;
     resample_params resample;
     plan_piece piece;
 } plan_partner;

@@ -31,8 +31,12 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
         return true;
     char name[PATH_MAX];
     result_part *boxes = result_find(result, ROLE_BOXES);
-    coco_result entry = {boxes->from->boxes.entry, result->copy,        name,
-                         result->parts->row,       boxes->pixels.shape, boxes->boxes,
+    coco_result entry = {boxes->from->boxes.entry,
+                         result->copy * result->view_count + result->view,
+                         name,
+                         result->parts->row,
+                         boxes->pixels.shape,
+                         boxes->boxes,
                          boxes->box_count};
     coco_receipt receipt = {0};
     if (!name_picture(sink->plan, result, name, error) ||
@@ -62,8 +66,11 @@ bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
                                    .close = close_sink};
     char resolved[PATH_MAX];
     coco_sink *sink = sinks_create(sinks, &type, sizeof *sink, error);
+    const roccv_pipeline *pipeline = plan->traits.pipeline;
     if (sink)
-        sink->plan = plan;
+        *sink = (coco_sink){plan,
+                            {set, plan->traits.copies * roccv_pipeline_view_count(pipeline),
+                             pipeline_partner_window(pipeline) > 0}};
     return sink && path_resolve(path, resolved, error) &&
-           coco_writer_open(&sink->writer, resolved, set, plan->traits.copies, error);
+           coco_writer_open(&sink->writer, resolved, error);
 }

@@ -55,17 +55,39 @@ content_hash coco_written_hash(const coco_image *image)
     return spell_digest(image->digest);
 }
 
-/* With one copy, the file's own id stays. A fresh one depends on no other result, so that shards
- * agree, and with one copy lies beyond all that were kept. */
-static const char *choose_id(const coco_writer *writer, size_t own, size_t source, int copy,
+static const char *spell_id(uint64_t id, char fresh[static COCO_ID_SIZE])
+{
+    snprintf(fresh, COCO_ID_SIZE, "%" PRIu64, id);
+    return fresh;
+}
+
+/* With one result for each image, the file's own id stays. A fresh one depends on no other result,
+ * so that shards agree, and then lies beyond all that were kept. */
+static const char *choose_id(const coco_writer *writer, size_t own, size_t source, int number,
                              char *fresh)
 {
-    if (writer->copies == 1 && own)
+    uint64_t each = (uint64_t)writer->results_each;
+    if (each == 1 && own)
         return coco_text(writer->set, own);
-    uint64_t first = writer->copies == 1 ? (uint64_t)writer->set->largest_id + 1 : 1;
-    snprintf(fresh, sizeof writer->fresh_id, "%" PRIu64,
-             first + (uint64_t)source * (uint64_t)writer->copies + (uint64_t)copy);
-    return fresh;
+    uint64_t first = each == 1 ? (uint64_t)writer->set->largest_id + 1 : 1;
+    return spell_id(first + source * each + (uint64_t)number, fresh);
+}
+
+static size_t image_index(const coco_writer *writer, const coco_result *result)
+{
+    return (size_t)(result->source - writer->set->images.items);
+}
+
+/* A partner's box may turn up in any result, so it goes by its place in this one. */
+static const char *choose_box_id(const coco_writer *writer, const coco_result *result, size_t place,
+                                 char *fresh)
+{
+    const roccv_box *box = &result->boxes[place];
+    if (!writer->has_partners)
+        return choose_id(writer, coco_annotation_of(writer->set, box)->id, box->source,
+                         result->number, fresh);
+    uint64_t slot = place * writer->set->images.count + image_index(writer, result);
+    return spell_id(1 + slot * (uint64_t)writer->results_each + (uint64_t)result->number, fresh);
 }
 
 /* An object's area is its figure's. With none, the one that was given grows and shrinks with its
@@ -95,12 +117,9 @@ static bool flush(coco_writer *writer, byte_buffer *text, roccv_error *error)
     return atomic_write(&writer->file, text->data, size, error);
 }
 
-bool coco_writer_open(coco_writer *writer, const char *path, const coco_set *set, int copies,
-                      roccv_error *error)
+bool coco_writer_open(coco_writer *writer, const char *path, roccv_error *error)
 {
-    writer->set = set;
-    writer->copies = copies;
-    const byte_buffer *kept = &set->kept;
+    const byte_buffer *kept = &writer->set->kept;
     writer->kept_digest = XXH3_64bits(kept->data, kept->size);
     return atomic_open(&writer->file, path, error) && buffer_print(&writer->pending, error, "{") &&
            (kept->size == 0 ||
@@ -178,22 +197,22 @@ static bool print_made_up(byte_buffer *text, const roccv_box *box, double degree
             buffer_print(text, error, ",\"attributes\":{\"rotation\":%.10g}", degrees));
 }
 
-static bool add_box(coco_writer *writer, const roccv_box *box, const char *image_id, int copy,
+static bool add_box(coco_writer *writer, const roccv_box *box, const char *id, const char *image_id,
                     uint64_t *digest, roccv_error *error)
 {
     const coco_annotation *source = coco_annotation_of(writer->set, box);
     byte_buffer *text = &writer->pending;
     written_box w;
     double degrees;
-    char fresh[sizeof writer->fresh_id], area[32];
+    char area[32];
     size_t start;
     bool added =
         lay_out(box, &w, &degrees, error) &&
         begin_entry(text, writer->box_count++ == 0, &start, error) &&
         buffer_print(text, error,
                      "{\"id\":%s,\"image_id\":%s,\"bbox\":[%.10g,%.10g,%.10g,%.10g],\"area\":%s",
-                     choose_id(writer, source->id, box->source, copy, fresh), image_id, w.x, w.y,
-                     w.width, w.height, area_of(writer->set, box, area, sizeof area)) &&
+                     id, image_id, w.x, w.y, w.width, w.height,
+                     area_of(writer->set, box, area, sizeof area)) &&
         (source->kept ? print_kept(text, writer->set, source, degrees, error)
                       : print_made_up(text, box, degrees, error)) &&
         (!box->figure || coco_print_figure(text, box->figure, source->packs_runs, error)) &&
@@ -206,11 +225,13 @@ static bool add_box(coco_writer *writer, const roccv_box *box, const char *image
 bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receipt *receipt,
                      roccv_error *error)
 {
-    size_t index = (size_t)(result->source - writer->set->images.items);
-    const char *id = choose_id(writer, result->source->id, index, result->copy, writer->fresh_id);
+    const char *id = choose_id(writer, result->source->id, image_index(writer, result),
+                               result->number, writer->fresh_id);
+    char fresh[COCO_ID_SIZE];
     uint64_t sum = writer->kept_digest, *digest = receipt ? &sum : NULL;
     for (size_t i = 0; i < result->box_count; i++)
-        if (!add_box(writer, &result->boxes[i], id, result->copy, digest, error))
+        if (!add_box(writer, &result->boxes[i], choose_box_id(writer, result, i, fresh), id, digest,
+                     error))
             return false;
     if (!add_image(writer, result, id, digest, error))
         return false;

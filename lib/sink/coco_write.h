@@ -25,20 +25,23 @@ bool coco_print_figure(byte_buffer *text, const roccv_figure *figure, bool packs
 /* Covers the classes, scores and figures of boxes, and their corners as they are written. */
 content_hash coco_hash_boxes(const roccv_box *boxes, size_t count);
 
-/* Zeroed, it is closed. */
+enum { COCO_ID_SIZE = 24 };
+
+/* Zeroed, it is closed. Set the first three before it is opened. */
 typedef struct {
-    atomic_file file;
     const coco_set *set;
-    int copies;
+    int results_each;  /* of an image: its copies times its views */
+    bool has_partners; /* a result may hold the boxes of other images */
+    atomic_file file;
     size_t box_count;
-    char fresh_id[24];
+    char fresh_id[COCO_ID_SIZE];
     uint64_t kept_digest;
     byte_buffer pending, images, escaped;
 } coco_writer;
 
 typedef struct {
     const coco_image *source;
-    int copy;
+    int number; /* among the results of its image */
     const char *name;
     int64_t row; /* of a stack, or -1 */
     image_shape shape;
@@ -47,8 +50,7 @@ typedef struct {
 } coco_result;
 
 /* Close the writer even if this fails. */
-bool coco_writer_open(coco_writer *writer, const char *path, const coco_set *set, int copies,
-                      roccv_error *error);
+bool coco_writer_open(coco_writer *writer, const char *path, roccv_error *error);
 
 /* It is good until the next result is added. */
 typedef struct {

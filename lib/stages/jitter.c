@@ -109,7 +109,8 @@ static void lower_hsv(image_plan *plan, const stage_arg *args)
         change_channel(plan, 0, args, HSV_VALUE);
         return;
     }
-    float turn = (float)floor_mod((int)floor(args[HSV_HUE].number * HUES), HUES);
+    /* In floats, as the argument is, so that a tenth is 18 steps and no more. */
+    float turn = (float)floor_mod((int)floorf(arg_float(args[HSV_HUE]) * HUES), HUES);
     emit_point(plan, (point_op){POINT_TO_HSV, TYPE_U8});
     emit_on_channel(
         plan, 0,

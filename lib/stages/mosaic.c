@@ -65,6 +65,7 @@ static void lower_drawn(image_plan *plan, const stage_arg *args)
         tiles[quarter] = plan_current(plan);
         pieces[quarter] = place_tile(plan_shape(plan), quarter, x, y, 2 * side);
         if (partner) {
+            partner->tile = plan_shape(plan);
             partner->resample = resample;
             partner->piece = pieces[quarter];
         }

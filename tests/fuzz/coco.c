@@ -12,12 +12,12 @@ typedef struct {
 static written_set write_clipped(coco_set *set, const char *path)
 {
     roccv_error error;
-    coco_writer writer = {0};
+    coco_writer writer = {set, 1};
     image_shape shape = fuzzed_shape;
     input_sample sample = {0};
     image_plan plan = {.error = &error};
     written_set written = {0};
-    insist(coco_writer_open(&writer, path, set, 1, &error), error.message);
+    insist(coco_writer_open(&writer, path, &error), error.message);
     for (size_t i = 0; i < set->images.count; i++) {
         const coco_image *image = &set->images.items[i];
         const roccv_box *read =

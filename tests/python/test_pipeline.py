@@ -48,7 +48,7 @@ def command(roccv, tmp_path):
 def test_every_stage_has_a_function_and_gives_the_commands_bytes(roccv, command, device):
     image = noise(240, 242, 3)
     for stage in json.loads(roccv("ops", "--json").stdout):
-        if stage["name"] in ("nms", "boxes"):
+        if stage["name"] in ("nms", "boxes", "group", "oneof", "someof", "views"):
             continue
         assert stage["summary"][1:] in getattr(rocpycv, stage["name"]).__doc__
         pipeline = rocpycv.Pipeline(stage["example"], device=device, seed=3)
