@@ -35,3 +35,11 @@ void matrix_apply(double result[3], const double matrix[9], const double vector[
     for (int i = 0; i < 3; i++, matrix += 3)
         result[i] = matrix[0] * vector[0] + matrix[1] * vector[1] + matrix[2] * vector[2];
 }
+
+void matrix_then(double matrix[9], const double next[9])
+{
+    double product[9];
+    matrix_multiply(product, next, matrix);
+    for (int i = 0; i < 9; i++)
+        matrix[i] = product[i];
+}

@@ -2,11 +2,6 @@
 #include "lib/base/matrix.h"
 #include "lib/stages/sampling.h"
 
-static double tangent(double degrees)
-{
-    return portable_sinpi(degrees / 180) / portable_sinpi(degrees / 180 + 0.5);
-}
-
 static void emit_backward(image_plan *plan, const double row[6], const stage_arg *sampling)
 {
     warp_transform transform = {
@@ -112,13 +107,6 @@ static double draw_either_way(image_plan *plan, stage_arg most)
     return draw_between(plan, -arg_float(most), arg_float(most));
 }
 
-static void then(double matrix[9], const double next[9])
-{
-    double product[9];
-    matrix_multiply(product, next, matrix);
-    memcpy(matrix, product, sizeof product);
-}
-
 /* The order in which a list's items are evaluated is not fixed, so each draw is a statement. */
 static void lower_raffine(image_plan *plan, const stage_arg *args)
 {
@@ -137,9 +125,9 @@ static void lower_raffine(image_plan *plan, const stage_arg *args)
     double sine = scale * portable_sinpi(turn), cosine = scale * portable_sinpi(turn + 0.5);
 
     double matrix[9] = {1, 0, -from.width / 2.0, 0, 1, -from.height / 2.0, 0, 0, 1};
-    then(matrix, (double[]){1, 0, 0, 0, 1, 0, tilt[0], tilt[1], 1});
-    then(matrix, (double[]){cosine, sine, 0, -sine, cosine, 0, 0, 0, 1});
-    then(matrix, (double[]){1, slope[0], center[0], slope[1], 1, center[1], 0, 0, 1});
+    matrix_then(matrix, (double[]){1, 0, 0, 0, 1, 0, tilt[0], tilt[1], 1});
+    matrix_then(matrix, (double[]){cosine, sine, 0, -sine, cosine, 0, 0, 0, 1});
+    matrix_then(matrix, (double[]){1, slope[0], center[0], slope[1], 1, center[1], 0, 0, 1});
     bool is_flat = args[RAFFINE_PERSPECTIVE].number == 0;
     if (!matrix_invert((double[9]){0}, matrix))
         plan_reject(plan, "the matrix that was drawn flattens the image");

@@ -30,9 +30,11 @@ enum {
     RESIZE_ENLARGE,
     RESIZE_ANTIALIAS,
     RESIZE_MATCH,
-    RESIZE_MAX
+    RESIZE_MAX,
+    RESIZE_TIES
 };
 enum { MODE_AUTO, MODE_FIT, MODE_COVER };
+enum { TIES_UP, TIES_EVEN };
 enum { MATCH_TV, MATCH_PILLOW };
 
 typedef struct {
@@ -45,19 +47,26 @@ static int side_of(double length)
     return (int)fmin(fmax(length, 1), INT32_MAX);
 }
 
-static image_size resized_size(double width, double height, stage_arg size, int mode)
+/* What one side comes to when the other goes `from` a length `to` another. torchvision truncates
+ * it. timm divides by the ratio, whose own rounding then decides some ties. */
+static int other_side(double side, double from, int to, int mode, int ties)
+{
+    if (mode == MODE_AUTO)
+        return side_of(to * side / from);
+    return side_of(ties == TIES_EVEN ? rint(side / (from / to)) : to * side / from + 0.5);
+}
+
+static image_size resized_size(double width, double height, stage_arg size, int mode, int ties)
 {
     image_size box = {arg_width(size), arg_height(size)};
     if (mode == MODE_AUTO && size.second != 0)
         return box;
 
-    /* torchvision truncates the long side; the other modes round. */
-    double rounding = mode == MODE_AUTO ? 0 : 0.5;
     bool is_wider = width * box.height > box.width * height;
     if (is_wider == (mode == MODE_FIT))
-        box.height = side_of(box.width * height / width + rounding);
+        box.height = other_side(height, width, box.width, mode, ties);
     else
-        box.width = side_of(box.height * width / height + rounding);
+        box.width = other_side(width, height, box.height, mode, ties);
     return box;
 }
 
@@ -99,8 +108,8 @@ static bool only_pillow_has(int filter)
 static void lower_resize(image_plan *plan, const stage_arg *args)
 {
     image_shape from = plan_shape(plan);
-    image_size to =
-        resized_size(from.width, from.height, args[RESIZE_SIZE], arg_int(args[RESIZE_MODE]));
+    image_size to = resized_size(from.width, from.height, args[RESIZE_SIZE],
+                                 arg_int(args[RESIZE_MODE]), arg_int(args[RESIZE_TIES]));
     double longest = imax(to.width, to.height), most = args[RESIZE_MAX].number;
     if (args[RESIZE_MAX].given && longest > most)
         to = (image_size){side_of(most * to.width / longest), side_of(most * to.height / longest)};
@@ -166,7 +175,7 @@ const stage_def stage_resize = {
                       "resize=48,mode=fit,filter=lanczos,enlarge=0", "resize=9x7,filter=box",
                       "resize=40x30,mode=cover,filter=cubic,match=pillow", "resize=2x3",
                       "resize=8..64 by 8,max=50,filter=linear or cubic", "resize=50x19,antialias=0",
-                      "resize=23x70,filter=cubic,antialias=0"),
+                      "resize=23x70,filter=cubic,antialias=0", "resize=21,mode=fit,ties=even"),
     .positional = 1,
     .args = {SIZE_ARG("one number is the short side; WxH is exact"),
              FILTER_ARG,
@@ -174,7 +183,9 @@ const stage_def stage_resize = {
              SWITCH_ARG("enlarge", "0 never makes a side longer", 1),
              SMOOTHING_ARGS,
              {"max", "if the long side would be more, scale down to this", ARG_NUMBER,
-              WHOLE(1, ROCCV_MAX_SIDE), .presence = OPTIONAL}},
+              WHOLE(1, ROCCV_MAX_SIDE), .presence = OPTIONAL},
+             {"ties", "how fit and cover round half a pixel; even is timm's way", ARG_CHOICE,
+              .choices = WORDS("up", "even")}},
     .lower = lower_resize,
     .is_geometric = true,
     .check = check_resize,
@@ -207,7 +218,7 @@ static void lower_hqresize(image_plan *plan, const stage_arg *args)
         plan_reject(plan, "the roi reaches (%g, %g), outside the %dx%d image", right, bottom,
                     from.width, from.height);
 
-    image_size to = resized_size(width, height, args[HQ_SIZE], arg_int(args[HQ_MODE]));
+    image_size to = resized_size(width, height, args[HQ_SIZE], arg_int(args[HQ_MODE]), TIES_UP);
     /* Premultiplied colours would lose too much as bytes. */
     bool widens = from.type == TYPE_U8 && from.alpha;
     if (widens)

@@ -25,7 +25,12 @@ enum { SAMPLING_OPENCV, SAMPLING_PILLOW };
 
 #define ANY_DOUBLE .numbers = NUMBERS_DOUBLE, ANY_NUMBER
 
-/* `sampling` points to those. */
+static inline double tangent(double degrees)
+{
+    return portable_sinpi(degrees / 180) / portable_sinpi(degrees / 180 + 0.5);
+}
+
+/* `sampling` points to SAMPLING_ARGS. */
 static inline window_params sampling_of(const image_plan *plan, const stage_arg *sampling)
 {
     int taps = 1 << arg_int(sampling[SAMPLING_FILTER]);

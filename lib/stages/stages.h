@@ -10,6 +10,7 @@
 #define STAGES(X) \
     X(resize) X(hqresize) X(rrc) X(scalejitter) X(crop) X(ccrop) X(rcrop) X(ioucrop) X(pad) \
     X(padstack) X(zoomout) X(flip) X(rot90) X(rotate) X(translate) X(shear) X(affine) X(raffine) \
+    X(tvaffine) X(rperspective) \
     X(perspective) X(remap) X(elastic) X(mosaic) X(bc) X(brightness) X(contrast) X(saturation) \
     X(hue) X(hsv) X(linear) X(equalize) X(clahe) X(autocontrast) X(gamma) X(invert) X(posterize) \
     X(solarize) X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) \

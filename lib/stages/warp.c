@@ -11,17 +11,25 @@ static void emit_quarter_turns(image_plan *plan, int turns)
         emit_flip(plan, turns >= 2, turns <= 2);
 }
 
-/* The side of the box around a turned image. A sliver that is only rounding adds no pixel. */
-static int expanded_side(double along, int side, double across, int other_side)
+/* The side of the box around a turned image. A sliver that is only rounding adds no pixel.
+ * torchvision and Pillow move each edge by whole pixels. */
+static int expanded_side(double along, int side, double across, int other_side, stage_arg expand)
 {
-    return (int)ceil(fabs(along) * side + fabs(across) * other_side - 1e-6);
+    double length = fabs(along) * side + fabs(across) * other_side - 1e-6;
+    return expand.is_word ? side + 2 * (int)ceil((length - side) / 2) : (int)ceil(length);
+}
+
+static bool expands(stage_arg expand)
+{
+    return expand.is_word || expand.number != 0;
 }
 
 static void lower_rotate(image_plan *plan, const stage_arg *args)
 {
     image_shape shape = plan_shape(plan);
     stage_arg center = args[ROTATE_CENTER], shift = args[ROTATE_SHIFT];
-    bool expand = arg_int(args[ROTATE_EXPAND]);
+    stage_arg growth = args[ROTATE_EXPAND];
+    bool expand = expands(growth);
     double degrees = fmod(args[ROTATE_DEGREES].number, 360);
     bool fits = expand || shape.width == shape.height || fmod(degrees, 180) == 0;
     if (fmod(degrees, 90) == 0 && fits && !center.given && !shift.given) {
@@ -30,8 +38,10 @@ static void lower_rotate(image_plan *plan, const stage_arg *args)
     }
 
     double sine = portable_sinpi(degrees / 180), cosine = portable_sinpi(degrees / 180 + 0.5);
-    int width = expand ? expanded_side(cosine, shape.width, sine, shape.height) : shape.width;
-    int height = expand ? expanded_side(cosine, shape.height, sine, shape.width) : shape.height;
+    int width =
+        expand ? expanded_side(cosine, shape.width, sine, shape.height, growth) : shape.width;
+    int height =
+        expand ? expanded_side(cosine, shape.height, sine, shape.width, growth) : shape.height;
     double x = center.given ? arg_item(center, 0) : (shape.width - 1) / 2.0;
     double y = center.given ? arg_item(center, 1) : (shape.height - 1) / 2.0;
     double to_x = x + (width - shape.width) / 2.0 + arg_item(shift, 0);
@@ -50,7 +60,7 @@ static arg_conflict check_rotate(const stage_arg *args)
         return (arg_conflict){"center must be X:Y", ROTATE_CENTER};
     if (arg_length(args[ROTATE_SHIFT]) > 2)
         return (arg_conflict){"shift must be X:Y", ROTATE_SHIFT};
-    if (args[ROTATE_CENTER].given && args[ROTATE_EXPAND].number != 0)
+    if (args[ROTATE_CENTER].given && expands(args[ROTATE_EXPAND]))
         return (arg_conflict){"with expand=1 the result is the same about any center",
                               ROTATE_CENTER};
     return check_sampling(args, ROTATE_FILTER);
@@ -65,10 +75,12 @@ const stage_def stage_rotate = {
         WORDS("rotate=30", "rotate=-180..180,expand=1,filter=nearest,value=255",
               "rotate=-10..10,filter=cubic,border=reflect101", "rotate=90,expand=1", "rotate=-90",
               "rotate=-40..40,filter=linear or cubic,match=pillow,value=9:200:31",
-              "rotate=200,center=20:7.5,shift=3:-2,border=wrap"),
+              "rotate=-180..180,expand=tv", "rotate=200,center=20:7.5,shift=3:-2,border=wrap"),
     .positional = 1,
     .args = {{"degrees", "the angle", ARG_NUMBER, ANY_DOUBLE, .presence = REQUIRED},
-             SWITCH_ARG("expand", "1 makes the result large enough for the whole image", 0),
+             {"expand",
+              "1 makes the result large enough for the whole image; tv gives it torchvision's size",
+              ARG_NUMBER, WHOLE(0, 1), .choices = WORDS("tv")},
              {"center", "X:Y of the pixel that stays put; the middle if not given", ARG_LIST,
               ANY_DOUBLE, .presence = OPTIONAL, .is_xy = true},
              {"shift", "X:Y to move by after turning", ARG_LIST, ANY_DOUBLE, .is_xy = true},

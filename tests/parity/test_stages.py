@@ -21,6 +21,7 @@ EDGES = [(1, 1), (37, 1), (1, 29), (2, 3), (5, 4), (17, 23)]
 TESTED_APART = {"sanitize", "nms", "boxes", "rrc", "rcrop", "bc", "noise", "padstack", "layout"}
 TESTED_APART |= {"oneof", "someof", "views", "mosaic", "raffine", "elastic", "zoomout", "ioucrop"}
 TESTED_APART |= {"scalejitter", "randaugment", "trivialaugment", "autoaugment", "augmix"}
+TESTED_APART |= {"tvaffine", "rperspective"}  # through the transforms, in tests/python
 
 
 @pytest.fixture(scope="module")
