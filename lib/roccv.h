@@ -63,10 +63,15 @@ roccv_builder *roccv_builder_open(roccv_error *error);
 void roccv_builder_text(roccv_builder *builder, const char *text);
 void roccv_builder_stage(roccv_builder *builder, const char *name);
 
-/** A word or a path; or the numbers of a range, size or list. `key` may be NULL. */
+/** A word or a path; or the numbers of a range, size or list. `key` may be NULL. One that is given
+ * again straight away adds a value to choose from. */
 void roccv_builder_word(roccv_builder *builder, const char *key, const char *word);
 void roccv_builder_numbers(roccv_builder *builder, const char *key, const double *numbers,
                            size_t count);
+
+/** One of the pipelines of a stage such as `oneof`, ahead of its other arguments. Frees `branch`.
+ */
+void roccv_builder_branch(roccv_builder *builder, roccv_builder *branch);
 
 /** Frees the builder, even if it fails. */
 roccv_pipeline *roccv_builder_finish(roccv_builder *builder, roccv_error *error);

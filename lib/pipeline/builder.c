@@ -1,5 +1,7 @@
 /* Pipelines from values. A builder spells them out for the parser, so that both have one set of
  * checks and messages. */
+#include <stdio.h>
+
 #include "lib/base/error.h"
 #include "lib/pipeline/argument.h"
 #include "lib/pipeline/pipeline.h"
@@ -9,6 +11,7 @@ struct roccv_builder {
     byte_buffer text;
     const stage_def *stage; /* that arguments are being added to, or NULL */
     int argument_count;
+    short_text last_key;
     roccv_error failure;
 };
 
@@ -25,6 +28,7 @@ void roccv_builder_text(roccv_builder *builder, const char *text)
 {
     builder->stage = NULL;
     builder->argument_count = 0;
+    *builder->last_key.text = 0;
     (void)SPELL(builder, "%s%s", builder->text.size ? "|" : "", text);
 }
 
@@ -38,14 +42,17 @@ void roccv_builder_stage(roccv_builder *builder, const char *name)
 
 static bool begin_argument(roccv_builder *builder, const char *key)
 {
+    if (key && strcmp(key, builder->last_key.text) == 0)
+        return SPELL(builder, " or ");
+    snprintf(builder->last_key.text, sizeof builder->last_key.text, "%s", key ? key : "");
     return SPELL(builder, "%c%s%s", builder->argument_count++ ? ',' : '=', key ? key : "",
                  key ? "=" : "");
 }
 
 void roccv_builder_word(roccv_builder *builder, const char *key, const char *word)
 {
-    if (begin_argument(builder, key))
-        text_print_quoted(&builder->text, word, false, &builder->failure);
+    if (begin_argument(builder, key)) /* this builder may yet become a branch */
+        text_print_quoted(&builder->text, word, true, &builder->failure);
 }
 
 void roccv_builder_numbers(roccv_builder *builder, const char *key, const double *numbers,
@@ -62,6 +69,21 @@ void roccv_builder_numbers(roccv_builder *builder, const char *key, const double
         (void)SPELL(builder, "%s%s", i ? joint : "", arg_number_text(&def, numbers[i]).text);
 }
 
+static void free_builder(roccv_builder *builder)
+{
+    buffer_free(&builder->text);
+    free(builder);
+}
+
+void roccv_builder_branch(roccv_builder *builder, roccv_builder *branch)
+{
+    if (builder->failure.status == ROCCV_OK)
+        builder->failure = branch->failure;
+    if (begin_argument(builder, NULL))
+        (void)SPELL(builder, "(%s)", branch->text.size ? (const char *)branch->text.data : "copy");
+    free_builder(branch);
+}
+
 roccv_pipeline *roccv_builder_finish(roccv_builder *builder, roccv_error *error)
 {
     roccv_pipeline *pipeline =
@@ -70,7 +92,6 @@ roccv_pipeline *roccv_builder_finish(roccv_builder *builder, roccv_error *error)
             : NULL;
     if (!pipeline)
         *error = builder->failure;
-    buffer_free(&builder->text);
-    free(builder);
+    free_builder(builder);
     return pipeline;
 }
