@@ -7,6 +7,8 @@
 
 #include "lib/roccv/memory.h"
 
+#define RUNNER "rocpycv.runner"
+
 /* Does `statement` while other Python threads run. */
 #define WITHOUT_GIL(statement)                       \
     do {                                             \
@@ -28,4 +30,4 @@ int to_address(PyObject *number, void *pointer);
 /* A capsule that takes over one reference to the memory, even if it fails. */
 PyObject *memory_capsule(roccv_memory *memory);
 
-extern PyMethodDef tensor_functions[], work_functions[];
+extern PyMethodDef tensor_functions[], work_functions[], short_call_functions[];

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+/* The names of their capsules. */
+#define LEGACY "dltensor"
+#define VERSIONED "dltensor_versioned"
+
 enum { DLPACK_MAJOR = 1, DLPACK_READ_ONLY = 1, DLPACK_IS_COPIED = 2 };
 
 typedef struct {

@@ -50,6 +50,8 @@ static void free_job(PyObject *capsule)
     free(job);
 }
 
+static roccv_builder *builder_of(PyObject *items);
+
 static bool add_argument(roccv_builder *builder, PyObject *pair)
 {
     const char *key;
@@ -61,6 +63,10 @@ static bool add_argument(roccv_builder *builder, PyObject *pair)
         return PyArg_Parse(value, "y", &word) && (roccv_builder_word(builder, key, word), true);
     }
     Py_ssize_t count = PyTuple_Size(value);
+    if (count > 0 && PyTuple_Check(PyTuple_GetItem(value, 0))) {
+        roccv_builder *branch = builder_of(value);
+        return branch && (roccv_builder_branch(builder, branch), !PyErr_Occurred());
+    }
     double *numbers = count < 0 ? NULL : PyMem_Calloc((size_t)count + 1, sizeof *numbers);
     for (Py_ssize_t i = 0; numbers && i < count; i++)
         numbers[i] = PyFloat_AsDouble(PyTuple_GetItem(value, i));
@@ -84,15 +90,23 @@ static bool add_item(roccv_builder *builder, PyObject *item)
     return added;
 }
 
+/* An exception may be set even if there is a builder. */
+static roccv_builder *builder_of(PyObject *items)
+{
+    roccv_error error;
+    roccv_builder *builder = roccv_builder_open(&error);
+    for (Py_ssize_t i = 0;
+         builder && i < PyTuple_Size(items) && add_item(builder, PyTuple_GetItem(items, i));)
+        i++;
+    return builder ? builder : (void *)raise_error(&error);
+}
+
 /* Pipelines have decimal points, whatever locale the program has chosen. */
 static roccv_pipeline *build(PyObject *items)
 {
     roccv_error error;
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
-    roccv_builder *builder = roccv_builder_open(&error);
-    for (Py_ssize_t i = 0;
-         builder && i < PyTuple_Size(items) && add_item(builder, PyTuple_GetItem(items, i));)
-        i++;
+    roccv_builder *builder = builder_of(items);
     roccv_pipeline *pipeline = builder ? roccv_builder_finish(builder, &error) : NULL;
     uselocale(previous);
     freelocale(plain);
@@ -244,6 +258,7 @@ PyMODINIT_FUNC PyInit__core(void)
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddFunctions(module, tensor_functions) != 0 ||
                    PyModule_AddFunctions(module, work_functions) != 0 ||
+                   PyModule_AddFunctions(module, short_call_functions) != 0 ||
                    PyModule_AddStringConstant(module, "VERSION", ROCCV_VERSION) != 0 ||
                    PyModule_AddIntConstant(module, "MAX_SIDE", ROCCV_MAX_SIDE) != 0 ||
                    PyModule_AddIntConstant(module, "MAX_PIXELS", ROCCV_DEFAULT_MAX_PIXELS) != 0))

@@ -3,8 +3,6 @@
 #include "lib/python/dlpack.h"
 
 #define MEMORY "rocpycv.memory"
-#define LEGACY "dltensor"
-#define VERSIONED "dltensor_versioned"
 
 enum { MAX_AXES = 4 };
 

@@ -1,10 +1,8 @@
-"""Samples, subclasses, PIL modes and files: transforms do what torchvision's do, or raise."""
+"""Samples, subclasses, PIL modes and files: transforms do what torchvision's do."""
 
 import io
 import itertools
 import random
-import subprocess
-import sys
 from collections import OrderedDict, defaultdict, deque, namedtuple
 
 import numpy as np
@@ -192,9 +190,9 @@ def test_an_annotation_is_never_left_behind(annotation):
         def transform(self, inpt, params):
             return super().transform(inpt, params)
 
+    expected = tv.RandomHorizontalFlip(1)(TENSOR, annotation)
     for transform in ours.RandomHorizontalFlip(1), Flip(1):
-        with pytest.raises(rocpycv.InputError, match=type(annotation).__name__):
-            transform(TENSOR, annotation)
+        assert_same(transform(TENSOR, annotation), expected)
 
 
 def test_each_image_gets_its_own_noise():
@@ -202,18 +200,6 @@ def test_each_image_gets_its_own_noise():
     image = tv_tensors.Image(TENSOR)
     for first, second in transform(image, image), transform(torch.stack([TENSOR] * 2)):
         assert 0 < (first.int() - second.int()).abs().max() < 25
-
-
-def test_images_are_told_from_labels_without_torchvision():
-    script = f"""
-import sys
-sys.modules["torchvision"], sys.path = None, {sys.path}
-import numpy, rocpycv.transforms as T
-pixels = numpy.zeros((8, 8, 3), "u1")
-pair = T.Compose([T.ToImage(), T.Lambda(lambda x: x), T.CenterCrop(2)])(pixels, pixels)
-assert [image.shape for image in pair] == [(3, 2, 2)] * 2
-"""
-    subprocess.run([sys.executable, "-c", script], timeout=120, check=True)
 
 
 def subclasses(T):
@@ -300,7 +286,7 @@ def test_a_subclass_shares_draws_and_keeps_its_probability():
     assert_same(*Crop(9)(PICTURE, PICTURE))
 
 
-def test_a_subclass_that_cannot_be_honoured_raises():
+def test_a_subclass_may_change_draws_and_arguments():
     class Level(ours.RandomRotation):
         def make_params(self, flat_inputs):
             return super().make_params(flat_inputs) | {"angle": 0}
@@ -310,6 +296,10 @@ def test_a_subclass_that_cannot_be_honoured_raises():
             super().__init__(size)
             self.size = [2 * size]
 
+    assert_same(ours.Compose([Level(30), Larger(9)])(TENSOR), tv.Resize(18)(TENSOR))
+
+
+def test_a_subclass_may_raise():
     class Checked(ours.Resize):
         def check_inputs(self, flat_inputs):
             raise LookupError
@@ -319,8 +309,6 @@ def test_a_subclass_that_cannot_be_honoured_raises():
             return -inpt
 
     for call, error in [
-        (lambda: Level(30), rocpycv.UsageError),
-        (lambda: Larger(9), rocpycv.UsageError),
         (lambda: Checked(9), LookupError),
         (Outdated, NotImplementedError),
     ]:
@@ -339,7 +327,6 @@ def picture_in(mode):
     return PIL.Image.frombytes(mode, PICTURE.size, data)
 
 
-EVERYDAY = {"L", "RGB"}
 MOVES = [
     lambda T: T.RandomHorizontalFlip(1),
     lambda T: T.Compose([T.CenterCrop(20), T.RandomVerticalFlip(1), T.ToTensor()]),
@@ -391,9 +378,6 @@ def test_every_pil_mode(mode):
         rounding = {"F": 1e-5, "I;16": 1}.get(mode, 0) * (place >= len(MOVES))
         try:
             assert_same(make(ours)(picture), expected, levels or rounding)
-        except rocpycv.Error as error:
-            if mode in EVERYDAY or (place < len(MOVES) and mode != "LAB"):
-                faults.append(f"{make(ours)}: {error}")
         except AssertionError as error:
             faults.append(f"{make(ours)}: {error}")
     assert not faults, "\n".join(faults)

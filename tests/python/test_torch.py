@@ -162,7 +162,7 @@ def test_a_loader_works_in_a_forked_child_or_says_why_not(device):
 
 def test_a_program_may_end_in_the_middle_of_an_epoch_without_torch(device):
     script = f"""
-import sys, rocpycv, rocpycv.transforms
+import sys, rocpycv
 batches = iter(rocpycv.Loader("flip", "{SOURCE}", batch=2, device="{device}"))
 kept = next(batches).images.__dlpack__()
 assert not {{"torch", "numpy", "PIL"}} & set(sys.modules)

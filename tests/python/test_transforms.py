@@ -1,5 +1,6 @@
 """rocpycv.transforms, against the torchvision classes of the same names."""
 
+import hashlib
 import inspect
 import pickle
 
@@ -9,11 +10,11 @@ import pytest
 import torch
 import torchvision.transforms.v2 as tv
 from torchvision import tv_tensors
+from torchvision_cases import MEAN, STD, levels_apart, on_each_device, smooth
 
 import rocpycv
 import rocpycv.transforms as ours
 
-MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 PIXELS = np.random.default_rng(0).integers(20, 230, (45, 60, 3), dtype="u1")
 IMAGE = torch.from_numpy(PIXELS).permute(2, 0, 1).contiguous()
 PICTURE = PIL.Image.fromarray(PIXELS)
@@ -32,10 +33,13 @@ def test_signatures_are_torchvisions():
         parameters = inspect.signature(transform).parameters.values()
         return [(p.name, str(p.default).removeprefix("torch.")) for p in parameters]
 
-    names = {name for name in vars(ours) if name[0].isupper()} - {"InterpolationMode", "Transform"}
-    assert len(names) > 30
-    for name in names:
-        assert signature(getattr(ours, name)) == signature(getattr(tv, name)), name
+    classes = {name: kind for name, kind in vars(tv).items() if isinstance(kind, type)}
+    assert len(classes) > 55
+    for name, theirs in classes.items():
+        assert signature(getattr(ours, name)) == signature(theirs), name
+        assert issubclass(getattr(ours, name), ours.Transform) == issubclass(theirs, tv.Transform)
+    for name, theirs in inspect.getmembers(tv.functional, inspect.isfunction):
+        assert name[0] == "_" or signature(getattr(ours.functional, name)) == signature(theirs)
 
 
 # Each with arguments that leave nothing to chance, and the levels by which it may differ.
@@ -73,6 +77,18 @@ CASES = [
     (lambda T: T.RandomApply([T.RandomInvert(1)], 1), 0),
     (lambda T: T.RandomApply([T.RandomInvert(0)], 1), 0),
     (lambda T: T.RandomApply([T.CenterCrop(5)], 0), 0),
+    (lambda T: T.RandomApply([T.RandomInvert(1), T.JPEG(50)], 1), 0),
+    (lambda T: T.RandomApply([T.Grayscale()], 1), 1),
+    (lambda T: T.RandomChoice([T.Pad(1), T.RandomEqualize(1)], [0, 1]), 0),
+    (lambda T: T.Resize(30, max_size=35), 0),
+    (lambda T: T.Resize(None, max_size=35), 0),
+    (lambda T: T.Resize(20, T.InterpolationMode.NEAREST), 0),
+    (lambda T: T.Compose([T.Resize(20), T.Pad(-2), T.RandomInvert(1)]), 0),
+    (lambda T: T.Pad(1, {torch.Tensor: 9, "others": 1}), 0),
+    (lambda T: T.RandomRotation((-90, -90), expand=True), 0),
+    (lambda T: T.Compose([T.TenCrop(9), torch.stack, T.RandomInvert(1)]), 0),
+    (lambda T: T.Compose([T.CenterCrop(2), T.ToDtype(torch.float64, True)]), 0),
+    (lambda T: T.Compose([T.ConvertImageDtype(), T.RandomEqualize(1)]), 0),
     (lambda T: T.ToDtype(torch.float32), 0),
     (lambda T: T.ToDtype(torch.float16, scale=True), 0.2),
     (lambda T: T.Compose([T.ConvertImageDtype(), T.ToDtype(torch.uint8, True)]), 0),
@@ -125,9 +141,11 @@ def test_pil_modes_are_treated_as_torchvision_treats_them(modes, make, levels):
         assert_close(make(ours)(picture), make(tv)(picture), levels)
 
 
-def test_a_palette_is_not_taken_for_colours_or_indices_unasked():
-    with pytest.raises(rocpycv.InputError, match=r"mode P needs RGB\(\) first"):
-        ours.Compose([ours.Resize(9), ours.PILToTensor()])(PICTURE.convert("P"))
+def test_a_palette_is_left_to_pillow():
+    def result(T):
+        return T.Compose([T.Resize(9), T.PILToTensor()])(PICTURE.convert("P"))
+
+    assert_close(result(ours), result(tv))
 
 
 @pytest.mark.filterwarnings("ignore:The transform `ToTensor")
@@ -147,6 +165,27 @@ def test_a_compose_follows_changes_to_its_list():
         return outer(IMAGE)
 
     assert_close(changed(ours), changed(tv))
+
+
+def test_a_module_follows_changes_to_its_attributes_and_hooks():
+    def results(T):
+        resize, invert = T.Resize((30, 20)), T.RandomInvert(1)
+        inner = T.RandomApply(torch.nn.ModuleList([invert]), 1)
+        transform = T.Compose([resize, inner])
+        for change in [
+            lambda: None,
+            lambda: setattr(resize, "interpolation", T.InterpolationMode.BICUBIC),
+            resize.size.reverse,
+            lambda: setattr(invert, "p", 0),
+            lambda: inner.transforms.append(T.Pad(1)),
+            lambda: resize.register_forward_hook(lambda module, inputs, result: result // 2),
+        ]:
+            change()
+            yield transform(IMAGE)
+
+    for got, expected in zip(results(ours), results(tv), strict=True):
+        assert_close(got, expected)
+    assert repr(ours.Compose([ours.Resize(9)])) == repr(tv.Compose([tv.Resize(9)]))
 
 
 def test_a_numpy_array_is_hwc():
@@ -174,6 +213,28 @@ def test_the_usual_recipe_is_the_preset():
         for pipeline in (training(ours), "@imagenet-train")
     )
     assert torch.equal(got, expected)
+
+
+def assorted(T):
+    steps = [T.Resize(40), T.RandomCrop(32, 4), T.RandomRotation(20), T.ColorJitter((0.9, 2))]
+    steps += [T.RandomApply([T.ColorJitter(0.4, 0.4, 0.2, 0.1)], 0.8), T.RandomGrayscale(0.3)]
+    steps += [T.RandomSolarize(128), T.JPEG((20, 90)), tv.RandomInvert(), T.ToTensor()]
+    return T.Compose([*steps, T.GaussianNoise(), T.RandomErasing()])
+
+
+@pytest.mark.parametrize(
+    ("make", "image", "digest"),
+    [
+        (training, IMAGE, "e6d19a9cb17dfeed"),
+        (assorted, IMAGE, "b10d4a188abd23f5"),
+        (assorted, PICTURE, "da4c2a5742cef7b6"),
+    ],
+)
+def test_a_seed_gives_the_pixels_that_it_always_has(make, image, digest):
+    torch.manual_seed(5)
+    transform = make(ours)
+    pixels = b"".join(transform(image).numpy().tobytes() for _ in range(8))
+    assert hashlib.sha256(pixels).hexdigest()[:16] == digest
 
 
 def test_draws_follow_torchs_seed_whatever_holds_the_pixels():
@@ -223,33 +284,70 @@ def test_a_sample_keeps_its_structure():
     assert sample["label"] is label
     assert sample["views"][0].shape == (3, 9, 9)
     assert torch.equal(*sample["views"])
-    with pytest.raises(rocpycv.InputError, match="Mask"):
-        ours.RandomCrop(9)(IMAGE, tv_tensors.Mask(IMAGE[0]))
 
 
+def annotated(image, place):
+    canvas = {"canvas_size": (45, 60), "device": place}
+    boxes = [[5.0, 5, 30, 25], [20, 10, 58, 44], [1, 1, 4, 3]]
+    return image, {
+        "boxes": tv_tensors.BoundingBoxes(boxes, format="xyxy", **canvas),
+        "masks": tv_tensors.Mask(IMAGE // 100, device=place),
+        "labels": torch.arange(3, device=place),
+        "points": tv_tensors.KeyPoints([[9.0, 9], [40, 30], [2, 2]], **canvas),
+    }
+
+
+@on_each_device
 @pytest.mark.parametrize(
-    ("call", "words"),
+    "make",
     [
-        (lambda T: T.Resize(9, max_size=20), "max_size"),
-        (lambda T: T.Resize(9, T.InterpolationMode.NEAREST), "NEAREST_EXACT"),
-        (lambda T: setattr(T.Resize(9), "size", [5]), "make a new one"),
-        (lambda T: T.Resize(0), "size must be"),
-        (lambda T: T.RandomResizedCrop(9, antialias=False), "antialias"),
-        (lambda T: T.RandomCrop(9, pad_if_needed=True, fill=1), "pad_if_needed"),
-        (lambda T: T.Pad(-1), "amount must be"),
-        (lambda T: T.Pad(1, {"others": 0}), "fill"),
-        (lambda T: T.RandomRotation(9, expand=True), "expand"),
-        (lambda T: T.ColorJitter((0.9, 2), 0.1), "lopsided"),
-        (lambda T: T.RandomErasing(value="random"), "random"),
-        (lambda T: T.GaussianNoise(mean=1), "mean"),
-        (lambda T: T.ToDtype(torch.float64), "float64"),
-        (lambda T: T.Normalize(MEAN, STD, inplace=True), "inplace"),
-        (lambda T: T.Normalize(MEAN, STD)(IMAGE), "ToDtype"),
-        (lambda T: T.RandomApply([T.RandomInvert(), T.JPEG(9)]), "several stages"),
-        (lambda T: T.RandomApply([T.Grayscale()]), "cannot take p"),
-        (lambda T: rocpycv.Pipeline(T.Compose([T.Resize(9), abs])), "not rocpycv's"),
+        lambda T: [
+            T.RandomPhotometricDistort(),
+            T.RandomZoomOut({tv_tensors.Image: 9, "others": 0}),
+        ],
+        lambda T: [T.RandomIoUCrop(), T.RandomHorizontalFlip(), T.SanitizeBoundingBoxes()],
+        lambda T: [T.ScaleJitter((64, 64), (0.5, 2)), T.RandomCrop(40, pad_if_needed=True)],
+        lambda T: [T.RandomShortestSize([30, 50], 60), T.ConvertBoundingBoxFormat("cxcywh")],
+        lambda T: [T.RandomResizedCrop(20), T.ClampBoundingBoxes(), T.ClampKeyPoints()],
+        lambda T: [T.RandomAffine(30, (0.1, 0.1), shear=9), T.RandomRotation(40, expand=True)],
+        lambda T: [T.RandomPerspective(interpolation=T.InterpolationMode.NEAREST)],
+        lambda T: [T.ElasticTransform(sigma=2.0), T.RandomResize(20, 30)],
+        lambda T: [T.ToDtype({tv_tensors.Image: torch.float32, "others": None}, True)],
     ],
 )
-def test_an_unsupported_argument_is_refused(call, words):
-    with pytest.raises(rocpycv.UsageError, match=words):
-        call(ours)
+def test_a_sample_with_annotations_gets_torchvisions_own_draws(place, make):
+    def result(T, seed):
+        torch.manual_seed(seed)
+        steps = [T.ToImage(), *make(T), T.ToPureTensor()]
+        return T.Compose(steps)(*annotated(smooth(3, 45, 60).to(place), place))
+
+    for seed in range(4):
+        (got, got_target), (expected, target) = result(ours, seed), result(tv, seed)
+        torch.testing.assert_close(got_target, target, atol=1e-3, rtol=0)
+        assert (levels_apart(got, expected.cpu()) > 2).double().mean() < 0.01
+
+
+@on_each_device
+@pytest.mark.parametrize("name", ["MixUp", "CutMix"])
+def test_mixed_labels_are_the_shares_of_their_images(place, name):
+    labels = torch.tensor([0, 3, 1], device=place)
+    images = tv_tensors.Image(labels.view(3, 1, 1, 1).expand(3, 3, 16, 20).float())
+    mix, results = getattr(ours, name)(alpha=2, num_classes=4), []
+    for seed in 1, 1, 2:
+        torch.manual_seed(seed)
+        sample = mix({"labels": labels, "images": images, "again": images.clone(), "id": "a"})
+        assert type(sample["images"]) is tv_tensors.Image
+        assert torch.equal(sample["images"], sample["again"])
+        expected = sample["labels"] @ torch.arange(4.0, device=place)
+        torch.testing.assert_close(sample["images"].mean((1, 2, 3)), expected)
+        results.append(sample["labels"].tolist())
+    assert results[0] == results[1] != results[2]
+
+
+def test_a_video_is_thinned_and_each_frame_gets_one_policy():
+    video = tv_tensors.Video(IMAGE.expand(5, -1, -1, -1))
+    torch.manual_seed(0)
+    result = ours.Compose([ours.UniformTemporalSubsample(3), ours.RandAugment(4)])(video)
+    assert (type(result), len(result)) == (tv_tensors.Video, 3)
+    assert torch.equal(result[0], result[2])
+    assert not torch.equal(result[0], IMAGE)

@@ -131,16 +131,24 @@ class Array:
         if target != CPU and stream != NO_SYNCHRONISATION:
             handle = target.stream(stream)
             _core.use_memory(self._memory, handle, target.keeps_stream(handle))
+        return array._capsule(max_version is not None and max_version[0] >= 1, copied)
+
+    def _capsule(self, is_versioned: bool = False, is_copy: bool = False) -> Any:
         return _core.export_tensor(
-            array._memory,
-            array.data_ptr,
-            target,
+            self._memory,
+            self.data_ptr,
+            self._device,
             TYPES[self.dtype][0],
             self.shape,
             self._strides,
-            max_version is not None and max_version[0] >= 1,
-            copied,
+            is_versioned,
+            is_copy,
         )
+
+
+def exportable(array: Array) -> Any:
+    """What `from_dlpack` takes soonest. On the CPU there is no stream to agree on."""
+    return array._capsule() if array._device == CPU else array
 
 
 def array_of(

@@ -109,6 +109,18 @@ def _is_numpy(source: Any) -> bool:
     return numpy is not None and isinstance(source, numpy.ndarray)
 
 
+def plain_capsule(source: Any) -> Any:
+    """A NumPy array or a CPU tensor of three axes that is exported with no more ado, or None."""
+    if _is_numpy(source) and source.ndim == 3:
+        try:
+            return source.__dlpack__()
+        except BufferError:
+            return None
+    torch = sys.modules.get("torch")
+    is_plain = torch and type(source) is torch.Tensor and source.is_cpu and not source.requires_grad
+    return torch.to_dlpack(source) if torch and is_plain and source.ndim == 3 else None
+
+
 def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
     try:
         borrowed = Borrowed(source, channels_first, stream)

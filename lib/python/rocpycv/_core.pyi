@@ -6,8 +6,10 @@ from typing import TypeAlias
 View: TypeAlias = tuple[int, int, int, int, int, bool, int, int]
 # Name, help, values, default, what joins its numbers, required, positional.
 Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
-# Its name, and each argument's key and its word or numbers.
-Stage: TypeAlias = tuple[str, tuple[tuple[str | None, bytes | tuple[float, ...]], ...]]
+# Its name, and each argument's key and its word, numbers or stages.
+Stage: TypeAlias = tuple[
+    str, tuple[tuple[str | None, bytes | tuple[float, ...] | tuple[Stage, ...]], ...]
+]
 # Name, the file or its pixels, whether those are on the GPU and have alpha, and the result's place.
 Item: TypeAlias = tuple[str, tuple[bytes | View, bool, bool], View | None]
 # Name, message, whether the input failed, and its warning, for which the message is its path.
@@ -55,6 +57,17 @@ def call_runner(
     is_auto: bool,
     /,
 ) -> tuple[object, list[list[View]], list[str], str | None]: ...
+def call_on_image(
+    runner: object,
+    job: object,
+    seed: int,
+    name: str,
+    is_alone: bool,
+    tensor: object,
+    takes_chw: bool,
+    gives_chw: bool,
+    /,
+) -> tuple[object, int, int, tuple[int, ...], tuple[int, ...]] | None: ...
 def open_loader(
     job: object,
     paths: tuple[bytes, ...],

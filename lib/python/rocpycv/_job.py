@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, TypedDict
 
 from rocpycv import _core
 from rocpycv._table import LAYOUTS, BoundStage
+from rocpycv._translate import Form, is_transform, pipeline_of
 from rocpycv.errors import UsageError
 
 
@@ -87,20 +90,57 @@ class Job:
             self._variants[key] = Job([*self.stages, *ending], self.options, stacks_files=key[1])
         return self._variants[key]
 
+    @cached_property
+    def laid_out(self) -> Job:
+        """The variant whose results' order in memory is that of their axes, for any array."""
+        return self.variant(self.gives_chw if self.layout_is_chw is None else None, False)
+
+    def for_arrays(self, formats: Iterable[tuple[str, int]]) -> Job:
+        """The job for arrays of these types and numbers of channels."""
+        return self
+
+
+class _ArrayJob(Job):
+    """A transform's, whose stages depend on the arrays that it is given."""
+
+    def __init__(self, transform: object, options: Mapping[str, Any]) -> None:
+        super().__init__(pipeline_of(transform, Form("pixels")), options)
+        self._transform = copy.deepcopy(transform)
+        self._by_format: dict[tuple[str, int], Job] = {("u8", 3): self}
+
+    def __reduce__(self) -> Any:
+        return _ArrayJob, (self._transform, self.options)
+
+    def for_arrays(self, formats: Iterable[tuple[str, int]]) -> Job:
+        kinds = set(formats)
+        for kind in kinds - self._by_format.keys():
+            stages = pipeline_of(self._transform, Form("pixels", *kind))
+            self._by_format[kind] = Job(stages, self.options)
+        jobs = {self._by_format[kind].text: self._by_format[kind] for kind in kinds}
+        if len(jobs) > 1:
+            raise UsageError("the transform needs arrays of one type and number of channels")
+        return next(iter(jobs.values()), self)
+
+
+def _file_job(transform: object, options: Mapping[str, Any]) -> Job:
+    dtype = "f32" if str(options.get("dtype")).lower() == "f32" else "u8"
+    channels = {"gray": 1, "index": 1, "rgba": 4}.get(str(options["color"]).lower(), 3)
+    return Job(pipeline_of(transform, Form("file", dtype, channels)), options)
+
 
 def jobs_of(pipeline: Any, options: Options, **more: object) -> tuple[Job, Job]:
     """For files and PIL images, and for arrays. Only a transform treats the two apart."""
     for name in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{name}'")
-    if hasattr(pipeline, "stages_for"):
+    if is_transform(pipeline):
         return (
-            Job(pipeline.stages_for(files=True), {**AS_IMAGE_FOLDER, **options, **more}),
-            Job(pipeline.stages_for(files=False), {**options, **more}),
+            _file_job(pipeline, {**AS_IMAGE_FOLDER, **options, **more}),
+            _ArrayJob(pipeline, {**options, **more}),
         )
     text = getattr(pipeline, "text", pipeline)
     if not isinstance(text, str):
         raise TypeError(
-            "expected a pipeline's text or one of rocpycv.transforms, "
+            "expected a pipeline's text, or a transform of rocpycv, torchvision or timm, "
             f"not {type(pipeline).__module__}.{type(pipeline).__name__}"
         )
     job = Job([text], {**options, **more})

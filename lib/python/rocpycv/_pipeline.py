@@ -7,11 +7,12 @@ import random
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from rocpycv import _core
-from rocpycv._array import Array, array_of
-from rocpycv._borrow import Borrowed, borrow_input, borrow_output
+from rocpycv._array import PIXEL_TYPES, Array, array_of
+from rocpycv._borrow import Borrowed, borrow_input, borrow_output, plain_capsule
 from rocpycv._device import CPU, Device, gpu_number, is_child, open_device, worker_seed
 from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
 from rocpycv._picture import is_picture, read_picture
@@ -43,8 +44,14 @@ class _ThreadState(threading.local):
             self.runners[key] = _Runner(device)
         return self.runners[key]
 
+    @cached_property
+    def on_cpu(self) -> tuple[object, bool]:
+        """The runner, and whether to work alone, which are too slow to ask for in a short call."""
+        return self.runner(CPU).handle, is_child()
+
 
 _state = _ThreadState()
+os.register_at_fork(after_in_child=lambda: vars(_state).pop("on_cpu", None))
 
 
 def listed_images(images: Any) -> Sequence[Any]:
@@ -119,6 +126,7 @@ def apply(
         raise UsageError("no inputs: the list is empty")
     arrays = [source for source in sources if isinstance(source, Borrowed)]
     is_batch = any(array.axis_count == 4 for array in arrays)
+    job = job.for_arrays((PIXEL_TYPES[array.type], array.axes[-1][0]) for array in arrays)
     if is_list and is_batch:
         raise UsageError("a list holds images, not batches")
     if out is not None and job.view_names:
@@ -177,6 +185,18 @@ def apply(
     return dict(zip(job.view_names, results, strict=True)) if job.view_names else results[0]
 
 
+def apply_to_one(job: Job, capsule: object, seed: int, name: str) -> Array | None:
+    """What `apply` would give, sooner; or None, unless the capsule holds a plain image."""
+    runner, is_alone = _state.on_cpu
+    result = _core.call_on_image(
+        runner, job.laid_out.handle, seed, name, is_alone, capsule, job.takes_chw, job.gives_chw
+    )
+    if result is None:
+        return None
+    memory, address, pixel_type, shape, strides = result
+    return Array(memory, address, CPU, PIXEL_TYPES[pixel_type], shape, strides)
+
+
 class Pipeline:
     """A pipeline to call on arrays, PIL images or the bytes of image files.
 
@@ -198,6 +218,8 @@ class Pipeline:
         self._job, self._job_for_arrays = jobs_of(text, options)
         self._device, self._seed = device, None if seed is None else checked_seed(seed)
         self._drawn, self._process = 0, os.getpid()
+        is_on_cpu = _is_auto(device) or gpu_number(device) is None
+        self._has_short_way = is_on_cpu and self._job is self._job_for_arrays
 
     @property
     def text(self) -> str:
@@ -266,6 +288,12 @@ class Pipeline:
         seed = self._seed
         if seed is None:  # given names draw what the command would, whose seed is then 0
             seed = random.getrandbits(64) if names is None else 0
+        is_usual = out is None and stream is None and names is None and copy == 0
+        if is_usual and self._has_short_way and (capsule := plain_capsule(images)):
+            drawn = self._new_names(1)
+            if (result := apply_to_one(self._job, capsule, seed, drawn[0])) is not None:
+                return result
+            return apply(self._job, images, lambda _: drawn, seed=seed, device=self._device)
         are_arrays = all(map(_is_array, listed_images(images)))
         return apply(
             self._job_for_arrays if are_arrays else self._job,

@@ -3,6 +3,7 @@
 import keyword
 import numbers
 import os
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from rocpycv import _core
@@ -20,6 +21,10 @@ class Argument(NamedTuple):
     @property
     def identifier(self) -> str:
         return self.name + "_" * keyword.iskeyword(self.name)
+
+    @property
+    def is_file(self) -> bool:
+        return self.joint is None and "file" in self.values
 
 
 class Stage(NamedTuple):
@@ -53,11 +58,15 @@ def listed(value: Any) -> list[float]:
     return [int(value) if isinstance(value, int) else float(value)]
 
 
+class Choice(tuple[Any, ...]):
+    """Values of which one is drawn for each image."""
+
+
 class BoundStage(NamedTuple):
     """A stage and its arguments, as the library's builder takes them."""
 
     name: str
-    arguments: tuple[tuple[str | None, bytes | tuple[float, ...]], ...] = ()
+    arguments: tuple[tuple[str | None, bytes | tuple[Any, ...]], ...] = ()
 
     def sometimes(self, p: float) -> "BoundStage":
         """The stage, applied `p` times as often."""
@@ -79,11 +88,19 @@ def bind(stage: str, first: Any = None, /, **values: Any) -> BoundStage:
     arguments = {argument.identifier: argument for argument in STAGES[stage].arguments}
     unkeyed = [] if first is None else [(None, _value(STAGES[stage].arguments[0], first))]
     keyed = [
-        (arguments[key].name, _value(arguments[key], value))
+        (arguments[key].name, _value(arguments[key], option))
         for key, value in values.items()
         if value is not None
+        for option in (value if isinstance(value, Choice) else [value])
     ]
     return BoundStage(stage, (*unkeyed, *keyed))
+
+
+def nest(stage: str, pipelines: Iterable[Sequence[BoundStage]], **numbers: Any) -> BoundStage:
+    """A stage whose arguments are pipelines, such as `oneof`."""
+    branches = [(None, tuple(pipeline) or (BoundStage("copy"),)) for pipeline in pipelines]
+    keyed = [(key, tuple(listed(value))) for key, value in numbers.items() if value is not None]
+    return BoundStage(stage, (*branches, *keyed))
 
 
 LAYOUTS = {False: bind("layout", "hwc"), True: bind("layout", "chw")}

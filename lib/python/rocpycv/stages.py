@@ -3,11 +3,13 @@
 import inspect
 import random
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
+from rocpycv._borrow import plain_capsule
 from rocpycv._job import Job, checked_seed
 from rocpycv._picture import is_picture
-from rocpycv._pipeline import apply, listed_images
+from rocpycv._pipeline import apply, apply_to_one, listed_images
 from rocpycv._table import STAGES, Stage, bind
 
 # Every function takes these too, unless its stage has an argument of the same name.
@@ -44,17 +46,33 @@ def _documentation(stage: Stage) -> str:
 def _function(stage: Stage) -> Callable[..., Any]:
     signature = _signature(stage)
     own = {argument.identifier for argument in stage.arguments}
+    # A file may change between calls, so its job is not kept.
+    has_short_way = not any(argument.is_file for argument in stage.arguments)
+    short_keywords = {*own, "input_layout"}
 
-    def function(*args: Any, **keywords: Any) -> Any:
-        given = signature.bind(*args, **keywords).arguments
+    def job_of(images: Any, /, *args: Any, **keywords: Any) -> tuple[Job, dict[str, Any]]:
+        """With the arguments that are left for the call."""
+        given = signature.bind(images, *args, **keywords).arguments
         only = bind(stage.name, **{key: given.pop(key) for key in [*given] if key in own})
-        images = given.pop("images")
         # There is no `dtype` here to ask for a PIL image's depth with, so it is never lost.
-        are_pictures = all(map(is_picture, listed_images(images)))
+        are_pictures = all(map(is_picture, listed_images(given.pop("images"))))
         layout = given.pop("input_layout", "hwc")
-        job = Job([only], {"input_layout": layout, "dtype": "keep" if are_pictures else "u8"})
-        seed = given.pop("seed", None)
+        options = {"input_layout": layout, "dtype": "keep" if are_pictures else "u8"}
+        return Job([only], options), given
+
+    kept_job_of = lru_cache(maxsize=32, typed=True)(job_of)
+
+    def function(images: Any, /, *args: Any, **keywords: Any) -> Any:
+        seed = None if "seed" in own else keywords.pop("seed", None)
         seed = random.getrandbits(64) if seed is None else checked_seed(seed)
+        if has_short_way and keywords.keys() <= short_keywords and (image := plain_capsule(images)):
+            try:
+                job, _ = kept_job_of(None, *args, **keywords)
+            except TypeError:  # a list is no key, and any other mistake is raised again
+                job, _ = job_of(None, *args, **keywords)
+            if (result := apply_to_one(job, image, seed, "0")) is not None:
+                return result
+        job, given = job_of(images, *args, **keywords)
         return apply(job, images, lambda n: [*map(str, range(n))], seed=seed, **given)
 
     function.__name__ = function.__qualname__ = stage.name

@@ -1,18 +1,27 @@
-"""torchvision's v2 transforms, with the same arguments, compiled into one fused pipeline.
+"""torchvision's v2 transforms, which run as one fused pipeline where they can.
 
-An argument that no stage can honour raises `UsageError`.
+Each class derives from torchvision's of the same name, and so has its arguments and attributes.
 """
 
-import typing
+from typing import TYPE_CHECKING, Any
 
-from rocpycv.transforms._color import *  # noqa: F403
-from rocpycv.transforms._compose import *  # noqa: F403
-from rocpycv.transforms._convert import *  # noqa: F403
-from rocpycv.transforms._geometry import *  # noqa: F403
+from torchvision.transforms import v2
 
-if not typing.TYPE_CHECKING:
+from rocpycv.transforms import _transform
+from rocpycv.transforms import functional as functional
 
-    def __getattr__(name: str) -> typing.NoReturn:
-        raise AttributeError(
-            f"rocpycv.transforms has no {name}; torchvision's own can go in this module's Compose"
-        )
+
+def _ours(name: str, theirs: Any) -> Any:
+    """What is no transform, such as InterpolationMode, is torchvision's own."""
+    if not (isinstance(theirs, type) and issubclass(theirs, v2.Transform)):
+        return theirs
+    namespace = {"__module__": __name__, "__doc__": theirs.__doc__}
+    return getattr(_transform, name, None) or type(name, (_transform.Transform, theirs), namespace)
+
+
+__all__ = [name for name in vars(v2) if name[0] != "_"]
+globals().update({name: _ours(name, getattr(v2, name)) for name in {*__all__} - {"functional"}})
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
