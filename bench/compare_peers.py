@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import commands, imagenet, nvjpeg, operator_race, scale, storage, timing
+from peers import commands, imagenet, nvjpeg, operator_race, scale, single_calls, storage, timing
 from peers.operator_race import PEERS, Heat
 from peers.operator_row import SHAPES, Operator
 from peers.operators import OPERATORS
@@ -125,6 +125,8 @@ class Comparison:
             "seconds",
             "peak_mb",
             "ms",
+            "us",
+            "ratio",
             "failure",
         )
         print(
@@ -281,6 +283,19 @@ def compare_operators(run: Comparison) -> None:
                 compare_group(run, group, shape, device)
 
 
+def compare_single_calls(run: Comparison) -> None:
+    """All the libraries race in one process, which needs rocpycv on its path."""
+    if absent := [name for name in single_calls.MODULES if not importlib.util.find_spec(name)]:
+        print("single calls are left out, for want of", *absent, file=sys.stderr)
+        return
+    image = synthetic(run, "photo", single_calls.SIZE, 3, "u8", "copy")
+    for call in single_calls.CALLS:
+        title = {"part": "calls", "what": call, "who": "roccv"}
+        race = partial(run.in_sandbox, "calls", "cpu", single_calls.measure, call, image)
+        for who, figures in (run.attempt(title, partial(race, run.options.seconds)) or {}).items():
+            run.add("results", title | {"who": who}, figures)
+
+
 def compare_commands(run: Comparison) -> None:
     run.measure_all(commands.races(run.track, list_photos(run.options.photos)))
 
@@ -306,6 +321,7 @@ PARTS = {
     "gpu-jobs": measure_gpu_jobs,
     "footprint": measure_footprint,
     "operators": compare_operators,
+    "calls": compare_single_calls,
 }
 GPU_JOB_PARTS = {"auto": "gpu-jobs", "decoder": "gpu-jobs"}
 
@@ -352,9 +368,10 @@ def parse_options() -> argparse.Namespace:
     )
     options = parser.parse_args()
     if not options.photos:
-        if not isinstance(options.parts, Everything) and options.parts != ["operators"]:
+        if isinstance(options.parts, Everything):
+            options.parts = ["operators"]
+        elif not set(options.parts) <= {"operators", "calls"}:
             parser.error("these parts need a folder of photos")
-        options.parts = ["operators"]
     return options
 
 

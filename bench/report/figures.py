@@ -12,6 +12,7 @@ NAMES = {
     "opencv": "OpenCV",
     "torchvision": "torchvision",
     "pillow": "Pillow",
+    "albumentations": "Albumentations",
     "libvips": "libvips",
     "graphicsmagick": "GraphicsMagick",
     "npp": "NPP",

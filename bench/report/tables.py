@@ -172,6 +172,27 @@ def recipe_table(machine: Machine) -> Table:
     )
 
 
+def call_table(machine: Machine) -> Table:
+    peers = "torchvision", "pillow", "albumentations"
+
+    def line(ours: Row) -> list[str]:
+        rows = [machine.find(part="calls", what=ours["what"], who=who) for who in peers]
+        pipeline = machine.find(part="calls", what=ours["what"], who="roccv-pipeline")
+        ratios = [row["ratio"] for row in rows if row]
+        cells = [cell(row, "us") for row in (ours, pipeline, *rows)]
+        return [ours["what"], *cells, times(min(ratios)) if ratios else ""]
+
+    return Table(
+        "One call from Python, on a 500x375 image and one core",
+        ["Microseconds", "roccv", "roccv's Pipeline", *(NAMES[who] for who in peers), "Ratio"],
+        [line(ours) for ours in machine.select(part="calls", who="roccv")],
+        [
+            "The first three are functions, and the others transforms, for which Pillow's column "
+            "is torchvision's class on a PIL image. The ratio is to the fastest peer."
+        ],
+    )
+
+
 def lead(machine: Machine, ours: Row, peers: tuple[str, ...], **wanted: Any) -> float | None:
     """roccv's rate over that of the fastest of these peers."""
     place = {key: ours[key] for key in ("shape", "device", "operator")}
@@ -250,6 +271,6 @@ def failure_table(machine: Machine) -> Table:
 def tables(machine: Machine) -> list[Table]:
     operators = [operator_table(machine, shape) for shape in SHAPES]
     jobs = [pipeline_table, decoder_table, device_choice_table, loader_table, recipe_table]
-    jobs += [commands_table, footprint_table, scale_table, storage_table]
+    jobs += [call_table, commands_table, footprint_table, scale_table, storage_table]
     every = [*(table(machine) for table in jobs), *operators, failure_table(machine)]
     return [table for table in every if table.rows]
