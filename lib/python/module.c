@@ -104,7 +104,7 @@ static roccv_builder *builder_of(PyObject *items)
 /* Pipelines have decimal points, whatever locale the program has chosen. */
 static roccv_pipeline *build(PyObject *items)
 {
-    roccv_error error;
+    roccv_error error = {0};
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
     roccv_builder *builder = builder_of(items);
     roccv_pipeline *pipeline = builder ? roccv_builder_finish(builder, &error) : NULL;

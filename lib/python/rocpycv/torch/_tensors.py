@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import torch
-from torch._C import _has_storage, _is_tracing  # type: ignore[attr-defined]
+from torch._C import _has_storage, _is_tracing
 from torch.compiler import is_compiling
 from torch.utils.dlpack import from_dlpack, to_dlpack  # type: ignore[attr-defined]
 
