@@ -24,6 +24,25 @@ static void point_by_matrix(const image_step *step)
     store_close(&store);
 }
 
+static bool only_mirrors(const row_store *store)
+{
+    const image_step *step = store->step;
+    return step->mirror && !store->transforms && !store->streams &&
+           step->src.shape.channels == step->dst.shape.channels &&
+           step->src.shape.planar == step->dst.shape.planar && step->dst.shape.width >= BLOCK;
+}
+
+/* A short row is mirrored in about the time that the store takes to see what to do with it. */
+static void mirror_rows(const row_store *store)
+{
+    const image_step *step = store->step;
+    for (int plane = 0; plane < shape_planes(step->dst.shape); plane++)
+        for (int y = 0; y < step->dst.shape.height; y++)
+            row_mirror(&store->mirror, view_row(&step->dst, y) + plane * step->dst.plane_stride,
+                       view_row(&step->src, y) + plane * step->src.plane_stride,
+                       step->dst.shape.width);
+}
+
 void LEVELED(point)(const image_step *step, void *workspace)
 {
     (void)workspace;
@@ -33,9 +52,12 @@ void LEVELED(point)(const image_step *step, void *workspace)
     }
     row_store store;
     store_open(&store, step);
-    for (int y = 0; y < step->dst.shape.height; y++)
-        store_planes(&store, (row_planes){view_row(&step->src, y), step->src.plane_stride}, 0, y,
-                     step->dst.shape.width);
+    if (only_mirrors(&store))
+        mirror_rows(&store);
+    else
+        for (int y = 0; y < step->dst.shape.height; y++)
+            store_planes(&store, (row_planes){view_row(&step->src, y), step->src.plane_stride}, 0,
+                         y, step->dst.shape.width);
     store_close(&store);
 }
 
