@@ -13,6 +13,8 @@ endforeach()
 configure_file(pipeline/presets.c.in presets.c @ONLY)
 
 add_library(roccv_lib STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/presets.c)
+# GCC 12 drops the rounding when it packs two doubles that go to floats and back, which changes draws.
+target_compile_options(roccv_lib PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 
 pkg_check_modules(Support REQUIRED IMPORTED_TARGET libcjson libutf8proc libxxhash zlib)
 target_link_libraries(roccv_lib PUBLIC roccv_kernels PkgConfig::Support Threads::Threads ${CMAKE_DL_LIBS})

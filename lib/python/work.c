@@ -3,7 +3,6 @@
 
 #include "lib/base/shape.h"
 
-#define RUNNER "rocpycv.runner"
 #define LOADER "rocpycv.loader"
 
 /* The index of a GPU, or None for the CPU. */
