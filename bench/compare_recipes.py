@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from peers import dali, recipes
-from peers.libraries import torch
+from peers.libraries import Lazy, torch
 from peers.photos import fill_folder, list_photos
 from peers.timing import MALLOC_SETTINGS, Row, rate
 
 import rocpycv
+
+our_torch = Lazy("rocpycv.torch")
 
 PLAIN = "rrc=224|flip=h,p=0.5|normalize|layout=chw"
 RANDAUGMENT = "rrc=224|flip=h,p=0.5|randaugment=2,9,filter=linear|normalize|layout=chw"
@@ -80,6 +82,27 @@ class Race:
             ours, theirs = self.ours(pipeline, "gpu"), self.dali(augments=pipeline != PLAIN)
             yield f"{name}, GPU", {"roccv": ours, "peer": "DALI", "theirs": theirs}
 
+    def drop_in(self) -> Iterator[tuple[str, Row]]:
+        def with_data_loader(dataset: Any) -> int:
+            batch = BATCHES["gpu"]
+            order = {"batch_size": batch, "shuffle": True, "drop_last": True}
+            loader = our_torch.DataLoader(dataset, PLAIN, device="cuda", **order)
+            return self.images_per_second(
+                chain.from_iterable(repeat(loader)).__next__, batch, WARM_UP_BATCHES
+            )
+
+        folder = recipes.image_folder(self.folder)
+        ours, theirs = with_data_loader(folder), self.ours(PLAIN, "gpu")
+        yield (
+            "DataLoader, an ImageFolder, GPU",
+            {"roccv": ours, "peer": "rocpycv.Loader", "theirs": theirs},
+        )
+        ours = with_data_loader(recipes.InMemory(folder.samples))
+        yield (
+            "DataLoader, a data set of bytes, GPU",
+            {"roccv": ours, "peer": "DALI, from files", "theirs": self.dali(augments=False)},
+        )
+
     def presets(self) -> Iterator[tuple[str, Row]]:
         for preset in "resnet-v2", "deit", "dino", "ssd", "lsj", "yolo":
             yield f"@{preset}, GPU", {"roccv": self.ours(f"@{preset}", "gpu", 128)}
@@ -113,6 +136,7 @@ def main() -> None:
         "classification": ["torchvision", "timm"],
         "detection": ["ultralytics"],
         "randaugment": ["nvidia-dali-cuda130"],
+        "drop_in": ["nvidia-dali-cuda130"],
         "presets": [],
     }
     parser = argparse.ArgumentParser(description=__doc__)
@@ -120,7 +144,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, help="a JSON file for the results")
     parser.add_argument("--roccv", default=Path(__file__).resolve().parent.parent / "build/roccv")
     parser.add_argument(
-        "--parts", nargs="+", choices=parts, default=parts, help="the last two need a GPU"
+        "--parts", nargs="+", choices=parts, default=parts, help="the last three need a GPU"
     )
     parser.add_argument(
         "--count", type=int, default=10000, help="copies of the photos (default 10000)"

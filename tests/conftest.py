@@ -1,5 +1,6 @@
 """Runs the built command for the tests, on each device that there is."""
 
+import importlib
 import json
 import os
 import shutil
@@ -74,6 +75,13 @@ def need_gpu():
 def device(request):
     if request.param == "gpu":
         need_gpu()
+    return request.param
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def torch_device(request):
+    if request.param == "cuda" and not importlib.import_module("torch").cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
     return request.param
 
 

@@ -61,3 +61,21 @@ def make_detection_set(photos: list[Path], folder: Path) -> None:
 def yolo(folder: Path, batch: int) -> Any:
     data = {"names": {number: str(number) for number in range(CLASSES)}, "channels": 3}
     return yolo_data.build_yolo_dataset(yolo_config.get_cfg(), str(folder / "images"), batch, data)
+
+
+def image_folder(folder: Path) -> Any:
+    return torchvision.datasets.ImageFolder(folder)
+
+
+class InMemory:
+    """A data set as a user would write it, which gives each file's bytes and its label."""
+
+    def __init__(self, samples: list[tuple[str, int]]) -> None:
+        self.files = [Path(path).read_bytes() for path, _ in samples]
+        self.labels = [label for _, label in samples]
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, index: int) -> tuple[bytes, int]:
+        return self.files[index], self.labels[index]

@@ -1,10 +1,13 @@
-/* Running a pipeline on images that the caller already holds: a source and a sink in memory. */
+/* Running a pipeline on images that the caller names or holds, into memory. */
+#include "lib/api/call_source.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/device/memory_pool.h"
 #include "lib/engine/at_once.h"
 #include "lib/sample/input_warnings.h"
 #include "lib/source/annotations.h"
+
+typedef ARRAY(result_part *) part_list;
 
 struct roccv_runner {
     gpu_device gpu; /* with no backend for the CPU */
@@ -15,19 +18,9 @@ struct roccv_runner {
     /* Of the call under way. */
     const roccv_call *call;
     roccv_memory *memory;
+    part_list pictures, masks;
+    object_rows moved;
 };
-
-static bool item_at(void *state, size_t index, input_sample *sample, roccv_error *error)
-{
-    (void)error;
-    const roccv_call *call = state;
-    const roccv_item *item = &call->items[index];
-    part_origin origin = {item->file ? FROM_BYTES : FROM_PIXELS, item->on_gpu,
-                          .size = item->file_size, .bytes = item->file, .pixels = item->pixels};
-    sample_begin(sample, (input_entry){INPUT_FILE, item->name, item->name}, index, origin);
-    sample->first_copy = call->copy;
-    return true;
-}
 
 /* One bad item fails the call. */
 static bool check_result(const roccv_call *call, const sample_result *result, roccv_error *error)
@@ -35,7 +28,11 @@ static bool check_result(const roccv_call *call, const sample_result *result, ro
     if (result->state == RESULT_GOOD)
         return true;
     error_set(error, ROCCV_BAD_INPUT, "%s", result->failure);
-    if (call->count > 1)
+    char title[PATH_MAX];
+    const roccv_item *item = &call->items[result->sample->index];
+    if (item->inputs || item->picture.path)
+        error_prefix(error, "%s", input_title(result->sample->input, title));
+    else if (call->count > 1)
         error_prefix(error, "image %zu", result->sample->index);
     return false;
 }
@@ -51,17 +48,17 @@ static bool fit_destination(image_view *given, image_shape made, roccv_error *er
     return true;
 }
 
-/* Lays out the results of one view from `offset`, and returns where they end. */
-static size_t lay_out(sample_result *const *results, size_t count, size_t offset, uint8_t *memory,
+/* Lays out parts from `offset`, and returns where they end. */
+static size_t lay_out(result_part *const *parts, size_t count, size_t offset, uint8_t *memory,
                       image_view *places)
 {
     size_t alignment = 1;
     for (size_t i = 1; i < count; i++)
-        if (!shape_same(results[i]->parts->pixels.shape, results[0]->parts->pixels.shape))
+        if (!shape_same(parts[i]->pixels.shape, parts[0]->pixels.shape))
             alignment = MEMORY_ALIGNMENT;
     offset = align_up(offset, MEMORY_ALIGNMENT);
     for (size_t i = 0; i < count; i++) {
-        image_shape shape = results[i]->parts->pixels.shape;
+        image_shape shape = parts[i]->pixels.shape;
         if (memory)
             places[i] = view_packed(memory + offset, shape);
         offset += align_up(shape_bytes(shape), alignment);
@@ -69,45 +66,76 @@ static size_t lay_out(sample_result *const *results, size_t count, size_t offset
     return offset;
 }
 
-static size_t lay_out_views(const roccv_call *call, sample_result *const *results, size_t count,
-                            uint8_t *memory)
+static size_t lay_out_views(const roccv_runner *runner, uint8_t *memory)
 {
-    size_t bytes = 0;
-    for (size_t first = 0; first < count; first += call->count)
-        bytes = lay_out(results + first, call->count, bytes, memory, call->results + first);
+    const roccv_call *call = runner->call;
+    size_t bytes = 0, views = (size_t)runner->job.views, masks = runner->masks.count / views;
+    for (size_t view = 0; view < views; view++) {
+        bytes = lay_out(runner->pictures.items + view * call->count, call->count, bytes, memory,
+                        call->results + view * call->count);
+        if (masks > 0)
+            bytes = lay_out(runner->masks.items + view * masks, masks, bytes, memory,
+                            call->moved_masks + view * masks);
+    }
     return bytes;
+}
+
+static bool list_parts(roccv_runner *runner, const sample_result *result, roccv_error *error)
+{
+    for (result_part *part = result->parts; part < result->parts + result->part_count; part++)
+        if (part_is_image(part->from) &&
+            !array_append(part->from->is_first ? &runner->pictures : &runner->masks, error, part))
+            return false;
+    return true;
+}
+
+static bool place_parts(const part_list *parts, image_view *places, roccv_error *error)
+{
+    for (size_t i = 0; i < parts->count; i++) {
+        if (!fit_destination(&places[i], parts->items[i]->pixels.shape, error))
+            return false;
+        parts->items[i]->pixels = places[i];
+        parts->items[i]->is_placed = true;
+    }
+    return true;
 }
 
 static bool place(void *state, sample_result *const *results, size_t count, roccv_error *error)
 {
     roccv_runner *runner = state;
     const roccv_call *call = runner->call;
+    runner->pictures.count = runner->masks.count = 0;
     for (size_t i = 0; i < count; i++)
-        if (!check_result(call, results[i], error))
+        if (!check_result(call, results[i], error) || !list_parts(runner, results[i], error))
             return false;
     if (!call->results->data) {
-        runner->memory = pool_take(runner->pool, lay_out_views(call, results, count, NULL),
+        runner->memory = pool_take(runner->pool, lay_out_views(runner, NULL),
                                    at_once_stream(&runner->engine), error);
         if (!runner->memory)
             return false;
-        lay_out_views(call, results, count, roccv_memory_data(runner->memory));
+        lay_out_views(runner, roccv_memory_data(runner->memory));
     }
-    for (size_t i = 0; i < count; i++) {
-        result_part *picture = results[i]->parts;
-        if (!fit_destination(&call->results[i], picture->pixels.shape, error))
-            return false;
-        picture->pixels = call->results[i];
-        picture->is_placed = true;
-    }
-    return true;
+    return place_parts(&runner->pictures, call->results, error) &&
+           place_parts(&runner->masks, call->moved_masks, error);
 }
 
 static bool commit(void *state, sample_result *result, roccv_error *error)
 {
-    const roccv_call *call = ((const roccv_runner *)state)->call;
+    roccv_runner *runner = state;
+    const roccv_call *call = runner->call;
     call->items[result->sample->index].warnings =
         input_warnings(&result->sample->picture.info, &call->job->decode);
-    return check_result(call, result, error);
+    return check_result(call, result, error) &&
+           (!call->objects || call_add_moved(call, result, &runner->moved, error));
+}
+
+/* A mosaic joins its partners' first masks. */
+static bool check_masks(const roccv_call *call, const engine_job *job, roccv_error *error)
+{
+    for (size_t i = 0; job->partner_window && i < call->count; i++)
+        if (call->items[i].mask_count != (call->items->mask_count > 0))
+            return FAIL(error, ROCCV_BAD_USAGE, "mosaic takes one mask for each image, or none");
+    return true;
 }
 
 static bool run_call(roccv_runner *runner, const roccv_call *call, roccv_error *error)
@@ -116,14 +144,14 @@ static bool run_call(roccv_runner *runner, const roccv_call *call, roccv_error *
     engine_job *job = &runner->job;
     job_prepare(job, call->job);
     job->engine.device.kind = runner->gpu.backend ? ROCCV_DEVICE_GPU : ROCCV_DEVICE_CPU;
-    job->source = (sample_source){(void *)call, call->count, item_at};
+    job->source = call_source(call);
     sinks_add(&job->sinks, &memory_sink, runner);
 
     caller_stream caller = {call->stream, call->results->data != NULL, call->returns_early};
     for (size_t i = 0; i < call->count; i++)
-        caller.follows |= call->items[i].on_gpu;
-    return annotations_do_without(call->job->pipeline, error) &&
-           job_look_over(job, job->source, error) &&
+        caller.follows |= call->items[i].picture.on_gpu;
+    return (call->objects || annotations_do_without(call->job->pipeline, error)) &&
+           check_masks(call, job, error) && job_look_over(job, job->source, error) &&
            at_once_run(&runner->engine, job, caller, error);
 }
 
@@ -132,6 +160,7 @@ bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memor
 {
     runner->call = call;
     runner->memory = NULL;
+    runner->moved.count = 0;
     int previous = gpu_select(&runner->gpu, runner->gpu.index);
     bool done = run_call(runner, call, error);
     if (runner->memory && runner->engine.is_busy)
@@ -143,6 +172,12 @@ bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memor
         roccv_memory_release(runner->memory);
     *memory = done ? runner->memory : NULL;
     return done;
+}
+
+const double *roccv_runner_moved(const roccv_runner *runner, size_t *numbers)
+{
+    *numbers = runner->moved.count;
+    return runner->moved.items;
 }
 
 const char *roccv_runner_warning(const roccv_runner *runner)
@@ -181,5 +216,8 @@ void roccv_runner_close(roccv_runner *runner)
     at_once_close(&runner->engine);
     gpu_select(&runner->gpu, previous);
     pool_close(runner->pool);
+    array_free(&runner->pictures);
+    array_free(&runner->masks);
+    array_free(&runner->moved);
     free(runner);
 }

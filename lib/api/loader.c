@@ -1,16 +1,15 @@
 /* A job that goes round its inputs for ever on threads of its own, and stacks the results in
  * batches. It runs on from one epoch into the next, so that there is no pause between them. */
+#include "lib/api/inputs.h"
 #include "lib/base/error.h"
 #include "lib/engine/schedule.h"
 #include "lib/sink/batches.h"
-#include "lib/source/files.h"
 
 enum { USUAL_PREFETCH = 2 };
 
 struct roccv_loader {
     roccv_job request;
     gpu_device gpu; /* with no backend for the CPU */
-    file_source files;
     epoch_order order;
     batch_sink batches;
     engine_job job;
@@ -93,19 +92,16 @@ const roccv_batch *roccv_loader_next(roccv_loader *loader, roccv_error *error)
     return batch;
 }
 
-static bool open_job(roccv_loader *loader, roccv_loader_options options, roccv_error *error)
+static bool open_job(roccv_loader *loader, sample_source inputs, roccv_loader_options options,
+                     roccv_error *error)
 {
     engine_job *job = &loader->job;
-    file_source *files = &loader->files;
     job_prepare(job, &loader->request);
-    loader->request.inputs.splits_samples = true;
-    files->inputs.needs = (input_needs){"a loader", .is_shuffled = true, .needs_labels = true};
     loader->batches =
         (batch_sink){&loader->gpu, &loader->order, &loader->request.decode,
                      (size_t)(options.prefetch ? options.prefetch : USUAL_PREFETCH), job->views};
     if (!batch_sink_open(&loader->batches, &job->sinks, error) ||
-        !files_open(files, &loader->request, &(output_places){0}, error) ||
-        !epochs_open(&loader->order, files_source(files), options, job->seed, job->copies, error))
+        !epochs_open(&loader->order, inputs, options, job->seed, job->copies, error))
         return false;
     /* The first batch of a small set should not wait for several epochs to be decoded. */
     if (loader->order.results < (size_t)job->engine.batch)
@@ -121,35 +117,32 @@ static void destroy(roccv_loader *loader)
     gpu_select(&loader->gpu, previous);
     schedule_close(&loader->schedule);
     epochs_close(&loader->order);
-    files_close(&loader->files);
     free(loader);
 }
 
-roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options options,
-                                roccv_loader_info *info, roccv_error *error)
+roccv_loader *roccv_loader_open(const roccv_job *job, roccv_inputs *inputs,
+                                roccv_loader_options options, size_t *batches, roccv_error *error)
 {
     roccv_device device = job->engine.device;
     gpu_device gpu = {0};
-    if (!annotations_do_without(job->pipeline, error) ||
-        (device.kind == ROCCV_DEVICE_GPU && !gpu_device_open(&gpu, device.index, error)))
+    if (device.kind == ROCCV_DEVICE_GPU && !gpu_device_open(&gpu, device.index, error))
         return NULL;
     roccv_loader *loader = allocate_zeroed(sizeof *loader, error);
     if (!loader)
         return NULL;
     loader->gpu = gpu;
-    loader->request = (roccv_job){job->pipeline, job->seed,   job->repeat,
-                                  job->inputs,   job->decode, .engine = job->engine};
+    loader->request = (roccv_job){job->pipeline, job->seed, job->repeat, .decode = job->decode,
+                                  .engine = job->engine};
     roccv_default_to_rgb(&loader->request.decode);
 
     int previous = gpu_select(&gpu, gpu.index);
-    bool opened = open_job(loader, options, error);
+    bool opened = open_job(loader, files_source(&inputs->files), options, error);
     gpu_select(&gpu, previous);
     if (!opened) {
         destroy(loader);
         return NULL;
     }
-    *info = (roccv_loader_info){loader->files.inputs.count, loader->order.batches,
-                                loader->files.inputs.skipped};
+    *batches = loader->order.batches;
     return loader;
 }
 

@@ -12,6 +12,8 @@ enum {
     STRIP_BYTES = 1 << 20
 };
 
+enum { LARGEST_KEPT_FILE = 1 << 20 };
+
 typedef struct work_round work_round;
 typedef bool round_step(const work_round *round, task_worker *worker, size_t index,
                         roccv_error *error);
@@ -59,6 +61,15 @@ static bool share_out(work_round *round, round_step *step, size_t count, size_t 
     return !round->has_failed;
 }
 
+/* A file that was read must outlast the reader's next, since all are opened before any is decoded.
+ */
+static void keep_file(job_task *task, image_reader *reader)
+{
+    byte_buffer spare = task->files;
+    task->files = reader->file;
+    reader->file = spare;
+}
+
 static bool open_task(const work_round *round, task_worker *worker, size_t index,
                       roccv_error *error)
 {
@@ -67,6 +78,7 @@ static bool open_task(const work_round *round, task_worker *worker, size_t index
     task->is_prepared = false;
     if (!is_open)
         return false;
+    keep_file(task, worker->reader);
     FOR_EACH (result, &task->results)
         round->engine->results.items[(size_t)result->view * round->job->source.count + index] =
             result;
@@ -248,6 +260,8 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
         job_task *task = &engine->tasks.items[i];
         ok = ok && task_commit(worker_of(&round, 0), task, error);
         sample_clear(&task->sample);
+        if (task->files.capacity > LARGEST_KEPT_FILE)
+            buffer_free(&task->files);
     }
     cache_close(&engine->cache);
     /* A decoder may point into the caller's bytes. */

@@ -26,8 +26,12 @@ void append_new(PyObject **list, PyObject *item);
 /* Converters for "O&". The first copies the job, whose pipeline stays the capsule's. */
 int to_job(PyObject *capsule, void *job);
 int to_address(PyObject *number, void *pointer);
+int to_device(PyObject *index, void *device); /* of a GPU, or None for the CPU */
+int to_inputs(PyObject *capsule, void *inputs);
+
+PyObject *view_tuple(image_view view);
 
 /* A capsule that takes over one reference to the memory, even if it fails. */
 PyObject *memory_capsule(roccv_memory *memory);
 
-extern PyMethodDef tensor_functions[], work_functions[], short_call_functions[];
+extern PyMethodDef tensor_functions[], call_functions[], loader_functions[], short_call_functions[];

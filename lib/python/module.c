@@ -257,7 +257,8 @@ PyMODINIT_FUNC PyInit__core(void)
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddFunctions(module, tensor_functions) != 0 ||
-                   PyModule_AddFunctions(module, work_functions) != 0 ||
+                   PyModule_AddFunctions(module, call_functions) != 0 ||
+                   PyModule_AddFunctions(module, loader_functions) != 0 ||
                    PyModule_AddFunctions(module, short_call_functions) != 0 ||
                    PyModule_AddStringConstant(module, "VERSION", ROCCV_VERSION) != 0 ||
                    PyModule_AddIntConstant(module, "MAX_SIDE", ROCCV_MAX_SIDE) != 0 ||

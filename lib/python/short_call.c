@@ -94,8 +94,8 @@ static PyObject *call_on_image(PyObject *Py_UNUSED(module), PyObject *args)
     if (!managed)
         return NULL;
     if (roccv_pipeline_view(job.pipeline, 0) ||
-        !read_plain_image(&managed->tensor, takes_chw, &item.pixels) ||
-        !roccv_array_is_as_asked(item.pixels.shape, &job.decode))
+        !read_plain_image(&managed->tensor, takes_chw, &item.picture.pixels) ||
+        !roccv_array_is_as_asked(item.picture.pixels.shape, &job.decode))
         Py_RETURN_NONE;
 
     job.seed = seed;

@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "lib/roccv.h"
 
 /** Results that stay in the memory of the CPU or a GPU until their last reference is released.
@@ -22,17 +24,59 @@ bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roc
 roccv_memory *roccv_memory_copy_to_host(const roccv_memory *memory, const void *from, size_t bytes,
                                         roccv_error *error);
 
-/** Runs pipelines on images that are already in memory, for one thread at a time. */
+/** A job's inputs, listed once, to be read in any order and by any thread. */
+typedef struct roccv_inputs roccv_inputs;
+
+typedef struct {
+    size_t count; /**< at least 1 */
+    roccv_skipped skipped;
+    const char *const *classes; /**< by number */
+    size_t class_count;
+} roccv_inputs_info;
+
+/** Only the job's pipeline, seed and inputs are used, and only the pipeline must outlive the list.
+ */
+roccv_inputs *roccv_inputs_open(const roccv_job *job, roccv_inputs_info *info, roccv_error *error);
+void roccv_inputs_close(roccv_inputs *inputs);
+
+/** `label` may be NULL, and is -1 for an input with no class. */
+bool roccv_inputs_describe(roccv_inputs *inputs, size_t index, char name[PATH_MAX], int32_t *label,
+                           roccv_error *error);
+
+/** Gives each input a label in place of its class. They must outlive the list. */
+void roccv_inputs_relabel(roccv_inputs *inputs, const int32_t *labels);
+
+/** Runs pipelines on images that the caller names or holds, for one thread at a time. */
 typedef struct roccv_runner roccv_runner;
+
+/** It is the first that it has of a path, a file's bytes and pixels. */
+typedef struct {
+    const char *path;
+    const void *file;
+    size_t file_size;
+    image_view pixels;
+    bool on_gpu; /**< the pixels are in the memory of the runner's GPU */
+} roccv_image;
 
 typedef struct {
     const char *name; /**< decides its draws */
-    const void *file; /**< an image file's bytes, or NULL for `pixels` */
-    size_t file_size;
-    image_view pixels;
-    bool on_gpu;             /**< the pixels are in the memory of the runner's GPU */
-    roccv_warnings warnings; /**< filled in */
+    roccv_image picture;
+    const roccv_inputs *inputs; /**< or NULL. If given, its `input` stands for the two above */
+    size_t input;
+    const roccv_image *masks; /**< of class numbers, on the upright picture */
+    size_t mask_count;
+    size_t first_object, object_count; /**< among the call's */
+    roccv_warnings warnings;           /**< filled in */
 } roccv_item;
+
+/** An object is a row of its box's left, top, right and bottom, and each keypoint's x, y and
+ * visibility. Once moved, it comes after the number of its result and that of its row. */
+enum { ROCCV_BOX_COLUMNS = 4, ROCCV_KEYPOINT_COLUMNS = 3, ROCCV_MOVED_COLUMNS = 2 };
+
+static inline size_t roccv_object_columns(size_t keypoints)
+{
+    return ROCCV_BOX_COLUMNS + ROCCV_KEYPOINT_COLUMNS * keypoints;
+}
 
 typedef struct {
     const roccv_job *job; /**< for its pipeline, seed, and options of decoding and the engine */
@@ -44,6 +88,13 @@ typedef struct {
     image_view *results;
     void *stream;       /**< whose work so far must finish before the caller's memory is touched */
     bool returns_early; /**< the stream waits for a GPU's work, and the call does not */
+
+    /** For each view, one for each mask of each item. They are filled in, as `results` must be. */
+    image_view *moved_masks;
+    int mask_fill;
+    const double *objects; /**< or NULL */
+    size_t keypoint_count; /**< of each */
+    const int64_t *twins;  /**< for each keypoint, the one that a mirror makes of it; or NULL */
 } roccv_call;
 
 roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error);
@@ -53,6 +104,9 @@ void roccv_runner_close(roccv_runner *runner);
  * the caller's to release; if a view's all have one shape, there are no gaps between them. */
 bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memory **memory,
                        roccv_error *error);
+
+/** The objects that the last call has left, item by item. They are good until the next. */
+const double *roccv_runner_moved(const roccv_runner *runner, size_t *numbers);
 
 /** Why the CPU stood in for the GPU in the last call, or NULL. */
 const char *roccv_runner_warning(const roccv_runner *runner);
@@ -71,12 +125,6 @@ typedef struct {
 } roccv_loader_options;
 
 typedef struct {
-    size_t inputs;  /**< of all ranks */
-    size_t batches; /**< in an epoch; the same on every rank */
-    roccv_skipped skipped;
-} roccv_loader_info;
-
-typedef struct {
     const char *name;
     roccv_error cause;   /**< a warning has the status ROCCV_OK */
     const char *warning; /**< about an input: its text, and then the cause only names the input */
@@ -89,6 +137,7 @@ typedef struct {
     int views;
     int64_t *labels;
     const char *const *names;
+    const size_t *indices; /**< among the inputs */
     size_t count;
     size_t unlabelled; /**< how many of those have no class */
     const roccv_note *notes;
@@ -96,10 +145,10 @@ typedef struct {
     const char *gpu_warning; /**< why the CPU stands in for the GPU, the first time; or NULL */
 } roccv_batch;
 
-/** The job's device is the CPU or a GPU, its output and observer are not used, and its pipeline
- * must outlive the loader. */
-roccv_loader *roccv_loader_open(const roccv_job *job, roccv_loader_options options,
-                                roccv_loader_info *info, roccv_error *error);
+/** The job's device is the CPU or a GPU, and its output and observer are not used. Its pipeline and
+ * the inputs must outlive the loader. An epoch has as many `batches` on every rank. */
+roccv_loader *roccv_loader_open(const roccv_job *job, roccv_inputs *inputs,
+                                roccv_loader_options options, size_t *batches, roccv_error *error);
 void roccv_loader_close(roccv_loader *loader);
 
 /** Makes the next batch the first of an epoch, which is free if it would have been anyway. Epoch E

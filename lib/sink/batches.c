@@ -13,6 +13,7 @@ typedef struct batch_slot {
     bool is_ready;
     roccv_batch batch;
     ARRAY(const char *) names;
+    ARRAY(size_t) indices;
     ARRAY(int64_t) labels;
     ARRAY(roccv_note) notes;
     image_view firsts[];
@@ -24,6 +25,7 @@ static void free_slot(batch_slot *slot)
         return;
     roccv_memory_release(slot->batch.memory);
     array_free(&slot->names);
+    array_free(&slot->indices);
     array_free(&slot->labels);
     array_free(&slot->notes);
     free(slot);
@@ -79,6 +81,7 @@ static bool add_row(batch_slot *slot, sample_result *result, roccv_error *error)
     batch->count++;
     batch->unlabelled += input.label < 0;
     return array_append(&slot->names, error, input.name) &&
+           array_append(&slot->indices, error, result->sample->number) &&
            array_append(&slot->labels, error, input.label);
 }
 
@@ -202,6 +205,7 @@ static bool publish(batch_sink *sink, batch_slot *slot, roccv_error *error)
     if (!await_turn(sink, slot, true, error))
         return false;
     batch->names = slot->names.items;
+    batch->indices = slot->indices.items;
     batch->notes = slot->notes.items;
     batch->note_count = slot->notes.count;
     if (!sink->gpu->backend && label_bytes > 0)

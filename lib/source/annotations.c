@@ -17,7 +17,9 @@ bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error)
 {
     const stage_def *stage = stage_needing_boxes(pipeline);
     return !stage || FAIL(error, ROCCV_BAD_USAGE,
-                          "the stage %s needs boxes, which only the command reads", stage->name);
+                          "the stage %s needs boxes, which come from the command's --boxes, or a "
+                          "DataLoader's data set",
+                          stage->name);
 }
 
 static bool refuse(roccv_error *error, const char *cause)

@@ -19,8 +19,6 @@ bool epochs_open(epoch_order *order, sample_source all, roccv_loader_options opt
     if (options.rank < 0 || options.rank >= options.world)
         return FAIL(error, ROCCV_BAD_USAGE, "the rank must be from 0 to %d, not %d",
                     options.world - 1, options.rank);
-    if (inputs == 0)
-        return FAIL(error, ROCCV_BAD_USAGE, "no inputs: no image was found");
 
     /* Ranks that take a step together must all have the same number of batches. */
     size_t world = (size_t)options.world, batch = (size_t)options.batch;

@@ -173,10 +173,12 @@ static bool find_parts(void *state, input_sample *sample, roccv_error *error)
 {
     const file_source *files = state;
     if ((files->vet && files->inputs.has_streams && !files->vet(files->guard, sample, error)) ||
-        (files->inputs.needs.needs_labels &&
+        (files->inputs.needs.needs_labels && !files->labels &&
          !classes_label(&files->inputs.classes, sample, error)) ||
         !annotations_add_mask(&files->annotations, sample, error))
         return false;
+    if (files->labels)
+        sample->input.label = files->labels[sample->number];
     if (files->identifies)
         identify(files, sample);
     return true;

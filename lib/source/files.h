@@ -11,6 +11,7 @@ typedef struct {
     bool identifies;       /* set it to have each sample's `identity` */
     size_t stage_patterns; /* the bytes of the list's side patterns that are the pipeline's */
     uint64_t shared_files; /* a hash of those that every sample depends on */
+    const int32_t *labels; /* of each input, in place of its class; or NULL */
     /* Optional: sees each sample of any shard, as streams flow. ROCCV_BAD_INPUT fails that one. */
     sample_visitor *admit;
     sample_visitor *vet; /* optional too: sees each of this shard's later, on any thread */

@@ -1,6 +1,6 @@
 """The C extension. Each of its `object`s is a capsule, and a device is a GPU's index or None."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 # Address, width, height, channels, type, planar, and the bytes from row to row and plane to plane.
 View: TypeAlias = tuple[int, int, int, int, int, bool, int, int]
@@ -10,8 +10,15 @@ Argument: TypeAlias = tuple[str, str, str, str, str | None, bool, bool]
 Stage: TypeAlias = tuple[
     str, tuple[tuple[str | None, bytes | tuple[float, ...] | tuple[Stage, ...]], ...]
 ]
-# Name, the file or its pixels, whether those are on the GPU and have alpha, and the result's place.
-Item: TypeAlias = tuple[str, tuple[bytes | View, bool, bool], View | None]
+# A path, a file's bytes, pixels, or a list of inputs and a place in it.
+Image: TypeAlias = str | bytes | View | tuple[object, int]
+# Name, the image, whether its pixels are on the GPU and have alpha, and the result's place.
+Item: TypeAlias = tuple[str, tuple[Image, bool, bool], View | None]
+# Each item's count of masks and of objects; the masks and their fill; the objects as rows of
+# doubles, how many keypoints each has, and the twins of those as int64.
+Annotations: TypeAlias = tuple[
+    tuple[tuple[int, int], ...], tuple[Image, ...], int, bytes | None, int, bytes | None
+]
 # Name, message, whether the input failed, and its warning, for which the message is its path.
 Note: TypeAlias = tuple[str, str, bool, str | None]
 
@@ -50,13 +57,15 @@ def call_runner(
     job: object,
     seed: int,
     copy: int,
-    is_alone: bool,
+    threads: int,
     items: tuple[Item, ...],
+    annotations: Annotations | None,
     stream: int,
     returns_early: bool,
     is_auto: bool,
     /,
-) -> tuple[object, list[list[View]], list[str], str | None]: ...
+) -> tuple[object, list[list[View]], list[list[View]], bytearray, list[str], str | None]: ...
+def count_threads() -> int: ...
 def call_on_image(
     runner: object,
     job: object,
@@ -68,10 +77,20 @@ def call_on_image(
     gives_chw: bool,
     /,
 ) -> tuple[object, int, int, tuple[int, ...], tuple[int, ...]] | None: ...
-def open_loader(
+def open_inputs(
     job: object,
     paths: tuple[bytes, ...],
     files_from: bytes,
+    by_content: bool,
+    classes: tuple[bytes, ...],
+    class_file: bytes,
+    /,
+) -> tuple[object, int, list[str], str | None]: ...
+def describe_input(inputs: object, index: int, needs_label: bool, /) -> Any: ...
+def relabel(inputs: object, labels: bytes, /) -> None: ...
+def open_loader(
+    job: object,
+    inputs: object,
     device: int | None,
     repeat: int,
     batch: int,
@@ -80,8 +99,9 @@ def open_loader(
     drop_last: bool,
     shard: tuple[int, int],
     is_auto: bool,
-    by_content: bool,
     repeats: int,
-) -> tuple[object, int, int, str | None]: ...
+) -> tuple[object, int]: ...
 def begin_epoch(loader: object, epoch: int, /) -> None: ...
-def next_batch(loader: object, /) -> tuple[object, list[View], int, int, list[str], list[Note]]: ...
+def next_batch(
+    loader: object, /
+) -> tuple[object, list[View], int, int, list[str], list[int], list[Note]]: ...

@@ -103,18 +103,18 @@ class Job:
 class _ArrayJob(Job):
     """A transform's, whose stages depend on the arrays that it is given."""
 
-    def __init__(self, transform: object, options: Mapping[str, Any]) -> None:
-        super().__init__(pipeline_of(transform, Form("pixels")), options)
-        self._transform = copy.deepcopy(transform)
+    def __init__(self, transform: object, options: Mapping[str, Any], has_boxes: bool) -> None:
+        super().__init__(pipeline_of(transform, Form("pixels", has_boxes=has_boxes)), options)
+        self._transform, self._has_boxes = copy.deepcopy(transform), has_boxes
         self._by_format: dict[tuple[str, int], Job] = {("u8", 3): self}
 
     def __reduce__(self) -> Any:
-        return _ArrayJob, (self._transform, self.options)
+        return _ArrayJob, (self._transform, self.options, self._has_boxes)
 
     def for_arrays(self, formats: Iterable[tuple[str, int]]) -> Job:
         kinds = set(formats)
         for kind in kinds - self._by_format.keys():
-            stages = pipeline_of(self._transform, Form("pixels", *kind))
+            stages = pipeline_of(self._transform, Form("pixels", *kind, has_boxes=self._has_boxes))
             self._by_format[kind] = Job(stages, self.options)
         jobs = {self._by_format[kind].text: self._by_format[kind] for kind in kinds}
         if len(jobs) > 1:
@@ -122,25 +122,27 @@ class _ArrayJob(Job):
         return next(iter(jobs.values()), self)
 
 
-def _file_job(transform: object, options: Mapping[str, Any]) -> Job:
+def _file_job(transform: object, options: Mapping[str, Any], has_boxes: bool) -> Job:
     dtype = "f32" if str(options.get("dtype")).lower() == "f32" else "u8"
     channels = {"gray": 1, "index": 1, "rgba": 4}.get(str(options["color"]).lower(), 3)
-    return Job(pipeline_of(transform, Form("file", dtype, channels)), options)
+    return Job(pipeline_of(transform, Form("file", dtype, channels, has_boxes=has_boxes)), options)
 
 
-def jobs_of(pipeline: Any, options: Options, **more: object) -> tuple[Job, Job]:
+def jobs_of(
+    pipeline: Any, options: Options, *, has_boxes: bool = False, **more: object
+) -> tuple[Job, Job]:
     """For files and PIL images, and for arrays. Only a transform treats the two apart."""
     for name in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{name}'")
     if is_transform(pipeline):
         return (
-            _file_job(pipeline, {**AS_IMAGE_FOLDER, **options, **more}),
-            _ArrayJob(pipeline, {**options, **more}),
+            _file_job(pipeline, {**AS_IMAGE_FOLDER, **options, **more}, has_boxes),
+            _ArrayJob(pipeline, {**options, **more}, has_boxes),
         )
     text = getattr(pipeline, "text", pipeline)
     if not isinstance(text, str):
         raise TypeError(
-            "expected a pipeline's text, or a transform of rocpycv, torchvision or timm, "
+            "expected a pipeline's text, or a transform of torchvision, timm or transformers, "
             f"not {type(pipeline).__module__}.{type(pipeline).__name__}"
         )
     job = Job([text], {**options, **more})

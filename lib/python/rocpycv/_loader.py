@@ -13,14 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from rocpycv import _core
 from rocpycv._array import Array, array_of
 from rocpycv._device import CURRENT_GPU, gpu_number, open_device, torch_worker
+from rocpycv._inputs import Inputs, Labels, Path, are_arrays, encoded_paths
 from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
 from rocpycv._tally import Tally
-from rocpycv.errors import InputWarning, MachineError, UsageError
+from rocpycv.errors import InputError, InputWarning, MachineError, UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
-
-Path = str | os.PathLike[str]
 
 _NO_CLASS = (
     "some images got the label -1, being in no class's folder; "
@@ -33,6 +32,8 @@ class Batch:
     images: Array
     """NHWC, or NCHW if the pipeline has `layout=chw`. With views, it is the first."""
     names: list[str]
+    indices: list[int]
+    """Each image's place among the loader's `names`."""
     failures: dict[str, str]
     """For each input that would have been in this batch, its name and why it is not."""
     views: dict[str, Array]
@@ -51,17 +52,13 @@ class Batch:
         return len(self.names)
 
 
-def _gpu_for(device: object) -> int | None:
+def gpu_for(device: object) -> int | None:
     if device != "auto":
         return open_device(gpu_number(device)).gpu
     try:
         return open_device(CURRENT_GPU).gpu
     except MachineError:
         return None
-
-
-def _names_arrays(path: bytes) -> bool:
-    return path.startswith(b"synth:") or path.lower().endswith(b".npy")
 
 
 def _check_is_workers_share(rank: int, world: int) -> None:
@@ -79,14 +76,12 @@ def _check_is_workers_share(rank: int, world: int) -> None:
 class _Engine:
     """The loader in C, whose threads exist only in the process that opened it."""
 
-    def __init__(self, job: Job, settings: dict[str, Any]) -> None:
+    def __init__(self, job: Job, inputs: Inputs, settings: dict[str, Any]) -> None:
         self.device = open_device(settings["device"])
         self.process = os.getpid()
         self.lock = threading.Lock()
         self.current_pass: object = None
-        handle, self.inputs, self.batches, self.skipped_images = _core.open_loader(
-            job.handle, **settings
-        )
+        handle, self.batches = _core.open_loader(job.handle, inputs.handle, **settings)
         # This also runs at exit, and so stops the threads before a GPU's runtime is shut down.
         self.handles = [handle]
         self.close = weakref.finalize(self, self.handles.clear)
@@ -115,19 +110,17 @@ class Loader:
         prefetch: int = 2,
         files_from: Path | None = None,
         by_content: bool = False,
+        classes: Path | Iterable[str] | None = None,
+        labels: Labels | None = None,
         decode: Literal["auto", "cpu", "gpu"] = "auto",
         **options: Unpack[Options],
     ) -> None:
         rank, world = (0, 1) if shard is None else shard
         self._has_own_inputs = shard is None
-        listed = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else inputs
-        paths = tuple(map(os.fsencode, listed))
+        paths = encoded_paths(inputs)
         for_files, for_arrays = jobs_of(pipeline, options, seed=checked_seed(seed), decode=decode)
-        self._job = for_arrays if paths and all(map(_names_arrays, paths)) else for_files
+        self._job = for_arrays if are_arrays(paths) else for_files
         self._settings: dict[str, Any] = {
-            "paths": paths,
-            "files_from": os.fsencode(files_from or ""),
-            "by_content": by_content,
             "repeat": whole("repeat", repeat, 1, 1 << 20),
             "repeats": whole("repeated_augmentation", repeated_augmentation, 1, 64),
             "batch": whole("batch", batch, 1, 1 << 20),
@@ -135,20 +128,20 @@ class Loader:
             "shuffle": shuffle,
             "drop_last": drop_last,
             "shard": (whole("rank", rank, 0, whole("world", world, 1, 1 << 20) - 1), world),
-            "device": _gpu_for(device),
+            "device": gpu_for(device),
             "is_auto": device == "auto",
         }
         if decode == "gpu" and self._settings["device"] is None:
             raise UsageError("decode='gpu' needs device='gpu'")
         self._epoch = 0
         self._tally = Tally()
-        self._opened: _Engine | None = _Engine(self._job, self._settings)
-        if skipped := self._opened.skipped_images:
-            warnings.warn(f"some files were skipped ({skipped})", InputWarning, stacklevel=2)
+        self._has_own_labels = labels is not None
+        self._inputs = Inputs(self._job, paths, files_from, by_content, classes, labels)
+        self._opened: _Engine | None = _Engine(self._job, self._inputs, self._settings)
 
     def _engine(self) -> _Engine:
         if self._opened is None or self._opened.process != os.getpid():
-            self._opened = _Engine(self._job, self._settings)
+            self._opened = _Engine(self._job, self._inputs, self._settings)
         return self._opened
 
     def __getstate__(self) -> dict[str, Any]:
@@ -161,7 +154,17 @@ class Loader:
     @property
     def input_count(self) -> int:
         """The inputs of all ranks together."""
-        return self._engine().inputs
+        return self._inputs.count
+
+    @property
+    def names(self) -> list[str]:
+        """Of all those inputs, in the order that `labels` and `Batch.indices` go by."""
+        return self._inputs.names()
+
+    @property
+    def classes(self) -> list[str]:
+        """The name of each class, by its number."""
+        return list(self._inputs.classes)
 
     @property
     def epoch(self) -> int:
@@ -194,12 +197,17 @@ class Loader:
             return self._batches(engine, engine.current_pass)
 
     def _batches(self, engine: _Engine, this_pass: object) -> Iterator[Batch]:
-        is_alone = self._settings["shard"][1] == 1
+        is_alone, has_images = self._settings["shard"][1] == 1, False
         try:
             for remaining in reversed(range(engine.batches)):
                 batch = self._next(engine, this_pass)
                 if remaining == 0:
                     self._tally.tell(stacklevel=2)
+                has_images |= bool(batch)
+                if remaining == 0 and is_alone and not has_images:
+                    raise InputError(
+                        f"every input failed; the last is {[*batch.failures.values()][-1]}"
+                    )
                 # Other ranks would wait for ever for one that missed a step.
                 if batch or not is_alone:
                     yield batch
@@ -213,7 +221,9 @@ class Loader:
         with engine.lock:
             if engine.current_pass is not this_pass or not engine.handles:
                 raise UsageError("this pass has ended, since the loader was closed or begun again")
-            memory, firsts, labels, unlabelled, names, notes = _core.next_batch(engine.handles[0])
+            memory, firsts, labels, unlabelled, names, indices, notes = _core.next_batch(
+                engine.handles[0]
+            )
         for name, message, _, warning in notes:
             if warning:
                 self._tally.add(warning, message)
@@ -227,8 +237,9 @@ class Loader:
         return Batch(
             images[0],
             names,
+            indices,
             {name: message for name, message, failed, _ in notes if failed},
             dict(zip(self._job.view_names, images, strict=False)),
             Array(memory, labels, engine.device, "i64", [len(names)], [1]),
-            unlabelled == 0,
+            unlabelled == 0 or self._has_own_labels,
         )

@@ -54,6 +54,10 @@ _state = _ThreadState()
 os.register_at_fork(after_in_child=lambda: vars(_state).pop("on_cpu", None))
 
 
+def thread_runner(device: Device) -> object:
+    return _state.runner(device).handle
+
+
 def listed_images(images: Any) -> Sequence[Any]:
     return images if isinstance(images, list | tuple) else [images]
 
@@ -62,7 +66,7 @@ def _is_array(image: Any) -> bool:
     return not isinstance(image, bytes | bytearray | memoryview) and not is_picture(image)
 
 
-def _source_of(image: Any, job: Job, stream: Any) -> Source:
+def source_of(image: Any, job: Job, stream: Any) -> Source:
     if isinstance(image, Borrowed):
         return image
     if isinstance(image, bytes | bytearray | memoryview):
@@ -119,7 +123,7 @@ def apply(
 ) -> Any:
     is_list = isinstance(images, list | tuple)
     sources = [
-        image if type(image) is bytes else _source_of(image, job, stream)
+        image if type(image) is bytes else source_of(image, job, stream)
         for image in listed_images(images)
     ]
     if not sources:
@@ -147,14 +151,15 @@ def apply(
     outputs = _destinations(target, arrays, count) if target else [None] * count
     runner = _state.runner(where)
     planar = target.planar if target else job.gives_chw
-    memory, views, notes, distrust = _core.call_runner(
+    memory, views, _, _, notes, distrust = _core.call_runner(
         runner.handle,
         _fitted(job, arrays, len(arrays) < len(sources), planar, is_list).handle,
         seed,
         copy,
         # A forked child has siblings, such as a DataLoader's workers, for the other cores.
-        is_child(),
+        1 if is_child() else 0,
         tuple(zip(name_images(count), inputs, outputs, strict=True)),
+        None,
         where.stream(stream),
         stream is not None,
         _is_auto(device),

@@ -13,7 +13,13 @@ from rocpycv.errors import UsageError
 Translate = Callable[[Any, Form], Stages]
 
 # torchvision's v1 and v2 share their names and attributes, and our classes derive from v2's.
-_PREFIXES = {"torchvision": "", "rocpycv": "", "timm": "timm.", "torch": "torch."}
+_PREFIXES = {
+    "torchvision": "",
+    "rocpycv": "",
+    "timm": "timm.",
+    "torch": "torch.",
+    "transformers": "transformers.",
+}
 _SEQUENCES = ("Compose", "torch.Sequential")
 
 _FOR_BATCHES = "it mixes a whole batch; leave it out, and apply it to each batch of the loader"
@@ -22,7 +28,7 @@ _ADVICE = {
     "CutMix": _FOR_BATCHES,
     "FiveCrop": "for several results of each image, see the stage views",
     "TenCrop": "for several results of each image, see the stage views",
-    "RandomIoUCrop": "it needs boxes; see the stage ioucrop",
+    "ConvertBoundingBoxFormat": "boxes keep their format; convert those of each batch",
 }
 
 
@@ -60,8 +66,9 @@ def name_of(transform: object) -> str | None:
     base, names = _library_class(kind)
     if base is object:
         return None
-    additions = [transform, *(own for own in kind.__mro__ if own not in base.__mro__)]
-    if any(not names.isdisjoint(getattr(addition, "__dict__", ())) for addition in additions):
+    methods = [name for name, own in getattr(transform, "__dict__", {}).items() if callable(own)]
+    additions = [methods, *(vars(own) for own in kind.__mro__ if own not in base.__mro__)]
+    if not all(map(names.isdisjoint, additions)):
         return None
     if getattr(transform, "_forward_hooks", ()) or getattr(transform, "_forward_pre_hooks", ()):
         return None
@@ -70,7 +77,7 @@ def name_of(transform: object) -> str | None:
 
 def is_transform(value: object) -> bool:
     kind: type = type(value)
-    return any(_package_of(base) in ("torchvision", "timm", "torch") for base in kind.__mro__)
+    return any(_package_of(base) in _PREFIXES.keys() - {"rocpycv"} for base in kind.__mro__)
 
 
 def is_v1(transform: object) -> bool:

@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from rocpycv.torch._batch import Padded as Padded
+from rocpycv.torch._data_loader import DataLoader as DataLoader
+
 if TYPE_CHECKING:
     from rocpycv.torch._dispatch import Image as Image
     from rocpycv.torch._dispatch import ToImage as ToImage
