@@ -5,6 +5,7 @@ import argparse
 import gzip
 import io
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +102,7 @@ def main() -> None:
         for part in torch.utils.data.default_collate([plain[i] for i in range(len(plain))])
     ]
     order: dict[str, Any] = {"batch_size": BATCH, "shuffle": True, "drop_last": True}
-    loaders = {
+    loaders: dict[str, Any] = {
         "torchvision": lambda: torch.utils.data.DataLoader(
             Decoded(train, TRAIN),
             num_workers=torch.get_num_threads(),
@@ -115,7 +116,11 @@ def main() -> None:
     name = torch.cuda.get_device_name() if device == "cuda" else device
     results: dict[str, Any] = {
         "roccv_training": 1,
-        "setting": {"device": name, "epochs": options.epochs},
+        "setting": {
+            "device": name,
+            "cores": len(os.sched_getaffinity(0)),
+            "epochs": options.epochs,
+        },
     }
     for library, make in loaders.items():
         for seed in range(options.seeds):

@@ -18,7 +18,7 @@ NAMES = {
     "npp": "NPP",
     "nvjpeg": "nvJPEG",
 }
-KINDS = "peers", "loaders", "recipes"
+KINDS = "peers", "loaders", "recipes", "training"
 KEYS = ("part", "device", "source", "shape", "operator", "what", "wanted", "who")
 
 
@@ -33,6 +33,7 @@ class Machine:
     failures: list[Row] = field(default_factory=list)
     loaders: Row = field(default_factory=dict)
     recipes: Row = field(default_factory=dict)
+    training: Row = field(default_factory=dict)
 
     @property
     def title(self) -> str:

@@ -172,6 +172,21 @@ def recipe_table(machine: Machine) -> Table:
     )
 
 
+def training_table(machine: Machine) -> Table:
+    runs = {name: row for name, row in machine.training.items() if isinstance(row, list)}
+    rows = [
+        [name, ", ".join(f"{each:.2f}" for each in row), f"{sum(row) / len(row):.2f}"]
+        for name, row in runs.items()
+    ]
+    epochs = machine.training.get("setting", {}).get("epochs")
+    return Table(
+        "Accuracy on Fashion-MNIST, in per cent",
+        ["Augmented by", "For each seed", "Mean"],
+        rows,
+        [f"A network of three convolutions, after {epochs} epochs with one transform."],
+    )
+
+
 def call_table(machine: Machine) -> Table:
     peers = "torchvision", "pillow", "albumentations"
 
@@ -271,6 +286,13 @@ def failure_table(machine: Machine) -> Table:
 def tables(machine: Machine) -> list[Table]:
     operators = [operator_table(machine, shape) for shape in SHAPES]
     jobs = [pipeline_table, decoder_table, device_choice_table, loader_table, recipe_table]
-    jobs += [call_table, commands_table, footprint_table, scale_table, storage_table]
+    jobs += [
+        training_table,
+        call_table,
+        commands_table,
+        footprint_table,
+        scale_table,
+        storage_table,
+    ]
     every = [*(table(machine) for table in jobs), *operators, failure_table(machine)]
     return [table for table in every if table.rows]

@@ -12,7 +12,7 @@ enum {
     STRIP_BYTES = 1 << 20
 };
 
-enum { LARGEST_KEPT_FILE = 1 << 20 };
+enum { MOST_KEPT_FILE_BYTES = 256 << 20 };
 
 typedef struct work_round work_round;
 typedef bool round_step(const work_round *round, task_worker *worker, size_t index,
@@ -62,12 +62,25 @@ static bool share_out(work_round *round, round_step *step, size_t count, size_t 
 }
 
 /* A file that was read must outlast the reader's next, since all are opened before any is decoded.
- */
-static void keep_file(job_task *task, image_reader *reader)
+ * Fresh pages cost more than the reading, so files share one buffer, sized by the jobs before. */
+static bool keep_file(at_once_engine *engine, input_sample *sample, roccv_error *error)
 {
-    byte_buffer spare = task->files;
-    task->files = reader->file;
-    reader->file = spare;
+    sample_part *picture = &sample->picture;
+    if (!picture->bytes || picture->bytes == picture->origin.bytes)
+        return true;
+    size_t at = atomic_fetch_add(&engine->file_bytes, picture->size);
+    picture->decoding.reader = NULL;
+    picture->bytes = engine->files.data && at + picture->size <= engine->files.capacity
+                         ? memcpy(engine->files.data + at, picture->bytes, picture->size)
+                         : sample_copy(sample, picture->bytes, picture->size, error);
+    return picture->bytes;
+}
+
+static bool make_room_for_files(at_once_engine *engine, roccv_error *error)
+{
+    size_t last = atomic_exchange(&engine->file_bytes, 0);
+    return last <= engine->files.capacity || last > MOST_KEPT_FILE_BYTES ||
+           buffer_reserve(&engine->files, last + last / 2, error);
 }
 
 static bool open_task(const work_round *round, task_worker *worker, size_t index,
@@ -76,9 +89,8 @@ static bool open_task(const work_round *round, task_worker *worker, size_t index
     job_task *task = &round->engine->tasks.items[index];
     bool is_open = task_prepare(round->job, task, error) && task_open(worker, task, error);
     task->is_prepared = false;
-    if (!is_open)
+    if (!is_open || !keep_file(round->engine, &task->sample, error))
         return false;
-    keep_file(task, worker->reader);
     FOR_EACH (result, &task->results)
         round->engine->results.items[(size_t)result->view * round->job->source.count + index] =
             result;
@@ -92,7 +104,8 @@ static bool open_tasks(work_round *round)
     at_once_engine *engine = round->engine;
     size_t count = round->job->source.count, had = engine->tasks.count;
     assert(count > 0 && round->job->copies == 1);
-    if (!array_extend(&engine->tasks, count, round->error) ||
+    if (!make_room_for_files(engine, round->error) ||
+        !array_extend(&engine->tasks, count, round->error) ||
         !array_resize(&engine->results, count * (size_t)round->job->views, round->error) ||
         !array_resize(&engine->loads, count, round->error) ||
         !array_extend(&engine->helpers, (size_t)round->job->engine.threads, round->error))
@@ -260,8 +273,6 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
         job_task *task = &engine->tasks.items[i];
         ok = ok && task_commit(worker_of(&round, 0), task, error);
         sample_clear(&task->sample);
-        if (task->files.capacity > LARGEST_KEPT_FILE)
-            buffer_free(&task->files);
     }
     cache_close(&engine->cache);
     /* A decoder may point into the caller's bytes. */
@@ -294,6 +305,7 @@ void at_once_close(at_once_engine *engine)
         helper->worker.reader = &helper->reader;
         worker_release(&helper->worker);
     }
+    buffer_free(&engine->files);
     array_free(&engine->tasks);
     array_free(&engine->results);
     array_free(&engine->loads);

@@ -1,8 +1,8 @@
 /* A job that is done at once, on the caller's thread and helpers from the pool. Every task is
- * opened before any is computed, so that a sink can place all the results together. Its samples are
- * in memory.
- */
+ * opened before any is computed, so that a sink can place all the results together. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "lib/engine/gpu_batch.h"
 
@@ -18,6 +18,8 @@ typedef struct {
     ARRAY(job_task) tasks;
     ARRAY(sample_result *) results;
     ARRAY(batch_load) loads;
+    byte_buffer files;
+    atomic_size_t file_bytes; /* of those that the job has read */
     picture_cache cache;
     ARRAY(at_once_helper) helpers;
     gpu_batch batches[GPU_QUEUES];

@@ -61,12 +61,10 @@ const stage_def stage_remap = {
 
 enum { ELASTIC_ALPHA, ELASTIC_SIGMA, ELASTIC_SEED, ELASTIC_FILTER };
 
-/* torchvision blurs noise that is uniform in -1..1, and divides x by the height and y by the width.
- */
+/* torchvision blurs noise that is uniform in -1..1. */
 static void lower_seeded_elastic(image_plan *plan, const stage_arg *args)
 {
-    double sigma = args[ELASTIC_SIGMA].number,
-           aspect = (double)plan_shape(plan).width / plan_shape(plan).height;
+    double sigma = args[ELASTIC_SIGMA].number;
     double deviation = args[ELASTIC_ALPHA].number / (4 * sigma * sqrt(3 * PI)),
            gain = deviation / FIELD_DEVIATION;
     float frequency = (float)(1 / (sigma * sqrt(3)));
@@ -74,7 +72,7 @@ static void lower_seeded_elastic(image_plan *plan, const stage_arg *args)
     field_params field = {random_bits(0, seed),
                           {frequency, frequency},
                           {random_unit(random_bits(1, seed)), random_unit(random_bits(2, seed))},
-                          {(float)(gain * aspect), (float)(gain / aspect)}};
+                          {(float)gain, (float)gain}};
     emit_displacement(plan, field, sampling_of(plan, &args[ELASTIC_FILTER]));
 }
 

@@ -160,10 +160,12 @@ def displacements(process, stage, count):
 def test_the_elastic_field_is_distributed_as_torchvisions(process, alpha, sigma):
     inside = np.s_[:, 20:-20, 20:-20]
     ours = displacements(process, f"elastic={alpha},{sigma}", 300)[0][inside]
+    # Before 0.26, torchvision mistook the height for the width. On a square, all versions agree.
+    square = torch.zeros(1, WIDTH, WIDTH)
     drawn = [
-        v2.ElasticTransform(alpha, sigma).make_params([BLANK])["displacement"] for _ in range(150)
+        v2.ElasticTransform(alpha, sigma).make_params([square])["displacement"] for _ in range(150)
     ]
-    theirs = (torch.cat(drawn).numpy() * [WIDTH / 2, HEIGHT / 2])[inside]
+    theirs = (torch.cat(drawn).numpy() * WIDTH / 2)[inside]
     for part in range(2):
         fields = [field[..., part] for field in (ours, theirs)]
         assert_same_distribution(*(field[:, ::15, ::15].ravel() for field in fields))

@@ -208,31 +208,79 @@ def test_resuming_is_exact_and_skips_without_fetching(files, order, taken):
 
     loader = make(Counting(files))
     first = list(loader)
+    loader.set_epoch(1)
     batches = iter(loader)
     list(islice(batches, taken))
     torch.save(loader.state_dict(), stored := io.BytesIO())
-    rest = [*batches, *loader]
+    rest = list(batches)
+    loader.set_epoch(2)
+    rest += loader
     assert not torch.equal(first[0][1], rest[-6][1])
 
     resumed = make(dataset := Counting(files))
     resumed.load_state_dict(torch.load(io.BytesIO(stored.getvalue()), weights_only=True))
-    got = [*(resumed if taken < 6 else ()), *resumed]
-    assert_batches_equal(got, rest)
+    if taken == 0:
+        resumed.set_epoch(1)
+    got = list(resumed) if taken < 6 else []
+    resumed.set_epoch(2)
+    assert_batches_equal([*got, *resumed], rest)
     assert dataset.fetched == (0 if order == "stream" else sum(len(x) for x, _ in rest))
 
 
-def test_the_users_epoch_wins_and_a_pass_that_is_left_counts(files):
-    sampler = data.DistributedSampler(files, 1, 0)
-    loader = DataLoader(files, EVAL, batch_size=4, sampler=sampler)
-    sampler.set_epoch(7)
-    order = list(sampler)
-    assert joined(loader, 1).tolist() == order
-    next(iter(loader))
-    assert sampler.epoch == 8
-    assert len(list(loader)) == 6
-    assert sampler.epoch == 9
-    loader.set_epoch(7)
-    assert joined(loader, 1).tolist() == order
+@pytest.mark.parametrize("is_own", [False, True])
+def test_the_samplers_epoch_wins_even_after_a_peek(files, is_own):
+    def orders(peeks):
+        order = {"shuffle": True} if is_own else {"sampler": data.DistributedSampler(files, 1, 0)}
+        loader = DataLoader(files, EVAL, batch_size=4, seed=1, **order)
+        if peeks:
+            next(iter(loader))
+        for epoch in 0, 1, 5, 5:
+            loader.sampler.set_epoch(epoch)
+            yield joined(loader, 1).tolist()
+
+    first, second, fifth, again = orders(peeks=False)
+    assert first != second != fifth == again
+    assert list(orders(peeks=True)) == [first, second, fifth, again]
+
+
+def test_a_pass_that_is_left_counts_as_an_epoch(files):
+    loader = DataLoader(files, EVAL, batch_size=8, shuffle=True)
+    first, second = (next(iter(loader))[1].tolist() for _ in range(2))
+    state = loader.state_dict()
+    loader.set_epoch(0)
+    assert next(iter(loader))[1].tolist() == first != second
+    other = DataLoader(files, EVAL, batch_size=2)
+    other.load_state_dict(state)
+    with pytest.raises(rocpycv.UsageError, match=r"\[22, 8, 1\], not \[22, 2, 1\]"):
+        list(other)
+
+
+def test_a_data_sets_own_error_comes_in_its_turn(files):
+    batches = iter(
+        DataLoader(Counting(dict(enumerate(files[:9])) | {20: None}), EVAL, batch_size=3)
+    )
+    assert len(list(islice(batches, 3))) == 3
+    with pytest.raises(KeyError):
+        next(batches)
+
+
+def test_no_transform_is_applied_twice_or_lost(folder, expected):
+    class Own(Counting):
+        transform = EVAL
+
+        def __getitem__(self, index):
+            return self.transform(self.samples[index][0])
+
+    assert torch.equal(torch.cat(list(DataLoader(Own(folder), EVAL))), expected[0])
+    shifted = torchvision.datasets.ImageFolder("set", EVAL, lambda label: label + 10)
+    wrapped = torchvision.datasets.wrap_dataset_for_transforms_v2(shifted)
+    assert torch.equal(joined(DataLoader(wrapped), 1), expected[1] + 10)
+
+
+def test_one_grey_picture_leaves_the_others_their_colours(folder):
+    image = folder[0][0]
+    [x] = DataLoader([image.convert("L"), image], batch_size=2)
+    assert torch.equal(x[1], v2.functional.pil_to_tensor(image))
 
 
 def test_loading_leaves_the_programs_own_draws_alone(files):
@@ -279,6 +327,12 @@ def test_a_bad_sample_is_named_after_the_batches_before_it(folder, files):
         ([("a.jpg", "b.png")], {}, "say what the field 1 is"),
         ([{"file": "a.jpg", "bbox": [[0, 0, 1, 1]]}], {}, "say what the field 'bbox' is"),
         ([("a.jpg", [{"bbox": [0, 0, 1, 1]}])], {}, "a list of objects"),
+        ([("a.jpg", np.zeros((8, 9), "u1"))], {}, "say what the field 1 is"),
+        ([(Image.new("L", (9, 8)), np.zeros((8, 9), "u1"))], {}, "say what the field 1 is"),
+        ([(Image.new("L", (9, 8)), "mask.png")], {}, "say what the field 1 is"),
+        ([("a.jpg", torch.ones(1, 4), [3])], {}, "say what the field 1 is"),
+        ([("a.jpg", [[0, 0, 1, 1]])], {}, "say what the field 1 is"),
+        ([("a.jpg", {"object": [{"bndbox": {}}]})], {}, "a list of objects"),
         ([("a", 1)], {}, "must be the image"),
         ([("a.jpg", 1)], {"fields": {"x": "mask"}}, "do not have"),
         ([("a.jpg", 1)], {"fields": {1: "label"}}, "must be one of"),
@@ -307,6 +361,7 @@ def test_the_plain_loader_takes_labels_and_classes_and_gives_indices(folder):
     )
     assert labels_by_index("set", labels=lambda name: ord(name[0]) - 97) == folder.targets
     assert labels_by_index(paths, classes=["c", "b", "a"]) == [2 - t for t in folder.targets]
+    assert labels_by_index(paths, classes={"c": 2, "a": 0, "b": 1}) == folder.targets
     for labels, message in (
         ([1], "1 labels for 22"),
         ({}, "none for a/00.png"),

@@ -211,3 +211,64 @@ def test_each_box_keeps_its_label_and_lies_on_its_object(pipeline, torch_device)
                     assert image[0, int(y + height / 2), int(x + width / 2)] == shade
                 seen += 1
     assert seen > (6 if "mosaic" in pipeline else 3)
+
+
+def cropped(*samples, **settings):
+    """The first of BOXES is cut away."""
+    [batch] = DataLoader(
+        [(picture(30, 30), *rest) for rest in samples],
+        "crop=24,x=6,y=0",
+        batch_size=len(samples),
+        **settings,
+    )
+    return batch[1:]
+
+
+def test_only_the_entries_of_objects_go_with_them():
+    masks = [filled(box, (30, 30)).numpy()[:, ::-1] for box in BOXES[:2]]
+    two = {
+        "boxes": BOXES[:2],
+        "labels": (1, 2),
+        "orig_size": torch.tensor([30, 30]),
+        "masks": masks,
+        "names": np.array(["a", "b"]),
+    }
+    none = {
+        "boxes": [],
+        "labels": torch.zeros(1),
+        "orig_size": torch.tensor([30, 30]),
+        "masks": torch.zeros(0),
+        "names": [],
+    }
+    (empty, target), beside = cropped((none, []), (two, [7, 8]))
+    assert (target["labels"].tolist(), target["names"], beside[1].tolist()) == ([2], ["b"], [8])
+    assert target["orig_size"].tolist() == [30, 30]
+    assert target["masks"].tolist() == [masks[1][:24, 6:].tolist()]
+    assert (empty["labels"].shape, empty["masks"].shape) == ((0,), (0, 24, 24))
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        ([{"boxes": BOXES, "labels": [1]}], "an entry for each box"),
+        ([{"boxes": BOXES, "masks": torch.ones(2, 30, 30)}], "one for each box"),
+        ([{"boxes": [[9, 9, 4, 4]]}], "ends before it begins"),
+        ([{"mask": torch.ones(30, 30)}, {"mask": None}], "a sample has no 'mask'"),
+    ],
+)
+def test_targets_that_do_not_fit_are_refused(samples, message):
+    with pytest.raises(rocpycv.InputError, match=message):
+        cropped(*zip(samples, strict=True))
+
+
+def test_masks_of_whole_images_are_stacked():
+    mask = tv_tensors.Mask(filled(BOXES[1], (30, 30))[None])
+    assert cropped([mask], [mask])[0].shape == (2, 1, 24, 24)
+    assert cropped([{"mask": np.ones((30, 30, 1), "u1")}])[0]["mask"].shape == (1, 24, 24)
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (6,)])
+def test_the_keypoints_of_one_person(shape):
+    sample = {"image": picture(30, 30), "keypoints": np.reshape([1, 2, 2, 20, 5, 1], shape)}
+    [batch] = DataLoader([sample], "flip", flip_idx=[1, 0])
+    assert batch["keypoints"].tolist() == np.reshape([10, 5, 1, 29, 2, 2], (1, *shape)).tolist()

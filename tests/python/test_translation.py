@@ -186,7 +186,9 @@ RANDOM = [
 
 @pytest.mark.parametrize("transform", RANDOM, ids=lambda t: type(t).__name__)
 def test_draws_are_distributed_as_torchvisions(transform):
-    assert_drawn_alike(transform, SMALL)
+    # Before 0.26, ElasticTransform mistook the height for the width.
+    is_square = isinstance(transform, v2.ElasticTransform)
+    assert_drawn_alike(transform, SMALL[..., :24] if is_square else SMALL)
 
 
 def test_corners_that_fall_in_a_line_fail_no_image():
@@ -225,7 +227,7 @@ def test_a_subclass_that_only_chooses_arguments_is_its_base():
         (hooked(v2.RandomInvert()), "RandomInvert runs Python code"),
         (v2.MixUp(num_classes=3), "MixUp .* each batch"),
         (v1.TenCrop(9), "TenCrop .* views"),
-        (v2.SanitizeBoundingBoxes(), "SanitizeBoundingBoxes cannot"),
+        (v2.SanitizeBoundingBoxes(), "SanitizeBoundingBoxes does not support images without"),
         (v1.Resize(9, MODE.NEAREST), "Resize .* NEAREST_EXACT"),
         (v2.Resize(None, max_size=9), "Resize .* size=None"),
         (v2.Resize(70000), "(?s)Resize .* size must be"),

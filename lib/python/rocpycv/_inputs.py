@@ -42,6 +42,10 @@ class Inputs:
         classes: Path | Iterable[str] | None = None,
         labels: Labels | None = None,
     ) -> None:
+        if isinstance(classes, Mapping):
+            if sorted(classes.values()) != list(range(len(classes))):
+                raise UsageError("classes must be numbered from 0, with no gaps")
+            classes = sorted(classes, key=classes.__getitem__)
         class_file = encoded_paths(classes)[0] if is_path(classes) else b""
         names = () if class_file or classes is None else encoded_paths(classes)
         self._job = job

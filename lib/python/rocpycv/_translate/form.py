@@ -30,9 +30,9 @@ class Form:
     channels: int = 3
     is_flat: bool = False  # a tensor with no axis for its channel
     has_several: bool = False  # images, which share their draws
-    has_boxes: bool = False  # which follow it through the stages
     python_type: type | None = None  # by which v2 looks up a fill or dtype; None if it has none
     size: tuple[int, int] | None = None  # height and width, which only a function knows
+    has_boxes: bool = False  # which follow it through the stages
 
     @property
     def is_float(self) -> bool:

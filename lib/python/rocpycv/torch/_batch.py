@@ -45,7 +45,7 @@ def padding_mask(
 ) -> Tensor:
     heights, widths = torch.tensor(sizes).to(device, non_blocking=True).T[:, :, None, None]
     down, across = (torch.arange(side, device=device) for side in canvas)
-    return (down[:, None] >= heights) | (across >= widths)
+    return torch.logical_or(down[:, None] >= heights, across >= widths)
 
 
 def _rebuilt(whole: Field, parts: list[Any]) -> Any:

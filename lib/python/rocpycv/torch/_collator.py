@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from rocpycv import _core
 from rocpycv._array import PIXEL_TYPES, array_of, exportable
@@ -22,9 +23,11 @@ from rocpycv._picture import is_picture
 from rocpycv._pipeline import source_of, thread_runner
 from rocpycv._tally import Tally
 from rocpycv.torch import _batch
-from rocpycv.torch._annotations import Annotations, Rules, file_of
+from rocpycv.torch._annotations import Annotations
 from rocpycv.torch._datasets import File, Listed
-from rocpycv.torch._fields import Field, Role, take_apart
+from rocpycv.torch._fields import Field, Role, file_of, take_apart
+from rocpycv.torch._masks import MaskRules
+from rocpycv.torch._objects import FlipIndices
 from rocpycv.torch._random import PrivateDraws, draw_seed
 
 _COLORS = {"L": "gray", "RGBA": "rgba"}
@@ -60,7 +63,8 @@ class Collator:
     decode: str
     device: object
     roles: Mapping[Hashable, Role]
-    rules: Rules
+    mask_rules: MaskRules
+    flip_idx: FlipIndices | None
     pad: int
     collate_fn: Callable[[list[Any]], Any] | None
     batch_transform: Callable[..., Any] | None
@@ -86,7 +90,8 @@ class Collator:
     def _sources(self, images: Sequence[Any]) -> tuple[Job, list[Any], Any]:
         """The job, what must be kept alive, and each image as the engine takes it."""
         first = images[0]
-        color = _COLORS.get(first.mode, "rgb") if is_picture(first) else "rgb"
+        modes = {getattr(image, "mode", "") for image in images} if is_picture(first) else ()
+        color = next((color for mode, color in _COLORS.items() if modes == {mode}), "rgb")
         job, for_arrays = self.jobs(color)
         if isinstance(first, Listed):
             places = [(image.inputs.handle, image.number) for image in images]
@@ -120,7 +125,7 @@ class Collator:
         """Any thread may call this."""
         whole = take_apart(samples, self.roles)
         image = next(leaf for leaf in whole.leaves() if leaf.role == "image")
-        annotations = Annotations(whole, self.rules)
+        annotations = Annotations(whole.leaves(), self.mask_rules, self.flip_idx)
         job, _borrowed, sources = self._sources(image.values)
         results = _core.call_runner(
             thread_runner(device),
@@ -152,23 +157,22 @@ class Collator:
                 array_of(memory, computed.device, place, channels_first=order, count=stacked)
                 for place in places
             )
-            made = [torch.from_dlpack(exportable(array)) for array in arrays]
+            made = [from_dlpack(exportable(array)) for array in arrays]
             return made[0] if stacked else made
 
         moved = {computed.image: tensors(pictures[view], count, is_chw)}
         sizes = [(place[2], place[1]) for place in pictures[view]] * (count // len(pictures[view]))
         if annotations:
-            values, sources = annotations.moved_objects(objects, view, sizes, device)
             planes = tensors(masks[view], annotations.plane_count, None)
-            moved |= values | annotations.moved_masks(planes, sources, sizes, device)
+            moved |= annotations.moved(planes, objects, view, sizes, device)
         if self.pad:
             canvas = _batch.canvas_for(sizes, self.pad)
             images = _batch.pad(moved[computed.image], canvas, 0, not is_chw)
             moved[computed.image] = _batch.Padded(
                 images, _batch.padding_mask(sizes, canvas, device)
             )
-            for leaf in (leaf for leaf in annotations.masks if moved[leaf][0].ndim == 2):
-                moved[leaf] = _batch.pad(moved[leaf], canvas, self.rules.mask_fill)
+            for leaf in (masks.leaf for masks in annotations.masks if not masks.has_axis):
+                moved[leaf] = _batch.pad(moved[leaf], canvas, self.mask_rules.fill)
         return moved
 
     def finish(self, computed: Computed) -> Any:

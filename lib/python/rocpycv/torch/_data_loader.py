@@ -19,10 +19,11 @@ from rocpycv._device import gpu_number
 from rocpycv._inputs import Labels, Path
 from rocpycv._job import Options, checked_seed, whole
 from rocpycv.errors import InputError, UsageError
-from rocpycv.torch._annotations import rules_of
 from rocpycv.torch._collator import Collator, Computed
 from rocpycv.torch._datasets import Found, Stream, is_iterable, unread
 from rocpycv.torch._fields import Role, check_roles
+from rocpycv.torch._masks import mask_rules
+from rocpycv.torch._objects import FlipIndices
 from rocpycv.torch._order import Dealing, InOrder, Position, Shuffled, rank_and_world
 from rocpycv.torch._random import PrivateDraws, draw_seed, key_of
 
@@ -74,7 +75,7 @@ class DataLoader(data.DataLoader[Any]):
         shard: tuple[int, int] | None = None,
         fields: Mapping[Hashable, Role] | None = None,
         mask_fill: int | None = None,
-        flip_idx: Sequence[int] | None = None,
+        flip_idx: FlipIndices | None = None,
         pad: bool | int = False,
         batch_transform: Callable[..., Any] | None = None,
         classes: Path | Iterable[str] | None = None,
@@ -85,11 +86,12 @@ class DataLoader(data.DataLoader[Any]):
     ) -> None:
         if isinstance(transform, int):
             raise UsageError("the second argument is the transform; give batch_size by its name")
-        if isinstance(collate_fn, Collator):  # a framework is rebuilding the loader
+        is_rebuilt = isinstance(collate_fn, Collator)  # by a framework
+        if isinstance(collate_fn, Collator):
             found = Found(dataset)
         else:
             found = unread(
-                dataset, {"files_from": files_from, "classes": classes, "labels": labels}
+                dataset, transform, {"files_from": files_from, "classes": classes, "labels": labels}
             )
             transform = _transform_of(found, transform)
             check_roles(fields or {})
@@ -97,15 +99,12 @@ class DataLoader(data.DataLoader[Any]):
                 gpu_number(device)
             collate_fn = Collator(
                 transform,
-                {"orient": True, **options} if found.orients else options,
+                {**(found.options or {}), **options},
                 decode,
                 device,
                 fields or {},
-                rules_of(
-                    transform,
-                    mask_fill and whole("mask_fill", mask_fill, 0, 65535),
-                    found.flip_idx if flip_idx is None else flip_idx,
-                ),
+                mask_rules(transform, mask_fill and whole("mask_fill", mask_fill, 0, 65535)),
+                found.flip_idx if flip_idx is None else flip_idx,
                 whole("pad", pad, 0, 4096),
                 collate_fn,
                 batch_transform,
@@ -118,7 +117,7 @@ class DataLoader(data.DataLoader[Any]):
         if not is_iterable(dataset) and sampler is None and batch_sampler is None:
             sampler = Shuffled(dataset, generator=generator) if shuffle else InOrder(dataset)
             shuffle = None
-        if shard and not isinstance(sampler, Shuffled | InOrder):
+        if shard and not is_rebuilt and not isinstance(sampler, Shuffled | InOrder):
             raise UsageError("shard is for a data set with a length, and no sampler")
         workers: Any = {
             "prefetch_factor": prefetch_factor,
@@ -172,16 +171,25 @@ class DataLoader(data.DataLoader[Any]):
         dealing = self._dealing()
         return super().__len__() if dealing is None else len(dealing)
 
+    def _tell_samplers(self, epoch: int) -> None:
+        for sampler in self._samplers():
+            if hasattr(sampler, "set_epoch"):
+                sampler.set_epoch(epoch)
+
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next pass's. If that is the one which was resumed, it still goes on."""
         if not self._is_resumed:
             self._position = Position(self._position.seed)
         self._position.go_to(whole("epoch", epoch, 0, 2**31 - 1))
         self._is_resumed = True
+        self._tell_samplers(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """After an epoch's last batch, it is the beginning of the next."""
-        return {"rocpycv_loader": 1, **asdict(self._position)}
+        state = {"rocpycv_loader": 1, **asdict(self._position)}
+        if state["generator"] is None and (generator := self._sampler_generator()):
+            state["generator"] = generator.get_state()
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if state.get("rocpycv_loader") != 1:
@@ -189,16 +197,33 @@ class DataLoader(data.DataLoader[Any]):
         self._position = Position(**{k: v for k, v in state.items() if k != "rocpycv_loader"})
         self._is_resumed = True
 
+    def _follow_sampler(self, position: Position) -> None:
+        """An epoch that the user has told the sampler wins, and else that of a resumed pass."""
+        told = self._epoch_of_sampler()
+        if told is not None and told != self._told_epoch:
+            position.go_to(int(told))
+        elif position.batches > 0 and position.sampler_epoch is not None:
+            self._tell_samplers(position.sampler_epoch)
+        if isinstance(self.sampler, Shuffled | InOrder):
+            self.sampler.epoch = None
+        position.sampler_epoch = self._told_epoch = self._epoch_of_sampler()
+
     def _begin(self) -> Position:
-        """An epoch that the user has told the sampler wins. Otherwise the sampler is told ours."""
-        if not self._is_resumed and self._position.batches > 0:
-            self.set_epoch(self._position.epoch + 1)
-        position = self._position = replace(self._position)
-        if (told := self._epoch_of_sampler()) not in (None, self._told_epoch):
-            position.go_to(int(told or 0))
-        for sampler in (sampler for sampler in self._samplers() if hasattr(sampler, "set_epoch")):
-            sampler.set_epoch(position.epoch)
-        self._is_resumed, self._told_epoch = False, self._epoch_of_sampler()
+        last = self._position
+        is_abandoned = last.batches > 0 and not self._is_resumed
+        position = self._position = (
+            Position(last.seed, last.epoch + 1) if is_abandoned else replace(last)
+        )
+        self._is_resumed = False
+        self._follow_sampler(position)
+        count = None if is_iterable(self.dataset) else len(self.dataset)  # type: ignore[arg-type]
+        dealing = [count, self.batch_size, (self.shard or rank_and_world())[1]]
+        if position.batches > 0 and position.dealing != dealing:
+            raise UsageError(
+                "the state is from mid-epoch, "
+                f"for samples, batch size and ranks of {position.dealing}, not {dealing}"
+            )
+        position.dealing = dealing
         if generator := self._sampler_generator():
             if position.generator is not None:
                 generator.set_state(position.generator)
@@ -249,44 +274,45 @@ class DataLoader(data.DataLoader[Any]):
             self._threads = os.getpid(), ThreadPoolExecutor(calls, "rocpycv")
         return self._threads[1]
 
-    def _computed(self, position: Position) -> Iterator[tuple[Computed, bool]]:
-        """Each batch, and whether it is the last."""
-        collator, asked = self._collator, deque[Sequence[Any]]()
+    def _submitted(
+        self, position: Position, asked: deque[Sequence[Any]]
+    ) -> Iterator[Future[Computed]]:
+        collator, rank = self._collator, (self.shard or rank_and_world())[0]
         threads = collator.options.get("threads") or _core.count_threads()
         calls = min(threads, _MOST_CALLS)
-        pool, device, rank = (
-            self._pool(calls),
-            collator.open_device(),
-            (self.shard or rank_and_world())[0],
-        )
-        batches = enumerate(self._samples(position, asked), position.batches)
-        ahead: deque[Future[Computed]] = deque()
+        pool, device = self._pool(calls), collator.open_device()
         try:
-            while True:
-                for number, samples in islice(batches, calls + 2 - len(ahead)):
-                    seed = position.key(rank, number)
-                    ahead.append(
-                        pool.submit(
-                            collator.compute,
-                            samples,
-                            seed,
-                            device,
-                            int(os.environ.get("TUNE_THREADS", threads // calls)),
-                        )
-                    )
-                if not ahead:
-                    return
-                yield _result(ahead.popleft(), asked.popleft() if asked else None), not ahead
+            for number, samples in enumerate(self._samples(position, asked), position.batches):
+                seed = position.key(rank, number)
+                yield pool.submit(
+                    collator.compute,
+                    samples,
+                    seed,
+                    device,
+                    int(os.environ.get("TUNE_THREADS", threads // calls)),
+                )
+        except Exception as error:  # it belongs after the batches before it
+            failed: Future[Computed] = Future()
+            failed.set_exception(error)
+            yield failed
+
+    def _computed(self, position: Position) -> Iterator[tuple[Computed, bool]]:
+        """Each batch, and whether it is the last."""
+        asked, ahead = deque[Sequence[Any]](), deque[Future[Computed]]()
+        futures = self._submitted(position, asked)
+        try:
+            ahead += islice(futures, _MOST_CALLS + 2)
+            while ahead:
+                future = ahead.popleft()
+                ahead += islice(futures, 1)
+                yield _result(future, asked.popleft() if asked else None), not ahead
         finally:
             for future in ahead:
                 future.cancel()
 
     def _end(self, position: Position) -> None:
-        generator = self._sampler_generator()
         if self._position is position:
-            self._position = Position(
-                position.seed, position.epoch + 1, 0, generator and generator.get_state()
-            )
+            self._position = Position(position.seed, position.epoch + 1)
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         """Nothing happens until the first batch is asked for, which frameworks rely on."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import importlib
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ import torch
 from torch.utils.data import ConcatDataset, Dataset, Subset
 
 from rocpycv._inputs import Inputs, are_arrays, encoded_paths, is_path
-from rocpycv._job import Job
+from rocpycv._job import Job, Options
 from rocpycv.errors import UsageError
 
 _PLAIN_READERS = {"default_loader", "pil_loader", "decode_image", "read_image"}
@@ -24,6 +23,12 @@ class File(str):
     """A path that is known to be an image's, whatever its extension."""
 
     __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"this data set's images are left unread, and so have no {name!r}; "
+            "do that work in the transform, or on each batch"
+        )
 
 
 class Listed(NamedTuple):
@@ -36,7 +41,7 @@ class Found(NamedTuple):
 
     dataset: Any
     transform: object = None
-    orients: bool = False
+    options: Options | None = None
     is_quick: bool = False  # it only looks its samples up, and so needs no workers
     has_arrays: bool = False
     flip_idx: list[int] | None = None
@@ -93,21 +98,25 @@ def _open_coco_image(coco: Any, image_id: int) -> Any:
         return image
 
 
-def _name_coco_image(image: Any, target: Any) -> Any:
-    return File(image.filename), target
+def _name_coco_image(then: Callable[[Any, Any], Any], image: Any, target: Any) -> Any:
+    return then(File(image.filename), target)
 
 
-def _add_coco_keypoints(count: int, image: Any, target: dict[str, Any]) -> Any:
+def _add_coco_keypoints(
+    count: int, then: Callable[[Any, Any], Any], image: Any, target: dict[str, Any]
+) -> Any:
     """torchvision's wrapper leaves them out."""
     rows = [one.get("keypoints") or [0] * 3 * count for one in image.info["objects"]]
     points = torch.tensor(rows, dtype=torch.float32).reshape(-1, count, 3)
-    return _name_coco_image(image, target | {"keypoints": points})
+    return then(image, target | {"keypoints": points})
 
 
 def _twins(names: list[str]) -> list[int] | None:
-    sides = {"left": "right", "right": "left"}
-    mirrored = [re.sub("left|right", lambda side: sides[side[0]], name.lower()) for name in names]
     known = [name.lower() for name in names]
+    mirrored = [
+        name.replace("left", "right") if "left" in name else name.replace("right", "left")
+        for name in known
+    ]
     is_paired = mirrored != known and sorted(mirrored) == sorted(set(known))
     return [known.index(name) for name in mirrored] if is_paired else None
 
@@ -128,7 +137,7 @@ def _of_torchvision(dataset: Any) -> Found:
     reader = getattr(dataset, "loader", None)
     if getattr(reader, "__name__", "") in _PLAIN_READERS and reader.__module__.startswith(
         "torchvision"
-    ):  # type: ignore[union-attr]
+    ):
         bare.loader, is_quick = File, True
     is_usual = type(dataset).__getitem__.__module__ == "torchvision.datasets.folder"
     if is_quick and is_usual and not dataset.target_transform:
@@ -136,33 +145,56 @@ def _of_torchvision(dataset: Any) -> Found:
     if is_of(dataset, "torchvision", "CocoDetection"):
         bare._load_image = partial(_open_coco_image, dataset)
     if is_of(dataset, "torchvision", "CocoCaptions"):
-        bare.transforms = _name_coco_image
+        bare.transforms = partial(_name_coco_image, bare.transforms)
     return Found(bare, _own_transform(dataset), is_quick=is_quick)
 
 
 def _of_wrapper(wrapper: Any) -> Found:
     """torchvision's wrapper makes boxes and masks of a data set's own targets."""
     bare = object.__new__(type(wrapper))
-    vars(bare).update(vars(wrapper), transform=None, transforms=None)
+    vars(bare).update(vars(wrapper), transform=None)
+    bare.transforms = partial(_without_image, wrapper.target_transform)
     found = Found(bare, _own_transform(wrapper))
     if not is_of(wrapper, "torchvision", "CocoDetection"):
         return found
     bare._dataset = _of_torchvision(wrapper._dataset).dataset
-    bare._dataset.transforms, bare.transforms = None, _name_coco_image
+    bare._dataset.transforms, bare.transforms = None, partial(_name_coco_image, bare.transforms)
     skeletons = {tuple(kind.get("keypoints", ())) for kind in wrapper.coco.cats.values()} - {()}
     if len(skeletons) != 1:
         return found
     names = list(skeletons.pop())
-    bare.transforms = partial(_add_coco_keypoints, len(names))
+    bare.transforms = partial(_add_coco_keypoints, len(names), bare.transforms)
     return found._replace(flip_idx=_twins(names))
+
+
+def _of_coco(dataset: Any) -> Found:
+    if (
+        dataset.target_transform
+        or type(dataset).__getitem__.__module__ != "torchvision.datasets.coco"
+    ):
+        raise UsageError(
+            "this CocoDetection changes its targets itself, so they cannot follow their images; "
+            "give a plain one, or wrap_dataset_for_transforms_v2 of it"
+        )
+    datasets = importlib.import_module("torchvision.datasets")
+    return _of_wrapper(datasets.wrap_dataset_for_transforms_v2(copy.copy(dataset)))
 
 
 def _of_hugging_face(dataset: Any) -> Found:
     """Its own decoding applies EXIF orientation."""
-    for name, feature in (dataset.features or {}).items():
-        if is_of(feature, "datasets", "Image"):
-            dataset = dataset.cast_column(name, type(feature)(decode=False))
-    return Found(dataset, orients=True)
+    if getattr(dataset, "format", {}).get("type") == "custom":
+        raise UsageError("leave with_transform out, and give the loader the transform itself")
+    images = {
+        name: kind
+        for name, kind in (dataset.features or {}).items()
+        if is_of(kind, "datasets", "Image")
+    }
+    for name, kind in images.items():
+        dataset = dataset.cast_column(name, type(kind)(decode=False))
+    is_gray = {kind.mode for kind in images.values()} == {"L"}
+    return Found(
+        dataset, options={"orient": True, "color": "gray"} if is_gray else {"orient": True}
+    )
 
 
 def _of_parts(whole: Any) -> Found:
@@ -187,8 +219,7 @@ def _find(dataset: Any) -> Found:
     if is_of(dataset, "torchvision", "CocoDetection") and not is_of(
         dataset, "torchvision", "CocoCaptions"
     ):
-        datasets = importlib.import_module("torchvision.datasets")
-        return _of_wrapper(datasets.wrap_dataset_for_transforms_v2(copy.copy(dataset)))
+        return _of_coco(dataset)
     if is_of(dataset, "torchvision", "VisionDataset"):
         return _of_torchvision(dataset)
     if is_of(dataset, "datasets", "Dataset") or is_of(dataset, "datasets", "IterableDataset"):
@@ -202,12 +233,19 @@ def _is_input(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def unread(dataset: Any, listing: dict[str, Any]) -> Found:
+def unread(dataset: Any, transform: object, listing: dict[str, Any]) -> Found:
     """A path, or a list of them, is the command's own inputs, and `listing` is for those."""
     is_list = isinstance(dataset, list | tuple) and all(map(_is_input, dataset))
     if not (is_path(dataset) or is_list):
         for name in (name for name, value in listing.items() if value is not None):
             raise UsageError(f"{name} is for paths, and a data set has labels of its own")
+        if (
+            transform is not None
+            and getattr(dataset, "transform", None) is transform
+            and not is_of(dataset, "torchvision", "VisionDataset")
+        ):
+            dataset = copy.copy(dataset)
+            dataset.transform = _unchanged
         return _find(dataset)
     paths = encoded_paths(dataset)
     inputs = Inputs(Job(["copy"], {}), paths, **listing)

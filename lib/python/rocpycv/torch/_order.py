@@ -15,7 +15,7 @@ from rocpycv.torch._random import key_of
 class _Told:
     """Frameworks know a sampler's kind by its class, and tell it the epoch if it can be told."""
 
-    epoch: int | None = None
+    epoch: int | None = None  # until the loader has taken it
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
@@ -70,6 +70,8 @@ class Position:
     seed: int
     epoch: int = 0
     batches: int = 0  # of this epoch, that have been taken
+    dealing: list[int | None] | None = None  # what that count goes by
+    sampler_epoch: int | None = None  # as the user's sampler had it
     generator: Any = None  # the state that a sampler's own had when the epoch began
 
     def key(self, *parts: object) -> int:
