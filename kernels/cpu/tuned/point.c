@@ -24,23 +24,29 @@ static void point_by_matrix(const image_step *step)
     store_close(&store);
 }
 
-static bool only_mirrors(const row_store *store)
+static bool only_moves(const row_store *store)
 {
     const image_step *step = store->step;
-    return step->mirror && !store->transforms && !store->streams &&
+    return !store->transforms && !store->streams &&
            step->src.shape.channels == step->dst.shape.channels &&
            step->src.shape.planar == step->dst.shape.planar && step->dst.shape.width >= BLOCK;
 }
 
-/* A short row is mirrored in about the time that the store takes to see what to do with it. */
-static void mirror_rows(const row_store *store)
+/* A short row is moved in about the time that the store takes to see what to do with it. */
+static void move_rows(const row_store *store)
 {
     const image_step *step = store->step;
-    for (int plane = 0; plane < shape_planes(step->dst.shape); plane++)
-        for (int y = 0; y < step->dst.shape.height; y++)
-            row_mirror(&store->mirror, view_row(&step->dst, y) + plane * step->dst.plane_stride,
-                       view_row(&step->src, y) + plane * step->src.plane_stride,
-                       step->dst.shape.width);
+    image_view from = step->src, to = step->dst;
+    size_t bytes = (size_t)to.shape.width * shape_pixel_bytes(to.shape);
+    for (int plane = 0; plane < shape_planes(to.shape); plane++) {
+        for (int y = 0; y < to.shape.height; y++)
+            if (step->mirror)
+                row_mirror(&store->mirror, view_row(&to, y), view_row(&from, y), to.shape.width);
+            else
+                memcpy(view_row(&to, y), view_row(&from, y), bytes);
+        from.data += from.plane_stride;
+        to.data += to.plane_stride;
+    }
 }
 
 void LEVELED(point)(const image_step *step, void *workspace)
@@ -52,8 +58,8 @@ void LEVELED(point)(const image_step *step, void *workspace)
     }
     row_store store;
     store_open(&store, step);
-    if (only_mirrors(&store))
-        mirror_rows(&store);
+    if (only_moves(&store))
+        move_rows(&store);
     else
         for (int y = 0; y < step->dst.shape.height; y++)
             store_planes(&store, (row_planes){view_row(&step->src, y), step->src.plane_stride}, 0,
