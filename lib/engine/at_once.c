@@ -1,5 +1,6 @@
 #include "lib/engine/at_once.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "lib/base/threads.h"
@@ -12,11 +13,8 @@ enum {
     STRIP_BYTES = 1 << 20
 };
 
-enum { MOST_KEPT_FILE_BYTES = 256 << 20 };
-
 typedef struct work_round work_round;
-typedef bool round_step(const work_round *round, task_worker *worker, size_t index,
-                        roccv_error *error);
+typedef bool round_step(work_round *round, task_worker *worker, size_t index, roccv_error *error);
 
 struct work_round {
     at_once_engine *engine;
@@ -24,6 +22,8 @@ struct work_round {
     roccv_error *error;
     gpu_batch *batch;
     int threads_per_task;
+    bool stages_early;    /* see stage_early() */
+    pthread_mutex_t lock; /* of the batch, then */
 
     round_step *step;
     size_t count, grain;
@@ -62,41 +62,82 @@ static bool share_out(work_round *round, round_step *step, size_t count, size_t 
 }
 
 /* A file that was read must outlast the reader's next, since all are opened before any is decoded.
- * Fresh pages cost more than the reading, so files share one buffer, sized by the jobs before. */
-static bool keep_file(at_once_engine *engine, input_sample *sample, roccv_error *error)
+ */
+static bool keep_file(input_sample *sample, roccv_error *error)
 {
     sample_part *picture = &sample->picture;
     if (!picture->bytes || picture->bytes == picture->origin.bytes)
         return true;
-    size_t at = atomic_fetch_add(&engine->file_bytes, picture->size);
     picture->decoding.reader = NULL;
-    picture->bytes = engine->files.data && at + picture->size <= engine->files.capacity
-                         ? memcpy(engine->files.data + at, picture->bytes, picture->size)
-                         : sample_copy(sample, picture->bytes, picture->size, error);
-    return picture->bytes;
+    return (picture->bytes = sample_copy(sample, picture->bytes, picture->size, error));
 }
 
-static bool make_room_for_files(at_once_engine *engine, roccv_error *error)
+/* Memory's speed limits a GPU that is fed from files, so each is staged while it is in the cache,
+ * and all go in one batch. One that does not fit is only counted. */
+static bool stage_early(work_round *round, task_worker *worker, job_task *task, roccv_error *error)
 {
-    size_t last = atomic_exchange(&engine->file_bytes, 0);
-    return last <= engine->files.capacity || last > MOST_KEPT_FILE_BYTES ||
-           buffer_reserve(&engine->files, last + last / 2, error);
+    gpu_batch *batch = round->engine->batches;
+    batch_load load = batch_load_of(task);
+    pthread_mutex_lock(&round->lock);
+    batch_member member = {task, batch->load.staged, batch->load.decoded};
+    bool is_added = batch_add(batch, task, load, error);
+    pthread_mutex_unlock(&round->lock);
+    return is_added && (member.staged + load.staged > batch->staged.capacity ||
+                        batch_stage(batch, member, worker, error));
 }
 
-static bool open_task(const work_round *round, task_worker *worker, size_t index,
-                      roccv_error *error)
+static bool open_task(work_round *round, task_worker *worker, size_t index, roccv_error *error)
 {
     job_task *task = &round->engine->tasks.items[index];
     bool is_open = task_prepare(round->job, task, error) && task_open(worker, task, error);
     task->is_prepared = false;
-    if (!is_open || !keep_file(round->engine, &task->sample, error))
+    if (!is_open)
         return false;
     FOR_EACH (result, &task->results)
         round->engine->results.items[(size_t)result->view * round->job->source.count + index] =
             result;
+    if (round->stages_early)
+        return stage_early(round, worker, task, error);
     if (round->engine->gpu->backend)
         round->engine->loads.items[index] = batch_load_of(task);
+    return keep_file(&task->sample, error);
+}
+
+static bool wait_for_batches(at_once_engine *engine, roccv_error *error)
+{
+    for (gpu_batch *batch = engine->batches; batch < engine->batches + engine->batch_count; batch++)
+        if (!gpu_wait(&batch->executor, batch->began, error))
+            return false;
     return true;
+}
+
+/* The last job may still be reading the memory that this one is about to fill. */
+static bool wait_for_last_job(work_round *round)
+{
+    at_once_engine *engine = round->engine;
+    bool is_done = !engine->is_busy || wait_for_batches(engine, round->error);
+    engine->is_busy = false;
+    return is_done;
+}
+
+/* If they outgrow the buffer, which is seldom, they are opened again. */
+static bool open_and_stage(work_round *round)
+{
+    gpu_batch *batch = round->engine->batches;
+    if (!wait_for_last_job(round))
+        return false;
+    round->engine->batch_count = 1;
+    for (;;) {
+        batch_begin(batch, round->job);
+        if (!share_out(round, open_task, round->job->source.count, FILES_PER_THREAD))
+            return false;
+        size_t needed = batch->load.staged;
+        if (needed <= batch->staged.capacity)
+            return true;
+        if (!gpu_buffer_reserve(round->engine->gpu, &batch->staged, needed + needed / 4,
+                                round->error))
+            return false;
+    }
 }
 
 static bool open_tasks(work_round *round)
@@ -104,8 +145,7 @@ static bool open_tasks(work_round *round)
     at_once_engine *engine = round->engine;
     size_t count = round->job->source.count, had = engine->tasks.count;
     assert(count > 0 && round->job->copies == 1);
-    if (!make_room_for_files(engine, round->error) ||
-        !array_extend(&engine->tasks, count, round->error) ||
+    if (!array_extend(&engine->tasks, count, round->error) ||
         !array_resize(&engine->results, count * (size_t)round->job->views, round->error) ||
         !array_resize(&engine->loads, count, round->error) ||
         !array_extend(&engine->helpers, (size_t)round->job->engine.threads, round->error))
@@ -114,12 +154,15 @@ static bool open_tasks(work_round *round)
         engine->tasks.items[i].number = i;
     if (!task_prepare(round->job, engine->tasks.items, round->error))
         return false;
-    bool are_arrays = engine->tasks.items->sample.picture.origin.kind == FROM_PIXELS;
+    const part_origin *first = &engine->tasks.items->sample.picture.origin;
+    bool are_arrays = first->kind == FROM_PIXELS;
+    round->stages_early = engine->gpu->backend && !are_arrays && !first->bytes;
+    if (round->stages_early)
+        return open_and_stage(round);
     return share_out(round, open_task, count, are_arrays ? ARRAYS_PER_THREAD : FILES_PER_THREAD);
 }
 
-static bool compute_task(const work_round *round, task_worker *worker, size_t index,
-                         roccv_error *error)
+static bool compute_task(work_round *round, task_worker *worker, size_t index, roccv_error *error)
 {
     job_task *task = &round->engine->tasks.items[index];
     return !task_is_live(task) || (task_decode(worker, task, error) &&
@@ -152,14 +195,6 @@ static bool hand_over(at_once_engine *engine, gpu_stream *from, gpu_stream *to, 
            gpu_check(backend->follow(to, engine->handover), error);
 }
 
-static bool wait_for_batches(at_once_engine *engine, roccv_error *error)
-{
-    for (gpu_batch *batch = engine->batches; batch < engine->batches + engine->batch_count; batch++)
-        if (!gpu_wait(&batch->executor, batch->began, error))
-            return false;
-    return true;
-}
-
 /* Cuts the tasks into batches that upload about as much as each other. */
 static bool deal_tasks(work_round *round)
 {
@@ -184,14 +219,12 @@ static bool deal_tasks(work_round *round)
     return true;
 }
 
-static bool stage_member(const work_round *round, task_worker *worker, size_t index,
-                         roccv_error *error)
+static bool stage_member(work_round *round, task_worker *worker, size_t index, roccv_error *error)
 {
     return batch_stage(round->batch, round->batch->members.items[index], worker, error);
 }
 
-static bool repair_member(const work_round *round, task_worker *worker, size_t index,
-                          roccv_error *error)
+static bool repair_member(work_round *round, task_worker *worker, size_t index, roccv_error *error)
 {
     return batch_repair(round->batch->repairs.items[index], worker, error);
 }
@@ -199,9 +232,10 @@ static bool repair_member(const work_round *round, task_worker *worker, size_t i
 static bool upload(work_round *round, gpu_batch *batch)
 {
     round->batch = batch;
-    return (batch->load.staged == 0 || (gpu_buffer_reserve(round->engine->gpu, &batch->staged,
-                                                           batch->load.staged, round->error) &&
-                                        share_out(round, stage_member, batch->members.count, 1))) &&
+    return (batch->load.staged == 0 || round->stages_early ||
+            (gpu_buffer_reserve(round->engine->gpu, &batch->staged, batch->load.staged,
+                                round->error) &&
+             share_out(round, stage_member, batch->members.count, 1))) &&
            batch_upload(batch, round->error);
 }
 
@@ -245,8 +279,7 @@ static bool run_on_gpu(work_round *round, caller_stream caller)
 {
     at_once_engine *engine = round->engine;
     assert(!job_reads_pixels(round->job));
-    /* The last job may still be reading the memory that this one is about to fill. */
-    bool ok = (!engine->is_busy || wait_for_batches(engine, round->error)) && deal_tasks(round);
+    bool ok = round->stages_early || (wait_for_last_job(round) && deal_tasks(round));
     for (int i = 0; ok && i < engine->batch_count; i++)
         ok = upload(round, &engine->batches[i]);
     ok = ok && launch(round, caller);
@@ -259,7 +292,7 @@ static bool run_on_gpu(work_round *round, caller_stream caller)
 bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream caller,
                  roccv_error *error)
 {
-    work_round round = {engine, job, error};
+    work_round round = {engine, job, error, .lock = PTHREAD_MUTEX_INITIALIZER};
     timeline_resume(engine->times);
     bool ok = cache_open(&engine->cache, job->partner_window ? job->source.count : 0, error) &&
               open_tasks(&round);
@@ -305,7 +338,6 @@ void at_once_close(at_once_engine *engine)
         helper->worker.reader = &helper->reader;
         worker_release(&helper->worker);
     }
-    buffer_free(&engine->files);
     array_free(&engine->tasks);
     array_free(&engine->results);
     array_free(&engine->loads);

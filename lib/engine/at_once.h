@@ -2,8 +2,6 @@
  * opened before any is computed, so that a sink can place all the results together. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "lib/engine/gpu_batch.h"
 
 typedef struct {
@@ -18,8 +16,6 @@ typedef struct {
     ARRAY(job_task) tasks;
     ARRAY(sample_result *) results;
     ARRAY(batch_load) loads;
-    byte_buffer files;
-    atomic_size_t file_bytes; /* of those that the job has read */
     picture_cache cache;
     ARRAY(at_once_helper) helpers;
     gpu_batch batches[GPU_QUEUES];

@@ -17,6 +17,7 @@ from torch.utils import data
 from torchvision.transforms import v2
 
 import rocpycv
+from rocpycv._array import array_of
 from rocpycv.torch import DataLoader
 
 COUNT = 22
@@ -383,3 +384,18 @@ def test_each_import_needs_only_its_own_library():
     check += "import rocpycv.torch; assert 'torchvision' not in sys.modules"
     path = Path(rocpycv.__file__).parent.parent
     assert subprocess.run([sys.executable, "-c", check], cwd=path, check=False).returncode == 0
+
+
+def test_files_that_outgrow_the_gpus_buffer_give_the_cpus_bytes(folder, device):
+    """Through the engine alone, so that a GPU serves which PyTorch does not know."""
+    Image.effect_noise((900, 700), 90).convert("RGB").save("large.jpg", quality=98)
+    paths = [path for path, _ in folder.samples]
+
+    def computed(where):
+        collator = DataLoader([(paths[0], 0)], "mosaic=20|rrc=16", device=where).collate_fn
+        gpu = collator.open_device()
+        for batch in paths[:3], [*paths, *["large.jpg"] * 9], paths[::-1]:
+            memory, [[first]], *_ = collator.compute(batch, 1, gpu, 2).results
+            yield array_of(memory, gpu, first, channels_first=True, count=len(batch)).tobytes()
+
+    assert list(computed(device)) == list(computed("cpu"))
