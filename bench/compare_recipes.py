@@ -134,17 +134,22 @@ class Race:
 def main() -> None:
     parts = {
         "classification": ["torchvision", "timm"],
-        "detection": ["ultralytics"],
         "randaugment": ["nvidia-dali-cuda130"],
         "drop_in": ["nvidia-dali-cuda130"],
         "presets": [],
+        # It is last, since importing Ultralytics sets OMP_NUM_THREADS to 1, which roccv heeds.
+        "detection": ["ultralytics"],
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEG files")
     parser.add_argument("-o", "--output", type=Path, help="a JSON file for the results")
     parser.add_argument("--roccv", default=Path(__file__).resolve().parent.parent / "build/roccv")
     parser.add_argument(
-        "--parts", nargs="+", choices=parts, default=parts, help="the last three need a GPU"
+        "--parts",
+        nargs="+",
+        choices=parts,
+        default=parts,
+        help="all but the first and last need a GPU",
     )
     parser.add_argument(
         "--count", type=int, default=10000, help="copies of the photos (default 10000)"

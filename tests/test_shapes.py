@@ -36,7 +36,7 @@ MOVES = {
     "perspective=1:0.1:-5:0.05:1.1:-8:0.001:0.0005:1": False,
     "remap=waves.npy": False,
     "remap=mirror.npy": True,
-    "elastic=150,9": False,
+    "elastic=150,12": False,
 }
 
 

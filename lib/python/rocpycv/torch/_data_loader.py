@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 # Batches under way at once, so that one's files are read while another's are on the GPU.
-_MOST_CALLS = int(os.environ.get("TUNE_CALLS", 4))
+_MOST_CALLS = 6
 
 
 def _transform_of(found: Found, given: object) -> object:
@@ -289,7 +289,7 @@ class DataLoader(data.DataLoader[Any]):
                     samples,
                     seed,
                     device,
-                    int(os.environ.get("TUNE_THREADS", threads // calls)),
+                    round(threads / calls),
                 )
         except Exception as error:  # it belongs after the batches before it
             failed: Future[Computed] = Future()
