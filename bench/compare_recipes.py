@@ -162,9 +162,10 @@ def main() -> None:
 
     peers = {peer: version(peer) for part in options.parts for peer in parts[part]}
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "cpu"
-    results = {
-        "setting": {"device": device, "cores": len(os.sched_getaffinity(0)), "versions": peers}
-    }
+    probe = [options.roccv, "bench", "copy", "--size=8", "--device=cpu", "--json", "-"]
+    cpu = json.loads(subprocess.check_output(probe))["machine"]["cpu"]
+    cores = len(os.sched_getaffinity(0))
+    results = {"setting": {"cpu": cpu, "device": device, "cores": cores, "versions": peers}}
     with tempfile.TemporaryDirectory() as scratch:
         race = Race(Path(scratch), photos, options)
         for part in (part for part in parts if part in options.parts):

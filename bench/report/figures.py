@@ -96,6 +96,7 @@ def load(paths: list[Path]) -> list[Machine]:
         setting = record["setting"]
         wanted = setting["device"], setting["cores"]
         alike = [each for each in machines if (each.gpu or "cpu", each.cores) == wanted]
+        alike = [each for each in alike if setting.get("cpu", each.cpu) == each.cpu]
         if machines and not alike:
             raise ValueError(f"no results of compare_peers.py go with the {kind}' on {wanted}")
         for machine in alike:
