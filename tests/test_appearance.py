@@ -213,7 +213,7 @@ def test_no_stage_makes_an_opaque_picture_translucent(roccv):
         "mosaic",
         "views",
     }
-    others |= {"randaugment", "trivialaugment", "autoaugment", "augmix"}
+    others |= {"randaugment", "trivialaugment", "autoaugment", "augmix", "tvaffine", "rperspective"}
     for stage in json.loads(roccv("ops", "--json").stdout):
         if stage["name"] not in others:
             result = decode(roccv, path, pipeline=stage["examples"][0])

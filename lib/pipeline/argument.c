@@ -274,7 +274,7 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
         [ARG_LIST] = "a list, each ",
         [ARG_CHANNELS] = "one value or one per channel, each ",
         [ARG_FILE] = "a file, whose path may hold {name} or {stem}",
-        [ARG_INPUT] = "a file, or " INPUT_PREFIX " and an input's name",
+        [ARG_INPUT] = ("a file, or " INPUT_PREFIX " and an input's name"),
         [ARG_NAMES] = "names, with : between them",
         [ARG_BRANCHES] = "pipelines, each in parentheses",
     };

@@ -65,8 +65,10 @@ int draw_weighted(image_plan *plan, const double *weights, int count)
         total += weights[i];
     double left = random_unit(draw_bits(plan)) * total;
     int chosen = 0;
-    for (int i = 0; i < count && left >= 0; left -= weights[i++])
+    for (int i = 0; i < count && left >= 0; i++) {
         chosen = weights[i] > 0 ? i : chosen;
+        left -= weights[i];
+    }
     return chosen;
 }
 

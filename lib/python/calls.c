@@ -193,7 +193,11 @@ static bool read_call(parsed_call *parsed, PyObject *tuples, PyObject *annotatio
     call->count = (size_t)PyTuple_Size(tuples);
     call->items = calloc(call->count, sizeof *call->items);
     call->results = calloc(call->count * views, sizeof *call->results);
-    parsed->encoded = call->items && call->results ? PyList_New(0) : PyErr_NoMemory();
+    if (!call->items || !call->results) {
+        PyErr_NoMemory();
+        return false;
+    }
+    parsed->encoded = PyList_New(0);
     return parsed->encoded && read_items(parsed, tuples) &&
            (annotations == Py_None || read_annotations(parsed, annotations, views));
 }

@@ -149,7 +149,7 @@ const stage_def stage_mosaic = {
     .tolerance = "within one level, given the same draws",
     .examples = WORDS("mosaic=320", "mosaic=7..40,center=5:9,value=9:200:31,antialias=1"),
     .positional = 1,
-    .args = {{"size", "the longer side of each image", ARG_NUMBER, WHOLE(1, ROCCV_MAX_SIDE / 2),
+    .args = {{"size", "the longer side of each image", ARG_NUMBER, WHOLE(1, ROCCV_MAX_SIDE / 2.0),
               .presence = REQUIRED},
              {"center", "X:Y of the point; drawn from the middle half of each side if not given",
               ARG_LIST, WHOLE(1, ROCCV_MAX_SIDE), .presence = OPTIONAL, .is_xy = true},

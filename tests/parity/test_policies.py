@@ -189,7 +189,7 @@ def plain_name(name):
     ],
 )
 def test_draws_are_timms(replays, timm_ops, options, config):
-    transform, theirs = timm_ops.rand_augment_transform(config), []
+    transform, theirs = timm_ops.rand_augment_transform(config, {}), []
     for op in transform.ops:
 
         def note(_, *arguments, name=plain_name(op.name), **__):  # noqa: B008

@@ -202,55 +202,58 @@ def augment(tmp_path_factory):
         return pytest.importorskip("ultralytics.data.augment")
 
 
-def test_raffine_draws_as_ultralytics_does(replays, augment):
-    transform = augment.RandomPerspective(30, 0.2, 0.5, 10, 0.001)
-    theirs = [
-        transform._compute_affine_matrix(np.empty((HEIGHT, WIDTH)), (16, 8))[0].ravel()
-        for _ in range(DRAWS)
-    ]
-    stage = "raffine=16x8,degrees=30,translate=0.2,scale=0.5..1.5,shear=10,perspective=0.001"
+def yolo_sample(augment, image, shares=((0, 0, 1, 1),)):
+    boxes = np.array(shares, float)
+    return {
+        "img": image,
+        "resized_shape": image.shape[:2],
+        "instances": augment.Instances(boxes, np.zeros((0, 1000, 2)), bbox_format="xyxy"),
+        "cls": np.zeros((len(boxes), 1)),
+        "im_file": "",
+        "ori_shape": None,
+    }
+
+
+def test_raffine_draws_as_ultralytics_does(replays, augment, monkeypatch):
+    transform, theirs = augment.RandomPerspective(30, 0.2, 0.5, 10, 0.001), []
+
+    def note(image, matrix, **_):
+        theirs.append(matrix.ravel())
+        return image
+
+    monkeypatch.setattr(ref.cv2, "warpPerspective", note)
+    for _ in range(DRAWS):
+        transform(yolo_sample(augment, np.empty((HEIGHT, WIDTH, 3), "u1")))
+    stage = "raffine=degrees=30,translate=0.2,scale=0.5..1.5,shear=10,perspective=0.001"
     assert_same_columns(first_numbers(replays(stage, SIZE)), theirs)
 
 
 def test_hsv_has_the_pixels_of_ultralytics(process, augment, monkeypatch):
     image = picture(WIDTH, HEIGHT)
     for result, line in process("hsv=-0.015..0.015,0.3..1.7,0.6..1.4", [image], "--repeat", 12):
-        gains = np.array([float(value) for value in stages_of(line["replay"])[0][1].values()]) - [
-            0,
-            1,
-            1,
-        ]
+        factors = [float(value) for value in stages_of(line["replay"])[0][1].values()]
+        gains = np.subtract(factors, [0, 1, 1])
         monkeypatch.setattr(np.random, "uniform", lambda *_, drawn=gains: drawn)
-        expected = augment.RandomHSV(1, 1, 1).apply_image({"img": image[..., ::-1].copy()})["img"][
-            ..., ::-1
-        ]
-        assert np.abs(result.astype(int) - expected).max() <= 1
+        bgr = augment.RandomHSV(1, 1, 1)(yolo_sample(augment, image[..., ::-1].copy()))["img"]
+        assert np.abs(result.astype(int) - bgr[..., ::-1]).max() <= 1
 
 
 def test_a_mosaics_centre_is_drawn_as_ultralytics_draws_it(replays, augment):
-    blank = {"img": np.empty((1, 1, 3))}
-    mosaic = augment.Mosaic(
-        SimpleNamespace(cache=None, buffer=[0], get_image_and_label=lambda _: blank), 20
-    )
-    corners = [mosaic.get_params(dict(blank))["layout"][3] for _ in range(DRAWS)]
+    def dot(_):
+        return yolo_sample(augment, np.zeros((1, 1, 3), "u1"))
+
+    mosaic = augment.Mosaic(SimpleNamespace(cache=None, buffer=[0], get_image_and_label=dot), 20)
+    centres = [mosaic(dot(0))["instances"].bboxes[3, :2] for _ in range(DRAWS)]
     ours = [numbers(stages_of(replay)[0][1]["center"]) for replay in replays("mosaic=20", "4x4")]
-    assert_same_columns(ours, [[corner["x1a"], corner["y1a"]] for corner in corners])
+    assert_same_columns(ours, centres)
     assert np.ptp(ours) == 19
 
 
 def test_a_mosaic_has_the_pixels_and_boxes_of_ultralytics(
     roccv, device, augment, tmp_path, monkeypatch
 ):
-    side, sizes = (
-        64,
-        {
-            "a.png": (120, 90),
-            "b.png": (31, 50),
-            "c.png": (64, 40),
-            "d.png": (77, 201),
-            "e.png": (9, 9),
-        },
-    )
+    side, shapes = 64, [(120, 90), (31, 50), (64, 40), (77, 201), (9, 9)]
+    sizes = {f"{letter}.png": size for letter, size in zip("abcde", shapes, strict=True)}
     shares = np.array([[0.1, 0.2, 0.5, 0.6], [0.7, 0.05, 0.95, 0.3]])
     (tmp_path / "in").mkdir()
     for name, size in sizes.items():
@@ -276,14 +279,7 @@ def test_a_mosaic_has_the_pixels_and_boxes_of_ultralytics(
             min(int(np.ceil(length * (side / max(sizes[name])))), side) for length in sizes[name]
         ]
         tile = ref.opencv(ref.cv2.resize, size)(picture(*sizes[name]))
-        instances = augment.Instances(shares.copy(), np.zeros((0, 1000, 2)), bbox_format="xyxy")
-        return {
-            "img": tile,
-            "instances": instances,
-            "cls": np.zeros((2, 1)),
-            "im_file": name,
-            "ori_shape": None,
-        }
+        return yolo_sample(augment, tile, shares)
 
     mosaic = augment.Mosaic(SimpleNamespace(cache=None, get_image_and_label=load), side)
     for line in map(json.loads, (tmp_path / "m.jsonl").read_text().splitlines()[1:]):
