@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils.dlpack import from_dlpack
 
 from rocpycv import _core
-from rocpycv._array import PIXEL_TYPES, array_of, exportable
+from rocpycv._array import PIXEL_TYPES, array_of
 from rocpycv._borrow import Borrowed, borrow_input
 from rocpycv._device import CPU, Device, is_child, open_device, torch_worker
 from rocpycv._job import AS_IMAGE_FOLDER, Job, Options, jobs_of
@@ -29,6 +28,7 @@ from rocpycv.torch._fields import Field, Role, file_of, take_apart
 from rocpycv.torch._masks import MaskRules
 from rocpycv.torch._objects import FlipIndices
 from rocpycv.torch._random import PrivateDraws, draw_seed
+from rocpycv.torch._tensors import tensor_of
 
 _COLORS = {"L": "gray", "RGBA": "rgba"}
 
@@ -124,8 +124,9 @@ class Collator:
     def compute(self, samples: Sequence[Any], seed: int, device: Device, threads: int) -> Computed:
         """Any thread may call this."""
         whole = take_apart(samples, self.roles)
-        image = next(leaf for leaf in whole.leaves() if leaf.role == "image")
-        annotations = Annotations(whole.leaves(), self.mask_rules, self.flip_idx)
+        leaves = whole.leaves()
+        image = next(leaf for leaf in leaves if leaf.role == "image")
+        annotations = Annotations(leaves, self.mask_rules, self.flip_idx)
         job, _borrowed, sources = self._sources(image.values)
         results = _core.call_runner(
             thread_runner(device),
@@ -143,11 +144,8 @@ class Collator:
 
     def _moved_in_view(self, computed: Computed, view: int) -> dict[Field, Any]:
         memory, pictures, masks, objects, _, _ = computed.results
-        annotations, count, device = (
-            computed.annotations,
-            len(computed.whole.values),
-            _torch_device(computed.device),
-        )
+        annotations, count = computed.annotations, len(computed.whole.values)
+        device = _torch_device(computed.device)
         is_chw = computed.job.layout_is_chw is not False
 
         def tensors(places: list[_core.View], total: int, order: bool | None) -> Any:
@@ -157,7 +155,7 @@ class Collator:
                 array_of(memory, computed.device, place, channels_first=order, count=stacked)
                 for place in places
             )
-            made = [from_dlpack(exportable(array)) for array in arrays]
+            made = list(map(tensor_of, arrays))
             return made[0] if stacked else made
 
         moved = {computed.image: tensors(pictures[view], count, is_chw)}
@@ -182,11 +180,8 @@ class Collator:
             self.tally.add(note)
         if distrust:
             warnings.warn(distrust, RuntimeWarning, stacklevel=2)
-        whole, names, device = (
-            computed.whole,
-            computed.job.view_names,
-            _torch_device(computed.device),
-        )
+        whole, names = computed.whole, computed.job.view_names
+        device = _torch_device(computed.device)
         views = [self._moved_in_view(computed, view) for view in range(max(len(names), 1))]
         moved = views[0]
         if names:

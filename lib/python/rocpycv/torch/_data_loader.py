@@ -160,12 +160,13 @@ class DataLoader(data.DataLoader[Any]):
         found = (getattr(sampler, "generator", None) for sampler in self._samplers())
         return next((own for own in found if isinstance(own, torch.Generator)), None)
 
+    def _own_shard(self) -> tuple[int, int]:
+        return self.shard or rank_and_world()
+
     def _dealing(self) -> Dealing | None:
         if not isinstance(self.sampler, Shuffled | InOrder) or self.batch_size is None:
             return None
-        return Dealing(
-            len(self.sampler), self.batch_size, self.drop_last, *(self.shard or rank_and_world())
-        )
+        return Dealing(len(self.sampler), self.batch_size, self.drop_last, *self._own_shard())
 
     def __len__(self) -> int:
         dealing = self._dealing()
@@ -217,7 +218,7 @@ class DataLoader(data.DataLoader[Any]):
         self._is_resumed = False
         self._follow_sampler(position)
         count = None if is_iterable(self.dataset) else len(self.dataset)  # type: ignore[arg-type]
-        dealing = [count, self.batch_size, (self.shard or rank_and_world())[1]]
+        dealing = [count, self.batch_size, self._own_shard()[1]]
         if position.batches > 0 and position.dealing != dealing:
             raise UsageError(
                 "the state is from mid-epoch, "
@@ -277,20 +278,14 @@ class DataLoader(data.DataLoader[Any]):
     def _submitted(
         self, position: Position, asked: deque[Sequence[Any]]
     ) -> Iterator[Future[Computed]]:
-        collator, rank = self._collator, (self.shard or rank_and_world())[0]
+        collator, rank = self._collator, self._own_shard()[0]
         threads = collator.options.get("threads") or _core.count_threads()
         calls = min(threads, _MOST_CALLS)
         pool, device = self._pool(calls), collator.open_device()
         try:
             for number, samples in enumerate(self._samples(position, asked), position.batches):
                 seed = position.key(rank, number)
-                yield pool.submit(
-                    collator.compute,
-                    samples,
-                    seed,
-                    device,
-                    round(threads / calls),
-                )
+                yield pool.submit(collator.compute, samples, seed, device, round(threads / calls))
         except Exception as error:  # it belongs after the batches before it
             failed: Future[Computed] = Future()
             failed.set_exception(error)
