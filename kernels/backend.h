@@ -5,7 +5,7 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 7 };
+enum { GPU_BACKEND_VERSION = 8 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 
@@ -13,6 +13,7 @@ typedef struct {
     char name[256];
     char architecture[32]; /* "sm_86", "gfx942" */
     size_t memory_bytes, cache_bytes;
+    int processors; /* multiprocessors, or compute units */
     int address[3]; /* on PCI: domain, bus and device */
     int driver_version, runtime_version;
 } gpu_properties;
@@ -69,7 +70,8 @@ typedef struct {
     gpu_failure (*allocate)(int device, size_t bytes, bool on_host, void **memory);
     void (*release)(int device, void *memory, bool on_host);
 
-    gpu_failure (*open_queue)(int device, bool timed, gpu_queue **queue);
+    /* Small work is cut finely enough for so many `processors`. */
+    gpu_failure (*open_queue)(int device, int processors, bool timed, gpu_queue **queue);
     void (*close_queue)(gpu_queue *queue);
 
     /* These four return before the work is done. */
@@ -81,7 +83,7 @@ typedef struct {
     gpu_failure (*decode)(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
                           const uint32_t **refused);
     /* Runs the steps of a whole batch, wave by wave. It has taken a copy of them, and of their
-     * operations and constants, when it returns. At most one call between two waits; but one that
+     * operations and constants, when it returns. A call that
      * `gate` stops has done nothing, and succeeds. There need be no gate. */
     gpu_failure (*launch)(gpu_queue *queue, const image_step *steps, size_t count,
                           const gpu_gate *gate);
@@ -97,8 +99,14 @@ typedef struct {
     int (*select)(int device);
     int (*selected)(void);
     gpu_failure (*wait_for_device)(void); /* for every library's streams, and those destroyed */
-    gpu_stream *(*stream_of)(const gpu_queue *queue);
+    gpu_stream *(*stream_of)(const gpu_queue *queue); /* that its work goes to */
+    /* Sends that to another library's stream, or for NULL to the queue's own. The caller sees to it
+     * that each stream follows the queue's earlier work. */
+    void (*use_stream)(gpu_queue *queue, gpu_stream *const *stream);
+    bool (*is_capturing)(gpu_stream *stream); /* its work is kept for a graph, and not run */
     gpu_failure (*mark)(gpu_stream *stream, gpu_event **event);
     gpu_failure (*follow)(gpu_stream *stream, gpu_event *event);
+    bool (*has_passed)(gpu_event *event);
+    gpu_failure (*wait_for_event)(gpu_event *event);
     void (*free_event)(gpu_event *event);
 } gpu_backend;

@@ -26,19 +26,35 @@ INLINE int32_t color_luma_units(float luma, float scale)
     return (int32_t)rintf(fclamp(luma * scale, -0x1p30f, 0x1p30f));
 }
 
-/* Turns the hue of `rgb`, each 0..1, by a fraction of the circle. */
-INLINE void color_turn_hue(float *rgb, float turn)
+/* Bytes have no NaN or -0, for which a GPU's single instructions would give other bits. */
+INLINE float color_greater(float a, float b, int type)
+{
+    return ON_GPU && type == TYPE_U8 ? fmaxf(a, b) : a > b ? a : b;
+}
+
+INLINE float color_lesser(float a, float b, int type)
+{
+    return ON_GPU && type == TYPE_U8 ? fminf(a, b) : a < b ? a : b;
+}
+
+/* Of numbers that have come from pixels of this type. */
+INLINE float color_quotient(float dividend, float divisor, int type)
+{
+    return type == TYPE_U8 ? tame_quotient(dividend, divisor) : dividend / divisor;
+}
+
+/* Turns the hue of `rgb`, each 0..1, by a fraction of the circle. `type` is the image's. */
+INLINE void color_turn_hue(float *rgb, float turn, int type)
 {
     float r = rgb[0], g = rgb[1], b = rgb[2];
-    float high = r > g ? r : g, low = r < g ? r : g;
-    high = high > b ? high : b;
-    low = low < b ? low : b;
+    float high = color_greater(color_greater(r, g, type), b, type);
+    float low = color_lesser(color_lesser(r, g, type), b, type);
     float range = high - low, divisor = range == 0 ? 1 : range;
-    float saturation = range / (range == 0 ? 1 : high);
+    float saturation = color_quotient(range, range == 0 ? 1 : high, type);
 
     /* How far the other two channels lie below the highest, in their order around the circle. */
-    float next = (high - (high == r ? g : high == g ? b : r)) / divisor;
-    float previous = (high - (high == r ? b : high == g ? r : g)) / divisor;
+    float next = color_quotient(high - (high == r ? g : high == g ? b : r), divisor, type);
+    float previous = color_quotient(high - (high == r ? b : high == g ? r : g), divisor, type);
     float sixths = high == r ? 0.0f : high == g ? 2.0f : 4.0f;
 
     float hue = (previous + sixths - next) * (1.0f / 6) + 1;
@@ -64,7 +80,8 @@ INLINE void color_turn_hue(float *rgb, float turn)
  * which is over twice what the rough inverse can put it out by. */
 INLINE float color_table_ratio(float value, float numerator, float divisor)
 {
-    float quotient = round_small(numerator * 4096 * rough_inverse(divisor > 1 ? divisor : 1));
+    float quotient =
+        round_small(numerator * 4096 * rough_inverse(color_greater(divisor, 1, TYPE_U8)));
     return round_small(fmaf(value * quotient, 0x1p-12f, 0x1p-13f)); /* so that halves go up */
 }
 
@@ -72,9 +89,8 @@ INLINE float color_table_ratio(float value, float numerator, float divisor)
 INLINE void color_to_hsv(float *pixel, int type)
 {
     float r = pixel[0], g = pixel[1], b = pixel[2];
-    float high = r > g ? r : g, low = r < g ? r : g;
-    high = high > b ? high : b;
-    low = low < b ? low : b;
+    float high = color_greater(color_greater(r, g, type), b, type);
+    float low = color_lesser(color_lesser(r, g, type), b, type);
     float range = high - low, lead = high == r ? g - b : high == g ? b - r : r - g;
     float sixths = high == r ? 0.0f : high == g ? 2.0f : 4.0f;
 

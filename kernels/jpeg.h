@@ -19,20 +19,27 @@ INLINE int32_t descale(int32_t value, int bits)
     return (value + (1 << (bits - 1))) >> bits;
 }
 
+/* In 65536ths. Those of chroma are subtracted from half of its own colour. */
+enum { JPEG_LUMA_OF_RED = 19595, JPEG_LUMA_OF_GREEN = 38470, JPEG_LUMA_OF_BLUE = 7471 };
+enum { JPEG_BLUE_OF_RED = 11059, JPEG_BLUE_OF_GREEN = 21709 };
+enum { JPEG_RED_OF_GREEN = 27439, JPEG_RED_OF_BLUE = 5329 };
+
 INLINE int jpeg_luma(int red, int green, int blue)
 {
-    return descale(19595 * red + 38470 * green + 7471 * blue, 16);
+    return descale(JPEG_LUMA_OF_RED * red + JPEG_LUMA_OF_GREEN * green + JPEG_LUMA_OF_BLUE * blue,
+                   16);
 }
 
 /* Just under a half is added to round, so that 255.5 does not become 256. */
 INLINE int jpeg_blue_chroma(int red, int green, int blue)
 {
-    return descale(32768 * blue - 11059 * red - 21709 * green - 1, 16) + 128;
+    return descale(32768 * blue - JPEG_BLUE_OF_RED * red - JPEG_BLUE_OF_GREEN * green - 1, 16) +
+           128;
 }
 
 INLINE int jpeg_red_chroma(int red, int green, int blue)
 {
-    return descale(32768 * red - 27439 * green - 5329 * blue - 1, 16) + 128;
+    return descale(32768 * red - JPEG_RED_OF_GREEN * green - JPEG_RED_OF_BLUE * blue - 1, 16) + 128;
 }
 
 /* What each colour adds to the luma, before it is clamped. */

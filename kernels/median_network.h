@@ -1,4 +1,4 @@
-/* Medians of 3x3 and 5x5 windows by minima and maxima alone, so that every lane does the same.
+/* Medians of square windows up to 9x9 by minima and maxima alone, so that every lane does the same.
  *
  * Each row of a window is sorted once, for all the windows that hold it. Two windows, one above the
  * other, share all rows but one; of those rows' values only the side + 1 in the middle can be
@@ -24,7 +24,7 @@ INLINE void median_order(median_lanes *low, median_lanes *high, int type)
     *low = least;
 }
 
-/* Sorts 3 or 5 values. */
+/* Sorts 3 or 5 values; median_merge_runs() sorts more. */
 INLINE void median_sort(median_lanes *values, int side, int type)
 {
     if (side == 3) {
@@ -118,7 +118,88 @@ INLINE median_lanes median_select(const median_lanes *candidates, const median_l
                                   int type)
 {
     median_lanes median = candidates[side];
+    UNROLLED
     for (int i = 0; i < side; i++)
         median = median_min(median, median_max(candidates[i], row[side - 1 - i], type), type);
     return median;
+}
+
+/* The rest is for sides of 7 and 9, where four windows share their work. */
+enum { MEDIANS_AT_ONCE = 4, MEDIAN_WIDEST = 9 };
+
+INLINE void median_merge_level(median_lanes *values, int first_count, int second_count, int gap,
+                               int type)
+{
+    int count = gap < 2 * imax(first_count, second_count) ? first_count + second_count - gap : 0;
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        if ((i - first_count) & gap)
+            median_order(values + i, values + i + gap, type);
+}
+
+/* Batcher's merge of two adjacent sorted runs of at most 64. Think of each as padded to a power of
+ * two, the first in front with the least values and the second behind with the greatest. */
+INLINE void median_merge(median_lanes *values, int first_count, int second_count, int type)
+{
+    median_merge_level(values, first_count, second_count, 64, type);
+    median_merge_level(values, first_count, second_count, 32, type);
+    median_merge_level(values, first_count, second_count, 16, type);
+    median_merge_level(values, first_count, second_count, 8, type);
+    median_merge_level(values, first_count, second_count, 4, type);
+    median_merge_level(values, first_count, second_count, 2, type);
+    median_merge_level(values, first_count, second_count, 1, type);
+}
+
+/* Of `count` runs of `length`, merges the `runs` from `first` with as many after them. */
+INLINE void median_merge_at(median_lanes *values, int count, int length, int first, int runs,
+                            int type)
+{
+    if (first + runs < count)
+        median_merge(values + first * length, runs * length,
+                     imin(runs, count - first - runs) * length, type);
+}
+
+/* Merges up to nine adjacent sorted runs. In a loop, compilers would not unroll the merges. */
+INLINE void median_merge_runs(median_lanes *values, int count, int length, int type)
+{
+    median_merge_at(values, count, length, 0, 1, type);
+    median_merge_at(values, count, length, 2, 1, type);
+    median_merge_at(values, count, length, 4, 1, type);
+    median_merge_at(values, count, length, 6, 1, type);
+    median_merge_at(values, count, length, 0, 2, type);
+    median_merge_at(values, count, length, 4, 2, type);
+    median_merge_at(values, count, length, 0, 4, type);
+    median_merge_at(values, count, length, 0, 8, type);
+}
+
+/* Two windows, from the candidates of the rows that all four share, the two more rows that these
+ * share, and each one's own. */
+INLINE void median_of_two(median_lanes medians[2], const median_lanes *candidates,
+                          const median_lanes *shared, const median_lanes *first,
+                          const median_lanes *second, int side, int type)
+{
+    median_lanes values[5 * MEDIAN_WIDEST + 1];
+    int count = 3 * side + 1;
+    UNROLLED
+    for (int i = 0; i < count + 2 * side; i++)
+        values[i] = i < count ? candidates[i] : shared[i - count];
+    median_merge(values + count, side, side, type);
+    median_merge(values, count, 2 * side, type);
+    medians[0] = median_select(values + 2 * side, first, side, type);
+    medians[1] = median_select(values + 2 * side, second, side, type);
+}
+
+/* Four windows, one below the other, from their side + 3 sorted rows. */
+INLINE void median_of_four(median_lanes medians[MEDIANS_AT_ONCE], const median_lanes *rows,
+                           int side, int type)
+{
+    const median_lanes *below = rows + side * side;
+    median_lanes core[(MEDIAN_WIDEST - 3) * MEDIAN_WIDEST];
+    UNROLLED
+    for (int i = 0; i < (side - 3) * side; i++)
+        core[i] = rows[3 * side + i];
+    median_merge_runs(core, side - 3, side, type);
+    const median_lanes *candidates = core + (side * side - 1) / 2 - 3 * side;
+    median_of_two(medians, candidates, rows + side, rows, below, side, type);
+    median_of_two(medians + 2, candidates, below, rows + 2 * side, below + 2 * side, side, type);
 }

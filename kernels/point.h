@@ -168,13 +168,15 @@ INLINE float point_channel(int code, int type, const point_op *op, float x, int 
     case POINT_POSTERIZE: return floorf(fclamp(x * op->a[0], 0, op->a[1])) * op->a[2];
     case POINT_THRESHOLD: return threshold_apply(&op->threshold, x, type);
     case POINT_CONTRAST: {
-        double sum = (double)*(const int64_t *)op->data;
+        double sum = (double)*(const int64_t *)AS_GLOBAL(op->data);
         float mean = (float)(sum / ((double)op->b[0] * op->b[1] * op->b[2]));
         return color_blend(x, mean, op->a[0], op->white, type);
     }
-    case POINT_LOOK_UP: return ((const uint8_t *)op->data)[channel * 256 + ((int)x & 255)];
+    case POINT_LOOK_UP:
+        return ((const uint8_t *)AS_GLOBAL(op->data))[channel * 256 + ((int)x & 255)];
     case POINT_STRETCH:
-        return range_stretch((const channel_range *)op->data + channel, x, op->white, type);
+        return range_stretch((const channel_range *)AS_GLOBAL(op->data) + channel, x, op->white,
+                             type);
     case POINT_POWER:
         return type == TYPE_U8 ? floorf(color_power(&op->power, x)) : color_power(&op->power, x);
     case POINT_LAB_ROOT: return color_lab_root(x);
@@ -195,7 +197,7 @@ INLINE void point_mix(int code, int type, const point_op *op, float *pixel)
     case POINT_HUE:
         for (int c = 0; c < 3; c++)
             pixel[c] *= 1 / op->white;
-        color_turn_hue(pixel, op->a[0]);
+        color_turn_hue(pixel, op->a[0], type);
         for (int c = 0; c < 3; c++)
             pixel[c] =
                 type == TYPE_U8 ? floorf(pixel[c] * quantize_scale(type)) : pixel[c] * op->white;

@@ -22,6 +22,21 @@
 #define AS_GLOBAL(pointer) (pointer)
 #endif
 
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define ON_GPU true
+#else
+#define ON_GPU false
+#endif
+
+/* Of a loop whose count is a constant once its function is inlined. */
+#if ON_GPU
+#define UNROLLED _Pragma("unroll")
+#elif defined(__cplusplus)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 64")
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 INLINE int imin(int a, int b)
@@ -39,11 +54,16 @@ INLINE int iclamp(int value, int low, int high)
     return imin(imax(value, low), high);
 }
 
-/* NaN becomes `low`. Each line is one SIMD maximum or minimum, which fmaxf and fminf are not. */
+/* NaN becomes `low`. Each line is one SIMD maximum or minimum, which fmaxf and fminf are not; but
+ * they are NVIDIA's, which takes +0 to be above -0. */
 INLINE float fclamp(float value, float low, float high)
 {
+#ifdef __CUDA_ARCH__
+    return fminf(fmaxf(value, low), high);
+#else
     value = value > low ? value : low;
     return value < high ? value : high;
+#endif
 }
 
 /* rintf() of a value within 2^22 of zero. A GPU adds eight times as fast as it rounds. */
@@ -63,6 +83,20 @@ INLINE float rough_inverse(float value)
     return __builtin_amdgcn_rcpf(value);
 #else
     return 1 / value;
+#endif
+}
+
+/* dividend / divisor, where both are within 2^20 of 1 or the first is 0. A GPU then has no extremes
+ * to test for, and divisions by one number share its inverse. */
+INLINE float tame_quotient(float dividend, float divisor)
+{
+#ifdef __CUDA_ARCH__
+    float inverse = rough_inverse(divisor);
+    inverse = fmaf(fmaf(-divisor, inverse, 1), inverse, inverse);
+    float quotient = dividend * inverse;
+    return fmaf(fmaf(-divisor, quotient, dividend), inverse, quotient);
+#else
+    return dividend / divisor;
 #endif
 }
 

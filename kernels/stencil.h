@@ -11,6 +11,13 @@ INLINE int stencil_colors(const image_step *step)
     return imin(step->src.shape.channels, COLOR_CHANNELS - step->first_channel);
 }
 
+/* Before it is clamped, and for u8 truncated. */
+INLINE float sharpen_blend(int type, const stencil_params *stencil, float sum, float middle)
+{
+    float blurred = type == TYPE_U8 ? round_small(sum) : sum;
+    return fmaf(stencil->factor, blurred - middle, middle);
+}
+
 /* `second` is the sum by a magnitude's second weights. `kind` is that of `stencil`, given apart so
  * that a caller can make it a constant, and `type` is the source's. */
 INLINE float stencil_finish(int kind, int type, const stencil_params *stencil, float sum,
@@ -20,8 +27,7 @@ INLINE float stencil_finish(int kind, int type, const stencil_params *stencil, f
         return sqrtf(fmaf(sum, sum, second * second));
     if (kind != STENCIL_SHARPEN)
         return sum;
-    float blurred = type == TYPE_U8 ? rintf(sum) : sum;
-    float blend = fclamp(fmaf(stencil->factor, blurred - middle, middle), 0, stencil->white);
+    float blend = fclamp(sharpen_blend(type, stencil, sum, middle), 0, stencil->white);
     return type == TYPE_U8 ? floorf(blend) : blend;
 }
 
@@ -48,7 +54,7 @@ INLINE float sharpen_kept(const image_step *step, float middle, int channel)
  * takes fewer cycles than looking the result up does, in vectors and on a GPU. */
 INLINE float falling_exp2(float x)
 {
-    x = x > -60.0f ? x : -60.0f;
+    x = ON_GPU ? fmaxf(x, -60.0f) : x > -60.0f ? x : -60.0f;
     float shifted = x + 0x1.8p23f, r = x - (shifted - 0x1.8p23f);
     float power =
         fmaf(fmaf(fmaf(fmaf(0.00958285f, r, 0.05590642f), r, 0.24024099f), r, 0.69312419f), r, 1);

@@ -45,7 +45,7 @@ typedef enum {
     PRIMITIVE_FILTER,
     /* Adds color_luma_units() of each pixel to the int64_t at `counters`. u8 or f32; no `dst`. */
     PRIMITIVE_LUMA_SUM,
-    /* box_mean() of a window that is placed as for PRIMITIVE_FILTER. u8. */
+    /* box_mean() of a window that is placed as for PRIMITIVE_FILTER; or see box_params. u8. */
     PRIMITIVE_BOX,
     /* rank_result() of the middle value of such a window, whose sides are odd and whose border is
      * replicated. u8 or f32. */
@@ -135,6 +135,12 @@ typedef struct {
     float factor, white;
 } stencil_params;
 
+/* Of one channel, the result may be COMBINE_COMPARE of the window's middle pixel with its mean. */
+typedef struct {
+    bool compares;
+    combine_params comparison;
+} box_params;
+
 typedef enum {
     WARP_AFFINE,
     WARP_PERSPECTIVE,
@@ -168,6 +174,7 @@ typedef struct {
             union {
                 stencil_params stencil;
                 warp_params warp;
+                box_params box;
             };
         };
         float luma_scale;
@@ -221,7 +228,7 @@ INLINE image_rect fill_within(const image_step *step, image_rect part)
 }
 
 /* Where a table cannot stand for the whole chain, it still outruns a power at its start. */
-INLINE bool starts_with_byte_power(const image_step *step)
+INLINE bool starts_with_byte_power(const image_step *step, const point_op *ops)
 {
-    return step->src.shape.type == TYPE_U8 && step->op_count > 1 && step->ops->code == POINT_POWER;
+    return step->src.shape.type == TYPE_U8 && step->op_count > 1 && ops->code == POINT_POWER;
 }

@@ -93,8 +93,13 @@ INLINE tile_pair tone_tiles(int position, int tile_size, int tile_count)
     return pair;
 }
 
-/* Across first, and then down. Not fused, as OpenCV's is not. */
+/* Across first, and then down. Not fused, as OpenCV's is not. `scale` is a power of two. */
+INLINE float tone_blend_scaled(float before, float after, float along, float scale)
+{
+    return before * ((1 - along) * scale) + after * (along * scale);
+}
+
 INLINE float tone_blend(float before, float after, float along)
 {
-    return before * (1 - along) + after * along;
+    return tone_blend_scaled(before, after, along, 1);
 }

@@ -15,7 +15,9 @@ endforeach()
 foreach(pipeline "resize=556x62|hqresize=278x31"
                  "resize=60x40|hqresize=30x20,down=cubic|crop=21x9,x=7,y=10|flip=h"
                  "resize=1571x67|autocontrast|color=hsv|convert=u8|equalize"
-                 "resize=3x4000|hqresize=2x2")
+                 "resize=3x4000|hqresize=2x2"
+                 "resize=90x70|median=7|median=9|convert=f32|median=7|median=9|median=13x11"
+                 "resize=5x3|convert=f32|median=63x3")
     add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 8 --chains 0 ${pipeline})
     set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()

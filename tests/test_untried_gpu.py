@@ -15,7 +15,7 @@ from shim_gpu import SHIM, SLOW_STAGES, SLOW_START, UNTRIED, shim
 
 PHOTOS = "synth:photo,size=40x30,count=5"
 GREY = "synth:photo,size=40x30,count=5,channels=1"
-BLUR = "median=7", PHOTOS, "--device=gpu"
+BLUR = "median=11", PHOTOS, "--device=gpu"
 BLUR_KERNEL = "median_of_bytes"
 
 
@@ -50,7 +50,7 @@ def is_refused(roccv, job, env):
     ("kernel", "pipeline", "inputs", "stage"),
     [
         ("jpeg_from_planes<1>", "jpeg=50", GREY, "jpeg"),
-        ("transpose", "median=7|rotate=90,expand=1|pad=2", PHOTOS, "rotate"),
+        ("transpose", "median=11|rotate=90,expand=1|pad=2", PHOTOS, "rotate"),
         ("fill_table", "normalize", PHOTOS, "normalize"),
         ("tone_curve", "equalize", "synth:noise,size=40x30", "equalize"),
     ],
@@ -69,7 +69,7 @@ def test_a_wrong_kernel_writes_nothing(roccv, kernel, pipeline, inputs, stage):
 
 def test_a_fault_that_a_later_stage_hides_is_still_found(roccv):
     env = shim(UNTRIED, wrong=BLUR_KERNEL)
-    assert is_refused(roccv, ["median=7|posterize=1", PHOTOS, "--device=gpu"], env)
+    assert is_refused(roccv, ["median=11|posterize=1", PHOTOS, "--device=gpu"], env)
 
 
 def test_each_variant_of_a_kernel_has_its_own_verdict(roccv):
@@ -191,7 +191,7 @@ def test_damage_to_the_cache_clears_no_kernel(roccv, cache):
 
 
 def test_runs_at_once_share_the_cache(roccv, cache):
-    jobs = [[stage, PHOTOS, "--device=gpu"] for stage in ("median=7", "flip", "pad=1")] * 2
+    jobs = [[stage, PHOTOS, "--device=gpu"] for stage in ("median=11", "flip", "pad=1")] * 2
     env = shim(UNTRIED, wrong=BLUR_KERNEL)
     with ThreadPoolExecutor(len(jobs)) as pool:
         refused = list(pool.map(lambda job: is_refused(roccv, job, env), jobs))

@@ -101,11 +101,15 @@ PASS_ON(hipStreamDestroy, (hipStream_t stream), stream)
 PASS_ON(hipStreamSynchronize, (hipStream_t stream), stream)
 PASS_ON(hipStreamWaitEvent, (hipStream_t stream, hipEvent_t event, unsigned flags), stream, event,
         flags)
+PASS_ON(hipStreamIsCapturing, (hipStream_t stream, hipStreamCaptureStatus *status), stream, status)
+PASS_ON(hipThreadExchangeStreamCaptureMode, (hipStreamCaptureMode * mode), mode)
 
 PASS_ON(hipEventCreate, (hipEvent_t * event), event)
 PASS_ON(hipEventCreateWithFlags, (hipEvent_t * event, unsigned flags), event, flags)
 PASS_ON(hipEventDestroy, (hipEvent_t event), event)
 PASS_ON(hipEventRecord, (hipEvent_t event, hipStream_t stream), event, stream)
+PASS_ON(hipEventQuery, (hipEvent_t event), event)
+PASS_ON(hipEventSynchronize, (hipEvent_t event), event)
 PASS_ON(hipEventElapsedTime, (float *time, hipEvent_t start, hipEvent_t stop), time, start, stop)
 
 PASS_ON(hipMalloc, (void **memory, size_t size), memory, size)

@@ -1,4 +1,5 @@
 /* The module's table of functions: devices, memory and queues. */
+#include <initializer_list>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -34,6 +35,7 @@ static gpu_failure describe(int device, gpu_properties *properties)
     snprintf(properties->name, sizeof properties->name, "%s", all.name);
     name_architecture(all, properties);
     properties->memory_bytes = all.totalGlobalMem;
+    properties->processors = all.multiProcessorCount;
     properties->cache_bytes = all.l2CacheSize;
     properties->address[0] = all.pciDomainID;
     properties->address[1] = all.pciBusID;
@@ -42,16 +44,29 @@ static gpu_failure describe(int device, gpu_properties *properties)
     return failure_of(hipRuntimeGetVersion(&properties->runtime_version));
 }
 
+/* While any thread captures a graph, the runtime would otherwise refuse to allocate or free, and
+ * spoil the graph. */
+template <typename Call> static gpu_failure despite_capture(Call call)
+{
+    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
+    TRY(hipThreadExchangeStreamCaptureMode(&mode));
+    gpu_failure failure = failure_of(call());
+    failure_of(hipThreadExchangeStreamCaptureMode(&mode));
+    return failure;
+}
+
 static gpu_failure allocate_here(size_t bytes, bool on_host, void **memory)
 {
-    return failure_of(on_host ? hipHostMalloc(memory, bytes, hipHostMallocDefault)
-                              : hipMalloc(memory, bytes));
+    return despite_capture([&] {
+        return on_host ? hipHostMalloc(memory, bytes, hipHostMallocDefault)
+                       : hipMalloc(memory, bytes);
+    });
 }
 
 static void release_here(void *memory, bool on_host)
 {
     if (memory)
-        failure_of(on_host ? hipHostFree(memory) : hipFree(memory));
+        despite_capture([&] { return on_host ? hipHostFree(memory) : hipFree(memory); });
 }
 
 static gpu_failure allocate(int device, size_t bytes, bool on_host, void **memory)
@@ -99,22 +114,35 @@ static hipEvent_t *events_of(const gpu_queue *queue, size_t span)
     return (hipEvent_t *)queue->events.data + 2 * span;
 }
 
-static gpu_failure open_queue(int device, bool timed, gpu_queue **opened)
+static gpu_failure open_queue(int device, int processors, bool timed, gpu_queue **opened)
 {
     TRY(hipSetDevice(device));
     gpu_queue *queue = (gpu_queue *)calloc(1, sizeof *queue);
     if (!queue)
         return GPU_OUT_OF_MEMORY;
     queue->device = device;
+    queue->processors = processors;
+    queue->overlaps = can_overlap(table_kernel());
     queue->timed = timed;
-    queue->staged.place = queue->staged_jpegs.place = PINNED;
-    queue->uploaded.place = queue->workspace.place = queue->decoder_memory.place = ON_DEVICE;
+    for (table_shelf &shelf : queue->shelves) {
+        shelf.staged.place = PINNED;
+        shelf.uploaded.place = ON_DEVICE;
+    }
+    queue->staged_jpegs.place = PINNED;
+    queue->kept.memory.place = queue->workspace.place = queue->decoder_memory.place = ON_DEVICE;
     gpu_failure failure =
-        failure_of(hipStreamCreateWithFlags(&queue->stream, hipStreamNonBlocking));
+        failure_of(hipStreamCreateWithFlags(&queue->own_stream, hipStreamNonBlocking));
+    queue->stream = queue->own_stream;
     if (failure)
         free(queue);
     *opened = failure ? NULL : queue;
     return failure;
+}
+
+static void free_event(gpu_event *event)
+{
+    if (event)
+        failure_of(hipEventDestroy((hipEvent_t)event));
 }
 
 static void close_queue(gpu_queue *queue)
@@ -122,15 +150,20 @@ static void close_queue(gpu_queue *queue)
     if (!queue)
         return;
     failure_of(hipSetDevice(queue->device));
-    failure_of(hipStreamSynchronize(queue->stream));
+    failure_of(hipStreamSynchronize(queue->own_stream));
     for (size_t i = 0; i < queue->event_count; i++)
         failure_of(hipEventDestroy(events_of(queue, 0)[i]));
-    growing_memory *all[] = {&queue->staged, &queue->uploaded,     &queue->workspace,
-                             &queue->groups, &queue->members,      &queue->spans,
-                             &queue->events, &queue->staged_jpegs, &queue->decoder_memory};
-    for (growing_memory *memory : all)
+    free_event(queue->table_sent);
+    for (table_shelf &shelf : queue->shelves) {
+        discard(&shelf.staged);
+        discard(&shelf.uploaded);
+        free_event(shelf.emptied);
+    }
+    for (growing_memory *memory :
+         {&queue->kept.memory, &queue->workspace, &queue->groups, &queue->members, &queue->spans,
+          &queue->events, &queue->staged_jpegs, &queue->decoder_memory})
         discard(memory);
-    failure_of(hipStreamDestroy(queue->stream));
+    failure_of(hipStreamDestroy(queue->own_stream));
     free(queue);
 }
 
@@ -191,6 +224,7 @@ static gpu_failure wait_for_queue(gpu_queue *queue, const gpu_span **spans, size
     *span_count = queue->span_count = 0;
     TRY(hipSetDevice(queue->device));
     TRY(hipStreamSynchronize(queue->stream));
+    queue->shelved_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         const hipEvent_t *events = events_of(queue, i);
         TRY(seconds_between(events_of(queue, 0)[0], events[0], &timed[i].start));
@@ -213,7 +247,7 @@ static int select_device(int device)
     int former = selected_device();
     if (device == GPU_NONE_SELECTED)
         leave_context();
-    else
+    else if (device != former)
         failure_of(hipSetDevice(device));
     return former;
 }
@@ -228,7 +262,19 @@ static gpu_stream *stream_of(const gpu_queue *queue)
     return (gpu_stream *)queue->stream;
 }
 
-static gpu_failure mark(gpu_stream *stream, gpu_event **event)
+static void use_stream(gpu_queue *queue, gpu_stream *const *stream)
+{
+    queue->stream = stream ? (hipStream_t)*stream : queue->own_stream;
+}
+
+bool is_capturing(gpu_stream *stream)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    failure_of(hipStreamIsCapturing((hipStream_t)stream, &status));
+    return status != hipStreamCaptureStatusNone;
+}
+
+gpu_failure mark(gpu_stream *stream, gpu_event **event)
 {
     hipEvent_t made = (hipEvent_t)*event;
     if (!made)
@@ -242,10 +288,14 @@ static gpu_failure follow(gpu_stream *stream, gpu_event *event)
     return failure_of(hipStreamWaitEvent((hipStream_t)stream, (hipEvent_t)event, 0));
 }
 
-static void free_event(gpu_event *event)
+static bool has_passed(gpu_event *event)
 {
-    if (event)
-        failure_of(hipEventDestroy((hipEvent_t)event));
+    return !failure_of(hipEventQuery((hipEvent_t)event));
+}
+
+static gpu_failure wait_for_event(gpu_event *event)
+{
+    return failure_of(hipEventSynchronize((hipEvent_t)event));
 }
 
 /* Not const, or HIP's compiler would want a copy on the device. */
@@ -268,7 +318,11 @@ __attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {GPU_BACK
                                                                         selected_device,
                                                                         wait_for_device,
                                                                         stream_of,
+                                                                        use_stream,
+                                                                        is_capturing,
                                                                         mark,
                                                                         follow,
+                                                                        has_passed,
+                                                                        wait_for_event,
                                                                         free_event};
 }

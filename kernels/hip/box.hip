@@ -2,12 +2,12 @@
 #include "kernels/hip/fold.h"
 #include "kernels/hip/strips.h"
 
-template <int SIDE, int CHANNELS> struct box_window {
+template <int SIDE, int CHANNELS> struct box_sums {
     typedef uint32_t row;
     static constexpr int WORDS = STRIP_WORDS;
     static constexpr uint32_t flip = 0;
 
-    __device__ explicit box_window(const image_step &)
+    __device__ explicit box_sums(const image_step &)
     {
     }
 
@@ -48,6 +48,33 @@ template <int SIDE, int CHANNELS> struct box_window {
     }
 };
 
+template <int SIDE, int CHANNELS> struct box_window : box_sums<SIDE, CHANNELS> {
+    using box_sums<SIDE, CHANNELS>::box_sums;
+};
+
+template <int SIDE> struct box_window<SIDE, 1> : box_sums<SIDE, 1> {
+    using box_sums<SIDE, 1>::box_sums;
+
+    /* The strip begins `x` bytes into row `top`. */
+    DEVICE void mend(const image_step &step, const pixel_tile &from, const pixel_tile &to, int x,
+                     int top)
+    {
+        if (!step.box.compares)
+            return;
+        byte_comparison by = byte_comparison_of(&step.box.comparison);
+#pragma unroll
+        for (int y = top; y < top + STRIP_HEIGHT; y++) {
+            uint32_t middles[STRIP_WORDS], *means = (uint32_t *)(tile_row(to, y) + x);
+            read_words<STRIP_WORDS>(middles, tile_row(from, y + SIDE / 2) + x + SIDE / 2);
+#pragma unroll
+            for (int i = 0; i < STRIP_WORDS; i++)
+                means[i] = compare_words(by, middles[i], means[i]);
+        }
+    }
+};
+
+template <int SIDE> constexpr bool mends<box_window<SIDE, 1>> = true;
+
 struct box_fold {
     typedef uint4 total;
     uint32_t area;
@@ -78,7 +105,22 @@ struct box_fold {
         return pack_bytes(box_mean(sums.x, area), box_mean(sums.y, area), box_mean(sums.z, area),
                           box_mean(sums.w, area));
     }
+
+    /* Of the result's word that begins at pixel (x, y), whose source is no longer in a tile. */
+    DEVICE uint32_t mend(const image_step &step, uint32_t means, int x, int y)
+    {
+        if (!step.box.compares)
+            return means;
+        const image_shape &shape = step.src.shape;
+        x += step.x + step.window.width / 2;
+        const uint8_t *row = view_row(&step.src, step.y + y + step.window.height / 2);
+        auto middle = [&](int i) -> uint32_t { return __ldg(row + imin(x + i, shape.width - 1)); };
+        return compare_words(byte_comparison_of(&step.box.comparison),
+                             pack_bytes(middle(0), middle(1), middle(2), middle(3)), means);
+    }
 };
+
+template <> constexpr bool mends<box_fold> = true;
 
 void plan_box(gpu_job *job)
 {

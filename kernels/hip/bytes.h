@@ -59,6 +59,13 @@ DEVICE uint32_t pack_rounded(const float *values)
                         __float2int_rn(values[2]), __float2int_rn(values[3]));
 }
 
+/* The same, but towards zero. */
+DEVICE uint32_t pack_truncated(const float *values)
+{
+    return pack_clamped(__float2int_rz(values[0]), __float2int_rz(values[1]),
+                        __float2int_rz(values[2]), __float2int_rz(values[3]));
+}
+
 /* Adds the products of two int16_t with the low or the high two of the bytes that __byte_perm()
  * would pick. AMD has to widen those, and picks them as it does. Its gfx11 has no such sum. */
 template <bool HIGH>
@@ -88,6 +95,19 @@ DEVICE uint32_t add_products(uint32_t sum, uint32_t weights, uint32_t low, uint3
 #endif
 }
 
+/* The same for each channel of two pixels, which begin `low` and run on into `high`. */
+template <int CHANNELS>
+DEVICE void add_two_pixels(uint32_t *sums, uint32_t weights, uint32_t low, uint32_t high)
+{
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c += 2) {
+        uint32_t order = 0x1100 + 0x1010 * CHANNELS + 0x1111 * c;
+        sums[c] = add_products<false>(sums[c], weights, low, high, order);
+        if (c + 1 < CHANNELS)
+            sums[c + 1] = add_products<true>(sums[c + 1], weights, low, high, order);
+    }
+}
+
 /* whole_to_low_byte() the other way. AMD converts as fast as it adds. */
 DEVICE float exact_float(uint8_t byte)
 {
@@ -97,6 +117,21 @@ DEVICE float exact_float(uint8_t byte)
 DEVICE float exact_float(float element)
 {
     return element;
+}
+
+/* The same of a byte among words. */
+DEVICE float float_of(const uint32_t *words, int index)
+{
+    if (FOR_AMD)
+        return (float)byte_of(words, index);
+    return bits_float(__byte_perm(words[index / 4], float_bits(0x1p23f), 0x7440 + index % 4)) -
+           0x1p23f;
+}
+
+/* Between a float's bits and an integer that sorts as it does, in either direction. */
+DEVICE int32_t sortable(int32_t bits)
+{
+    return bits ^ (bits >> 31 & INT32_MAX);
 }
 
 /* Of an address or a stride, from a whole number of chunks. */

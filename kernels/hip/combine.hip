@@ -15,7 +15,7 @@ DEVICE uint32_t combine_words(int code, const combine_params &params, uint32_t x
                           : float_bits(combine(code, &params, bits_float(x), bits_float(other)));
 }
 
-template <typename T> KERNEL void combine_images(job_list list)
+template <typename T> KERNEL void combine_images(JOB_LIST list)
 {
     __shared__ tile_memory<> first; /* which is also the store's spare */
     __shared__ tile_memory<COMBINED_BYTES> second, result;

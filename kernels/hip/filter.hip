@@ -5,9 +5,9 @@
 enum {
     SMALL_ROW_BYTES = 512, /* of a tile: tall tiles read fewer rows twice */
     SMALL_TILE_BYTES = per_vendor(19 << 10, 27 << 9), /* likewise */
-    FILTERED_BYTES = per_vendor(24 << 10, 20 << 10),  /* of rows filtered across */
+    FILTERED_BYTES = per_vendor(29 << 10, 18 << 10),  /* of rows filtered across */
     BAND_BYTES = per_vendor(TILE_BYTES, 15 << 9),     /* of their source, and later of the result */
-    RUN = GROUP_PIXELS /* results along the filter's direction, for one thread */
+    RUN = per_vendor(8, 4) /* results along the filter's direction, for one thread */
 };
 
 /* A byte's bits, read as a float, are its value times 2^-149. Scaling the weights makes up for that
@@ -56,7 +56,7 @@ DEVICE void filter_strip(const pixel_tile &from, const pixel_tile &to, int x, co
     }
 }
 
-template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
+template <int TAPS, int CHANNELS> KERNEL void filter_small(JOB_LIST list)
 {
     __shared__ tile_memory<SMALL_TILE_BYTES> source, result;
     image_rect rect;
@@ -68,8 +68,8 @@ template <int TAPS, int CHANNELS> KERNEL void filter_small(job_list list)
     float across[TAPS], down[TAPS];
 #pragma unroll
     for (int tap = 0; tap < TAPS; tap++) {
-        across[tap] = __ldg((const float *)step.constants + tap) * ACROSS_SCALE;
-        down[tap] = __ldg((const float *)step.constants + TAPS + tap) * DOWN_SCALE;
+        across[tap] = __ldg(constants_of<float>(step) + tap) * ACROSS_SCALE;
+        down[tap] = __ldg(constants_of<float>(step) + TAPS + tap) * DOWN_SCALE;
     }
     await_tile();
 
@@ -111,29 +111,38 @@ DEVICE float as_float(uint8_t element)
     return bits_float(element);
 }
 
-/* RUN results in either direction, from elements that are `stride` apart. Each is read once. */
+/* RUN results in either direction, from elements that are `stride` apart. Each is read once, and
+ * the window goes round in its registers. */
 template <typename T>
-DEVICE void filter_run(const T *elements, int stride, const float *weights, int taps, float scale,
-                       float *sums)
+DEVICE void filter_run(const T *elements, int stride, const float *weights, int taps, float *sums)
 {
     float window[RUN];
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
-        window[i] = i ? as_float(elements[(i - 1) * stride]) : 0;
+        window[i] = i + 1 < RUN ? as_float(elements[i * stride]) : 0;
         sums[i] = 0;
     }
-#pragma unroll 4
-    for (int tap = 0; tap < taps; tap++) {
-        float weight = __ldg(weights + tap) * scale;
+    elements += (RUN - 1) * stride;
+    auto add_taps = [&](int count) {
+        float turn[RUN];
+        memcpy(turn, __builtin_assume_aligned(weights, CHUNK_BYTES), sizeof turn);
 #pragma unroll
-        for (int i = 0; i < RUN; i++) {
-            window[i] = i + 1 < RUN ? window[i + 1] : as_float(elements[(tap + i) * stride]);
-            sums[i] = fmaf(weight, window[i], sums[i]);
+        for (int tap = 0; tap < RUN; tap++) {
+            if (tap >= count)
+                break;
+            window[(tap + RUN - 1) % RUN] = as_float(elements[tap * stride]);
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                sums[i] = fmaf(turn[tap], window[(tap + i) % RUN], sums[i]);
         }
-    }
+    };
+#pragma unroll 1
+    for (; taps >= RUN; taps -= RUN, weights += RUN, elements += RUN * stride)
+        add_taps(RUN);
+    add_taps(taps);
 }
 
-template <typename T> KERNEL void filter_any(job_list list)
+template <typename T> KERNEL void filter_any(JOB_LIST list)
 {
     __shared__ tile_memory<BAND_BYTES> source;
     __shared__ tile_memory<FILTERED_BYTES> filtered;
@@ -142,7 +151,13 @@ template <typename T> KERNEL void filter_any(job_list list)
     const image_step &step = job.step;
     int channels = step.src.shape.channels, pixel_bytes = channels * (int)sizeof(T);
     int taps_across = step.window.width, taps_down = step.window.height;
-    const float *across = (const float *)step.constants, *down = across + taps_across;
+    __shared__ float4 weights[2][(MAX_WINDOW + 1) / 4];
+    float *across = (float *)weights[0], *down = (float *)weights[1];
+    for (int i = (int)threadIdx.x; i < taps_across + taps_down; i += BLOCK_THREADS) {
+        float scale = sizeof(T) > 1 ? 1 : i < taps_across ? ACROSS_SCALE : DOWN_SCALE;
+        *(i < taps_across ? across + i : down + i - taps_across) =
+            __ldg(constants_of<float>(step) + i) * scale;
+    }
 
     int runs = ceil_div(rect.width, RUN);
     pixel_tile rows = interleaved_tile(filtered.bytes, rect.width, rect.height + taps_down - 1,
@@ -158,11 +173,12 @@ template <typename T> KERNEL void filter_any(job_list list)
         for_each_cell(runs * channels, band.height, [&](int column, int y) {
             int first = column + divide(column, by_channels) * (RUN - 1) * channels;
             float sums[RUN];
-            filter_run(tile_row<T>(band, y) + first, channels, across, taps_across,
-                       sizeof(T) == 1 ? ACROSS_SCALE : 1, sums);
+            filter_run(tile_row<T>(band, y) + first, channels, across, taps_across, sums);
+            int room = rows.row_stride / (int)sizeof(float) - first;
 #pragma unroll
             for (int i = 0; i < RUN; i++)
-                tile_row<float>(rows, top + y)[first + i * channels] = sums[i];
+                if (i < GROUP_PIXELS || room > GROUP_PIXELS * channels)
+                    tile_row<float>(rows, top + y)[first + i * channels] = sums[i];
         });
         __syncthreads();
     }
@@ -171,12 +187,11 @@ template <typename T> KERNEL void filter_any(job_list list)
     for_each_cell(rect.width * channels, ceil_div(rect.height, RUN), [&](int x, int run) {
         float sums[RUN];
         filter_run(tile_row<float>(rows, run * RUN) + x, rows.row_stride / (int)sizeof(float), down,
-                   taps_down, sizeof(T) == 1 ? DOWN_SCALE : 1, sums);
-        uint32_t bytes = pack_rounded(sums);
+                   taps_down, sums);
 #pragma unroll
         for (int i = 0; i < RUN; i++)
             tile_row<T>(result, run * RUN + i)[x] =
-                sizeof(T) == 1 ? (T)(bytes >> 8 * i) : (T)sums[i];
+                sizeof(T) == 1 ? (T)rounded_byte(sums[i]) : (T)sums[i];
     });
     store_tile<T>(job, rect, result, filtered.bytes);
 }
@@ -203,6 +218,7 @@ static void plan_any(gpu_job *job)
     int rows = imin(FILTERED_BYTES / tile_stride(job->tile_width, float_bytes) - (taps_down - 1),
                     BAND_BYTES / tile_row_bytes(job->tile_width, step.src.shape));
     job->tile_height = even_part(step.dst.shape.height, rows & -RUN, RUN);
+    job->least_height = 2 * RUN;
 }
 
 void plan_filter(gpu_job *job)

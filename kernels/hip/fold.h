@@ -36,7 +36,7 @@ DEVICE void fold_element_row(const Fold &fold, typename Fold::total *totals, con
     for (int i = 0; i < FOLD_ROWS; i++) {
         if (row < i || row - i >= step.window.height)
             continue;
-        const uint8_t *counts = (const uint8_t *)step.constants + (row - i) * width;
+        const uint8_t *counts = constants_of<uint8_t>(step) + (row - i) * width;
 #pragma unroll 1
         for (int tap = 0; tap < width; tap++)
             if (__ldg(counts + tap))
@@ -83,7 +83,7 @@ DEVICE void fold_across(const Fold &fold, typename Fold::total *to, int columns,
 }
 
 /* T is the source's type. Only with an ELEMENT does the step say which places count. */
-template <typename Fold, typename T, bool ELEMENT> KERNEL void fold_window(job_list list)
+template <typename Fold, typename T, bool ELEMENT> KERNEL void fold_window(JOB_LIST list)
 {
     using total = typename Fold::total;
     __shared__ tile_memory<FOLD_BAND_BYTES> source;
@@ -140,8 +140,12 @@ template <typename Fold, typename T, bool ELEMENT> KERNEL void fold_window(job_l
     pixel_tile result = interleaved_tile(middle.bytes, rect.width, rect.height, pixel_bytes);
 #pragma unroll
     for (int i = 0; i < FOLD_ROWS; i++)
-        if (first + i < rect.height)
-            tile_row<uint32_t>(result, first + i)[column] = fold.finish(totals[i]);
+        if (first + i < rect.height) {
+            uint32_t word = fold.finish(totals[i]);
+            if constexpr (mends<Fold>)
+                word = Fold::mend(step, word, rect.x + 4 * column, rect.y + first + i);
+            tile_row<uint32_t>(result, first + i)[column] = word;
+        }
     store_tile<T>(job, rect, result, source.bytes);
 }
 

@@ -77,7 +77,7 @@ template <int CHANNELS> DEVICE void write_strip(uint8_t *to, const float *sums)
             (uint16_t)pack_clamped(__float2int_rn(sums[i]), __float2int_rn(sums[i + 1]), 0, 0);
 }
 
-template <int CHANNELS> KERNEL void halve(job_list list)
+template <int CHANNELS> KERNEL void halve(JOB_LIST list)
 {
     constexpr int BAND_BYTES =
         2 * BAND_PAIRS * ((2 * TILE_WIDTH + TAPS) * CHANNELS + 3 * CHUNK_BYTES);

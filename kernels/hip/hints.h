@@ -32,6 +32,9 @@ template <typename T> DEVICE const T *constant_record(const T *record)
     return in_constant((const T *)((uintptr_t)record & -alignof(T)));
 }
 
+/* Where a kernel's first argument lies. Taking its address could copy it into scratch memory. */
+#define first_argument(argument) ((const uint8_t *)__builtin_amdgcn_kernarg_segment_ptr())
+
 /* For a pointer to shared memory that might have been NULL. */
 template <typename T> DEVICE T *in_shared(T *pointer)
 {
@@ -87,6 +90,7 @@ DEVICE uint32_t amd_byte_perm(uint32_t low, uint32_t high, uint32_t order)
 /* Macros, because even a function that does nothing changes the code that nvcc makes. */
 #define in_constant(pointer) (pointer)
 #define constant_record(record) (record)
+#define first_argument(argument) ((const uint8_t *)&(argument))
 #define in_shared(pointer) (pointer)
 #define small_product(a, b) ((a) * (b))
 #define of_bits(value, bits) (value)

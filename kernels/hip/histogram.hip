@@ -2,44 +2,36 @@
  * tile is what a block of threads does. */
 #include "kernels/hip/runs.h"
 
-enum { COUNTED_BYTES = 96 << 10 }; /* by a block, for each time that it adds to the histograms */
-
 /* Counts every channel of `rect` of an interleaved image. `mask` is zeroed, or the step's. */
 template <int CHANNELS>
-DEVICE void count_rect(uint32_t (*counts)[TONE_LEVELS], tile_memory<> *memory,
-                       const image_view &image, const image_view &mask, image_rect rect)
+DEVICE void count_rect(uint32_t (*counts)[TONE_LEVELS], const image_view &image,
+                       const image_view &mask, image_rect rect)
 {
-    for_each_part(memory, image, rect, [&](const pixel_tile &tile, image_rect part) {
-        auto count_run = [&](const uint32_t *words) {
+    auto count_run = [&](const uint32_t *words) {
 #pragma unroll
-            for (int i = 0; i < RUN_BYTES; i++)
-                atomicAdd(&counts[i % CHANNELS][byte_of(words, i)], 1u);
-        };
-        auto count_pixel = [&](int x, int y) {
+        for (int i = 0; i < 4 * RUN_WORDS<CHANNELS>; i++)
+            atomicAdd(&counts[i % CHANNELS][byte_of(words, i)], 1u);
+    };
+    auto count_pixel = [&](const uint8_t *pixel) {
 #pragma unroll
-            for (int c = 0; c < CHANNELS; c++)
-                atomicAdd(&counts[c][tile_row(tile, y)[x * CHANNELS + c]], 1u);
-        };
-        if (!mask.data) {
-            for_each_run<CHANNELS>(tile, count_run, count_pixel);
-            return;
-        }
-        const uint8_t *wanted = view_at(&mask, part.x, part.y, 0);
-        ptrdiff_t stride = mask.row_stride;
-        for_each_cell(tile.width, tile.height, [&](int x, int y) {
-            if (__ldg(wanted + y * stride + x))
-                count_pixel(x, y);
+        for (int c = 0; c < CHANNELS; c++)
+            atomicAdd(&counts[c][__ldg(pixel + c)], 1u);
+    };
+    if (!mask.data)
+        for_each_run<uint8_t, CHANNELS>(image, rect, count_run, count_pixel);
+    else
+        for_each_of_many(rect.width, rect.height, [&](int x, int y) {
+            if (__ldg(view_row(&mask, rect.y + y) + rect.x + x))
+                count_pixel(view_row(&image, rect.y + y) + (rect.x + x) * CHANNELS);
         });
-    });
 }
 
 /* A tile is as wide as a cell, but may straddle two. CHANNELS is of one plane. */
-template <int CHANNELS> KERNEL void histogram(job_list list)
+template <int CHANNELS> KERNEL void histogram(JOB_LIST list)
 {
-    __shared__ tile_memory<> source;
     __shared__ uint32_t counts[CHANNELS][TONE_LEVELS];
     image_rect rect;
-    const image_step &step = find_tile(list, &rect).step;
+    const image_step &step = find_tile<BACKWARDS>(list, &rect).step;
     const tone_params &tone = step.tone;
 
     for (int bottom = rect.y + rect.height; rect.y < bottom; rect.y += rect.height) {
@@ -47,8 +39,9 @@ template <int CHANNELS> KERNEL void histogram(job_list list)
         rect.height = imin(bottom, (row + 1) * tone.tile_height - step.y) - rect.y;
         for (int first = 0; first < tone.channels; first += CHANNELS) {
             for_each_cell(TONE_LEVELS, CHANNELS, [&](int level, int c) { counts[c][level] = 0; });
-            count_rect<CHANNELS>(counts, &source, plane_or_whole(step.src, first), step.other,
-                                 rect);
+            __syncthreads();
+            count_rect<CHANNELS>(counts, plane_or_whole(step.src, first), step.other, rect);
+            __syncthreads();
             for_each_cell(TONE_LEVELS, imin(CHANNELS, tone.channels), [&](int level, int c) {
                 size_t place = tone_table(&tone, first + c, column, row) + level;
                 if (counts[c][level])
@@ -63,9 +56,9 @@ void plan_histogram(gpu_job *job)
     const tone_params &tone = job->step.tone;
     int channels = shape_interleave(job->step.src.shape);
     job->kernel = by_channels(channels, histogram<1>, histogram<3>, histogram<4>);
-    job->tile_width = tone.tile_width;
-    job->tile_height =
-        even_part(tone.tile_height, ceil_div(COUNTED_BYTES, tone.tile_width * channels), 1);
+    plan_runs(job, tone.tile_width);
+    job->tile_height = even_part(tone.tile_height, job->tile_height, 1);
+    job->least_height = even_part(tone.tile_height, job->least_height, 1);
 }
 
 /* Shares body(level) out among the block, and waits for it. */
@@ -76,7 +69,7 @@ template <typename Body> DEVICE void for_each_level(Body body)
     __syncthreads();
 }
 
-KERNEL void tone_curve(job_list list)
+KERNEL void tone_curve(JOB_LIST list)
 {
     __shared__ uint32_t totals[2][TONE_LEVELS], darkest, brightest, excess;
     image_rect rect;
@@ -119,13 +112,14 @@ void plan_tone_curves(gpu_job *job)
 }
 
 /* The threads share Otsu's divisions, which are slow. The rest is short, and in order. */
-KERNEL void threshold_curve(job_list list)
+KERNEL void threshold_curve(JOB_LIST list)
 {
     constexpr int LEVELS_EACH = 2, SPLITS = TONE_LEVELS / LEVELS_EACH;
     __shared__ uint32_t counts[TONE_LEVELS];
     __shared__ level_split splits[SPLITS];
     __shared__ threshold_rule rule;
-    const image_step &step = block_job(list).step;
+    image_rect rect;
+    const image_step &step = find_tile(list, &rect).step;
     for_each_level(
         [&](int level) { counts[level] = ((const uint32_t *)in_constant(step.data))[level]; });
     if (SPLITS == BLOCK_THREADS || threadIdx.x < SPLITS)
@@ -148,7 +142,7 @@ static void plan_one_block(gpu_job *job, gpu_kernel kernel)
 {
     job->kernel = kernel;
     job->tile_width = tiled_shape(job->step).width;
-    job->tile_height = tiled_shape(job->step).height;
+    job->tile_height = job->least_height = tiled_shape(job->step).height;
 }
 
 void plan_threshold_curve(gpu_job *job)
@@ -156,9 +150,10 @@ void plan_threshold_curve(gpu_job *job)
     plan_one_block(job, threshold_curve);
 }
 
-KERNEL void copy_counts(job_list list)
+KERNEL void copy_counts(JOB_LIST list)
 {
-    const image_step &step = block_job(list).step;
+    image_rect rect;
+    const image_step &step = find_tile(list, &rect).step;
     const uint32_t *counts = (const uint32_t *)step.data + step.first_channel * TONE_LEVELS;
     for_each_cell(TONE_LEVELS, step.dst.shape.channels, [&](int level, int c) {
         *(uint32_t *)view_at(&step.dst, level, 0, c) = counts[c * TONE_LEVELS + level];

@@ -7,12 +7,17 @@
 enum {
     UNIT = 2 * JPEG_BLOCK, /* the side of the pixels that a halved block covers */
     PIECE_WIDTH = 128,     /* of a tile, and of the most that the first pass does at once */
-    PIECE_HEIGHT = 64,
+    PIECE_HEIGHT = per_vendor(80, 64), /* NVIDIA's threads then have nearly two blocks each */
     PIECE_COLUMNS = PIECE_WIDTH / JPEG_BLOCK,
-    PIECE_BLOCKS = PIECE_COLUMNS * PIECE_HEIGHT / JPEG_BLOCK,
     MARGIN =
         CHUNK_BYTES /* before and after the planes, for neighbours that are read but not used */
 };
+
+/* Four channels leave no room for more. */
+INLINE constexpr int piece_height(int channels)
+{
+    return channels == MAX_CHANNELS ? 64 : PIECE_HEIGHT;
+}
 
 /* The planes are whole units. */
 struct jpeg_planes {
@@ -44,6 +49,37 @@ DEVICE uint8_t *plane_row(const jpeg_planes &planes, int component, int y)
     return planes.data + plane_offset(planes, component, y);
 }
 
+/* Adds the products of three weights with the bytes from `first` on, which lie in two half words.
+ */
+DEVICE int weigh_three(int sum, const uint32_t *words, int first, int red, int green, int blue)
+{
+    int weights[] = {0, red, green, blue, 0};
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        int half = first / 2 + i, low = 2 * i + 1 - first % 2;
+        uint32_t pair = (uint16_t)weights[low] | (uint32_t)weights[low + 1] << 16;
+        sum = (int)(half % 2 ? add_products<true>(sum, pair, words[half / 2])
+                             : add_products<false>(sum, pair, words[half / 2]));
+    }
+    return sum;
+}
+
+/* jpeg_luma() or a chroma. Their weights fit 16 bits if chroma is negated, and luma has green taken
+ * out. */
+DEVICE int component_of(const uint32_t *words, int first, int component)
+{
+    constexpr int ONE = 1 << 16, HALF = ONE / 2;
+    if (component == JPEG_LUMA)
+        return (weigh_three(HALF, words, first, JPEG_LUMA_OF_RED, JPEG_LUMA_OF_GREEN - ONE,
+                            JPEG_LUMA_OF_BLUE) >>
+                16) +
+               (int)byte_of(words, first + 1);
+    int negated = component == JPEG_BLUE
+                      ? weigh_three(HALF, words, first, JPEG_BLUE_OF_RED, JPEG_BLUE_OF_GREEN, -HALF)
+                      : weigh_three(HALF, words, first, -HALF, JPEG_RED_OF_GREEN, JPEG_RED_OF_BLUE);
+    return 128 - (negated >> 16);
+}
+
 /* One component of a row of a block of pixels. */
 template <int CHANNELS>
 DEVICE void read_samples(int32_t *samples, const uint8_t *from, int component)
@@ -51,13 +87,9 @@ DEVICE void read_samples(int32_t *samples, const uint8_t *from, int component)
     uint32_t words[JPEG_BLOCK / 4 * CHANNELS];
     read_words<COUNT_OF(words)>(words, from);
 #pragma unroll
-    for (int i = 0; i < JPEG_BLOCK; i++) {
-        auto at = [&](int c) { return (int)byte_of(words, i * CHANNELS + c % CHANNELS); };
-        samples[i] = CHANNELS == 1            ? at(0)
-                     : component == JPEG_LUMA ? jpeg_luma(at(0), at(1), at(2))
-                     : component == JPEG_BLUE ? jpeg_blue_chroma(at(0), at(1), at(2))
-                                              : jpeg_red_chroma(at(0), at(1), at(2));
-    }
+    for (int i = 0; i < JPEG_BLOCK; i++)
+        samples[i] =
+            CHANNELS == 1 ? (int)byte_of(words, i) : component_of(words, i * CHANNELS, component);
 }
 
 template <int CHANNELS>
@@ -149,16 +181,18 @@ template <int CHANNELS>
 DEVICE void distort_piece(const jpeg_planes &planes, image_rect piece, const pixel_tile &pixels,
                           const halved_plane *halved, const quantizer *quantizers)
 {
-    int chroma_blocks = CHANNELS == 1 ? 0 : PIECE_BLOCKS >> 2 * planes.halvings;
+    int luma_blocks = PIECE_COLUMNS * piece.height / JPEG_BLOCK;
+    int chroma_blocks = CHANNELS == 1 ? 0 : luma_blocks >> 2 * planes.halvings;
 #pragma unroll 1
-    for (int i = afresh((int)threadIdx.x); i < PIECE_BLOCKS + 2 * chroma_blocks;
+    for (int i = afresh((int)threadIdx.x); i < luma_blocks + 2 * chroma_blocks;
          i += BLOCK_THREADS) {
-        int component = (i >= PIECE_BLOCKS) + (i >= PIECE_BLOCKS + chroma_blocks);
+        int component = (i >= luma_blocks) + (i >= luma_blocks + chroma_blocks);
         int halvings = component == JPEG_LUMA ? 0 : planes.halvings;
-        int place = (i & ((PIECE_BLOCKS >> 2 * halvings) - 1)) << halvings;
+        int place = (component == JPEG_LUMA ? i : i - luma_blocks - (component - 1) * chroma_blocks)
+                    << halvings;
         int x = place % PIECE_COLUMNS * JPEG_BLOCK >> halvings;
         int y = place / PIECE_COLUMNS * JPEG_BLOCK;
-        if (x << halvings >= piece.width || y << halvings >= piece.height)
+        if (x << halvings >= piece.width)
             continue;
 
         int32_t block[JPEG_COEFFICIENTS];
@@ -190,9 +224,10 @@ DEVICE int unit_edge(int edge, int origin, int length, int source_length)
 
 static __device__ const image_border replicated = {BORDER_REPLICATE, {}};
 
-template <int CHANNELS> KERNEL void jpeg_to_planes(job_list list)
+template <int CHANNELS> KERNEL void jpeg_to_planes(JOB_LIST list)
 {
-    __shared__ tile_memory<(PIECE_WIDTH * CHANNELS + 2 * CHUNK_BYTES) * PIECE_HEIGHT> source;
+    __shared__ tile_memory<(PIECE_WIDTH * CHANNELS + 2 * CHUNK_BYTES) * piece_height(CHANNELS)>
+        source;
     __shared__ tile_memory<2 * sizeof(halved_plane)> chroma;
     __shared__ quantizer quantizers[2 * JPEG_COEFFICIENTS];
     image_rect rect;
@@ -202,15 +237,16 @@ template <int CHANNELS> KERNEL void jpeg_to_planes(job_list list)
     jpeg_planes planes = planes_of(job, in_global(job.workspace));
     halved_plane *halved = (halved_plane *)chroma.bytes;
     for (int i = (int)threadIdx.x; i < 2 * JPEG_COEFFICIENTS; i += BLOCK_THREADS)
-        quantizers[i] = quantizer_for(__ldg((const uint8_t *)step.constants + i));
+        quantizers[i] = quantizer_for(__ldg(constants_of<uint8_t>(step) + i));
 
     int left = unit_edge(rect.x, step.x, result.width, whole.width);
     int right = unit_edge(rect.x + rect.width, step.x, result.width, whole.width);
     int top = unit_edge(rect.y, step.y, result.height, whole.height);
     int bottom = unit_edge(rect.y + rect.height, step.y, result.height, whole.height);
-    for (int y = top; y < bottom; y += PIECE_HEIGHT)
+    for (int y = top; y < bottom; y += piece_height(CHANNELS))
         for (int x = left; x < right; x += PIECE_WIDTH) {
-            image_rect piece = {x, y, imin(PIECE_WIDTH, right - x), imin(PIECE_HEIGHT, bottom - y)};
+            image_rect piece = {x, y, imin(PIECE_WIDTH, right - x),
+                                imin(piece_height(CHANNELS), bottom - y)};
             pixel_tile pixels = load_bordered_tile(source.bytes, step.src, replicated, piece);
             await_tile();
             if (CHANNELS > 1 && planes.halvings)
@@ -245,7 +281,7 @@ DEVICE void decode_samples(int *samples, const jpeg_planes &planes, const image_
         if (i > 0 && first + i >= width)
             down[i] = down[i - 1];
     }
-    down[-1] = first ? down[-1] : down[0];
+    down[-1] = !first ? down[0] : down[-1];
 #pragma unroll
     for (int i = 0; i < JPEG_BLOCK; i++) {
         /* A plane that repeats has two samples at most, so only they have to ignore each other. */
@@ -280,7 +316,28 @@ DEVICE void decode_row(uint32_t *words, const jpeg_planes &planes, const image_v
         words[i / 4] = pack_clamped(elements[i], elements[i + 1], elements[i + 2], elements[i + 3]);
 }
 
-template <int CHANNELS> KERNEL void jpeg_from_planes(job_list list)
+/* With no tile, where the store is plain and the rows are whole, aligned blocks. */
+template <int CHANNELS>
+DEVICE void decode_straight(const image_step &step, const jpeg_planes &planes, image_rect rect)
+{
+    const image_view source = step.src, result = step.dst;
+    int x = (int)threadIdx.x % PIECE_COLUMNS * JPEG_BLOCK, left = step.x + rect.x,
+        top = step.y + rect.y;
+    if (x >= rect.width)
+        return;
+#pragma unroll 2
+    for (int y = (int)threadIdx.x / PIECE_COLUMNS; y < rect.height;
+         y += BLOCK_THREADS / PIECE_COLUMNS) {
+        uint32_t words[JPEG_BLOCK / 4 * CHANNELS];
+        decode_row<CHANNELS>(words, planes, source, left + x, top + y);
+        uint2 *to = (uint2 *)(in_global(view_row(&result, rect.y + y)) + (rect.x + x) * CHANNELS);
+#pragma unroll
+        for (int i = 0; i < CHANNELS; i++)
+            to[i] = make_uint2(words[2 * i], words[2 * i + 1]);
+    }
+}
+
+template <int CHANNELS> KERNEL void jpeg_from_planes(JOB_LIST list)
 {
     /* Rows are decoded in whole blocks, so they may begin before the tile does. */
     constexpr int STRIDE = PIECE_WIDTH * CHANNELS + 2 * CHUNK_BYTES;
@@ -292,6 +349,11 @@ template <int CHANNELS> KERNEL void jpeg_from_planes(job_list list)
     const image_view source = job.step.src;
     jpeg_planes planes = planes_of(job, job.workspace);
     int skipped = (job.step.x + rect.x) % JPEG_BLOCK, left = job.step.x + rect.x - skipped;
+
+    const image_view &dst = job.step.dst;
+    bool is_plain = !job.table && !job.step.mirror && !dst.shape.planar;
+    if (is_plain && ((uintptr_t)dst.data | dst.row_stride | skipped | rect.width) % JPEG_BLOCK == 0)
+        return decode_straight<CHANNELS>(job.step, planes, rect);
 
     for (int bottom = rect.y + rect.height; rect.y < bottom; rect.y += BAND_HEIGHT) {
         rect.height = imin(BAND_HEIGHT, bottom - rect.y);
@@ -318,6 +380,7 @@ void plan_jpeg(gpu_job *job)
     job->kernel =
         by_channels(channels, jpeg_from_planes<1>, jpeg_from_planes<3>, jpeg_from_planes<4>);
     job->tile_width = PIECE_WIDTH;
-    job->tile_height = PIECE_HEIGHT;
+    job->tile_height = piece_height(channels);
+    job->least_height = UNIT;
     job->workspace_bytes = plane_offset(planes_of(*job, NULL), imin(channels, 3), 0) + MARGIN;
 }

@@ -121,7 +121,7 @@ DEVICE pixel_tile load_bordered_tile(uint8_t *memory, const image_view &source,
         for_each_cell(width, sides ? rows : rect.height - rows, [&](int x, int y) {
             x += sides && x >= left ? columns : 0;
             y += sides ? top : y >= top ? rows : 0;
-            if (FOR_AMD && border.mode == BORDER_CONSTANT && image.shape.type == TYPE_U8)
+            if (border.mode == BORDER_CONSTANT && image.shape.type == TYPE_U8)
                 fill_border_pixel(tile_row(tile, y) + small_product(x, pixel_bytes), border,
                                   pixel_bytes);
             else

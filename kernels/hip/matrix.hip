@@ -48,7 +48,7 @@ DEVICE void write_weighed(const pixel_tile &tile, int index, int y, const packed
             element(4 * i), element(4 * i + 1), element(4 * i + 2), element(4 * i + 3));
 }
 
-KERNEL void weigh_channels(job_list list)
+KERNEL void weigh_channels(JOB_LIST list)
 {
     __shared__ tile_memory<> source, result;
     image_rect rect;
@@ -94,7 +94,7 @@ DEVICE uint2 sum_chroma(const packed_matrix &matrix, const uint32_t *pixels)
 }
 
 /* Tiles cover the source, and each makes both its luma and its chroma. */
-KERNEL void to_nv12(job_list list)
+KERNEL void to_nv12(JOB_LIST list)
 {
     __shared__ tile_memory<> source, result;
     image_rect rect;
@@ -131,7 +131,7 @@ void plan_to_nv12(gpu_job *job)
     job->tile_height &= -2;
 }
 
-KERNEL void from_nv12(job_list list)
+KERNEL void from_nv12(JOB_LIST list)
 {
     __shared__ tile_memory<> source, result;
     image_rect rect;

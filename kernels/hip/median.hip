@@ -1,10 +1,7 @@
-/* The median: of small windows by a sorting network; of larger ones of bytes from a histogram that
- * slides down the image, and of floats by bisection. A large window fits no tile, so the last two
- * read the image through the cache. */
-#include "kernels/hip/strips.h"
-
-#define MEDIAN_LANES uint32_t
-#include "kernels/median_network.h"
+/* The median: of small windows by sorting networks; of larger ones of bytes from a histogram that
+ * slides down the image, and of floats by their ranks or else by bisection. A large window fits no
+ * tile, so the histogram and bisection read the image through the cache. */
+#include "kernels/hip/median.h"
 
 enum {
     LEVELS = 256,
@@ -14,19 +11,6 @@ enum {
     SHARERS = per_vendor(1, BLOCK_THREADS / SLIDING_COLUMNS),
     FLOAT_TILE_SIDE = 16
 };
-
-/* A lane is a pair of bytes, or a float's bits. */
-INLINE uint32_t median_min(uint32_t a, uint32_t b, int type)
-{
-    return type == TYPE_U8 ? pair_extreme<false>(a, b)
-                           : float_bits(fminf(bits_float(a), bits_float(b)));
-}
-
-INLINE uint32_t median_max(uint32_t a, uint32_t b, int type)
-{
-    return type == TYPE_U8 ? pair_extreme<true>(a, b)
-                           : float_bits(fmaxf(bits_float(a), bits_float(b)));
-}
 
 template <int SIDE, int TYPE> struct median_network {
     struct row {
@@ -167,7 +151,7 @@ DEVICE void slide_histogram(uint8_t *to, const pixel_tile &tile, const window_co
     }
 }
 
-KERNEL void median_of_bytes(job_list list)
+KERNEL void median_of_bytes(JOB_LIST list)
 {
     __shared__ tile_memory<LEVELS * SLIDING_COLUMNS * sizeof(uint16_t)> histograms;
     __shared__ tile_memory<SLIDING_COLUMNS * SLIDING_ROWS> result;
@@ -188,12 +172,6 @@ KERNEL void median_of_bytes(job_list list)
         slide_histogram(to.data + element, to, column_of(step, rect, element), step.y + rect.y,
                         counts + own % half, own / half * 16);
     store_tile<uint8_t>(job, rect, to, histograms.bytes);
-}
-
-/* Between a float's bits and an integer that sorts as it does, in either direction. */
-DEVICE int32_t sortable(int32_t bits)
-{
-    return bits ^ (bits >> 31 & INT32_MAX);
 }
 
 /* Each pass halves the range that holds the median, and shrinks it to the values in it. */
@@ -218,7 +196,7 @@ DEVICE float bisect_window(const window_column &column, int top)
     return bits_float(sortable(low));
 }
 
-KERNEL void median_of_floats(job_list list)
+KERNEL void median_of_floats(JOB_LIST list)
 {
     __shared__ tile_memory<FLOAT_TILE_SIDE * FLOAT_TILE_SIDE * MAX_CHANNELS * sizeof(float)> result;
     __shared__ tile_memory<> spare;
@@ -236,9 +214,11 @@ KERNEL void median_of_floats(job_list list)
 void plan_median(gpu_job *job)
 {
     const image_shape &shape = job->step.src.shape;
+    if (plan_median_by_fours(job))
+        return;
     if (shape.type != TYPE_U8) {
         if (plan_small_float_window<median_float_window, 3>(job) ||
-            plan_small_float_window<median_float_window, 5>(job))
+            plan_small_float_window<median_float_window, 5>(job) || plan_median_by_ranks(job))
             return;
         job->kernel = median_of_floats;
         job->tile_width = job->tile_height = FLOAT_TILE_SIDE;
@@ -247,5 +227,6 @@ void plan_median(gpu_job *job)
         job->kernel = median_of_bytes;
         job->tile_width = SLIDING_COLUMNS / shape.channels & -GROUP_PIXELS;
         job->tile_height = SLIDING_ROWS;
+        job->least_height = 8;
     }
 }

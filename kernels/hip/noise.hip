@@ -2,7 +2,7 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-template <typename T> KERNEL void add_noise(job_list list)
+template <typename T> KERNEL void add_noise(JOB_LIST list)
 {
     __shared__ tile_memory<> source, result;
     image_rect rect;
@@ -42,7 +42,7 @@ void plan_noise(gpu_job *job)
 
 enum { FIELD_SPAN = 16, FIELD_SPANS = 8 }; /* a thread's pixels share their points of the lattice */
 
-KERNEL void make_field(job_list list)
+KERNEL void make_field(JOB_LIST list)
 {
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;

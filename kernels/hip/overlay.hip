@@ -33,14 +33,14 @@ DEVICE void lay_patch(const image_step &step, const overlay_patch *patch, const 
     });
 }
 
-template <typename T> KERNEL void overlay(job_list list)
+template <typename T> KERNEL void overlay(JOB_LIST list)
 {
     __shared__ tile_memory<> memory, spare;
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
     pixel_tile tile = load_tile(memory.bytes, step.src, rect);
-    const overlay_patch *patches = (const overlay_patch *)in_constant(step.constants);
+    const overlay_patch *patches = constants_of<overlay_patch>(step);
 #pragma unroll 1
     for (uint32_t i = 0; i < step.constant_bytes / sizeof *patches; i++)
         lay_patch<T>(step, &patches[i], tile, rect_moved(rect, step.x, step.y));

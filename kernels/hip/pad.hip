@@ -2,7 +2,7 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-KERNEL void pad(job_list list)
+KERNEL void pad(JOB_LIST list)
 {
     __shared__ tile_memory<SOLE_TILE_BYTES> memory;
     image_rect rect;
@@ -18,7 +18,7 @@ void plan_pad(gpu_job *job)
     plan_plain_tiles(job, SOLE_TILE_BYTES);
 }
 
-KERNEL void fill(job_list list)
+KERNEL void fill(JOB_LIST list)
 {
     __shared__ tile_memory<SOLE_TILE_BYTES> memory;
     image_rect rect;

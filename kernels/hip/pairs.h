@@ -35,3 +35,14 @@ template <bool GREATER> INLINE uint32_t pair_extreme(uint32_t a, uint32_t b)
     return (uint32_t)((GREATER ? x > y : x < y) ? x : y);
 #endif
 }
+
+/* compare_bytes() of each of four. */
+DEVICE uint32_t compare_words(byte_comparison by, uint32_t x, uint32_t other)
+{
+    uint32_t bias = (uint32_t)(0x7fff - by.level) * 0x10001;
+    auto above_in_top_bits = [&](int index) {
+        return low_pair(&x, index) + bias - low_pair(&other, index);
+    };
+    uint32_t above = join_high_pairs(above_in_top_bits(0), above_in_top_bits(1)) >> 7 & 0x01010101;
+    return by.below * 0x01010101u + above * (uint32_t)(by.above - by.below);
+}

@@ -2,18 +2,18 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-KERNEL void fill_table(job_list list)
+KERNEL void fill_table(JOB_LIST list)
 {
     const gpu_job &job = block_job(list);
     const image_step &step = job.step;
-    if (!job.table)
+    int entry = (int)(blockIdx.y * BLOCK_THREADS + threadIdx.x);
+    int c = entry / TABLE_ENTRIES, byte = entry % TABLE_ENTRIES;
+    if (!job.fills_table || job.table_wave != list.wave || c >= step.dst.shape.channels)
         return;
-    for_each_cell(TABLE_ENTRIES, step.dst.shape.channels, [&](int byte, int c) {
-        float value = (float)(step.src.shape.type == TYPE_I8 ? (int8_t)byte : byte);
-        value = point_chain_channel(in_constant(step.ops) + job.mixed_ops,
-                                    step.op_count - job.mixed_ops, value, step.first_channel + c);
-        element_store(job.table, c * TABLE_ENTRIES + byte, step.dst.shape.type, value);
-    });
+    float value = (float)(step.src.shape.type == TYPE_I8 ? (int8_t)byte : byte);
+    value = point_chain_channel(ops_of(step) + job.mixed_ops, step.op_count - job.mixed_ops, value,
+                                step.first_channel + c);
+    element_store(job.table, entry, step.dst.shape.type, value);
 }
 
 gpu_kernel table_kernel()
@@ -21,7 +21,7 @@ gpu_kernel table_kernel()
     return fill_table;
 }
 
-template <int CHANNELS> KERNEL void point_bytes(job_list list)
+template <int CHANNELS> KERNEL void point_bytes(JOB_LIST list)
 {
     __shared__ tile_memory<> source, spare;
     image_rect rect;
@@ -30,7 +30,7 @@ template <int CHANNELS> KERNEL void point_bytes(job_list list)
                                 spare.bytes);
 }
 
-KERNEL void point_pixels(job_list list)
+KERNEL void point_pixels(JOB_LIST list)
 {
     __shared__ tile_memory<> source, spare;
     image_rect rect;
@@ -42,9 +42,11 @@ void plan_point(gpu_job *job)
 {
     const image_step &step = job->step;
     plan_plain_tiles(job);
+    if (plan_byte_matrix(job) || plan_aligned(job))
+        return;
     if (job->bytewise && !job->mixed_ops)
         job->kernel =
             by_channels(step.src.shape.channels, point_bytes<1>, point_bytes<3>, point_bytes<4>);
-    else if (!plan_byte_matrix(job) && !plan_chain(job))
+    else if (!plan_chain(job))
         job->kernel = point_pixels;
 }

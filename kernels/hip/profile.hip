@@ -4,7 +4,7 @@
 
 enum { PROFILE_TILE_WIDTH = 256, PROFILE_TILE_HEIGHT = 8 };
 
-template <int INPUTS> KERNEL void apply_profile(job_list list)
+template <int INPUTS> KERNEL void apply_profile(JOB_LIST list)
 {
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;

@@ -2,66 +2,91 @@
 #include "kernels/hip/pairs.h"
 #include "kernels/hip/runs.h"
 
-enum { RANGED_BYTES = 48 << 10 }; /* by a block */
+enum { WIDEST_TILE = 2048 };
 
-DEVICE void add_to_counter(void *counter, long long value)
+/* Thread 0 gets the sum. */
+DEVICE long long sum_in_block(long long value)
 {
+    __shared__ long long of_warps[BLOCK_THREADS / 32];
     for (int distance = warpSize / 2; distance > 0; distance /= 2)
         value += __shfl_down(value, distance);
     if (threadIdx.x % warpSize == 0)
-        atomicAdd((unsigned long long *)in_global(counter), (unsigned long long)value);
+        of_warps[threadIdx.x / warpSize] = value;
+    __syncthreads();
+    for (int warp = 1; threadIdx.x == 0 && warp < BLOCK_THREADS / warpSize; warp++)
+        value += of_warps[warp];
+    return value;
 }
 
-DEVICE int32_t luma_units(const float *pixel, int channels, int type, float scale)
+/* Of a run's elements. */
+template <typename T> DEVICE float element_of(const uint32_t *words, int index)
 {
-    float luma = channels == 1 ? pixel[0] : color_luma(pixel[0], pixel[1], pixel[2], type);
-    return color_luma_units(luma, scale);
+    return sizeof(T) == 1 ? float_of(words, index) : bits_float(words[index]);
 }
 
-template <int CHANNELS> DEVICE long long luma_of_bytes(const pixel_tile &tile, float scale)
+/* Of the pixel whose channels at(c) gives. A byte's luma is whole, and its unit is 1. */
+template <typename T, int CHANNELS, typename At> DEVICE int32_t luma_units(At at, float scale)
+{
+    float luma =
+        CHANNELS == 1 ? at(0) : color_luma(at(0), at(1 % CHANNELS), at(2 % CHANNELS), TYPE_OF<T>);
+    return sizeof(T) == 1 ? (int32_t)luma : color_luma_units(luma, scale);
+}
+
+template <typename T, int CHANNELS>
+DEVICE long long interleaved_luma(const image_view &image, image_rect rect, float scale)
 {
     long long sum = 0;
-    for_each_cell(ceil_div(tile.width, GROUP_PIXELS), tile.height, [&](int index, int y) {
-        pixel_group group = read_group<CHANNELS>(tile, index, y);
+    auto add_run = [&](const uint32_t *words) {
+        std::conditional_t<sizeof(T) == 1, int32_t, long long> part = 0;
 #pragma unroll
-        for (int i = 0; i < GROUP_PIXELS; i++) {
-            const uint32_t *bytes = group.at[i];
-            float pixel[] = {(float)bytes[0], (float)bytes[1], (float)bytes[2]};
-            int32_t units = luma_units(pixel, CHANNELS, TYPE_U8, scale);
-            sum += index * GROUP_PIXELS + i < tile.width ? units : 0;
-        }
+        for (int i = 0; i < 4 * RUN_WORDS<CHANNELS> / (int)sizeof(T); i += CHANNELS)
+            part +=
+                luma_units<T, CHANNELS>([&](int c) { return element_of<T>(words, i + c); }, scale);
+        sum += part;
+    };
+    for_each_run<T, CHANNELS>(image, rect, add_run, [&](const T *pixel) {
+        sum += luma_units<T, CHANNELS>([&](int c) { return exact_float(__ldg(pixel + c)); }, scale);
     });
     return sum;
 }
 
-KERNEL void luma_sum(job_list list)
+template <typename T>
+DEVICE long long planar_luma(const image_view &image, image_rect rect, float scale)
 {
-    __shared__ tile_memory<SOLE_TILE_BYTES> memory;
-    image_rect rect;
-    const image_step &step = find_tile(list, &rect).step;
-    const image_shape shape = step.src.shape;
-    float scale = step.luma_scale;
-    pixel_tile tile = load_tile(memory.bytes, step.src, rect);
-    await_tile();
-
     long long sum = 0;
-    if (shape.type == TYPE_U8)
-        with_channels(shape.channels, [&](auto channels) {
-            sum = luma_of_bytes<decltype(channels)::value>(tile, scale);
-        });
+    ptrdiff_t plane = image.plane_stride;
+    for (int y = rect.y; y < rect.y + rect.height; y++) {
+        const uint8_t *row = view_row(&image, y) + rect.x * sizeof(T);
+#pragma unroll 4
+        for (int x = (int)threadIdx.x; x < rect.width; x += BLOCK_THREADS)
+            sum += luma_units<T, 3>(
+                [&](int c) { return exact_float(__ldg((const T *)(row + c * plane) + x)); }, scale);
+    }
+    return sum;
+}
+
+template <typename T> KERNEL void luma_sum(JOB_LIST list)
+{
+    image_rect rect;
+    const image_step &step = find_tile<BACKWARDS>(list, &rect).step;
+    long long sum = 0;
+    if (step.src.shape.planar)
+        sum = planar_luma<T>(step.src, rect, step.luma_scale);
     else
-        for_each_cell(tile.width, tile.height, [&](int x, int y) {
-            float pixel[MAX_CHANNELS];
-            read_pixel(tile, shape, x, y, pixel);
-            sum += luma_units(pixel, shape.channels, TYPE_F32, scale);
+        with_channels(step.src.shape.channels, [&](auto channels) {
+            sum = interleaved_luma<T, decltype(channels)::value>(step.src, rect, step.luma_scale);
         });
-    add_to_counter(step.counters, sum);
+    sum = sum_in_block(sum);
+    if (threadIdx.x == 0)
+        atomicAdd((unsigned long long *)in_global(step.counters), (unsigned long long)sum);
 }
 
 void plan_luma_sum(gpu_job *job)
 {
-    job->kernel = luma_sum;
-    plan_plain_tiles(job, SOLE_TILE_BYTES);
+    const image_shape &shape = job->step.src.shape;
+    job->kernel = shape.type == TYPE_U8 ? luma_sum<uint8_t> : luma_sum<float>;
+    plan_runs(job, even_width(shape.width, WIDEST_TILE));
+    job->tile_height = ceil_div(job->tile_height, shape_planes(shape));
 }
 
 /* Of one thread's values. */
@@ -75,70 +100,74 @@ struct value_range {
     }
 };
 
-/* Bytes are compared in pairs, each place in a run by itself, and sorted into channels at the end.
- */
+/* Bytes are compared in pairs, each place among three words by itself, and sorted into channels at
+ * the end. */
 template <typename T, int CHANNELS>
-DEVICE void range_of_rect(value_range *ranges, tile_memory<> *memory, const image_view &image,
-                          image_rect rect)
+DEVICE void range_of_rect(value_range *ranges, const image_view &image, image_rect rect)
 {
-    constexpr int PAIRS = RUN_BYTES / 2;
+    constexpr int PAIRS = 2 * RUN_CHUNKS<CHANNELS>;
     auto first_byte = [](int pair) { return pair / 2 * 4 + pair % 2; };
     uint32_t low[PAIRS], high[PAIRS] = {};
     memset(low, 0xff, sizeof low);
-    for_each_part(memory, image, rect, [&](const pixel_tile &tile, image_rect) {
-        auto include_run = [&](const uint32_t *words) {
+    auto include_run = [&](const uint32_t *words) {
 #pragma unroll
-            for (int i = 0; i < PAIRS; i++) {
-                low[i] = pair_extreme<false>(low[i], high_pair(words, first_byte(i)));
-                high[i] = pair_extreme<true>(high[i], high_pair(words, first_byte(i)));
-            }
-        };
-        auto include_pixel = [&](int x, int y) {
+        for (int i = 0; sizeof(T) == 1 && i < 2 * RUN_WORDS<CHANNELS>; i++) {
+            uint32_t pair = high_pair(words, first_byte(i));
+            low[i % PAIRS] = pair_extreme<false>(low[i % PAIRS], pair);
+            high[i % PAIRS] = pair_extreme<true>(high[i % PAIRS], pair);
+        }
 #pragma unroll
-            for (int c = 0; c < CHANNELS; c++) {
-                float value = exact_float(tile_row<T>(tile, y)[x * CHANNELS + c]);
-                ranges[c].include(value, value);
-            }
-        };
-        if (sizeof(T) == 1)
-            for_each_run<CHANNELS>(tile, include_run, include_pixel);
-        else
-            for_each_cell(tile.width, tile.height, include_pixel);
+        for (int i = 0; sizeof(T) > 1 && i < RUN_WORDS<CHANNELS>; i++)
+            ranges[i % CHANNELS].include(bits_float(words[i]), bits_float(words[i]));
+    };
+    for_each_run<T, CHANNELS>(image, rect, include_run, [&](const T *pixel) {
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c++) {
+            float value = exact_float(__ldg(pixel + c));
+            ranges[c].include(value, value);
+        }
     });
 #pragma unroll
-    for (int i = 0; sizeof(T) == 1 && i < RUN_BYTES; i++) {
+    for (int i = 0; sizeof(T) == 1 && i < 2 * PAIRS; i++) {
         int pair = i / 2, half = i % 2;
         ranges[(first_byte(pair) + 2 * half) % CHANNELS].include(
             (float)byte_of(low + pair, 2 * half + 1), (float)byte_of(high + pair, 2 * half + 1));
     }
 }
 
-DEVICE void raise_counter(uint32_t *counter, uint32_t key)
+/* The block's keys meet in shared memory, so that one thread takes each to the counters. */
+DEVICE void raise_key(uint32_t *shared, uint32_t key)
 {
     for (int distance = warpSize / 2; distance > 0; distance /= 2) {
         uint32_t other = __shfl_down(key, distance);
         key = other > key ? other : key;
     }
     if (threadIdx.x % warpSize == 0)
-        atomicMax(counter, key);
+        atomicMax(shared, key);
 }
 
 /* CHANNELS is of one plane. */
-template <typename T, int CHANNELS> KERNEL void find_range(job_list list)
+template <typename T, int CHANNELS> KERNEL void find_range(JOB_LIST list)
 {
-    __shared__ tile_memory<> memory;
+    __shared__ channel_range keys[MAX_CHANNELS];
     image_rect rect;
-    const image_step &step = find_tile(list, &rect).step;
-    channel_range *counters = in_global((channel_range *)step.counters);
-    for (int first = 0; first < step.src.shape.channels; first += CHANNELS) {
+    const image_step &step = find_tile<BACKWARDS>(list, &rect).step;
+    int channels = step.src.shape.channels, own = (int)threadIdx.x;
+    if (own < channels)
+        keys[own] = {};
+    __syncthreads();
+    for (int first = 0; first < channels; first += CHANNELS) {
         value_range ranges[CHANNELS];
-        range_of_rect<T, CHANNELS>(ranges, &memory, plane_or_whole(step.src, first), rect);
+        range_of_rect<T, CHANNELS>(ranges, plane_or_whole(step.src, first), rect);
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++) {
-            raise_counter(&counters[first + c].low, range_key(-ranges[c].low));
-            raise_counter(&counters[first + c].high, range_key(ranges[c].high));
+            raise_key(&keys[first + c].low, range_key(-ranges[c].low));
+            raise_key(&keys[first + c].high, range_key(ranges[c].high));
         }
     }
+    __syncthreads();
+    if (own < 2 * channels)
+        atomicMax(in_global((uint32_t *)step.counters) + own, ((const uint32_t *)keys)[own]);
 }
 
 template <typename T> static gpu_kernel range_kernel(int channels)
@@ -149,9 +178,9 @@ template <typename T> static gpu_kernel range_kernel(int channels)
 void plan_range(gpu_job *job)
 {
     const image_shape &shape = job->step.src.shape;
-    int channels = shape_interleave(shape), pixel_bytes = shape_pixel_bytes(shape);
+    int channels = shape_interleave(shape);
     job->kernel =
         shape.type == TYPE_U8 ? range_kernel<uint8_t>(channels) : range_kernel<float>(channels);
-    job->tile_width = even_width(shape.width, PLAIN_ROW_BYTES / pixel_bytes);
-    job->tile_height = RANGED_BYTES / (job->tile_width * pixel_bytes);
+    plan_runs(job, even_width(shape.width, WIDEST_TILE));
+    job->tile_height = ceil_div(job->tile_height, 2 * shape_planes(shape));
 }

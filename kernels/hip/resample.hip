@@ -236,7 +236,7 @@ INLINE constexpr int rows_at_once(int source_size, int middle_size)
 }
 
 /* T is the type of the source, and Middle that of the rows between the passes. */
-template <typename T, typename Middle, int CHANNELS> KERNEL void resample(job_list list)
+template <typename T, typename Middle, int CHANNELS> KERNEL void resample(JOB_LIST list)
 {
     constexpr int BAND_BYTES = band_bytes(sizeof(T), sizeof(Middle));
     __shared__ tile_memory<BAND_BYTES> source;
@@ -306,7 +306,7 @@ DEVICE float sum_result(running_sum sum, const axis_taps &taps, int type)
 
 /* For windows too large for any tile. A block makes a few pixels of one row, straight from the
  * image, and a thread for each element keeps its sum from one band of rows to the next. */
-KERNEL void resample_steep(job_list list)
+KERNEL void resample_steep(JOB_LIST list)
 {
     __shared__ tile_memory<> narrowed;
     __shared__ tile_memory<STEEP_WIDTH * MAX_CHANNELS * sizeof(float)> finished;
@@ -393,11 +393,13 @@ template <typename Middle> static gpu_kernel kernel_for_bytes(int channels)
 void plan_resample(gpu_job *job)
 {
     const image_shape &shape = job->step.src.shape;
-    job->prepare = taps_kernel();
+    job->has_taps = true;
     job->workspace_bytes = taps_bytes(job->step);
     if constexpr (!FOR_AMD)
         if (plan_halving(job))
             return;
+    if (plan_gathering(job))
+        return;
     if (!plan_tiles(job)) {
         job->kernel = resample_steep;
         job->tile_width = STEEP_WIDTH;

@@ -69,8 +69,6 @@ template <typename T> DEVICE T *weights_of(const axis_taps &taps, int index)
     return (T *)(taps.weights + index * taps.format.bytes);
 }
 
-/* Fills the workspace, a column of blocks to a job. */
-gpu_kernel taps_kernel();
-
-/* Returns whether halve.hip takes the job. */
+/* These return whether halve.hip or gather.hip takes the job. */
 bool plan_halving(gpu_job *job);
+bool plan_gathering(gpu_job *job);

@@ -52,11 +52,11 @@ DEVICE void compute_axis(int filter, const resample_axis &axis, axis_taps *taps,
     }
 }
 
-KERNEL void compute_taps(job_list list)
+KERNEL void compute_taps(JOB_LIST list)
 {
     const gpu_job &job = block_job(list);
     const image_step &step = job.step;
-    if (step.primitive != PRIMITIVE_RESAMPLE)
+    if (!job.fills_taps)
         return;
     bool fixed = resample_is_fixed(&step);
     /* Each block would have to find the precision of short weights for itself. */

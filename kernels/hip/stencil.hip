@@ -17,14 +17,6 @@ template <int KIND> using made_of_bytes = std::conditional_t<GIVES_FLOATS<KIND>,
 template <int KIND> constexpr int STRIP_ROWS = GIVES_FLOATS<KIND> ? per_vendor(4, 2) : STRIP_HEIGHT;
 template <int KIND> constexpr int SUMS = KIND == STENCIL_MAGNITUDE ? 2 : 1;
 
-DEVICE float float_of(const uint32_t *words, int index)
-{
-    if (FOR_AMD)
-        return (float)byte_of(words, index);
-    return bits_float(__byte_perm(words[index / 4], float_bits(0x1p23f), 0x7440 + index % 4)) -
-           0x1p23f;
-}
-
 /* Adds a row of the source to all the results that it belongs to. Those of sums[n][y] have then had
  * their rows up to `y`. */
 template <int COUNT, int SIDE, int CHANNELS>
@@ -64,21 +56,24 @@ DEVICE void make_strip(const pixel_tile &from, const pixel_tile &to, int x, cons
         for (int i = 0; i < STRIP_ELEMENTS; i += 4) {
             float made[4];
 #pragma unroll
-            for (int j = 0; j < 4; j++)
-                made[j] =
-                    stencil_finish(KIND, TYPE_U8, &stencil, sums[0][SIDE - 1][i + j],
-                                   sums[SUMS<KIND> - 1][SIDE - 1][i + j], float_of(middles, i + j));
+            for (int j = 0; j < 4; j++) {
+                float sum = sums[0][SIDE - 1][i + j],
+                      second = sums[SUMS<KIND> - 1][SIDE - 1][i + j];
+                made[j] = KIND == STENCIL_SHARPEN
+                              ? sharpen_blend(TYPE_U8, &stencil, sum, float_of(middles, i + j))
+                              : stencil_finish(KIND, TYPE_U8, &stencil, sum, second, 0);
+            }
             void *place = tile_row<made_of_bytes<KIND>>(to, y) + x + i;
             if (GIVES_FLOATS<KIND>)
                 *(float4 *)place = make_float4(made[0], made[1], made[2], made[3]);
             else
-                *(uint32_t *)place = pack_rounded(made);
+                *(uint32_t *)place =
+                    KIND == STENCIL_SHARPEN ? pack_truncated(made) : pack_rounded(made);
         }
     }
 }
 
 /* Puts back what sharpening leaves alone. */
-template <typename T>
 DEVICE void keep_unsharpened(const image_step &step, image_rect rect, const pixel_tile &from,
                              const pixel_tile &to)
 {
@@ -88,14 +83,14 @@ DEVICE void keep_unsharpened(const image_step &step, image_rect rect, const pixe
         return;
     __syncthreads();
     for_each_cell(rect.width, rect.height, [&](int x, int y) {
-        const T *middle = tile_row<T>(from, y + 1) + (x + 1) * channels;
+        const uint8_t *middle = tile_row(from, y + 1) + (x + 1) * channels;
 #pragma unroll 1
         for (int c = stencil_at_edge(&step, rect.x + x, rect.y + y) ? 0 : colors; c < channels; c++)
-            tile_row<T>(to, y)[x * channels + c] = (T)sharpen_kept(&step, middle[c], c);
+            tile_row(to, y)[x * channels + c] = (uint8_t)sharpen_kept(&step, middle[c], c);
     });
 }
 
-template <int KIND, int SIDE> KERNEL void stencil_small(job_list list)
+template <int KIND, int SIDE> KERNEL void stencil_small(JOB_LIST list)
 {
     using T = made_of_bytes<KIND>;
     constexpr int ROWS = STRIPS_DOWN * STRIP_ROWS<KIND>, ROW_BYTES = ROW_ELEMENTS * sizeof(T);
@@ -113,8 +108,8 @@ template <int KIND, int SIDE> KERNEL void stencil_small(job_list list)
     await_tile();
 
     int x = (int)threadIdx.x % STRIPS_ACROSS * STRIP_ELEMENTS;
-    int y = (int)threadIdx.x / STRIPS_ACROSS * STRIP_ROWS<KIND>;
-    int rows = imin(STRIP_ROWS<KIND>, rect.height - y);
+    int each = ceil_div(rect.height, STRIPS_DOWN), y = (int)threadIdx.x / STRIPS_ACROSS * each;
+    int rows = imin(each, rect.height - y);
     if (rows > 0 && x < rect.width * step.src.shape.channels)
         with_channels(step.src.shape.channels, [&](auto channels) {
             make_strip<KIND, SIDE, decltype(channels)::value>(tile_rows(from, y, rows + SIDE - 1),
@@ -122,7 +117,7 @@ template <int KIND, int SIDE> KERNEL void stencil_small(job_list list)
                                                               window.weights, stencil);
         });
     if (KIND == STENCIL_SHARPEN)
-        keep_unsharpened<uint8_t>(step, rect, from, to);
+        keep_unsharpened(step, rect, from, to);
     store_tile<T>(job, rect, to, source.bytes);
 }
 
@@ -142,13 +137,58 @@ template <int SIDE> struct sum_float_window : window_weights<SIDE * SIDE> {
         return taken;
     }
 
-    __device__ float down(const row *rows, int y) const
+    DEVICE float weigh(const float *by, const row *rows)
     {
         float sum = 0;
 #pragma unroll
         for (int i = 0; i < SIDE; i++)
-            sum = weighted_sum<SIDE>(sum, this->weights + i * SIDE, rows[y + i].values, 1);
+            sum = weighted_sum<SIDE>(sum, by + i * SIDE, rows[i].values, 1);
         return sum;
+    }
+
+    __device__ float down(const row *rows, int y) const
+    {
+        return weigh(this->weights, rows + y);
+    }
+};
+
+template <int SIDE> struct sharpen_float_window : sum_float_window<SIDE> {
+    using row = typename sum_float_window<SIDE>::row;
+    using sum_float_window<SIDE>::sum_float_window;
+
+    DEVICE void mend(float *made, const row *rows, const image_step &step, int x, int top, int c)
+    {
+        const stencil_params stencil = step.stencil;
+        bool is_color = c < stencil_colors(&step);
+        bool is_inside =
+            !stencil_at_edge(&step, x, top) && !stencil_at_edge(&step, x, top + STRIP_HEIGHT - 1);
+#pragma unroll
+        for (int y = 0; y < STRIP_HEIGHT; y++) {
+            float middle = rows[y + SIDE / 2].values[SIDE / 2];
+            made[y] = stencil_finish(STENCIL_SHARPEN, TYPE_F32, &stencil, made[y], 0, middle);
+            if (!is_color || (!is_inside && stencil_at_edge(&step, x, top + y)))
+                made[y] = sharpen_kept(&step, middle, c);
+        }
+    }
+};
+
+template <> constexpr bool mends<sharpen_float_window<3>> = true;
+
+template <int SIDE> struct magnitude_float_window : window_weights<2 * SIDE * SIDE> {
+    using sums = sum_float_window<SIDE>;
+    using row = typename sums::row;
+    using window_weights<2 * SIDE * SIDE>::window_weights;
+
+    DEVICE row across(const float *first, int stride)
+    {
+        return sums::across(first, stride);
+    }
+
+    __device__ float down(const row *rows, int y) const
+    {
+        return stencil_finish(STENCIL_MAGNITUDE, TYPE_F32, NULL,
+                              sums::weigh(this->weights, rows + y),
+                              sums::weigh(this->weights + SIDE * SIDE, rows + y), 0);
     }
 };
 
@@ -174,7 +214,7 @@ template <typename T, typename Made>
 DEVICE void make_sums(const image_step &step, const pixel_tile &from, const pixel_tile &to)
 {
     const stencil_params stencil = step.stencil;
-    const float *weights = (const float *)step.constants;
+    const float *weights = constants_of<float>(step);
     int channels = step.src.shape.channels, width = step.window.width, height = step.window.height;
     for_each_cell(to.width * channels, ceil_div(to.height, RUN), [&](int x, int run) {
         float sums[2][RUN] = {};
@@ -193,57 +233,7 @@ DEVICE void make_sums(const image_step &step, const pixel_tile &from, const pixe
     });
 }
 
-/* A thread makes two pixels, one above the other, so that they share the loop's own work. */
-template <typename T, int COLORS>
-DEVICE void make_bilateral(const image_step &step, const pixel_tile &from, const pixel_tile &to)
-{
-    int channels = step.src.shape.channels, width = step.window.width, height = step.window.height;
-    float factor = step.stencil.factor;
-    for_each_cell(to.width, ceil_div(to.height, 2), [&](int x, int pair) {
-        float middles[2][COLORS], sums[2][COLORS] = {}, totals[2] = {};
-        auto load = [&](float *pixel, int right, int down) {
-#pragma unroll
-            for (int c = 0; c < COLORS; c++)
-                pixel[c] =
-                    exact_float(tile_row<T>(from, 2 * pair + down)[(x + right) * channels + c]);
-        };
-        load(middles[0], width / 2, height / 2);
-        load(middles[1], width / 2, height / 2 + 1);
-
-        const float *constants = (const float *)step.constants;
-#pragma unroll 1
-        for (int down = 0; down < height; down++)
-#pragma unroll 1
-            for (int right = 0; right < width; right++) {
-                float constant = __ldg(constants++);
-                if (constant == BILATERAL_SKIP)
-                    continue;
-#pragma unroll
-                for (int i = 0; i < 2; i++) {
-                    float pixel[COLORS];
-                    load(pixel, right, down + i);
-                    float weight = bilateral_weight(constant, factor, pixel, middles[i], COLORS);
-                    totals[i] += weight;
-#pragma unroll
-                    for (int c = 0; c < COLORS; c++)
-                        sums[i][c] = fmaf(weight, pixel[c], sums[i][c]);
-                }
-            }
-
-#pragma unroll
-        for (int i = 0; i < 2; i++) {
-            T *pixel = tile_row<T>(to, 2 * pair + i) + x * channels;
-#pragma unroll
-            for (int c = 0; c < COLORS; c++)
-                pixel[c] = (T)round_to_type(sums[i][c] * (1 / totals[i]), TYPE_OF<T>);
-            if (channels > COLORS)
-                pixel[COLORS] = tile_row<T>(
-                    from, 2 * pair + i + height / 2)[(x + width / 2) * channels + COLORS];
-        }
-    });
-}
-
-template <typename T, typename Made> KERNEL void stencil_any(job_list list)
+template <typename T, typename Made> KERNEL void stencil_any(JOB_LIST list)
 {
     __shared__ tile_memory<COVERED_BYTES> source;
     __shared__ tile_memory<> result;
@@ -256,14 +246,7 @@ template <typename T, typename Made> KERNEL void stencil_any(job_list list)
         interleaved_tile(result.bytes, rect.width, rect.height, channels * (int)sizeof(Made));
     await_tile();
 
-    if (sizeof(T) != sizeof(Made) || step.stencil.kind != STENCIL_BILATERAL)
-        make_sums<T, Made>(step, from, to);
-    else if (channels == 1)
-        make_bilateral<T, 1>(step, from, to);
-    else
-        make_bilateral<T, COLOR_CHANNELS>(step, from, to);
-    if (sizeof(T) > 1 && step.stencil.kind == STENCIL_SHARPEN)
-        keep_unsharpened<T>(step, rect, from, to);
+    make_sums<T, Made>(step, from, to);
     store_tile<Made>(job, rect, to, source.bytes);
 }
 
@@ -301,6 +284,11 @@ static void plan_any(gpu_job *job)
 void plan_stencil(gpu_job *job)
 {
     int kind = job->step.stencil.kind;
+    if (kind == STENCIL_BILATERAL)
+        return plan_bilateral(job);
+    if ((kind == STENCIL_SHARPEN && plan_small_float_window<sharpen_float_window, 3>(job)) ||
+        (kind == STENCIL_MAGNITUDE && plan_small_float_window<magnitude_float_window, 3>(job)))
+        return;
     if ((kind == STENCIL_SUM || kind == STENCIL_DERIVATIVE) &&
         (plan_small_float_window<sum_float_window, 3>(job) ||
          plan_small_float_window<sum_float_window, 5>(job)))

@@ -198,7 +198,7 @@ DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &
     const image_step &step = job.step;
     image_shape source = step.src.shape, result = step.dst.shape;
     source.type = (uint8_t)step_made_type(&step);
-    const point_op *ops = step.ops;
+    const point_op *ops = ops_of(step);
     int op_count = step.op_count, first_channel = step.first_channel;
     /* An operation that mixes channels may also add some. */
     int channels = IS_POINT && job.mixed_ops ? (int)MAX_CHANNELS : source.channels;
@@ -214,6 +214,60 @@ DEVICE void store_pixels(const gpu_job &job, image_rect rect, const pixel_tile &
             x = mirror_about ? mirror_about - x : x;
             write_pixel(to, result, x, y, pixel);
         });
+    });
+}
+
+/* Replaces each value with change(value), of which there is one copy. An index that is not a
+ * constant would take the values out of their registers. */
+template <int COUNT, typename Change>
+DEVICE void rotate_through(float (&values)[COUNT], Change change)
+{
+#pragma unroll 1
+    for (int turn = 0; turn < COUNT; turn++) {
+        float changed = change(values[0]);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            values[i] = i + 1 < COUNT ? values[(i + 1) % COUNT] : changed;
+    }
+}
+
+/* The store of floats that are in a thread's registers, with no tile: of the first `count` of a
+ * column of channel `c`, whose top is pixel (x, y). */
+template <int ROWS>
+DEVICE void store_floats(const image_step &step, float (&values)[ROWS], int x, int y, int c,
+                         int count)
+{
+    int channel = step.first_channel + c, op_count = step.op_count;
+#pragma unroll 1
+    for (int i = 0; i < op_count; i++) {
+        const point_op *op = constant_record(ops_of(step) + i);
+        int code = op->code, type = op->type;
+        if (code >= POINT_FIRST_UNSHARED || op->skip_channel >> channel & 1)
+            continue;
+        if (code == POINT_NORMALIZE) { /* by far the commonest */
+#pragma unroll
+            for (float &value : values)
+                value = point_channel(POINT_NORMALIZE, TYPE_F32, op, value, channel);
+        } else {
+            rotate_through(
+                values, [&](float value) { return point_channel(code, type, op, value, channel); });
+        }
+    }
+    const image_view &image = step.dst;
+    x = step.mirror ? image.shape.width - 1 - x : x;
+    if (image.shape.type == TYPE_F32) {
+        uint8_t *to = in_global(view_at(&image, x, y, c));
+        ptrdiff_t stride = image.row_stride;
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            if (i < count)
+                *(float *)(to + i * stride) = values[i];
+        return;
+    }
+    rotate_through(values, [&, end = y + count](float value) {
+        if (y < end)
+            view_store(&image, x, y++, c, value);
+        return value;
     });
 }
 

@@ -23,7 +23,7 @@ enum {
     STRIPS_DOWN = BLOCK_THREADS / STRIPS_ACROSS,
     STRIP_TILE_HEIGHT = STRIPS_DOWN * STRIP_HEIGHT,
     FLOAT_TILE_ELEMENTS = 128, /* in a row */
-    FLOAT_TILE_HEIGHT = 24
+    FLOAT_TILE_HEIGHT = per_vendor(32, 42)
 };
 
 /* The strip begins `x` bytes into row `top`. */
@@ -54,7 +54,7 @@ DEVICE void make_strip(const Window &window, const pixel_tile &from, const pixel
 }
 
 template <template <int, int> class Windows, int SIDE, int CHANNELS>
-KERNEL void small_window(job_list list)
+KERNEL void small_window(JOB_LIST list)
 {
     using Window = Windows<SIDE, CHANNELS>;
     constexpr int ROW_BYTES = 4 * STRIP_TILE_WORDS;
@@ -75,9 +75,12 @@ KERNEL void small_window(job_list list)
     for (int strip = (int)threadIdx.x; strip / COLUMNS * STRIP_HEIGHT < rect.height;
          strip += BLOCK_THREADS) {
         int x = strip % COLUMNS * Window::WORDS * 4;
-        if (x < rect.width * CHANNELS)
-            make_strip<Window, SIDE, CHANNELS, Window::WORDS>(window, from, to, x,
-                                                              strip / COLUMNS * STRIP_HEIGHT);
+        int top = strip / COLUMNS * STRIP_HEIGHT;
+        if (x >= rect.width * CHANNELS)
+            continue;
+        make_strip<Window, SIDE, CHANNELS, Window::WORDS>(window, from, to, x, top);
+        if constexpr (mends<Window>)
+            Window::mend(job.step, from, to, x, top);
     }
     store_tile<uint8_t, CHANNELS>(job, rect, to, source.bytes);
 }
@@ -98,6 +101,7 @@ template <template <int, int> class Windows, int SIDE> static bool plan_small_wi
                               small_window<Windows, SIDE, 3>, small_window<Windows, SIDE, 4>);
     job->tile_width = 4 * STRIP_TILE_WORDS / channels;
     job->tile_height = STRIP_TILE_HEIGHT;
+    job->least_height = STRIP_HEIGHT;
     return true;
 }
 
@@ -109,7 +113,7 @@ template <int COUNT> struct window_weights {
     {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            weights[i] = __ldg((const float *)step.constants + i);
+            weights[i] = __ldg(constants_of<float>(step) + i);
     }
 };
 
@@ -127,26 +131,24 @@ DEVICE float weighted_sum(float sum, const float *weights, const float *values, 
  *
  *     Window(step)
  *     row across(first, stride)   what the window's row gives, from its first element
- *     down(rows, y)               the result whose window begins at rows[y] */
-template <template <int> class Windows, int SIDE> KERNEL void small_float_window(job_list list)
+ *     down(rows, y)               the result whose window begins at rows[y]
+ *     mend(made, rows, ...)       a last word on a strip's results, if it `mends` */
+template <template <int> class Windows, int SIDE> KERNEL void small_float_window(JOB_LIST list)
 {
     constexpr int ROW_BYTES = FLOAT_TILE_ELEMENTS * sizeof(float);
     constexpr int LOADED_BYTES = ROW_BYTES + (SIDE + GROUP_PIXELS + 2) * CHUNK_BYTES;
     __shared__ tile_memory<LOADED_BYTES *(FLOAT_TILE_HEIGHT + SIDE - 1)> source;
-    __shared__ tile_memory<ROW_BYTES * FLOAT_TILE_HEIGHT> result;
-    static_assert(sizeof source >= TILE_BYTES, "the source is the store's spare");
-
     image_rect rect;
-    const gpu_job &job = find_tile(list, &rect);
-    pixel_tile from = load_window_tile(source.bytes, job.step, rect);
-    pixel_tile to = {result.bytes, rect.width, rect.height, ROW_BYTES, 0};
-    Windows<SIDE> window(job.step);
-    int channels = job.step.src.shape.channels, x = (int)threadIdx.x, first = 0;
+    const image_step &step = find_tile(list, &rect).step;
+    pixel_tile from = load_window_tile(source.bytes, step, rect);
+    Windows<SIDE> window(step);
+    int channels = step.src.shape.channels, x = (int)threadIdx.x, first = 0;
     constexpr int STRIPS = BLOCK_THREADS / FLOAT_TILE_ELEMENTS; /* in a column, at once */
     if constexpr (STRIPS > 1) {
         first = x / FLOAT_TILE_ELEMENTS * STRIP_HEIGHT;
         x %= FLOAT_TILE_ELEMENTS;
     }
+    int column = divide(x, divider_by(channels)), c = x - column * channels;
     await_tile();
 
 #pragma unroll 1
@@ -156,11 +158,14 @@ template <template <int> class Windows, int SIDE> KERNEL void small_float_window
 #pragma unroll
         for (int y = 0; y < STRIP_HEIGHT + SIDE - 1; y++)
             rows[y] = window.across(tile_row<float>(from, top + y) + x, channels);
+        float made[STRIP_HEIGHT];
 #pragma unroll
         for (int y = 0; y < STRIP_HEIGHT; y++)
-            tile_row<float>(to, top + y)[x] = window.down(rows, y);
+            made[y] = window.down(rows, y);
+        if constexpr (mends<Windows<SIDE>>)
+            window.mend(made, rows, step, rect.x + column, rect.y + top, c);
+        store_floats(step, made, rect.x + column, rect.y + top, c, rect.height - top);
     }
-    store_tile<float>(job, rect, to, source.bytes);
 }
 
 template <template <int> class Windows, int SIDE> static bool plan_small_float_window(gpu_job *job)
@@ -170,5 +175,6 @@ template <template <int> class Windows, int SIDE> static bool plan_small_float_w
     job->kernel = small_float_window<Windows, SIDE>;
     job->tile_width = FLOAT_TILE_ELEMENTS / job->step.src.shape.channels & -GROUP_PIXELS;
     job->tile_height = FLOAT_TILE_HEIGHT;
+    job->least_height = BLOCK_THREADS / FLOAT_TILE_ELEMENTS * STRIP_HEIGHT;
     return true;
 }

@@ -15,6 +15,9 @@ enum { GROUP_PIXELS = 4 };
 /* Of the two types that spatial kernels know. */
 template <typename T> constexpr int TYPE_OF = sizeof(T) == 1 ? TYPE_U8 : TYPE_F32;
 
+/* Whether a window of strips.h or fold.h has a last word on its results, in its mend(). */
+template <typename Window> constexpr bool mends = false;
+
 struct pixel_tile {
     uint8_t *data;
     int width, height;

@@ -3,7 +3,12 @@
 #include "kernels/hip/load.h"
 #include "kernels/hip/store.h"
 
-enum { BLENDED_ROW_BYTES = 512, MOST_QUADS = 16, BLENDED_BYTES = per_vendor(TILE_BYTES, 11 << 10) };
+enum {
+    BLENDED_ROW_BYTES = 512,
+    MOST_QUADS = 16,
+    MOST_ROWS = 64,
+    BLENDED_BYTES = per_vendor(TILE_BYTES, 11 << 10)
+};
 
 /* Gap n lies between the centres of cells n - 1 and n. */
 DEVICE int gap_of(tile_pair pair, int cells)
@@ -55,10 +60,36 @@ DEVICE quad_grid load_quads(uint32_t *words, const image_step &step, image_rect 
     return quads;
 }
 
+/* Where a row's quads begin, and how far down between them it lies. */
+struct alignas(8) row_place {
+    int offset;
+    float along;
+};
+
+DEVICE void place_rows(row_place *rows, const tone_params &tone, image_rect rect,
+                       const quad_grid &quads)
+{
+    for (int y = (int)threadIdx.x; y < rect.height; y += BLOCK_THREADS) {
+        tile_pair pair = tone_tiles(rect.y + y, tone.tile_height, tone.rows);
+        rows[y] = {(gap_of(pair, tone.rows) - quads.top) * quads.columns * TONE_LEVELS, pair.along};
+    }
+}
+
+/* A byte's bits, read as a float, are its value times 2^-149. Scaling the weights makes up for
+ * that, and changes no rounding. */
+DEVICE float blend_quad(uint32_t quad, float across, float down)
+{
+    auto blend = [&](int first) {
+        return tone_blend_scaled(bits_float(byte_of(&quad, first)),
+                                 bits_float(byte_of(&quad, first + 1)), across, 0x1p100f);
+    };
+    return tone_blend_scaled(blend(0), blend(2), down, 0x1p49f);
+}
+
 /* One channel of a group of pixels, in place, in every `step`th row from `first`. */
 DEVICE void blend_group(const pixel_tile &tile, image_rect rect, const tone_params &tone,
-                        const quad_grid &quads, int x, int channel, int channels, int first,
-                        int step)
+                        const quad_grid &quads, const row_place *rows, int x, int channel,
+                        int channels, int first, int step)
 {
     const uint32_t *words[GROUP_PIXELS];
     float along[GROUP_PIXELS];
@@ -70,18 +101,15 @@ DEVICE void blend_group(const pixel_tile &tile, image_rect rect, const tone_para
         words[i] = quads.words + quad * TONE_LEVELS;
         along[i] = pair.along;
     }
+#pragma unroll 2
     for (int y = first; y < rect.height; y += step) {
-        tile_pair rows = tone_tiles(rect.y + y, tone.tile_height, tone.rows);
-        int offset = (gap_of(rows, tone.rows) - quads.top) * quads.columns * TONE_LEVELS;
+        row_place row = rows[y];
         uint8_t *elements = tile_row(tile, y) + x * channels + channel;
         float blended[GROUP_PIXELS];
 #pragma unroll
-        for (int i = 0; i < GROUP_PIXELS; i++) {
-            uint32_t quad = words[i][offset + elements[i * channels]];
-            auto curve = [&](int which) { return (float)byte_of(&quad, which); };
-            blended[i] = tone_blend(tone_blend(curve(0), curve(1), along[i]),
-                                    tone_blend(curve(2), curve(3), along[i]), rows.along);
-        }
+        for (int i = 0; i < GROUP_PIXELS; i++)
+            blended[i] =
+                blend_quad((words[i] + row.offset)[elements[i * channels]], along[i], row.along);
 #pragma unroll
         for (int i = 0; i < GROUP_PIXELS; i++)
             elements[i * channels] = (uint8_t)whole_to_low_byte(blended[i]);
@@ -94,10 +122,11 @@ INLINE int blended_channels(const image_step &step)
     return iclamp(step.tone.channels - step.first_channel, 0, step.src.shape.channels);
 }
 
-KERNEL void tone_blend_tiles(job_list list)
+KERNEL void tone_blend_tiles(JOB_LIST list)
 {
     __shared__ tile_memory<BLENDED_BYTES> source;
     __shared__ tile_memory<MOST_QUADS * TONE_LEVELS * sizeof(uint32_t)> tables;
+    __shared__ row_place rows[MOST_ROWS];
     image_rect rect;
     const gpu_job &job = find_tile(list, &rect);
     const image_step &step = job.step;
@@ -106,15 +135,18 @@ KERNEL void tone_blend_tiles(job_list list)
     image_rect on_grid = rect_moved(rect, step.x, step.y);
     pixel_tile tile = load_tile(source.bytes, step.src, rect);
     quad_grid quads = load_quads((uint32_t *)tables.bytes, step, on_grid, blended);
+    place_rows(rows, tone, on_grid, quads);
     await_tile();
 
     int groups = ceil_div(rect.width, GROUP_PIXELS);
     int turns = imax(divide(BLOCK_THREADS, divider_by(groups)), 1);
-    for (int c = 0; c < blended; c++)
-        for_each_cell(groups, turns, [&](int index, int first) {
-            blend_group(tile, on_grid, tone, quads, index * GROUP_PIXELS, c, channels, first,
-                        turns);
-        });
+    with_channels(channels, [&](auto count) {
+        for (int c = 0; c < blended; c++)
+            for_each_cell(groups, turns, [&](int index, int first) {
+                blend_group(tile, on_grid, tone, quads, rows, index * GROUP_PIXELS, c,
+                            decltype(count)::value, first, turns);
+            });
+    });
     store_tile<uint8_t>(job, rect, tile, tables.bytes);
 }
 
@@ -127,6 +159,6 @@ void plan_tone_tiles(gpu_job *job)
     job->kernel = tone_blend_tiles;
     job->tile_width = imin(cells_across * step.tone.tile_width,
                            even_width(shape.width, BLENDED_ROW_BYTES / shape.channels));
-    job->tile_height =
-        imin(step.tone.tile_height, BLENDED_BYTES / loaded_row_bytes(job->tile_width, shape));
+    job->tile_height = imin(imin(step.tone.tile_height, MOST_ROWS),
+                            BLENDED_BYTES / loaded_row_bytes(job->tile_width, shape));
 }

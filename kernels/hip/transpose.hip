@@ -4,7 +4,7 @@
 
 enum { TRANSPOSED_WIDTH = 32 };
 
-KERNEL void transpose(job_list list)
+KERNEL void transpose(JOB_LIST list)
 {
     __shared__ tile_memory<> source, result;
     image_rect rect;

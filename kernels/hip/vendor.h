@@ -26,9 +26,16 @@
 #define hipStream_t cudaStream_t
 #define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #define hipStreamDestroy cudaStreamDestroy
+#define hipStreamIsCapturing cudaStreamIsCapturing
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipStreamSynchronize cudaStreamSynchronize
 #define hipStreamWaitEvent cudaStreamWaitEvent
+
+#define hipStreamCaptureMode cudaStreamCaptureMode
+#define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
+#define hipStreamCaptureStatus cudaStreamCaptureStatus
+#define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
+#define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
 
 #define hipEvent_t cudaEvent_t
 #define hipEventCreate cudaEventCreate
@@ -36,7 +43,9 @@
 #define hipEventDestroy cudaEventDestroy
 #define hipEventDisableTiming cudaEventDisableTiming
 #define hipEventElapsedTime cudaEventElapsedTime
+#define hipEventQuery cudaEventQuery
 #define hipEventRecord cudaEventRecord
+#define hipEventSynchronize cudaEventSynchronize
 
 #define hipMalloc cudaMalloc
 #define hipFree cudaFree
@@ -63,6 +72,8 @@
 #include <hip/hip_runtime.h>
 
 #define VENDOR_RUNTIME "HIP"
+
+#define __grid_constant__ // NOLINT(bugprone-reserved-identifier): CUDA's name
 
 #if defined(__HIP__) && HIP_VERSION_MAJOR == 5 && HIP_VERSION_MINOR == 2
 /* This version's __syncthreads calls a function that device libraries new enough for gfx942 lack.

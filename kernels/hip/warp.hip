@@ -1,59 +1,14 @@
 /* Warping. A block guesses from its corners which part of the source it needs, and loads that. Any
  * pixel that proves the guess wrong, or touches the border, is sampled from the image itself. */
-#include "kernels/warp.h"
-
-#include "kernels/hip/load.h"
-#include "kernels/hip/store.h"
+#include "kernels/hip/warp.h"
 
 enum {
     /* Holds what the largest tile of RGB covers at any angle. */
     FOOTPRINT_BYTES = per_vendor(20 << 10, 39 << 9),
     WIDEST_TILE = 64,
     TALLEST_TILE = 32,
-    SMALLEST_TILE = 128, /* pixels */
-    MAP_MARGIN = 2       /* pixels by which a map may bulge between the corners */
+    SMALLEST_TILE = 128 /* pixels */
 };
-
-/* The least and the greatest positions of some pixels. */
-struct position_range {
-    warp_position low, high;
-};
-
-INLINE position_range corner_range(const image_step &step, image_rect rect, int corner, int taps)
-{
-    warp_position at = warp_locate(&step, step.x + rect.x + corner % 2 * (rect.width - 1),
-                                   step.y + rect.y + corner / 2 * (rect.height - 1), taps);
-    return {at, at};
-}
-
-INLINE position_range joined(position_range a, position_range b)
-{
-    return {{imin(a.low.x, b.low.x), imin(a.low.y, b.low.y)},
-            {imax(a.high.x, b.high.x), imax(a.high.y, b.high.y)}};
-}
-
-/* The source pixels around the corners of a tile, inside the image or not. */
-INLINE image_rect footprint(const image_step &step, position_range corners, int taps)
-{
-    int margin = step.warp.kind >= WARP_MAP ? MAP_MARGIN : 0;
-    int x = warp_first(corners.low.x, taps) - margin, y = warp_first(corners.low.y, taps) - margin;
-    return {x, y, warp_first(corners.high.x, taps) + taps + margin - x,
-            warp_first(corners.high.y, taps) + taps + margin - y};
-}
-
-/* Locating a pixel is dear, so four neighbouring threads take a corner each. */
-DEVICE position_range find_corners(const image_step &step, image_rect rect, int taps)
-{
-    position_range range = corner_range(step, rect, (int)threadIdx.x % 4, taps);
-#pragma unroll
-    for (int partner = 1; partner <= 2; partner++) {
-        auto theirs = [&](warp_position at) -> warp_position {
-            return {__shfl_xor(at.x, partner), __shfl_xor(at.y, partner)};
-        };
-        range = joined(range, {theirs(range.low), theirs(range.high)});
-    }
-    return range;
-}
 
 struct loaded_source {
     pixel_tile tile;
@@ -94,32 +49,6 @@ DEVICE void sample_image(T *pixel, const image_step &step, warp_position positio
 #pragma unroll 1
     for (int c = 0; c < step.src.shape.channels; c++)
         pixel[c] = (T)warp_sample(&step.src, &step.window.border, position, c, TAPS, TYPE_OF<T>);
-}
-
-/* In integers: two products for each row and channel. */
-template <int CHANNELS>
-DEVICE void sample_linear(uint32_t *pixel, const uint8_t *first, int stride, warp_position position)
-{
-    uint32_t right = position.x & (PHASES - 1), lower = position.y & (PHASES - 1);
-    uint32_t across = right * 0xffff + PHASES; /* the left weight, and above it the right */
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-        pixel[c] = PHASES * PHASES / 2;
-#pragma unroll
-    for (int y = 0; y < WARP_LINEAR; y++) {
-        uint32_t words[2] = {}, weights = across * (y ? lower : PHASES - lower);
-        read_words<(CHANNELS + 1) / 2>(words, first + y * stride);
-#pragma unroll
-        for (int c = 0; c < CHANNELS; c += 2) {
-            uint32_t order = 0x1100 + 0x1010 * CHANNELS + 0x1111 * c;
-            pixel[c] = add_products<false>(pixel[c], weights, words[0], words[1], order);
-            if (c + 1 < CHANNELS)
-                pixel[c + 1] = add_products<true>(pixel[c + 1], weights, words[0], words[1], order);
-        }
-    }
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-        pixel[c] >>= 2 * PHASE_BITS;
 }
 
 /* Gives a constant border's value to the pixels that sample nothing else, and returns their bits.
@@ -220,17 +149,10 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
         }
 #pragma unroll CHANNELS ? CHANNELS : 1
         for (int c = 0; c < channels; c++) {
-            float sum = 0;
-#pragma unroll
-            for (int j = 0; j < TAPS; j++) {
-                const T *row = (const T *)(first + j * source.tile.row_stride) + c;
-                float across = 0;
-#pragma unroll
-                for (int i = 0; i < TAPS; i++)
-                    across = fmaf(warp_weight(position.x, i, TAPS, border),
-                                  exact_float(row[i * channels]), across);
-                sum = fmaf(warp_weight(position.y, j, TAPS, border), across, sum);
-            }
+            float sum = weigh_window<TAPS>(position, border, [&](int right, int down) {
+                return exact_float(
+                    ((const T *)(first + down * source.tile.row_stride))[right * channels + c]);
+            });
             pixel[c] =
                 TAPS == WARP_NEAREST ? ((const T *)first)[c] : (T)warp_round(sum, TAPS, TYPE_OF<T>);
         }
@@ -238,7 +160,7 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
 }
 
 /* Linear sampling has a kernel for each number of CHANNELS. */
-template <typename T, int CHANNELS> KERNEL void warp_tile(job_list list)
+template <typename T, int CHANNELS> KERNEL void warp_tile(JOB_LIST list)
 {
     __shared__ tile_memory<FOOTPRINT_BYTES> memory;
     constexpr int BYTE_TILE = WIDEST_TILE * TALLEST_TILE * MAX_CHANNELS;
@@ -292,6 +214,8 @@ template <typename T> static gpu_kernel warp_kernel(const image_step &step)
 
 void plan_warp(gpu_job *job)
 {
+    if (plan_affine_bytes(job) || plan_warp_of_floats(job))
+        return;
     const image_step &step = job->step;
     job->kernel =
         step.src.shape.type == TYPE_U8 ? warp_kernel<uint8_t>(step) : warp_kernel<float>(step);

@@ -13,12 +13,17 @@ static int gather(const image_step *step, int x, int y, int channel, float *valu
     return count;
 }
 
-static float mean_of(const float *values, const window_params *window)
+static float box_result(const float *values, const image_step *step)
 {
+    const window_params *window = &step->window;
     uint32_t sum = 0, area = (uint32_t)(window->width * window->height);
     for (uint32_t i = 0; i < area; i++)
         sum += (uint32_t)values[i];
-    return area ? (float)box_mean(sum, area) : 0;
+    float mean = area ? (float)box_mean(sum, area) : 0;
+    if (!step->box.compares)
+        return mean;
+    float middle = values[window->height / 2 * window->width + window->width / 2];
+    return combine(COMBINE_COMPARE, &step->box.comparison, middle, mean);
 }
 
 static float extreme_of(const float *values, int count, bool greatest)
@@ -68,7 +73,7 @@ void ref_window(const image_step *step, void *workspace)
             for (int c = 0; c < step->src.shape.channels; c++) {
                 int count = gather(step, x, y, c, values);
                 pixel.channel[c] = rank_result(
-                    step->primitive == PRIMITIVE_BOX ? mean_of(values, &step->window)
+                    step->primitive == PRIMITIVE_BOX ? box_result(values, step)
                     : step->primitive == PRIMITIVE_MEDIAN
                         ? median_of(values, count)
                         : extreme_of(values, count, step->primitive == PRIMITIVE_DILATE));

@@ -1,4 +1,6 @@
 /* Running a pipeline on images that the caller names or holds, into memory. */
+#include <stdatomic.h>
+
 #include "lib/api/call_source.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
@@ -14,12 +16,14 @@ struct roccv_runner {
     memory_pool *pool;
     at_once_engine engine;
     engine_job job;
+    roccv_runner *earlier; /* among `captured_runners` */
 
     /* Of the call under way. */
     const roccv_call *call;
     roccv_memory *memory;
     part_list pictures, masks;
     object_rows moved;
+    bool is_captured;
 };
 
 /* One bad item fails the call. */
@@ -80,6 +84,19 @@ static size_t lay_out_views(const roccv_runner *runner, uint8_t *memory)
     return bytes;
 }
 
+static bool check_fit_for_graph(const sample_result *result, roccv_error *error)
+{
+    const image_plan *plan = &result->parts->plan;
+    if (plan->side_count > 0 && result->sample->holdings.count > 0)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "a graph cannot capture a stage that reads a file for each image");
+    return !plan->has_drawn ||
+           FAIL(
+               error, ROCCV_BAD_USAGE,
+               "a graph would repeat this call's random draws at every replay; capture only stages "
+               "that draw nothing");
+}
+
 static bool list_parts(roccv_runner *runner, const sample_result *result, roccv_error *error)
 {
     for (result_part *part = result->parts; part < result->parts + result->part_count; part++)
@@ -106,7 +123,9 @@ static bool place(void *state, sample_result *const *results, size_t count, rocc
     const roccv_call *call = runner->call;
     runner->pictures.count = runner->masks.count = 0;
     for (size_t i = 0; i < count; i++)
-        if (!check_result(call, results[i], error) || !list_parts(runner, results[i], error))
+        if (!check_result(call, results[i], error) ||
+            (runner->is_captured && !check_fit_for_graph(results[i], error)) ||
+            !list_parts(runner, results[i], error))
             return false;
     if (!call->results->data) {
         runner->memory = pool_take(runner->pool, lay_out_views(runner, NULL),
@@ -138,40 +157,104 @@ static bool check_masks(const roccv_call *call, const engine_job *job, roccv_err
     return true;
 }
 
-static bool run_call(roccv_runner *runner, const roccv_call *call, roccv_error *error)
+static caller_stream caller_of(const roccv_runner *runner, const roccv_call *call)
+{
+    bool has_gpu = runner->gpu.backend != NULL;
+    caller_stream caller = {call->stream, call->results->data != NULL,
+                            has_gpu && call->returns_early, has_gpu};
+    for (const roccv_item *item = call->items; item < call->items + call->count; item++) {
+        caller.follows |= item->picture.on_gpu;
+        caller.runs_there &= item->picture.on_gpu && item->mask_count == 0;
+    }
+    return caller;
+}
+
+/* Calls share their scratch memory, so each comes after the one before. Inputs from the host also
+ * share the memory that they are staged in. */
+static bool take_turn(roccv_runner *runner, const roccv_call *call, caller_stream caller,
+                      roccv_error *error)
+{
+    if (call->producer &&
+        !at_once_hand_over(&runner->engine, *call->producer, caller.stream, error))
+        return false;
+    return caller.runs_there ? pool_follow(runner->pool, caller.stream, error)
+                             : pool_wait(runner->pool, pool_last_mark(runner->pool), error);
+}
+
+static bool run_call(roccv_runner *runner, const roccv_call *call, caller_stream caller,
+                     roccv_error *error)
 {
     static const sink_type memory_sink = {.place = place, .commit = commit};
+    runner->call = call;
+    runner->memory = NULL;
+    runner->moved.count = 0;
     engine_job *job = &runner->job;
     job_prepare(job, call->job);
     job->engine.device.kind = runner->gpu.backend ? ROCCV_DEVICE_GPU : ROCCV_DEVICE_CPU;
     job->source = call_source(call);
     sinks_add(&job->sinks, &memory_sink, runner);
 
-    caller_stream caller = {call->stream, call->results->data != NULL, call->returns_early};
-    for (size_t i = 0; i < call->count; i++)
-        caller.follows |= call->items[i].picture.on_gpu;
-    return (call->objects || annotations_do_without(call->job->pipeline, error)) &&
-           check_masks(call, job, error) && job_look_over(job, job->source, error) &&
-           at_once_run(&runner->engine, job, caller, error);
-}
-
-bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memory **memory,
-                       roccv_error *error)
-{
-    runner->call = call;
-    runner->memory = NULL;
-    runner->moved.count = 0;
-    int previous = gpu_select(&runner->gpu, runner->gpu.index);
-    bool done = run_call(runner, call, error);
-    if (runner->memory && runner->engine.is_busy)
-        done = memory_written(runner->memory, at_once_stream(&runner->engine),
-                              done ? error : &(roccv_error){0}) &&
-               done;
-    gpu_select(&runner->gpu, previous);
+    bool done = (call->objects || annotations_do_without(call->job->pipeline, error)) &&
+                check_masks(call, job, error) && job_look_over(job, job->source, error) &&
+                take_turn(runner, call, caller, error) &&
+                at_once_run(&runner->engine, job, caller, error) &&
+                (!caller.returns_early || runner->is_captured ||
+                 pool_mark(runner->pool, caller.stream, runner->memory, error));
     if (!done)
         roccv_memory_release(runner->memory);
-    *memory = done ? runner->memory : NULL;
+    runner->memory = done ? runner->memory : NULL;
     return done;
+}
+
+/* Nothing says when a graph has been replayed for the last time, so these are never closed. */
+static roccv_runner *_Atomic captured_runners;
+
+/* The call gets a runner of its own, whose memory no other call will touch. */
+static bool capture_call(roccv_runner *runner, const roccv_call *call, caller_stream caller,
+                         roccv_error *error)
+{
+    runner->memory = NULL;
+    if (!caller.runs_there)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "only a call on a GPU's arrays can be captured in a graph");
+    roccv_runner *own =
+        roccv_runner_open((roccv_device){ROCCV_DEVICE_GPU, runner->gpu.index}, error);
+    if (!own)
+        return false;
+    own->earlier = atomic_exchange(&captured_runners, own);
+    own->is_captured = caller.returns_early = true;
+    if (!run_call(own, call, caller, error))
+        return false;
+    runner->memory = own->memory;
+    if (own->memory)
+        memory_give_to_graph(own->memory);
+    return true;
+}
+
+bool roccv_runner_call(roccv_runner *runner, roccv_call *call, roccv_memory **memory,
+                       roccv_error *error)
+{
+    int previous = gpu_select(&runner->gpu, runner->gpu.index);
+    caller_stream caller = caller_of(runner, call);
+    uint64_t last_mark = pool_last_mark(runner->pool);
+    call->is_captured = runner->gpu.backend && (caller.follows || caller.returns_early) &&
+                        (runner->gpu.backend->is_capturing(caller.stream) ||
+                         (call->producer && runner->gpu.backend->is_capturing(*call->producer)));
+    bool done = (call->is_captured ? capture_call : run_call)(runner, call, caller, error);
+    call->ticket = pool_last_mark(runner->pool) > last_mark ? last_mark + 1 : 0;
+    gpu_select(&runner->gpu, previous);
+    *memory = runner->memory;
+    return done;
+}
+
+bool roccv_runner_has_finished(roccv_runner *runner, uint64_t ticket, bool waits)
+{
+    int previous = gpu_select(&runner->gpu, runner->gpu.index);
+    if (waits) /* A GPU that has failed touches no more memory, and the next call will say so. */
+        (void)pool_wait(runner->pool, ticket, &(roccv_error){0});
+    bool has_finished = waits || pool_has_passed(runner->pool, ticket);
+    gpu_select(&runner->gpu, previous);
+    return has_finished;
 }
 
 const double *roccv_runner_moved(const roccv_runner *runner, size_t *numbers)
@@ -213,6 +296,7 @@ void roccv_runner_close(roccv_runner *runner)
     if (!pool_is_ours(runner->pool))
         return;
     int previous = gpu_select(&runner->gpu, runner->gpu.index);
+    (void)pool_wait(runner->pool, pool_last_mark(runner->pool), &(roccv_error){0});
     at_once_close(&runner->engine);
     gpu_select(&runner->gpu, previous);
     pool_close(runner->pool);

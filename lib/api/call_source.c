@@ -30,16 +30,34 @@ static bool add_masks(const roccv_call *call, const roccv_item *item, input_samp
     return true;
 }
 
+/* Not by printf(), which would take a tenth of a small call. */
+static const char *name_of(const roccv_call *call, size_t index, input_sample *sample,
+                           roccv_error *error)
+{
+    if (call->items[index].name || call->first_number < 0)
+        return call->items[index].name ? call->items[index].name : call->name_stem;
+    char digits[24] = "", *end = digits + sizeof digits, *first = end - 1;
+    uint64_t number = (uint64_t)call->first_number + index;
+    do
+        *--first = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    size_t stem = strlen(call->name_stem);
+    char *name = sample_allocate(sample, stem + (size_t)(end - first), error);
+    if (name)
+        memcpy(mempcpy(name, call->name_stem, stem), first, (size_t)(end - first));
+    return name;
+}
+
 static bool item_at(void *state, size_t index, input_sample *sample, roccv_error *error)
 {
     const roccv_call *call = state;
     const roccv_item *item = &call->items[index];
-    if (!item->inputs)
-        sample_begin(sample,
-                     (input_entry){INPUT_FILE, item->picture.path ? item->picture.path : item->name,
-                                   item->name},
-                     index, origin_of(&item->picture));
-    else if (inputs_at(&item->inputs->files.inputs, item->input, sample, error))
+    const char *name = item->inputs ? NULL : name_of(call, index, sample, error);
+    if (name)
+        sample_begin(
+            sample, (input_entry){INPUT_FILE, item->picture.path ? item->picture.path : name, name},
+            index, origin_of(&item->picture));
+    else if (item->inputs && inputs_at(&item->inputs->files.inputs, item->input, sample, error))
         sample->input.repeat = (uint32_t)(sample->index = sample->number = sample->turn = index);
     else
         return false;

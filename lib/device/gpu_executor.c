@@ -38,7 +38,9 @@ bool gpu_executor_open(gpu_executor *executor, const gpu_device *gpu, timeline *
                        roccv_error *error)
 {
     *executor = (gpu_executor){.gpu = gpu, .times = times};
-    return gpu_check(gpu->backend->open_queue(gpu->index, times != NULL, &executor->queue), error);
+    return gpu_check(gpu->backend->open_queue(gpu->index, gpu->properties.processors, times != NULL,
+                                              &executor->queue),
+                     error);
 }
 
 void gpu_executor_close(gpu_executor *executor)

@@ -53,15 +53,20 @@ static const gpu_item *item_with(const gpu_item *item, size_t step, size_t *end)
 bool untried_launch(gpu_executor *executor, const gpu_item *items, size_t count, roccv_error *error)
 {
     const image_step *steps = executor->steps.items;
+    const gpu_backend *backend = executor->gpu->backend;
     admission state = {executor, .verdict = VERDICT_RIGHT};
     const gpu_item *item;
     do {
-        if (!gpu_check(executor->gpu->backend->launch(executor->queue, steps, executor->steps.count,
-                                                      &(gpu_gate){admits, &state}),
+        if (!gpu_check(backend->launch(executor->queue, steps, executor->steps.count,
+                                       &(gpu_gate){admits, &state}),
                        error))
             return false;
         if (state.verdict == VERDICT_RIGHT)
             return true;
+        if (backend->is_capturing(backend->stream_of(executor->queue)))
+            return FAIL(error, ROCCV_BAD_USAGE,
+                        "this GPU's kernels have to pass a check that cannot be captured in a "
+                        "graph; make the same call once before the capture");
         item = item_with(items, state.step, &state.rehearsed);
     } while (state.verdict == VERDICT_NONE && gpu_rehearse(executor, item, error));
     if (state.verdict == VERDICT_NONE)

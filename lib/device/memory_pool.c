@@ -2,14 +2,15 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/device/gpu_executor.h"
+#include "lib/device/gpu_progress.h"
 
 enum { MOST_SPARES = 4 };
 
-/* A stream that was given the memory, and the point that it had reached at the last release. */
+/* A stream that was given the memory, and the point that it had reached at the last release. The
+ * writer's own gets no event until another stream wants the memory, since that is seldom. */
 typedef struct {
     gpu_stream *stream;
     gpu_event *done;
@@ -20,32 +21,50 @@ struct roccv_memory {
     size_t references;
     bool on_gpu;
     gpu_buffer buffer;
-    gpu_event *written;
+    uint64_t written; /* the mark, or 0 */
+    gpu_stream *writer;
+    bool is_graphs;
     ARRAY(memory_user) users;
     bool has_unknown_users; /* streams that may have been destroyed since, and so are not kept */
 };
 
 struct memory_pool {
     gpu_device gpu;
-    pid_t process;
+    unsigned forks;
     pthread_mutex_t lock; /* guards what follows, and each memory's references and users */
+    gpu_progress progress;
     size_t taken;
     bool closed;
     int spare_count;
     roccv_memory *spares[MOST_SPARES]; /* oldest first */
 };
 
+/* That led to this process. Asking for its id instead would be a system call. */
+static unsigned forks;
+
+static void count_fork(void)
+{
+    forks++;
+}
+
+static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
 memory_pool *pool_open(const gpu_device *gpu, roccv_error *error)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
     memory_pool *pool = allocate_zeroed(sizeof *pool, error);
     if (pool)
-        *pool = (memory_pool){*gpu, getpid(), PTHREAD_MUTEX_INITIALIZER};
+        *pool = (memory_pool){*gpu, forks, PTHREAD_MUTEX_INITIALIZER, {gpu->backend}};
     return pool;
 }
 
 bool pool_is_ours(const memory_pool *pool)
 {
-    return pool->process == getpid();
+    return pool->forks == forks;
 }
 
 /* Any thread may release memory, so these two keep the device that it had selected. */
@@ -57,8 +76,10 @@ static int enter(memory_pool *pool)
 
 static void leave(memory_pool *pool, int previous_device)
 {
-    gpu_select(&pool->gpu, previous_device);
     bool is_finished = pool->closed && pool->taken == 0;
+    if (is_finished)
+        progress_free(&pool->progress);
+    gpu_select(&pool->gpu, previous_device);
     pthread_mutex_unlock(&pool->lock);
     if (is_finished)
         free(pool);
@@ -69,10 +90,8 @@ static void forget_events(roccv_memory *memory)
     const gpu_backend *backend = memory->pool->gpu.backend;
     FOR_EACH (user, &memory->users)
         backend->free_event(user->done);
-    if (memory->written)
-        backend->free_event(memory->written);
     memory->users.count = 0;
-    memory->written = NULL;
+    memory->written = 0;
     memory->has_unknown_users = false;
 }
 
@@ -146,8 +165,12 @@ static gpu_failure follow_users(const roccv_memory *memory, gpu_stream *writer)
 {
     const gpu_backend *backend = memory->pool->gpu.backend;
     gpu_failure failure = memory->has_unknown_users ? backend->wait_for_device() : NULL;
-    FOR_EACH (user, &memory->users)
-        failure = failure ? failure : backend->follow(writer, user->done);
+    FOR_EACH (user, &memory->users) {
+        if (user->stream != writer && !user->done)
+            failure = failure ? failure : backend->mark(user->stream, &user->done);
+        if (user->stream != writer)
+            failure = failure ? failure : backend->follow(writer, user->done);
+    }
     return failure;
 }
 
@@ -164,9 +187,42 @@ roccv_memory *pool_take(memory_pool *pool, size_t bytes, gpu_stream *writer, roc
     return memory;
 }
 
-bool memory_written(roccv_memory *memory, gpu_stream *writer, roccv_error *error)
+bool pool_mark(memory_pool *pool, gpu_stream *stream, roccv_memory *written, roccv_error *error)
 {
-    return gpu_check(memory->pool->gpu.backend->mark(writer, &memory->written), error);
+    pthread_mutex_lock(&pool->lock);
+    gpu_failure failure = progress_mark(&pool->progress, stream);
+    pthread_mutex_unlock(&pool->lock);
+    if (written) {
+        written->written = pool->progress.marked;
+        written->writer = stream;
+    }
+    return gpu_check(failure, error);
+}
+
+uint64_t pool_last_mark(const memory_pool *pool)
+{
+    return pool->progress.marked;
+}
+
+bool pool_follow(memory_pool *pool, gpu_stream *stream, roccv_error *error)
+{
+    return gpu_check(progress_follow(&pool->progress, pool->progress.marked, stream), error);
+}
+
+bool pool_wait(memory_pool *pool, uint64_t mark, roccv_error *error)
+{
+    return gpu_check(progress_wait(&pool->progress, mark), error);
+}
+
+bool pool_has_passed(memory_pool *pool, uint64_t mark)
+{
+    return progress_has_passed(&pool->progress, mark);
+}
+
+void memory_give_to_graph(roccv_memory *memory)
+{
+    memory->is_graphs = true;
+    roccv_memory_retain(memory);
 }
 
 uint8_t *roccv_memory_data(const roccv_memory *memory)
@@ -185,11 +241,23 @@ void roccv_memory_retain(roccv_memory *memory)
     pthread_mutex_unlock(&pool->lock);
 }
 
+static bool mark_users(roccv_memory *memory)
+{
+    const gpu_backend *backend = memory->pool->gpu.backend;
+    FOR_EACH (user, &memory->users) {
+        if (memory->written && user->stream == memory->writer)
+            continue;
+        if (backend->is_capturing(user->stream)) /* where an event would mean nothing later */
+            memory->has_unknown_users = true;
+        else if (backend->mark(user->stream, &user->done))
+            return false;
+    }
+    return true;
+}
+
 static void put_back(memory_pool *pool, roccv_memory *memory)
 {
-    bool is_reusable = !pool->closed;
-    FOR_EACH (user, &memory->users)
-        is_reusable = is_reusable && !pool->gpu.backend->mark(user->stream, &user->done);
+    bool is_reusable = !pool->closed && mark_users(memory);
     if (is_reusable && pool->spare_count == MOST_SPARES)
         destroy(remove_spare(pool, 0));
     if (is_reusable)
@@ -221,10 +289,11 @@ static bool check_process(const roccv_memory *memory, roccv_error *error)
                 "this result belongs to the process that forked this one");
 }
 
+/* With the lock. */
 static bool follow_writer(const roccv_memory *memory, gpu_stream *stream, roccv_error *error)
 {
-    return !memory->written ||
-           gpu_check(memory->pool->gpu.backend->follow(stream, memory->written), error);
+    return !memory->written || stream == memory->writer ||
+           gpu_check(progress_follow(&memory->pool->progress, memory->written, stream), error);
 }
 
 bool roccv_memory_use(roccv_memory *memory, void *stream, bool stream_lasts, roccv_error *error)
@@ -251,10 +320,15 @@ static bool download(const roccv_memory *memory, void *to, const void *from, siz
     const gpu_device *gpu = &memory->pool->gpu;
     int previous = gpu_select(gpu, gpu->index);
     gpu_executor executor;
-    bool downloaded = gpu_executor_open(&executor, gpu, NULL, error) &&
-                      follow_writer(memory, gpu->backend->stream_of(executor.queue), error) &&
-                      gpu_transfer(&executor, GPU_DOWNLOAD, to, from, bytes, error) &&
-                      gpu_wait(&executor, 0, error);
+    bool downloaded = gpu_executor_open(&executor, gpu, NULL, error);
+    pthread_mutex_lock(&memory->pool->lock);
+    downloaded =
+        downloaded && follow_writer(memory, gpu->backend->stream_of(executor.queue), error);
+    pthread_mutex_unlock(&memory->pool->lock);
+    downloaded = downloaded &&
+                 (!memory->is_graphs || gpu_check(gpu->backend->wait_for_device(), error)) &&
+                 gpu_transfer(&executor, GPU_DOWNLOAD, to, from, bytes, error) &&
+                 gpu_wait(&executor, 0, error);
     gpu_executor_close(&executor);
     gpu_select(gpu, previous);
     return downloaded;

@@ -18,7 +18,20 @@ void pool_close(memory_pool *pool);
 /* False in a forked child, which has neither its parent's threads nor its GPU. */
 bool pool_is_ours(const memory_pool *pool);
 
-/* On a GPU, which must be selected, only `writer` may touch the memory at first: it is made to wait
- * for the former users. Unless the host then waits for it, it must end with memory_written(). */
+/* For the rest, the pool's GPU must be selected. */
+
+/* On a GPU only `writer` may touch the memory at first: it is made to wait for the former users,
+ * and must already follow the pool's last mark. */
 roccv_memory *pool_take(memory_pool *pool, size_t bytes, gpu_stream *writer, roccv_error *error);
-bool memory_written(roccv_memory *memory, gpu_stream *writer, roccv_error *error);
+
+/* Work that the host does not wait for ends in a mark, which whoever uses the memory that it has
+ * `written` will follow. That may be NULL. Marks are as in gpu_progress.h, and made by one thread.
+ */
+bool pool_mark(memory_pool *pool, gpu_stream *stream, roccv_memory *written, roccv_error *error);
+uint64_t pool_last_mark(const memory_pool *pool);
+bool pool_follow(memory_pool *pool, gpu_stream *stream, roccv_error *error); /* the last mark */
+bool pool_wait(memory_pool *pool, uint64_t mark, roccv_error *error);
+bool pool_has_passed(memory_pool *pool, uint64_t mark);
+
+/* For memory that a graph writes whenever it is replayed. It is never released. */
+void memory_give_to_graph(roccv_memory *memory);

@@ -111,21 +111,10 @@ static bool wait_for_batches(at_once_engine *engine, roccv_error *error)
     return true;
 }
 
-/* The last job may still be reading the memory that this one is about to fill. */
-static bool wait_for_last_job(work_round *round)
-{
-    at_once_engine *engine = round->engine;
-    bool is_done = !engine->is_busy || wait_for_batches(engine, round->error);
-    engine->is_busy = false;
-    return is_done;
-}
-
 /* If they outgrow the buffer, which is seldom, they are opened again. */
 static bool open_and_stage(work_round *round)
 {
     gpu_batch *batch = round->engine->batches;
-    if (!wait_for_last_job(round))
-        return false;
     round->engine->batch_count = 1;
     for (;;) {
         batch_begin(batch, round->job);
@@ -188,11 +177,11 @@ static gpu_stream *stream_of(const gpu_batch *batch)
     return batch->executor.gpu->backend->stream_of(batch->executor.queue);
 }
 
-static bool hand_over(at_once_engine *engine, gpu_stream *from, gpu_stream *to, roccv_error *error)
+bool at_once_hand_over(at_once_engine *engine, gpu_stream *from, gpu_stream *to, roccv_error *error)
 {
     const gpu_backend *backend = engine->gpu->backend;
-    return gpu_check(backend->mark(from, &engine->handover), error) &&
-           gpu_check(backend->follow(to, engine->handover), error);
+    return from == to || (gpu_check(backend->mark(from, &engine->handover), error) &&
+                          gpu_check(backend->follow(to, engine->handover), error));
 }
 
 /* Cuts the tasks into batches that upload about as much as each other. */
@@ -258,7 +247,7 @@ static bool launch(work_round *round, caller_stream caller)
     gpu_batch *first = engine->batches, *end = first + engine->batch_count;
     gpu_stream *own = stream_of(first);
     if (!settle_decodes(round, first) ||
-        (caller.follows && !hand_over(engine, caller.stream, own, error)) ||
+        (caller.follows && !at_once_hand_over(engine, caller.stream, own, error)) ||
         (first + 1 < end &&
          !gpu_check(engine->gpu->backend->mark(own, &engine->handover), error)) ||
         !batch_launch(first, error))
@@ -269,9 +258,9 @@ static bool launch(work_round *round, caller_stream caller)
             !batch_launch(batch, error))
             return false;
     for (gpu_batch *batch = first + 1; batch < end; batch++)
-        if (!hand_over(engine, stream_of(batch), own, error))
+        if (!at_once_hand_over(engine, stream_of(batch), own, error))
             return false;
-    return caller.returns_early ? hand_over(engine, own, caller.stream, error)
+    return caller.returns_early ? at_once_hand_over(engine, own, caller.stream, error)
                                 : wait_for_batches(engine, error);
 }
 
@@ -279,12 +268,11 @@ static bool run_on_gpu(work_round *round, caller_stream caller)
 {
     at_once_engine *engine = round->engine;
     assert(!job_reads_pixels(round->job));
-    bool ok = round->stages_early || (wait_for_last_job(round) && deal_tasks(round));
+    bool ok = round->stages_early || deal_tasks(round);
     for (int i = 0; ok && i < engine->batch_count; i++)
         ok = upload(round, &engine->batches[i]);
     ok = ok && launch(round, caller);
-    engine->is_busy = ok && caller.returns_early;
-    if (!ok)
+    if (!ok && !engine->gpu->backend->is_capturing(at_once_stream(engine)))
         wait_for_batches(engine, &(roccv_error){0});
     return ok;
 }
@@ -294,6 +282,8 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
 {
     work_round round = {engine, job, error, .lock = PTHREAD_MUTEX_INITIALIZER};
     timeline_resume(engine->times);
+    if (caller.runs_there)
+        engine->gpu->backend->use_stream(engine->batches->executor.queue, &caller.stream);
     bool ok = cache_open(&engine->cache, job->partner_window ? job->source.count : 0, error) &&
               open_tasks(&round);
     if (ok && engine->gpu->backend) {
@@ -308,6 +298,8 @@ bool at_once_run(at_once_engine *engine, const engine_job *job, caller_stream ca
         sample_clear(&task->sample);
     }
     cache_close(&engine->cache);
+    if (caller.runs_there)
+        engine->gpu->backend->use_stream(engine->batches->executor.queue, NULL);
     /* A decoder may point into the caller's bytes. */
     FOR_EACH (helper, &engine->helpers)
         decoder_close(&helper->reader.decoder);

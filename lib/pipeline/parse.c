@@ -5,6 +5,7 @@
  *     argument = [ key "=" ] value | "(" pipeline ")"
  */
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -368,8 +369,12 @@ roccv_pipeline *pipeline_parse_at(const char *text, const char *root, roccv_erro
                 text,
                 .pipeline = allocate_zeroed(sizeof *p.pipeline, error),
                 &(stage_context){usual_format(TYPE_U8)}};
-    if (p.pipeline && parse_items(&p) && pipeline_print(&p.pipeline->text, p.pipeline, NULL, error))
+    static atomic_uint_fast64_t serials;
+    if (p.pipeline && parse_items(&p) &&
+        pipeline_print(&p.pipeline->text, p.pipeline, NULL, error)) {
+        p.pipeline->serial = ++serials;
         return p.pipeline;
+    }
     roccv_pipeline_free(p.pipeline);
     return NULL;
 }

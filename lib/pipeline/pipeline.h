@@ -20,6 +20,7 @@ typedef struct {
 } view_name;
 
 struct roccv_pipeline {
+    uint64_t serial;              /* which no other has, even once this one is freed */
     ARRAY(pipeline_stage) stages; /* the whole tree, in the order in which it is written */
     ARRAY(view_name) views;       /* none, unless it has the stage `views` */
     byte_buffer text;

@@ -23,6 +23,7 @@ uint64_t draw_branch_key(uint64_t key, int turn)
 
 uint64_t draw_bits(image_plan *plan)
 {
+    plan->has_drawn = true;
     return random_bits(plan->draw_key, plan->draw_count++);
 }
 
@@ -126,8 +127,10 @@ static stage_arg draw_arg(image_plan *plan, const arg_def *def, stage_arg arg, i
 bool draw_arguments(image_plan *plan, const pipeline_stage *stage, drawn_args *drawn)
 {
     if (stage->probability.given) {
-        stage_arg p =
-            draw_arg(plan, &probability_def, stage->probability, DRAW_PROBABILITY, drawn->lists[0]);
+        stage_arg p = stage->probability;
+        if (arg_is_random(p))
+            p = draw_arg(plan, &probability_def, p, DRAW_PROBABILITY, drawn->lists[0]);
+        plan->has_drawn |= p.number > 0 && p.number < 1;
         if (random_unit(random_bits(plan->draw_key, DRAW_APPLY)) >= p.number)
             return false;
     }

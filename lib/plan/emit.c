@@ -281,6 +281,13 @@ void emit_window(image_plan *plan, step_primitive primitive, window_params windo
     emit_window_at(plan, primitive, window, window.width / 2, window.height / 2, NULL, 0);
 }
 
+void emit_box_comparison(image_plan *plan, window_params window, combine_params comparison)
+{
+    emit_window(plan, PRIMITIVE_BOX, window);
+    if (!plan->failed)
+        plan_node_at(plan, plan->current.node)->step.box = (box_params){true, comparison};
+}
+
 void emit_filter(image_plan *plan, window_params window, const float *across, const float *down)
 {
     float weights[2 * MAX_WINDOW];

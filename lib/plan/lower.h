@@ -122,6 +122,7 @@ void emit_resample(image_plan *plan, resample_params resample);
 /* The anchor, the place in the window that lies on the result's pixel, is (width / 2, height / 2)
  * unless it is given. */
 void emit_window(image_plan *plan, step_primitive primitive, window_params window);
+void emit_box_comparison(image_plan *plan, window_params window, combine_params comparison);
 void emit_window_at(image_plan *plan, step_primitive primitive, window_params window, int anchor_x,
                     int anchor_y, const void *constants, size_t bytes);
 void emit_filter(image_plan *plan, window_params window, const float *across, const float *down);

@@ -185,7 +185,8 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
 {
     plan->options = options;
     plan->error = error;
-    plan->failed = plan->is_moving = plan->follows = plan->has_boxes = false;
+    plan->premises.pipeline = 0;
+    plan->has_drawn = plan->failed = plan->is_moving = plan->follows = plan->has_boxes = false;
     plan->pieces.count = plan->moves.count = plan->boxes.count = plan->figures.used = 0;
     plan->position = position;
     plan->leader = NULL;
@@ -245,12 +246,50 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
     return plan_finish(plan);
 }
 
+static plan_premises premises_of(const plan_options *options, const image_info *info)
+{
+    bool is_alone = !options->replay && !options->stage_limit && !options->leader &&
+                    !options->to_srgb.profile && !options->sample->picture.next;
+    return (plan_premises){is_alone ? options->pipeline->serial : 0,
+                           options->max_pixels,
+                           info->shape,
+                           info->orientation,
+                           options->view,
+                           options->level,
+                           options->scales_decode};
+}
+
+static bool are_same_premises(const plan_premises *a, const plan_premises *b)
+{
+    return a->pipeline == b->pipeline && a->max_pixels == b->max_pixels &&
+           shape_same(a->input, b->input) && a->input.alpha == b->input.alpha &&
+           a->orientation == b->orientation && a->view == b->view && a->level == b->level &&
+           a->scales_decode == b->scales_decode;
+}
+
+static bool follows_from_premises(const image_plan *plan)
+{
+    FOR_EACH (stage, &plan->options->pipeline->stages)
+        if (stage->def->needs_largest_shape || stage->def->needs_partners)
+            return false;
+    return !plan->has_drawn && !plan->side_count && !plan->has_boxes;
+}
+
 bool plan_picture(image_plan *plan, const plan_options *options, const image_info *info,
                   uint64_t seed, int copy, roccv_error *error)
 {
+    plan_premises premises = premises_of(options, info);
+    if (premises.pipeline && are_same_premises(&premises, &plan->premises)) {
+        plan->options = options;
+        return true;
+    }
     input_entry input = options->sample->input;
-    return plan_image(plan, options, info->shape, info->orientation,
-                      plan_key(seed, input.name, input_draw(input, copy)), error);
+    if (!plan_image(plan, options, info->shape, info->orientation,
+                    plan_key(seed, input.name, input_draw(input, copy)), error))
+        return false;
+    if (follows_from_premises(plan))
+        plan->premises = premises;
+    return true;
 }
 
 void plan_free(image_plan *plan)

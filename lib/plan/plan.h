@@ -115,6 +115,16 @@ typedef struct {
     int slot_free_after;
 } plan_node;
 
+/* All that a plan follows from, where no draw, file or other part of the sample has a say. */
+typedef struct {
+    uint64_t pipeline; /* its serial; or 0, if more than this counted */
+    uint64_t max_pixels;
+    image_shape input;
+    int orientation, view;
+    plan_level level;
+    bool scales_decode;
+} plan_premises;
+
 /* Zero it once, and plan image after image in it without allocating. */
 struct image_plan {
     int decode_divisor;      /* the input is to be decoded this many times smaller: 1, 2, 4 or 8 */
@@ -125,6 +135,7 @@ struct image_plan {
     size_t scratch_bytes, counter_bytes;
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
     int applied_count;   /* of stages, after the draws */
+    bool has_drawn;      /* a random number */
     byte_buffer replay;  /* the pipeline with its draws filled in */
     ARRAY(struct plan_move) moves; /* see follow.h */
     ARRAY(roccv_box) boxes;
@@ -132,6 +143,7 @@ struct image_plan {
     image_shape followed; /* the size of the picture that those are on */
 
     /* The rest belongs to the planner. */
+    plan_premises premises;
     const plan_options *options;
     roccv_error *error;
     bool failed, follows, has_boxes;
@@ -158,7 +170,8 @@ uint64_t plan_key(uint64_t seed, const char *name, uint64_t draw);
 bool plan_image(image_plan *plan, const plan_options *options, image_shape input, int orientation,
                 uint64_t key, roccv_error *error);
 
-/* The same for one copy of a picture of the options' sample. They all have the same draws. */
+/* The same for one copy of a picture of the options' sample. They all have the same draws. A plan
+ * that would come out as it already is, is not made again. */
 bool plan_picture(image_plan *plan, const plan_options *options, const image_info *info,
                   uint64_t seed, int copy, roccv_error *error);
 

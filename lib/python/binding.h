@@ -7,8 +7,6 @@
 
 #include "lib/roccv/memory.h"
 
-#define RUNNER "rocpycv.runner"
-
 /* Does `statement` while other Python threads run. */
 #define WITHOUT_GIL(statement)                       \
     do {                                             \
@@ -29,9 +27,23 @@ int to_address(PyObject *number, void *pointer);
 int to_device(PyObject *index, void *device); /* of a GPU, or None for the CPU */
 int to_inputs(PyObject *capsule, void *inputs);
 
+/* A runner, and what its queued calls may still be reading and writing. */
+typedef struct queueing_runner queueing_runner;
+int to_runner(PyObject *capsule, void *runner);
+const roccv_runner *runner_of(const queueing_runner *runner);
+
+typedef struct {
+    PyObject *job;    /* the capsule */
+    PyObject *arrays; /* whatever keeps the inputs' and the destination's memory alive */
+} call_owners;
+
+/* Raises if it fails. */
+bool run_call(queueing_runner *runner, roccv_call *call, call_owners owners, roccv_memory **memory);
+
 PyObject *view_tuple(image_view view);
 
 /* A capsule that takes over one reference to the memory, even if it fails. */
 PyObject *memory_capsule(roccv_memory *memory);
 
-extern PyMethodDef tensor_functions[], call_functions[], loader_functions[], short_call_functions[];
+extern PyMethodDef tensor_functions[], runner_functions[], call_functions[], loader_functions[],
+    short_call_functions[];

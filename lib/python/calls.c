@@ -1,4 +1,4 @@
-/* Runners. The Python side sees to it that one thread at a time uses each. */
+/* Calls on anything that Python has described: arrays, files, masks and objects. */
 #include "lib/python/binding.h"
 
 #include "lib/base/cores.h"
@@ -31,28 +31,6 @@ PyObject *view_tuple(image_view view)
     return Py_BuildValue("NiiiiNnn", PyLong_FromVoidPtr(view.data), shape.width, shape.height,
                          shape.channels, shape.type, PyBool_FromLong(shape.planar), view.row_stride,
                          view.plane_stride);
-}
-
-static void close_runner(PyObject *capsule)
-{
-    roccv_runner *runner = PyCapsule_GetPointer(capsule, RUNNER);
-    WITHOUT_GIL(roccv_runner_close(runner));
-}
-
-static PyObject *open_runner(PyObject *Py_UNUSED(module), PyObject *index)
-{
-    roccv_device device;
-    if (!to_device(index, &device))
-        return NULL;
-    roccv_error error;
-    roccv_runner *runner;
-    WITHOUT_GIL(runner = roccv_runner_open(device, &error));
-    if (!runner)
-        return raise_error(&error);
-    PyObject *capsule = PyCapsule_New(runner, RUNNER, close_runner);
-    if (!capsule)
-        roccv_runner_close(runner);
-    return capsule;
 }
 
 /* What a call points into. The tuples cannot change while it holds them. */
@@ -204,28 +182,26 @@ static bool read_call(parsed_call *parsed, PyObject *tuples, PyObject *annotatio
 
 static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *capsule, *tuples, *annotations, *results = NULL;
+    PyObject *tuples, *annotations, *results = NULL;
+    queueing_runner *runner;
+    call_owners owners = {.arrays = Py_None};
     roccv_job job;
     parsed_call parsed = {{&job}};
     roccv_call *call = &parsed.call;
     unsigned long long seed;
     int threads, returns_early, is_auto;
-    if (!PyArg_ParseTuple(args, "OO&KiiO!OO&pp", &capsule, to_job, &job, &seed, &call->copy,
-                          &threads, &PyTuple_Type, &tuples, &annotations, to_address, &call->stream,
-                          &returns_early, &is_auto))
+    if (!PyArg_ParseTuple(args, "O&OKiiO!OO&pp|O", to_runner, &runner, &owners.job, &seed,
+                          &call->copy, &threads, &PyTuple_Type, &tuples, &annotations, to_address,
+                          &call->stream, &returns_early, &is_auto, &owners.arrays) ||
+        !to_job(owners.job, &job))
         return NULL;
-    roccv_runner *runner = PyCapsule_GetPointer(capsule, RUNNER);
     job.seed = seed;
     job.engine.threads = threads ? threads : job.engine.threads;
     job.engine.cpu_stands_in = is_auto;
     call->returns_early = returns_early;
-    if (runner && read_call(&parsed, tuples, annotations)) {
-        roccv_memory *memory;
-        roccv_error error;
-        bool done;
-        WITHOUT_GIL(done = roccv_runner_call(runner, call, &memory, &error));
-        results = done ? call_results(&parsed, runner, memory) : raise_error(&error);
-    }
+    roccv_memory *memory;
+    if (read_call(&parsed, tuples, annotations) && run_call(runner, call, owners, &memory))
+        results = call_results(&parsed, runner_of(runner), memory);
     Py_XDECREF(parsed.encoded);
     free(parsed.masks);
     free(call->items);
@@ -240,7 +216,6 @@ static PyObject *count_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
 }
 
 PyMethodDef call_functions[] = {
-    {"open_runner", open_runner, METH_O},
     {"call_runner", call_runner, METH_VARARGS},
     {"count_threads", count_threads, METH_NOARGS},
     {0},

@@ -257,6 +257,7 @@ PyMODINIT_FUNC PyInit__core(void)
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddFunctions(module, tensor_functions) != 0 ||
+                   PyModule_AddFunctions(module, runner_functions) != 0 ||
                    PyModule_AddFunctions(module, call_functions) != 0 ||
                    PyModule_AddFunctions(module, loader_functions) != 0 ||
                    PyModule_AddFunctions(module, short_call_functions) != 0 ||

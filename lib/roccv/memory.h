@@ -59,7 +59,7 @@ typedef struct {
 } roccv_image;
 
 typedef struct {
-    const char *name; /**< decides its draws */
+    const char *name; /**< decides its draws; or NULL, for the call to name it */
     roccv_image picture;
     const roccv_inputs *inputs; /**< or NULL. If given, its `input` stands for the two above */
     size_t input;
@@ -83,11 +83,16 @@ typedef struct {
     int copy;
     roccv_item *items;
     size_t count; /**< at least 1 */
+    /** Items with no name are called this, and then numbered from `first_number` unless that is
+     * negative. */
+    const char *name_stem;
+    long long first_number;
     /** For each view, one for each item, on the runner's device. Give them all, or have them filled
      * in. */
     image_view *results;
     void *stream;       /**< whose work so far must finish before the caller's memory is touched */
     bool returns_early; /**< the stream waits for a GPU's work, and the call does not */
+    void *const *producer; /**< or NULL; another stream whose work so far must finish too */
 
     /** For each view, one for each mask of each item. They are filled in, as `results` must be. */
     image_view *moved_masks;
@@ -95,6 +100,12 @@ typedef struct {
     const double *objects; /**< or NULL */
     size_t keypoint_count; /**< of each */
     const int64_t *twins;  /**< for each keypoint, the one that a mirror makes of it; or NULL */
+
+    /* These two are filled in. */
+    uint64_t ticket; /**< or 0; until it has finished, the inputs and results must stay */
+    /** The stream is capturing a graph, so the call has not waited. The pipeline must stay for as
+     * long as the graph, and the memory of results and scratch is never freed. */
+    bool is_captured;
 } roccv_call;
 
 roccv_runner *roccv_runner_open(roccv_device device, roccv_error *error);
@@ -102,8 +113,11 @@ void roccv_runner_close(roccv_runner *runner);
 
 /** One bad item fails the call. Results that have no place are packed into `*memory`, which is then
  * the caller's to release; if a view's all have one shape, there are no gaps between them. */
-bool roccv_runner_call(roccv_runner *runner, const roccv_call *call, roccv_memory **memory,
+bool roccv_runner_call(roccv_runner *runner, roccv_call *call, roccv_memory **memory,
                        roccv_error *error);
+
+/** Whether the GPU is done with a call that returned early, and so with all before it. */
+bool roccv_runner_has_finished(roccv_runner *runner, uint64_t ticket, bool waits);
 
 /** The objects that the last call has left, item by item. They are good until the next. */
 const double *roccv_runner_moved(const roccv_runner *runner, size_t *numbers);

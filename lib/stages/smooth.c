@@ -119,7 +119,17 @@ static void lower_adaptive(image_plan *plan, const stage_arg *args)
 
     window_params window = {
         arg_width(args[ADAPTIVE_SIZE]), arg_height(args[ADAPTIVE_SIZE]), {BORDER_REPLICATE}};
-    if (arg_int(args[ADAPTIVE_METHOD]) == METHOD_MEAN) {
+    float c = arg_float(args[ADAPTIVE_C]), on = plan_pixel_value(plan, args[ADAPTIVE_MAX].number);
+    combine_params comparison = arg_int(args[ADAPTIVE_INVERT])
+                                    ? (combine_params){COMBINE_COMPARE, -floorf(c), 0, on}
+                                    : (combine_params){COMBINE_COMPARE, -ceilf(c), on, 0};
+    bool takes_mean = arg_int(args[ADAPTIVE_METHOD]) == METHOD_MEAN;
+    if (takes_mean && plan_shape(plan).type == TYPE_U8) {
+        emit_box_comparison(plan, window, comparison);
+        return;
+    }
+
+    if (takes_mean) {
         emit_box(plan, window);
     } else {
         float across[MAX_WINDOW], down[MAX_WINDOW];
@@ -128,13 +138,8 @@ static void lower_adaptive(image_plan *plan, const stage_arg *args)
         emit_filter(plan, window, across, down);
     }
     plan_value mean = plan_current(plan);
-
-    float c = arg_float(args[ADAPTIVE_C]), on = plan_pixel_value(plan, args[ADAPTIVE_MAX].number);
     plan_resume(plan, gray);
-    emit_combine(plan, mean,
-                 arg_int(args[ADAPTIVE_INVERT])
-                     ? (combine_params){COMBINE_COMPARE, -floorf(c), 0, on}
-                     : (combine_params){COMBINE_COMPARE, -ceilf(c), on, 0});
+    emit_combine(plan, mean, comparison);
 }
 
 static bool reformat_adaptive(const stage_arg *args, result_format *format)

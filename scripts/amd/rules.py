@@ -16,14 +16,17 @@ SCALAR_REGISTERS, SCALAR_STEP = 800, 16
 SUMMING_PRODUCTS = (
     r"resample<unsigned char, unsigned char, \d>",
     r"warp_tile<unsigned char, [134]>",
+    r"warp_affine<\d>",
+    r"gather_bytes<\d>",
+    r"jpeg_to_planes<[34]>",
     r"weigh_channels",
     r"(to|from)_nv12",
     r"\w+::dot",
 )
-PERMUTING = (r"point_bytes<\d>", r"small_window<.*>", r"paint", r"\w+::permute")
+PERMUTING = (r"(point_bytes|look_up_chunks)<\d>", r"small_window<.*>", r"paint", r"\w+::permute")
 # Their only divisions of floats are meant to be the fast ones.
 DIVIDING_FAST = (
-    r"point_bytes<\d>",
+    r"(point_bytes|look_up_chunks)<\d>",
     r"resample<unsigned char, .*>",
     r"filter_small<.*>",
     r"small_window<.*>",

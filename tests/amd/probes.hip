@@ -31,7 +31,7 @@ PROBE division_rough(float *numbers)
 }
 
 /* A new kernel's pointers are global without a word from it. */
-PROBE pointers(job_list list)
+PROBE pointers(JOB_LIST list)
 {
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;

@@ -132,6 +132,17 @@ hipError_t hipStreamWaitEvent(hipStream_t, hipEvent_t, unsigned /*flags*/)
     return hipSuccess;
 }
 
+hipError_t hipStreamIsCapturing(hipStream_t, hipStreamCaptureStatus *status)
+{
+    *status = hipStreamCaptureStatusNone;
+    return hipSuccess;
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *)
+{
+    return hipSuccess;
+}
+
 hipError_t hipEventCreate(hipEvent_t *event)
 {
     *event = new ihipEvent_t;
@@ -152,6 +163,16 @@ hipError_t hipEventDestroy(hipEvent_t event)
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t)
 {
     event->time = std::chrono::steady_clock::now();
+    return hipSuccess;
+}
+
+hipError_t hipEventQuery(hipEvent_t)
+{
+    return hipSuccess;
+}
+
+hipError_t hipEventSynchronize(hipEvent_t)
+{
     return hipSuccess;
 }
 

@@ -19,7 +19,8 @@ typedef struct {
     plan_level level;
     cpu_level cpu;
     const gpu_backend *gpu; /* or NULL */
-    gpu_queue *queue;
+    gpu_queue *queue;       /* with the tiles of large work */
+    gpu_queue *fine_queue;  /* or NULL; with those that small work is cut into */
 } contender;
 
 typedef struct {

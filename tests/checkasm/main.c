@@ -10,6 +10,9 @@
 #include "lib/device/gpu_module.h"
 #include "tests/checkasm/checkasm.h"
 
+/* Fewer images would each be cut into more tiles than a stand-in for a GPU has time for. */
+enum { LEAST_CUT_FINELY = 12 };
+
 enum { MAX_TRIALS = 256, MAX_CONTENDERS = 8, LONGEST_CHAIN = 5 };
 
 static const char usage[] =
@@ -92,8 +95,12 @@ static bool check(const char *text, int trial_count, bool has_profile)
     while (count < trial_count &&
            trial_make(&trials[count], pipeline, &d, options.longest, has_profile))
         count++;
-    for (int i = 0; i < contender_count && count > 0; i++)
-        compare(&contenders[i], pipeline, trials, count, d);
+    for (int i = 0; i < contender_count && count > 0; i++) {
+        contender who = contenders[i];
+        if (who.fine_queue && count >= LEAST_CUT_FINELY)
+            who.queue = who.fine_queue;
+        compare(&who, pipeline, trials, count, d);
+    }
 
     for (int i = 0; i < count; i++)
         trial_free(&trials[i]);
@@ -180,11 +187,12 @@ static void enlist_gpu(void)
         skipped++;
         return;
     }
-    gpu_queue *queue;
-    require(gpu->open_queue(0, false, &queue));
+    gpu_queue *queue, *finely;
+    require(gpu->open_queue(0, 0, false, &queue));
+    require(gpu->open_queue(0, 16, false, &finely));
     contenders[contender_count++] = (contender){"gpu", PLAN_FUSED, .gpu = gpu, .queue = queue};
     contenders[contender_count++] =
-        (contender){"gpu unfused", PLAN_UNFUSED, .gpu = gpu, .queue = queue};
+        (contender){"gpu unfused", PLAN_UNFUSED, .gpu = gpu, .queue = queue, .fine_queue = finely};
 }
 
 static void read_options(int argc, char **argv)

@@ -89,6 +89,7 @@ def play_torch(device, stream=0, stream_id=0):
 
     sys.modules["torch.cuda"] = SimpleNamespace(
         is_initialized=lambda: True,
+        is_current_stream_capturing=lambda: False,
         current_device=lambda: state.device,
         current_stream=lambda _: SimpleNamespace(cuda_stream=stream, stream_id=stream_id),
         device=with_device,

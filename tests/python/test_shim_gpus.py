@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import warnings
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -184,21 +185,64 @@ def test_an_error_that_another_library_has_left_is_not_ours(other):
     assert np.array_equal(values(pipeline(IMAGE)), IMAGE[:, ::-1])
 
 
+def counts(other):
+    """Of the host's waits, of copies and of launches."""
+    return np.array(
+        [other.shim.shim_host_waits(), other.shim.shim_copies(), other.shim.shim_launches()]
+    )
+
+
+@on_two_gpus
+def test_a_repeated_small_call_is_one_launch_and_no_wait(other):
+    pipeline, stream = rocpycv.Pipeline("resize=9x7|invert"), other.shim.shim_create_stream()
+    pipeline(other.Tensor.of(IMAGE, 0), stream=stream)
+    before = counts(other)
+    results = [pipeline(other.Tensor.of(IMAGE + i, 0), stream=stream) for i in range(20)]
+    assert list(counts(other) - before) == [0, 0, 20]
+    for i, result in enumerate(results):
+        assert np.array_equal(values(result), values(pipeline(IMAGE + i)))
+
+
+@on_two_gpus
+def test_queued_batches_keep_their_own_taps_and_tables(other):
+    """There are more of those than a queue keeps, and more jobs than its two shelves hold."""
+    batch, stream = (
+        np.stack([IMAGE[:4, :4] + i for i in range(60)]),
+        other.shim.shim_create_stream(),
+    )
+    pipelines = [rocpycv.Pipeline(f"resize={i % 5 + 2}x3|linear=1,{i % 23}") for i in range(70)]
+    on_gpu = other.Tensor.of(batch, 0)
+    results = [pipeline(on_gpu, stream=stream) for pipeline in pipelines]
+    for pipeline, result in zip(pipelines, results, strict=True):
+        assert np.array_equal(values(result), values(pipeline(batch)))
+
+
+@on_two_gpus
+def test_a_queued_call_holds_its_input_until_it_is_done(other):
+    image, stream = other.Tensor.of(IMAGE, 0), other.shim.shim_create_stream()
+    memory = weakref.ref(image.values)
+    rocpycv.flip(image, stream=stream)
+    del image
+    assert memory() is not None
+    rocpycv.flip(other.Tensor.of(IMAGE, 0), stream=stream)
+    assert memory() is None
+
+
 @on_wrong_gpu("median_of_bytes")
 def test_a_wrong_kernel_raises_before_it_writes(other):
     out = other.Tensor.of(0 * IMAGE, 1)
     for options in {"out": out}, {"stream": 0}, {}:
         with pytest.raises(rocpycv.MachineError, match=f"{DIFFERS} for median"):
-            rocpycv.Pipeline("median=7", device="gpu:1")(IMAGE, **options)
+            rocpycv.Pipeline("median=11", device="gpu:1")(IMAGE, **options)
     assert not out.values.any()
     with pytest.raises(rocpycv.MachineError, match=DIFFERS):
-        next(iter(rocpycv.Loader("median=7", SOURCE, device="gpu")))
+        next(iter(rocpycv.Loader("median=11", SOURCE, device="gpu")))
     assert np.array_equal(values(rocpycv.Pipeline("flip", device="gpu")(IMAGE)), IMAGE[:, ::-1])
 
 
 @on_wrong_gpu("median_of_bytes")
 def test_with_no_device_named_the_cpu_stands_in(other):
-    pipeline = rocpycv.Pipeline("median=7|equalize")
+    pipeline = rocpycv.Pipeline("median=11|equalize")
     expected = values(pipeline(IMAGE))
     image = other.Tensor.of(IMAGE[::-1].copy(), 1)[::-1]
     canvas = other.Tensor.of(np.zeros((14, 20, 3), np.uint8), 1)
@@ -218,7 +262,7 @@ def check_loader_on_auto():
     os.mkdir("in")
     for number in range(6):
         Image.fromarray(IMAGE + number).save(f"in/{number}.jpg")
-    loaders = [rocpycv.Loader("median=7", "in", batch=2, device=name) for name in ("cpu", "auto")]
+    loaders = [rocpycv.Loader("median=11", "in", batch=2, device=name) for name in ("cpu", "auto")]
     with pytest.warns(RuntimeWarning, match=DIFFERS) as caught:
         assert np.array_equal(*map(all_images, loaders))
     assert len(caught) == 1

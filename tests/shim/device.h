@@ -142,6 +142,11 @@ inline int __float2int_rn(float value)
     return isnan(value) ? 0 : (int)fmin(fmax(rint((double)value), INT32_MIN), INT32_MAX);
 }
 
+inline int __float2int_rz(float value)
+{
+    return __float2int_rn(truncf(value));
+}
+
 inline float __fdividef(float dividend, float divisor)
 {
     return dividend / divisor;

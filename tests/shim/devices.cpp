@@ -164,6 +164,12 @@ void note_deferred(const void *stream, const void *event)
             one.awaited_by.insert(event);
 }
 
+bool has_deferred(const void *event)
+{
+    return std::any_of(all.waiting.begin(), all.waiting.end(),
+                       [&](const deferred &one) { return one.awaited_by.count(event); });
+}
+
 void finish_deferred(const void *stream_or_event)
 {
     finish_where([&](const deferred &one) {

@@ -41,6 +41,7 @@ void fence_other_devices(bool fenced);
 /* Another library's work, which is done as late as the order of streams allows. */
 void defer(const void *stream, std::function<void()> work);
 void note_deferred(const void *stream, const void *event);
+bool has_deferred(const void *event);
 void finish_deferred(const void *stream_or_event);
 void finish_all_deferred();
 

@@ -59,6 +59,21 @@ int shim_device_waits()
     return shim::device_waits;
 }
 
+int shim_host_waits()
+{
+    return shim::host_waits;
+}
+
+int shim_launches()
+{
+    return shim::launches;
+}
+
+int shim_copies()
+{
+    return shim::copies;
+}
+
 void shim_leave_error()
 {
     shim::fail(hipErrorInvalidValue);

@@ -30,7 +30,7 @@ static constexpr int UNWRITTEN_BYTE = 0xcd;
 
 static thread_local hipError_t last_error;
 
-std::atomic<int> shim::device_waits;
+std::atomic<int> shim::device_waits, shim::host_waits, shim::launches, shim::copies;
 
 hipError_t shim::fail(hipError_t error)
 {
@@ -50,6 +50,7 @@ const char *hipGetErrorString(hipError_t error)
     case hipErrorInvalidConfiguration: return "invalid launch configuration";
     case hipErrorInvalidDevice: return "invalid device";
     case hipErrorInvalidValue: return "invalid argument";
+    case hipErrorNotReady: return "not ready";
     case hipErrorOutOfMemory: return "hipErrorOutOfMemory"; /* as ROCm 5 has it */
     }
     return "unknown error";
@@ -143,6 +144,8 @@ static std::unique_lock<std::mutex> enter(hipStream_t stream)
 
 running_kernel::running_kernel(hipStream_t stream) : lock(enter(stream))
 {
+    finish_deferred(stream);
+    launches++;
     fence_other_devices(true);
 }
 
@@ -170,6 +173,7 @@ hipError_t hipStreamSynchronize(hipStream_t stream)
 {
     auto lock = enter(stream);
     finish_deferred(stream);
+    host_waits++;
     return hipSuccess;
 }
 
@@ -180,6 +184,19 @@ hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*f
     auto lock = enter(stream);
     require_here(event, "an event");
     finish_deferred(event);
+    return hipSuccess;
+}
+
+/* The shim has no graphs. */
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status)
+{
+    auto lock = enter(stream);
+    *status = hipStreamCaptureStatusNone;
+    return hipSuccess;
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode * /*mode*/)
+{
     return hipSuccess;
 }
 
@@ -210,6 +227,22 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream)
     note_deferred(stream, event);
     event->recorded = true;
     event->time = std::chrono::steady_clock::now();
+    return hipSuccess;
+}
+
+hipError_t hipEventQuery(hipEvent_t event)
+{
+    auto lock = lock_devices();
+    require_here(event, "an event");
+    return has_deferred(event) ? fail(hipErrorNotReady) : hipSuccess;
+}
+
+hipError_t hipEventSynchronize(hipEvent_t event)
+{
+    auto lock = lock_devices();
+    require_here(event, "an event");
+    finish_deferred(event);
+    host_waits++;
     return hipSuccess;
 }
 
@@ -279,6 +312,7 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind
     require_reachable(to, kind != hipMemcpyDeviceToHost);
     require_reachable(from, kind != hipMemcpyHostToDevice);
     memcpy(to, from, size);
+    copies++;
     return hipSuccess;
 }
 

@@ -15,10 +15,14 @@ enum hipError_t {
     hipErrorInvalidConfiguration,
     hipErrorInvalidDevice,
     hipErrorInvalidValue,
+    hipErrorNotReady,
     hipErrorOutOfMemory
 };
 
 enum hipMemcpyKind { hipMemcpyDeviceToDevice, hipMemcpyDeviceToHost, hipMemcpyHostToDevice };
+
+enum hipStreamCaptureMode { hipStreamCaptureModeGlobal, hipStreamCaptureModeRelaxed };
+enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
 
 enum { hipHostMallocDefault = 0 };
 enum { hipStreamNonBlocking = 1 };
@@ -27,7 +31,7 @@ enum { hipEventDefault = 0, hipEventDisableTiming = 2 };
 struct hipDeviceProp_t {
     char name[256];
     size_t totalGlobalMem;
-    int l2CacheSize;
+    int l2CacheSize, multiProcessorCount;
     int pciDomainID, pciBusID, pciDeviceID;
     char gcnArchName[256];
 };
@@ -54,11 +58,15 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status);
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode);
 
 hipError_t hipEventCreate(hipEvent_t *event);
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags);
 hipError_t hipEventDestroy(hipEvent_t event);
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream = nullptr);
+hipError_t hipEventQuery(hipEvent_t event);
+hipError_t hipEventSynchronize(hipEvent_t event);
 hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop);
 
 hipError_t hipMalloc(void **memory, size_t size);
@@ -80,7 +88,8 @@ hipError_t fail(hipError_t error);
 
 const char *targets();
 
-extern std::atomic<int> device_waits; /* how often hipDeviceSynchronize() has been called */
+/* How often the host has waited for a device, and for a stream or event; and what it has queued. */
+extern std::atomic<int> device_waits, host_waits, launches, copies;
 
 /* While it lives, a kernel of that stream is running, and can reach only its own device's memory.
  */

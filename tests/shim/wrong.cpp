@@ -22,10 +22,13 @@ static void spoil_middle(const image_view &view)
 
 void spoil(const void *kernel, const job_list &list)
 {
-    for (int i = 0; i < list.count; i++) {
-        const gpu_job &job = list.jobs[list.entries[i].job];
-        if (kernel == (const void *)table_kernel())
-            for (int entry = 0; job.table && entry < TABLE_ENTRIES; entry++)
+    bool fills_tables = kernel == (const void *)table_kernel();
+    unsigned count = fills_tables ? gridDim.x : list.searched ? list.searched : gridDim.z;
+    for (unsigned i = 0; i < count; i++) {
+        const gpu_job &job = job_at(list, i);
+        bool has_filled = job.fills_table && job.table_wave == list.wave;
+        if (fills_tables)
+            for (int entry = 0; has_filled && entry < TABLE_ENTRIES; entry++)
                 job.table[entry] ^= 1;
         else if (job.step.counters)
             *(uint8_t *)job.step.counters ^= 1;

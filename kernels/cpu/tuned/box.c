@@ -21,7 +21,7 @@ typedef struct {
 static box_job lay_out(const image_step *step, workspace_cursor *memory)
 {
     int widest = TILE_BYTES / step->src.shape.channels;
-    box_job job = {sweep_lay_out(step, widest, step->window.height + 1, 1, memory)};
+    box_job job = {sweep_lay_out(step, widest, step->window.height + 1, 2, memory)};
     job.column_bytes = (EMPTY_COLUMNS + job.sweep.stride) * sizeof(uint16_t);
     job.columns = workspace_take(memory, job.column_bytes);
     return job;
@@ -119,6 +119,14 @@ static void average_row(const image_step *step, row_target to, const uint16_t *c
         average_large(to, columns, bytes, channels, width, area);
 }
 
+static void compare_row(uint8_t *restrict to, const uint8_t *middles, const uint8_t *means,
+                        byte_comparison by, int count)
+{
+    for (int i = 0; i < count; i = next_block(i, count))
+        for (int j = 0; j < BLOCK; j++)
+            to[i + j] = compare_bytes(by, middles[i + j], means[i + j]);
+}
+
 static void make_tile(const void *context)
 {
     const box_job *job = context;
@@ -138,7 +146,12 @@ static void make_tile(const void *context)
         if (y < 0)
             continue;
         row_target to = sweep_target(sweep, y, 0, y + height);
-        average_row(step, to, columns, sweep->bytes);
+        row_target means =
+            step->box.compares ? (row_target){sweep->spares + sweep->stride, to.upcoming} : to;
+        average_row(step, means, columns, sweep->bytes);
+        if (step->box.compares)
+            compare_row(to.row, sweep_row(sweep, y + height / 2) + step->window.width / 2,
+                        means.row, byte_comparison_of(&step->box.comparison), sweep->bytes);
         sweep_store(sweep, to, y);
     }
 }

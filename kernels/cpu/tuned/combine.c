@@ -2,7 +2,7 @@
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/store.h"
 
-/* combine() of each element in `bytes`. u8 stays in integers, more of which fit in a vector. */
+/* combine() of each element in `bytes`. u8 stays in integers. */
 INLINE void combine_span(int code, int type, combine_params params, void *restrict to,
                          const uint8_t *from, const uint8_t *other, int bytes)
 {
@@ -16,12 +16,10 @@ INLINE void combine_span(int code, int type, combine_params params, void *restri
                 combine(code, &params, element_load(from, i, type), element_load(other, i, type)));
         return;
     }
-    int16_t level = (int16_t)floorf(fclamp(params.level, -256, 255));
-    uint8_t above = (uint8_t)round_to_type(params.above, type);
-    uint8_t below = (uint8_t)round_to_type(params.below, type);
+    byte_comparison comparison = byte_comparison_of(&params);
     for (int i = 0; i < bytes; i++)
         if (code == COMBINE_COMPARE)
-            ((uint8_t *)to)[i] = (int16_t)(from[i] - other[i]) > level ? above : below;
+            ((uint8_t *)to)[i] = compare_bytes(comparison, from[i], other[i]);
         else
             ((uint8_t *)to)[i] = (from[i] > other[i] ? from[i] : other[i]) - other[i];
 }

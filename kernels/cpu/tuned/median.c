@@ -1,24 +1,39 @@
-/* The median of a window, in one of three ways: by a sorting network if it is 3x3 or 5x5, and
- * otherwise by histograms for u8, and by bisection for f32. */
+/* The median of a window: by a sorting network if it is a square up to 9x9, and otherwise by
+ * histograms for u8. Floats go by their ranks, or in a small window by bisection. */
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/median_counts.h"
+#include "kernels/cpu/tuned/median_ranks.h"
 #include "kernels/cpu/tuned/sweep.h"
 
 #define MEDIAN_LANES byte_vector
 #include "kernels/median_network.h"
 
 /* A network walks down BAND rows before it moves right. */
-enum { BAND = 8, LARGEST_NETWORK = 5, TILE_BYTES = 32 << 10, COUNTED_TILE = 512 };
+enum { BAND = 8, LARGEST_WALKED = 5, TILE_BYTES = 32 << 10, COUNTED_TILE = 512 };
+
+enum { MOST_BISECTED = 2 * LANES, LEAST_RANKED_SIDE = 48 };
 
 typedef struct {
     row_sweep sweep;
+    ranked_tile ranked;
     column_counts columns[MAX_CHANNELS];
 } median_job;
 
 static bool has_network(const image_step *step)
 {
     int side = step->window.width;
-    return side == step->window.height && (side == 3 || side == 5);
+    return side == step->window.height && side >= 3 && side <= MEDIAN_WIDEST;
+}
+
+static bool is_bisected(const image_step *step)
+{
+    return step->window.width * step->window.height <= MOST_BISECTED;
+}
+
+/* Of a tile. A small one has few ranks between medians, but is mostly margin. */
+static int ranked_side(int window_side)
+{
+    return imax(window_side, LEAST_RANKED_SIDE);
 }
 
 static median_job lay_out(const image_step *step, workspace_cursor *memory)
@@ -27,8 +42,14 @@ static median_job lay_out(const image_step *step, workspace_cursor *memory)
     int height = step->window.height, widest = TILE_BYTES / shape_pixel_bytes(shape);
     if (has_network(step))
         return (median_job){sweep_lay_out(step, widest, BAND + height - 1, BAND, memory)};
-    if (shape.type == TYPE_F32)
+    if (shape.type == TYPE_F32 && is_bisected(step))
         return (median_job){sweep_lay_out(step, widest, height, 1, memory)};
+    if (shape.type == TYPE_F32) {
+        int width = step->window.width, band = ranked_side(height);
+        median_job job = {sweep_lay_out(step, ranked_side(width), band + height - 1, band, memory)};
+        job.ranked = ranks_lay_out((job.sweep.tile + width - 1) * job.sweep.ring_rows, memory);
+        return job;
+    }
 
     median_job job = {sweep_lay_out(step, COUNTED_TILE, height + 1, 1, memory)};
     for (int c = 0; c < shape.channels; c++)
@@ -54,7 +75,7 @@ INLINE byte_vector median_max(byte_vector a, byte_vector b, int type)
 }
 
 typedef struct {
-    const uint8_t *from[BAND + LARGEST_NETWORK - 1];
+    const uint8_t *from[BAND + MEDIAN_WIDEST - 1];
     row_target to[BAND];
     int bytes, pixel_bytes;
 } band_rows;
@@ -62,15 +83,19 @@ typedef struct {
 INLINE void load_sorted(byte_vector *sorted, const band_rows *band, int y, int i, int side,
                         int type)
 {
+    UNROLLED
     for (int x = 0; x < side; x++)
         sorted[x] = vector_load(band->from[y] + i + x * band->pixel_bytes);
-    median_sort(sorted, side, type);
+    if (side <= LARGEST_WALKED)
+        median_sort(sorted, side, type);
+    else
+        median_merge_runs(sorted, side, 1, type);
 }
 
 /* One vector of each row of a band, from byte `i`. */
 INLINE void walk_down(const band_rows *band, int i, int side, int type)
 {
-    byte_vector rows[BAND + LARGEST_NETWORK - 1][LARGEST_NETWORK], pairs[BAND / 2 + 1][10];
+    byte_vector rows[BAND + LARGEST_WALKED - 1][LARGEST_WALKED], pairs[BAND / 2 + 1][10];
     int shared = side - 1;
 #pragma GCC unroll 4
     for (int y = 0; y < shared; y++)
@@ -80,7 +105,7 @@ INLINE void walk_down(const band_rows *band, int i, int side, int type)
 
 #pragma GCC unroll 4
     for (int y = 0; y < BAND; y += 2) {
-        byte_vector candidates[LARGEST_NETWORK + 1];
+        byte_vector candidates[LARGEST_WALKED + 1];
         load_sorted(rows[y + shared], band, y + shared, i, side, type);
         if (side == 5) {
             median_merge_5(pairs[y / 2 + 1], rows[y + 3], rows[y + 4], 1, type);
@@ -96,10 +121,44 @@ INLINE void walk_down(const band_rows *band, int i, int side, int type)
     }
 }
 
+/* The same for larger windows, whose sorted rows no registers would hold. */
+INLINE void take_fours(const band_rows *band, int i, int side, int type)
+{
+    byte_vector sorted[(BAND + MEDIAN_WIDEST - 1) * MEDIAN_WIDEST];
+#pragma GCC unroll 1
+    for (int y = 0; y < BAND + side - 1; y++) {
+        byte_vector row[MEDIAN_WIDEST];
+        load_sorted(row, band, y, i, side, type);
+        UNROLLED
+        for (int x = 0; x < side; x++)
+            sorted[y * side + x] = row[x];
+    }
+#pragma GCC unroll 1
+    for (int y = 0; y < BAND; y += MEDIANS_AT_ONCE) {
+        byte_vector medians[MEDIANS_AT_ONCE];
+        median_of_four(medians, sorted + y * side, side, type);
+        for (int j = 0; j < MEDIANS_AT_ONCE; j++)
+            target_put(band->to[y + j], i, vector_rank_result(medians[j], type));
+    }
+}
+
 INLINE void sort_band(const band_rows *band, int side, int type)
 {
     for (int i = 0; i < band->bytes; i = next_span(i, VECTOR_BYTES, band->bytes))
-        walk_down(band, i, side, type);
+        if (side <= LARGEST_WALKED)
+            walk_down(band, i, side, type);
+        else
+            take_fours(band, i, side, type);
+}
+
+INLINE void sort_band_of(const band_rows *band, int side, int type)
+{
+    switch (side) {
+    case 3: sort_band(band, 3, type); break;
+    case 5: sort_band(band, 5, type); break;
+    case 7: sort_band(band, 7, type); break;
+    default: sort_band(band, 9, type);
+    }
 }
 
 static void sort_tile(const void *context)
@@ -115,14 +174,10 @@ static void sort_tile(const void *context)
             band.from[j] = y && j < side - 1 ? sweep_row(sweep, y + j) : sweep_load(sweep, y + j);
         for (int j = 0; j < BAND; j++)
             band.to[j] = sweep_target(sweep, y + j, j, y + j + BAND + side - 1);
-        if (is_u8 && side == 3)
-            sort_band(&band, 3, TYPE_U8);
-        else if (is_u8)
-            sort_band(&band, 5, TYPE_U8);
-        else if (side == 3)
-            sort_band(&band, 3, TYPE_F32);
+        if (is_u8)
+            sort_band_of(&band, side, TYPE_U8);
         else
-            sort_band(&band, 5, TYPE_F32);
+            sort_band_of(&band, side, TYPE_F32);
         for (int j = 0; j < imin(BAND, height - y); j++)
             sweep_store(sweep, band.to[j], y + j);
     }
@@ -149,6 +204,30 @@ static void count_tile(const void *context)
         }
         if (y >= 0)
             sweep_store(sweep, to, y);
+    }
+}
+
+static void rank_tile(const void *context)
+{
+    const median_job *job = context;
+    const row_sweep *sweep = &job->sweep;
+    const image_step *step = sweep->step;
+    int margin = step->window.height - 1, band = ranked_side(step->window.height);
+    const float *from[2 * MAX_WINDOW];
+    float *to[MAX_WINDOW];
+    ranked_rows rows = {from, to, .spacing = step->src.shape.channels, .width = sweep->count};
+
+    for (int y = 0; y < step->dst.shape.height; y += band) {
+        rows.height = imin(band, step->dst.shape.height - y);
+        for (int j = 0; j < rows.height + margin; j++)
+            from[j] = (const float *)(y && j < margin ? sweep_row(sweep, y + j)
+                                                      : sweep_load(sweep, y + j));
+        for (int j = 0; j < rows.height; j++)
+            to[j] = (float *)sweep_target(sweep, y + j, j, y).row;
+        for (rows.channel = 0; rows.channel < rows.spacing; rows.channel++)
+            ranks_medians(job->ranked, rows, &step->window);
+        for (int j = 0; j < rows.height; j++)
+            sweep_store(sweep, (row_target){(uint8_t *)to[j]}, y + j);
     }
 }
 
@@ -200,5 +279,10 @@ void LEVELED(median)(const image_step *step, void *workspace)
 {
     median_job job = lay_out(step, &(workspace_cursor){(uintptr_t)workspace});
     bool is_u8 = step->src.shape.type == TYPE_U8;
-    sweep_run(&job.sweep, has_network(step) ? sort_tile : is_u8 ? count_tile : bisect_tile, &job);
+    sweep_run(&job.sweep,
+              has_network(step)   ? sort_tile
+              : is_u8             ? count_tile
+              : is_bisected(step) ? bisect_tile
+                                  : rank_tile,
+              &job);
 }

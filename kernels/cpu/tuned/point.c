@@ -3,22 +3,30 @@
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/matrix.h"
 #include "kernels/cpu/tuned/store.h"
+#include "kernels/cpu/tuned/triples.h"
 
 /* The first operation makes the pixels, as a primitive would, and the store sees to the rest. */
 static void point_by_matrix(const image_step *step)
 {
+    image_shape from = step->src.shape;
     image_step rest = without_first_ops(*step, 1);
+    rest.src.shape.planar = false;
     byte_matrix matrix = byte_matrix_of(step->ops);
     row_matrix rows;
-    matrix_open(&rows, &matrix, step->src.shape.channels, 0, rest.src.shape.channels);
+    matrix_open(&rows, &matrix, from.channels, 0, rest.src.shape.channels);
     row_store store;
     store_open(&store, &rest);
-    piece_buffer spare;
-    for (int y = 0; y < step->dst.shape.height; y++)
-        for (int x = 0; x < step->dst.shape.width; x += store.piece) {
-            int count = imin(store.piece, step->dst.shape.width - x);
+    piece_buffer merged, spare;
+    for (int y = 0; y < from.height; y++)
+        for (int done = 0; done < from.width; done += store.piece) {
+            int x = from.planar ? imin(done, from.width - BLOCK) : done;
+            int count = imin(store.piece, from.width - x);
+            uint8_t *pixels = view_at(&step->src, x, y, 0);
+            if (from.planar)
+                row_merge(merged.bytes, (row_planes){pixels, step->src.plane_stride}, count,
+                          from.channels, 1);
             uint8_t *target = store_target(&store, spare.bytes, x, y, count);
-            matrix_row(&rows, target, view_at(&step->src, x, y, 0), count);
+            matrix_row(&rows, target, from.planar ? merged.bytes : pixels, count);
             store_row(&store, target, x, y, count);
         }
     store_close(&store);
@@ -52,7 +60,9 @@ static void move_rows(const row_store *store)
 void LEVELED(point)(const image_step *step, void *workspace)
 {
     (void)workspace;
-    if (starts_with_byte_matrix(step->src.shape, step->ops, step->op_count)) {
+    image_shape merged = step->src.shape;
+    merged.planar &= merged.width < BLOCK;
+    if (starts_with_byte_matrix(merged, step->ops, step->op_count)) {
         point_by_matrix(step);
         return;
     }
@@ -60,7 +70,7 @@ void LEVELED(point)(const image_step *step, void *workspace)
     store_open(&store, step);
     if (only_moves(&store))
         move_rows(&store);
-    else
+    else if (!triples_run(step, store.streams))
         for (int y = 0; y < step->dst.shape.height; y++)
             store_planes(&store, (row_planes){view_row(&step->src, y), step->src.plane_stride}, 0,
                          y, step->dst.shape.width);

@@ -106,17 +106,6 @@ void row_mirror(const mirror_shuffle *shuffle, uint8_t *to, const uint8_t *from,
     }
 }
 
-void row_stream(uint8_t *to, const uint8_t *from, size_t bytes)
-{
-#ifdef X86
-#pragma GCC unroll 4
-    for (size_t i = 0; i < bytes; i += STREAM_ALIGNMENT)
-        _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
-#else
-    memcpy(to, from, bytes);
-#endif
-}
-
 INLINE void block_to_floats(float *restrict to, const void *restrict from, int type)
 {
     if (type == TYPE_U8) {

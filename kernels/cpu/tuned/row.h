@@ -9,7 +9,6 @@
 #define row_merge LEVELED(row_merge)
 #define row_mirror_open LEVELED(row_mirror_open)
 #define row_mirror LEVELED(row_mirror)
-#define row_stream LEVELED(row_stream)
 #define row_to_floats LEVELED(row_to_floats)
 #define row_from_floats LEVELED(row_from_floats)
 
@@ -40,7 +39,16 @@ enum { CAN_STREAM = VECTOR_BYTES > 16, STREAM_ALIGNMENT = 16 };
 
 /* Copies past the caches, which saves reading what is about to be overwritten. `to` and `bytes` are
  * multiples of STREAM_ALIGNMENT. Other threads see the copy only after row_stream_end(). */
-void row_stream(uint8_t *to, const uint8_t *from, size_t bytes);
+INLINE void row_stream(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+#ifdef X86
+#pragma GCC unroll 4
+    for (size_t i = 0; i < bytes; i += STREAM_ALIGNMENT)
+        _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
+#else
+    memcpy(to, from, bytes);
+#endif
+}
 
 INLINE void row_stream_end(void)
 {

@@ -1,5 +1,6 @@
 /* Stencils. The image is worked in tiles of columns, whose last few rows are kept as floats in a
- * ring: interleaved for sums, and in planes for the bilateral filter, which compares channels. */
+ * ring: interleaved for sums, and in planes for the bilateral filter, which compares channels.
+ * Rows are made in pairs, since loads bound a sum, and two windows share most of theirs. */
 #include "kernels/stencil.h"
 
 #include "kernels/cpu/bordered.h"
@@ -7,16 +8,17 @@
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/store.h"
 
-enum { RING_BYTES = 20 << 10, NARROWEST_TILE = 2 * BLOCK, ROWS_AHEAD = 2 };
+enum { RING_BYTES = 24 << 10, NARROWEST_TILE = 2 * BLOCK, ROWS_AHEAD = 2 };
 
 typedef struct {
-    float weight;
-    int16_t row, offset; /* in the window, and in elements */
+    float weights[2];    /* in the upper window, and the lower */
+    int16_t row, offset; /* in the two together, and in elements */
 } sum_term;
 
+/* First come those of the upper window alone, and last those of the lower. */
 typedef struct {
-    int count;
-    sum_term terms[MAX_STENCIL * MAX_STENCIL];
+    int first_shared, first_lower, count;
+    sum_term terms[2 * MAX_STENCIL * MAX_STENCIL];
 } term_list;
 
 typedef struct {
@@ -25,8 +27,8 @@ typedef struct {
     ptrdiff_t plane; /* floats that one channel of a row takes, with its border */
     size_t ring_bytes;
     float *ring;
-    uint8_t *bordered, *planes, *spare; /* a row each */
-    term_list *lists;                   /* two, for a magnitude's sake */
+    uint8_t *bordered, *planes, *spares[2]; /* a row each */
+    term_list *lists;                       /* two, for a magnitude's sake */
 } stencil_job;
 
 /* One row's work. */
@@ -40,18 +42,19 @@ typedef struct {
 static stencil_job lay_out(const image_step *step, workspace_cursor *memory)
 {
     int channels = step->src.shape.channels, width = step->dst.shape.width;
-    int widest = RING_BYTES / (int)sizeof(float) / channels / step->window.height;
+    int widest = RING_BYTES / (int)sizeof(float) / channels / (step->window.height + 1);
     stencil_job job = {
         step, whole_blocks(ceil_div(width, ceil_div(width, imax(widest, NARROWEST_TILE))))};
     /* An odd number of cache lines spreads the rows over the cache's sets. */
     job.plane = job.tile + 3 * CACHE_LINE / (int)sizeof(float);
     _Static_assert(MAX_STENCIL <= 3 * CACHE_LINE / sizeof(float), "the border fits");
     size_t row_bytes = job.plane * channels * sizeof(float);
-    job.ring_bytes = row_bytes * step->window.height;
+    job.ring_bytes = row_bytes * (step->window.height + 1);
     job.ring = workspace_take(memory, job.ring_bytes);
     job.bordered = workspace_take(memory, row_bytes);
     job.planes = workspace_take(memory, row_bytes);
-    job.spare = workspace_take(memory, row_bytes);
+    for (int i = 0; i < 2; i++)
+        job.spares[i] = workspace_take(memory, row_bytes);
     job.lists = workspace_take(memory, 2 * sizeof(term_list));
     return job;
 }
@@ -63,22 +66,77 @@ size_t LEVELED(stencil_workspace)(const image_step *step)
     return memory.next;
 }
 
+/* For weights of which so many are zero that sharing loads would cost more sums than it saves. */
+static void list_apart(term_list *list, const image_step *step, const float *weights)
+{
+    int width = step->window.width, places = width * step->window.height;
+    list->count = 0;
+    for (int lower = 0; lower < 2; lower++) {
+        list->first_shared = list->first_lower = list->count;
+        for (int i = 0; i < places; i++)
+            if (weights[i] != 0)
+                list->terms[list->count++] =
+                    (sum_term){{weights[i], weights[i]},
+                               (int16_t)(i / width + lower),
+                               (int16_t)(i % width * step->src.shape.channels)};
+    }
+}
+
 /* Zero times a byte changes no sum, so such places are left out. Zero times a float may be NaN. */
 static void list_terms(term_list *list, const image_step *step, const float *weights)
 {
+    int width = step->window.width, height = step->window.height, used = 0;
+    for (int i = 0; i < width * height; i++)
+        used += weights[i] != 0;
+    if (step->src.shape.type == TYPE_U8 && 5 * used <= 3 * width * height) {
+        list_apart(list, step, weights);
+        return;
+    }
     list->count = 0;
-    for (int y = 0; y < step->window.height; y++)
-        for (int x = 0; x < step->window.width; x++, weights++)
-            if (*weights != 0 || step->src.shape.type != TYPE_U8)
+    for (int y = 0; y <= height; y++) {
+        list->first_shared = y <= 1 ? list->count : list->first_shared;
+        list->first_lower = list->count;
+        for (int x = 0; x < width; x++, weights++) {
+            float upper = y < height ? weights[0] : 0, lower = y > 0 ? weights[-width] : 0;
+            if (upper != 0 || lower != 0 || step->src.shape.type != TYPE_U8)
                 list->terms[list->count++] =
-                    (sum_term){*weights, (int16_t)y, (int16_t)(x * step->src.shape.channels)};
+                    (sum_term){{upper, lower}, (int16_t)y, (int16_t)(x * step->src.shape.channels)};
+        }
+    }
 }
 
-INLINE void sum_block(float_block *sum, const term_list *list, float *const *window, int first)
+enum { PART_VECTORS = 4 }; /* of each row, which leaves registers for the weights */
+
+/* To the sums from `first_sum` to `last_sum`. */
+INLINE void add_terms(float_vector sums[2][PART_VECTORS], int first_sum, int last_sum,
+                      const sum_term *term, const sum_term *end, float *const *window, int first)
 {
-    block_clear(sum);
-    for (const sum_term *term = list->terms; term < list->terms + list->count; term++)
-        block_add_weighted(sum, term->weight, window[term->row] + first + term->offset);
+    for (; term < end; term++) {
+        const float *values = window[term->row] + first + term->offset;
+        for (int i = 0; i < PART_VECTORS; i++) {
+            float_vector loaded = (float_vector)vector_load(values + i * LANES);
+            KEEP_IN_REGISTER(loaded);
+            for (int row = first_sum; row <= last_sum; row++)
+                sums[row][i] =
+                    vector_fma(vector_of_float(term->weights[row]), loaded, sums[row][i]);
+        }
+    }
+}
+
+INLINE void sum_blocks(float_block blocks[2], const term_list *list, float *const *window,
+                       int first)
+{
+    const sum_term *shared = list->terms + list->first_shared,
+                   *lower = list->terms + list->first_lower;
+    for (int part = 0; part < BLOCK_VECTORS; part += PART_VECTORS) {
+        float_vector sums[2][PART_VECTORS] = {0};
+        add_terms(sums, 0, 0, list->terms, shared, window, first + part * LANES);
+        add_terms(sums, 0, 1, shared, lower, window, first + part * LANES);
+        add_terms(sums, 1, 1, lower, list->terms + list->count, window, first + part * LANES);
+        for (int row = 0; row < 2; row++)
+            for (int i = 0; i < PART_VECTORS; i++)
+                blocks[row].part[part + i] = sums[row][i];
+    }
 }
 
 INLINE void finish_block(float_block *sum, const float_block *second, const float *middle,
@@ -92,46 +150,50 @@ INLINE void finish_block(float_block *sum, const float_block *second, const floa
     memcpy(sum, sums, sizeof sums);
 }
 
-INLINE void sum_typed(const stencil_job *job, stencil_row row, int kind, int made_type)
+INLINE void sum_typed(const stencil_job *job, const stencil_row rows[2], int kind, int made_type)
 {
     const image_step *step = job->step;
     const stencil_params stencil = step->stencil;
     ptrdiff_t channels = step->src.shape.channels, size = type_size(step->src.shape.type);
-    const float *middle = row.window[step->window.height / 2] + step->window.width / 2 * channels;
-    int elements = imax(row.count * (int)channels, BLOCK);
+    int elements = imax(rows->count * (int)channels, BLOCK);
 
     for (int i = 0; i < elements; i = next_block(i, elements)) {
         ptrdiff_t made = i * (ptrdiff_t)type_size(made_type);
-        prefetch(row.upcoming[0] + i * size, size == 1 ? BLOCK : sizeof(float[BLOCK]));
-        prefetch(row.upcoming[1] + made, (size_t)BLOCK * type_size(made_type));
-        float_block sums[2];
-        sum_block(&sums[0], &job->lists[0], row.window, i);
+        float_block sums[2][2];
+        sum_blocks(sums[0], &job->lists[0], rows->window, i);
         if (kind == STENCIL_MAGNITUDE)
-            sum_block(&sums[1], &job->lists[1], row.window, i);
-        if (kind != STENCIL_SUM)
-            finish_block(&sums[0], &sums[kind == STENCIL_MAGNITUDE], middle + i, stencil, kind,
-                         made_type);
-        if (made_type == TYPE_U8)
-            block_store_u8(row.to + made, &sums[0]);
-        else
-            block_store_f32(row.to + made, &sums[0]);
+            sum_blocks(sums[1], &job->lists[1], rows->window, i);
+#pragma GCC unroll 2
+        for (int y = 0; y < 2; y++) {
+            const float *middle =
+                rows[y].window[step->window.height / 2] + step->window.width / 2 * channels;
+            prefetch(rows[y].upcoming[0] + i * size, size == 1 ? BLOCK : sizeof(float[BLOCK]));
+            prefetch(rows[y].upcoming[1] + made, (size_t)BLOCK * type_size(made_type));
+            if (kind != STENCIL_SUM)
+                finish_block(&sums[0][y], &sums[kind == STENCIL_MAGNITUDE][y], middle + i, stencil,
+                             kind, made_type);
+            if (made_type == TYPE_U8)
+                block_store_u8(rows[y].to + made, &sums[0][y]);
+            else
+                block_store_f32(rows[y].to + made, &sums[0][y]);
+        }
     }
 }
 
-static void sum_row(const stencil_job *job, const stencil_row *row)
+static void sum_rows(const stencil_job *job, const stencil_row rows[2])
 {
     stencil_kind kind = job->step->stencil.kind;
     bool makes_bytes = step_made_type(job->step) == TYPE_U8;
     if (kind == STENCIL_MAGNITUDE)
-        sum_typed(job, *row, STENCIL_MAGNITUDE, TYPE_F32);
+        sum_typed(job, rows, STENCIL_MAGNITUDE, TYPE_F32);
     else if (kind == STENCIL_SHARPEN && makes_bytes)
-        sum_typed(job, *row, STENCIL_SHARPEN, TYPE_U8);
+        sum_typed(job, rows, STENCIL_SHARPEN, TYPE_U8);
     else if (kind == STENCIL_SHARPEN)
-        sum_typed(job, *row, STENCIL_SHARPEN, TYPE_F32);
+        sum_typed(job, rows, STENCIL_SHARPEN, TYPE_F32);
     else if (makes_bytes)
-        sum_typed(job, *row, STENCIL_SUM, TYPE_U8);
+        sum_typed(job, rows, STENCIL_SUM, TYPE_U8);
     else
-        sum_typed(job, *row, STENCIL_SUM, TYPE_F32);
+        sum_typed(job, rows, STENCIL_SUM, TYPE_F32);
 }
 
 /* Puts back what sharpening leaves alone. */
@@ -226,33 +288,40 @@ static void make_tile(const stencil_job *job, const bordered_image *source, row_
                       int count)
 {
     const image_step *step = job->step;
-    int height = step->window.height;
+    int height = step->window.height + 1, loaded = 0; /* of a pair's windows together */
+    bool is_bilateral = step->stencil.kind == STENCIL_BILATERAL;
 
     /* Twice over, so that the ring can be read in order from any start. */
-    float *rows[2 * MAX_STENCIL];
+    float *ring[2 * (MAX_STENCIL + 1)];
     for (int i = 0; i < height; i++)
-        rows[i] = rows[height + i] = job->ring + i * job->plane * step->src.shape.channels;
+        ring[i] = ring[height + i] = job->ring + i * job->plane * step->src.shape.channels;
 
-    for (int y = 1 - height; y < step->dst.shape.height; y++) {
-        float **window = rows + floor_mod(y, height);
-        int source_y = step->y + y + height - 1;
-        load_row(job, source, window[height - 1], step->x + x, source_y,
-                 count + step->window.width - 1);
-        if (y < 0)
-            continue;
-        stencil_row row = {
-            window,
-            count < BLOCK ? job->spare : store_target(store, job->spare, x, y, count),
-            {view_nearest(&step->src, step->x + x, source_y + ROWS_AHEAD),
-             store_is_direct(store) ? view_nearest(&step->dst, x, y + ROWS_AHEAD) : job->spare},
-            count};
-        if (step->stencil.kind == STENCIL_BILATERAL)
-            bilateral_row(job, &row);
-        else
-            sum_row(job, &row);
-        if (step->stencil.kind == STENCIL_SHARPEN)
-            keep_unsharpened(step, &row, x, y);
-        store_row(store, row.to, x, y, count);
+    for (int top = 0; top < step->dst.shape.height; top += 2) {
+        for (; loaded < top + height; loaded++)
+            load_row(job, source, ring[loaded % height], step->x + x, step->y + loaded,
+                     count + step->window.width - 1);
+        int wanted = imin(2, step->dst.shape.height - top);
+        stencil_row rows[2];
+        for (int i = 0; i < 2; i++) {
+            uint8_t *spare = job->spares[i];
+            rows[i] = (stencil_row){
+                ring + top % height + i,
+                count < BLOCK || i == wanted ? spare
+                                             : store_target(store, spare, x, top + i, count),
+                {view_nearest(&step->src, step->x + x, step->y + loaded + i),
+                 store_is_direct(store) ? view_nearest(&step->dst, x, top + i + ROWS_AHEAD)
+                                        : spare},
+                count};
+        }
+        if (!is_bilateral)
+            sum_rows(job, rows);
+        for (int i = 0; i < wanted; i++) {
+            if (is_bilateral)
+                bilateral_row(job, &rows[i]);
+            if (step->stencil.kind == STENCIL_SHARPEN)
+                keep_unsharpened(step, &rows[i], x, top + i);
+            store_row(store, rows[i].to, x, top + i, count);
+        }
     }
 }
 

@@ -100,7 +100,8 @@ void store_open(row_store *store, const image_step *step)
 
     if (step->mirror)
         row_mirror_open(&store->mirror, shape_pixel_bytes(from));
-    store->looks_up_first = !store->looks_up && starts_with_byte_power(&store->rest);
+    store->looks_up_first =
+        !store->looks_up && starts_with_byte_power(&store->rest, store->rest.ops);
     if (store->looks_up) {
         build_tables(store, &store->rest);
     } else if (changes_values(&store->rest)) {

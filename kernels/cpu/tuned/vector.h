@@ -36,6 +36,13 @@ typedef int32_t int_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t uint_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef float float_vector __attribute__((vector_size(VECTOR_BYTES)));
 
+/* Or else the compiler may load a vector again for each instruction that uses it. */
+#ifdef X86
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector) ((void)0)
+#endif
+
 INLINE byte_vector vector_load(const void *from)
 {
     byte_vector vector;

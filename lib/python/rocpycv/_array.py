@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from rocpycv import _core
@@ -46,13 +46,13 @@ class Array:
         address: int,
         device: Device,
         dtype: str,
-        shape: Sequence[int],
-        strides: Sequence[int],
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
     ) -> None:
-        self._memory, self._device, self._strides = memory, device, tuple(strides)
+        self._memory, self._device, self._strides = memory, device, strides
         self.data_ptr = address
         self.dtype = dtype
-        self.shape = tuple(shape)
+        self.shape = shape
 
     @property
     def device(self) -> str:
@@ -170,4 +170,4 @@ def array_of(
     if count is not None:
         shape.insert(0, count)
         strides.insert(0, height * width * channels)
-    return Array(memory, address, device, PIXEL_TYPES[pixel_type], shape, strides)
+    return Array(memory, address, device, PIXEL_TYPES[pixel_type], tuple(shape), tuple(strides))

@@ -9,11 +9,21 @@ from typing import Any
 from rocpycv import _core
 from rocpycv._array import PIXEL_TYPES, TYPES
 from rocpycv._core import MAX_SIDE
-from rocpycv._device import CPU, from_dlpack
+from rocpycv._device import CPU, Device, from_dlpack
 from rocpycv.errors import InputError, UsageError
 
 _TYPE_NUMBERS = {TYPES[name][0]: number for number, name in enumerate(PIXEL_TYPES)}
 _TYPE_WORDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+
+
+def _device_of(source: Any) -> Device:
+    # PyTorch would ask CUDA whether the memory is pinned, which fails in a forked worker.
+    on_host = getattr(source, "is_cpu", False) is True
+    return CPU if on_host else from_dlpack(*source.__dlpack_device__())
+
+
+def is_on_gpu(source: Any) -> bool:
+    return hasattr(source, "__dlpack_device__") and _device_of(source) != CPU
 
 
 def _capsule_of(source: Any, stream: Any) -> object:
@@ -23,9 +33,7 @@ def _capsule_of(source: Any, stream: Any) -> object:
         raise TypeError(
             f"expected an array, a PIL image or a file's bytes, not {type(source).__name__}"
         )
-    # PyTorch would ask CUDA whether the memory is pinned, which fails in a forked worker.
-    on_host = getattr(source, "is_cpu", False) is True
-    device = CPU if on_host else from_dlpack(*source.__dlpack_device__())
+    device = _device_of(source)
     if device == CPU:
         return _export(source)
     # PyTorch exports only from the current device, and others take the default stream to be its.
@@ -109,18 +117,6 @@ def _is_numpy(source: Any) -> bool:
     return numpy is not None and isinstance(source, numpy.ndarray)
 
 
-def plain_capsule(source: Any) -> Any:
-    """A NumPy array or a CPU tensor of three axes that is exported with no more ado, or None."""
-    if _is_numpy(source) and source.ndim == 3:
-        try:
-            return source.__dlpack__()
-        except BufferError:
-            return None
-    torch = sys.modules.get("torch")
-    is_plain = torch and type(source) is torch.Tensor and source.is_cpu and not source.requires_grad
-    return torch.to_dlpack(source) if torch and is_plain and source.ndim == 3 else None
-
-
 def borrow_input(source: Any, channels_first: bool, stream: Any) -> Borrowed:
     try:
         borrowed = Borrowed(source, channels_first, stream)
@@ -154,8 +150,13 @@ def borrow_output(out: Any, channels_first: bool, stream: Any) -> Borrowed:
     repeats = any(length > 1 and stride == 0 for length, stride in borrowed.axes)
     if repeats or not borrowed.has_whole_rows:
         raise UsageError("the elements of a row of out must be adjacent, and its own")
+    note_written(out)
+    return borrowed
+
+
+def note_written(out: Any) -> Any:
+    """As for any operation in place, autograd then refuses a gradient that needs the old values."""
     torch = sys.modules.get("torch")
     if torch and isinstance(out, torch.Tensor):
-        # As for any operation in place, autograd then refuses a gradient that needs the old values.
         torch.autograd.graph.increment_version(out)
-    return borrowed
+    return out

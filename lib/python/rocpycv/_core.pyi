@@ -63,20 +63,22 @@ def call_runner(
     stream: int,
     returns_early: bool,
     is_auto: bool,
+    arrays: object = None,
     /,
 ) -> tuple[object, list[list[View]], list[list[View]], bytearray, list[str], str | None]: ...
 def count_threads() -> int: ...
-def call_on_image(
-    runner: object,
-    job: object,
+def call_on_arrays(
+    runners: dict[int, Any],
+    way: tuple[object, ...],
+    images: object,
+    out: object,
+    stream: object,
+    device: int,
     seed: int,
-    name: str,
-    is_alone: bool,
-    tensor: object,
-    takes_chw: bool,
-    gives_chw: bool,
+    name_stem: str,
+    first_number: int | list[int],
     /,
-) -> tuple[object, int, int, tuple[int, ...], tuple[int, ...]] | None: ...
+) -> Any: ...
 def open_inputs(
     job: object,
     paths: tuple[bytes, ...],

@@ -78,16 +78,16 @@ def _started_torch_cuda() -> Any:
     return cuda if cuda and cuda.is_initialized() else None
 
 
+def capturing_stream() -> Any:
+    """PyTorch's current stream if it is capturing a graph, and otherwise None."""
+    cuda = _started_torch_cuda()
+    return cuda.current_stream() if cuda and cuda.is_current_stream_capturing() else None
+
+
 def torch_worker() -> Any:
     """What PyTorch knows of this process, if it is a DataLoader's worker."""
     data = sys.modules.get("torch.utils.data")
     return data and data.get_worker_info()
-
-
-def worker_seed() -> int | None:
-    """The seed of this PyTorch DataLoader worker, which differs by worker and by epoch."""
-    worker = torch_worker()
-    return worker.seed if worker else None
 
 
 def _first_process() -> int | None:
@@ -100,7 +100,7 @@ _FIRST_PROCESS = _first_process()
 
 
 def is_child() -> bool:
-    return os.getpid() != _FIRST_PROCESS or worker_seed() is not None
+    return os.getpid() != _FIRST_PROCESS or bool(torch_worker())
 
 
 def _current_gpu() -> int:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Literal, TypedDict
 
 from rocpycv import _core
+from rocpycv._short_way import short_way
 from rocpycv._table import LAYOUTS, BoundStage
 from rocpycv._translate import Form, is_transform, pipeline_of
 from rocpycv.errors import UsageError
@@ -91,9 +92,13 @@ class Job:
         return self._variants[key]
 
     @cached_property
-    def laid_out(self) -> Job:
-        """The variant whose results' order in memory is that of their axes, for any array."""
-        return self.variant(self.gives_chw if self.layout_is_chw is None else None, False)
+    def short_way(self) -> tuple[object, ...]:
+        """Of the variant whose results' order in memory is that of their axes, for any array."""
+        try:
+            laid_out = self.variant(self.gives_chw if self.layout_is_chw is None else None, False)
+        except UsageError:  # no stage can follow a histogram
+            laid_out = self
+        return short_way(laid_out.handle, self.takes_chw, self.gives_chw)
 
     def for_arrays(self, formats: Iterable[tuple[str, int]]) -> Job:
         """The job for arrays of these types and numbers of channels."""

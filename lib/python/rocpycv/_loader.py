@@ -240,6 +240,6 @@ class Loader:
             indices,
             {name: message for name, message, failed, _ in notes if failed},
             dict(zip(self._job.view_names, images, strict=False)),
-            Array(memory, labels, engine.device, "i64", [len(names)], [1]),
+            Array(memory, labels, engine.device, "i64", (len(names),), (1,)),
             unlabelled == 0 or self._has_own_labels,
         )

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import os
 import random
-import threading
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from rocpycv import _core
 from rocpycv._array import PIXEL_TYPES, Array, array_of
-from rocpycv._borrow import Borrowed, borrow_input, borrow_output, plain_capsule
-from rocpycv._device import CPU, Device, gpu_number, is_child, open_device, worker_seed
+from rocpycv._borrow import Borrowed, borrow_input, borrow_output, is_on_gpu
+from rocpycv._device import (
+    CPU,
+    CURRENT_GPU,
+    Device,
+    capturing_stream,
+    gpu_number,
+    is_child,
+    open_device,
+    open_gpu,
+    torch_worker,
+)
 from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
 from rocpycv._picture import is_picture, read_picture
+from rocpycv._runners import ON_CPU, this_thread, thread_runner
+from rocpycv._short_way import ANY_DEVICE
 from rocpycv._tally import Tally
 from rocpycv.errors import UsageError
 
@@ -24,38 +35,6 @@ if TYPE_CHECKING:
 
 Out = TypeVar("Out")
 Source = bytes | Borrowed
-
-
-class _Runner:
-    def __init__(self, device: Device) -> None:
-        self.handle = _core.open_runner(device.gpu)
-        self.in_use: object = None  # what the last call may still be reading and writing
-
-
-class _ThreadState(threading.local):
-    """A thread's pipelines share its scratch memory, so threads never wait for each other."""
-
-    def __init__(self) -> None:
-        self.runners: dict[tuple[int, Device], _Runner] = {}
-
-    def runner(self, device: Device) -> _Runner:
-        key = os.getpid(), device
-        if key not in self.runners:
-            self.runners[key] = _Runner(device)
-        return self.runners[key]
-
-    @cached_property
-    def on_cpu(self) -> tuple[object, bool]:
-        """The runner, and whether to work alone, which are too slow to ask for in a short call."""
-        return self.runner(CPU).handle, is_child()
-
-
-_state = _ThreadState()
-os.register_at_fork(after_in_child=lambda: vars(_state).pop("on_cpu", None))
-
-
-def thread_runner(device: Device) -> object:
-    return _state.runner(device).handle
 
 
 def listed_images(images: Any) -> Sequence[Any]:
@@ -122,6 +101,8 @@ def apply(
     stream: Any = None,
 ) -> Any:
     is_list = isinstance(images, list | tuple)
+    if stream is None and any(map(is_on_gpu, (out, *listed_images(images)[:1]))):
+        stream = capturing_stream()
     sources = [
         image if type(image) is bytes else source_of(image, job, stream)
         for image in listed_images(images)
@@ -149,10 +130,9 @@ def apply(
             inputs += [(view, on_gpu, source.has_alpha) for view in source.views()]
     count = len(inputs)
     outputs = _destinations(target, arrays, count) if target else [None] * count
-    runner = _state.runner(where)
     planar = target.planar if target else job.gives_chw
     memory, views, _, _, notes, distrust = _core.call_runner(
-        runner.handle,
+        thread_runner(where),
         _fitted(job, arrays, len(arrays) < len(sources), planar, is_list).handle,
         seed,
         copy,
@@ -163,8 +143,8 @@ def apply(
         where.stream(stream),
         stream is not None,
         _is_auto(device),
+        (arrays, target),
     )
-    runner.in_use = None if stream is None else (arrays, target)
     if notes:
         tally = Tally()
         for note in notes:
@@ -190,16 +170,11 @@ def apply(
     return dict(zip(job.view_names, results, strict=True)) if job.view_names else results[0]
 
 
-def apply_to_one(job: Job, capsule: object, seed: int, name: str) -> Array | None:
-    """What `apply` would give, sooner; or None, unless the capsule holds a plain image."""
-    runner, is_alone = _state.on_cpu
-    result = _core.call_on_image(
-        runner, job.laid_out.handle, seed, name, is_alone, capsule, job.takes_chw, job.gives_chw
-    )
-    if result is None:
-        return None
-    memory, address, pixel_type, shape, strides = result
-    return Array(memory, address, CPU, PIXEL_TYPES[pixel_type], shape, strides)
+def _given_names(names: str | Sequence[str], count: int) -> Sequence[str]:
+    listed = [names] if isinstance(names, str) else list(names)
+    if len(listed) != count:
+        raise UsageError(f"there are {len(listed)} names for {count} images")
+    return listed
 
 
 class Pipeline:
@@ -218,13 +193,18 @@ class Pipeline:
         seed: int | None = None,
         **options: Unpack[Options],
     ) -> None:
-        if not _is_auto(device):
-            gpu_number(device)
         self._job, self._job_for_arrays = jobs_of(text, options)
         self._device, self._seed = device, None if seed is None else checked_seed(seed)
-        self._drawn, self._process = 0, os.getpid()
-        is_on_cpu = _is_auto(device) or gpu_number(device) is None
-        self._has_short_way = is_on_cpu and self._job is self._job_for_arrays
+        self._drawn, self._process = [0], os.getpid()  # the count is a list, for C to change
+        number = ANY_DEVICE if _is_auto(device) else gpu_number(device)
+        self._follows_current = number == CURRENT_GPU
+        self._short_device = ON_CPU if number is None else number
+        self._has_short_way = self._job is self._job_for_arrays
+
+    def __copy__(self) -> Pipeline:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _drawn=self._drawn[:])
+        return twin
 
     @property
     def text(self) -> str:
@@ -234,15 +214,16 @@ class Pipeline:
     def __repr__(self) -> str:
         return f"rocpycv.Pipeline({self.text!r})"
 
+    def _name_stem(self) -> str:
+        # Every worker starts each epoch with a copy of the count, and would repeat the same draws.
+        if worker := torch_worker():
+            return f"{worker.seed}/"
+        return "" if os.getpid() == self._process else f"{os.getpid()}/"
+
     def _new_names(self, count: int) -> list[str]:
-        first = self._drawn
-        self._drawn += count
-        # Every worker starts each epoch with a copy of this count, and would repeat the same draws.
-        worker = worker_seed()
-        if worker is None and os.getpid() != self._process:
-            worker = os.getpid()
-        prefix = "" if worker is None else f"{worker}/"
-        return [f"{prefix}{number}" for number in range(first, first + count)]
+        first, stem = self._drawn[0], self._name_stem()
+        self._drawn[0] += count
+        return [f"{stem}{number}" for number in range(first, first + count)]
 
     @overload
     def __call__(
@@ -283,27 +264,22 @@ class Pipeline:
         order, and the call does not wait for it. With `names`, the draws are those that the
         command makes for inputs of those names, as their `copy` under `--repeat`.
         """
-
-        def given_names(count: int) -> Sequence[str]:
-            listed = [names] if isinstance(names, str) else list(names or ())
-            if len(listed) != count:
-                raise UsageError(f"there are {len(listed)} names for {count} images")
-            return listed
-
         seed = self._seed
         if seed is None:  # given names draw what the command would, whose seed is then 0
             seed = random.getrandbits(64) if names is None else 0
-        is_usual = out is None and stream is None and names is None and copy == 0
-        if is_usual and self._has_short_way and (capsule := plain_capsule(images)):
-            drawn = self._new_names(1)
-            if (result := apply_to_one(self._job, capsule, seed, drawn[0])) is not None:
+        if names is None and copy == 0 and self._has_short_way:
+            device = open_gpu(CURRENT_GPU).number if self._follows_current else self._short_device
+            runners, way, stem = this_thread.runners, self._job.short_way, self._name_stem()
+            result = _core.call_on_arrays(
+                runners, way, images, out, stream, device, seed, stem, self._drawn
+            )
+            if result is not None:
                 return result
-            return apply(self._job, images, lambda _: drawn, seed=seed, device=self._device)
         are_arrays = all(map(_is_array, listed_images(images)))
         return apply(
             self._job_for_arrays if are_arrays else self._job,
             images,
-            self._new_names if names is None else given_names,
+            self._new_names if names is None else partial(_given_names, names),
             seed=seed,
             copy=whole("copy", copy, 0, 2**31 - 1),
             device=self._device,

@@ -4,12 +4,15 @@ import inspect
 import random
 from collections.abc import Callable
 from functools import lru_cache
+from numbers import Number
 from typing import Any
 
-from rocpycv._borrow import plain_capsule
+from rocpycv._core import call_on_arrays
 from rocpycv._job import Job, checked_seed
 from rocpycv._picture import is_picture
-from rocpycv._pipeline import apply, apply_to_one, listed_images
+from rocpycv._pipeline import apply, listed_images
+from rocpycv._runners import this_thread
+from rocpycv._short_way import ANY_DEVICE
 from rocpycv._table import STAGES, Stage, bind
 
 # Every function takes these too, unless its stage has an argument of the same name.
@@ -43,6 +46,12 @@ def _documentation(stage: Stage) -> str:
     return "\n".join([f"{stage.summary[0].upper()}{stage.summary[1:]}.", "", *lines])
 
 
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return value is None or isinstance(value, Number | str)
+
+
 def _function(stage: Stage) -> Callable[..., Any]:
     signature = _signature(stage)
     own = {argument.identifier for argument in stage.arguments}
@@ -60,20 +69,30 @@ def _function(stage: Stage) -> Callable[..., Any]:
         options = {"input_layout": layout, "dtype": "keep" if are_pictures else "u8"}
         return Job([only], options), given
 
-    kept_job_of = lru_cache(maxsize=32, typed=True)(job_of)
+    @lru_cache(maxsize=32, typed=True)
+    def kept_job_of(*args: Any, **keywords: Any) -> Job:
+        if not _is_constant((*args, *keywords.values())):
+            raise TypeError("an argument may change between calls")
+        return job_of(None, *args, **keywords)[0]
 
-    def function(images: Any, /, *args: Any, **keywords: Any) -> Any:
+    def function(
+        images: Any, /, *args: Any, out: Any = None, stream: Any = None, **keywords: Any
+    ) -> Any:
         seed = None if "seed" in own else keywords.pop("seed", None)
         seed = random.getrandbits(64) if seed is None else checked_seed(seed)
-        if has_short_way and keywords.keys() <= short_keywords and (image := plain_capsule(images)):
+        if has_short_way and keywords.keys() <= short_keywords:
             try:
-                job, _ = kept_job_of(None, *args, **keywords)
-            except TypeError:  # a list is no key, and any other mistake is raised again
+                job = kept_job_of(*args, **keywords)
+            except TypeError:  # a list or tensor is no key, and any other mistake is raised again
                 job, _ = job_of(None, *args, **keywords)
-            if (result := apply_to_one(job, image, seed, "0")) is not None:
+            runners, way = this_thread.runners, job.short_way
+            result = call_on_arrays(runners, way, images, out, stream, ANY_DEVICE, seed, "", 0)
+            if result is not None:
                 return result
         job, given = job_of(images, *args, **keywords)
-        return apply(job, images, lambda n: [*map(str, range(n))], seed=seed, **given)
+        return apply(
+            job, images, lambda n: [*map(str, range(n))], seed=seed, out=out, stream=stream, **given
+        )
 
     function.__name__ = function.__qualname__ = stage.name
     function.__doc__ = _documentation(stage)

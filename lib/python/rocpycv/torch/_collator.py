@@ -19,7 +19,8 @@ from rocpycv._device import CPU, Device, is_child, open_device, torch_worker
 from rocpycv._job import AS_IMAGE_FOLDER, Job, Options, jobs_of
 from rocpycv._loader import gpu_for
 from rocpycv._picture import is_picture
-from rocpycv._pipeline import source_of, thread_runner
+from rocpycv._pipeline import source_of
+from rocpycv._runners import thread_runner
 from rocpycv._tally import Tally
 from rocpycv.torch import _batch
 from rocpycv.torch._annotations import Annotations

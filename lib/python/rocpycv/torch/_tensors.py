@@ -8,13 +8,15 @@ from typing import Any
 import torch
 from torch._C import _has_storage, _is_tracing
 from torch.compiler import is_compiling
-from torch.utils.dlpack import from_dlpack, to_dlpack  # type: ignore[attr-defined]
+from torch.utils.dlpack import from_dlpack
 
 from rocpycv import _core
 from rocpycv._array import Array, exportable
 from rocpycv._device import open_gpu
 from rocpycv._job import AS_IMAGE_FOLDER, Job, Options
-from rocpycv._pipeline import apply, apply_to_one
+from rocpycv._pipeline import apply
+from rocpycv._runners import this_thread
+from rocpycv._short_way import ANY_DEVICE, UNNUMBERED
 from rocpycv._table import LAYOUTS, BoundStage
 from rocpycv._translate.form import Form, Kind, type_name
 from rocpycv._translate.functions import FUNCTIONS
@@ -98,15 +100,29 @@ def tensor_of(array: Array) -> torch.Tensor:
 
 def run(job: Job, tensor: torch.Tensor, seed: int, *, draws_apart: bool = False) -> Array:
     """The images of a batch share their draws, unless told. All but CHW become one axis."""
-    if tensor.is_cpu and (array := apply_to_one(job, to_dlpack(tensor), seed, "")) is not None:
-        return array
-    result: Array = apply(
-        job,
-        tensor.flatten(0, -4) if tensor.ndim > 4 else tensor,
-        lambda count: [str(i) if draws_apart and i else "" for i in range(count)],
-        seed=seed,
-        stream=torch.cuda.current_stream(tensor.device) if tensor.is_cuda else None,
-    )
+    images = tensor.flatten(0, -4) if tensor.ndim > 4 else tensor
+    stream = torch.cuda.current_stream(tensor.device) if tensor.is_cuda else None
+    result: Array | None = None
+    if images.ndim == 3 or not draws_apart:
+        result = _core.call_on_arrays(
+            this_thread.runners,
+            job.short_way,
+            images,
+            None,
+            stream,
+            ANY_DEVICE,
+            seed,
+            "",
+            UNNUMBERED,
+        )
+    if result is None:
+        result = apply(
+            job,
+            images,
+            lambda count: [str(i) if draws_apart and i else "" for i in range(count)],
+            seed=seed,
+            stream=stream,
+        )
     return result
 
 
@@ -129,8 +145,9 @@ def call_function(name: str, image: torch.Tensor, /, *args: Any, **keywords: Any
         stages = FUNCTIONS[name](form, *args, **keywords)
         if not stages:
             return None
-        seed = new_seed() if name == "gaussian_noise" else 0
-        array = run(compiled(*stages, LAYOUTS[True]), tensor, seed, draws_apart=True)
+        is_random = name == "gaussian_noise"
+        seed = new_seed() if is_random else 0
+        array = run(compiled(*stages, LAYOUTS[True]), tensor, seed, draws_apart=is_random)
     except (InputError, UsageError, TypeError):
         return None
     result = with_axes_of(tensor, array)
