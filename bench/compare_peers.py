@@ -8,6 +8,7 @@ so a run that is cut short keeps what it has. analyze_results.py makes tables of
 import argparse
 import datetime
 import importlib.util
+import itertools
 import json
 import os
 import shutil
@@ -21,7 +22,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import commands, imagenet, nvjpeg, operator_race, scale, single_calls, storage, timing
+from peers import (
+    commands,
+    gpu_calls,
+    imagenet,
+    nvjpeg,
+    operator_race,
+    scale,
+    single_calls,
+    storage,
+    timing,
+)
+from peers.gpu_call_rows import GPU_CALLS, GpuCall
 from peers.operator_race import PEERS, Heat
 from peers.operator_row import SHAPES, Operator
 from peers.operators import OPERATORS
@@ -33,7 +45,13 @@ PIPELINE_BATCH = 256
 OPERATOR_BATCHES = {"cpu": 8, "gpu": 64}
 CHECKED_PHOTOS = 8
 CHECKED_SIZE = "640x360"
-MODULES = {name: peer.module for name, peer in PEERS.items()} | {"nvjpeg": "torch"}
+CALLED_PEERS = {"cvcuda": "cvcuda", "dali": "nvidia.dali"}
+MODULES = {name: peer.module for name, peer in PEERS.items()} | {"nvjpeg": "torch"} | CALLED_PEERS
+
+
+def is_installed(module: str) -> bool:
+    package = module.partition(".")[0]
+    return bool(importlib.util.find_spec(package) and importlib.util.find_spec(module))
 
 
 class Comparison:
@@ -48,7 +66,7 @@ class Comparison:
         self.missing = {
             peer
             for peer, module in MODULES.items()
-            if peer not in options.peers or not importlib.util.find_spec(module)
+            if peer not in options.peers or not is_installed(module)
         }
         self.missing_programs = {
             peer
@@ -126,6 +144,7 @@ class Comparison:
             "peak_mb",
             "ms",
             "us",
+            "roccv_us",
             "ratio",
             "failure",
         )
@@ -285,7 +304,7 @@ def compare_operators(run: Comparison) -> None:
 
 def compare_single_calls(run: Comparison) -> None:
     """All the libraries race in one process, which needs rocpycv on its path."""
-    if absent := [name for name in single_calls.MODULES if not importlib.util.find_spec(name)]:
+    if absent := [name for name in single_calls.MODULES if not is_installed(name)]:
         print("single calls are left out, for want of", *absent, file=sys.stderr)
         return
     image = synthetic(run, "photo", single_calls.SIZE, 3, "u8", "copy")
@@ -294,6 +313,29 @@ def compare_single_calls(run: Comparison) -> None:
         race = partial(run.in_sandbox, "calls", "cpu", single_calls.measure, call, image)
         for who, figures in (run.attempt(title, partial(race, run.options.seconds)) or {}).items():
             run.add("results", title | {"who": who}, figures)
+
+
+def race_gpu_call(run: Comparison, peer: str, call: GpuCall, load: gpu_calls.Load) -> Row:
+    def made(kind: str, size: tuple[int, int]) -> Path:
+        return synthetic(run, kind, f"{size[0]}x{size[1]}", call.channels, load.dtype, "copy")
+
+    noise, photo = (made(kind, gpu_calls.CHECKED_SIZE) for kind in ("noise", "photo"))
+    frame, index = made("photo", load.size), GPU_CALLS.index(call)
+    heat = gpu_calls.Heat(peer, index, load, frame, noise, photo, run.options.seconds)
+    return run.in_sandbox(peer, "gpu", gpu_calls.measure, heat)
+
+
+def compare_gpu_calls(run: Comparison) -> None:
+    """roccv races each peer in the peer's process, which needs rocpycv on its path."""
+    if "gpu" not in run.devices or not is_installed("rocpycv"):
+        print("calls on a GPU are left out, for want of one or of rocpycv", file=sys.stderr)
+        return
+    for peer, shape, call in itertools.product(CALLED_PEERS, gpu_calls.LOADS, GPU_CALLS):
+        load = gpu_calls.LOADS[shape]
+        has_it = peer == "cvcuda" or (call.dali and load.dtype in call.dali_dtypes)
+        if has_it and load.dtype in call.dtypes and call.stage in run.options.stages:
+            title = {"part": "gpu-calls", "shape": shape, "operator": call.label, "who": peer}
+            run.measure(title, partial(race_gpu_call, run, peer, call, load))
 
 
 def compare_commands(run: Comparison) -> None:
@@ -322,6 +364,7 @@ PARTS = {
     "footprint": measure_footprint,
     "operators": compare_operators,
     "calls": compare_single_calls,
+    "gpu-calls": compare_gpu_calls,
 }
 GPU_JOB_PARTS = {"auto": "gpu-jobs", "decoder": "gpu-jobs"}
 
@@ -355,7 +398,7 @@ def parse_options() -> argparse.Namespace:
     add_list("--devices", ["cpu", "gpu"], "those there are")
     add_list("--peers", list(MODULES | commands.PROGRAMS))
     add_list("--shapes", list(SHAPES))
-    add_list("--stages", list(dict.fromkeys(operator.stage for operator in OPERATORS)))
+    add_list("--stages", list(dict.fromkeys(operator.stage for operator in OPERATORS + GPU_CALLS)))
     add("--seconds", type=float, default=0.5, help="for each timing of an operator (default 0.5)")
     add("--pipeline-seconds", type=float, default=3, help="and of the pipeline (default 3)")
     add("--images", type=int, help="that a whole process takes (default 2000 a core)")
@@ -370,7 +413,7 @@ def parse_options() -> argparse.Namespace:
     if not options.photos:
         if isinstance(options.parts, Everything):
             options.parts = ["operators"]
-        elif not set(options.parts) <= {"operators", "calls"}:
+        elif not set(options.parts) <= {"operators", "calls", "gpu-calls"}:
             parser.error("these parts need a folder of photos")
     return options
 
@@ -400,7 +443,9 @@ def main() -> int:
         if absent := (run.missing | run.missing_programs) & set(options.peers):
             print("not installed:", *sorted(absent), file=sys.stderr)
         # libvips starts threads when it is imported, which would not survive a fork.
-        wanted = {MODULES[peer] for peer in MODULES.keys() - run.missing - {"libvips"}}
+        wanted = {
+            MODULES[peer] for peer in MODULES.keys() - run.missing - {"libvips", *CALLED_PEERS}
+        }
         timing.prepare_processes(sorted(wanted))
         for part in options.parts:
             PARTS[part](run)

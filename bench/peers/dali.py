@@ -1,4 +1,4 @@
-"""NVIDIA's DALI, as its own examples load ImageNet."""
+"""NVIDIA's DALI, as its own examples load ImageNet, and as a pipeline of one operator."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -40,3 +40,21 @@ def loader(
     pipeline.build()
     run: Callable[[], Any] = pipeline.run
     return run
+
+
+def operator(images: Any, graph: Callable[[Any], Any]) -> Callable[[], Any]:
+    """Returns what gives the next batch of `graph` on images that stay where they are."""
+
+    def whole() -> Any:
+        return graph(
+            dali.fn.external_source(lambda: images, device="gpu", layout="HWC", no_copy=True)
+        )
+
+    pipeline = dali.pipeline_def(whole)(batch_size=len(images), num_threads=2, device_id=0)
+    pipeline.build()
+    run: Callable[[], Any] = pipeline.run
+    return run
+
+
+def first_of(outputs: Any) -> Any:
+    return outputs[0].as_cpu().at(0)

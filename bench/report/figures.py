@@ -16,6 +16,8 @@ NAMES = {
     "libvips": "libvips",
     "graphicsmagick": "GraphicsMagick",
     "npp": "NPP",
+    "cvcuda": "CV-CUDA",
+    "dali": "DALI",
     "nvjpeg": "nvJPEG",
 }
 KINDS = "peers", "loaders", "recipes", "training"

@@ -7,6 +7,12 @@ from typing import Any
 from .figures import KEYS, NAMES, Machine, Row
 
 SHAPES = {"1080p-u8": "1080p u8", "4k-u8": "4K u8", "1080p-f32": "1080p f32"}
+LOADS = {
+    "32-frames-u8": "32 frames of 1080p u8",
+    "8-frames-f32": "8 frames of 1080p f32",
+    "one-image": "one 640x480 image",
+    "mixed-sizes": "64 images of mixed sizes",
+}
 SOURCES = {
     "process": "from files, whole process",
     "files": "from files, sustained",
@@ -208,6 +214,33 @@ def call_table(machine: Machine) -> Table:
     )
 
 
+def gpu_call_table(machine: Machine, load: str) -> Table:
+    """roccv is timed beside each peer, and its column is from the race with the first."""
+    peers = "cvcuda", "dali"
+    raced = machine.select(part="gpu-calls", shape=load)
+    rows, notes = [], []
+    for operator in dict.fromkeys(row["operator"] for row in raced):
+        theirs = [machine.find(shape=load, operator=operator, who=who) for who in peers]
+        rows.append([operator, number(next(filter(None, theirs))["roccv_us"])])
+        for row in theirs:
+            rows[-1] += [cell(row, "us"), times(row["ratio"]) if row else ""]
+    for who in peers:
+        leads = {row["operator"]: row["ratio"] for row in raced if row["who"] == who}
+        notes += summarise(f"Against {NAMES[who]}", leads)
+    header = ["Microseconds", "roccv", *(text for who in peers for text in (NAMES[who], "Ratio"))]
+    return Table(f"Calls from Python on the GPU, {LOADS[load]}", header, rows, notes)
+
+
+def summarise(title: str, leads: dict[str, float]) -> list[str]:
+    if not leads:
+        return []
+    least = min(leads, key=lambda operator: leads[operator])
+    return [
+        f"{title}: {times(statistics.geometric_mean(leads.values()))} as a geometric mean of "
+        f"{len(leads)}; the least is {times(leads[least])}, on {least}."
+    ]
+
+
 def lead(machine: Machine, ours: Row, peers: tuple[str, ...], **wanted: Any) -> float | None:
     """roccv's rate over that of the fastest of these peers."""
     place = {key: ours[key] for key in ("shape", "device", "operator")}
@@ -230,14 +263,8 @@ def lead_over_reference(machine: Machine, ours: Row) -> float | None:
 def summary(machine: Machine, shape: str, device: str) -> list[str]:
     ours = machine.select(shape=shape, device=device, who="roccv")
     leads = {row["operator"]: x for row in ours if (x := lead_over_reference(machine, row))}
-    if not leads:
-        return []
-    least = min(leads, key=lambda operator: leads[operator])
     against = "NPP" if device == "gpu" else "OpenCV (else the faster of Pillow and torchvision)"
-    return [
-        f"{device.upper()} against {against}: {times(statistics.geometric_mean(leads.values()))} "
-        f"as a geometric mean of {len(leads)}; the least is {times(leads[least])}, on {least}."
-    ]
+    return summarise(f"{device.upper()} against {against}", leads)
 
 
 def device_columns(machine: Machine, shape: str, device: str, operator: str) -> dict[str, str]:
@@ -294,5 +321,6 @@ def tables(machine: Machine) -> list[Table]:
         scale_table,
         storage_table,
     ]
-    every = [*(table(machine) for table in jobs), *operators, failure_table(machine)]
+    calls = [gpu_call_table(machine, load) for load in LOADS]
+    every = [*(table(machine) for table in jobs), *calls, *operators, failure_table(machine)]
     return [table for table in every if table.rows]
