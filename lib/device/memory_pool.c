@@ -166,10 +166,10 @@ static gpu_failure follow_users(const roccv_memory *memory, gpu_stream *writer)
     const gpu_backend *backend = memory->pool->gpu.backend;
     gpu_failure failure = memory->has_unknown_users ? backend->wait_for_device() : NULL;
     FOR_EACH (user, &memory->users) {
-        if (user->stream != writer && !user->done)
-            failure = failure ? failure : backend->mark(user->stream, &user->done);
-        if (user->stream != writer)
-            failure = failure ? failure : backend->follow(writer, user->done);
+        if (failure || user->stream == writer)
+            continue;
+        failure = user->done ? NULL : backend->mark(user->stream, &user->done);
+        failure = failure ? failure : backend->follow(writer, user->done);
     }
     return failure;
 }

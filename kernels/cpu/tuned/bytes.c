@@ -13,7 +13,8 @@ int bytes_op_count(const image_step *step)
     int count = 0;
     for (int i = 0; i < step->op_count && step->src.shape.type == TYPE_U8; i++) {
         int code = step->ops[i].code;
-        if (code == POINT_TO_YCRCB || code == POINT_FROM_YCRCB)
+        if (code == POINT_TO_YCRCB || code == POINT_FROM_YCRCB ||
+            (code == POINT_TO_HSV && step->ops[i].type == TYPE_U8))
             count = i + 1;
         else if (code != POINT_LOOK_UP)
             break;
@@ -35,9 +36,34 @@ INLINE void mix_as(int code, uint8_t *restrict first, uint8_t *restrict second,
         }
 }
 
+/* color_to_hsv(), with its choices made while four times as many pixels fit a vector. */
+static void to_hsv(uint8_t *restrict hues, uint8_t *restrict saturations, uint8_t *restrict values,
+                   byte_planes from, int count)
+{
+    for (ptrdiff_t x = 0; x < count; x = next_block(x, count)) {
+        _Alignas(CACHE_LINE) int16_t turns[BLOCK], ranges[BLOCK];
+        for (ptrdiff_t i = 0; i < BLOCK; i++) {
+            uint8_t r = from.plane[0][x + i], g = from.plane[1][x + i], b = from.plane[2][x + i];
+            uint8_t high = r > g ? r : g, low = r < g ? r : g;
+            values[x + i] = high = high > b ? high : b;
+            int16_t range = ranges[i] = (int16_t)(high - (low < b ? low : b));
+            int16_t by_red = (int16_t)(g - b), by_green = (int16_t)(2 * range + b - r);
+            int16_t by_blue = (int16_t)(4 * range + r - g), other = high == g ? by_green : by_blue;
+            turns[i] = high == r ? by_red : other;
+        }
+        for (ptrdiff_t i = 0; i < BLOCK; i++) {
+            int16_t hue = (int16_t)(int)color_table_ratio(turns[i], 30, ranges[i]);
+            hues[x + i] = (uint8_t)(hue + (hue >> 15 & 180));
+            saturations[x + i] = (uint8_t)(int)color_table_ratio(ranges[i], 255, values[x + i]);
+        }
+    }
+}
+
 static void mix(int code, byte_planes *pixels, byte_planes to, int count)
 {
-    if (code == POINT_TO_YCRCB)
+    if (code == POINT_TO_HSV)
+        to_hsv(to.plane[0], to.plane[1], to.plane[2], *pixels, count);
+    else if (code == POINT_TO_YCRCB)
         mix_as(POINT_TO_YCRCB, to.plane[0], to.plane[1], to.plane[2], *pixels, count);
     else
         mix_as(POINT_FROM_YCRCB, to.plane[0], to.plane[1], to.plane[2], *pixels, count);
