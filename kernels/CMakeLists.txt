@@ -9,8 +9,8 @@ function(add_cpu_level level)
     target_compile_definitions(roccv_${level} PRIVATE LEVEL_NAME=${level})
     # Threading jumps turns chains of selections into branches that GCC cannot then vectorise.
     target_compile_options(roccv_${level} PRIVATE ${ARGN} $<$<C_COMPILER_ID:GNU>:-fno-thread-jumps>)
-    # Unrolled loops with a check on every access take minutes to compile.
-    target_compile_options(roccv_${level} PRIVATE "$<$<BOOL:${ROCCV_SANITIZE}>:-O1;-g1>")
+    # Inlined and unrolled code with a check on every access take minutes to compile.
+    target_compile_options(roccv_${level} PRIVATE "$<$<BOOL:${ROCCV_SANITIZE}>:-O1;-g1;-DROCCV_PLAIN_CODE>")
     target_sources(roccv_kernels PRIVATE $<TARGET_OBJECTS:roccv_${level}>)
 endfunction()
 

@@ -10,6 +10,8 @@
 /* Always inlined, so that constant arguments specialise the body and loops around it vectorise. */
 #if defined(__HIP__) || defined(__CUDACC__)
 #define INLINE static inline __host__ __device__ __attribute__((always_inline))
+#elif defined(ROCCV_PLAIN_CODE)
+#define INLINE static inline
 #else
 #define INLINE static inline __attribute__((always_inline))
 #endif
@@ -28,10 +30,11 @@
 #define ON_GPU false
 #endif
 
-/* Of a loop whose count is a constant once its function is inlined. */
+/* Of a loop whose count is a constant once its function is inlined. Clang would obey GCC's pragma
+ * before that, and then take minutes over the result. */
 #if ON_GPU
 #define UNROLLED _Pragma("unroll")
-#elif defined(__cplusplus)
+#elif defined(__cplusplus) || defined(__clang__) || defined(ROCCV_PLAIN_CODE)
 #define UNROLLED
 #else
 #define UNROLLED _Pragma("GCC unroll 64")
