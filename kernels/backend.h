@@ -1,11 +1,11 @@
 /* The GPU backend: a module, loaded on first use, that exports one table of functions. */
 #pragma once
 
-#include "kernels/jpeg_scan.h"
+#include "kernels/jpeg_layout.h"
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 8 };
+enum { GPU_BACKEND_VERSION = 9 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 
@@ -25,7 +25,14 @@ typedef struct gpu_queue gpu_queue;
 typedef struct gpu_stream gpu_stream;
 typedef struct gpu_event gpu_event;
 
-typedef enum { GPU_UPLOAD, GPU_DECODE, GPU_KERNELS, GPU_DOWNLOAD, GPU_COPY } gpu_activity;
+typedef enum {
+    GPU_UPLOAD,
+    GPU_DECODE,
+    GPU_KERNELS,
+    GPU_ENCODE,
+    GPU_DOWNLOAD,
+    GPU_COPY
+} gpu_activity;
 
 /* A stretch of a queue's time, by the device's own clock. */
 typedef struct {
@@ -37,11 +44,21 @@ typedef struct {
 
 /* A part of a JPEG to decode. As from libjpeg-turbo, two columns beside a cut may be wrong. */
 typedef struct {
-    const jpeg_scan *scan;
-    const uint8_t *data; /* the scan's bytes on the device, aligned and padded */
+    const jpeg_layout *layout;
+    const uint8_t *file; /* on the device: see JPEG_SCAN_ALIGNMENT and JPEG_SCAN_PADDING */
     image_rect region;   /* it begins at the left edge of an MCU */
     image_view pixels;   /* grey or RGB, of the region's size, with aligned rows */
 } gpu_jpeg;
+
+/* The scans of some JPEGs that have been encoded, without their stuffing. */
+typedef struct {
+    uint32_t first_word, bytes;
+} gpu_scan;
+
+typedef struct {
+    const gpu_scan *places; /* on the host */
+    const uint32_t *words;  /* on the device; the scans lie end to end there, in any order */
+} gpu_scans;
 
 /* NULL for success, or else words that live for ever: the runtime's own, or these. */
 typedef const char *gpu_failure;
@@ -74,7 +91,7 @@ typedef struct {
     gpu_failure (*open_queue)(int device, int processors, bool timed, gpu_queue **queue);
     void (*close_queue)(gpu_queue *queue);
 
-    /* These four return before the work is done. */
+    /* These five return before the work is done. */
     gpu_failure (*transfer)(gpu_queue *queue, gpu_activity direction, void *to, const void *from,
                             size_t bytes);
     gpu_failure (*zero)(gpu_queue *queue, void *memory, size_t bytes);
@@ -82,6 +99,10 @@ typedef struct {
      * another way or not at all, and whose pixels are of no use. At most one call between waits. */
     gpu_failure (*decode)(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
                           const uint32_t **refused);
+    /* Encodes one or more images for which jpeg_can_be_written(). `encoded` is good from the next
+     * wait until the next call. At most one call between waits. */
+    gpu_failure (*encode)(gpu_queue *queue, const jpeg_coding *coding, const image_view *images,
+                          size_t count, gpu_scans *encoded);
     /* Runs the steps of a whole batch, wave by wave. It has taken a copy of them, and of their
      * operations and constants, when it returns. A call that
      * `gate` stops has done nothing, and succeeds. There need be no gate. */

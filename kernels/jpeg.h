@@ -14,6 +14,16 @@ typedef struct {
     bool subsampled; /* 4:2:0 rather than 4:4:4 */
 } jpeg_params;
 
+/* The place in a file of the coefficient at (x, y), which is reached along the diagonals. */
+INLINE int jpeg_zigzag(int x, int y)
+{
+    bool is_late = x + y >= JPEG_BLOCK;
+    x = is_late ? JPEG_BLOCK - 1 - x : x;
+    y = is_late ? JPEG_BLOCK - 1 - y : y;
+    int diagonal = x + y, place = diagonal * (diagonal + 1) / 2 + (diagonal % 2 ? y : x);
+    return is_late ? JPEG_COEFFICIENTS - 1 - place : place;
+}
+
 INLINE int32_t descale(int32_t value, int bits)
 {
     return (value + (1 << (bits - 1))) >> bits;
@@ -42,20 +52,25 @@ INLINE int jpeg_red_chroma(int red, int green, int blue)
     return descale(32768 * red - JPEG_RED_OF_GREEN * green - JPEG_RED_OF_BLUE * blue - 1, 16) + 128;
 }
 
+/* The way back. Green's are subtracted. */
+enum { JPEG_RED_OF_CHROMA = 91881, JPEG_BLUE_OF_CHROMA = 116130 };
+enum { JPEG_GREEN_OF_BLUE = 22554, JPEG_GREEN_OF_RED = 46802 };
+
 /* What each colour adds to the luma, before it is clamped. */
 INLINE int jpeg_red_offset(int red_chroma)
 {
-    return descale(91881 * (red_chroma - 128), 16);
+    return descale(JPEG_RED_OF_CHROMA * (red_chroma - 128), 16);
 }
 
 INLINE int jpeg_green_offset(int blue_chroma, int red_chroma)
 {
-    return descale(-22554 * (blue_chroma - 128) - 46802 * (red_chroma - 128), 16);
+    return descale(
+        -JPEG_GREEN_OF_BLUE * (blue_chroma - 128) - JPEG_GREEN_OF_RED * (red_chroma - 128), 16);
 }
 
 INLINE int jpeg_blue_offset(int blue_chroma)
 {
-    return descale(116130 * (blue_chroma - 128), 16);
+    return descale(JPEG_BLUE_OF_CHROMA * (blue_chroma - 128), 16);
 }
 
 INLINE int jpeg_red(int luma, int red_chroma)
@@ -161,12 +176,18 @@ INLINE int32_t jpeg_reciprocal(int32_t step)
     return ceil_div(1 << JPEG_RECIPROCAL_BITS, step);
 }
 
-/* What a decoder gets back for a coefficient of dct_forward(): halves round away from zero. */
-INLINE int32_t jpeg_quantize(int32_t coefficient, int32_t step, int32_t reciprocal)
+/* How many steps a coefficient of dct_forward() is stored as: halves round away from zero. */
+INLINE int32_t jpeg_count_steps(int32_t coefficient, int32_t step, int32_t reciprocal)
 {
     int32_t dividend = ((coefficient < 0 ? -coefficient : coefficient) + 4 * step) >> 3;
-    int32_t size = (dividend * reciprocal >> JPEG_RECIPROCAL_BITS) * step;
-    return coefficient < 0 ? -size : size;
+    int32_t count = dividend * reciprocal >> JPEG_RECIPROCAL_BITS;
+    return coefficient < 0 ? -count : count;
+}
+
+/* What a decoder gets back for it. */
+INLINE int32_t jpeg_quantize(int32_t coefficient, int32_t step, int32_t reciprocal)
+{
+    return jpeg_count_steps(coefficient, step, reciprocal) * step;
 }
 
 /* First each column of coefficients, and then each row, which leaves samples less 128. */
@@ -186,6 +207,10 @@ INLINE void dct_inverse(int32_t *v, ptrdiff_t stride, bool first_pass)
         v[(7 - i) * stride] = descale(even[i] - odd[i], bits);
     }
 }
+
+/* No picture's samples come near this before they are clamped. Beyond it libjpeg-turbo's 16-bit
+ * SIMD wraps or saturates, and its C does otherwise, so only it can say what its result is. */
+enum { JPEG_SAMPLE_LIMIT = 1 << 9 };
 
 INLINE int jpeg_sample(int32_t transformed)
 {

@@ -29,4 +29,9 @@ foreach(pipeline "blur=3|blur=5|blur=7|blur=9" "erode=3|dilate=5|erode=7|dilate=
     set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()
 
+add_executable(own-decoder own_decoder.c)
+target_link_libraries(own-decoder PRIVATE roccv_lib)
+add_test(NAME "own JPEG decoder" COMMAND own-decoder)
+set_tests_properties("own JPEG decoder" PROPERTIES SKIP_RETURN_CODE 77)
+
 add_subdirectory(fuzz)

@@ -3,49 +3,21 @@
 import io
 import json
 import random
+import shutil
+import subprocess
 from itertools import product
 
-import cv2
 import numpy as np
 import pytest
 from conftest import need_gpu
 from image_files import assert_same, noise, pillow_pixels, read_manifest, save
+from jpeg_files import SAMPLINGS, SCAN, damaged, encode, picture, write_all
 from PIL import Image
-
-SAMPLINGS = ["grey", "444", "422", "420", "440"]
-SCAN, END = b"\xff\xda", b"\xff\xd9"
 
 
 @pytest.fixture(scope="module", autouse=True)
 def gpu():
     need_gpu()
-
-
-def picture(width, height):
-    """Noise, edges and flat parts, which make long codes, runs and empty blocks."""
-    y, x = np.mgrid[:height, :width]
-    squares = np.dstack([(x // 5 + y // 7) % 2 * 255, x * 3 % 256, y * 5 % 256]).astype(np.uint8)
-    pixels = np.where(((x + y) // 24 % 2 == 0)[..., None], noise(height, width, 3), squares)
-    return np.where((y % 96 < 64)[..., None], pixels, 200).astype(np.uint8)
-
-
-def encode(pixels, sampling="420", quality=90, optimise=0, restart=0, progressive=0):
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, optimise]
-    options += [cv2.IMWRITE_JPEG_RST_INTERVAL, restart, cv2.IMWRITE_JPEG_PROGRESSIVE, progressive]
-    if sampling == "grey":
-        pixels = pixels[..., 0]
-    else:
-        factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
-        options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor]
-    return cv2.imencode(".jpg", pixels, options)[1].tobytes()
-
-
-def write_all(tmp_path, files):
-    folder = tmp_path / "in"
-    folder.mkdir()
-    for number, file in enumerate(files):
-        (folder / f"{number:04}.jpg").write_bytes(file)
-    return folder
 
 
 def check_against_pillow(roccv, folder):
@@ -71,15 +43,23 @@ def check_against_cpu(roccv, tmp_path, pipeline, folder, *options):
     return json.loads(done.stdout)
 
 
-def test_every_quality(roccv, tmp_path):
+either_coding = pytest.mark.parametrize("progressive", [0, 1], ids=["baseline", "progressive"])
+
+
+@either_coding
+def test_every_quality(roccv, tmp_path, progressive):
     pixels = picture(45, 37)
-    files = [encode(pixels, SAMPLINGS[q % 5], q, optimise=q % 2) for q in range(1, 101)]
+    files = [encode(pixels, SAMPLINGS[q % 5], q, q % 2, 0, progressive) for q in range(1, 101)]
     assert check_against_pillow(roccv, write_all(tmp_path, files)) == {"cpu": 0, "gpu": 100}
 
 
-def test_small_sizes(roccv, tmp_path):
+@either_coding
+def test_small_sizes(roccv, tmp_path, progressive):
     sizes = [(w, h) for w in (1, 2, 3, 4, 5, 8, 9, 16, 17) for h in (1, 2, 3, 17)]
-    files = [encode(picture(*size), sampling) for size, sampling in product(sizes, SAMPLINGS)]
+    files = [
+        encode(picture(*size), sampling, progressive=progressive)
+        for size, sampling in product(sizes, SAMPLINGS)
+    ]
     assert check_against_pillow(roccv, write_all(tmp_path, files))["cpu"] == 0
 
 
@@ -90,6 +70,73 @@ def test_long_scans_and_restarts(roccv, tmp_path):
     files = [encode(pixels, sampling, 98, *coding) for sampling, coding in cases]
     assert min(map(len, files)) > 32768
     assert check_against_pillow(roccv, write_all(tmp_path, files))["cpu"] == 0
+
+
+def test_long_progressions_and_restarts(roccv, tmp_path):
+    """The flat parts make runs of empty blocks that are longer than a tile."""
+    cases = product(SAMPLINGS, [(98, 0), (50, 1), (90, 37)])
+    files = [encode(picture(203, 110), s, q, restart=n, progressive=1) for s, (q, n) in cases]
+    assert check_against_pillow(roccv, write_all(tmp_path, files))["cpu"] == 0
+
+
+def bands(component, *spans):
+    return "".join(f"{component}: {span};" for span in spans)
+
+
+WHOLE_CHROMA = bands(1, "1 63 0 0") + bands(2, "1 63 0 0")
+SCRIPTS = {
+    "bands alone": ("0 1 2: 0 0 0 0;" + bands(0, "9 63 0 0", "1 1 0 0", "2 8 0 0"), "gpu"),
+    "each DC apart": (
+        bands(2, "0 0 0 2", "0 0 2 1")
+        + "0 1: 0 0 0 1; 0 2: 0 0 1 0; 1: 0 0 1 0;"
+        + bands(0, "1 63 0 0"),
+        "gpu",
+    ),
+    "luma's DC alone": ("0: 0 0 0 0; 1 2: 0 0 0 0;" + bands(0, "1 63 0 0"), "gpu"),
+    "eight scans of luma": (
+        "0 1 2: 0 0 0 0;"
+        + bands(0, "1 9 0 4", "10 63 0 3", "1 9 4 3", "1 63 3 2", "1 30 2 1", "31 63 2 1")
+        + bands(0, "63 63 1 0", "1 62 1 0"),
+        "gpu",
+    ),
+    "nine": (
+        "0 1 2: 0 0 0 0;" + bands(0, "1 63 0 8", *(f"1 63 {n + 1} {n}" for n in range(7, -1, -1))),
+        "cpu",
+    ),
+    "unfinished": ("0 1 2: 0 0 0 0;" + bands(0, "1 63 0 1"), "cpu"),
+}
+
+
+@pytest.mark.skipif(not shutil.which("jpegtran"), reason="jpegtran is not installed")
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_other_progressions(roccv, tmp_path, name):
+    script, decoder = SCRIPTS[name]
+    (tmp_path / "script").write_text(script + WHOLE_CHROMA)
+    files = [
+        subprocess.run(
+            ["jpegtran", "-scans", tmp_path / "script", "-restart", restart],
+            input=encode(picture(71, 55), sampling, 97),
+            capture_output=True,
+            check=True,
+        ).stdout
+        for sampling, restart in product(SAMPLINGS[1:], ["0", "5B"])
+    ]
+    report = check_against_cpu(roccv, tmp_path, "copy", write_all(tmp_path, files))
+    assert (report["decoded"][decoder], report["failed"]) == (8, 0)
+
+
+def test_few_or_long_progressive_files_stay_on_the_cpu(roccv, tmp_path):
+    short, long = (encode(noise(n, n, 3), "444", 100, progressive=1) for n in (16, 400))
+    folder = write_all(tmp_path, [short] * 15 + [long])
+    for threads, on_gpu in (2, 15), (3, 0):
+        options = "--device", "gpu", "--threads", threads, "--report", "-"
+        assert json.loads(roccv("crop=8x8", folder, *options).stdout)["decoded"]["gpu"] == on_gpu
+
+
+def test_frames_of_video_have_no_tables(roccv, tmp_path):
+    file = encode(picture(40, 30))
+    bare = file[: file.index(b"\xff\xc4")] + file[file.index(SCAN) :]
+    assert check_against_pillow(roccv, write_all(tmp_path, [bare])) == {"cpu": 0, "gpu": 1}
 
 
 def test_scans_that_repeat_themselves(roccv, tmp_path):
@@ -110,9 +157,10 @@ def test_orientations(roccv, tmp_path):
 
 
 @pytest.mark.parametrize("pipeline", ["rcrop=1", "rcrop=18x15", "rrc=8|normalize"])
-def test_regions(roccv, tmp_path, pipeline):
+@either_coding
+def test_regions(roccv, tmp_path, pipeline, progressive):
     cases = product([(67, 51), (33, 34)], SAMPLINGS, [0, 3])
-    files = [encode(picture(*size), sampling, restart=every) for size, sampling, every in cases]
+    files = [encode(picture(*size), kind, 90, 0, every, progressive) for size, kind, every in cases]
     report = check_against_cpu(roccv, tmp_path, pipeline, write_all(tmp_path, files * 4))
     assert report["decoded"] == {"cpu": 0, "gpu": 80}
 
@@ -124,7 +172,7 @@ def test_other_files_share_the_batch(roccv, tmp_path):
     others = [encode(pixels, progressive=1), encode(pixels, "411"), cmyk.getvalue(), png.getvalue()]
     folder = write_all(tmp_path, [file for other in others for file in (encode(pixels), other)])
     report = check_against_cpu(roccv, tmp_path, "rrc=16", folder, "--repeat", 11)
-    assert report["decoded"] == {"cpu": 4, "gpu": 4}
+    assert report["decoded"] == {"cpu": 3, "gpu": 5}
 
 
 @pytest.mark.parametrize(
@@ -151,29 +199,14 @@ def test_coefficients_beyond_any_picture(roccv, tmp_path):
     assert report["decoded"] == {"cpu": 1, "gpu": 0}
 
 
-def damaged(file, draw):
-    scan = file.index(SCAN) + 14
-    at, in_header = draw.randrange(scan, len(file) - 2), draw.randrange(20, scan)
-    marker = bytes([0xFF, draw.choice([0, 0xFF, 0xD0, 0xD1, 0xD7, 0xD9, 0xDA, 0xC4, 0x01])])
-    return [
-        file[:at],
-        file[:at] + END,
-        file[:at] + END + b"trailer",
-        file[:at] + marker + file[at:],
-        file[:at] + file[at + draw.randrange(1, 40) :],
-        file[:at] + bytes([file[at] ^ 1 << draw.randrange(8)]) + file[at + 1 :],
-        file[:at] + draw.randbytes(300).replace(b"\xff", b"\xff\0") + END,
-        file[:at] + draw.choice([b"\0", b"\xff", b"\xff\0"]) * 300 + END,
-        file[:in_header] + bytes([draw.randrange(40)]) + file[in_header + 1 :],
-        file + file,
-    ]
-
-
 @pytest.mark.parametrize("pipeline", ["copy", "rcrop=9"])
-def test_damaged_files(roccv, tmp_path, pipeline):
+@either_coding
+def test_damaged_files(roccv, tmp_path, pipeline, progressive):
     draw = random.Random(pipeline)
     cases = product(SAMPLINGS, [0, 1], [0, 2])
-    sound = [encode(picture(50, 60), sampling, 80, *coding) for sampling, *coding in cases]
+    sound = [
+        encode(picture(50, 60), sampling, 80, *coding, progressive) for sampling, *coding in cases
+    ]
     folder = write_all(tmp_path, [file for whole in sound for file in damaged(whole, draw)])
     report = check_against_cpu(roccv, tmp_path, pipeline, folder, "--batch", 32)
     assert min(report["failed"], *report["decoded"].values()) > 0

@@ -96,6 +96,29 @@ def test_a_wrong_decoder_writes_nothing(roccv, jpegs):
     assert not is_refused(roccv, ["resize=8x8", jpegs, "--device=gpu", "--decode=cpu"], env)
 
 
+def test_a_wrong_progressive_decoder_is_found_after_a_right_baseline_one(roccv, jpegs):
+    job = ["resize=8x8", jpegs, "--decode=gpu"]
+    assert not is_refused(roccv, job, shim(UNTRIED))
+    assert not is_refused(roccv, job, shim(UNTRIED, wrong="paint")), "its verdict is remembered"
+    Image.fromarray(noise(30, 40, 3)).save(jpegs / "4.jpg", progressive=True)
+    assert is_refused(roccv, job, shim(UNTRIED, wrong="paint"))
+
+
+def test_a_wrong_encoder_writes_nothing(roccv, jpegs):
+    env, job = shim(UNTRIED, wrong="quantize"), ("resize=8x8", jpegs, "-o", "out", "--device=gpu")
+    assert f"{DIFFERS} for JPEG encoding" in roccv(*job, env=env, status=3).stderr
+    assert not list(Path().rglob("*.jpg"))
+    roccv(*job, "--format=png", env=env)
+
+
+def test_auto_has_the_cpu_encode_for_a_wrong_encoder(roccv):
+    job = SLOW_STAGES, *SLOW_START, "--format=jpg"
+    roccv(*job, "-o", "cpu.tar", "--device=cpu")
+    done = roccv(*job, "-o", "auto.tar", env=shim(UNTRIED, wrong="quantize"))
+    assert f"{DIFFERS} for JPEG encoding" in done.stderr
+    assert Path("auto.tar").read_bytes() == Path("cpu.tar").read_bytes()
+
+
 def test_a_file_that_the_gpu_refuses_gives_no_verdict(roccv, jpegs, cache):
     (jpegs / "0.jpg").write_bytes((jpegs / "0.jpg").read_bytes()[:-400] + b"\xff\xd9")
     roccv(BLUR[0], jpegs / "0.jpg", "--report=-", "--device=gpu", env=shim(UNTRIED), status=1)

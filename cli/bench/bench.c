@@ -118,7 +118,7 @@ static const roccv_option subject_options[] = {
     {"stages", "LIST", "time an example of each of these stages (default: of every stage)",
      SETTING(candidates), set_stages, .adds_up = true},
     {"from-files", NULL, "time reading and decoding the inputs too", SETTING(from_files)},
-    {"decode", "DEVICE", "where --from-files decodes baseline JPEGs: auto (default), cpu or gpu",
+    {"decode", "DEVICE", "where --from-files decodes JPEGs: auto (default), cpu or gpu",
      SETTING(job.engine.decoder), roccv_set_choice, .choices = roccv_decoder_names},
     {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", SETTING(job.engine.cpu),
      roccv_set_choice, .choices = roccv_cpu_names, .is_limit = true},

@@ -43,3 +43,9 @@ void cpu_run(cpu_level level, const image_step *step, void *workspace)
 {
     kernel_for(level, step).run(step, workspace);
 }
+
+const codec_kernels *cpu_codec_kernels(cpu_level level)
+{
+    static const codec_kernels none;
+    return tables[level] ? &tables[level]->codecs : &none;
+}

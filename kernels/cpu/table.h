@@ -1,6 +1,7 @@
 /* What a level offers: a kernel for each primitive that it has tuned. */
 #pragma once
 
+#include "kernels/cpu/codecs.h"
 #include "kernels/step.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
 
 typedef struct {
     cpu_kernel kernels[PRIMITIVE_COUNT];
+    codec_kernels codecs;
 } cpu_table;
 
 extern const cpu_table cpu_table_portable, cpu_table_avx2, cpu_table_avx512;

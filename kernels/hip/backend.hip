@@ -128,8 +128,9 @@ static gpu_failure open_queue(int device, int processors, bool timed, gpu_queue 
         shelf.staged.place = PINNED;
         shelf.uploaded.place = ON_DEVICE;
     }
-    queue->staged_jpegs.place = PINNED;
-    queue->kept.memory.place = queue->workspace.place = queue->decoder_memory.place = ON_DEVICE;
+    queue->staged_jpegs.place = queue->staged_encodings.place = PINNED;
+    queue->kept.memory.place = queue->workspace.place = ON_DEVICE;
+    queue->decoder_memory.place = queue->encoder_memory.place = ON_DEVICE;
     gpu_failure failure =
         failure_of(hipStreamCreateWithFlags(&queue->own_stream, hipStreamNonBlocking));
     queue->stream = queue->own_stream;
@@ -161,7 +162,8 @@ static void close_queue(gpu_queue *queue)
     }
     for (growing_memory *memory :
          {&queue->kept.memory, &queue->workspace, &queue->groups, &queue->members, &queue->spans,
-          &queue->events, &queue->staged_jpegs, &queue->decoder_memory})
+          &queue->events, &queue->staged_jpegs, &queue->decoder_memory, &queue->staged_encodings,
+          &queue->encoder_memory})
         discard(memory);
     failure_of(hipStreamDestroy(queue->own_stream));
     free(queue);
@@ -312,6 +314,7 @@ __attribute__((visibility("default"))) gpu_backend roccv_gpu_backend = {GPU_BACK
                                                                         transfer,
                                                                         zero,
                                                                         decode_jpegs,
+                                                                        encode_jpegs,
                                                                         launch_steps,
                                                                         wait_for_queue,
                                                                         select_device,

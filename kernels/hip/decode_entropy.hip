@@ -31,10 +31,10 @@ struct piece_counter {
 };
 
 struct span_chain {
-    decoder_state entries[DECODER_THREADS + 1];
-    uint16_t blocks[DECODER_THREADS];
-    uint8_t markers[DECODER_THREADS];
-    uint8_t stale[DECODER_THREADS]; /* pieces whose entry has changed, packed into few warps */
+    decoder_state entries[CODEC_THREADS + 1];
+    uint16_t blocks[CODEC_THREADS];
+    uint8_t markers[CODEC_THREADS];
+    uint8_t stale[CODEC_THREADS]; /* pieces whose entry has changed, packed into few warps */
     uint32_t stale_counts[2];
 };
 
@@ -67,7 +67,7 @@ DEVICE void settle(span_chain *chain, span_text *text, const huffman_lookups &lo
 
 /* The first pass begins each span with a run-up through the last pieces of the one before, which
  * nearly always finds its true state. The others mend the spans where it did not. */
-DECODER_KERNEL void synchronise(decoder_list list, int pass)
+CODEC_KERNEL void synchronise(decoder_list list, int pass)
 {
     __shared__ huffman_lookups lookups;
     __shared__ span_chain chain;
@@ -138,7 +138,7 @@ struct coefficient_writer {
         first_column = mcus.x * job.mcu_blocks;
         columns = mcus.width * job.mcu_blocks;
         markers = markers_before;
-        interval = job.scan.restart_interval * job.mcu_blocks;
+        interval = job.restart_interval * job.mcu_blocks;
         next_restart = interval ? (markers + 1) * interval : UINT32_MAX;
         dc = in_global(job.dc);
 
@@ -188,7 +188,7 @@ struct coefficient_writer {
     __device__ void on_marker(int code, int coefficient)
     {
         bool is_due = coefficient == 0 && block == next_restart &&
-                      code == (int)(FIRST_RESTART_MARKER + markers % RESTART_MARKERS);
+                      code == (int)(JPEG_FIRST_RESTART + markers % JPEG_RESTART_MARKERS);
         oddities += block < checked_count && !is_due;
         is_past_the_end = block >= checked_count;
         markers++;
@@ -197,14 +197,14 @@ struct coefficient_writer {
 };
 
 /* Until the last checked block, each piece must lead on to another. */
-DECODER_KERNEL void write_span(decoder_list list)
+CODEC_KERNEL void write_span(decoder_list list)
 {
     __shared__ huffman_lookups lookups;
     uint32_t span_number;
     const decoder_job &job = find_job(list, &span_number);
     span_text *text = text_of(job, span_number);
     uint32_t blocks = 0, markers = 0, total;
-    for (uint32_t i = threadIdx.x; i < span_number; i += DECODER_THREADS) {
+    for (uint32_t i = threadIdx.x; i < span_number; i += CODEC_THREADS) {
         blocks += job.spans[i].blocks;
         markers += job.spans[i].markers;
     }
@@ -235,10 +235,10 @@ DECODER_KERNEL void write_span(decoder_list list)
 
 void synchronise_spans(decoder_list list, uint32_t blocks, hipStream_t stream, int pass)
 {
-    hipLaunchKernelGGL(synchronise, dim3(blocks), dim3(DECODER_THREADS), 0, stream, list, pass);
+    hipLaunchKernelGGL(synchronise, dim3(blocks), dim3(CODEC_THREADS), 0, stream, list, pass);
 }
 
 void write_coefficients(decoder_list list, uint32_t blocks, hipStream_t stream)
 {
-    hipLaunchKernelGGL(write_span, dim3(blocks), dim3(DECODER_THREADS), 0, stream, list);
+    hipLaunchKernelGGL(write_span, dim3(blocks), dim3(CODEC_THREADS), 0, stream, list);
 }

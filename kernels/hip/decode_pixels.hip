@@ -4,12 +4,14 @@
 
 /* A block's DC is coded as a difference from the last of its component. Restarts are ignored here,
  * and sums wrap, as libjpeg's do. Each thread takes a run of MCUs. */
-DECODER_KERNEL void sum_differences(decoder_list list)
+CODEC_KERNEL void sum_differences(decoder_list list)
 {
     const decoder_job &job = *constant_record(list.jobs + blockIdx.x);
+    if (job.scan_count > 1)
+        return;
     int luma_blocks = job.luma_blocks, mcu_blocks = job.mcu_blocks;
     int count = (job.mcus.y + job.mcus.height) * job.mcus_across;
-    int share = ceil_div(count, DECODER_THREADS), first = imin((int)threadIdx.x * share, count);
+    int share = ceil_div(count, CODEC_THREADS), first = imin((int)threadIdx.x * share, count);
     int16_t *begin = in_global(job.dc) + first * mcu_blocks;
     int16_t *end = begin + imin(share, count - first) * mcu_blocks;
 
@@ -34,7 +36,7 @@ DECODER_KERNEL void sum_differences(decoder_list list)
 DEVICE int dc_of(const decoder_job &job, int mcu, int block)
 {
     const int16_t *sums = in_global(job.dc);
-    int interval = job.scan.restart_interval, restart = interval ? mcu - mcu % interval : 0;
+    int interval = job.restart_interval, restart = interval ? mcu - mcu % interval : 0;
     int last_of_component = imax(block, job.luma_blocks - 1);
     int before = restart ? sums[(restart - 1) * job.mcu_blocks + last_of_component] : 0;
     return (int16_t)(sums[mcu * job.mcu_blocks + block] - before);
@@ -51,17 +53,7 @@ DEVICE sample_plane plane_of(const decoder_job &job, int component)
     size_t chroma_bytes = (size_t)job.mcus.width * job.mcus.height * JPEG_COEFFICIENTS;
     return {in_global(job.planes) +
                 (component ? job.luma_blocks + component - 1 : 0) * chroma_bytes,
-            job.mcus.width * JPEG_BLOCK * (component ? 1 : job.scan.across)};
-}
-
-/* The place in the stream of the coefficient at (x, y), which is reached along the diagonals. */
-DEVICE constexpr int zigzag(int x, int y)
-{
-    bool is_late = x + y >= JPEG_BLOCK;
-    x = is_late ? JPEG_BLOCK - 1 - x : x;
-    y = is_late ? JPEG_BLOCK - 1 - y : y;
-    int diagonal = x + y, place = diagonal * (diagonal + 1) / 2 + (diagonal % 2 ? y : x);
-    return is_late ? JPEG_COEFFICIENTS - 1 - place : place;
+            job.mcus.width * JPEG_BLOCK * (component ? 1 : job.frame.across)};
 }
 
 /* Whether all of a block's values are from -LIMIT up to LIMIT, which is a power of two. */
@@ -74,8 +66,7 @@ template <uint32_t LIMIT> DEVICE bool is_within(const int32_t *block)
     return all < 2 * LIMIT;
 }
 
-/* No picture comes near these limits. Beyond them libjpeg-turbo's 16-bit SIMD wraps or saturates,
- * and its C does otherwise, so only it can say what its result is. */
+/* The first two limits follow from the last, and keep the products small. */
 DEVICE bool inverse_transform(int32_t *block)
 {
     if (!is_within<1 << 12>(block))
@@ -91,22 +82,22 @@ DEVICE bool inverse_transform(int32_t *block)
 #pragma unroll
     for (int y = 0; y < JPEG_BLOCK; y++)
         dct_inverse(block + y * JPEG_BLOCK, 1, false);
-    return is_within<1 << 9>(block);
+    return is_within<JPEG_SAMPLE_LIMIT>(block);
 }
 
 /* A thread to a block, which stays in its registers. */
-DECODER_KERNEL void transform(decoder_list list)
+CODEC_KERNEL void transform(decoder_list list)
 {
     __shared__ int32_t steps[3][JPEG_COEFFICIENTS + 4]; /* padded, to lie in different banks */
     uint32_t number;
     const decoder_job &job = find_job(list, &number);
     int thread = (int)threadIdx.x;
-    if (thread < job.scan.components * JPEG_COEFFICIENTS)
+    if (thread < job.frame.components * JPEG_COEFFICIENTS)
         steps[thread / JPEG_COEFFICIENTS][thread % JPEG_COEFFICIENTS] =
-            job.scan.steps[thread / JPEG_COEFFICIENTS][thread % JPEG_COEFFICIENTS];
+            job.frame.steps[thread / JPEG_COEFFICIENTS][thread % JPEG_COEFFICIENTS];
     __syncthreads();
 
-    uint32_t index = number * DECODER_THREADS + thread, mcu = index / job.mcu_blocks;
+    uint32_t index = number * CODEC_THREADS + thread, mcu = index / job.mcu_blocks;
     int in_mcu = (int)(index % job.mcu_blocks), component = imax(in_mcu - job.luma_blocks + 1, 0);
     int x = (int)(mcu % job.mcus.width), y = (int)(mcu / job.mcus.width);
     if (y >= job.mcus.height)
@@ -124,16 +115,16 @@ DECODER_KERNEL void transform(decoder_list list)
                steps[component][0];
 #pragma unroll
     for (int i = 1; i < JPEG_COEFFICIENTS; i++) {
-        int place = zigzag(i % JPEG_BLOCK, i / JPEG_BLOCK);
+        int place = jpeg_zigzag(i % JPEG_BLOCK, i / JPEG_BLOCK);
         block[i] = afresh(
-            small_product((int16_t)(pairs[place / 2] >> place % 2 * 16), steps[component][i]));
+            small_product((int16_t)(pairs[place / 2] >> place % 2 * 16), steps[component][place]));
     }
     if (!inverse_transform(block))
         refuse(job);
 
     if (component == 0) {
-        x = x * job.scan.across + in_mcu % job.scan.across;
-        y = y * job.scan.down + in_mcu / job.scan.across;
+        x = x * job.frame.across + in_mcu % job.frame.across;
+        y = y * job.frame.down + in_mcu / job.frame.across;
     }
     sample_plane plane = plane_of(job, component);
     uint8_t *to = plane.data + ((size_t)y * plane.stride + x) * JPEG_BLOCK;
@@ -171,14 +162,14 @@ DEVICE void read_six(int *samples, sample_plane plane, int x, int y, int width)
 /* One chroma component of eight pixels, `x` into the region on row `y` of the image. */
 DEVICE void upsample(int *samples, const decoder_job &job, int component, int x, int y)
 {
-    const jpeg_scan &scan = job.scan;
+    const jpeg_frame &frame = job.frame;
     sample_plane plane = plane_of(job, component);
-    int top = job.mcus.y * JPEG_BLOCK, own_row = (scan.down == 2 ? y >> 1 : y) - top;
-    int other_row = jpeg_neighbour(y, (scan.height + 1) >> 1) - top;
+    int top = job.mcus.y * JPEG_BLOCK, own_row = (frame.down == 2 ? y >> 1 : y) - top;
+    int other_row = jpeg_neighbour(y, (frame.height + 1) >> 1) - top;
     int other[JPEG_BLOCK];
-    if (scan.across == 1) {
+    if (frame.across == 1) {
         read_eight(samples, plane, x, own_row);
-        if (scan.down == 1)
+        if (frame.down == 1)
             return;
         read_eight(other, plane, x, other_row);
 #pragma unroll
@@ -188,7 +179,7 @@ DEVICE void upsample(int *samples, const decoder_job &job, int component, int x,
     }
 
     int own[6], width = (job.region.width + 1) >> 1;
-    bool repeats = jpeg_repeats_chroma((scan.width + 1) >> 1), both = scan.down == 2 && !repeats;
+    bool repeats = jpeg_repeats_chroma((frame.width + 1) >> 1), both = frame.down == 2 && !repeats;
     read_six(own, plane, x >> 1, own_row, width);
     if (both) {
         read_six(other, plane, x >> 1, other_row, width);
@@ -209,7 +200,7 @@ DEVICE void upsample(int *samples, const decoder_job &job, int component, int x,
 DEVICE void paint_eight(const decoder_job &job, int x, int y)
 {
     int image_y = job.region.y + y, luma[JPEG_BLOCK], blue[JPEG_BLOCK], red[JPEG_BLOCK];
-    read_eight(luma, plane_of(job, 0), x, image_y - job.mcus.y * job.scan.down * JPEG_BLOCK);
+    read_eight(luma, plane_of(job, 0), x, image_y - job.mcus.y * job.frame.down * JPEG_BLOCK);
     uint8_t *row = in_global(view_row(&job.pixels, y));
     auto pack = [](const int *v) {
         return make_uint2(pack_clamped(v[0], v[1], v[2], v[3]),
@@ -223,7 +214,7 @@ DEVICE void paint_eight(const decoder_job &job, int x, int y)
 #pragma unroll
     for (int i = 0; i < JPEG_BLOCK; i++)
         blue[i] = red[i] = 128;
-    if (job.scan.components == 3) {
+    if (job.frame.components == 3) {
         upsample(blue, job, 1, x, image_y);
         upsample(red, job, 2, x, image_y);
     }
@@ -240,9 +231,9 @@ DEVICE void paint_eight(const decoder_job &job, int x, int y)
             *(uint2 *)(row + 3 * x + i) = pack(rgb + i);
 }
 
-DECODER_KERNEL void paint(decoder_list list)
+CODEC_KERNEL void paint(decoder_list list)
 {
-    constexpr int ACROSS = PAINTED_COLUMNS / JPEG_BLOCK, DOWN = DECODER_THREADS / ACROSS;
+    constexpr int ACROSS = PAINTED_COLUMNS / JPEG_BLOCK, DOWN = CODEC_THREADS / ACROSS;
     uint32_t number;
     const decoder_job &job = find_job(list, &number);
     int tiles_across = ceil_div(job.region.width, PAINTED_COLUMNS), thread = (int)threadIdx.x;
@@ -256,15 +247,15 @@ DECODER_KERNEL void paint(decoder_list list)
 
 void sum_dc(decoder_list list, hipStream_t stream)
 {
-    hipLaunchKernelGGL(sum_differences, dim3(list.count), dim3(DECODER_THREADS), 0, stream, list);
+    hipLaunchKernelGGL(sum_differences, dim3(list.count), dim3(CODEC_THREADS), 0, stream, list);
 }
 
 void transform_blocks(decoder_list list, uint32_t blocks, hipStream_t stream)
 {
-    hipLaunchKernelGGL(transform, dim3(blocks), dim3(DECODER_THREADS), 0, stream, list);
+    hipLaunchKernelGGL(transform, dim3(blocks), dim3(CODEC_THREADS), 0, stream, list);
 }
 
 void paint_pixels(decoder_list list, uint32_t blocks, hipStream_t stream)
 {
-    hipLaunchKernelGGL(paint, dim3(blocks), dim3(DECODER_THREADS), 0, stream, list);
+    hipLaunchKernelGGL(paint, dim3(blocks), dim3(CODEC_THREADS), 0, stream, list);
 }

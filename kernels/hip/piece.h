@@ -4,7 +4,7 @@
 #include "kernels/hip/bytes.h"
 #include "kernels/hip/huffman.h"
 
-enum { NO_STATE = 0xffff, NO_MARKER = 255, FIRST_RESTART_MARKER = 0xd0, RESTART_MARKERS = 8 };
+enum { NO_STATE = 0xffff, NO_MARKER = 255 };
 static_assert(PIECE_BYTES + LOOK_AHEAD_BYTES <= JPEG_SCAN_PADDING, "the last piece is read whole");
 
 DEVICE span_text *text_of(const decoder_job &job, uint32_t span_number)
@@ -56,13 +56,6 @@ DEVICE bool load_piece(span_text *text, const decoder_job &job, uint32_t number)
     return is_plain;
 }
 
-/* Where all blocks use the same tables, nothing would ever correct a wrong guess at the block, and
- * nothing depends on it. */
-DEVICE int cycle_of(const decoder_job &job)
-{
-    return job.shares_tables ? 1 : job.mcu_blocks;
-}
-
 /* A place in a piece. The words there are in registers and the next is read early, since each
  * symbol waits for the one before. */
 struct bit_reader {
@@ -72,7 +65,7 @@ struct bit_reader {
 
     __device__ uint32_t word(int ahead) const
     {
-        return column[((at >> 5) + ahead) * DECODER_THREADS];
+        return column[((at >> 5) + ahead) * CODEC_THREADS];
     }
     __device__ void seek(int place)
     {
@@ -110,7 +103,7 @@ DEVICE decoder_state decode_piece(span_text *text, const huffman_lookups &lookup
 {
     int coefficient = entry >> 5 & 63, block = entry >> 11;
     int end = 8 * text->lengths[piece], marker = 8 * text->first_markers[piece];
-    int luma_blocks = job.luma_blocks, cycle = cycle_of(job);
+    int luma_blocks = job.luma_blocks, cycle = job.cycle;
     bit_reader reader;
     reader.column = &text->words[0][piece];
     auto dc_table = [&](int of) { return of < luma_blocks ? HUFFMAN_LUMA_DC : HUFFMAN_CHROMA_DC; };

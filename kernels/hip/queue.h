@@ -46,7 +46,7 @@ struct gpu_queue {
     gpu_event *table_sent;
     kept_results kept;
     growing_memory workspace, groups, members;
-    growing_memory staged_jpegs, decoder_memory;
+    growing_memory staged_jpegs, decoder_memory, staged_encodings, encoder_memory;
 
     bool timed;
     growing_memory spans, events; /* two events to a span */
@@ -107,5 +107,7 @@ void forget_kept(kept_results *kept);
 
 gpu_failure decode_jpegs(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
                          const uint32_t **refused);
+gpu_failure encode_jpegs(gpu_queue *queue, const jpeg_coding *coding, const image_view *images,
+                         size_t count, gpu_scans *encoded);
 gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count,
                          const gpu_gate *gate);

@@ -114,7 +114,7 @@ const roccv_option roccv_decode_table[] = {
 const roccv_option roccv_engine_table[] = {
     {"device", "DEVICE", "auto (default), cpu, gpu or gpu:N", IN_JOB(engine.device),
      roccv_set_device, .is_limit = true},
-    {"decode", "DEVICE", "where baseline JPEGs are decoded: auto (default), cpu or gpu",
+    {"decode", "DEVICE", "where JPEGs are decoded: auto (default), cpu or gpu",
      IN_JOB(engine.decoder), roccv_set_choice, .choices = roccv_decoder_names, .is_limit = true},
     {"threads", "N", "worker threads (default: this process's share of the cores)",
      IN_JOB(engine.threads), roccv_set_int, 1, 1024, .is_limit = true},

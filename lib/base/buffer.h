@@ -9,6 +9,12 @@ typedef struct {
     size_t size, capacity;
 } byte_buffer;
 
+/* Bytes that belong to something else. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} byte_span;
+
 /* Makes room for `needed` bytes in all. `data` may move. */
 bool buffer_reserve(byte_buffer *buffer, size_t needed, roccv_error *error);
 

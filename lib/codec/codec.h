@@ -1,7 +1,7 @@
 /* What a file format provides, and the table of them. Each has a file or folder here. */
 #pragma once
 
-#include "kernels/jpeg_scan.h"
+#include "kernels/cpu/codecs.h"
 #include "lib/base/buffer.h"
 #include "lib/base/bytes.h"
 #include "lib/base/error.h"
@@ -17,9 +17,10 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     const roccv_decode_options *options;
-    void *state;          /* the codec's own `state_size` bytes, zeroed before open() */
-    byte_buffer *scratch; /* the codec's, and kept from input to input */
-    int threads;          /* that decode() may use, its caller's among them */
+    void *state;                  /* the codec's own `state_size` bytes, zeroed before open() */
+    byte_buffer *scratch;         /* the codec's, and kept from input to input */
+    int threads;                  /* that decode() may use, its caller's among them */
+    const codec_kernels *kernels; /* that it may use */
 
     /* Filled in by open(). */
     image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */
@@ -38,6 +39,7 @@ typedef struct {
     image_metadata metadata;
     int quality;           /* 0 if the user gave none */
     image_palette palette; /* for PNG, of one channel of u8 */
+    byte_span scan; /* for JPEG, if a GPU has encoded it: of the pixels, only the shape is read */
 } encode_request;
 
 typedef struct image_codec {
@@ -61,8 +63,8 @@ typedef struct image_codec {
     /* CMYK is written as RGB, or as the four inks if that is what `view` has room for. */
     bool (*decode)(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error);
-    /* Optional: whether a GPU can do what decode() would, and how. */
-    bool (*find_scan)(const encoded_image *image, jpeg_scan *scan);
+    /* Optional: what a GPU must know to do what decode() would, or NULL if it cannot. */
+    const jpeg_layout *(*plain_layout)(const encoded_image *image);
     /* Optional. It follows every open(), failed or not. */
     void (*close)(encoded_image *image);
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "kernels/cpu/cpu.h"
 #include "lib/codec/bands.h"
 #include "lib/codec/convert.h"
 
@@ -223,11 +224,12 @@ bool roccv_is_image_file(const void *bytes, size_t size)
     return size > 0 && codec_for_bytes(bytes, size);
 }
 
-bool decoder_find_scan(const image_decoder *decoder, image_shape shape, jpeg_scan *scan)
+const jpeg_layout *decoder_plain_layout(const image_decoder *decoder, image_shape shape)
 {
     const encoded_image *image = &decoder->image;
-    return decoder->codec->find_scan && shape.channels == image->shape.channels &&
-           shape.type == image->shape.type && decoder->codec->find_scan(image, scan);
+    bool is_as_decoded = shape.channels == image->shape.channels && shape.type == image->shape.type;
+    return decoder->codec->plain_layout && is_as_decoded ? decoder->codec->plain_layout(image)
+                                                         : NULL;
 }
 
 void decoder_scale_down(image_decoder *decoder, int factor)
@@ -283,6 +285,7 @@ bool decoder_decode(image_decoder *decoder, image_rect wanted, const image_view 
 {
     encoded_image *image = &decoder->image;
     image->threads = imax(decoder->threads, 1);
+    image->kernels = decoder->kernels ? decoder->kernels : cpu_codec_kernels(cpu_best_level());
     image_rect cover = decoder_cover(decoder, wanted);
     image_shape stored = shape_resized(image->shape, cover.width, cover.height);
     if (is_decoded_as(image, view->shape))

@@ -7,11 +7,13 @@
 
 #include "lib/codec/codec.h"
 
-/* Set `options` and perhaps `threads`, and zero the rest. ROCCV_COLOR_AUTO is read as KEEP. */
+/* Set `options` and perhaps `threads` and `kernels`, and zero the rest. ROCCV_COLOR_AUTO is read as
+ * KEEP. */
 typedef struct {
     roccv_decode_options options;
-    int threads;              /* that decoder_decode() may use for a large image; 0 is 1 */
-    const image_codec *codec; /* while a file is open */
+    int threads;                  /* that decoder_decode() may use for a large image; 0 is 1 */
+    const codec_kernels *kernels; /* NULL for the best that the processor has */
+    const image_codec *codec;     /* while a file is open */
     encoded_image image;
     byte_buffer codec_state, codec_scratch;
     byte_buffer unconverted; /* the codec's pixels, where they aren't yet the ones asked for */
@@ -31,8 +33,8 @@ bool decoder_accepts(void *decoder, const uint8_t *bytes, size_t size, roccv_err
 /* Whether another image follows the open one in its bytes, as video tools write them. */
 bool decoder_has_next_image(const image_decoder *decoder);
 
-/* Whether the file is a JPEG that a GPU can decode to `shape`, unless it is damaged. */
-bool decoder_find_scan(const image_decoder *decoder, image_shape shape, jpeg_scan *scan);
+/* NULL unless the file is a JPEG that a GPU can decode to `shape`, if it is not damaged. */
+const jpeg_layout *decoder_plain_layout(const image_decoder *decoder, image_shape shape);
 
 /* Makes the open file `factor` times smaller, 1 being allowed for any file. */
 void decoder_scale_down(image_decoder *decoder, int factor);

@@ -116,3 +116,10 @@ bool encode_image(const image_codec *codec, encode_request request, roccv_backgr
         return encode_classes(codec, request, file, error);
     return encode_picture(codec, request, background, file, error);
 }
+
+int encode_gpu_quality(const image_codec *codec, const encode_request *request)
+{
+    bool is_as_it_is =
+        !request->metadata.holds_classes && jpeg_can_be_written(request->pixels.shape);
+    return codec == &jpeg_codec && is_as_it_is ? codec_quality(request) : 0;
+}

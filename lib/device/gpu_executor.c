@@ -167,6 +167,7 @@ bool gpu_wait(gpu_executor *executor, double began, roccv_error *error)
     for (size_t i = 0; i < count; i++) {
         int work = spans[i].activity == GPU_KERNELS    ? WORK_STAGE + spans[i].stage
                    : spans[i].activity == GPU_DECODE   ? WORK_DECODE
+                   : spans[i].activity == GPU_ENCODE   ? WORK_ENCODE
                    : spans[i].activity == GPU_DOWNLOAD ? WORK_DOWNLOAD
                                                        : WORK_UPLOAD;
         timeline_add(executor->times, work, began + spans[i].start, spans[i].seconds);

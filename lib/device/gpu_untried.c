@@ -78,13 +78,18 @@ bool untried_launch(gpu_executor *executor, const gpu_item *items, size_t count,
     return distrust(executor, stage, error) && gpu_stand_in(executor, items, count, error);
 }
 
-/* Every file passes through all of the decoder's kernels, which no step's number stands for. */
-static kernel_use use_of_decoder(const jpeg_scan *scan)
+/* Each stands for all of a codec's kernels, as a step's number does for its own. */
+enum { DECODER_KERNELS, ENCODER_KERNELS };
+
+static kernel_use use_of_decoder(const jpeg_layout *layout)
 {
     enum { SEVERAL_BLOCKS_BYTES = 32 << 10 };
-    return (kernel_use){0, (uint64_t)(scan->components << 12 | scan->across << 8 | scan->down << 4 |
-                                      (scan->restart_interval > 0) << 1 |
-                                      (scan->bytes > SEVERAL_BLOCKS_BYTES))};
+    const jpeg_frame *frame = &layout->frame;
+    return (kernel_use){DECODER_KERNELS,
+                        (uint64_t)(frame->components << 12 | frame->across << 8 | frame->down << 4 |
+                                   jpeg_is_progressive(layout) << 2 |
+                                   (layout->scans->restart_interval > 0) << 1 |
+                                   (layout->length > SEVERAL_BLOCKS_BYTES))};
 }
 
 /* There is no verdict if the CPU refuses the file. */
@@ -99,13 +104,13 @@ static bool compare_decode(gpu_executor *executor, decoded_file decoded, roccv_e
               buffer_allocate(&memory, shape_bytes(got.shape), error);
     image_view expected = view_packed(memory.data, got.shape);
     if (ok &&
-        decoder_open(&decoder, decoded.file, jpeg->scan->offset + jpeg->scan->bytes,
-                     &(image_info){0}, &(roccv_error){0}) &&
+        decoder_open(&decoder, decoded.file, jpeg->layout->length, &(image_info){0},
+                     &(roccv_error){0}) &&
         decoder_decode(&decoder, decoded.wanted, &expected, &(roccv_error){0})) {
         image_rect wanted = rect_moved(decoded.wanted, -jpeg->region.x, -jpeg->region.y);
         got = view_crop(got, wanted);
         expected = view_crop(expected, wanted);
-        verdict_record(&executor->verdicts, executor->gpu, use_of_decoder(jpeg->scan),
+        verdict_record(&executor->verdicts, executor->gpu, use_of_decoder(jpeg->layout),
                        views_agree(&got, &expected));
     }
     decoder_release(&decoder);
@@ -115,14 +120,54 @@ static bool compare_decode(gpu_executor *executor, decoded_file decoded, roccv_e
     return ok;
 }
 
+static bool follow_verdict(gpu_executor *executor, kernel_use use, const char *work,
+                           bool *needs_cpu, roccv_error *error)
+{
+    gpu_verdict verdict = verdict_of(&executor->verdicts, executor->gpu, use);
+    *needs_cpu = verdict != VERDICT_RIGHT;
+    return verdict != VERDICT_WRONG || distrust(executor, work, error);
+}
+
 bool untried_check_decode(gpu_executor *executor, decoded_file decoded, bool *needs_cpu,
                           roccv_error *error)
 {
-    kernel_use use = use_of_decoder(decoded.jpeg->scan);
-    if (verdict_of(&executor->verdicts, executor->gpu, use) == VERDICT_NONE &&
-        !compare_decode(executor, decoded, error))
-        return false;
-    gpu_verdict verdict = verdict_of(&executor->verdicts, executor->gpu, use);
-    *needs_cpu = verdict != VERDICT_RIGHT;
-    return verdict != VERDICT_WRONG || distrust(executor, "JPEG decoding", error);
+    kernel_use use = use_of_decoder(decoded.jpeg->layout);
+    return (verdict_of(&executor->verdicts, executor->gpu, use) != VERDICT_NONE ||
+            compare_decode(executor, decoded, error)) &&
+           follow_verdict(executor, use, "JPEG decoding", needs_cpu, error);
+}
+
+static kernel_use use_of_encoder(image_shape shape)
+{
+    enum { SEVERAL_BLOCKS = 1024 };
+    return (kernel_use){ENCODER_KERNELS, (uint64_t)(shape.channels << 1 |
+                                                    (jpeg_written_blocks(shape) > SEVERAL_BLOCKS))};
+}
+
+/* There is no verdict if the CPU refuses the image. */
+static bool compare_encode(gpu_executor *executor, encode_request encoded, roccv_error *error)
+{
+    encode_request plain = {encoded.pixels, .quality = encoded.quality};
+    byte_buffer fetched = {0}, got = {0}, expected = {0};
+    gpu_executor aside;
+    bool ok = gpu_step_aside(executor, &aside, error) &&
+              gpu_fetch(&aside, &plain.pixels, &fetched, error);
+    if (ok && jpeg_codec.encode(&plain, &expected, &(roccv_error){0}) &&
+        jpeg_codec.encode(&encoded, &got, &(roccv_error){0}))
+        verdict_record(&executor->verdicts, executor->gpu, use_of_encoder(plain.pixels.shape),
+                       got.size == expected.size && memcmp(got.data, expected.data, got.size) == 0);
+    gpu_executor_close(&aside);
+    buffer_free(&fetched);
+    buffer_free(&got);
+    buffer_free(&expected);
+    return ok;
+}
+
+bool untried_check_encode(gpu_executor *executor, encode_request encoded, bool *needs_cpu,
+                          roccv_error *error)
+{
+    kernel_use use = use_of_encoder(encoded.pixels.shape);
+    return (verdict_of(&executor->verdicts, executor->gpu, use) != VERDICT_NONE ||
+            compare_encode(executor, encoded, error)) &&
+           follow_verdict(executor, use, "JPEG encoding", needs_cpu, error);
 }

@@ -5,6 +5,7 @@
  * unless the CPU may stand in. */
 #pragma once
 
+#include "lib/codec/codec.h"
 #include "lib/device/gpu_executor.h"
 
 /* Launches the executor's steps, which are those of `items`, if all their kernels are right. */
@@ -21,4 +22,8 @@ typedef struct {
 
 /* Sets `needs_cpu` if the CPU is to decode the file after all. */
 bool untried_check_decode(gpu_executor *executor, decoded_file decoded, bool *needs_cpu,
+                          roccv_error *error);
+
+/* The same for a `scan` that the GPU has made of `pixels`, which are still there. */
+bool untried_check_encode(gpu_executor *executor, encode_request encoded, bool *needs_cpu,
                           roccv_error *error);

@@ -58,7 +58,7 @@ void auto_device_note(job_schedule *schedule, task_worker *worker, const job_tas
     forecast->movable_seconds += movable_seconds;
     forecast->draws += (double)task->results.count;
     FOR_EACH (part, &task->parts)
-        if (part->is_due && job_reads_pixels(schedule->job))
+        if (part->is_due && job_downloads(schedule->job, part))
             forecast->downloaded_bytes += (double)shape_bytes(part->pixels.shape);
     if (schedule->finished >= (size_t)schedule->job->engine.threads &&
         roccv_clock() - forecast->began > WATCHING_SECONDS && gpu_would_repay(schedule, forecast))

@@ -4,13 +4,15 @@
 
 bool batch_open(gpu_batch *batch, const gpu_device *gpu, timeline *times, roccv_error *error)
 {
-    *batch = (gpu_batch){.staged.on_host = true, .downloaded.on_host = true};
+    *batch = (gpu_batch){
+        .encoder.downloaded.on_host = true, .staged.on_host = true, .downloaded.on_host = true};
     return gpu_executor_open(&batch->executor, gpu, times, error);
 }
 
 void batch_close(gpu_batch *batch)
 {
     gpu_executor_close(&batch->executor);
+    encoder_close(&batch->encoder, batch->executor.gpu);
     gpu_buffer *buffers[] = {&batch->staged, &batch->uploaded, &batch->decoded, &batch->downloaded};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         gpu_buffer_free(batch->executor.gpu, buffers[i]);
@@ -29,10 +31,11 @@ void batch_begin(gpu_batch *batch, const engine_job *job)
     batch->load = (batch_load){0};
 }
 
-/* A staged file keeps its headers, in case the CPU has to read it after all. */
-static size_t header_room(const jpeg_scan *scan)
+/* A staged file keeps its headers, in case the CPU has to read it after all. They are
+ * moved along so that its first scan is aligned. */
+static size_t header_shift(const jpeg_layout *layout)
 {
-    return align_up(scan->offset, JPEG_SCAN_ALIGNMENT);
+    return -layout->scans->offset % JPEG_SCAN_ALIGNMENT;
 }
 
 static bool is_staged(const sample_part *part)
@@ -43,17 +46,17 @@ static bool is_staged(const sample_part *part)
 static void add_image(batch_load *load, sample_part *part)
 {
     part_decoding *decoding = &part->decoding;
-    const jpeg_scan *scan = decoding->scan;
-    decoding->on_gpu = scan != NULL;
+    const jpeg_layout *layout = decoding->layout;
+    decoding->on_gpu = layout != NULL;
     decoding->staged = load->staged;
     decoding->decoded = load->decoded;
     size_t bytes = part_decoded_bytes(part);
     load->staged +=
-        scan ? align_up(header_room(scan) + scan->bytes + JPEG_SCAN_PADDING, PLAN_ALIGNMENT)
-             : bytes;
-    load->decoded += scan ? bytes : 0;
+        layout ? align_up(header_shift(layout) + layout->length + JPEG_SCAN_PADDING, PLAN_ALIGNMENT)
+               : bytes;
+    load->decoded += layout ? bytes : 0;
     /* The pixels, and for each of their bytes a coefficient of two and a sample of one. */
-    load->scratch += scan ? 4 * bytes : 0;
+    load->scratch += layout ? 4 * bytes : 0;
 }
 
 batch_load batch_load_of(job_task *task)
@@ -65,7 +68,7 @@ batch_load batch_load_of(job_task *task)
             add_image(&load, part);
     FOR_EACH (part, &task->parts)
         if (part->is_due) {
-            load.scratch += part->plan.scratch_bytes;
+            load.scratch += part->plan.scratch_bytes + encoder_scratch_bytes(part);
             load.results += shape_bytes(part->plan.result);
         }
     return load;
@@ -84,20 +87,19 @@ bool batch_add(gpu_batch *batch, job_task *task, batch_load load, roccv_error *e
     return array_append(&batch->members, error, member);
 }
 
-static uint8_t *scan_in(const gpu_buffer *buffer, const sample_part *part)
+static uint8_t *file_in(const gpu_buffer *buffer, const sample_part *part)
 {
-    return buffer->data + part->decoding.staged + header_room(part->decoding.scan);
+    return buffer->data + part->decoding.staged + header_shift(part->decoding.layout);
 }
 
 static void stage_file(const gpu_batch *batch, sample_part *part, timeline *times)
 {
     timeline_resume(times);
-    const jpeg_scan *scan = part->decoding.scan;
-    uint8_t *data = scan_in(&batch->staged, part);
-    part->size = scan->offset + scan->bytes;
-    part->bytes = memcpy(data - scan->offset, part->bytes, part->size);
+    uint8_t *file = file_in(&batch->staged, part);
+    part->size = part->decoding.layout->length;
+    part->bytes = memcpy(file, part->bytes, part->size);
     part->decoding.reader = NULL;
-    memset(data + scan->bytes, 0, JPEG_SCAN_PADDING);
+    memset(file + part->size, 0, JPEG_SCAN_PADDING);
     timeline_lap(times, WORK_READ);
 }
 
@@ -131,7 +133,7 @@ static bool locate(gpu_batch *batch, sample_part *part, roccv_error *error)
     decoding->jpeg = batch->jpegs.count;
     return !decoding->on_gpu ||
            array_append(&batch->jpegs, error,
-                        (gpu_jpeg){decoding->scan, scan_in(&batch->uploaded, part),
+                        (gpu_jpeg){decoding->layout, file_in(&batch->uploaded, part),
                                    decoding->covered, decoding->pixels});
 }
 
@@ -190,7 +192,9 @@ static bool list_item(gpu_batch *batch, result_part *part, roccv_error *error)
 static bool deliver(gpu_batch *batch, roccv_error *error)
 {
     gpu_executor *executor = &batch->executor;
-    bool downloads = job_reads_pixels(batch->job);
+    bool downloads =
+        job_needs(batch->job, NEEDS_PIXELS | NEEDS_HASHES) ||
+        (job_needs(batch->job, NEEDS_ENCODING) && batch->encoder.parts.count < batch->listed.count);
     if (downloads &&
         !gpu_buffer_reserve(executor->gpu, &batch->downloaded, executor->output_bytes, error))
         return false;
@@ -216,13 +220,15 @@ static bool list_view(gpu_batch *batch, const job_task *task, int view, roccv_er
 /* View by view, so that the results of one lie together, and a loader copies them at once. */
 bool batch_launch(gpu_batch *batch, roccv_error *error)
 {
-    batch->items.count = batch->listed.count = 0;
+    batch->items.count = batch->listed.count = batch->encoder.parts.count = 0;
     for (int view = 0; view < batch->job->views; view++)
         FOR_EACH (member, &batch->members)
             if (!list_view(batch, member->task, view, error))
                 return false;
     return batch->items.count == 0 ||
            (gpu_launch(&batch->executor, batch->items.items, batch->items.count, error) &&
+            encoder_launch(&batch->encoder, &batch->executor, batch->items.items,
+                           batch->listed.items, batch->listed.count, error) &&
             (batch->executor.output_bytes == 0 || deliver(batch, error)));
 }
 
@@ -235,6 +241,15 @@ static bool accept_decode(gpu_batch *batch, sample_part *part, roccv_error *erro
     decoding->was_refused = batch->refused[decoding->jpeg];
     return decoding->was_refused || batch->executor.gpu->is_tried ||
            untried_check_decode(&batch->executor, decoded, &decoding->was_refused, error);
+}
+
+static bool collect_scans(gpu_batch *batch, roccv_error *error)
+{
+    if (!encoder_collect(&batch->encoder, &batch->executor, error))
+        return false;
+    double began = roccv_clock();
+    return batch->encoder.parts.count > 0 ||
+           (deliver(batch, error) && gpu_wait(&batch->executor, began, error));
 }
 
 bool batch_collect(gpu_batch *batch, roccv_error *error)
@@ -253,7 +268,8 @@ bool batch_collect(gpu_batch *batch, roccv_error *error)
         if (needs_cpu && !array_append(&batch->repairs, error, task))
             return false;
     }
-    return true;
+    return batch->repairs.count > 0 || batch->encoder.parts.count == 0 ||
+           collect_scans(batch, error);
 }
 
 bool batch_repair(job_task *task, task_worker *worker, roccv_error *error)

@@ -2,7 +2,7 @@
  * when; the functions here need no lock. */
 #pragma once
 
-#include "lib/device/gpu_executor.h"
+#include "lib/engine/gpu_encoder.h"
 #include "lib/engine/task.h"
 
 #define MOST_RESULT_BYTES ((size_t)256 << 20) /* of a batch with more than one task */
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     const engine_job *job;
     gpu_executor executor;
+    gpu_encoder encoder;
     gpu_buffer staged, uploaded, decoded, downloaded;
     ARRAY(batch_member) members;
     ARRAY(gpu_item) items;

@@ -54,5 +54,11 @@ static inline bool job_needs(const engine_job *job, unsigned any)
 
 static inline bool job_reads_pixels(const engine_job *job)
 {
-    return job_needs(job, NEEDS_PIXELS | NEEDS_HASHES);
+    return job_needs(job, NEEDS_PIXELS | NEEDS_HASHES | NEEDS_ENCODING);
+}
+
+/* Whether the host needs the pixels of a result that a GPU has made. */
+static inline bool job_downloads(const engine_job *job, const result_part *part)
+{
+    return job_needs(job, NEEDS_PIXELS | NEEDS_HASHES | (part->jpeg_quality ? 0 : NEEDS_ENCODING));
 }

@@ -63,11 +63,16 @@ static bool compute(cpu_worker *self, job_task *task, roccv_error *error)
     self->worker->reader->decoder.threads = threads_to_use(self->gate);
     if (!task_decode(self->worker, task, error))
         return false;
-    double movable_from = task->sample.picture.decoding.scan ? began : roccv_clock();
+    double movable_from = task->sample.picture.decoding.layout ? began : roccv_clock();
     if (!task_compute(self->worker, task, threads_to_use(self->gate), error))
         return false;
-    self->movable_seconds = roccv_clock() - movable_from;
-    return task_store(self->worker, task, error);
+    double computed = roccv_clock();
+    if (!task_store(self->worker, task, error))
+        return false;
+    /* Encoding is most of storing a JPEG. */
+    self->movable_seconds =
+        (task->parts.items->jpeg_quality ? roccv_clock() : computed) - movable_from;
+    return true;
 }
 
 /* Does `part` of a task once its bytes fit in a budget, or it would be alone there. */

@@ -119,7 +119,7 @@ static bool open_partner(task_worker *worker, const plan_options *options, partn
     if ((source->find_parts && !source->find_parts(source->state, sample, error)) ||
         !hold_bytes(sample, error) || !reader_open(reader, &job->decode, sample, picture, error) ||
         !colors_settle(&colors, &own, error) ||
-        !task_find_scan(job, reader, sample, picture, error) ||
+        !task_find_layout(job, reader, sample, picture, error) ||
         (source->complete && !source->complete(source->state, sample, error)))
         return false;
     partner->to_srgb = own.to_srgb;

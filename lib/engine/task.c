@@ -48,6 +48,7 @@ bool task_decode_part(task_worker *worker, job_task *task, sample_part *part, ui
         return true;
     timeline_resume(worker->times);
     image_view view = part_decoded_view(part, memory);
+    worker->reader->decoder.kernels = cpu_codec_kernels(engine_cpu_level(&worker->job->engine));
     bool goes_on = reader_decode(worker->reader, &worker->job->decode, part, &view, error) ||
                    task_fail(task, error);
     timeline_lap(worker->times, part->role == ROLE_MASK ? WORK_MASK : WORK_DECODE);

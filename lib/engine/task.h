@@ -57,8 +57,8 @@ bool task_prepare(const engine_job *job, job_task *task, roccv_error *error);
 bool task_open(task_worker *worker, job_task *task, roccv_error *error);
 
 /* Notes whether a GPU could decode the picture that `reader` has open. */
-bool task_find_scan(const engine_job *job, image_reader *reader, input_sample *sample,
-                    sample_part *part, roccv_error *error);
+bool task_find_layout(const engine_job *job, image_reader *reader, input_sample *sample,
+                      sample_part *part, roccv_error *error);
 
 /* Whether any result is still to be computed. */
 bool task_is_live(const job_task *task);

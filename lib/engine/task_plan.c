@@ -94,14 +94,28 @@ static void make_due(result_part *part, sample_part *from)
     from->decoding.wanted = rect_union(from->decoding.wanted, part->plan.input_region);
 }
 
-bool task_find_scan(const engine_job *job, image_reader *reader, input_sample *sample,
-                    sample_part *part, roccv_error *error)
+/* One of a GPU's threads reads a progressive scan, more slowly than a core does. That gains only
+ * where many files are read at once, and a batch waits for its longest. */
+static bool is_worth_a_gpu(const engine_job *job, const jpeg_layout *layout)
+{
+    enum { LONGEST_FILE = 256 << 10, LEAST_FILES_A_THREAD = 8 };
+    size_t least = (size_t)job->engine.threads * LEAST_FILES_A_THREAD;
+    return !jpeg_is_progressive(layout) || job->engine.decoder == ROCCV_DECODER_GPU ||
+           (layout->length <= LONGEST_FILE && job->source.count >= least &&
+            (size_t)job->engine.batch * GPU_QUEUES >= least);
+}
+
+bool task_find_layout(const engine_job *job, image_reader *reader, input_sample *sample,
+                      sample_part *part, roccv_error *error)
 {
     const roccv_engine_options *engine = &job->engine;
-    jpeg_scan scan;
-    return engine->decoder == ROCCV_DECODER_CPU || engine->device.kind == ROCCV_DEVICE_CPU ||
-           !part->bytes || !decoder_find_scan(&reader->decoder, part->info.shape, &scan) ||
-           (part->decoding.scan = sample_copy(sample, &scan, sizeof scan, error));
+    bool may_use_gpu =
+        engine->decoder != ROCCV_DECODER_CPU && engine->device.kind != ROCCV_DEVICE_CPU;
+    const jpeg_layout *layout = may_use_gpu && part->bytes
+                                    ? decoder_plain_layout(&reader->decoder, part->info.shape)
+                                    : NULL;
+    return !layout || !is_worth_a_gpu(job, layout) ||
+           (part->decoding.layout = sample_copy(sample, layout, jpeg_layout_bytes(layout), error));
 }
 
 /* A picture of another size than the first follows that one's plan. */
@@ -119,8 +133,11 @@ static bool plan_draw(const engine_job *job, plan_options *planning, sample_resu
     planning->view = result->view;
     if (!plan_picture(&part->plan, planning, info, job->seed, result->copy, error))
         return blame_part(picture, error) || result_fail(result, error);
-    if (result->state == RESULT_GOOD)
-        make_due(part, picture);
+    if (result->state != RESULT_GOOD)
+        return true;
+    make_due(part, picture);
+    if (job->engine.device.kind != ROCCV_DEVICE_CPU)
+        part->jpeg_quality = sinks_jpeg_quality(&job->sinks, result, part);
     return true;
 }
 
@@ -157,7 +174,7 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
     if (job->partner_window) /* it may be the next one's partner */
         picture->decoding.wanted = shape_rect(picture->info.shape);
     reader_cover(worker->reader, picture);
-    return task_find_scan(job, worker->reader, sample, picture, error);
+    return task_find_layout(job, worker->reader, sample, picture, error);
 }
 
 static void follow_boxes(const engine_job *job, job_task *task, sample_part *boxes)

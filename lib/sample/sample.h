@@ -1,7 +1,7 @@
 /* A sample is one input of a job: a key, and the parts that go through a pipeline together. */
 #pragma once
 
-#include "kernels/jpeg_scan.h"
+#include "kernels/jpeg_layout.h"
 #include "lib/base/array.h"
 #include "lib/sample/input.h"
 #include "lib/sample/metadata.h"
@@ -40,7 +40,7 @@ typedef struct {
     const struct image_reader *reader; /* that opened it last */
     int divisor;                       /* it is decoded this many times smaller */
     image_rect wanted, covered;        /* by the draws, and by the decoder to give that */
-    const jpeg_scan *scan;             /* if a GPU could decode it */
+    const jpeg_layout *layout;         /* if a GPU could decode it */
     bool on_gpu, was_refused;
     size_t staged, decoded; /* where its file or pixels are in the buffers of a GPU's batch */
     size_t jpeg;            /* its number among the files that the batch decodes */

@@ -151,8 +151,8 @@ static void retract(void *state, const sample_result *result)
 
 bool folder_sink_open(sink_list *sinks, destination *plan, bool takes_masks, roccv_error *error)
 {
-    static const sink_type type = {NEEDS_PIXELS, .recall = recall, .store = store, .commit = commit,
-                                   .retract = retract};
+    static const sink_type type = {NEEDS_ENCODING, .recall = recall, .store = store,
+                                   .commit = commit, .retract = retract};
     folder_sink *sink = sinks_create(sinks, &type, sizeof *sink, error);
     if (sink)
         *sink = (folder_sink){plan, takes_masks, destination_ledger(plan, takes_masks)};

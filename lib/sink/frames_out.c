@@ -46,8 +46,8 @@ static void close_sink(void *state)
 
 bool frame_sink_open(sink_list *sinks, const destination *plan, roccv_error *error)
 {
-    static const sink_type type = {NEEDS_PIXELS, .store = store, .commit = commit, .finish = finish,
-                                   .close = close_sink};
+    static const sink_type type = {NEEDS_ENCODING, .store = store, .commit = commit,
+                                   .finish = finish, .close = close_sink};
     frame_sink *sink = sinks_create(sinks, &type, sizeof *sink, error);
     if (sink)
         sink->plan = plan;

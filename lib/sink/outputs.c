@@ -11,10 +11,27 @@ static const image_codec *codec_for(void *plan, input_entry input)
     return destination_codec(plan, input);
 }
 
+static encode_request request_for(const destination *plan, const result_part *part)
+{
+    const image_info *info = &part->from->info;
+    bool is_mask = part->from->role != ROLE_PICTURE;
+    return (encode_request){part->pixels, info->metadata, is_mask ? 0 : plan->quality,
+                            is_mask ? info->palette : (image_palette){0}, part->scan};
+}
+
+static int jpeg_quality(void *state, const sample_result *result, const result_part *part)
+{
+    const destination *plan = state;
+    if (plan->kind == TO_NOWHERE || plan->kind == TO_STACK)
+        return 0;
+    encode_request request = request_for(plan, part);
+    return encode_gpu_quality(destination_part_codec(plan, result->sample, part->from), &request);
+}
+
 bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error)
 {
     /* Even a job that writes nothing may make its results as if for files. */
-    static const sink_type format = {.codec_for = codec_for};
+    static const sink_type format = {.codec_for = codec_for, .jpeg_quality = jpeg_quality};
     sinks_add(sinks, &format, plan);
     /* A mask is written before its picture, so a picture that a run has left always has one. */
     if (plan->masks[0] && !folder_sink_open(sinks, plan, true, error))
@@ -32,10 +49,7 @@ bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error 
 bool output_encode(const destination *plan, const sample_result *result, result_part *part,
                    byte_buffer *file, roccv_error *error)
 {
-    const image_info *info = &part->from->info;
-    bool is_mask = part->from->role != ROLE_PICTURE;
-    encode_request request = {part->pixels, info->metadata, is_mask ? 0 : plan->quality,
-                              is_mask ? info->palette : (image_palette){0}};
+    encode_request request = request_for(plan, part);
     plan_move_resolution(&part->plan, &request.metadata);
     if (!encode_image(destination_part_codec(plan, result->sample, part->from), request,
                       plan->traits.background, file, error))

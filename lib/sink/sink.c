@@ -58,6 +58,13 @@ const struct image_codec *sinks_codec_for(const sink_list *sinks, input_entry in
     return NULL;
 }
 
+int sinks_jpeg_quality(const sink_list *sinks, const sample_result *result, const result_part *part)
+{
+    FOR_EACH_WITH (jpeg_quality)
+        return sink->type->jpeg_quality(sink->state, result, part);
+    return 0;
+}
+
 bool sinks_place(const sink_list *sinks, sample_result *const *results, size_t count,
                  roccv_error *error)
 {

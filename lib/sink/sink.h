@@ -30,7 +30,9 @@ typedef struct {
     const char *line; /* that an earlier manifest has for it, if it is resumed */
 
     /* The engine's. */
-    bool is_due; /* to be computed */
+    int jpeg_quality; /* at which a GPU could encode it for the sinks, or 0 */
+    byte_span scan;   /* that one has made of it */
+    bool is_due;      /* to be computed */
     bool is_placed;
     bool checks_fill; /* it is a mask again, with another fill */
     image_plan plan;
@@ -98,7 +100,8 @@ enum {
     NEEDS_PIXELS = 1,       /* in the host's memory, while they are stored */
     NEEDS_PIXELS_LATER = 2, /* until the last round; alone, it leaves them on their device */
     NEEDS_HASHES = 4,       /* and each plan's replay */
-    NEEDS_PLANS = 8         /* even of the results that are resumed */
+    NEEDS_PLANS = 8,        /* even of the results that are resumed */
+    NEEDS_ENCODING = 16 /* what output_encode() does: the pixels, unless a GPU has encoded them */
 };
 
 /* Every function is optional, and is given the sink's own state. False ends the job; to fail only
@@ -108,6 +111,8 @@ typedef struct {
     /* The format that it will write an input's pictures in, which decides what becomes of colours.
      */
     const struct image_codec *(*codec_for)(void *state, input_entry input);
+    /* For a part that has been planned: see result_part. */
+    int (*jpeg_quality)(void *state, const sample_result *result, const result_part *part);
     /* Before anything is computed, in a job that is done at once: points `pixels` at where the
      * results are to be, which come view by view, and sets `is_placed`. */
     bool (*place)(void *state, sample_result *const *results, size_t count, roccv_error *error);
@@ -155,6 +160,8 @@ void *sinks_create(sink_list *sinks, const sink_type *type, size_t size, roccv_e
 
 /* Each calls that function of every sink that has one. */
 const struct image_codec *sinks_codec_for(const sink_list *sinks, input_entry input);
+int sinks_jpeg_quality(const sink_list *sinks, const sample_result *result,
+                       const result_part *part);
 bool sinks_place(const sink_list *sinks, sample_result *const *results, size_t count,
                  roccv_error *error);
 bool sinks_recall(const sink_list *sinks, sample_result *result);

@@ -295,7 +295,7 @@ static void close_sink(void *state)
 
 bool tar_sink_open(sink_list *sinks, destination *plan, roccv_error *error)
 {
-    static const sink_type type = {NEEDS_PIXELS,     .recall = recall, .store = store,
+    static const sink_type type = {NEEDS_ENCODING,   .recall = recall, .store = store,
                                    .commit = commit, .finish = finish, .close = close_sink};
     tar_sink *sink = sinks_create(sinks, &type, sizeof *sink, error);
     if (sink)

@@ -4,16 +4,11 @@
 
 #include "lib/codec/codec.h"
 #include "lib/codec/exif.h"
+#include "lib/codec/jpeg/markers.h"
 
 #define MOST_FRAME_BYTES ((size_t)2 << 30)
 
-enum {
-    JPEG_FIRST_RESTART = 0xd0,
-    JPEG_START = 0xd8,
-    JPEG_END = 0xd9,
-    JPEG_APP2 = 0xe2,
-    PNG_CHUNK_OVERHEAD = 12
-};
+enum { PNG_CHUNK_OVERHEAD = 12 };
 
 /* Each function that takes one returns the frame's length, or 0 if that cannot be found. */
 typedef struct {
@@ -61,7 +56,7 @@ static size_t with_listed_pictures(frame_reader *reader, size_t index, size_t si
          exif_listed_picture(stream_bytes(reader->stream) + index, size, i, &picture); i++) {
         size_t start = index + picture.offset, end = start + picture.size;
         if (start >= length && has(reader, end) && byte_at(reader, start) == 0xff &&
-            byte_at(reader, start + 1) == JPEG_START)
+            byte_at(reader, start + 1) == MARKER_START)
             length = end;
     }
     return length;
@@ -77,19 +72,19 @@ static size_t jpeg_length(frame_reader *reader)
         size_t last = stream_size(reader->stream) - 1;
         const uint8_t *marker = memchr(bytes + at, 0xff, last - at);
         at = marker ? (size_t)(marker - bytes) + 1 : last;
-        if (!marker || marker[1] < 0xc0 || marker[1] == 0xff ||
-            (marker[1] >= JPEG_FIRST_RESTART && marker[1] < JPEG_START))
+        if (!marker || marker[1] < MARKER_BASELINE || marker[1] == 0xff ||
+            (marker[1] >= JPEG_FIRST_RESTART && marker[1] < MARKER_START))
             continue;
-        if (marker[1] == JPEG_START)
+        if (marker[1] == MARKER_START)
             return at - 1;
-        if (marker[1] == JPEG_END)
+        if (marker[1] == MARKER_END)
             return with_listed_pictures(reader, index, index_size, at + 1);
         if (!has(reader, at + 3))
             break;
         size_t size = load_be16(stream_bytes(reader->stream) + at + 1);
         if (size > 6 && has(reader, at + 1 + size) &&
             memcmp(stream_bytes(reader->stream) + at + 3, "MPF", 4) == 0 &&
-            byte_at(reader, at) == JPEG_APP2) {
+            byte_at(reader, at) == MARKER_APP2) {
             index = at + 7;
             index_size = size - 6;
         }

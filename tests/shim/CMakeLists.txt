@@ -28,5 +28,11 @@ set_target_properties(roccv-shim-amd PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # o
 
 # Optimising dozens of instrumented template instances any harder costs more time than it saves.
 set_source_files_properties(${ROCCV_HIP_SOURCES} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
+# A fuzzer reaches only the JPEG decoder, and Clang takes very long to instrument the rest.
+if(ROCCV_FUZZ)
+    list(FILTER ROCCV_HIP_SOURCES EXCLUDE REGEX "/decode[a-z_]*\\.hip$")
+    set_source_files_properties(${ROCCV_HIP_SOURCES} PROPERTIES COMPILE_OPTIONS "-O0;-g0;-fno-sanitize=all")
+    set_target_properties(roccv-shim-amd PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 # The scheduler runs between any two threads, and writes over the red zones of shared memory.
 set_source_files_properties(fiber.cpp launch.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -136,6 +136,16 @@ inline unsigned __umulhi(unsigned a, unsigned b)
     return (unsigned)(uint64_t{a} * b >> 32);
 }
 
+inline int __popcll(unsigned long long bits)
+{
+    return __builtin_popcountll(bits);
+}
+
+inline int __clz(int bits)
+{
+    return bits ? __builtin_clz((unsigned)bits) : 32;
+}
+
 /* Saturates, and makes 0 of NaN. */
 inline int __float2int_rn(float value)
 {

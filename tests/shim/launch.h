@@ -16,7 +16,9 @@ struct dim3 {
 extern dim3 gridDim, blockDim, blockIdx, threadIdx;
 extern const int warpSize; /* $ROCCV_SHIM_WARP: 32, the default, or 64 */
 
-struct decoder_list;
+struct decoder_job;
+struct encoder_job;
+template <typename Job> struct codec_list;
 struct job_list;
 
 namespace shim
@@ -44,7 +46,8 @@ void run_grid(dim3 grid, dim3 block, void (*body)(void *), void *context);
  * must be one that writes a result or a table. */
 bool is_wrong(const void *kernel);
 void spoil(const void *kernel, const job_list &list);
-void spoil(const void *kernel, const decoder_list &list);
+void spoil(const void *kernel, const codec_list<decoder_job> &list);
+void spoil(const void *kernel, const codec_list<encoder_job> &list);
 
 template <typename... Parameters, typename List, typename... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t /*shared_bytes*/,

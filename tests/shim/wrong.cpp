@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/hip/decode.h"
+#include "kernels/hip/encode.h"
 
 namespace shim
 {
@@ -41,6 +42,12 @@ void spoil(const void * /*kernel*/, const decoder_list &list)
 {
     for (int i = 0; i < list.count; i++)
         spoil_middle(list.jobs[i].pixels);
+}
+
+void spoil(const void * /*kernel*/, const encoder_list &list)
+{
+    for (int i = 0; i < list.count; i++)
+        list.jobs[i].coefficients[0] ^= 1;
 }
 
 } // namespace shim

@@ -3,6 +3,7 @@
 #include "kernels/cpu/tuned/dct.h"
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/split.h"
+#include "kernels/cpu/tuned/ycbcr.h"
 
 typedef struct {
     int width, height; /* in samples: the job's columns, and the whole image's rows */
@@ -19,7 +20,7 @@ typedef struct {
     bool halves;     /* the chroma */
     int left, width; /* the columns of whole blocks that the result depends on */
     jpeg_plane planes[JPEG_COMPONENTS];
-    uint16_t *between; /* a row of chroma between the two passes of upsampling */
+    chroma_sampling sampling;
     split_row row;
 } jpeg_job;
 
@@ -47,7 +48,11 @@ static jpeg_job lay_out(const image_step *step, workspace_cursor *memory)
 
     for (int c = 0; c < job.components; c++)
         lay_out_plane(&job.planes[c], &job, c, memory);
-    job.between = workspace_take(memory, sizeof(uint16_t) * (job.width / 2 + 2 * BLOCK));
+    int samples = ceil_div(step->src.shape.width, 2);
+    job.sampling =
+        (chroma_sampling){job.halves, job.halves, jpeg_repeats_chroma(samples),
+                          imin(job.width / 2, samples - job.left / 2),
+                          workspace_take(memory, sizeof(uint16_t) * (job.width / 2 + YCBCR_SPARE))};
     job.row = split_lay_out(&step->src, job.width, memory);
     return job;
 }
@@ -64,23 +69,19 @@ INLINE uint8_t *ring_row(const jpeg_plane *plane, int y)
     return plane->ring + (y & (2 * plane->band_rows - 1)) * plane->stride;
 }
 
-typedef struct {
-    const uint8_t *row[JPEG_COMPONENTS];
-} component_rows;
-
-/* From RGB to YCbCr, or back. Only parameters can be `restrict`. */
-INLINE void convert(uint8_t *restrict first, uint8_t *restrict second, uint8_t *restrict third,
-                    component_rows from, int count, bool encodes)
+/* Only parameters can be `restrict`. */
+INLINE void to_ycbcr(uint8_t *restrict first, uint8_t *restrict second, uint8_t *restrict third,
+                     row_planes rgb, int count)
 {
     for (ptrdiff_t x = 0; x < whole_blocks(count); x += WORD_SAMPLES) {
         int32_t in[JPEG_COMPONENTS][WORD_SAMPLES], out[JPEG_COMPONENTS][WORD_SAMPLES];
         for (int c = 0; c < JPEG_COMPONENTS; c++)
-            samples_load(in[c], from.row[c] + x);
+            samples_load(in[c], plane_of(rgb, c) + x);
         for (int i = 0; i < WORD_SAMPLES; i++) {
             int a = in[0][i], b = in[1][i], c = in[2][i];
-            out[0][i] = encodes ? jpeg_luma(a, b, c) : jpeg_red(a, c);
-            out[1][i] = encodes ? jpeg_blue_chroma(a, b, c) : jpeg_green(a, b, c);
-            out[2][i] = encodes ? jpeg_red_chroma(a, b, c) : jpeg_blue(a, b);
+            out[0][i] = jpeg_luma(a, b, c);
+            out[1][i] = jpeg_blue_chroma(a, b, c);
+            out[2][i] = jpeg_red_chroma(a, b, c);
         }
         samples_store(first + x, out[0]);
         samples_store(second + x, out[1]);
@@ -110,10 +111,7 @@ static void encode_row(const jpeg_job *job, int y)
     for (int c = 0; c < JPEG_COMPONENTS; c++)
         to[c] = planes[c].full[0] ? planes[c].full[y & 1] : ring_row(&planes[c], y);
     split_load(&job->row, job->left, y, job->width);
-    row_planes rgb = job->row.planes;
-    convert(to[JPEG_LUMA], to[JPEG_BLUE], to[JPEG_RED],
-            (component_rows){{plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2)}}, job->width,
-            true);
+    to_ycbcr(to[JPEG_LUMA], to[JPEG_BLUE], to[JPEG_RED], job->row.planes, job->width);
     for (int c = JPEG_BLUE; c < JPEG_COMPONENTS && job->halves && y & 1; c++)
         downsample(ring_row(&planes[c], y / 2), planes[c].full[0], planes[c].full[1],
                    planes[c].width);
@@ -136,35 +134,11 @@ static void distort_band(const jpeg_job *job, int band)
         }
 }
 
-static void upsample_down(uint16_t *restrict to, const uint8_t *own, const uint8_t *next, int count)
-{
-    for (int i = 0; i < whole_blocks(count); i++)
-        to[i] = (uint16_t)jpeg_upsample_down(own[i], next[i]);
-}
-
-static void upsample_across(uint8_t *restrict to, const uint16_t *from, int reach, int count)
-{
-    for (ptrdiff_t i = 0; i < whole_blocks(count); i++) {
-        to[2 * i] = (uint8_t)jpeg_upsample_across(from[i], from[i - reach], 0);
-        to[2 * i + 1] = (uint8_t)jpeg_upsample_across(from[i], from[i + reach], 1);
-    }
-}
-
 /* The chroma of each pixel of row y. */
 static const uint8_t *decode_chroma(const jpeg_job *job, const jpeg_plane *plane, int y)
 {
-    if (!job->halves)
-        return ring_row(plane, y);
-    /* A sample that is its own neighbour is repeated. */
-    int samples = ceil_div(job->step->src.shape.width, 2), reach = !jpeg_repeats_chroma(samples);
-    int next = reach ? jpeg_neighbour(y, plane->height) : y / 2;
-    int count = imin(plane->width, samples - job->left / 2);
-    uint16_t *between = job->between + BLOCK / 2;
-    upsample_down(between, ring_row(plane, y / 2), ring_row(plane, next), count);
-    between[-1] = between[0];
-    between[count] = between[count - 1];
-    upsample_across(plane->full[0], between, reach, count);
-    return plane->full[0];
+    return ycbcr_upsample(&job->sampling, plane->full[0], ring_row(plane, y >> job->halves),
+                          ring_row(plane, jpeg_neighbour(y, plane->height)), y);
 }
 
 static void decode_row(const jpeg_job *job, row_store *store, int y)
@@ -177,10 +151,8 @@ static void decode_row(const jpeg_job *job, row_store *store, int y)
     }
     if (step->src.shape.channels > JPEG_COMPONENTS)
         split_load(&job->row, job->left, y, job->width);
-    row_planes rgb = job->row.planes;
-    component_rows decoded = {{luma, decode_chroma(job, &job->planes[JPEG_BLUE], y),
-                               decode_chroma(job, &job->planes[JPEG_RED], y)}};
-    convert(plane_of(rgb, 0), plane_of(rgb, 1), plane_of(rgb, 2), decoded, job->width, false);
+    ycbcr_to_rgb(job->row.planes, luma, decode_chroma(job, &job->planes[JPEG_BLUE], y),
+                 decode_chroma(job, &job->planes[JPEG_RED], y), job->width);
     split_store(&job->row, store, step->x - job->left, y - step->y);
 }
 

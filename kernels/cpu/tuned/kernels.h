@@ -1,6 +1,7 @@
 /* The tuned kernels. To add one, declare it here and enter it in table.c. */
 #pragma once
 
+#include "kernels/cpu/codecs.h"
 #include "kernels/cpu/tuned/level.h"
 
 void LEVELED(point)(const image_step *step, void *workspace);
@@ -44,3 +45,9 @@ size_t LEVELED(stencil_workspace)(const image_step *step);
 void LEVELED(stencil)(const image_step *step, void *workspace);
 
 void LEVELED(warp)(const image_step *step, void *workspace);
+
+void LEVELED(run_lanes)(const lane_codes *codes, lane_text text, lane_stretch *stretch);
+size_t LEVELED(canvas_bytes)(const jpeg_canvas *canvas);
+bool LEVELED(paint_mcus)(const jpeg_canvas *canvas, const int16_t *blocks, int row);
+
+void LEVELED(unfilter)(const uint8_t *filtered, const image_view *pixels);

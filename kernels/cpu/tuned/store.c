@@ -74,8 +74,8 @@ static bool streaming_pays(const row_store *store)
     const image_view *dst = &store->step->dst;
     size_t edges = (uintptr_t)dst->data | dst->row_stride | shape_row_bytes(dst->shape) |
                    (dst->shape.planar ? dst->plane_stride : 0);
-    bool is_light = !store->transforms || dst->shape.type == TYPE_F32 ||
-                    (store->looks_up && !store->by_planes);
+    bool is_light =
+        !store->transforms || dst->shape.type == TYPE_F32 || (store->looks_up && !store->by_planes);
     return edges % STREAM_ALIGNMENT == 0 && is_light &&
            shape_bytes(dst->shape) >= LEAST_STREAMED_BYTES && CAN_STREAM;
 }

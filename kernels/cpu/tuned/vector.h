@@ -265,16 +265,85 @@ INLINE byte_vector vector_narrow(const int_vector values[4])
 #endif
 }
 
+/* Most shuffles keep to the parts of a vector. */
+enum { PART_BYTES = 16, PARTS = VECTOR_BYTES / PART_BYTES };
+
+INLINE byte_vector vector_load_parts(const uint8_t *from, ptrdiff_t stride)
+{
+#if VECTOR_BYTES == 64
+    __m512i parts = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i *)from));
+    UNROLLED
+    for (int i = 1; i < PARTS; i++)
+        parts = _mm512_mask_broadcast_i32x4(parts, (__mmask16)(15 << 4 * i),
+                                            _mm_loadu_si128((const __m128i *)(from + i * stride)));
+    return (byte_vector)parts;
+#else
+    return vector_load_windows(from, (const int[]){0, (int)stride});
+#endif
+}
+
+INLINE void vector_store_parts(uint8_t *to, ptrdiff_t stride, byte_vector vector)
+{
+#if VECTOR_BYTES == 64
+    _mm_storeu_si128((__m128i *)to, _mm512_castsi512_si128((__m512i)vector));
+    _mm_storeu_si128((__m128i *)(to + stride), _mm512_extracti32x4_epi32((__m512i)vector, 1));
+    _mm_storeu_si128((__m128i *)(to + 2 * stride), _mm512_extracti32x4_epi32((__m512i)vector, 2));
+    _mm_storeu_si128((__m128i *)(to + 3 * stride), _mm512_extracti32x4_epi32((__m512i)vector, 3));
+#else
+    vector_store_windows(to, (const int[]){0, (int)stride}, vector);
+#endif
+}
+
+/* In each part, interleaves the first or the second halves of two vectors, whose cells have `size`
+ * bytes: four or eight. */
+INLINE int_vector vector_zip(int_vector a, int_vector b, int half, int size)
+{
+#ifdef X86
+    native_vector x = (native_vector)a, y = (native_vector)b;
+    if (size == 4)
+        return (int_vector)(half ? X86(unpackhi_epi32)(x, y) : X86(unpacklo_epi32)(x, y));
+    return (int_vector)(half ? X86(unpackhi_epi64)(x, y) : X86(unpacklo_epi64)(x, y));
+#else
+    int i = 2 * half;
+    return size == 4 ? (int_vector){a[i], b[i], a[i + 1], b[i + 1]}
+                     : (int_vector){a[i], a[i + 1], b[i], b[i + 1]};
+#endif
+}
+
+/* Transposes the square of such cells that lies in each part of PART_BYTES / `size` vectors. */
+INLINE void vector_transpose_parts(int_vector *rows, int size)
+{
+    int half = PART_BYTES / size / 2;
+    UNROLLED
+    for (int bit = 1; bit <= half; bit *= 2) {
+        int_vector zipped[4];
+        UNROLLED
+        for (int i = 0; i < 2 * half; i++)
+            zipped[i] = vector_zip(rows[i / 2], rows[half + i / 2], i % 2, size);
+        UNROLLED
+        for (int i = 0; i < 2 * half; i++)
+            rows[i] = zipped[i];
+    }
+}
+
+#ifdef X86
+/* The first eight bytes of each sixteen, and then the others. */
+INLINE byte_vector vector_unzip_eights(byte_vector bytes)
+{
+#if VECTOR_BYTES == 64
+    return (byte_vector)_mm512_permutexvar_epi64((__m512i){0, 2, 4, 6, 1, 3, 5, 7}, (__m512i)bytes);
+#else
+    return (byte_vector)_mm256_permute4x64_epi64((__m256i)bytes, _MM_SHUFFLE(3, 1, 2, 0));
+#endif
+}
+#endif
+
 /* Values that are below 256 to bytes, in order. */
 INLINE byte_vector vector_narrow_shorts(const short_vector values[2])
 {
 #ifdef X86
-    native_vector packed = X86(packus_epi16)((native_vector)values[0], (native_vector)values[1]);
-#if VECTOR_BYTES == 64
-    return (byte_vector)_mm512_permutexvar_epi64((__m512i){0, 2, 4, 6, 1, 3, 5, 7}, packed);
-#else
-    return (byte_vector)_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0));
-#endif
+    return vector_unzip_eights(
+        (byte_vector)X86(packus_epi16)((native_vector)values[0], (native_vector)values[1]));
 #else
     uint16_t lanes[VECTOR_BYTES];
     uint8_t bytes[VECTOR_BYTES];

@@ -15,11 +15,11 @@ typedef struct {
     jpeg_entropy entropy;
     jpeg_trap trap;
     roccv_error error;
-} scan_reader;
+} scan_copy;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart
 typedef struct {
-    scan_reader scan; /* of the thread that `is_filling` */
+    scan_copy scan; /* of the thread that `is_filling` */
 
     boolean (*decode_mcu)(j_decompress_ptr jpeg, JBLOCKROW *blocks);
     JBLOCK *blocks;
@@ -139,9 +139,9 @@ static void take_side(void *ring, size_t item, int thread)
     (item == 0 ? keep_emptying : keep_filling)(ring);
 }
 
-static void copy_scan(scan_reader *scan, j_decompress_ptr jpeg, const jpeg_entropy *entropy)
+static void copy_scan(scan_copy *scan, j_decompress_ptr jpeg, const jpeg_entropy *entropy)
 {
-    *scan = (scan_reader){*jpeg, *jpeg->src, *entropy};
+    *scan = (scan_copy){*jpeg, *jpeg->src, *entropy};
     scan->jpeg.src = &scan->source;
     scan->jpeg.progress = &scan->entropy.monitor;
     scan->jpeg.err = jpeg_set_trap(&scan->trap, &scan->error);

@@ -1,6 +1,8 @@
-/* Writing JPEG, through libjpeg-turbo. */
+/* Writing JPEG, through libjpeg-turbo. It writes the headers even where a GPU has made the scan. */
+#include "lib/codec/encode.h"
 #include "lib/codec/exif.h"
 #include "lib/codec/jpeg/jpeg.h"
+#include "lib/codec/jpeg/trap.h"
 
 typedef struct {
     struct jpeg_compress_struct jpeg;
@@ -30,6 +32,27 @@ static void finish_file(j_compress_ptr jpeg)
     ((jpeg_writer *)jpeg)->file->size -= jpeg->dest->free_in_buffer;
 }
 
+static void set_up(struct jpeg_compress_struct *jpeg, int channels, int quality)
+{
+    jpeg_create_compress(jpeg);
+    jpeg->input_components = channels;
+    jpeg->in_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(jpeg);
+    jpeg_set_quality(jpeg, quality, TRUE);
+}
+
+/* The last headers are written on the way to the first row. */
+static bool finish_with_scan(jpeg_writer *writer, byte_span scan)
+{
+    jpeg_write_scanlines(&writer->jpeg, NULL, 0);
+    finish_file(&writer->jpeg);
+    byte_buffer *file = writer->file;
+    if (!buffer_reserve(file, file->size + 2 * scan.size, writer->trap.error))
+        return false;
+    file->size += jpeg_stuff(file->data + file->size, scan.data, scan.size);
+    return buffer_append(file, (const uint8_t[]){0xff, MARKER_END}, 2, writer->trap.error);
+}
+
 static bool compress(jpeg_writer *writer, const encode_request *request)
 {
     struct jpeg_compress_struct *jpeg = &writer->jpeg;
@@ -37,14 +60,10 @@ static bool compress(jpeg_writer *writer, const encode_request *request)
         return false;
     const image_view *pixels = &request->pixels;
     const image_metadata *metadata = &request->metadata;
-    jpeg_create_compress(jpeg);
+    set_up(jpeg, pixels->shape.channels, codec_quality(request));
     jpeg->dest = &writer->destination;
     jpeg->image_width = (JDIMENSION)pixels->shape.width;
     jpeg->image_height = (JDIMENSION)pixels->shape.height;
-    jpeg->input_components = pixels->shape.channels;
-    jpeg->in_color_space = pixels->shape.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(jpeg);
-    jpeg_set_quality(jpeg, codec_quality(request), TRUE);
     if (metadata->dpi_x > 0) {
         jpeg->density_unit = metadata->is_only_aspect ? JFIF_NO_UNIT : JFIF_INCH;
         jpeg->X_density = (UINT16)lround(metadata->dpi_x);
@@ -58,6 +77,8 @@ static bool compress(jpeg_writer *writer, const encode_request *request)
     }
     if (metadata->colors.icc)
         jpeg_write_icc_profile(jpeg, metadata->colors.icc, (unsigned)metadata->colors.icc_size);
+    if (request->scan.data)
+        return finish_with_scan(writer, request->scan);
     for (int y = 0; y < pixels->shape.height; y++)
         jpeg_write_scanlines(jpeg, &(JSAMPROW){view_row(pixels, y)}, 1);
     jpeg_finish_compress(jpeg);
@@ -76,4 +97,36 @@ bool jpeg_encode(const encode_request *request, byte_buffer *file, roccv_error *
     bool encoded = compress(&writer, request);
     jpeg_destroy_compress(&writer.jpeg);
     return encoded;
+}
+
+static void copy_table(huffman_table *to, const JHUFF_TBL *from)
+{
+    memcpy(to->counts, from->bits + 1, sizeof to->counts);
+    memcpy(to->symbols, from->huffval, sizeof to->symbols);
+}
+
+/* MozJPEG has the same interface, and other defaults. */
+static bool read_coding(jpeg_writer *writer, int quality, jpeg_coding *coding)
+{
+    struct jpeg_compress_struct *jpeg = &writer->jpeg;
+    if (setjmp(writer->trap.escape))
+        return false;
+    set_up(jpeg, JPEG_COMPONENTS, quality);
+    for (int kind = 0; kind < 2; kind++) {
+        for (int i = 0; i < JPEG_COEFFICIENTS; i++)
+            coding->steps[kind][i] = (uint8_t)jpeg->quant_tbl_ptrs[kind]->quantval[i];
+        copy_table(&coding->tables[2 * kind], jpeg->dc_huff_tbl_ptrs[kind]);
+        copy_table(&coding->tables[2 * kind + 1], jpeg->ac_huff_tbl_ptrs[kind]);
+    }
+    return !jpeg->optimize_coding && !jpeg->scan_info;
+}
+
+bool encode_find_jpeg_coding(int quality, jpeg_coding *coding)
+{
+    roccv_error ignored;
+    jpeg_writer writer = {0};
+    writer.jpeg.err = jpeg_set_trap(&writer.trap, &ignored);
+    bool is_found = read_coding(&writer, quality, coding);
+    jpeg_destroy_compress(&writer.jpeg);
+    return is_found;
 }

@@ -1,10 +1,11 @@
 #include "lib/codec/jpeg/entropy.h"
 
 #include "lib/codec/codec.h"
+#include "lib/codec/jpeg/markers.h"
 
 /* A damaged MCU is read to its end before anyone looks where that is. */
 enum { LONGEST_MCU = D_MAX_BLOCKS_IN_MCU * JPEG_COEFFICIENTS * 4, READ_AHEAD = 16 };
-enum { ZEROS_OF_A_HOLE = 8, SCAN_PER_STRAY_BYTE = 48, RESTART_MARKERS = 8 };
+enum { ZEROS_OF_A_HOLE = 8, SCAN_PER_STRAY_BYTE = 48 };
 
 static jpeg_entropy *entropy_of(j_decompress_ptr jpeg)
 {
@@ -21,29 +22,14 @@ static _Noreturn void refuse(j_decompress_ptr jpeg, const char *cause)
     jpeg_escape(trap);
 }
 
-/* Leaves the source at the next marker, or at its end. Any number of 0xff stand for one. */
+/* Leaves the source at the next marker, or at its end. */
 static size_t unstuff(struct jpeg_source_mgr *source, uint8_t *data)
 {
-    const uint8_t *at = source->next_input_byte, *end = at + source->bytes_in_buffer;
-    uint8_t *to = data;
-    while (at < end) {
-        const uint8_t *escape = memchr(at, 0xff, (size_t)(end - at));
-        to = mempcpy(to, at, (size_t)((escape ? escape : end) - at));
-        for (at = escape ? escape : end; at < end && *at == 0xff;)
-            at++;
-        if (at < end && *at != 0) {
-            at--;
-            break;
-        }
-        if (at < end) {
-            *to++ = 0xff;
-            at++;
-        }
-    }
-    source->next_input_byte = at;
-    source->bytes_in_buffer = (size_t)(end - at);
-    memset(to, 0, READ_AHEAD);
-    return (size_t)(to - data);
+    const uint8_t *end = source->next_input_byte + source->bytes_in_buffer;
+    size_t size = jpeg_unstuff(data, &source->next_input_byte, end);
+    source->bytes_in_buffer = (size_t)(end - source->next_input_byte);
+    memset(data + size, 0, READ_AHEAD);
+    return size;
 }
 
 static void begin_interval(j_decompress_ptr jpeg, jpeg_entropy *entropy)
@@ -114,7 +100,7 @@ static void end_interval(j_decompress_ptr jpeg, jpeg_entropy *entropy)
         return;
     struct jpeg_source_mgr *source = jpeg->src;
     if (source->bytes_in_buffer == 0 ||
-        source->next_input_byte[1] != JPEG_RST0 + entropy->restarts++ % RESTART_MARKERS)
+        source->next_input_byte[1] != JPEG_RST0 + entropy->restarts++ % JPEG_RESTART_MARKERS)
         refuse(jpeg, "damaged or truncated JPEG: a restart marker is missing");
     source->next_input_byte += 2;
     source->bytes_in_buffer -= 2;

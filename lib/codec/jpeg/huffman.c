@@ -1,11 +1,9 @@
 #include "lib/codec/jpeg/huffman.h"
 
-enum { LONGEST_RUN = 15 };
-
 static huffman_symbol symbol_at(const huffman_lookup *lookup, uint32_t index, int code_bits)
 {
     int zeros = lookup->table->huffval[index] >> 4, value_bits = lookup->table->huffval[index] & 15;
-    bool ends = !lookup->is_dc && value_bits == 0 && zeros < LONGEST_RUN;
+    bool ends = !lookup->is_dc && value_bits == 0 && zeros < HUFFMAN_LONGEST_RUN;
     return (huffman_symbol){(uint8_t)(code_bits + value_bits), (uint8_t)code_bits,
                             (uint8_t)value_bits, (uint8_t)(zeros + (ends ? END_OF_BLOCK : 1))};
 }

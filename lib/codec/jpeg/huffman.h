@@ -5,7 +5,7 @@
 
 #include <jpeglib.h>
 
-#include "kernels/jpeg_scan.h"
+#include "kernels/jpeg_layout.h"
 #include "lib/base/bytes.h"
 
 enum {

@@ -2,69 +2,10 @@
 #include "lib/codec/exif.h"
 #include "lib/codec/jpeg/jpeg.h"
 
-enum { FRAME_HEADER_BYTES = 6 }; /* the precision, height, width and number of components */
-enum { MARKER_SOF0 = 0xc0, MARKER_DHT = 0xc4, MARKER_DAC = 0xcc, MARKER_SOS = 0xda };
 enum { PICTURE_CLASS_UNDEFINED, PICTURE_CLASS_THUMBNAIL, PICTURE_CLASS_FRAME };
 
-/* Every file is searched, and on a GPU's fast path the host does little else with its bytes.
- * memmem() takes twenty times as long as this loop does in AVX2. */
-#ifdef __x86_64__
-__attribute__((target_clones("avx2", "default")))
-#endif
-static size_t
-skip_to_near_the_end(const uint8_t *bytes, size_t size)
-{
-    enum { STRIDE = 256 };
-    size_t at = 0;
-    for (; at + STRIDE < size; at += STRIDE) {
-        uint8_t least = UINT8_MAX;
-        for (size_t i = 0; i < STRIDE; i++) {
-            uint8_t mismatch = (uint8_t)(~bytes[at + i] | (bytes[at + i + 1] ^ JPEG_EOI));
-            least = mismatch < least ? mismatch : least;
-        }
-        if (least == 0)
-            break;
-    }
-    return at;
-}
-
-const uint8_t *jpeg_find_end(const uint8_t *bytes, size_t size)
-{
-    size_t at = skip_to_near_the_end(bytes, size);
-    return memmem(bytes + at, size - at, "\xff\xd9", 2);
-}
-
-/* Stuffing, filler and these markers have no length after them. */
-static bool begins_segment(int marker)
-{
-    return marker >= MARKER_SOF0 && marker != 0xff && (marker < JPEG_RST0 || marker > JPEG_EOI);
-}
-
-static size_t count_later_scans(const uint8_t *bytes, size_t size)
-{
-    size_t count = 0;
-    for (size_t at = 0; at + 4 <= size;) {
-        const uint8_t *escape = memchr(bytes + at, 0xff, size - at - 3);
-        if (!escape || escape[1] == JPEG_EOI)
-            break;
-        count += escape[1] == MARKER_SOS;
-        at = (size_t)(escape - bytes) + (begins_segment(escape[1]) ? 2 + load_be16(escape + 2) : 1);
-    }
-    return count;
-}
-
-/* A scan of a few bytes can cost a pass over every block. Encoders write about ten, and libjpeg's
- * tools take no script of more than this many. */
-bool jpeg_check_scan_count(struct jpeg_decompress_struct *jpeg, roccv_error *error)
-{
-    enum { MOST_SCANS = 100 };
-    if (!jpeg_has_multiple_scans(jpeg))
-        return true;
-    size_t count = 1 + count_later_scans(jpeg->src->next_input_byte, jpeg->src->bytes_in_buffer);
-    return count <= MOST_SCANS ||
-           FAIL(error, ROCCV_BAD_INPUT, "a JPEG of %zu scans is not supported: the limit is %d",
-                count, MOST_SCANS);
-}
+/* A profile is cut into numbered segments, each of which says how many there are. */
+enum { ICC_NUMBER = 12, ICC_COUNT, ICC_HEADER_BYTES };
 
 /* What the segments ahead of a picture's first scan say of it. */
 typedef struct {
@@ -86,21 +27,17 @@ static bool names_gain_map(const uint8_t *data, size_t size)
 static picture_header read_picture_header(const encoded_image *image, size_t start)
 {
     picture_header header = {0};
-    for (size_t at = start + 2, size; at + 4 <= image->size; at += size + 4) {
-        const uint8_t *data = image->bytes + at + 4;
-        int marker = data[-3];
-        size = load_be16(data - 2) - (size_t)2;
-        if (data[-4] != 0xff || marker == MARKER_SOS || size > image->size - at - 4)
-            break;
-        bool is_frame =
-            (marker & 0xf0) == MARKER_SOF0 && marker != MARKER_DHT && marker != MARKER_DAC;
-        if (is_frame && size >= FRAME_HEADER_BYTES)
-            memcpy(header.frame, data, FRAME_HEADER_BYTES);
-        if (HAS_SIGNATURE(data, size, 0, "MPF\0")) {
-            header.index_offset = at + 8;
-            header.index_size = size - 4;
+    jpeg_segment segment = jpeg_first_segment(image->bytes + start, image->size - start);
+    while (jpeg_next_header(&segment)) {
+        bool is_frame = (segment.marker & 0xf0) == MARKER_BASELINE &&
+                        segment.marker != MARKER_HUFFMAN && segment.marker != MARKER_ARITHMETIC;
+        if (is_frame && segment.size >= FRAME_HEADER_BYTES)
+            memcpy(header.frame, segment.data, FRAME_HEADER_BYTES);
+        if (SEGMENT_IS(segment, MARKER_APP2, "MPF\0")) {
+            header.index_offset = (size_t)(segment.data + 4 - image->bytes);
+            header.index_size = segment.size - 4;
         }
-        header.names_gain_map |= names_gain_map(data, size);
+        header.names_gain_map |= names_gain_map(segment.data, segment.size);
     }
     return header;
 }
@@ -133,22 +70,72 @@ static void read_picture_index(encoded_image *image)
     }
 }
 
-void jpeg_read_segments(encoded_image *image, const struct jpeg_decompress_struct *jpeg)
+static bool is_icc(jpeg_segment segment)
 {
-    if (jpeg->density_unit <= JFIF_CENTIMETRE)
-        codec_set_resolution(image, jpeg->X_density, jpeg->Y_density,
-                             jpeg->density_unit == JFIF_CENTIMETRE
-                                 ? CENTIMETRES_PER_INCH
-                                 : jpeg->density_unit == JFIF_INCH);
-    bool has_index = false;
-    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next) {
-        if (HAS_SIGNATURE(marker->data, marker->data_length, 0, "Exif\0\0"))
-            exif_read(image, marker->data, marker->data_length);
-        has_index |= HAS_SIGNATURE(marker->data, marker->data_length, 0, "MPF\0");
+    return SEGMENT_IS(segment, MARKER_APP2, "ICC_PROFILE\0") && segment.size >= ICC_HEADER_BYTES;
+}
+
+/* The segments may come in any order. Leaves `icc` empty unless they fit together. */
+static bool join_profile(const encoded_image *image, size_t count, byte_buffer *icc,
+                         roccv_error *error)
+{
+    jpeg_segment parts[UINT8_MAX];
+    if (count > COUNT_OF(parts))
+        return true;
+    memset(parts, 0, count * sizeof *parts);
+    for (jpeg_segment segment = jpeg_first_segment(image->bytes, image->size);
+         jpeg_next_header(&segment);) {
+        if (!is_icc(segment))
+            continue;
+        size_t index = (size_t)segment.data[ICC_NUMBER] - 1;
+        if (segment.data[ICC_COUNT] != count || index >= count || parts[index].data)
+            return true;
+        parts[index] = segment;
     }
-    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
-        if (HAS_SIGNATURE(marker->data, marker->data_length, 0, "http://ns.adobe.com/xap/1.0/\0"))
-            xmp_read(image, marker->data, marker->data_length);
+    for (const jpeg_segment *part = parts; part < parts + count; part++)
+        if (part->size > ICC_HEADER_BYTES && !buffer_append(icc, part->data + ICC_HEADER_BYTES,
+                                                            part->size - ICC_HEADER_BYTES, error))
+            return false;
+    return true;
+}
+
+static void read_density(encoded_image *image, const uint8_t *jfif)
+{
+    int unit = jfif[7];
+    if (unit <= JFIF_CENTIMETRE)
+        codec_set_resolution(image, load_be16(jfif + 8), load_be16(jfif + 10),
+                             unit == JFIF_CENTIMETRE ? CENTIMETRES_PER_INCH : unit == JFIF_INCH);
+}
+
+/* Where they disagree, JFIF counts before EXIF, and EXIF before XMP. */
+bool jpeg_read_segments(encoded_image *image, byte_buffer *icc, roccv_error *error)
+{
+    const jpeg_segment first = jpeg_first_segment(image->bytes, image->size);
+    const uint8_t *jfif = NULL;
+    size_t icc_count = 0;
+    bool has_index = false;
+    for (jpeg_segment segment = first; jpeg_next_header(&segment);) {
+        jfif = jpeg_is_jfif(segment) ? segment.data : jfif;
+        icc_count += is_icc(segment);
+        has_index |= SEGMENT_IS(segment, MARKER_APP2, "MPF\0");
+    }
+    if (jfif)
+        read_density(image, jfif);
+    for (jpeg_segment segment = first; jpeg_next_header(&segment);)
+        if (SEGMENT_IS(segment, MARKER_APP1, "Exif\0\0"))
+            exif_read(image, segment.data, segment.size);
+    for (jpeg_segment segment = first; jpeg_next_header(&segment);)
+        if (SEGMENT_IS(segment, MARKER_APP1, "http://ns.adobe.com/xap/1.0/\0"))
+            xmp_read(image, segment.data, segment.size);
     if (has_index)
         read_picture_index(image);
+    if (icc_count == 0)
+        return true;
+    if (!join_profile(image, icc_count, icc, error))
+        return false;
+    if (icc->size > 0)
+        image->metadata.colors = (color_tag){icc->data, icc->size};
+    else
+        image->warning = WARNING_BAD_PROFILE;
+    return true;
 }

@@ -47,7 +47,6 @@ static void on_message(j_common_ptr jpeg, int level)
     case JWRN_JFIF_MAJOR:
     case JWRN_ADOBE_XFORM: /* an unknown code, which every reader takes for YCbCr */
     case JWRN_NOT_SEQUENTIAL: /* some phones zero the fields that only progression uses */ break;
-    case JWRN_BOGUS_ICC: trap->bad_profile = true; break;
     case JWRN_JPEG_EOF: trap->ran_out = true; break;
     case JWRN_EXTRANEOUS_DATA:
         if (!are_stray_bytes((j_decompress_ptr)jpeg, (size_t)jpeg->err->msg_parm.i[0]))

@@ -12,8 +12,7 @@ typedef struct {
     struct jpeg_error_mgr manager;
     jmp_buf escape;
     roccv_error *error;
-    bool ran_out;     /* of bytes; that is harmless if only the end marker is missing */
-    bool bad_profile; /* its segments do not fit together */
+    bool ran_out; /* of bytes; that is harmless if only the end marker is missing */
 } jpeg_trap;
 
 struct jpeg_error_mgr *jpeg_set_trap(jpeg_trap *trap, roccv_error *error);

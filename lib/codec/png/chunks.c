@@ -9,11 +9,6 @@ enum { MOST_INFLATED_BYTES = 32 << 20 };
 
 const char png_color_chunk_names[PNG_COLOR_CHUNKS][5] = {"cICP", "sRGB", "cHRM", "gAMA"};
 
-typedef struct {
-    const uint8_t *data;
-    size_t size;
-} byte_span;
-
 static byte_span after(byte_span span, size_t count)
 {
     count = count < span.size ? count : span.size;

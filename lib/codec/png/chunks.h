@@ -18,12 +18,12 @@ typedef struct {
 
 bool png_read_chunks(encoded_image *image, png_chunks *chunks, roccv_error *error);
 
-/* large.c. For a file that is not interlaced, and whose rows are the pixels but for their filters
- * and byte order. The memory that png_read_large() takes is 0 if it would not try. */
-size_t png_large_working_bytes(const encoded_image *image);
+/* plain.c. For a file that is not interlaced, and whose rows are the pixels but for their filters
+ * and byte order. The memory that png_read_plain() takes is 0 if it would not try. */
+size_t png_plain_working_bytes(const encoded_image *image);
 
 /* `at` is the first IDAT chunk. If anything is amiss it returns false, for libpng to judge. */
-bool png_read_large(encoded_image *image, size_t at, const image_view *view);
+bool png_read_plain(encoded_image *image, size_t at, const image_view *view);
 
 /* encode.c */
 bool png_encode(const encode_request *request, byte_buffer *file, roccv_error *error);

@@ -3,9 +3,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/image.h"
-
-enum { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
+#include "kernels/cpu/codecs.h"
 
 /* In 16 bits, so that the loop around it vectorises well. */
 INLINE uint8_t predict_paeth(int16_t left, int16_t up, int16_t corner)

@@ -1,4 +1,4 @@
-/* Reads PNG through libpng. */
+/* Reads PNG through libpng, which leaves the pixels of a plain file to plain.c. */
 #include <png.h>
 
 #include "lib/codec/png/chunks.h"
@@ -127,7 +127,7 @@ static bool has_plain_rows(const encoded_image *image)
 /* libpng needs only two rows, even for an interlaced file. */
 static size_t working_bytes(const encoded_image *image)
 {
-    return has_plain_rows(image) ? png_large_working_bytes(image) : 0;
+    return has_plain_rows(image) ? png_plain_working_bytes(image) : 0;
 }
 
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
@@ -135,7 +135,7 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
 {
     (void)cover;
     png_state *state = image->state;
-    if (has_plain_rows(image) && png_read_large(image, state->position - LENGTH_AND_TYPE, view))
+    if (has_plain_rows(image) && png_read_plain(image, state->position - LENGTH_AND_TYPE, view))
         return true;
     png_set_error_fn(state->png, error, on_error, on_warning);
     if (setjmp(png_jmpbuf(state->png)))

@@ -2,7 +2,7 @@
 #ifdef ROCCV_HAVE_TIFF
 #include <libdeflate.h>
 
-#include "lib/codec/jpeg/jpeg.h"
+#include "lib/codec/jpeg/libjpeg.h"
 #include "lib/codec/tiff/tiff.h"
 
 /* Some programs fill the last strip with rows that are not in the image. */
@@ -36,7 +36,7 @@ static bool check_jpeg(encoded_image *image, uint32_t block, byte_buffer stream,
     uint32_t table_size = 0;
     uint8_t *tables = NULL;
     TIFFGetField(tiff_of(image), TIFFTAG_JPEGTABLES, &table_size, &tables);
-    return jpeg_check((byte_buffer){tables, table_size}, stream, image->scratch, error);
+    return libjpeg_check((byte_buffer){tables, table_size}, stream, image->scratch, error);
 }
 
 bool tiff_check_jpeg(encoded_image *image, roccv_error *error)
