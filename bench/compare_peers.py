@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from peers import (
+    codecs,
     commands,
     gpu_calls,
     imagenet,
@@ -342,6 +343,10 @@ def compare_commands(run: Comparison) -> None:
     run.measure_all(commands.races(run.track, list_photos(run.options.photos)))
 
 
+def compare_codecs(run: Comparison) -> None:
+    run.measure_all(codecs.races(run.track, list_photos(run.options.photos), run.devices))
+
+
 def measure_scale(run: Comparison) -> None:
     run.measure_all(scale.jobs(run.track))
 
@@ -358,6 +363,7 @@ def measure_gpu_jobs(run: Comparison) -> None:
 PARTS = {
     "pipeline": compare_pipeline,
     "commands": compare_commands,
+    "codecs": compare_codecs,
     "scale": measure_scale,
     "storage": measure_storage,
     "gpu-jobs": measure_gpu_jobs,

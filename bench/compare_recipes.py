@@ -16,7 +16,7 @@ from typing import Any
 
 from peers import dali, recipes
 from peers.libraries import Lazy, torch
-from peers.photos import fill_folder, list_photos
+from peers.photos import fill_folder, list_photos, save_again
 from peers.timing import MALLOC_SETTINGS, Row, rate
 
 import rocpycv
@@ -28,15 +28,19 @@ RANDAUGMENT = "rrc=224|flip=h,p=0.5|randaugment=2,9,filter=linear|normalize|layo
 BATCHES = {"gpu": 256, "cpu": 32}
 DETECTION_BATCH = 16
 WARM_UP_BATCHES = 8
+FEW_CORES = 4
 
 
 class Race:
     def __init__(self, scratch: Path, photos: list[Path], options: argparse.Namespace) -> None:
         self.scratch, self.photos, self.options = scratch, photos, options
         self.folder = scratch / "classes"
-        self.cores = len(os.sched_getaffinity(0))
         self.folder.mkdir()
         fill_folder(photos, options.count, self.folder)
+
+    @property
+    def cores(self) -> int:
+        return len(os.sched_getaffinity(0))
 
     def images_per_second(self, take: Callable[[], Any], batch: int, warm_up: int) -> int:
         for _ in range(warm_up):
@@ -81,6 +85,25 @@ class Race:
         for name, pipeline in ("plain", PLAIN), ("RandAugment", RANDAUGMENT):
             ours, theirs = self.ours(pipeline, "gpu"), self.dali(augments=pipeline != PLAIN)
             yield f"{name}, GPU", {"roccv": ours, "peer": "DALI", "theirs": theirs}
+
+    def hard_cases(self) -> Iterator[tuple[str, Row]]:
+        """The plain recipe from a few cores, and from progressive files."""
+
+        def race() -> Row:
+            ours = self.ours(PLAIN, "gpu")
+            return {"roccv": ours, "peer": "DALI", "theirs": self.dali(augments=False)}
+
+        every_core, usual_folder = os.sched_getaffinity(0), self.folder
+        os.sched_setaffinity(0, sorted(every_core)[:FEW_CORES])
+        yield f"plain, {self.cores} cores, GPU", race()
+        os.sched_setaffinity(0, every_core)
+
+        photos = save_again(self.photos, self.scratch / "saved", ".jpg", progressive=True)
+        self.folder = self.scratch / "progressive"
+        self.folder.mkdir()
+        fill_folder(photos, self.options.count, self.folder)
+        yield "plain, progressive files, GPU", race()
+        self.folder = usual_folder
 
     def drop_in(self) -> Iterator[tuple[str, Row]]:
         def with_data_loader(dataset: Any) -> int:
@@ -135,6 +158,7 @@ def main() -> None:
     parts = {
         "classification": ["torchvision", "timm"],
         "randaugment": ["nvidia-dali-cuda130"],
+        "hard_cases": ["nvidia-dali-cuda130"],
         "drop_in": ["nvidia-dali-cuda130"],
         "presets": [],
         # It is last, since importing Ultralytics sets OMP_NUM_THREADS to 1, which roccv heeds.

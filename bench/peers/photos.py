@@ -1,9 +1,11 @@
-"""Finding the photos, and making a large folder of them."""
+"""Finding the photos, saving them in other ways, and making a large folder of them."""
 
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from .libraries import Image
 
 
 def list_photos(folder: Path) -> list[Path]:
@@ -23,3 +25,20 @@ def fill_folder(photos: list[Path], count: int, folder: Path) -> None:
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(copy_class, range(0, count, len(photos))))
+
+
+def save_again(photos: list[Path], folder: Path, extension: str, **options: object) -> list[Path]:
+    """By Pillow. A JPEG keeps its own tables and sampling."""
+
+    def save(photo: Path) -> Path:
+        path = folder / (photo.stem + extension)
+        with Image.open(photo) as image:
+            if extension == ".jpg":
+                image.save(path, quality="keep", **options)
+            else:
+                image.convert("RGB").save(path, icc_profile=None, **options)
+        return path
+
+    folder.mkdir()
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(save, photos))

@@ -97,6 +97,21 @@ def commands_table(machine: Machine) -> Table:
     return Table("Whole commands, from files to files", header, rows, [])
 
 
+def codec_table(machine: Machine) -> Table:
+    rows = [
+        [
+            row["what"],
+            number(row["roccv_images_per_s"]),
+            row.get("against", NAMES[row["who"]]),
+            cell(row, "images_per_s"),
+            times(row["ratio"]),
+        ]
+        for row in machine.select(part="codecs")
+    ]
+    header = ["Images/s", "roccv", "Against", "Its rate", "Ratio"]
+    return Table("Reading and writing files", header, rows, [])
+
+
 def scale_table(machine: Machine) -> Table:
     rows = [
         [row["what"], cell(row, "seconds"), f"{row['cores_busy']:.1f}", f"{row['peak_mb']:.0f} MB"]
@@ -317,6 +332,7 @@ def tables(machine: Machine) -> list[Table]:
         training_table,
         call_table,
         commands_table,
+        codec_table,
         footprint_table,
         scale_table,
         storage_table,
