@@ -48,14 +48,23 @@ static inline void insist_on_same_pixels(const image_view *a, const image_view *
                "the pixels are the library's");
 }
 
+/* libdeflate gives a meaning to codes that deflate leaves unused, where zlib refuses them. No
+ * encoder writes them, and the stream's checksum must still hold. */
+static inline bool has_unused_codes(const char *refusal)
+{
+    return (strstr(refusal, "IDAT: invalid") && !strstr(refusal, "too far back")) ||
+           strstr(refusal, "IDAT: too many length or distance symbols");
+}
+
 /* Returns the library's outcome. */
 static inline decoded_input decode_at_every_level(const uint8_t *data, size_t size)
 {
     decoded_input expected = decode_at(CPU_SCALAR, data, size);
     for (cpu_level level = CPU_PORTABLE; expected.memory && level <= cpu_best_level(); level++) {
         decoded_input got = decode_at(level, data, size);
-        insist(!got.view.data == !expected.view.data, "we accept what the library does");
-        if (got.view.data)
+        insist(!got.view.data == !expected.view.data || has_unused_codes(expected.error.message),
+               "we accept what the library does");
+        if (got.view.data && expected.view.data)
             insist_on_same_pixels(&got.view, &expected.view);
         free(got.memory);
     }

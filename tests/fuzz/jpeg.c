@@ -55,6 +55,13 @@ static void check_rows(struct jpeg_decompress_struct *jpeg, const decoded_input 
     }
 }
 
+/* Padding before a stuffed 0xff makes libjpeg-turbo decode that MCU again, over the coefficients
+ * of its first attempt. We give the pixels of the file without the padding. */
+static bool has_padded_stuffing(const uint8_t *data, size_t size)
+{
+    return memmem(data, size, "\xff\xff", sizeof "\xff\xff") != NULL;
+}
+
 /* It may fail on what follows the pixels, which we never read. */
 static void check_against_libjpeg(const uint8_t *data, size_t size, const decoded_input *ours)
 {
@@ -74,7 +81,8 @@ static void check_against_libjpeg(const uint8_t *data, size_t size, const decode
             check_layout(&layout, &jpeg, data);
         if (ours->view.data)
             check_profile(&jpeg, data, size);
-        if (ours->view.data && ours->info.metadata.model != MODEL_CMYK)
+        if (ours->view.data && ours->info.metadata.model != MODEL_CMYK &&
+            !has_padded_stuffing(data, size))
             check_rows(&jpeg, ours);
     }
     insist(has_header || !is_plain, "libjpeg accepts the header of a plain file");

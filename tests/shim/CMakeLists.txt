@@ -33,6 +33,8 @@ if(ROCCV_FUZZ)
     list(FILTER ROCCV_HIP_SOURCES EXCLUDE REGEX "/decode[a-z_]*\\.hip$")
     set_source_files_properties(${ROCCV_HIP_SOURCES} PROPERTIES COMPILE_OPTIONS "-O0;-g0;-fno-sanitize=all")
     set_target_properties(roccv-shim-amd PROPERTIES EXCLUDE_FROM_ALL ON)
+    # These checks need the C++ runtime of UBSan, which a program in C does not have.
+    target_compile_options(roccv-shim PRIVATE -fno-sanitize=function,vptr)
 endif()
 # The scheduler runs between any two threads, and writes over the red zones of shared memory.
 set_source_files_properties(fiber.cpp launch.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
