@@ -18,6 +18,12 @@ __attribute__((format(printf, 2, 3))) int complain(roccv_status status, const ch
 
 int complain_of(const roccv_error *error);
 
+/* The last message of a failure, for a report that must say why it is empty. */
+const char *last_complaint(void);
+
+/* Returns it; or if it is NULL, exits for want of memory. */
+void *needed(void *memory);
+
 /* What follows a noun that there are `count` of. */
 static inline const char *plural(size_t count)
 {

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -13,9 +14,15 @@ static const command *const commands[] = {&command_run,     &command_bench,   &c
                                           &command_compare, &command_preview, &command_stats,
                                           &command_explain, &command_ops,     &command_devices};
 
+static char last_failure[2048];
+
 int complain(roccv_status status, const char *format, ...)
 {
     va_list arguments;
+    va_start(arguments, format);
+    if (status != ROCCV_OK)
+        vsnprintf(last_failure, sizeof last_failure, format, arguments);
+    va_end(arguments);
     va_start(arguments, format);
     fputs("roccv: ", stderr);
     vfprintf(stderr, format, arguments);
@@ -27,6 +34,18 @@ int complain(roccv_status status, const char *format, ...)
 int complain_of(const roccv_error *error)
 {
     return complain(error->status, "%s", error->message);
+}
+
+const char *last_complaint(void)
+{
+    return last_failure;
+}
+
+void *needed(void *memory)
+{
+    if (!memory)
+        exit(complain(ROCCV_MACHINE_FAILED, "out of memory"));
+    return memory;
 }
 
 static int print_overview(FILE *stream, roccv_status status)

@@ -289,12 +289,15 @@ typedef struct {
     const char *masks;    /**< a folder or a .png for the moved masks, or NULL */
     const char *boxes;    /**< a COCO file or a YOLO folder for the moved boxes, or NULL */
     /** Files that the caller will write, checked like the others; or NULL. */
-    const char *report, *trace;
+    const char *report, *trace, *more_reports[4];
     /** With no path, results are tensors; or else made as for files of this format, where "auto"
      * follows each input. */
     const char *as_format;
     roccv_yolo_task
         yolo_task; /**< of a folder of `boxes`; by default, as the boxes that are read */
+    /** Optional: whether a file may be replaced even without `overwrite`. */
+    bool (*may_replace)(const void *context, const char *path);
+    const void *may_replace_context;
 } roccv_output_options;
 
 /** Whether the options name any output. */

@@ -36,9 +36,9 @@ def inputs(in_tmp_path):
         ("compare in in --tolerance 1 --tolerance 2", "twice"),
         ("bench copy --json a --json b", "twice"),
         ("stats in --color rgb --color gray", "twice"),
-        *[(f"copy in -o x.{kind}", "end it with /") for kind in ("raw", "h5", "MP4", "parquet")],
-        ("copy in -o out --masks in --masks-out m.raw", "end it with /"),
-        ("copy in -o {stem}.raw", "the format must be"),
+        *[(f"copy in -o x.{kind}", "end it with /") for kind in ("bin", "h5", "MP4", "parquet")],
+        ("copy in -o out --masks in --masks-out m.bin", "end it with /"),
+        ("copy in -o {stem}.bin", "the format must be"),
         ("copy in -o {stem}.tar", "the format must be"),
         ("copy in -o {stem}.png --format jpg", "contradicts"),
         ("copy in -o q-{000..003}.tar", "x-%03d.tar"),
@@ -76,7 +76,7 @@ def test_refused_with_the_way_out(roccv, line, words):
 @pytest.mark.parametrize(
     "name",
     [
-        "x.raw/",
+        "x.bin/",
         "out.v2",
         "out.256",
         "2026.01.02",
@@ -92,7 +92,7 @@ def test_ordinary_folder_names(roccv, name):
     assert files_under(Path(name)) == ["a.png", "sub/b.c.png"]
 
 
-@pytest.mark.parametrize("name", ["x.raw", "{braces}", "%d"])
+@pytest.mark.parametrize("name", ["x.bin", "{braces}", "%d"])
 def test_folder_that_exists_may_have_any_name(roccv, name):
     Path(name).mkdir()
     roccv("copy", "in", "-o", name, "--report", f"{name}/report.json")

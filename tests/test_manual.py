@@ -17,9 +17,9 @@ ROOT = Path(__file__).parent.parent
 PLACEHOLDER = re.compile(r"\b(PIPELINE|INPUT|MANIFEST|OPTION)\b")
 # A sweep is cut short, and the gate is opened wide, so that no test depends on a timing.
 ADDED_OPTIONS = {
-    r"^roccv bench": "--steps 1",
-    r"^roccv bench(?!.*photos)": "--size 160x120 --stages flip",
-    r"--baseline": "--max-regression 100000",
+    r"^roccv bench(?!.*--show)": "--steps 1",
+    r"^roccv bench(?!.*(photos|--show))": "--size 160x120 --stages flip",
+    r"--baseline|--against|compare \w+\.json": "--max-regression 100000",
 }
 
 
@@ -42,6 +42,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def readers_files(roccv, tmp_path_factory):
     """What the examples take their reader to have."""
     folder = tmp_path_factory.mktemp("reader")
+    (folder / "old-build").symlink_to(Path(PROGRAM).parent)
     roccv("copy", "synth:photo,size=320x240,count=3", "-o", folder / "photos", "--format", "jpg")
     photos = sorted(folder.glob("photos/*.jpg"))
     classes = [f"{split}/{label}" for split in ("train", "val") for label in ("cats", "dogs")]

@@ -1,183 +1,237 @@
-/* The rows of a sweep, as a table and as JSON. */
-#include "cli/bench/sweep.h"
+/* Reading and writing results. */
+#include "cli/bench/results.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
 #include "cli/json.h"
-#include "lib/roccv/catalogue.h"
 
-enum { WIDEST_PIPELINE_COLUMN = 44 };
-
-axis_word spell_device(roccv_device device)
+bool set_amount(roccv_setting s)
 {
-    axis_word word = {"cpu"};
-    if (device.kind == ROCCV_DEVICE_GPU)
-        snprintf(word.text, sizeof word.text, device.index ? "gpu:%d" : "gpu", device.index);
-    return word;
+    char *end, expected[64];
+    double amount = *(double *)s.field = strtod(s.text, &end);
+    snprintf(expected, sizeof expected, "a number from %g to %g", s.option->min, s.option->max);
+    return (end > s.text && !*end && amount >= s.option->min && amount <= s.option->max) ||
+           roccv_refuse(s, expected);
 }
 
-axis_word spell_size(sweep_size size)
+static bool set_plot(roccv_setting s)
 {
-    axis_word word;
-    snprintf(word.text, sizeof word.text, "%dx%d", size.width, size.height);
-    return word;
+    const char *extension = strrchr(s.text, '.');
+    return !extension || strchr(extension, '/') || strcasecmp(extension, ".svg") == 0
+               ? roccv_set_text(s)
+               : roccv_refuse(s, "an .svg file");
 }
 
-typedef struct {
-    axis_word device, size;
-    const char *dtype, *layout;
-} setup_words;
+#define OUTPUT(field) offsetof(result_outputs, field)
 
-static setup_words words_of(const roccv_bench_info *setup)
+const roccv_option result_options[] = {
+    {"max-regression", "PCT", "how much longer a row may take (default 10; with --against, 5)",
+     OUTPUT(max_regression), set_amount, 0, 1e6, .is_limit = true},
+    {"csv", "FILE", "write the rows as CSV; - is standard output", OUTPUT(csv), roccv_set_text},
+    {"markdown", "FILE", "write them as a Markdown table", OUTPUT(markdown), roccv_set_text},
+    {"plot", "FILE", "draw them as a bar chart in SVG", OUTPUT(plot), set_plot},
+    {0},
+};
+
+cJSON *field_of(const cJSON *object, const char *name)
 {
-    image_shape shape = setup->shape;
-    return (setup_words){spell_device(setup->engine.device),
-                         setup->mixed_shapes ? (axis_word){"mixed"}
-                                             : spell_size((sweep_size){shape.width, shape.height}),
-                         roccv_type_names[shape.type], shape.planar ? "chw" : "hwc"};
+    return cJSON_GetObjectItemCaseSensitive(object, name);
 }
 
-static double mpix_per_s(const sweep_row *row)
+double number_of(const cJSON *object, const char *name, double fallback)
 {
-    return row->timing.images_per_s * row->setup.mean_pixels * 1e-6;
+    const cJSON *field = field_of(object, name);
+    return cJSON_IsNumber(field) ? field->valuedouble : fallback;
 }
 
-static double fraction_of_copy(const sweep_row *row)
+const char *text_of(const cJSON *object, const char *name, const char *fallback)
 {
-    return row->timing.bytes_per_s / row->copy.bytes_per_s;
+    const cJSON *field = field_of(object, name);
+    return cJSON_IsString(field) ? field->valuestring : fallback;
 }
 
-static int pipeline_column(const sweep_state *sweep)
+void set_field(cJSON *object, const char *name, cJSON *value)
 {
-    const candidate_list *candidates = &sweep->settings->candidates;
-    int width = (int)strlen("pipeline");
-    for (const sweep_candidate *c = candidates->items; c < candidates->items + candidates->count;
-         c++)
-        width = imax(width, (int)strlen(c->examples ? c->examples[0] : c->text));
-    return imin(width, WIDEST_PIPELINE_COLUMN);
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
+    cJSON_AddItemToObject(object, name, value);
 }
 
-void print_heading(const sweep_state *sweep)
+double peak_of(const cJSON *row)
 {
-    fprintf(sweep->table, "%-*s %-6s %9s %-5s %2s %-6s %5s %7s %9s %8s %7s %7s %8s %8s %6s%s\n",
-            pipeline_column(sweep), "pipeline", "device", "size", "dtype", "ch", "layout", "batch",
-            "threads", "images/s", "Mpix/s", "GB/s", "of copy", "p50 ms", "p95 ms", "noise",
-            sweep->settings->from_files ? " start-up" : "");
+    return number_of(row, "images_per_s", 0) * number_of(row, "peak_ratio", 1);
 }
 
-void print_row(const sweep_state *sweep, const sweep_row *row)
+row_title title_of(const cJSON *row)
 {
-    setup_words words = words_of(&row->setup);
-    const roccv_timing *timing = &row->timing;
-    fprintf(sweep->table,
-            "%-*s %-6s %9s %-5s %2d %-6s %5d %7d %9.*f %8.0f %7.1f %6.1f%% %8.3f %8.3f %5.1f%%",
-            pipeline_column(sweep), row->text, words.device.text, words.size.text, words.dtype,
-            row->setup.shape.channels, words.layout, row->setup.engine.batch,
-            row->setup.engine.threads, timing->images_per_s < 100, timing->images_per_s,
-            mpix_per_s(row), timing->bytes_per_s * 1e-9, 100 * fraction_of_copy(row),
-            timing->p50_ms, timing->p95_ms, timing->noise_pct);
-    if (sweep->settings->from_files)
-        fprintf(sweep->table, " %6.2f s", timing->start_up_seconds);
-    fputc('\n', sweep->table);
-    fflush(sweep->table);
-}
-
-#define TITLE_FORMAT "%.200s on %.20s, %.20s %.8s, %d channels, %.8s, batch %d, %d threads"
-
-row_title title_of(const sweep_row *row)
-{
-    setup_words words = words_of(&row->setup);
     row_title title;
-    snprintf(title.text, sizeof title.text, TITLE_FORMAT, row->text, words.device.text,
-             words.size.text, words.dtype, row->setup.shape.channels, words.layout,
-             row->setup.engine.batch, row->setup.engine.threads);
+    const char *format = text_of(row, "format", NULL);
+    snprintf(title.text, sizeof title.text,
+             "%.200s on %.20s, %.20s %.8s, %g channels, %.8s, batch %g, %g threads, %.10s%s%.12s",
+             text_of(row, "pipeline", "?"), text_of(row, "device", "?"), text_of(row, "size", "?"),
+             text_of(row, "dtype", "?"), number_of(row, "channels", 0), text_of(row, "layout", "?"),
+             number_of(row, "batch", 0), number_of(row, "threads", 0),
+             text_of(row, "cpu_level", "auto"), format ? ", to " : "", format ? format : "");
     return title;
 }
 
-static const char *stored_text(const cJSON *row, const char *key)
+static cJSON *parse_json(const char *text, size_t size, const char **fault)
 {
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(row, key));
-    return text ? text : "?";
-}
-
-static int stored_number(const cJSON *row, const char *key)
-{
-    const cJSON *number = cJSON_GetObjectItemCaseSensitive(row, key);
-    return number ? number->valueint : 0;
-}
-
-row_title stored_title(const cJSON *row)
-{
-    row_title title;
-    snprintf(title.text, sizeof title.text, TITLE_FORMAT, stored_text(row, "pipeline"),
-             stored_text(row, "device"), stored_text(row, "size"), stored_text(row, "dtype"),
-             stored_number(row, "channels"), stored_text(row, "layout"),
-             stored_number(row, "batch"), stored_number(row, "threads"));
-    return title;
-}
-
-cJSON *row_identity(const sweep_state *sweep, const sweep_row *row)
-{
-    const sweep_settings *settings = sweep->settings;
-    setup_words words = words_of(&row->setup);
-    cJSON *json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "pipeline", roccv_pipeline_text(row->pipeline));
-    cJSON_AddStringToObject(json, "device", words.device.text);
-    cJSON_AddStringToObject(json, "size", words.size.text);
-    cJSON_AddStringToObject(json, "dtype", words.dtype);
-    cJSON_AddNumberToObject(json, "channels", row->setup.shape.channels);
-    cJSON_AddStringToObject(json, "layout", words.layout);
-    cJSON_AddNumberToObject(json, "batch", row->setup.engine.batch);
-    cJSON_AddNumberToObject(json, "threads", row->setup.engine.threads);
-    cJSON_AddStringToObject(json, "source",
-                            settings->from_files              ? "files"
-                            : settings->job.inputs.path_count ? "decoded"
-                                                              : "synthetic");
-    cJSON_AddNumberToObject(json, "distinct_images", (double)row->setup.images);
-    cJSON_AddStringToObject(json, "cpu_level", roccv_cpu_names[row->setup.engine.cpu]);
-    cJSON_AddStringToObject(json, "decode", roccv_decoder_names[row->setup.engine.decoder]);
-    cJSON_AddBoolToObject(json, "fused", !row->setup.engine.no_fuse);
+    const char *end = text;
+    cJSON *json = strlen(text) == size ? cJSON_ParseWithOpts(text, &end, true) : NULL;
+    *fault = strlen(text) < size && (size <= 2 || strchr("\xfe\xff", *text))
+                 ? "it is UTF-16 text; save it as UTF-8, as --json FILE does"
+             : end > text && *end == '{' ? "it holds more than one JSON object; give one baseline"
+                                         : "it is not JSON; 'roccv bench --json' writes a baseline";
     return json;
 }
 
-static cJSON *row_json(const sweep_state *sweep, const sweep_row *row)
+static cJSON *read_json(FILE *file, const char **fault)
 {
-    const roccv_timing *timing = &row->timing;
-    cJSON *json = row_identity(sweep, row);
-    cJSON_AddStringToObject(json, "label", row->text);
-    cJSON_AddNumberToObject(json, "steps", (double)timing->steps);
-    cJSON_AddNumberToObject(json, "images_per_s", timing->images_per_s);
-    cJSON_AddNumberToObject(json, "mpix_per_s", mpix_per_s(row));
-    cJSON_AddNumberToObject(json, "gb_per_s", timing->bytes_per_s * 1e-9);
-    cJSON_AddNumberToObject(json, "copy_gb_per_s", row->copy.bytes_per_s * 1e-9);
-    cJSON_AddNumberToObject(json, "fraction_of_copy", fraction_of_copy(row));
-    cJSON_AddNumberToObject(json, "p50_ms", timing->p50_ms);
-    cJSON_AddNumberToObject(json, "p95_ms", timing->p95_ms);
-    cJSON_AddNumberToObject(json, "noise_pct", timing->noise_pct);
-    cJSON_AddNumberToObject(json, "peak_ratio", timing->peak_ratio);
-    if (sweep->settings->from_files)
-        cJSON_AddNumberToObject(json, "start_up_s", timing->start_up_seconds);
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t size = file ? getdelim(&text, &capacity, '\0', file) : -1;
+    cJSON *json = NULL;
+    if (!file || ferror(file))
+        *fault = strerror(errno);
+    else
+        json = size > 0 ? parse_json(text, (size_t)size, fault) : parse_json("", 0, fault);
+    free(text);
+    if (file)
+        fclose(file);
     return json;
 }
 
-cJSON *sweep_machine(const sweep_settings *settings)
+bool holds_results(const char *path)
 {
-    const sweep_axis *devices = &settings->axes[AXIS_DEVICE];
-    roccv_gpu_info gpu;
-    for (const sweep_value *value = devices->values; value < devices->values + devices->count;
-         value++)
-        if (value->device.kind == ROCCV_DEVICE_GPU &&
-            roccv_describe_gpu(value->device.index, &gpu, &(roccv_error){0}))
-            return json_machine(gpu.model);
-    return json_machine(NULL);
+    enum { MOST_BYTES = 256 << 20 };
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MOST_BYTES)
+        return false;
+    cJSON *json = read_json(fopen(path, "r"), &(const char *){0});
+    bool holds = field_of(json, "roccv_bench") != NULL;
+    cJSON_Delete(json);
+    return holds;
 }
 
-int write_results(const sweep_state *sweep, const char *path)
+static bool are_sound(const cJSON *json, const char *path)
 {
-    cJSON *json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "roccv_bench", 1);
-    cJSON_AddStringToObject(json, "version", ROCCV_VERSION);
-    cJSON_AddItemToObject(json, "machine", sweep_machine(sweep->settings));
-    cJSON *results = cJSON_AddArrayToObject(json, "results");
-    for (const sweep_row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++)
-        if (row->text)
-            cJSON_AddItemToArray(results, row_json(sweep, row));
-    return json_write(path, json);
+    double format = number_of(json, "roccv_bench", 0);
+    if (format > RESULTS_FORMAT)
+        return !complain(ROCCV_BAD_USAGE, "%s was written by a newer roccv (format %g)", path,
+                         format);
+    if (format < 1 || !cJSON_IsArray(field_of(json, "results")))
+        return !complain(ROCCV_BAD_USAGE, "%s is not a baseline; 'roccv bench --json' writes one",
+                         path);
+    const cJSON *row;
+    cJSON_ArrayForEach (row, field_of(json, "results"))
+        if (!(number_of(row, "images_per_s", 0) > 0 && peak_of(row) > 0 && isfinite(peak_of(row))))
+            return !complain(ROCCV_BAD_USAGE, "%s is damaged: a result has no rate", path);
+    return true;
+}
+
+cJSON *results_read(const char *path)
+{
+    const char *fault;
+    cJSON *json = read_json(strcmp(path, "-") == 0 ? stdin : fopen(path, "r"), &fault), *row;
+    if (!json)
+        complain(ROCCV_BAD_USAGE, "%s: %s", path, fault);
+    if (!json || !are_sound(json, path)) {
+        cJSON_Delete(json);
+        return NULL;
+    }
+    cJSON_ArrayForEach (row, field_of(json, "results")) {
+        set_field(row, "peak_images_per_s", cJSON_CreateNumber(peak_of(row)));
+        if (!field_of(row, "label"))
+            cJSON_AddStringToObject(row, "label", label_of(row));
+    }
+    return json;
+}
+
+FILE *table_stream(result_outputs outputs)
+{
+    const char *paths[] = {outputs.json, outputs.junit, outputs.csv, outputs.markdown,
+                           outputs.plot};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (roccv_is_standard_output(paths[i]))
+            return stderr;
+    return stdout;
+}
+
+int results_write(const cJSON *results, result_outputs outputs, int status)
+{
+    if (results && outputs.json)
+        status = imax(status, json_write(outputs.json, cJSON_Duplicate(results, true)));
+    if (results && outputs.csv)
+        status = imax(status, write_csv(results, outputs.csv));
+    if (results && outputs.markdown)
+        status = imax(status, write_markdown(results, outputs.markdown));
+    if (results && outputs.plot)
+        status = imax(status, write_plot(results, outputs.plot));
+    return write_verdicts(results, outputs.junit, status);
+}
+
+static bool is_one_file(const char *path, const char *other)
+{
+    return path && other && (strcmp(path, other) == 0 || roccv_is_same_file(path, other));
+}
+
+static int check_outputs(result_outputs outputs, const char *input)
+{
+    const char *paths[] = {outputs.json, outputs.junit, outputs.csv, outputs.markdown,
+                           outputs.plot};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (paths[i] && roccv_is_same_file(paths[i], input))
+            return complain(ROCCV_BAD_USAGE, "writing %s would overwrite the results", paths[i]);
+        for (size_t j = 0; j < i; j++)
+            if (is_one_file(paths[i], paths[j]))
+                return complain(ROCCV_BAD_USAGE, "two outputs would both be %s", paths[i]);
+    }
+    return ROCCV_OK;
+}
+
+int show_results(const char *path, result_outputs outputs)
+{
+    cJSON *results = check_outputs(outputs, path) == ROCCV_OK ? results_read(path) : NULL;
+    if (!results)
+        return ROCCV_BAD_USAGE;
+    print_table(table_stream(outputs), results);
+    int status = results_write(results, outputs, ROCCV_OK);
+    cJSON_Delete(results);
+    return status;
+}
+
+static int judge_results(cJSON *results, const cJSON *old, const char *old_path,
+                         double max_regression)
+{
+    is_same_machine(old, field_of(results, "machine"), old_path, ROCCV_OK);
+    cJSON *row;
+    cJSON_ArrayForEach (row, field_of(results, "results"))
+        judge_noisy_row(row, find_row(old, row), max_regression);
+    cJSON_DeleteItemFromObjectCaseSensitive(results, "missing");
+    cJSON_ArrayForEach (row, field_of(old, "results"))
+        if (!find_row(results, row))
+            add_missing_row(results, row, NULL);
+    return give_verdict(results, old, old_path);
+}
+
+int compare_results(const char *old_path, const char *new_path, result_outputs outputs)
+{
+    if (check_outputs(outputs, old_path) != ROCCV_OK ||
+        check_outputs(outputs, new_path) != ROCCV_OK)
+        return ROCCV_BAD_USAGE;
+    cJSON *old = results_read(old_path), *results = old ? results_read(new_path) : NULL;
+    int status = ROCCV_BAD_USAGE;
+    if (results) {
+        status = judge_results(results, old, old_path,
+                               isnan(outputs.max_regression) ? DEFAULT_MAX_REGRESSION
+                                                             : outputs.max_regression);
+        print_table(table_stream(outputs), results);
+    }
+    status = results_write(results, outputs, status);
+    cJSON_Delete(old);
+    cJSON_Delete(results);
+    return status;
 }

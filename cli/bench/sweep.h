@@ -1,13 +1,12 @@
-/* A sweep is a table: each setup (images and a device) by each candidate (a pipeline). */
+/* A sweep is a list of rows, each of which times a candidate (a pipeline) on a setup (images and a
+ * device). */
 #pragma once
 
-#include <cJSON.h>
-
-#include "cli/options.h"
+#include "cli/bench/results.h"
 #include "cli/trace.h"
 #include "lib/roccv/bench.h"
 
-enum { MAX_SWEEP_VALUES = 32, MAX_PIPELINES = 256 };
+enum { MAX_SWEEP_VALUES = 32, MAX_PIPELINES = 1024, MAX_ROWS = 100000 };
 
 typedef struct {
     int width, height;
@@ -34,6 +33,7 @@ enum {
     AXIS_LAYOUT,
     AXIS_BATCH,
     AXIS_THREADS,
+    AXIS_CPU,
     AXIS_COUNT
 };
 
@@ -45,92 +45,109 @@ typedef struct {
 
 typedef struct {
     int count;
-    sweep_candidate items[MAX_PIPELINES];
+    sweep_candidate items[MAX_PIPELINES]; /* the texts of pipelines are its own */
 } candidate_list;
 
+/* How the work is done, beside the axes. */
 typedef struct {
-    roccv_job job; /* the inputs, the seed, --cpu and --no-fuse */
+    bool has_inputs, from_files, fast_decode, no_fuse;
+    roccv_decoder decoder;
+    const char *format;
+} sweep_manner;
+
+typedef struct {
+    roccv_job job; /* the inputs and the seed */
+    sweep_manner manner;
     sweep_axis axes[AXIS_COUNT];
     candidate_list candidates;
     bool is_typed[AXIS_COUNT], has_typed_candidates; /* and not a default */
-    bool from_files;
-    int steps, rounds;
-    double seconds, max_regression, patience;
-    const char *json, *baseline, *trace;
+    bool takes_baseline_rows;
+    const char **stored_paths; /* of their inputs */
+    int steps, rounds;         /* no limit on the steps is 0 */
+    double seconds, patience;
+    result_outputs outputs;
+    const char *trace, *label, *baseline, *against, *show;
     bool may_leave_gpu; /* --device auto has chosen one */
 } sweep_settings;
 
 typedef struct {
-    bool wanted;      /* in the next pass */
-    const char *text; /* of the pipeline, as it was typed; NULL until it is measured */
-    roccv_pipeline *pipeline;
-    roccv_bench_info setup;
-    roccv_timing timing, copy; /* of the pass that was least disturbed */
+    sweep_value values[AXIS_COUNT]; /* zeroed for a default */
+    bool converts;                  /* its dtype is no default */
+    sweep_manner manner;
+} sweep_setup;
+
+typedef struct {
+    sweep_setup setup;
+    sweep_candidate candidate;
+    bool begins_setup, wanted; /* it has another than the last row; it is in the next pass */
+    const char *text;          /* of the pipeline that is timed */
+    cJSON *json;               /* of the pass that was least disturbed; NULL until it is measured */
 } sweep_row;
 
 typedef struct {
     const sweep_settings *settings;
     sweep_row *rows;
     size_t row_count;
-    bool first_pass;
+    bool first_pass, has_read_inputs;
     int trials;
     int status; /* of faults that did not stop it */
     FILE *table;
+    table_style style;
     trace_file trace;
 } sweep_state;
 
-/* The rate of a row's least disturbed work. */
-static inline double peak_rate(const roccv_timing *timing)
+/* Otherwise a row's figures are not known until the end. */
+static inline bool prints_as_it_goes(const sweep_settings *settings)
 {
-    return timing->images_per_s * timing->peak_ratio;
+    return settings->rounds == 1 && !settings->against;
 }
 
-/* sweep.c. Those that return an int give the exit status, after complaining. */
+#define FOR_EACH_ROW(row, sweep) \
+    for (sweep_row * (row) = (sweep)->rows; (row) < (sweep)->rows + (sweep)->row_count; (row)++)
 
-int sweep_open(sweep_state *sweep, const sweep_settings *settings);
-void sweep_close(sweep_state *sweep);
+/* Those that return an int give the exit status, after complaining. */
 
-/* Measures the rows that are wanted: once in the first pass, and `trials` times in others. */
-int sweep_pass(sweep_state *sweep, int trials);
+/* settings.c. `baseline` gets the results that --baseline names, or NULL. Returns KEEP_GOING if
+ * there is something to measure. */
+int settings_parse(sweep_settings *settings, int argc, char **argv, cJSON **baseline);
+void settings_free(sweep_settings *settings);
 
-/* results.c */
+/* Reads a value as its option takes it, which is how results spell it too. */
+bool parse_value(int axis, const char *text, sweep_value *value);
 
 typedef struct {
     char text[24];
 } axis_word;
 
-/* A device or a size, as results spell it. */
-axis_word spell_device(roccv_device device);
-axis_word spell_size(sweep_size size);
+axis_word spell_value(int axis, sweep_value value);
 
-void print_heading(const sweep_state *sweep);
-void print_row(const sweep_state *sweep, const sweep_row *row);
+/* With its dashes. */
+extern const char *const axis_options[AXIS_COUNT];
 
-/* What tells a row from all others, as its results spell it. */
-cJSON *row_identity(const sweep_state *sweep, const sweep_row *row);
+/* braces.c. Gives `add` each pipeline that `text` stands for. */
+bool expand_braces(const char *text, bool (*add)(void *, const char *, roccv_error *),
+                   void *context, roccv_error *error);
 
-typedef struct {
-    char text[336];
-} row_title;
+/* rows.c */
 
-row_title title_of(const sweep_row *row);
-row_title stored_title(const cJSON *row); /* of a baseline */
-
-cJSON *sweep_machine(const sweep_settings *settings);
-int write_results(const sweep_state *sweep, const char *path);
-
-/* narrowing.c */
-
-/* Whether two texts, of which the first may be NULL, parse to one pipeline. */
-bool is_same_pipeline(const char *text, const char *other);
+int sweep_open(sweep_state *sweep, const sweep_settings *settings, const cJSON *baseline);
+void sweep_close(sweep_state *sweep);
 
 /* The option that was typed and leaves this row of a baseline out of the sweep; or NULL. */
 const char *option_leaving_out(const sweep_settings *settings, const cJSON *row);
 
-/* gate.c */
+/* sweep.c. Measures the rows that are wanted: once in the first pass, and `trials` times in others.
+ */
+int sweep_pass(sweep_state *sweep, int trials);
 
-/* NULL, after complaining, if it is no baseline or is one of another machine. */
-cJSON *baseline_load(const sweep_settings *settings);
+/* figures.c */
 
-/* Compares a measured sweep with the baseline, measuring again what seems slower. */
-int gate_check(sweep_state *sweep, const cJSON *baseline);
+cJSON *row_json(const sweep_row *row, const roccv_pipeline *pipeline, const roccv_bench_info *info,
+                const roccv_timing *timing, const roccv_timing *copy);
+cJSON *sweep_machine(const sweep_state *sweep);
+cJSON *sweep_results(const sweep_state *sweep);
+
+/* gate.c and against.c. They judge a measured sweep, and give its results unless they fail. */
+
+int gate_check(sweep_state *sweep, const cJSON *baseline, cJSON **results);
+int race_builds(sweep_state *sweep, cJSON **results);

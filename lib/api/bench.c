@@ -18,16 +18,17 @@ typedef struct {
     roccv_error error;
 } image_loader;
 
-static bool keep_image(roccv_bench *bench, image_view pixels, roccv_error *error)
+static bool keep_image(roccv_bench *bench, const roccv_result *result, roccv_error *error)
 {
-    image_shape shape = pixels.shape;
-    bench_image image = {shape, bench->host_pixels.size};
+    image_shape shape = result->pixels.shape;
+    bench_image image = {shape, bench->host_pixels.size, bench->paths.size};
     size_t bytes = align_up(view_bytes(view_aligned(NULL, shape)), SET_ALIGNMENT);
     uint8_t *data = buffer_extend(&bench->host_pixels, bytes, error);
-    if (!data || !array_append(&bench->images, error, image))
+    if (!data || !array_append(&bench->images, error, image) ||
+        !buffer_append(&bench->paths, result->path, strlen(result->path) + 1, error))
         return false;
     image_view kept = view_aligned(data, shape);
-    view_copy(&kept, pixels);
+    view_copy(&kept, result->pixels);
     bench->info.images++;
     bench->info.mean_pixels +=
         ((double)shape.width * shape.height - bench->info.mean_pixels) / (double)bench->info.images;
@@ -40,8 +41,8 @@ static bool on_result(void *context, const roccv_result *result)
     const roccv_observer *observer = &loader->bench->job->observer;
     if (result->error)
         return !observer->on_result || observer->on_result(observer->context, result);
-    return keep_image(loader->bench, result->pixels, &loader->error) &&
-           loader->bench->host_pixels.size < MOST_SET_BYTES;
+    loader->bench->info.is_cut_short = loader->bench->host_pixels.size >= MOST_SET_BYTES;
+    return !loader->bench->info.is_cut_short && keep_image(loader->bench, result, &loader->error);
 }
 
 static bool load_images(roccv_bench *bench, roccv_error *error)
@@ -51,7 +52,8 @@ static bool load_images(roccv_bench *bench, roccv_error *error)
     job.engine = (roccv_engine_options){{ROCCV_DEVICE_CPU}};
     job.observer = (roccv_observer){on_result, &loader, .wants_pixels = true};
     roccv_report report;
-    bool loaded = roccv_run(&job, &report, error) || bench->host_pixels.size >= MOST_SET_BYTES;
+    bool loaded = roccv_run(&job, &report, error) || bench->info.is_cut_short;
+    bench->info.skipped = report.skipped;
     bench->info.shape = report.shape;
     bench->info.mixed_shapes = report.mixed_shapes;
     bench->set_bytes = bench->host_pixels.size;
@@ -142,6 +144,7 @@ void roccv_bench_close(roccv_bench *bench)
 {
     gpu_buffer_free(&bench->gpu, &bench->gpu_pixels);
     buffer_free(&bench->host_pixels);
+    buffer_free(&bench->paths);
     array_free(&bench->images);
     free(bench);
 }
@@ -152,6 +155,13 @@ image_view bench_view(const roccv_bench *bench, size_t number)
     size_t set = (bench->first_set + number / bench->info.images) % bench->set_count;
     uint8_t *pixels = bench->gpu.backend ? bench->gpu_pixels.data : bench->host_pixels.data;
     return view_aligned(pixels + set * bench->set_bytes + image->offset, image->shape);
+}
+
+void bench_name_fault(const roccv_bench *bench, size_t number, roccv_error *error)
+{
+    size_t path = bench->images.items[number % bench->images.count].path;
+    if (error->status == ROCCV_BAD_INPUT)
+        error_prefix(error, "%s", (const char *)bench->paths.data + path);
 }
 
 static bool image_at(void *state, size_t index, input_sample *sample, roccv_error *error)
@@ -195,6 +205,8 @@ static bool mean_traffic(const roccv_bench *bench, const plan_options *planning,
          planned++)
         *bytes += (double)bench_traffic(&plan) / (double)bench->info.images;
     plan_free(&plan);
+    if (planned < bench->info.images)
+        bench_name_fault(bench, planned, error);
     return planned == bench->info.images;
 }
 
@@ -212,9 +224,9 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
         if (!job_look_over(&job, bench_source(&(bench_images){bench}, bench->info.images), error))
             return false;
     }
-    if (!trial->from_files)
-        return bench_time_resident(bench, trial, &job, timing, error);
     double bytes = 0;
-    return mean_traffic(bench, &job.planning, &bytes, error) &&
-           bench_time_files(bench, trial, bytes, timing, error);
+    if (trial->pipeline && !mean_traffic(bench, &job.planning, &bytes, error))
+        return false;
+    return trial->from_files ? bench_time_files(bench, trial, bytes, timing, error)
+                             : bench_time_resident(bench, trial, &job, timing, error);
 }

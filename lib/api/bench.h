@@ -8,6 +8,7 @@
 typedef struct {
     image_shape shape;
     size_t offset; /* in each set */
+    size_t path;   /* in `paths` */
 } bench_image;
 
 /* The pixels are `set_count` equal sets, each holding every image once. */
@@ -16,7 +17,7 @@ struct roccv_bench {
     roccv_bench_info info;
     gpu_device gpu; /* has no backend on the CPU */
     ARRAY(bench_image) images;
-    byte_buffer host_pixels;
+    byte_buffer paths, host_pixels;
     gpu_buffer gpu_pixels;
     size_t set_bytes, set_count;
     size_t first_set; /* of the next trial: the one that was read longest ago */
@@ -27,6 +28,9 @@ size_t bench_beyond_host_caches(const roccv_bench *bench);
 
 /* Any number is good: they go round the sets. */
 image_view bench_view(const roccv_bench *bench, size_t number);
+
+/* Puts the path of that image's file before the message of its fault. */
+void bench_name_fault(const roccv_bench *bench, size_t number, roccv_error *error);
 
 /* A source of images from number `first` on. Each has the draw of its number. */
 typedef struct {

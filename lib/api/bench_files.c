@@ -4,6 +4,8 @@
 #include "lib/api/bench.h"
 #include "lib/base/error.h"
 
+enum { FIRST_STEPS = 8, MOST_STEPS = 1 << 20 };
+
 typedef struct {
     const roccv_trial *trial;
     size_t batch, warm_up_batches, images;
@@ -53,7 +55,8 @@ static bool run_job(const roccv_bench *bench, stopwatch *watch, const byte_buffe
     job.pipeline = watch->trial->pipeline;
     job.inputs.paths = (const char *const *)paths->data;
     job.inputs.path_count = paths->size / sizeof(char *);
-    job.output = (roccv_output_options){0};
+    job.output = (roccv_output_options){watch->trial->format ? "/dev/null" : NULL,
+                                        .format = watch->trial->format};
     job.engine.trace = watch->trial->trace != NULL;
     job.observer = (roccv_observer){on_result, watch};
     roccv_report unwanted = {0};
@@ -63,8 +66,8 @@ static bool run_job(const roccv_bench *bench, stopwatch *watch, const byte_buffe
     return watch->finished;
 }
 
-bool bench_time_files(const roccv_bench *bench, const roccv_trial *trial, double bytes_per_image,
-                      roccv_timing *timing, roccv_error *error)
+static bool time_steps(const roccv_bench *bench, const roccv_trial *trial, double bytes_per_image,
+                       roccv_timing *timing, roccv_error *error)
 {
     int batch = bench->info.engine.batch;
     /* Each of a GPU's queues pins its memory in its first batch. */
@@ -83,4 +86,21 @@ bool bench_time_files(const roccv_bench *bench, const roccv_trial *trial, double
     free(watch.record.ends);
     buffer_free(&paths);
     return timed;
+}
+
+/* The inputs are listed beforehand, so a trial that may take any number of steps is run until it
+ * has had enough of them. */
+bool bench_time_files(const roccv_bench *bench, const roccv_trial *trial, double bytes_per_image,
+                      roccv_timing *timing, roccv_error *error)
+{
+    roccv_trial attempt = *trial;
+    attempt.steps = trial->steps ? trial->steps : FIRST_STEPS;
+    while (time_steps(bench, &attempt, bytes_per_image, timing, error)) {
+        double due = trial->seconds * timing->images_per_s / bench->info.engine.batch;
+        if (trial->steps || (double)timing->steps >= due || timing->steps < (size_t)attempt.steps ||
+            attempt.steps == MOST_STEPS)
+            return true;
+        attempt.steps = (int)fmin(2 * due, MOST_STEPS);
+    }
+    return false;
 }

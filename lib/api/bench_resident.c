@@ -14,11 +14,16 @@
 #include "lib/base/threads.h"
 
 /* A GPU's buffers have settled on their size by the third batch. */
-enum { GPU_WARM_UP_BATCHES = 3, SAMPLED_DRAWS = 64 };
+enum { GPU_WARM_UP_BATCHES = 3, SAMPLED_DRAWS = 64, MOST_UNITS = 1 << 24 };
 #define WARM_UP_SHARE 0.1
 #define MOST_WARM_UP_SECONDS 0.1
 
 typedef struct race_lane race_lane;
+
+typedef struct {
+    size_t unit;
+    double end, cost;
+} unit_time;
 
 typedef struct {
     roccv_bench *bench;
@@ -31,7 +36,7 @@ typedef struct {
 
     bench_record record;
     size_t unit_limit;
-    double deadline;
+    double began, deadline;
     atomic_size_t next_unit;
 } race_state;
 
@@ -40,6 +45,7 @@ struct race_lane {
     pthread_t thread;
     size_t done;
     double bytes;
+    ARRAY(unit_time) finished;
     roccv_error error;
 
     int slot_count; /* its share of a batch, on the CPU */
@@ -62,8 +68,11 @@ static uint8_t *next_output(race_lane *self, size_t bytes)
 static bool count_traffic(void *state, sample_result *result, roccv_error *error)
 {
     race_lane *self = state;
-    if (result->state == RESULT_FAILED)
-        return FAIL(error, ROCCV_BAD_INPUT, "%s", result->failure);
+    if (result->state == RESULT_FAILED) {
+        error_set(error, ROCCV_BAD_INPUT, "%s", result->failure);
+        bench_name_fault(self->race->bench, self->images.first + result->sample->index, error);
+        return false;
+    }
     self->bytes += (double)bench_traffic(&result->parts->plan);
     return true;
 }
@@ -170,12 +179,11 @@ static void *run_timed(void *context)
         size_t unit = race->next_unit++;
         if (unit >= race->unit_limit || !do_unit(self, unit))
             break;
-        record->ends[unit + 1] = now = roccv_clock();
-        if (record->costs) {
-            double cost = own_clock(race) - mark;
-            record->costs[unit] = cost / race->lane_count;
-            mark += cost;
-        }
+        now = roccv_clock();
+        unit_time time = {unit, now, own_clock(race) - mark};
+        mark += time.cost;
+        if (!array_append(&self->finished, &self->error, time))
+            break;
     }
     return NULL;
 }
@@ -184,8 +192,8 @@ static void *run_timed(void *context)
 static bool run_lanes(race_state *race, void *(*loop)(void *), double seconds, roccv_error *error)
 {
     race->next_unit = 0;
-    race->record.ends[0] = roccv_clock();
-    race->deadline = race->record.ends[0] + seconds;
+    race->began = roccv_clock();
+    race->deadline = race->began + seconds;
     int started = 0;
     while (started < race->lane_count &&
            pthread_create(&race->lanes[started].thread, NULL, loop, &race->lanes[started]) == 0)
@@ -230,14 +238,11 @@ static bool open_race(race_state *race, const roccv_trial *trial, roccv_error *e
     race->lane_count = on_gpu ? GPU_QUEUES : imin(engine->batch, engine->threads);
     race->team = imax(engine->threads / race->lane_count, 1);
     size_t lanes = (size_t)race->lane_count, per_batch = on_gpu ? 1 : (size_t)engine->batch;
-    race->unit_limit = per_batch * trial->steps;
-    race->record = (bench_record){.ends = calloc(race->unit_limit + 1, sizeof(double)),
-                                  .costs = on_gpu ? NULL : calloc(race->unit_limit, sizeof(double)),
-                                  .units_per_batch = per_batch,
-                                  .lanes = lanes};
+    race->unit_limit = trial->steps ? per_batch * trial->steps : MOST_UNITS;
+    race->record = (bench_record){.units_per_batch = per_batch, .lanes = lanes};
     race->lanes = calloc(lanes, sizeof *race->lanes);
     race->times = calloc(2 * lanes, sizeof *race->times);
-    if (!race->record.ends || !(on_gpu || race->record.costs) || !race->lanes || !race->times)
+    if (!race->lanes || !race->times)
         return FAIL_NO_MEMORY(error);
     for (int i = 0; i < race->lane_count; i++)
         if (!open_lane(race, i, trial->trace != NULL, error))
@@ -249,6 +254,7 @@ static void close_race(race_state *race)
 {
     for (int i = 0; race->lanes && i < race->lane_count; i++) {
         buffer_free(&race->lanes[i].output);
+        array_free(&race->lanes[i].finished);
         at_once_close(&race->lanes[i].engine);
     }
     for (int i = 0; race->times && i < 2 * race->lane_count; i++)
@@ -276,6 +282,28 @@ static bool draws_are_alike(const race_state *race)
     return alike;
 }
 
+static bool gather_record(race_state *race, roccv_error *error)
+{
+    bench_record *record = &race->record;
+    bool has_costs = !race->bench->gpu.backend;
+    record->units = race->next_unit < race->unit_limit ? race->next_unit : race->unit_limit;
+    record->ends = malloc((record->units + 1) * sizeof(double));
+    record->costs = has_costs ? malloc(record->units * sizeof(double)) : NULL;
+    if (!record->ends || (has_costs && !record->costs))
+        return FAIL_NO_MEMORY(error);
+    record->ends[0] = race->began;
+    for (const race_lane *lane = race->lanes; lane < race->lanes + race->lane_count; lane++) {
+        record->bytes += lane->bytes;
+        for (size_t i = 0; i < lane->finished.count; i++) {
+            unit_time time = lane->finished.items[i];
+            record->ends[time.unit + 1] = time.end;
+            if (has_costs)
+                record->costs[time.unit] = time.cost / race->lane_count;
+        }
+    }
+    return true;
+}
+
 static bool run_race(race_state *race, const roccv_trial *trial, roccv_timing *timing,
                      roccv_error *error)
 {
@@ -289,12 +317,10 @@ static bool run_race(race_state *race, const roccv_trial *trial, roccv_timing *t
 
     bench_record *record = &race->record;
     record->units_are_alike = trial->pipeline && draws_are_alike(race);
-    record->units = race->next_unit < race->unit_limit ? race->next_unit : race->unit_limit;
-    for (int i = 0; i < race->lane_count; i++)
-        record->bytes += race->lanes[i].bytes;
-    return bench_summarise(record, race->bench->info.engine.batch, timing, error) &&
+    return gather_record(race, error) &&
+           bench_summarise(record, race->bench->info.engine.batch, timing, error) &&
            (!trial->trace || timelines_report(race->times, 2 * race->lane_count, trial->pipeline,
-                                              record->ends[0], trial->trace, error));
+                                              race->began, trial->trace, error));
 }
 
 bool bench_time_resident(roccv_bench *bench, const roccv_trial *trial, const engine_job *job,

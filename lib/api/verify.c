@@ -242,7 +242,7 @@ static bool has_outputs(const roccv_manifest *manifest, roccv_error *error)
             error, ROCCV_BAD_USAGE,
             "%s: the job wrote to standard output, which cannot be read back; leave out --outputs",
             manifest->path);
-    return manifest->output || manifest->job.inputs.masks_output || manifest->boxes_output ||
+    return roccv_manifest_has_outputs(manifest) ||
            FAIL(error, ROCCV_BAD_USAGE, "%s: the job wrote no outputs; leave out --outputs",
                 manifest->path);
 }

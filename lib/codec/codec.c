@@ -73,6 +73,7 @@ roccv_words roccv_format_names(void)
     for (const image_codec *const *codec = codec_table; *codec; codec++)
         if (codec_is_writable(*codec))
             *next++ = *(*codec)->extensions + 1;
+    *next = raw_codec.name;
     return roccv_list_words(names);
 }
 

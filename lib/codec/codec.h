@@ -82,6 +82,7 @@ typedef struct image_codec {
 #define DECLARE_CODEC(name) extern const image_codec name##_codec;
 CODECS(DECLARE_CODEC)
 DECLARE_CODEC(synth)
+DECLARE_CODEC(raw)
 
 /* Those, and then the formats that are only refused by name. Ends with NULL. */
 extern const image_codec *const codec_table[];
@@ -89,6 +90,7 @@ extern const image_codec *const codec_table[];
 /* These return NULL if there is none. An extension has its dot, and any letter case. */
 const image_codec *codec_for_bytes(const uint8_t *bytes, size_t size);
 const image_codec *codec_for_extension(const char *extension);
+const image_codec *codec_for_output(const char *extension); /* which may be raw too */
 
 /* Sets the shape that decode() will write, unless it is empty or past the limits. */
 bool codec_set_shape(encoded_image *image, int64_t width, int64_t height, int channels, int type,

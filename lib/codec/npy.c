@@ -13,22 +13,24 @@
 enum { MAX_AXES = 4 };
 
 typedef struct {
-    char code[3]; /* NumPy's, less the byte order */
-    element_type type;
+    char code[3];      /* NumPy's, less the byte order */
+    element_type type; /* of its pixels */
+    int own_type;
 } array_type;
 
 /* From float64 on, they are converted on reading. The last four are read only as class numbers. */
 static const array_type array_types[] = {
-    {"u1", TYPE_U8},  {"i1", TYPE_I8},  {"u2", TYPE_U16}, {"f2", TYPE_F16},
-    {"f4", TYPE_F32}, {"u4", TYPE_U32}, {"f8", TYPE_F32}, {"b1", TYPE_U8},
-    {"i2", TYPE_F32}, {"i4", TYPE_F32}, {"i8", TYPE_F32}, {"u8", TYPE_F32},
+    {"u1", TYPE_U8, TYPE_U8},    {"i1", TYPE_I8, TYPE_I8},    {"u2", TYPE_U16, TYPE_U16},
+    {"f2", TYPE_F16, TYPE_F16},  {"f4", TYPE_F32, TYPE_F32},  {"u4", TYPE_U32, TYPE_U32},
+    {"f8", TYPE_F32, ROCCV_F64}, {"b1", TYPE_U8, TYPE_U8},    {"i2", TYPE_F32, ROCCV_I16},
+    {"i4", TYPE_F32, ROCCV_I32}, {"i8", TYPE_F32, ROCCV_I64}, {"u8", TYPE_F32, ROCCV_U64},
 };
 
 typedef struct {
     const array_type *type;
     bool big_endian, fortran_order;
     int axis_count;
-    int64_t axes[MAX_AXES];
+    int64_t axes[ROCCV_MAX_AXES];
     size_t data_offset;
 } array_layout;
 
@@ -93,16 +95,14 @@ static bool parse_axes(const char *text, array_layout *array, roccv_error *error
         int64_t length = strtoll(text, &end, 10);
         if (end == text || length < 0)
             return FAIL(error, ROCCV_BAD_INPUT, "damaged .npy header: its shape is unreadable");
-        array->axes[imin(count, MAX_AXES - 1)] = length;
+        array->axes[imin(count, ROCCV_MAX_AXES - 1)] = length;
         text = end + strspn(end, "L, ");
     }
     array->axis_count = count;
-    return (count >= 2 && count <= MAX_AXES) ||
-           FAIL(error, ROCCV_BAD_INPUT,
-                "a %d-dimensional array is not an image: its shape must be HW, HWC or NHWC", count);
+    return true;
 }
 
-static bool parse_header(const uint8_t *bytes, size_t size, array_layout *array, roccv_error *error)
+static bool parse_any(const uint8_t *bytes, size_t size, array_layout *array, roccv_error *error)
 {
     if (size < 12 || !recognise(bytes, size))
         return FAIL_TRUNCATED(error);
@@ -120,6 +120,34 @@ static bool parse_header(const uint8_t *bytes, size_t size, array_layout *array,
     array->fortran_order = *value_of(dictionary, "fortran_order") == 'T';
     return parse_type(value_of(dictionary, "descr"), array, error) &&
            parse_axes(value_of(dictionary, "shape"), array, error);
+}
+
+static bool parse_header(const uint8_t *bytes, size_t size, array_layout *array, roccv_error *error)
+{
+    return parse_any(bytes, size, array, error) &&
+           ((array->axis_count >= 2 && array->axis_count <= MAX_AXES) ||
+            FAIL(error, ROCCV_BAD_INPUT,
+                 "a %d-dimensional array is not an image: its shape must be HW, HWC or NHWC",
+                 array->axis_count));
+}
+
+bool npy_read_array(byte_span file, npy_array *stored, roccv_error *error)
+{
+    array_layout array = {0};
+    if (!parse_any(file.data, file.size, &array, error))
+        return false;
+    if (array.axis_count > ROCCV_MAX_AXES)
+        return FAIL(error, ROCCV_BAD_INPUT, "it has over %d axes", ROCCV_MAX_AXES);
+    size_t room = file.size - array.data_offset;
+    if (data_size(&array) > room)
+        return FAIL_TRUNCATED(error);
+    *stored = (npy_array){{file.data + array.data_offset, array.type->own_type, array.axis_count,
+                           .warning = data_size(&array) < room ? "more follows its array" : NULL},
+                          array.fortran_order,
+                          array.big_endian,
+                          array.type->code[0] == 'b'};
+    memcpy(stored->array.axes, array.axes, sizeof array.axes);
+    return true;
 }
 
 /* As NumPy writes it, for an array in C order. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/buffer.h"
+#include "lib/roccv/compare.h"
 
 /* Its size never varies, so a stack's can be rewritten once the rows are counted. */
 typedef struct {
@@ -26,3 +27,11 @@ typedef struct {
 } npy_row;
 
 bool npy_find_row(const byte_buffer *start, uint32_t row, npy_row *found, roccv_error *error);
+
+/* Of any shape, as it lies in its file. */
+typedef struct {
+    roccv_array array;
+    bool is_fortran, is_big_endian, is_boolean;
+} npy_array;
+
+bool npy_read_array(byte_span file, npy_array *stored, roccv_error *error);

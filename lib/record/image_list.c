@@ -22,10 +22,11 @@ typedef struct {
 
 static roccv_content content_of(const char *name)
 {
-    const image_codec *codec = codec_for_extension(path_extension(name));
-    return !codec || !codec->open ? ROCCV_CONTENT_BYTES
-           : codec->is_array      ? ROCCV_CONTENT_ARRAY
-                                  : ROCCV_CONTENT_PICTURE;
+    const image_codec *codec = codec_for_output(path_extension(name));
+    return codec == &raw_codec      ? ROCCV_CONTENT_RAW
+           : !codec || !codec->open ? ROCCV_CONTENT_BYTES
+           : codec->is_array        ? ROCCV_CONTENT_ARRAY
+                                    : ROCCV_CONTENT_PICTURE;
 }
 
 /* Adds a part, or one for each of its rows. `inner` is its name within the file, or empty. */
@@ -38,6 +39,7 @@ static bool add_part(const file_listing *file, image_part part, const char *inne
                       *file->name && *inner ? ":" : "", inner) ||
         !buffer_append(&images->strings, "", 1, error))
         return false;
+    part.member = images->strings.size - 1 - strlen(inner);
     for (part.row = rows ? 0 : -1; part.row < (int64_t)rows; part.row++)
         if (!array_append(&images->parts, error, part))
             return false;
@@ -59,13 +61,15 @@ static bool add_tensor(void *context, const safetensors_entry *tensor, roccv_err
 {
     file_listing *file = context;
     image_part part = {PART_TENSOR,
-                       tensor->shape.channels ? ROCCV_CONTENT_ARRAY : ROCCV_CONTENT_BYTES,
+                       ROCCV_CONTENT_ARRAY,
                        file->whole.path,
                        .offset = tensor->offset,
                        .size = tensor->size,
                        .shape = tensor->shape,
+                       .tensor = file->images->tensors.count,
                        .layout = tensor->layout};
-    return add_part(file, part, tensor->is_only ? "" : tensor->name, tensor->rows, error);
+    return array_append(&file->images->tensors, error, tensor->array) &&
+           add_part(file, part, tensor->is_only ? "" : tensor->name, tensor->rows, error);
 }
 
 /* False if the file is no tar or safetensors file, or if its parts would not cover all of it. */

@@ -55,8 +55,12 @@ roccv_image_place roccv_images_place(const roccv_images *images, size_t index)
 {
     const image_part *part = &images->parts.items[index];
     const char *strings = (const char *)images->strings.data;
-    return (roccv_image_place){strings + part->path, strings + part->name, part->row,
-                               part->position, part->content};
+    return (roccv_image_place){strings + part->path,
+                               strings + part->name,
+                               part->kind == PART_MEMBER ? strings + part->member : NULL,
+                               part->row,
+                               part->position,
+                               part->content};
 }
 
 static bool load_exactly(const char *path, uint64_t offset, size_t size, byte_buffer *bytes,
@@ -70,7 +74,7 @@ static bool load_exactly(const char *path, uint64_t offset, size_t size, byte_bu
 static bool read_tensor(roccv_images *images, const image_part *part, const char *path,
                         roccv_image *image, roccv_error *error)
 {
-    if (part->content == ROCCV_CONTENT_BYTES)
+    if (part->shape.channels == 0)
         return FAIL(error, ROCCV_BAD_INPUT, "the tensor holds no images");
     size_t size = shape_bytes(part->shape);
     uint64_t offset = part->offset + (part->row > 0 ? (uint64_t)part->row * size : 0);
@@ -111,17 +115,11 @@ static bool load_part(roccv_images *images, const image_part *part, const char *
                : load_judged_file(path, 1, &images->file, accepts, &images->decoder, error);
 }
 
-static bool decode(roccv_images *images, const image_part *part, const char *path,
-                   roccv_image *image, roccv_error *error)
+bool images_decode(roccv_images *images, byte_span file, roccv_image *image, roccv_error *error)
 {
     image_info info;
-    decoder_close(&images->decoder);
-    if (!load_part(images, part, path, error) ||
-        !open_either_way(&images->decoder, images->file.data, images->file.size, &info, error))
+    if (!open_either_way(&images->decoder, file.data, file.size, &info, error))
         return false;
-    /* An array's only warning is that it is rounded, which could hide a difference. */
-    if (info.is_array && info.warning)
-        return FAIL(error, ROCCV_BAD_INPUT, "float64 would be rounded; save it as float32");
     if (!buffer_allocate(&images->decoded, shape_bytes(info.shape), error))
         return false;
     *image = (roccv_image){view_packed(images->decoded.data, info.shape), info.warning};
@@ -130,19 +128,18 @@ static bool decode(roccv_images *images, const image_part *part, const char *pat
             copy_upright(&image->pixels, info.orientation, &images->upright, error));
 }
 
-static bool fail_special(roccv_error *error)
-{
-    return FAIL(error, ROCCV_BAD_INPUT, "it is not a regular file");
-}
-
 bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error)
 {
     const image_part *part = &images->parts.items[index];
     const char *path = roccv_images_place(images, index).path;
     switch (part->kind) {
-    case PART_SPECIAL: return fail_special(error);
+    case PART_SPECIAL: return FAIL_SPECIAL(error);
     case PART_TENSOR: return read_tensor(images, part, path, image, error);
-    default: return decode(images, part, path, image, error);
+    default:
+        decoder_close(&images->decoder);
+        return load_part(images, part, path, error) &&
+               images_decode(images, (byte_span){images->file.data, images->file.size}, image,
+                             error);
     }
 }
 
@@ -155,7 +152,7 @@ bool roccv_images_hash(const roccv_images *images, size_t index, roccv_digest *d
     content_hash hash;
     /* A pipe that has been read would pass for an empty file. */
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-        return fail_special(error);
+        return FAIL_SPECIAL(error);
     if (!hash_range(path, part->offset, part->size, &hash, error))
         return false;
     *digest = (roccv_digest){0};
@@ -168,7 +165,9 @@ void roccv_images_close(roccv_images *images)
     if (!images)
         return;
     decoder_release(&images->decoder);
+    images_unmap(images);
     array_free(&images->parts);
+    array_free(&images->tensors);
     buffer_free(&images->strings);
     buffer_free(&images->file);
     buffer_free(&images->decoded);

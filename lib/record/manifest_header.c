@@ -136,6 +136,11 @@ bool manifest_begin_header(manifest_writer *manifest, const manifest_header *hea
     add_typed_path(manifest, line, "output", header->request->output.path);
     if (header->format)
         manifest_add_text(manifest, line, "format", header->format);
+    if (header->request->output.quality)
+        manifest_add_integer(manifest, line, "quality", (uint64_t)header->request->output.quality);
+    if (header->request->output.tar_size)
+        manifest_add_integer(manifest, line, "shard_size",
+                             (uint64_t)header->request->output.tar_size);
     if (header->request->output.labels && strcmp(header->request->output.labels, "cls") == 0)
         manifest_add_text(manifest, line, "labels", header->request->output.labels);
     else
@@ -178,8 +183,9 @@ static bool print_entries(void *context, const void *bytes, size_t size, roccv_e
 static bool write_listed(manifest_writer *manifest, const byte_spool *listed, roccv_error *error)
 {
     char working[PATH_MAX], folder[PATH_MAX];
+    const char *start = manifest->header.inputs->options.list.folder;
     entry_printer printer = {manifest};
-    bool is_written = path_resolve(".", working, error) &&
+    bool is_written = path_resolve(start ? start : ".", working, error) &&
                       path_relative(manifest->folder, working, folder, error) &&
                       buffer_print(&manifest->pending, error, "\"files_root\":") &&
                       manifest_print_text(manifest, folder, ",\"files\":[", error) &&

@@ -63,7 +63,8 @@ static output_state check_encoded(const roccv_manifest *manifest, const manifest
     if (record->output_hash) {
         output_state state = recorded_check_bytes(record->output, place.offset, place.size,
                                                   record->output_hash, error);
-        if (state != OUTPUT_CHANGED || record->member)
+        if (state != OUTPUT_CHANGED || record->member ||
+            codec_for_output(path_extension(record->output)) == &raw_codec)
             return state;
     }
     roccv_decode_options options = reading_of(record);

@@ -170,6 +170,19 @@ static void read_outputs(manifest_reader *reader, const cJSON *header)
     manifest->boxes_output = read_output(reader, header, "boxes_output");
     manifest->labels_output = read_output(reader, header, "labels_output");
     manifest->has_labels = field_find(header, "labels") || field_find(header, "labels_output");
+
+    roccv_output_options *written = &manifest->written;
+    *written = (roccv_output_options){
+        manifest->output, .manifest = manifest->path,
+        .labels = field_find(header, "labels") ? "cls" : manifest->labels_output,
+        .masks = manifest->job.inputs.masks_output, .boxes = manifest->boxes_output};
+    if (field_find(header, "quality"))
+        written->quality =
+            (int)field_as_whole(reader, field_find(header, "quality"), "quality", 1, 100);
+    if (field_find(header, "shard_size"))
+        written->tar_size = field_int(reader, header, "shard_size", 1);
+    if (field_find(header, "yolo_task_out"))
+        written->yolo_task = field_choice(reader, header, "yolo_task_out", roccv_yolo_task_names);
 }
 
 static void read_header(manifest_reader *reader, const cJSON *header)
@@ -326,13 +339,25 @@ static void note_format(manifest_reader *reader, const manifest_record *record)
                                                 : "auto";
 }
 
+/* The header names no format of arrays, nor how that of pictures was spelt. */
+static void note_extension(manifest_reader *reader, const manifest_record *record)
+{
+    roccv_manifest *manifest = reader->manifest;
+    const char *name = record->member ? record->member : record->output;
+    if (!manifest->written.format && name && record->row < 0 && *path_extension(name))
+        manifest->written.format = field_keep(reader, path_extension(name) + 1);
+}
+
 static void keep_record(manifest_reader *reader, const cJSON *line)
 {
     roccv_manifest *manifest = reader->manifest;
     read_record(*reader, line, &manifest->spare);
-    if (field_all_sound(reader) &&
-        recorded_add(manifest, &manifest->spare, reader->line, reader->error) &&
-        manifest->revision == 0)
+    if (!field_all_sound(reader) ||
+        !recorded_add(manifest, &manifest->spare, reader->line, reader->error))
+        return;
+    if (!field_find(line, "follows"))
+        note_extension(reader, &manifest->spare);
+    if (manifest->revision == 0)
         note_format(reader, &manifest->spare);
 }
 
@@ -396,6 +421,7 @@ static bool check_complete(const manifest_reader *reader, const char *path)
 static void settle_profiles(roccv_manifest *manifest)
 {
     roccv_job *job = &manifest->job;
+    manifest->profile = job->decode.profile;
     /* The same results, with no warning of a default that was taken long ago. */
     if (!job->output.as_format && job->decode.profile == ROCCV_PROFILE_AUTO)
         job->decode.profile = ROCCV_PROFILE_KEEP;
@@ -427,35 +453,6 @@ roccv_manifest *roccv_manifest_read(const char *path, const char *root, roccv_er
     }
     roccv_manifest_free(manifest);
     return NULL;
-}
-
-bool roccv_manifest_give_commands(roccv_manifest *manifest, const roccv_input_options *given,
-                                  roccv_error *error)
-{
-    size_t next = 0;
-    for (size_t i = 0; i < given->path_count; i++)
-        if (!given->are_commands[i])
-            return FAIL(error, ROCCV_BAD_USAGE,
-                        "give one manifest; only its " ROCCV_PIPE
-                        " commands may follow, and %s is none",
-                        given->paths[i]);
-    if (given->path_count != manifest->commands)
-        return FAIL(error, ROCCV_BAD_USAGE,
-                    "%s: the job read %zu " ROCCV_PIPE
-                    " command%s, and %zu %s given. A manifest does not "
-                    "record them, so give them again after its name",
-                    manifest->path, manifest->commands, manifest->commands == 1 ? "" : "s",
-                    given->path_count, given->path_count == 1 ? "is" : "are");
-    for (size_t i = 0; i < manifest->input_paths.count; i++)
-        if (manifest->are_commands.items[i])
-            manifest->input_paths.items[i] = given->paths[next++];
-    manifest->commands = 0;
-    return true;
-}
-
-roccv_job roccv_manifest_job(const roccv_manifest *manifest)
-{
-    return manifest->job;
 }
 
 void roccv_manifest_free(roccv_manifest *manifest)

@@ -70,6 +70,8 @@ struct roccv_manifest {
     roccv_job job;                            /* does the work again, and writes nothing */
     int revision;                             /* see MANIFEST_REVISION */
     const char *boxes_output, *labels_output; /* or NULL */
+    roccv_output_options written;             /* all that the job was told of its outputs */
+    roccv_profile profile;                    /* likewise */
     bool has_labels;
     bool has_lost_outputs; /* some went to standard output */
     roccv_pipeline *pipeline;

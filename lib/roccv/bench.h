@@ -11,8 +11,10 @@ typedef struct roccv_bench roccv_bench;
 typedef struct {
     image_shape shape; /**< of the first image */
     bool mixed_shapes;
-    size_t images;      /**< distinct ones; they are repeated until they outgrow the caches */
-    double mean_pixels; /**< of one of them */
+    bool is_cut_short;     /**< there were more inputs than are kept */
+    roccv_skipped skipped; /**< files in folders that are no images */
+    size_t images;         /**< distinct ones; they are repeated until they outgrow the caches */
+    double mean_pixels;    /**< of one of them */
     roccv_engine_options engine; /**< with the defaults filled in */
 } roccv_bench_info;
 
@@ -25,10 +27,13 @@ void roccv_bench_close(roccv_bench *bench);
 typedef struct {
     const roccv_pipeline *pipeline; /**< NULL for a plain copy */
     bool from_files;                /**< read and decode the job's inputs each time */
-    int steps;                      /**< the most batches to time, after warming up */
+    const char *format;             /**< and encode the results as this, unless it is NULL */
+    int steps;                      /**< the most batches to time after warming up; 0 for any */
     double seconds;                 /**< after which no more are begun */
     roccv_report *trace;            /**< NULL, or where to put spans. They cost time. Free it. */
 } roccv_trial;
+
+enum { ROCCV_MOST_SAMPLES = 1000 };
 
 typedef struct {
     size_t steps;
@@ -37,7 +42,10 @@ typedef struct {
     double p50_ms, p95_ms; /**< from one batch's end to the next's */
     double peak_ratio;     /**< the rate of the work that was least disturbed, over images_per_s */
     double noise_pct;      /**< how far the two halves of the trial differ on that rate */
+    double peak_margin;    /**< a repeat's rate is mostly within this factor of that one */
     double start_up_seconds; /**< from files: until the first batch was done */
+    size_t sample_count;
+    double samples_ms[ROCCV_MOST_SAMPLES]; /**< the batches' times in order, or an even choice */
 } roccv_timing;
 
 /** Fails with ROCCV_BAD_INPUT if the pipeline does not take the images. */

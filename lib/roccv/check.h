@@ -1,9 +1,9 @@
 /** @file
- * Looking at data: its statistics, whether it is as a manifest records, and how two sets differ.
+ * Looking at data: its statistics, and whether it is as a manifest records.
  */
 #pragma once
 
-#include "lib/roccv.h"
+#include "lib/roccv/compare.h"
 
 /** Counts the formats and sizes of a job's results, and finds their mean and deviation. Returns
  * that as the JSON of `roccv stats`, to free(); or NULL. Either way, free the report afterwards. */
@@ -21,6 +21,13 @@ bool roccv_manifest_give_commands(roccv_manifest *manifest, const roccv_input_op
 
 /** Does the work again, and writes nothing. */
 roccv_job roccv_manifest_job(const roccv_manifest *manifest);
+
+/** The job as it was given, which writes its outputs and the manifest again. It fails if that
+ * cannot be done after a verification. */
+bool roccv_manifest_whole_job(const roccv_manifest *manifest, roccv_job *job, roccv_error *error);
+
+/** Whether the job wrote anything but the manifest. */
+bool roccv_manifest_has_outputs(const roccv_manifest *manifest);
 
 void roccv_manifest_free(roccv_manifest *manifest);
 
@@ -56,80 +63,28 @@ bool roccv_verify(roccv_manifest *manifest, const roccv_job *job, bool outputs,
 
 void roccv_verdict_free(roccv_verdict *verdict);
 
-/** All that is in a file or folder, to be read whole and in any order. A stack's rows, a tar's
- * members and the tensors of a safetensors file each count as one. */
-typedef struct roccv_images roccv_images;
+/** The outputs that some manifests list. */
+typedef struct roccv_listing roccv_listing;
 
-/** What its name or header says that it is. */
-typedef enum {
-    ROCCV_CONTENT_PICTURE, /**< damaged, if it cannot be read */
-    ROCCV_CONTENT_ARRAY,   /**< an image if it can be read, and otherwise bytes */
-    ROCCV_CONTENT_BYTES
-} roccv_content;
+roccv_listing *roccv_listing_open(roccv_error *error);
+bool roccv_listing_add(roccv_listing *listing, roccv_manifest *manifest, roccv_error *error);
+void roccv_listing_close(roccv_listing *listing);
 
-typedef struct {
-    const char *path;
-    const char *file; /**< the path below the folder, if any; then ":" and a member or tensor */
-    int64_t row;      /**< of a stack, or -1 */
-    size_t position;  /**< among the members of its tar, or 0 */
-    roccv_content content;
-} roccv_image_place;
+/** Whether a roccv_listing has the file. It suits roccv_output_options.may_replace. */
+bool roccv_listing_has(const void *listing, const char *path);
 
-/** Arrays are read as HWC if they can be, and else as CHW. */
-roccv_images *roccv_images_open(const char *path, const roccv_decode_options *options,
-                                roccv_error *error);
+/** Gives the shape and type of a result that is a file, or a raw `member` of a tar. */
+bool roccv_listing_describe(const roccv_listing *listing, const char *path, const char *member,
+                            roccv_array *array);
 
-size_t roccv_images_count(const roccv_images *images);
+typedef void roccv_path_visitor(void *context, const char *path);
 
-/** How many hidden files and folders were left out, roccv's own records apart. */
-size_t roccv_images_hidden(const roccv_images *images);
-
-/** They are in byte order of `file`, and then by row. */
-roccv_image_place roccv_images_place(const roccv_images *images, size_t index);
-
-typedef struct {
-    char text[56];
-} roccv_digest;
-
-/** Hashes the bytes of the whole file, member or tensor. */
-bool roccv_images_hash(const roccv_images *images, size_t index, roccv_digest *digest,
-                       roccv_error *error);
-
-typedef struct {
-    image_view pixels; /**< packed and upright; good until the next is read */
-    const char *warning;
-} roccv_image;
-
-bool roccv_images_read(roccv_images *images, size_t index, roccv_image *image, roccv_error *error);
-
-void roccv_images_close(roccv_images *images);
-
-/** Elements agree if |a - b| <= absolute + relative * |b|. */
-typedef struct {
-    double absolute, relative;
-} roccv_tolerance;
-
-typedef struct {
-    int x, y, channel;
-    double a, b;
-} roccv_element_pair;
-
-/** How two images differ, in their own units. NaN against a number is infinitely far. */
-typedef struct {
-    uint64_t elements, beyond; /**< in all, and outside the tolerance */
-    double largest, sum;
-    double squares; /**< the sum of the squared differences, as fractions of black to white */
-    roccv_element_pair worst; /**< the first element to differ by `largest` */
-} roccv_difference;
-
-/** The images have one size, channel count and type, in any layout. */
-roccv_difference roccv_compare(const image_view *a, const image_view *b, roccv_tolerance tolerance);
-
-/** Whether both images lie between black and white, and the tolerance would take one for the other.
+/** Visits the files in the jobs' folders of outputs that are not listed, hidden, or read by them.
  */
-bool roccv_tolerance_is_blind(const image_view *a, const image_view *b, roccv_tolerance tolerance);
+void roccv_listing_find_unlisted(const roccv_listing *listing, roccv_path_visitor *visit,
+                                 void *context);
 
-/** Paints an RGB u8 `map` of their size: black where they are equal, blue within the tolerance,
- * and beyond it red, rising to yellow at the largest difference. */
-void roccv_heat_map(const image_view *a, const image_view *b, roccv_tolerance tolerance,
-                    const image_view *map);
+/** Removes and visits the listed files that `kept` does not list; but only those that are in one of
+ * its folders of outputs, and still have any hash that was recorded. */
+void roccv_listing_remove(const roccv_listing *listing, const roccv_listing *kept,
+                          roccv_path_visitor *visit, void *context);

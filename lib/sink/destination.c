@@ -17,7 +17,11 @@ const struct record_output record_outputs[RECORD_OUTPUTS] = {
     {"report", offsetof(roccv_output_options, report)},
     {"trace", offsetof(roccv_output_options, trace)},
     {"labels", offsetof(roccv_output_options, labels)},
-    {"boxes", offsetof(roccv_output_options, boxes)}};
+    {"boxes", offsetof(roccv_output_options, boxes)},
+    {"report", offsetof(roccv_output_options, more_reports[0])},
+    {"report", offsetof(roccv_output_options, more_reports[1])},
+    {"report", offsetof(roccv_output_options, more_reports[2])},
+    {"report", offsetof(roccv_output_options, more_reports[3])}};
 
 bool roccv_writes_anything(const roccv_output_options *options)
 {
@@ -57,7 +61,7 @@ destination_kind destination_kind_of(const roccv_output_options *options)
         return TO_STACK;
     if (strcasecmp(suffix, "tar") == 0)
         return TO_TARS;
-    bool is_image = codec_for_extension(path_extension(options->path));
+    bool is_image = codec_for_output(path_extension(options->path));
     return is_image || (type != 0 && type != S_IFREG) ? TO_FILE : TO_FOLDER;
 }
 
@@ -77,13 +81,13 @@ static bool choose_codec(destination *plan, const roccv_output_options *options,
     bool is_container = plan->kind == TO_STACK || plan->kind == TO_TARS;
     if (format && !(is_container && strcasecmp(format, output_suffix(options)) == 0)) {
         snprintf(plan->extension, sizeof plan->extension, ".%s", format);
-        plan->codec = codec_for_extension(plan->extension);
+        plan->codec = codec_for_output(plan->extension);
         if (!check_writable(plan->codec, options->format, error))
             return false;
     }
     const image_codec *named = plan->kind == TO_STACK ? &npy_codec
                                : plan->kind == TO_FILE || plan->pattern[0]
-                                   ? codec_for_extension(path_extension(options->path))
+                                   ? codec_for_output(path_extension(options->path))
                                    : NULL;
     plan->follows_inputs = !named && !plan->codec;
     if (!named)
@@ -102,7 +106,7 @@ static void pretend_codec(destination *plan, const char *format)
 {
     plan->follows_inputs = format && strcmp(format, "auto") == 0;
     snprintf(plan->extension, sizeof plan->extension, ".%s", format ? format : "");
-    plan->codec = codec_for_extension(plan->extension);
+    plan->codec = codec_for_output(plan->extension);
 }
 
 static bool check_traits(const destination *plan, roccv_error *error)
@@ -113,9 +117,10 @@ static bool check_traits(const destination *plan, roccv_error *error)
                     "normalised values cannot be written as %s: write .npy, or look at them with "
                     "`roccv preview`",
                     plan->codec->name);
-    if (!is_picture && !plan->is_safetensors && plan->traits.format.type == TYPE_BF16)
+    if (!is_picture && !plan->is_safetensors && plan->codec != &raw_codec &&
+        plan->traits.format.type == TYPE_BF16)
         return FAIL(error, ROCCV_BAD_USAGE,
-                    ".npy cannot hold bf16; write .safetensors, or convert to f16 or f32");
+                    ".npy cannot hold bf16; write .safetensors or raw, or convert to f16 or f32");
     return true;
 }
 
@@ -134,8 +139,7 @@ static bool check_path(const destination *plan, const char *typed, roccv_error *
     mode_t type = file_type(plan->path);
     if (type == 0 && (errno == ENOTDIR || errno == ENAMETOOLONG))
         return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: %s", typed, strerror(errno));
-    bool names_no_format =
-        plan->pattern[0] ? !codec_for_extension(path_extension(typed)) : type == 0;
+    bool names_no_format = plan->pattern[0] ? !codec_for_output(path_extension(typed)) : type == 0;
     if (plan->kind == TO_FOLDER && names_no_format &&
         !check_folder_name(
             typed, roccv_format_names().text,

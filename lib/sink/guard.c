@@ -23,7 +23,7 @@ typedef struct {
 
 struct output_guard {
     destination *plan;
-    bool overwrites;
+    const roccv_output_options *options;
     bool is_new_folder[2];                  /* of the results, and of the masks */
     char records[RECORD_OUTPUTS][PATH_MAX]; /* resolved; empty if there is none */
     char results[PATH_MAX];                 /* likewise */
@@ -137,13 +137,19 @@ static void look_at_output(void *context, size_t index, int thread)
         ((S_ISLNK(status->st_mode) && stat(path, status) != 0) || S_ISREG(status->st_mode));
 }
 
+static bool is_given_up(const roccv_output_options *options, const char *path)
+{
+    return options->overwrite ||
+           (options->may_replace && options->may_replace(options->may_replace_context, path));
+}
+
 static bool check_may_replace(output_guard *guard, const unnamed_file *file, const char *path,
                               roccv_error *error)
 {
     guard->has_met_input = !read_files_check(&guard->read, path, &file->status, error);
     return !guard->has_met_input &&
            (ledger_has_file(file->ledger, path, (uint64_t)file->status.st_size) ||
-            guard->overwrites || is_in_other_ledger(guard, file, path) ||
+            is_given_up(guard->options, path) || is_in_other_ledger(guard, file, path) ||
             FAIL(error, ROCCV_BAD_USAGE,
                  "%s is already there, and roccv has no record of writing it; write elsewhere, or "
                  "give --overwrite to replace such files",
@@ -437,7 +443,7 @@ output_guard *guard_open(destination *plan, const roccv_output_options *options,
     if (!guard)
         return NULL;
     guard->plan = plan;
-    guard->overwrites = options->overwrite;
+    guard->options = options;
     guard->read.inputs = plan->inputs;
     if (check_all(guard, options, error))
         return guard;

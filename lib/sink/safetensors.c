@@ -9,11 +9,12 @@
 #include "lib/base/error.h"
 #include "lib/base/load.h"
 
-enum { START = sizeof(uint64_t), LONGEST_HEADER = 100000000, MOST_AXES = 4 };
+enum { START = sizeof(uint64_t), LONGEST_HEADER = 100000000 };
 
 static const char *const type_names[] = {
-    [TYPE_U8] = "U8",   [TYPE_I8] = "I8",     [TYPE_U16] = "U16", [TYPE_U32] = "U32",
-    [TYPE_F16] = "F16", [TYPE_BF16] = "BF16", [TYPE_F32] = "F32"};
+    [TYPE_U8] = "U8",    [TYPE_I8] = "I8",     [TYPE_U16] = "U16",  [TYPE_U32] = "U32",
+    [TYPE_F16] = "F16",  [TYPE_BF16] = "BF16", [TYPE_F32] = "F32",  [ROCCV_I16] = "I16",
+    [ROCCV_I32] = "I32", [ROCCV_I64] = "I64",  [ROCCV_U64] = "U64", [ROCCV_F64] = "F64"};
 
 static uint64_t row_bytes(element_type type, const int axes[3])
 {
@@ -53,32 +54,29 @@ static int64_t whole_at(const cJSON *list, int index, double most)
     return number >= 0 && number <= most && number == floor(number) ? (int64_t)number : -1;
 }
 
-static int type_named(const char *name)
+static roccv_array array_of(const char *type_name, const cJSON *shape, uint64_t size)
 {
-    for (int type = 0; type < (int)COUNT_OF(type_names); type++)
-        if (type_names[type] && strcmp(name, type_names[type]) == 0)
-            return type;
-    return -1;
+    roccv_array array = {.rank = cJSON_GetArraySize(shape)}, none = {.type = ROCCV_NO_TYPE};
+    while (array.type < ROCCV_NO_TYPE && strcmp(type_name, type_names[array.type]) != 0)
+        array.type++;
+    if (array.type == ROCCV_NO_TYPE || array.rank > ROCCV_MAX_AXES)
+        return none;
+    for (int i = 0; i < array.rank; i++)
+        if ((array.axes[i] = whole_at(shape, i, UINT32_MAX)) < 0)
+            return none;
+    return roccv_array_bytes(&array) == size ? array : none;
 }
 
-/* HW, HWC, CHW, NHWC or NCHW. */
-static void find_images(safetensors_entry *tensor, const char *type_name, const cJSON *shape)
+static void find_images(safetensors_entry *tensor)
 {
-    int count = cJSON_GetArraySize(shape), type = type_named(type_name);
-    if (type < 0 || count < 2 || count > MOST_AXES)
+    if (tensor->array.type > TYPE_U32 || tensor->size == 0)
         return;
-    int padded[MOST_AXES] = {1, 1, 1, 1}, *axes = padded + 1;
-    double bytes = type_size(type);
-    for (int i = 0; i < count; i++)
-        bytes *= padded[i + (count < MOST_AXES)] = imax((int)whole_at(shape, i, INT32_MAX), 0);
-    bool planar = axes[2] > MAX_CHANNELS;
-    int channels = axes[planar ? 0 : 2];
-    if (bytes == 0 || bytes != (double)tensor->size || channels > MAX_CHANNELS ||
-        imax(axes[planar], axes[planar + 1]) > ROCCV_MAX_SIDE)
+    roccv_array_form form = roccv_form_of(&tensor->array);
+    if (!form.is_image || form.width > ROCCV_MAX_SIDE || form.height > ROCCV_MAX_SIDE)
         return;
-    tensor->shape = (image_shape){axes[planar + 1], axes[planar], (uint8_t)channels, (uint8_t)type,
-                                  .planar = planar};
-    tensor->rows = count == MOST_AXES ? (uint64_t)padded[0] : 0;
+    tensor->shape = (image_shape){(int)form.width, (int)form.height, (uint8_t)form.channels,
+                                  (uint8_t)tensor->array.type, .planar = form.is_planar};
+    tensor->rows = (uint64_t)form.rows;
 }
 
 static bool fail_unsound(roccv_error *error)
@@ -102,7 +100,8 @@ static bool describe(const cJSON *entry, uint64_t data_size, safetensors_entry *
                                   .size = (uint64_t)(end - start),
                                   .layout = hash_name(type) ^ hash_name(axes)};
     cJSON_free(axes);
-    find_images(tensor, type, shape);
+    tensor->array = array_of(type, shape, tensor->size);
+    find_images(tensor);
     return true;
 }
 

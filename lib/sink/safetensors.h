@@ -13,6 +13,7 @@ typedef struct {
     bool is_only; /* the file has no other */
     uint64_t offset, size;
     uint64_t layout;   /* a hash of its type and axes */
+    roccv_array array; /* with no data; of ROCCV_NO_TYPE if it cannot be read */
     image_shape shape; /* HWC if it can be, and else CHW; zeroed if it holds no images */
     uint64_t rows;     /* of a stack; else 0 */
 } safetensors_entry;

@@ -7,6 +7,8 @@ static bool check_tensor(void *file_size, const safetensors_entry *tensor, roccv
 {
     (void)error;
     insist(tensor->offset + tensor->size <= *(size_t *)file_size, "a tensor is within its file");
+    insist(tensor->array.type == ROCCV_NO_TYPE || roccv_array_bytes(&tensor->array) == tensor->size,
+           "a tensor's numbers fill it");
     insist(!tensor->shape.channels ||
                shape_bytes(tensor->shape) * (tensor->rows ? tensor->rows : 1) == tensor->size,
            "a tensor's images fill it");

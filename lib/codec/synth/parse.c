@@ -11,7 +11,8 @@
 enum { MAX_COUNT = 100000000 };
 enum { KEY_SIZE, KEY_CHANNELS, KEY_DTYPE, KEY_COUNT };
 
-static const char *const kind_names[] = {"noise", "gradient", "checker", "photo", NULL};
+static const char *const kind_names[] = {"noise", "gradient", "checker",  "photo",
+                                         "flat",  "impulse",  "extremes", NULL};
 static const char *const key_names[] = {"size", "channels", "dtype", "count", NULL};
 
 static int find_name(const char *const *names, const char *word)
@@ -79,7 +80,8 @@ static bool parse_words(char *text, synth_matrix *matrix, roccv_error *error)
     char *position, *word = strtok_r(text, ",: ", &position);
     int kind = word ? find_name(kind_names, word) : -1, key = -1;
     if (kind < 0)
-        return FAIL(error, ROCCV_BAD_USAGE, "the kind must be noise, gradient, checker or photo");
+        return FAIL(error, ROCCV_BAD_USAGE, "the kind must be %s",
+                    roccv_list_words(kind_names).text);
     matrix->kind = (synth_kind)kind;
 
     while ((word = strtok_r(NULL, ",: ", &position))) {

@@ -61,6 +61,11 @@ static void paint_pattern(const encoded_image *image, int x, int y, float *rgba)
     const synth_state *synth = image->state;
     if (synth->kind == SYNTH_NOISE)
         paint_noise(synth->key, image->shape, x, y, rgba);
+    else if (synth->kind == SYNTH_FLAT)
+        paint_noise(synth->key, image->shape, 0, 0, rgba);
+    else if (synth->kind == SYNTH_IMPULSE)
+        rgba[0] = rgba[1] = rgba[2] = rgba[3] =
+            x == image->shape.width / 2 && y == image->shape.height / 2;
     else if (synth->kind == SYNTH_GRADIENT)
         paint_gradient(image->shape, x, y, rgba);
     else
@@ -80,10 +85,41 @@ static void store_row(float (*rgba)[4], const image_view *view, int y)
                 element_store(row, x * channels + c, type, black + rgba[x][c] * range);
 }
 
+enum { EXTREMES = 10 };
+
+/* As bits, since arithmetic would lose a zero's sign. Floats have both zeros, the least subnormal
+ * and normal numbers, the last below one, and both signs of one and of the largest. */
+static const uint32_t extremes[][EXTREMES] = {
+    [TYPE_U8] = {0, 0, 0, 1, 127, 128, 254, 255, 255, 255},
+    [TYPE_I8] = {0x80, 0x80, 0x80, 0x81, 0xff, 0, 0x7e, 0x7f, 0x7f, 0x7f},
+    [TYPE_U16] = {0, 0, 1, 255, 256, 32767, 32768, 65534, 65535, 65535},
+    [TYPE_F16] = {0, 0x8000, 1, 0x8001, 0x400, 0x3bff, 0x3c00, 0xbc00, 0x7bff, 0xfbff},
+    [TYPE_BF16] = {0, 0x8000, 1, 0x8001, 0x80, 0x3f7f, 0x3f80, 0xbf80, 0x7f7f, 0xff7f},
+    [TYPE_F32] = {0, 0x80000000, 1, 0x80000001, 0x800000, 0x3f7fffff, 0x3f800000, 0xbf800000,
+                  0x7f7fffff, 0xff7fffff}};
+
+static void paint_extremes(const encoded_image *image, image_rect cover, const image_view *view)
+{
+    image_shape shape = image->shape;
+    size_t size = (size_t)type_size(shape.type);
+    for (int y = 0; y < cover.height; y++) {
+        uint64_t first = ((uint64_t)(cover.y + y) * shape.width + cover.x) * shape.channels;
+        for (int i = 0; i < cover.width * shape.channels; i++) {
+            uint64_t bits = random_bits(((const synth_state *)image->state)->key, first + i);
+            memcpy(view_row(view, y) + i * size,
+                   &extremes[shape.type][random_below(bits, EXTREMES)], size);
+        }
+    }
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
     const synth_state *synth = image->state;
+    if (synth->kind == SYNTH_EXTREMES) {
+        paint_extremes(image, cover, view);
+        return true;
+    }
     size_t width = (size_t)cover.width;
     if (!buffer_allocate(image->scratch, width * (sizeof(float[4]) + sizeof(photo_column)), error))
         return false;

@@ -7,7 +7,15 @@
 
 enum { SYNTH_MAX_VALUES = 32 };
 
-typedef enum { SYNTH_NOISE, SYNTH_GRADIENT, SYNTH_CHECKER, SYNTH_PHOTO } synth_kind;
+typedef enum {
+    SYNTH_NOISE,
+    SYNTH_GRADIENT,
+    SYNTH_CHECKER,
+    SYNTH_PHOTO,
+    SYNTH_FLAT,
+    SYNTH_IMPULSE,
+    SYNTH_EXTREMES
+} synth_kind;
 
 /* Each list multiplies the number of variants, and each variant has `count` images. */
 typedef struct {
