@@ -137,6 +137,7 @@ missing input: sub/c.png"
     cc -o wrong -DREPLICATE_BORDER "$example/blur.c"
     "$example/check" ./right
     ends 1 "$example/check" ./wrong
-    prints "worst pixel" different
-    [[ -s heatmap.png ]]
+    prints "noise-33x17-c3-f32-00000.raw: " " ulp; the worst is at" "all lie within 1 of the border"
+    [[ -s diff-f32/index.html ]]
+    grep -q "<failure" u8.xml
 }

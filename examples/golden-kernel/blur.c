@@ -1,7 +1,17 @@
-/* The kernel under test: a 3x3 Gaussian blur, from one binary PPM on stdin to another on stdout.
+/* The kernel under test: a 3x3 Gaussian blur of raw RGB pixels, from stdin to stdout.
+ *     blur WIDTH HEIGHT u8|f32
  * -DREPLICATE_BORDER plants a typical fault, which shows only along the edges. */
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { CHANNELS = 3, MOST_SIDE = 1024 };
+
+static union {
+    unsigned char u8[MOST_SIDE * MOST_SIDE * CHANNELS];
+    float f32[MOST_SIDE * MOST_SIDE * CHANNELS];
+} image;
 
 static int inside(int index, int size)
 {
@@ -12,25 +22,37 @@ static int inside(int index, int size)
 #endif
 }
 
-static int blurred(const unsigned char *rgb, int width, int height, int x, int y, int channel)
+static float blurred(bool is_float, int width, int height, int index)
 {
-    int sum = 8;
+    int x = index / CHANNELS % width, y = index / CHANNELS / width;
+    float sum = 0;
     for (int dy = -1; dy <= 1; dy++)
-        for (int dx = -1; dx <= 1; dx++)
-            sum += (2 - abs(dx)) * (2 - abs(dy)) *
-                   rgb[(inside(y + dy, height) * width + inside(x + dx, width)) * 3 + channel];
+        for (int dx = -1; dx <= 1; dx++) {
+            int at = (inside(y + dy, height) * width + inside(x + dx, width)) * CHANNELS +
+                     index % CHANNELS;
+            sum += (float)((2 - abs(dx)) * (2 - abs(dy))) *
+                   (is_float ? image.f32[at] : (float)image.u8[at]);
+        }
     return sum / 16;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    static unsigned char rgb[1 << 24];
-    int width, height;
-    if (scanf("P6 %4d %4d 255%*c", &width, &height) != 2 || width < 1 || height < 1 ||
-        fread(rgb, 1, sizeof rgb, stdin) != (size_t)width * height * 3)
+    if (argc != 4)
         return EXIT_FAILURE;
-    printf("P6\n%d %d\n255\n", width, height);
-    for (int i = 0; i < width * height * 3; i++)
-        putchar(blurred(rgb, width, height, i / 3 % width, i / 3 / width, i % 3));
+    long width = strtol(argv[1], NULL, 10), height = strtol(argv[2], NULL, 10);
+    if (width < 1 || width > MOST_SIDE || height < 1 || height > MOST_SIDE)
+        return EXIT_FAILURE;
+    bool is_float = strcmp(argv[3], "f32") == 0;
+    int count = (int)(width * height) * CHANNELS;
+    if (fread(&image, is_float ? sizeof(float) : 1, (size_t)count, stdin) != (size_t)count)
+        return EXIT_FAILURE;
+    for (int i = 0; i < count; i++) {
+        float value = blurred(is_float, (int)width, (int)height, i);
+        if (is_float)
+            fwrite(&value, sizeof value, 1, stdout);
+        else
+            putchar((int)(value + 0.5F));
+    }
     return EXIT_SUCCESS;
 }
