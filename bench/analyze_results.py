@@ -3,6 +3,7 @@
 the README's chart (performance.svg) and a dashboard (performance.html)."""
 
 import argparse
+import subprocess
 import sys
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def generate(results: list[Path], docs: Path) -> None:
     files = {
         "performance.md": between_markers(docs / "performance.md", pages.markdown(machines)),
         "performance.html": pages.dashboard(machines),
-        "performance.svg": next(filter(None, map(chart.pipeline_chart, machines)), None),
+        "performance.svg": next((svg for m in machines for svg in chart.pipeline_charts(m)), None),
     }
     for name, text in files.items():
         if text:
@@ -43,7 +44,7 @@ def main() -> None:
     options = parser.parse_args()
     try:
         generate(options.results or sorted(HERE.glob("results/*.json")), options.docs)
-    except (OSError, ValueError) as failure:
+    except (OSError, ValueError, subprocess.CalledProcessError) as failure:
         sys.exit(str(failure))
 
 

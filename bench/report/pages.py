@@ -2,7 +2,7 @@
 
 from html import escape
 
-from .chart import operator_chart, pipeline_chart
+from .chart import operator_charts, pipeline_charts
 from .figures import Machine
 from .tables import Table, tables
 
@@ -67,6 +67,6 @@ def dashboard(machines: list[Machine]) -> str:
     ]
     for machine in machines:
         parts.append(f"<h2>{escape(machine.title)}</h2>\n<p>{escape(machine.provenance)}</p>")
-        parts += filter(None, [pipeline_chart(machine), operator_chart(machine)])
+        parts += pipeline_charts(machine) + operator_charts(machine)
         parts += map(html_table, tables(machine))
     return "\n".join([*parts, "</html>\n"])
