@@ -132,3 +132,15 @@ def test_a_reduced_region_has_no_unwritten_pixel(roccv, sampling):
         pipeline = f"crop=256x32,x={x},y=17|resize={size}"
         result = decode(roccv, path, "--fast-decode", pipeline=pipeline)
         assert np.all(result == pillow_pixels(path)[0, 0])
+
+
+@needs_cjpeg
+@pytest.mark.parametrize("level", ["scalar", "auto"])
+def test_padding_before_a_stuffed_byte_changes_no_pixel(roccv, device, level):
+    file = cjpeg(picture(200, 160), "-quality", "95")
+    start = scan_start(file)
+    assert b"\xff\0" in file[start:]
+    Path("clean.jpg").write_bytes(file)
+    Path("padded.jpg").write_bytes(file[:start] + file[start:].replace(b"\xff\0", b"\xff\xff\0"))
+    roccv("copy", "padded.jpg", "-o", "x.npy", "--device", device, "--cpu", level)
+    assert np.array_equal(np.load("x.npy")[0], Image.open("clean.jpg"))

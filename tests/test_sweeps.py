@@ -198,7 +198,8 @@ def test_two_builds_take_turns(roccv, factor, verdict, status):
     ("arguments", "message"),
     [
         (["gauss={3,4}"], "odd"),
-        (["|".join(["flip={h,v}"] * 11)], "at most 1024"),
+        (["|".join(["flip={h,v}"] * 11)], "at most 10 lists"),
+        (["|".join(["gauss={3,5,7}"] * 7)], "at most 1024"),
         (["flip=h", "--format=jpg"], "needs inputs"),
         (["flip=h", "--plot=a.png"], ".svg"),
         (["flip=h", "--junit=a.xml"], "needs --baseline"),

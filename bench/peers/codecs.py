@@ -85,7 +85,11 @@ def to_stack(track: Track, folder: Path, count: int) -> Row:
     plain = partial(write_with_all_cores, track, stack, stack.stat().st_size)
 
     def afresh(work: Callable[[], object]) -> Callable[[], object]:
-        return lambda: (work(), stack.unlink())
+        def work_and_clear() -> None:
+            work()
+            stack.unlink()
+
+        return work_and_clear
 
     stack.unlink()
     return race(count, afresh(job), afresh(plain), 2) | {"against": "as many bytes, by all cores"}

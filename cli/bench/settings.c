@@ -1,6 +1,7 @@
 /* The options of roccv bench, and their defaults. */
 #include <stdlib.h>
 
+#include "cli/bench/braces.h"
 #include "cli/bench/sweep.h"
 #include "cli/job_options.h"
 #include "lib/roccv/catalogue.h"

@@ -124,10 +124,6 @@ axis_word spell_value(int axis, sweep_value value);
 /* With its dashes. */
 extern const char *const axis_options[AXIS_COUNT];
 
-/* braces.c. Gives `add` each pipeline that `text` stands for. */
-bool expand_braces(const char *text, bool (*add)(void *, const char *, roccv_error *),
-                   void *context, roccv_error *error);
-
 /* rows.c */
 
 int sweep_open(sweep_state *sweep, const sweep_settings *settings, const cJSON *baseline);
