@@ -97,7 +97,7 @@ INLINE image_rect jpeg_mcus_for(const jpeg_frame *frame, image_rect region)
 
 /* The number of blocks after which a file of one scan uses the same tables again. Where all blocks
  * use the same, nothing would correct a wrong guess at the block, and nothing depends on it. */
-INLINE int jpeg_table_cycle(const jpeg_layout *layout)
+static inline int jpeg_table_cycle(const jpeg_layout *layout)
 {
     const huffman_table *tables = layout->tables;
     return memcmp(tables + HUFFMAN_LUMA_DC, tables + HUFFMAN_CHROMA_DC, 2 * sizeof *tables) == 0

@@ -144,3 +144,13 @@ def test_padding_before_a_stuffed_byte_changes_no_pixel(roccv, device, level):
     Path("padded.jpg").write_bytes(file[:start] + file[start:].replace(b"\xff\0", b"\xff\xff\0"))
     roccv("copy", "padded.jpg", "-o", "x.npy", "--device", device, "--cpu", level)
     assert np.array_equal(np.load("x.npy")[0], Image.open("clean.jpg"))
+
+
+@needs_cjpeg
+def test_a_progression_does_not_get_the_standard_tables(roccv, device):
+    """Its first scan is one code, which becomes the standard table's for the same value."""
+    file = cjpeg(np.full((8, 8, 3), 128, np.uint8), "-progressive", "-grayscale")
+    table, scan, start = file.index(b"\xff\xc4"), file.index(SCAN), scan_start(file)
+    bare = file[:table] + file[scan:start] + b"\x3f" + file[start + 1 :]
+    (error,) = errors(roccv, "copy", [bare], "--device", device, "--decode", device)
+    assert "Huffman table" in error

@@ -98,7 +98,7 @@ static bool is_usable(const huffman_table *table, bool is_ac)
     return end < 1 << HUFFMAN_LONGEST && (is_ac || any >> 4 == 0);
 }
 
-/* Frames of video leave out the standard tables. */
+/* Frames of video leave out the standard tables. libjpeg supplies them only to a single scan. */
 static bool add_table(layout_parser *parser, int slots, bool is_ac)
 {
     int slot = is_ac ? slots & 15 : slots >> 4;
@@ -111,7 +111,8 @@ static bool add_table(layout_parser *parser, int slots, bool is_ac)
     jpeg_coding standard;
     if (counts)
         memcpy(table, counts, HUFFMAN_LONGEST + symbol_count(counts));
-    else if (slot < 2 && encode_find_jpeg_coding(DEFAULT_QUALITY, &standard))
+    else if (slot < 2 && !parser->is_progressive &&
+             encode_find_jpeg_coding(DEFAULT_QUALITY, &standard))
         *table = standard.tables[2 * slot + is_ac];
     else
         return false;
