@@ -64,7 +64,9 @@ static int check_outputs(comparison *c)
         return complain(ROCCV_BAD_USAGE, "--junit would overwrite the input %s", path);
     }
     const char *diff = c->diff.path;
-    if (diff && !c->diff.is_folder && reads(c, diff))
+    if (!diff)
+        return ROCCV_OK;
+    if (!c->diff.is_folder && reads(c, diff))
         return complain(ROCCV_BAD_USAGE, "--diff would overwrite the input %s", diff);
     for (const side *each = c->sides; c->diff.is_folder && each < c->sides + 2; each++)
         if (is_within(diff, each->path))

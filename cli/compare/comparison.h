@@ -55,13 +55,12 @@ typedef struct {
     allowance max_differing;
     word_list excluded, manifests;
     roccv_decode_options decode;
-    int common_type; /* that --dtype names, or ROCCV_NO_TYPE */
     diff_output diff;
     junit_report junit;
-    bool json;
+    int common_type; /* that --dtype names, or ROCCV_NO_TYPE */
+    bool json, of_folders;
 
     side sides[2];
-    bool of_folders;
     roccv_listing *listing; /* of the manifests, once a raw file has needed them */
     roccv_difference total;
     located_pair worst;

@@ -31,8 +31,8 @@ void note_verdict(verification *check, const recorded_job *recorded, const roccv
 void note_broken(verification *check, const recorded_job *recorded);
 
 /* Each is a roccv_path_visitor of a verification. */
-void note_unlisted(void *check, const char *path);
-void note_removed(void *check, const char *path);
+void note_unlisted(void *context, const char *path);
+void note_removed(void *context, const char *path);
 
 /* Writes the JSON and the XML, and returns the exit status. */
 int finish_findings(verification *check, int status);

@@ -71,6 +71,12 @@ struct decoder_job {
     span_text *texts;      /* of each span, unless TEXT_IS_SHARED */
 };
 
+/* nvcc 13.0 makes broken code of in_global() for a huffman_table, here and in serial_bits.h. */
+DEVICE const huffman_table *tables_of(const decoder_job &job)
+{
+    return AS_GLOBAL(job.tables);
+}
+
 typedef codec_list<decoder_job> decoder_list;
 
 DEVICE void refuse(const decoder_job &job)

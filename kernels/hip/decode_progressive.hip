@@ -172,7 +172,7 @@ DEVICE void read_bands(const decoder_job &job, int component, band_memory *memor
     int crews = find_band(job, component, crew, &scan);
     bool refines = scan->refines, is_reader = member == 0 && crew < crews;
     serial_codes *codes = &memory->codes[crew];
-    count_serial_codes(codes, in_global(job.tables) + scan->first_table, member);
+    count_serial_codes(codes, tables_of(job) + scan->first_table, member);
     if (member == 0)
         memory->refined_bits[crew] = refines ? scan->low_bit : -1;
     for (int i = thread; i < CREWS * (int)(sizeof(block_tile) / sizeof(uint2));
@@ -275,7 +275,7 @@ DEVICE void read_dc_scans(const decoder_job &job, serial_codes *codes)
         bool has_table = !scan.refines && scan.components >> crew & 1;
         int table = scan.first_table + __popcll(scan.components & ((1 << crew) - 1));
         if (has_table)
-            count_serial_codes(codes + crew, in_global(job.tables) + table, member);
+            count_serial_codes(codes + crew, tables_of(job) + table, member);
         __syncthreads();
         if (has_table)
             fill_serial_codes(codes + crew, member, CREW_SIZE);

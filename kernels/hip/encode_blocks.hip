@@ -113,7 +113,7 @@ DEVICE void code_block(const encoder_job &job, const code_tables codes, int bloc
 {
     auto put_symbol = [&](int table, int zeros, int value) {
         int value_bits = 32 - __clz(value < 0 ? -value : value);
-        uint32_t entry = codes[table][zeros << 4 | value_bits];
+        uint32_t entry = codes[table][zeros * 16 + value_bits];
         put(entry >> 8 << value_bits | ((value - (value < 0)) & ((1 << value_bits) - 1)),
             (int)(entry & 255) + value_bits);
     };

@@ -86,7 +86,7 @@ DEVICE bool fill_entry(huffman_lookups *lookups, const huffman_table &source, in
  * entries. */
 DEVICE void build_lookups(huffman_lookups *lookups, const decoder_job &job)
 {
-    const huffman_table *sources = in_global(job.tables);
+    const huffman_table *sources = tables_of(job);
     int thread = (int)threadIdx.x;
     bool usable = true;
     if (thread < HUFFMAN_TABLES)

@@ -24,7 +24,7 @@ DEVICE void count_serial_codes(serial_codes *codes, const huffman_table *table, 
 DEVICE void fill_serial_codes(serial_codes *codes, int member, int crew_size)
 {
     for (int entry = member; entry < 1 << SERIAL_BRIEF_BITS; entry += crew_size) {
-        huffman_code code = find_code(codes->lengths, *in_global(codes->table),
+        huffman_code code = find_code(codes->lengths, *AS_GLOBAL(codes->table),
                                       entry << (HUFFMAN_LONGEST - SERIAL_BRIEF_BITS));
         codes->brief[entry] =
             (uint16_t)(code.length <= SERIAL_BRIEF_BITS ? code.symbol << 8 | code.length : 0);
@@ -108,7 +108,7 @@ struct serial_reader {
         uint32_t entry = codes.brief[bits >> (64 - SERIAL_BRIEF_BITS)];
         huffman_code code = {(int)(entry & 255), (int)(entry >> 8)};
         if (entry == 0) {
-            code = find_code(codes.lengths, *in_global(codes.table), (uint32_t)(bits >> 48));
+            code = find_code(codes.lengths, *AS_GLOBAL(codes.table), (uint32_t)(bits >> 48));
             is_faulty |= code.length > HUFFMAN_LONGEST;
         }
         take(code.length);

@@ -361,7 +361,7 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         .typed_masks = options->masks,
         .traits = *traits,
         .inputs = inputs};
-    if (options->path && !options->path[0])
+    if (kind != TO_NOWHERE && !options->path[0])
         return FAIL(error, ROCCV_BAD_USAGE, "the output's name is empty");
     if (kind == TO_NOWHERE)
         pretend_codec(plan, options->as_format);

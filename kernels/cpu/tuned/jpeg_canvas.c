@@ -28,7 +28,7 @@ static canvas_job lay_out(const jpeg_canvas *canvas, workspace_cursor *memory)
     size_t stride = (size_t)whole_blocks(job.mcus.width * frame->across * JPEG_BLOCK) | CACHE_LINE;
     job.stride = (ptrdiff_t)stride;
     job.steps = workspace_take(memory, sizeof(idct_steps[JPEG_COMPONENTS]));
-    for (int c = 0; c < frame->components; c++)
+    for (int c = 0; c == JPEG_LUMA || c < frame->components; c++)
         job.rings[c] = workspace_take(memory, stride * ring_rows(frame, c));
     job.upsampled = workspace_take(memory, 2 * stride);
     job.narrow = workspace_take(memory, 3 * BLOCK);

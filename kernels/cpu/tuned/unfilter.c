@@ -136,6 +136,7 @@ static wavefront open_wave(int step, int cell)
     for (int i = 0; i < VECTOR_BYTES; i++) {
         int at = i % PART_BYTES, part = (i - at) % WINDOW_BYTES;
         spread[i] = (uint8_t)(at % cell < step ? part + at / cell * step + at % cell : PICK_ZERO);
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a pixel has a byte at least
         join[i] = (uint8_t)(at / step < PART_BYTES / cell ? part + at / step * cell + at % step
                                                           : PICK_ZERO);
     }
