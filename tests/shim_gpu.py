@@ -20,7 +20,8 @@ SLOW_STAGES = "blur=63|resize=2x2"
 @functools.cache
 def kernel_address(name):
     symbols = subprocess.check_output(["nm", "--demangle", SHIM], text=True).splitlines()
-    (address,) = (s.split()[0] for s in symbols if s.endswith("list)") and f" {name}(" in s)
+    takes_list = (s for s in symbols if s.endswith(("list)", "_job>)")))
+    (address,) = (s.split()[0] for s in takes_list if f" {name}(" in s)
     return address
 
 

@@ -243,7 +243,7 @@ def test_equal_runs_are_identical_with_all_that_they_write(roccv, stack, pipelin
         files = f"-o {side}/{stack} --labels {side}/labels.npy --manifest {side}/m.jsonl"
         roccv(pipeline, "in", *files.split())
     found = json.loads(roccv("compare", "a", "b", "--json").stdout)
-    assert (found["files"], found["values"]) == (3, 2 * 24 * 32 * 3)
+    assert (found["files"], found["values"]) == (3, 2 * 24 * 32 * 3 + len(["cat", "dog"]))
 
 
 def test_safetensors_and_tars_are_compared_by_their_values(roccv):
@@ -393,7 +393,8 @@ def test_a_comparison_with_peers_fails_for_what_it_left_out(arguments, cause):
 
 def test_a_peer_that_has_ceased_to_agree_loses_its_earlier_figure():
     row = {"part": "operators", "device": "cpu", "shape": "1080p-u8", "operator": "flip=h"}
-    ours, theirs = row | {"who": "roccv", "mpix_per_s": 300}, row | {"who": "opencv"}
+    ours = row | {"who": "roccv", "mpix_per_s": 300, "images_per_s": 145}
+    theirs = row | {"who": "opencv"}
     verdicts = {"1.json": "same", "2.json": "differs"}
     for name, verdict in verdicts.items():
         record = {"roccv_peers": 1, "date": "", "version": "", "failures": []}

@@ -73,7 +73,7 @@ def test_compare_keeps_every_digit_of_a_count(roccv):
 
 def test_compare_does_not_round_float64_into_agreement(roccv):
     found = compare(roccv, np.float64([[1]]), np.float64([[1 + 1e-12]]), status=1)
-    assert "float64" in found["differences"][0]["reason"]
+    assert found["worst"]["b"] == 1 + 1e-12
 
 
 def test_compare_folders(roccv, tmp_path):

@@ -18,7 +18,8 @@ PLACEHOLDER = re.compile(r"\b(PIPELINE|INPUT|MANIFEST|OPTION)\b")
 # A sweep is cut short, and the gate is opened wide, so that no test depends on a timing.
 ADDED_OPTIONS = {
     r"^roccv bench(?!.*--show)": "--steps 1",
-    r"^roccv bench(?!.*(photos|--show))": "--size 160x120 --stages flip",
+    r"^roccv bench(?!.*(photos|--show))": "--size 160x120",
+    r"^roccv bench( --(?!show)|$)": "--stages flip",
     r"--baseline|--against|compare \w+\.json": "--max-regression 100000",
 }
 
