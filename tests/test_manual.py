@@ -19,7 +19,7 @@ PLACEHOLDER = re.compile(r"\b(PIPELINE|INPUT|MANIFEST|OPTION)\b")
 ADDED_OPTIONS = {
     r"^roccv bench(?!.*--show)": "--steps 1",
     r"^roccv bench(?!.*(photos|--show))": "--size 160x120",
-    r"^roccv bench( --(?!show)|$)": "--stages flip",
+    r"^roccv bench(?!.*--(show|baseline))( --|$)": "--stages flip",
     r"--baseline|--against|compare \w+\.json": "--max-regression 100000",
 }
 
