@@ -53,6 +53,12 @@ const char *text_of(const cJSON *object, const char *name, const char *fallback)
     return cJSON_IsString(field) ? field->valuestring : fallback;
 }
 
+bool differ_in(const cJSON *row, const cJSON *other, const char *name)
+{
+    const cJSON *a = field_of(row, name), *b = field_of(other, name);
+    return (a || b) && !cJSON_Compare(a, b, true);
+}
+
 void set_field(cJSON *object, const char *name, cJSON *value)
 {
     cJSON_DeleteItemFromObjectCaseSensitive(object, name);
@@ -152,8 +158,7 @@ cJSON *results_read(const char *path)
 
 FILE *table_stream(result_outputs outputs)
 {
-    const char *paths[] = {outputs.json, outputs.junit, outputs.csv, outputs.markdown,
-                           outputs.plot};
+    const char *paths[] = {OUTPUT_PATHS(outputs)};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (roccv_is_standard_output(paths[i]))
             return stderr;
@@ -180,8 +185,7 @@ static bool is_one_file(const char *path, const char *other)
 
 static int check_outputs(result_outputs outputs, const char *input)
 {
-    const char *paths[] = {outputs.json, outputs.junit, outputs.csv, outputs.markdown,
-                           outputs.plot};
+    const char *paths[] = {OUTPUT_PATHS(outputs)};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         if (paths[i] && roccv_is_same_file(paths[i], input))
             return complain(ROCCV_BAD_USAGE, "writing %s would overwrite the results", paths[i]);

@@ -16,6 +16,9 @@ typedef struct {
     double max_regression; /* NAN unless it was given */
 } result_outputs;
 
+#define OUTPUT_PATHS(outputs) \
+    (outputs).json, (outputs).junit, (outputs).csv, (outputs).markdown, (outputs).plot
+
 /* results.c */
 
 /* Those that `bench` and `compare` share. */
@@ -27,6 +30,9 @@ bool set_amount(roccv_setting s);
 cJSON *field_of(const cJSON *object, const char *name);
 double number_of(const cJSON *object, const char *name, double fallback);
 const char *text_of(const cJSON *object, const char *name, const char *fallback);
+
+/* One that only one of the two has differs too. */
+bool differ_in(const cJSON *row, const cJSON *other, const char *name);
 
 /* Adds or replaces it. */
 void set_field(cJSON *object, const char *name, cJSON *value);

@@ -79,11 +79,9 @@ static bool can_be_set_up(const sweep_settings *settings, const sweep_setup *set
 
 static bool is_same_setup(const cJSON *row, const cJSON *other)
 {
-    for (const char *const *name = row_fields; *name; name++) {
-        const cJSON *a = field_of(row, *name), *b = field_of(other, *name);
-        if ((a || b) && !cJSON_Compare(a, b, true))
+    for (const char *const *name = row_fields; *name; name++)
+        if (differ_in(row, other, *name))
             return false;
-    }
     return true;
 }
 

@@ -369,9 +369,7 @@ static bool is_read(const sweep_settings *settings, const char *path)
 
 static int check_outputs(const sweep_settings *settings)
 {
-    result_outputs outputs = settings->outputs;
-    const char *paths[] = {outputs.json,     outputs.junit, outputs.csv,
-                           outputs.markdown, outputs.plot,  settings->trace};
+    const char *paths[] = {OUTPUT_PATHS(settings->outputs), settings->trace};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i] && is_read(settings, paths[i]))
             return complain(ROCCV_BAD_USAGE, "writing %s would overwrite a file that bench reads",

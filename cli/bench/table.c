@@ -90,11 +90,9 @@ const char *label_of(const cJSON *row)
 bool field_varies(const cJSON *results, const char *name)
 {
     const cJSON *rows = field_of(results, "results"), *row;
-    cJSON_ArrayForEach (row, rows) {
-        const cJSON *first = field_of(rows->child, name), *this = field_of(row, name);
-        if ((first || this) && !cJSON_Compare(first, this, true))
+    cJSON_ArrayForEach (row, rows)
+        if (differ_in(rows->child, row, name))
             return true;
-    }
     return false;
 }
 

@@ -39,8 +39,8 @@ static bool is_same_work(const cJSON *row, const cJSON *other)
     bool is_optional = false;
     for (const char *const *name = row_fields; *name; name++) {
         is_optional |= strcmp(*name, "format") == 0;
-        const cJSON *a = field_of(row, *name), *b = field_of(other, *name);
-        if ((is_optional ? a || b : a && b) && !cJSON_Compare(a, b, true))
+        bool counts = is_optional || (field_of(row, *name) && field_of(other, *name));
+        if (counts && differ_in(row, other, *name))
             return false;
     }
     return is_same_pipeline(text_of(row, "pipeline", NULL), text_of(other, "pipeline", NULL));
