@@ -23,8 +23,10 @@ from pathlib import Path
 from typing import Any
 
 from peers import (
+    analysis,
     codecs,
     commands,
+    gpu_analysis,
     gpu_calls,
     imagenet,
     nvjpeg,
@@ -47,7 +49,8 @@ OPERATOR_BATCHES = {"cpu": 8, "gpu": 64}
 CHECKED_PHOTOS = 8
 CHECKED_SIZE = "640x360"
 CALLED_PEERS = {"cvcuda": "cvcuda", "dali": "nvidia.dali"}
-MODULES = {name: peer.module for name, peer in PEERS.items()} | {"nvjpeg": "torch"} | CALLED_PEERS
+OTHER_PEERS = {"nvjpeg": "torch", "scikit-image": "skimage", "imagehash": "imagehash"}
+MODULES = {name: peer.module for name, peer in PEERS.items()} | OTHER_PEERS | CALLED_PEERS
 
 
 def is_installed(module: str) -> bool:
@@ -347,6 +350,16 @@ def compare_codecs(run: Comparison) -> None:
     run.measure_all(codecs.races(run.track, list_photos(run.options.photos), run.devices))
 
 
+def compare_analysis(run: Comparison) -> None:
+    frames = analysis.make_frames(run.track, list_photos(run.options.photos))
+    if "cpu" in run.devices:
+        run.measure_all(analysis.entries(run.track, frames, run.options.seconds))
+    for what, race in gpu_analysis.RACES.items() if "gpu" in run.devices else ():
+        title = {"part": "analysis", "device": "gpu", "what": what, "who": "cvcuda"}
+        arguments = race, run.track, frames, run.options.seconds
+        run.measure(title, partial(run.in_sandbox, "cvcuda", "gpu", *arguments))
+
+
 def measure_scale(run: Comparison) -> None:
     run.measure_all(scale.jobs(run.track))
 
@@ -364,6 +377,7 @@ PARTS = {
     "pipeline": compare_pipeline,
     "commands": compare_commands,
     "codecs": compare_codecs,
+    "analysis": compare_analysis,
     "scale": measure_scale,
     "storage": measure_storage,
     "gpu-jobs": measure_gpu_jobs,

@@ -14,6 +14,11 @@ static void print_stage(const roccv_stage_info *stage)
                argument->required ? " (required)" : "", argument->help, argument->values);
         printf(*argument->fallback ? "; default %s\n" : "%s\n", argument->fallback);
     }
+    for (int i = 0; i < stage->measure_count; i++) {
+        const roccv_measure_info *measure = &stage->measures[i];
+        printf("%s  %s%s%s: %s\n", i ? "" : "\nMeasures:\n", measure->table ? measure->table : "",
+               measure->table ? "." : "", measure->name, measure->help);
+    }
     printf("\nTypes: %s\nReference: %s\nTolerance: %s\nExample: %s\n", stage->types,
            stage->reference, stage->tolerance, stage->examples[0]);
 }
@@ -39,6 +44,15 @@ static cJSON *stage_json(const roccv_stage_info *stage)
         cJSON_AddBoolToObject(argument, "required", info->required);
         cJSON_AddBoolToObject(argument, "positional", info->positional);
         cJSON_AddItemToArray(arguments, argument);
+    }
+    cJSON *measures = cJSON_AddArrayToObject(json, "measures");
+    for (int i = 0; i < stage->measure_count; i++) {
+        cJSON *measure = cJSON_CreateObject();
+        if (stage->measures[i].table)
+            cJSON_AddStringToObject(measure, "table", stage->measures[i].table);
+        cJSON_AddStringToObject(measure, "name", stage->measures[i].name);
+        cJSON_AddStringToObject(measure, "help", stage->measures[i].help);
+        cJSON_AddItemToArray(measures, measure);
     }
     cJSON_AddStringToObject(json, "example", stage->examples[0]);
     cJSON *examples = cJSON_AddArrayToObject(json, "examples");

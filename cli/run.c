@@ -33,6 +33,10 @@ static const roccv_option output_options[] = {
      SETTING(job.output.tar_size), roccv_set_int, 1, 1e9},
     {"manifest", "FILE", "record each result's hash and draws, as JSON Lines",
      SETTING(job.output.manifest), roccv_set_text},
+    {"measures", "FILE", "write the numbers that stages give, as .jsonl or .csv",
+     SETTING(job.output.measures), roccv_set_text},
+    {"per-object", NULL, "give that CSV a line for each component or contour",
+     SETTING(job.output.measures_per_object)},
     {"report", "FILE", "write timings as JSON; - is standard output", SETTING(job.output.report),
      roccv_set_text},
     {"trace", "FILE", "write a timeline that Perfetto opens", SETTING(job.output.trace),
@@ -55,7 +59,7 @@ static const roccv_option sample_options[] = {
 static const roccv_option annotation_outputs[] = {
     {"masks-out", "FOLDER", "write the moved masks, as PNG", SETTING(job.output.masks),
      roccv_set_text},
-    {"boxes-out", "PATH", "write the moved annotations, to a COCO file or a YOLO folder",
+    {"boxes-out", "PATH", "write the moved or traced objects, to a COCO file or a YOLO folder",
      SETTING(job.output.boxes), roccv_set_text},
     {"yolo-task-out", "TASK", "what that folder is to hold (default: as much as it can)",
      SETTING(job.output.yolo_task), roccv_set_choice, .choices = roccv_yolo_task_names},
@@ -118,7 +122,7 @@ static int run_job(roccv_job *job, void *context)
         return usage_error(&command_run, "no inputs: give files, folders or a synth: description");
     if (!roccv_writes_anything(&job->output))
         return usage_error(&command_run,
-                           "nothing would be written: give -o, --manifest or --report");
+                           "nothing would be written: give -o, --measures, --manifest or --report");
     roccv_error error;
     char *names = roccv_name_shard_outputs(job, &error);
     if (!names)

@@ -22,12 +22,17 @@ optional_format(TIFF libtiff-4>=4.1)
 optional_format(GIF libgif)
 optional_format(YAML yaml-0.1)
 
-# Only libarchive's headers are needed here: tar.c loads the library when it meets a tar.
-option(ROCCV_TAR "Support tar files, if libarchive is found" ON)
-pkg_check_modules(Archive QUIET libarchive>=3.3)
-if(ROCCV_TAR AND Archive_FOUND)
-    set_source_files_properties(base/tar.c PROPERTIES
-        COMPILE_DEFINITIONS ROCCV_HAVE_TAR INCLUDE_DIRECTORIES "${Archive_INCLUDE_DIRS}")
-else()
-    message(STATUS "Building without tar files")
-endif()
+# Only its headers are needed here: `source` loads the library on first use.
+function(lazy_library name source module)
+    option(ROCCV_${name} "Support ${name}, if the headers of ${module} are found" ON)
+    pkg_check_modules(Lazy${name} QUIET ${module})
+    if(ROCCV_${name} AND Lazy${name}_FOUND)
+        set_source_files_properties(${source} PROPERTIES
+            COMPILE_DEFINITIONS ROCCV_HAVE_${name} INCLUDE_DIRECTORIES "${Lazy${name}_INCLUDE_DIRS}")
+    else()
+        message(STATUS "Building without ${name}, for want of ${module}")
+    endif()
+endfunction()
+
+lazy_library(TAR base/tar.c libarchive>=3.3)
+lazy_library(FONTS draw/font.c harfbuzz>=4.0)

@@ -5,7 +5,7 @@
 #include "kernels/step.h"
 
 /* Raise it with any change to this file or to the layout of a step. */
-enum { GPU_BACKEND_VERSION = 9 };
+enum { GPU_BACKEND_VERSION = 10 };
 
 #define GPU_BACKEND_SYMBOL "roccv_gpu_backend"
 
@@ -72,6 +72,13 @@ typedef struct {
     void *context;
 } gpu_gate;
 
+/* Runs the steps that are `runs_on_host`, given in the host's memory. False if there is too little.
+ */
+typedef struct gpu_host {
+    bool (*run)(const struct gpu_host *host, const image_step *steps, size_t count);
+    int threads;
+} gpu_host;
+
 enum { GPU_NONE_SELECTED = -1 };
 
 typedef struct {
@@ -87,8 +94,9 @@ typedef struct {
     gpu_failure (*allocate)(int device, size_t bytes, bool on_host, void **memory);
     void (*release)(int device, void *memory, bool on_host);
 
-    /* Small work is cut finely enough for so many `processors`. */
-    gpu_failure (*open_queue)(int device, int processors, bool timed, gpu_queue **queue);
+    /* Small work is cut finely enough for so many `processors`. `host` outlives the queue. */
+    gpu_failure (*open_queue)(int device, int processors, bool timed, const gpu_host *host,
+                              gpu_queue **queue);
     void (*close_queue)(gpu_queue *queue);
 
     /* These five return before the work is done. */
@@ -104,8 +112,9 @@ typedef struct {
     gpu_failure (*encode)(gpu_queue *queue, const jpeg_coding *coding, const image_view *images,
                           size_t count, gpu_scans *encoded);
     /* Runs the steps of a whole batch, wave by wave. It has taken a copy of them, and of their
-     * operations and constants, when it returns. A call that
-     * `gate` stops has done nothing, and succeeds. There need be no gate. */
+     * operations and constants, when it returns. It waits for all that comes before a step of
+     * the host's. A call that `gate` stops has done nothing, and succeeds. There need be no gate.
+     */
     gpu_failure (*launch)(gpu_queue *queue, const image_step *steps, size_t count,
                           const gpu_gate *gate);
 

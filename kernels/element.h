@@ -68,7 +68,8 @@ INLINE float element_load(const void *elements, ptrdiff_t index, int type)
     case TYPE_U16: return (float)((const uint16_t *)elements)[index];
     case TYPE_F16: return half_to_float(((const uint16_t *)elements)[index]);
     case TYPE_BF16: return bfloat_to_float(((const uint16_t *)elements)[index]);
-    case TYPE_U32: return (float)((const uint32_t *)elements)[index];
+    case TYPE_U32:
+    case TYPE_I32: return (float)((const uint32_t *)elements)[index];
     default: return ((const float *)elements)[index];
     }
 }

@@ -12,7 +12,8 @@ typedef enum {
     TYPE_F16,
     TYPE_BF16,
     TYPE_F32,
-    TYPE_U32 /* counts; no stage takes them */
+    TYPE_U32, /* counts */
+    TYPE_I32  /* labels. No stage takes either */
 } element_type;
 
 typedef struct {
@@ -162,6 +163,31 @@ INLINE image_view view_upside_down(image_view view)
 {
     view.data = view_row(&view, view.shape.height - 1);
     view.row_stride = -view.row_stride;
+    return view;
+}
+
+/* The memory from an image's lowest byte to its highest. */
+typedef struct {
+    uint8_t *data;
+    size_t bytes;
+} view_extent;
+
+INLINE view_extent extent_of(image_view view)
+{
+    ptrdiff_t reaches[] = {view.row_stride * (view.shape.height - 1),
+                           view.plane_stride * (shape_planes(view.shape) - 1)};
+    view_extent extent = {view.data, shape_row_bytes(view.shape)};
+    for (size_t i = 0; i < COUNT_OF(reaches); i++) {
+        extent.data += reaches[i] < 0 ? reaches[i] : 0;
+        extent.bytes += (size_t)(reaches[i] < 0 ? -reaches[i] : reaches[i]);
+    }
+    return extent;
+}
+
+/* The image with the same strides, where its extent begins at `data`. */
+INLINE image_view view_moved_to(image_view view, uint8_t *data)
+{
+    view.data = data + (view.data - extent_of(view).data);
     return view;
 }
 

@@ -3,6 +3,17 @@
 
 #include "kernels/color.h"
 
+typedef enum {
+    PATCH_SOLID,
+    PATCH_SPANS,   /* it covers one patch_span of each row */
+    PATCH_COVERAGE /* a byte for each pixel, row by row, says how much of it is covered */
+} patch_form;
+
+/* From `start` to before `end`, in the whole result. */
+typedef struct {
+    uint16_t start, end;
+} patch_span;
+
 typedef struct {
     image_rect rect; /* inside the whole result */
     /* RGBA in the image's type, for a step that has no other image. */
@@ -10,11 +21,14 @@ typedef struct {
         uint8_t bytes[MAX_CHANNELS];
         float floats[MAX_CHANNELS];
     } color;
+    patch_form form;
+    uint32_t shape_at; /* the bytes from the patch to its spans or coverage */
 } overlay_patch;
 
 typedef struct {
     image_view mask; /* one channel, the size of the other image; or zeroed */
     float white;
+    int patch_count;
 } overlay_params;
 
 /* What a loop over pixels may be specialised for. */
@@ -106,6 +120,46 @@ INLINE overlay_format overlay_format_of(image_shape under, const image_view *oth
                              other->data ? other->shape.channels : (int)MAX_CHANNELS, under.alpha,
                              params->mask.data != NULL};
     return format;
+}
+
+/* The part of `row`, which is one pixel high, that the patch covers at all. It may be empty. */
+INLINE image_rect patch_within(const overlay_patch *patch, image_rect row)
+{
+    row = rect_overlap(patch->rect, row);
+    if (patch->form != PATCH_SPANS || rect_is_empty(row))
+        return row;
+    patch_span span =
+        ((const patch_span *)((const uint8_t *)patch + patch->shape_at))[row.y - patch->rect.y];
+    image_rect covered = {span.start, row.y, span.end - span.start, 1};
+    return rect_overlap(covered, row);
+}
+
+INLINE overlay_format color_format(overlay_format under, int type)
+{
+    overlay_format format = {type, under.channels, MAX_CHANNELS, under.has_alpha, false};
+    return format;
+}
+
+/* Lays a patch of colour on `pixel`, which is at (x, y) of the whole result, and within it. */
+INLINE void overlay_color(overlay_format format, float white, uint8_t *pixel,
+                          const overlay_patch *patch, int x, int y)
+{
+    uint8_t coverage = patch->form != PATCH_COVERAGE
+                           ? UINT8_MAX
+                           : ((const uint8_t *)patch +
+                              patch->shape_at)[(size_t)(y - patch->rect.y) * patch->rect.width +
+                                               (x - patch->rect.x)];
+    if (coverage == 0)
+        return;
+    if (format.type == TYPE_U8) {
+        const uint8_t *own = patch->color.bytes;
+        uint8_t color[] = {own[0], own[1], own[2], overlay_byte(0, own[3], coverage)};
+        overlay_pixel(color_format(format, TYPE_U8), white, pixel, color, NULL);
+    } else {
+        const float *own = patch->color.floats;
+        float color[] = {own[0], own[1], own[2], own[3] * ((float)coverage / UINT8_MAX)};
+        overlay_pixel(color_format(format, TYPE_F32), white, pixel, (const uint8_t *)color, NULL);
+    }
 }
 
 /* What a patch lays on pixel (x, y) of the whole result, and through what. */

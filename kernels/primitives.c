@@ -2,6 +2,9 @@
 
 #include <assert.h>
 
+/* Of a primitive that makes its whole result at once, from the whole of its source. */
+#define AT_ONCE .has_plain_store = true, .is_undivided = true, .makes_all = true
+
 const primitive_traits primitive_table[PRIMITIVE_COUNT] = {
     [PRIMITIVE_POINT] = {"point", READS_SAME_PLACE},
     [PRIMITIVE_TRANSPOSE] = {"transpose", READS_TRANSPOSED, .has_plain_store = true},
@@ -16,10 +19,10 @@ const primitive_traits primitive_table[PRIMITIVE_COUNT] = {
     [PRIMITIVE_COMBINE] = {"combine", READS_SAME_PLACE, .pairs_pixels = true},
     [PRIMITIVE_OVERLAY] = {"overlay", READS_SAME_PLACE},
     [PRIMITIVE_HISTOGRAM] = {"histogram", .pairs_pixels = true, .reduces = true},
-    [PRIMITIVE_TONE_CURVES] = {"curves", .reduces = true, .reads_no_pixel = true},
+    [PRIMITIVE_TONE_CURVES] = {"curves", .reduces = true, .is_undivided = true},
     [PRIMITIVE_TONE_TILES] = {"tile blend", READS_SAME_PLACE},
-    [PRIMITIVE_THRESHOLD_CURVE] = {"level", .reduces = true, .reads_no_pixel = true},
-    [PRIMITIVE_COUNTS] = {"counts", .has_plain_store = true, .reads_no_pixel = true},
+    [PRIMITIVE_THRESHOLD_CURVE] = {"level", .reduces = true, .is_undivided = true},
+    [PRIMITIVE_COUNTS] = {"counts", .has_plain_store = true, .is_undivided = true},
     [PRIMITIVE_RANGE] = {"range", .reduces = true},
     [PRIMITIVE_NOISE] = {"noise", READS_SAME_PLACE},
     [PRIMITIVE_FILL] = {"fill", READS_SAME_PLACE, .has_plain_store = true},
@@ -30,11 +33,17 @@ const primitive_traits primitive_table[PRIMITIVE_COUNT] = {
     [PRIMITIVE_WARP] = {"warp", .has_border = true},
     [PRIMITIVE_PROFILE] = {"to sRGB", READS_SAME_PLACE, .has_plain_store = true},
     [PRIMITIVE_FIELD] = {"field", .has_plain_store = true},
+    [PRIMITIVE_GRAY_SUMS] = {"grey sums", .reduces = true, .is_undivided = true},
+    [PRIMITIVE_COMPONENTS] = {"components", AT_ONCE},
+    [PRIMITIVE_COMPONENT_ROWS] = {"areas", AT_ONCE},
+    [PRIMITIVE_HOG_CELLS] = {"hog cells", AT_ONCE},
+    [PRIMITIVE_HOG_BLOCKS] = {"hog blocks", AT_ONCE},
+    [PRIMITIVE_INPAINT] = {"inpaint", AT_ONCE, .runs_on_host = true},
 };
 
 int step_height(const image_step *step)
 {
-    if (step_traits(step)->reads_no_pixel)
+    if (step_traits(step)->is_undivided)
         return 1;
     return step_traits(step)->reduces ? step->src.shape.height : step->dst.shape.height;
 }
@@ -46,6 +55,8 @@ image_step step_strip(image_step step, int first, int count)
     image_rect src_columns = {first, 0, count, step.src.shape.height};
     image_rect dst_rows = {0, first, step.dst.shape.width, count};
 
+    if (traits->is_undivided)
+        return step;
     step.y += first;
     if (traits->reads == READS_SAME_PLACE || traits->reduces)
         step.src = view_crop(step.src, src_rows);

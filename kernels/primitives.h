@@ -19,7 +19,8 @@ typedef struct {
     bool has_border;      /* in `window` */
     bool has_plain_store; /* no operations: pixels are written as they were made */
     bool reduces;         /* it writes `counters`, and has no `dst` */
-    bool reads_no_pixel;  /* but only `data`, so that it cannot be cut into strips */
+    bool is_undivided;    /* it cannot be cut into strips */
+    bool runs_on_host;    /* even in a GPU's batch, since it is serial by nature */
     bool makes_all;       /* of its result, however little is needed */
 } primitive_traits;
 

@@ -14,7 +14,10 @@
 
 #include "kernels/border.h"
 #include "kernels/combine.h"
+#include "kernels/components.h"
 #include "kernels/field.h"
+#include "kernels/gray_sums.h"
+#include "kernels/hog.h"
 #include "kernels/jpeg.h"
 #include "kernels/matrix.h"
 #include "kernels/noise.h"
@@ -56,9 +59,9 @@ typedef enum {
     PRIMITIVE_DILATE,
     /* combine() of `src` and `other`, which have the shape of `dst`. u8 or f32. */
     PRIMITIVE_COMBINE,
-    /* `src` under each overlay_patch of `constants` in turn, by overlay_pixel(). `src` and `dst`
-     * both begin at pixel (x, y) of the whole result. `other` is zeroed, or is the image that fills
-     * the one patch. u8 or f32. */
+    /* `src` under each overlay_patch that `constants` begins with, by overlay_pixel(). `src` and
+     * `dst` both begin at pixel (x, y) of the whole result. `other` is zeroed, or is the image that
+     * fills the one patch. u8 or f32. */
     PRIMITIVE_OVERLAY,
     /* Adds to the uint32_t histograms of the tiles, at `counters`. `src` is as wide as the grid,
      * and begins at its row y. `other` is zeroed, or is a mask of that size, whose zeros are not
@@ -103,6 +106,23 @@ typedef enum {
     /* field_span() from pixel (x, y), as two channels of f32. It has no `src`, and a plain store.
      */
     PRIMITIVE_FIELD,
+    /* Adds to the gray_sums at `counters`. One channel of u8; no `dst`. */
+    PRIMITIVE_GRAY_SUMS,
+    /* The components of one channel of u8. An i32 `dst` gets their labels, from 1 in the order of
+     * their first pixels, with 0 for the background and those that are too small; the uint32_t at
+     * `counters` gets their number. A u8 `dst` gets `src` less those that are too small. */
+    PRIMITIVE_COMPONENTS,
+    /* A component_row for each of the labels in `src`, whose number is at `data`. The rest of `dst`
+     * is left as it is. */
+    PRIMITIVE_COMPONENT_ROWS,
+    /* Each cell's hog_cell_mean() for each bin, as one channel of f32. `constants` holds the
+     * hog_vector at which each bin begins. Interleaved u8 or f32. */
+    PRIMITIVE_HOG_CELLS,
+    /* Each block of such cells in turn, row by row, through hog_normalized(). */
+    PRIMITIVE_HOG_BLOCKS,
+    /* `src`, filled in where the one channel of `other` is not zero. Interleaved u8. The host runs
+     * it, and may write between the rows of `dst`, which is never a plan's output. */
+    PRIMITIVE_INPAINT,
     PRIMITIVE_COUNT
 } step_primitive;
 
@@ -154,6 +174,13 @@ typedef struct {
     double matrix[9];
 } warp_params;
 
+typedef enum { INPAINT_TELEA, INPAINT_NS } inpaint_method;
+
+typedef struct {
+    inpaint_method method;
+    int radius;
+} inpaint_params;
+
 typedef struct {
     uint8_t primitive; /* a step_primitive */
     uint8_t op_count;
@@ -188,6 +215,9 @@ typedef struct {
         byte_matrix matrix;
         jpeg_params jpeg;
         profile_params profile;
+        components_params components;
+        hog_params hog;
+        inpaint_params inpaint;
     };
 } image_step;
 

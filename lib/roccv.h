@@ -261,7 +261,8 @@ typedef struct {
     const char *boxes; /**< a COCO file or a folder of YOLO's files; or NULL */
     int mask_fill;     /**< the class of added pixels, if `has_mask_fill` */
     bool has_mask_fill;
-    bool samples_boxes; /**< with no file, make some up for the stages that need them */
+    bool samples_boxes;  /**< with no file, make some up for the stages that need them */
+    bool traces_objects; /**< with no file, `contours` makes them; implied by an output for them */
     roccv_label_orientation mask_orientation, box_orientation;
     roccv_shapes shapes;
     const char *flip_idx;  /**< each keypoint's twin in a mirror, "0,2,1" or "none"; or NULL */
@@ -288,6 +289,8 @@ typedef struct {
     bool overwrite;       /**< let files in a folder, or a series of tars, replace the user's */
     const char *masks;    /**< a folder or a .png for the moved masks, or NULL */
     const char *boxes;    /**< a COCO file or a YOLO folder for the moved boxes, or NULL */
+    const char *measures; /**< a .jsonl or .csv file for the stages' numbers, or NULL */
+    bool measures_per_object; /**< that has a line for each component or contour */
     /** Files that the caller will write, checked like the others; or NULL. */
     const char *report, *trace, *more_reports[4];
     /** With no path, results are tensors; or else made as for files of this format, where "auto"
@@ -323,6 +326,9 @@ bool roccv_is_image_file(const void *bytes, size_t size);
 
 /** A copy of `text` to free(), with each byte that is not UTF-8 spelt out as `\xNN`; or NULL. */
 char *roccv_as_utf8(const char *text);
+
+/** The same as a cell of CSV, which no spreadsheet takes for a formula or a number. */
+char *roccv_as_csv(const char *text);
 
 typedef enum {
     ROCCV_DEVICE_AUTO, /**< the CPU, moving to a GPU once that promises to repay starting it */
@@ -377,8 +383,9 @@ typedef struct {
     double left, top, right, bottom;
     double score; /**< 1 if it has none */
     int64_t category;
-    size_t source;  /**< its place among the annotations that were read */
-    double visible; /**< the share of its area that clipping has left, over all moves so far */
+    size_t source;    /**< its place among the annotations that were read */
+    double visible;   /**< the share of its area that clipping has left, over all moves so far */
+    const char *name; /**< of its category, or NULL */
     struct roccv_figure *figure; /**< its outline, mask, rotated box and keypoints; or NULL */
 } roccv_box;
 

@@ -87,9 +87,10 @@ def torch_device(request):
 
 @pytest.fixture
 def process(roccv, device):
-    """Runs a pipeline over arrays, and returns each result with its line of the manifest."""
+    """Runs a pipeline over arrays, and returns each result with its line of the manifest; or with
+    `measures`, its line of those."""
 
-    def run(pipeline, images, *options):
+    def run(pipeline, images, *options, measures=False):
         folder = Path(tempfile.mkdtemp())
         try:
             names = [folder / f"{i:05}.npy" for i in range(len(images))]
@@ -106,9 +107,13 @@ def process(roccv, device):
                 "--device",
                 device,
                 *options,
+                *[f"--measures={folder}/measures.jsonl"] * measures,
             )
             lines = [json.loads(line) for line in manifest.read_text().splitlines()[1:]]
-            return [(np.load(folder / line["output"]), line) for line in lines]
+            results = [np.load(folder / line["output"]) for line in lines]
+            if measures:
+                lines = map(json.loads, (folder / "measures.jsonl").read_text().splitlines())
+            return list(zip(results, lines, strict=True))
         finally:
             shutil.rmtree(folder)
 

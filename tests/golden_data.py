@@ -27,12 +27,13 @@ def examples():
 
 
 def digest(example, *options):
-    """Covers each result's shape, type and hash, and which inputs the stage refuses."""
+    """Covers each result's shape, type and hashes, and which inputs the stage refuses."""
     done = run_roccv(example, *STAGE_INPUTS, "--repeat=2", "--manifest=-", *options, status=None)
     results = [json.loads(line) for line in done.stdout.splitlines()[1:]]
     assert done.returncode in (0, 1), done.stderr
     assert any("hash" in result for result in results), f"{example} takes no input\n{done.stderr}"
     facts = [[result.get(key) for key in ("shape", "dtype", "hash")] for result in results]
+    facts += [result["measures_hash"] for result in results if "measures_hash" in result]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 

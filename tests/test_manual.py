@@ -47,7 +47,8 @@ def readers_files(roccv, tmp_path_factory):
     roccv("copy", "synth:photo,size=320x240,count=3", "-o", folder / "photos", "--format", "jpg")
     photos = sorted(folder.glob("photos/*.jpg"))
     classes = [f"{split}/{label}" for split in ("train", "val") for label in ("cats", "dogs")]
-    for name in *classes, "images", "scans", "backgrounds", "cutouts", "frames", "ours", "golden":
+    others = "images", "scans", "wells", "backgrounds", "cutouts", "frames", "ours", "golden"
+    for name in *classes, *others:
         shutil.copytree(folder / "photos", folder / name)
     for name in "masks", "mattes":
         (folder / name).mkdir()

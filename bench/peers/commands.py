@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -112,16 +113,20 @@ def time_roccv(track: Track, words: Words, files: list[Path]) -> Row:
     return best_time([command], USERS_ENVIRONMENT, output)
 
 
+def make_mosaic(photos: list[Path], size: tuple[int, int], chance: random.Random) -> Any:
+    mosaic = Image.new("RGB", size)
+    for y in range(0, size[1], MOSAIC_CELL[1]):
+        for x in range(0, size[0], MOSAIC_CELL[0]):
+            mosaic.paste(Image.open(chance.choice(photos)).resize(MOSAIC_CELL), (x, y))
+    return mosaic
+
+
 def make_mosaics(folder: Path, photos: list[Path]) -> list[Path]:
     """Twelve megapixels of real detail, saved as a phone would."""
     folder.mkdir()
     chance = random.Random(0)
     for number in range(MOSAICS):
-        mosaic = Image.new("RGB", MOSAIC_SIZE)
-        for y in range(0, MOSAIC_SIZE[1], MOSAIC_CELL[1]):
-            for x in range(0, MOSAIC_SIZE[0], MOSAIC_CELL[0]):
-                mosaic.paste(Image.open(chance.choice(photos)).resize(MOSAIC_CELL), (x, y))
-        mosaic.save(folder / f"{number:02}.jpg", quality=90)
+        make_mosaic(photos, MOSAIC_SIZE, chance).save(folder / f"{number:02}.jpg", quality=90)
     return sorted(folder.iterdir())
 
 

@@ -63,7 +63,11 @@ def images_of(path: Path, count: int, is_mixed: bool) -> Any:
 
 
 def our_ways(call: GpuCall, images: Any, size: Size) -> Ways:
-    pipeline = rocpycv.Pipeline(call.pipeline.format(size=f"{size[0]}x{size[1]}"))
+    return ways_of_pipeline(call.pipeline.format(size=f"{size[0]}x{size[1]}"), images)
+
+
+def ways_of_pipeline(text: str, images: Any) -> Ways:
+    pipeline = rocpycv.Pipeline(text)
     allocating = partial(pipeline, images, stream=torch.cuda.current_stream())
     if isinstance(result := allocating(), list):
         return {"a new result": allocating}

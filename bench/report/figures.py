@@ -15,6 +15,8 @@ NAMES = {
     "albumentations": "Albumentations",
     "libvips": "libvips",
     "graphicsmagick": "GraphicsMagick",
+    "scikit-image": "scikit-image",
+    "imagehash": "OpenCV and imagehash",
     "npp": "NPP",
     "cvcuda": "CV-CUDA",
     "dali": "DALI",

@@ -97,7 +97,7 @@ def commands_table(machine: Machine) -> Table:
     return Table("Whole commands, from files to files", header, rows, [])
 
 
-def codec_table(machine: Machine) -> Table:
+def race_table(machine: Machine, title: str, **wanted: str) -> Table:
     rows = [
         [
             row["what"],
@@ -106,10 +106,19 @@ def codec_table(machine: Machine) -> Table:
             cell(row, "images_per_s"),
             times(row["ratio"]),
         ]
-        for row in machine.select(part="codecs")
+        for row in machine.select(**wanted)
     ]
     header = ["Images/s", "roccv", "Against", "Its rate", "Ratio"]
-    return Table("Reading and writing files", header, rows, [])
+    return Table(title, header, rows, [])
+
+
+def race_tables(machine: Machine) -> list[Table]:
+    frames = "Analysis and drawing, on 1080p frames and "
+    return [
+        race_table(machine, "Reading and writing files", part="codecs"),
+        race_table(machine, frames + "one core", part="analysis", device="cpu"),
+        race_table(machine, frames + "the GPU", part="analysis", device="gpu"),
+    ]
 
 
 def scale_table(machine: Machine) -> Table:
@@ -332,11 +341,16 @@ def tables(machine: Machine) -> list[Table]:
         training_table,
         call_table,
         commands_table,
-        codec_table,
         footprint_table,
         scale_table,
         storage_table,
     ]
     calls = [gpu_call_table(machine, load) for load in LOADS]
-    every = [*(table(machine) for table in jobs), *calls, *operators, failure_table(machine)]
+    every = [
+        *(table(machine) for table in jobs),
+        *race_tables(machine),
+        *calls,
+        *operators,
+        failure_table(machine),
+    ]
     return [table for table in every if table.rows]

@@ -182,15 +182,11 @@ int write_markdown(const cJSON *results, const char *path)
     return document_write(&page, path);
 }
 
-/* A spreadsheet takes text that begins like a formula for one, as a preset's name does. */
 static void print_csv_text(FILE *stream, const char *text)
 {
-    char *valid = needed(roccv_as_utf8(text));
-    fputs(*valid && strchr("=+-@\t\r", *valid) ? "\"'" : "\"", stream);
-    for (const char *at = valid; *at; at++)
-        fprintf(stream, "%s%c", *at == '"' ? "\"" : "", *at);
-    fputc('"', stream);
-    free(valid);
+    char *cell = needed(roccv_as_csv(text));
+    fputs(cell, stream);
+    free(cell);
 }
 
 static void print_csv_cells(FILE *stream, const char *const *names, const cJSON *results,

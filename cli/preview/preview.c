@@ -123,6 +123,7 @@ static int make_sheet(roccv_job *job, void *context)
         (roccv_observer){paint_result, s, .wants_pixels = true, .input_limit = (size_t)s->rows};
     if (job->decode.profile == ROCCV_PROFILE_AUTO) /* a sheet has no profile */
         job->decode.profile = ROCCV_PROFILE_SRGB;
+    job->annotations.traces_objects = true;
     s->painting = job->pipeline;
     roccv_report report;
     bool completed;

@@ -114,7 +114,8 @@ static hipEvent_t *events_of(const gpu_queue *queue, size_t span)
     return (hipEvent_t *)queue->events.data + 2 * span;
 }
 
-static gpu_failure open_queue(int device, int processors, bool timed, gpu_queue **opened)
+static gpu_failure open_queue(int device, int processors, bool timed, const gpu_host *host,
+                              gpu_queue **opened)
 {
     TRY(hipSetDevice(device));
     gpu_queue *queue = (gpu_queue *)calloc(1, sizeof *queue);
@@ -124,11 +125,12 @@ static gpu_failure open_queue(int device, int processors, bool timed, gpu_queue 
     queue->processors = processors;
     queue->overlaps = can_overlap(table_kernel());
     queue->timed = timed;
+    queue->host = host;
     for (table_shelf &shelf : queue->shelves) {
         shelf.staged.place = PINNED;
         shelf.uploaded.place = ON_DEVICE;
     }
-    queue->staged_jpegs.place = queue->staged_encodings.place = PINNED;
+    queue->staged_jpegs.place = queue->staged_encodings.place = queue->for_host.place = PINNED;
     queue->kept.memory.place = queue->workspace.place = ON_DEVICE;
     queue->decoder_memory.place = queue->encoder_memory.place = ON_DEVICE;
     gpu_failure failure =
@@ -163,7 +165,7 @@ static void close_queue(gpu_queue *queue)
     for (growing_memory *memory :
          {&queue->kept.memory, &queue->workspace, &queue->groups, &queue->members, &queue->spans,
           &queue->events, &queue->staged_jpegs, &queue->decoder_memory, &queue->staged_encodings,
-          &queue->encoder_memory})
+          &queue->encoder_memory, &queue->for_host})
         discard(memory);
     failure_of(hipStreamDestroy(queue->own_stream));
     free(queue);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/backend.h"
-#include "kernels/hip/job.h"
+#include "kernels/hip/sums.h"
 
 #define CODEC_KERNEL static __global__ __launch_bounds__(CODEC_THREADS)
 
@@ -24,29 +24,6 @@ template <typename Job> DEVICE const Job &find_job(codec_list<Job> list, uint32_
         index += first_blocks[index + count / 2] <= blockIdx.x ? count / 2 : 0;
     *number = blockIdx.x - first_blocks[index];
     return *constant_record(list.jobs + index);
-}
-
-/* The sum of `value` over the threads before this one. All of the block's threads call it. */
-DEVICE uint32_t sum_before(uint32_t value, uint32_t *total)
-{
-    constexpr int GROUP = 32, GROUPS = CODEC_THREADS / GROUP;
-    __shared__ uint32_t group_sums[GROUPS];
-    int lane = (int)threadIdx.x % GROUP, group = (int)threadIdx.x / GROUP;
-    uint32_t sum = value;
-    for (int distance = 1; distance < GROUP; distance *= 2) {
-        uint32_t earlier = __shfl_up(sum, distance, GROUP);
-        sum += lane >= distance ? earlier : 0;
-    }
-    if (lane == GROUP - 1)
-        group_sums[group] = sum;
-    __syncthreads();
-    *total = 0;
-    for (int i = 0; i < GROUPS; i++) {
-        sum += i < group ? group_sums[i] : 0;
-        *total += group_sums[i];
-    }
-    __syncthreads();
-    return sum - value;
 }
 
 /* Hands out the parts of a stretch of memory. From address zero, it measures them. */

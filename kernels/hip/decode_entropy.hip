@@ -107,8 +107,8 @@ CODEC_KERNEL void synchronise(decoder_list list, int pass)
         records[own] =
             record = {chain.entries[thread], chain.blocks[thread], chain.markers[thread]};
     uint32_t blocks, markers;
-    sum_before(record.blocks, &blocks);
-    sum_before(record.markers, &markers);
+    sum_before<CODEC_THREADS>(record.blocks, &blocks);
+    sum_before<CODEC_THREADS>(record.markers, &markers);
     if (thread == 0) {
         span->exit[pass & 1] = chain.entries[end];
         span->blocks = blocks;
@@ -208,8 +208,8 @@ CODEC_KERNEL void write_span(decoder_list list)
         blocks += job.spans[i].blocks;
         markers += job.spans[i].markers;
     }
-    sum_before(blocks, &blocks);
-    sum_before(markers, &markers);
+    sum_before<CODEC_THREADS>(blocks, &blocks);
+    sum_before<CODEC_THREADS>(markers, &markers);
     uint32_t checked_count = job.checked_mcus * job.mcu_blocks;
     if (blocks >= checked_count)
         return;
@@ -217,8 +217,8 @@ CODEC_KERNEL void write_span(decoder_list list)
     uint32_t number = span_number * SPAN_PIECES + threadIdx.x;
     bool has_piece = threadIdx.x < SPAN_PIECES && number < job.piece_count;
     piece_record record = has_piece ? job.pieces[number] : piece_record{};
-    blocks += sum_before(record.blocks, &total);
-    markers += sum_before(record.markers, &total);
+    blocks += sum_before<CODEC_THREADS>(record.blocks, &total);
+    markers += sum_before<CODEC_THREADS>(record.markers, &total);
     has_piece &= blocks < checked_count;
     bool is_plain = has_piece && load_piece(text, job, number);
     build_lookups(&lookups, job);

@@ -27,9 +27,9 @@ CODEC_KERNEL void sum_differences(decoder_list list)
         }
     };
     add_run([](uint32_t &sum, int16_t dc) { sum += dc; });
-    luma = sum_before(luma, &total);
-    blue = sum_before(blue, &total);
-    red = sum_before(red, &total);
+    luma = sum_before<CODEC_THREADS>(luma, &total);
+    blue = sum_before<CODEC_THREADS>(blue, &total);
+    red = sum_before<CODEC_THREADS>(red, &total);
     add_run([](uint32_t &sum, int16_t &dc) { dc = (int16_t)(sum += dc); });
 }
 

@@ -163,7 +163,8 @@ CODEC_KERNEL void place_scan(encoder_list list)
     uint32_t *bits = in_global(job.bits), total = 0;
     for (int first = 0; first < job.block_count; first += CODEC_THREADS) {
         int block = first + (int)threadIdx.x;
-        uint32_t more, before = sum_before(block < job.block_count ? bits[block] : 0, &more);
+        uint32_t more,
+            before = sum_before<CODEC_THREADS>(block < job.block_count ? bits[block] : 0, &more);
         if (block < job.block_count)
             bits[block] = total + before;
         total += more;

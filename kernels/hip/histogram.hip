@@ -138,13 +138,6 @@ KERNEL void threshold_curve(JOB_LIST list)
     });
 }
 
-static void plan_one_block(gpu_job *job, gpu_kernel kernel)
-{
-    job->kernel = kernel;
-    job->tile_width = tiled_shape(job->step).width;
-    job->tile_height = job->least_height = tiled_shape(job->step).height;
-}
-
 void plan_threshold_curve(gpu_job *job)
 {
     plan_one_block(job, threshold_curve);

@@ -39,8 +39,10 @@ struct gpu_job {
     image_step step; /* a kernel finds what it points to with ops_of() and constants_of() */
 
     /* Set by the primitive's planner. */
-    gpu_kernel kernel;
-    gpu_kernel first_pass; /* or NULL; fills `workspace` just before `kernel`, on the same tiles */
+    gpu_kernel kernel; /* NULL if the host runs the step */
+    /* NULL, or a list that ends so. They run before `kernel` on the same tiles, and depend only on
+     * it. */
+    const gpu_kernel *earlier_passes;
     int tile_width, tile_height;
     int least_height; /* small work gets tiles of some multiple of this; by default, of 4 */
     size_t workspace_bytes;
@@ -90,6 +92,11 @@ void plan_bilateral(gpu_job *job);
 void plan_warp(gpu_job *job);
 void plan_profile(gpu_job *job);
 void plan_field(gpu_job *job);
+void plan_gray_sums(gpu_job *job);
+void plan_components(gpu_job *job);
+void plan_component_rows(gpu_job *job);
+void plan_hog_cells(gpu_job *job);
+void plan_hog_blocks(gpu_job *job);
 
 /* For plan_point(), which has chosen plain tiles. Each returns whether it takes the job: the first
  * where the only operation that mixes channels comes to a byte_matrix. */
@@ -105,6 +112,13 @@ gpu_kernel taps_kernel();
 INLINE const image_shape &tiled_shape(const image_step &step)
 {
     return step.dst.shape.width == 0 ? step.src.shape : step.dst.shape;
+}
+
+static inline void plan_one_block(gpu_job *job, gpu_kernel kernel)
+{
+    job->kernel = kernel;
+    job->tile_width = tiled_shape(job->step).width;
+    job->tile_height = job->least_height = tiled_shape(job->step).height;
 }
 
 /* The size of equal parts of at most `most`, rounded up to a power of two that divides `most`. */

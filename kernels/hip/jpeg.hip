@@ -375,8 +375,9 @@ template <int CHANNELS> KERNEL void jpeg_from_planes(JOB_LIST list)
 void plan_jpeg(gpu_job *job)
 {
     int channels = job->step.src.shape.channels;
-    job->first_pass =
-        by_channels(channels, jpeg_to_planes<1>, jpeg_to_planes<3>, jpeg_to_planes<4>);
+    static const gpu_kernel to_planes[MAX_CHANNELS][2] = {
+        {jpeg_to_planes<1>}, {}, {jpeg_to_planes<3>}, {jpeg_to_planes<4>}};
+    job->earlier_passes = to_planes[channels - 1];
     job->kernel =
         by_channels(channels, jpeg_from_planes<1>, jpeg_from_planes<3>, jpeg_from_planes<4>);
     job->tile_width = PIECE_WIDTH;

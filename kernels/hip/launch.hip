@@ -15,7 +15,8 @@ enum {
 /* The jobs of one launch. */
 struct job_group {
     uint32_t wave;
-    gpu_kernel kernel, first_pass;
+    gpu_kernel kernel;
+    const gpu_kernel *earlier_passes;
     uint32_t id; /* its place before sorting */
     uint32_t first_job, job_count, tile_count;
     uint32_t tiles_across, tiles_down; /* of every job; the second is 0 unless they make a grid */
@@ -67,7 +68,7 @@ static job_group *group_of(batch *b, const gpu_job *job)
     *group = {};
     group->wave = job->step.wave;
     group->kernel = job->kernel;
-    group->first_pass = job->first_pass;
+    group->earlier_passes = job->earlier_passes;
     group->id = b->group_count++;
     return group;
 }
@@ -204,6 +205,9 @@ static gpu_failure run_tiles(batch *b, gpu_kernel kernel, const job_group *group
 /* The first group to read taps or tables has them made for all. */
 static gpu_failure run_group(batch *b, const job_group *group)
 {
+    if (!group->kernel)
+        return run_on_host(b->queue, (gpu_job *)b->table.staged + group->first_job,
+                           group->job_count);
     if (group->has_taps && std::exchange(b->lacks_taps, false))
         TRY(run(b, taps_kernel(), dim3(b->job_count, TAPS_BLOCKS), 0));
     if (group->has_tables && std::exchange(b->lacks_tables, false))
@@ -211,8 +215,8 @@ static gpu_failure run_group(batch *b, const job_group *group)
     if (group->tables_wait)
         TRY(run(b, table_kernel(), dim3(group->job_count, TABLE_BLOCKS), group->first_job, 0,
                 group->wave));
-    if (group->first_pass)
-        TRY(run_tiles(b, group->first_pass, group));
+    for (const gpu_kernel *pass = group->earlier_passes; pass && *pass; pass++)
+        TRY(run_tiles(b, *pass, group));
     return run_tiles(b, group->kernel, group);
 }
 
@@ -239,9 +243,7 @@ static uint64_t kernels_of(const gpu_job &job)
 {
     constexpr uint64_t MIXER = 0x9e3779b97f4a7c15;
     uint64_t number = job.table || job.fills_table;
-    for (gpu_kernel kernel : {job.kernel, job.first_pass})
-        number = number * MIXER + (kernel ? (uintptr_t)kernel - (uintptr_t)launch_steps : 0);
-    return number;
+    return number * MIXER + (job.kernel ? (uintptr_t)job.kernel - (uintptr_t)launch_steps : 0);
 }
 
 /* For each job, given that a wave has one of each image, or of each plane. */

@@ -4,7 +4,7 @@
 
 /* `rect` is the tile's place in the whole result. */
 template <typename T>
-DEVICE void lay_patch(const image_step &step, const overlay_patch *patch, const pixel_tile &tile,
+DEVICE void lay_image(const image_step &step, const overlay_patch *patch, const pixel_tile &tile,
                       image_rect rect)
 {
     image_rect part = rect_overlap(patch->rect, rect);
@@ -14,7 +14,7 @@ DEVICE void lay_patch(const image_step &step, const overlay_patch *patch, const 
     format.type = sizeof(T) == 1 ? TYPE_U8 : TYPE_F32;
     overlay_source corner =
         overlay_source_at(patch, &step.other, &step.overlay.mask, part.x, part.y);
-    int over_step = step.other.data ? format.over_channels * (int)sizeof(T) : 0;
+    int over_step = format.over_channels * (int)sizeof(T);
     ptrdiff_t over_stride = step.other.row_stride, mask_stride = step.overlay.mask.row_stride;
     float white = step.overlay.white;
 
@@ -33,7 +33,31 @@ DEVICE void lay_patch(const image_step &step, const overlay_patch *patch, const 
     });
 }
 
-template <typename T> KERNEL void overlay(JOB_LIST list)
+/* Likewise. A row goes to a group of threads, which visit only what the patch covers of it. */
+template <typename T>
+DEVICE void lay_color(const image_step &step, const overlay_patch *patch, const pixel_tile &tile,
+                      image_rect rect)
+{
+    constexpr int GROUP = per_vendor(16, 64);
+    image_rect part = rect_overlap(patch->rect, rect);
+    if (rect_is_empty(part))
+        return;
+    overlay_format format = {TYPE_OF<T>, 0, MAX_CHANNELS, step.src.shape.alpha, false};
+    await_tile();
+    with_channels(step.src.shape.channels, [&](auto channels) {
+        format.channels = decltype(channels)::value;
+        for_each_cell(GROUP, part.height, [&](int lane, int y) {
+            image_rect row = patch_within(patch, {part.x, part.y + y, part.width, 1});
+            for (int x = row.x + lane; x < row.x + row.width; x += GROUP)
+                overlay_color(
+                    format, step.overlay.white,
+                    (uint8_t *)(tile_row<T>(tile, row.y - rect.y) + (x - rect.x) * format.channels),
+                    patch, x, row.y);
+        });
+    });
+}
+
+template <typename T, bool LAYS_IMAGE> KERNEL void overlay(JOB_LIST list)
 {
     __shared__ tile_memory<> memory, spare;
     image_rect rect;
@@ -42,13 +66,20 @@ template <typename T> KERNEL void overlay(JOB_LIST list)
     pixel_tile tile = load_tile(memory.bytes, step.src, rect);
     const overlay_patch *patches = constants_of<overlay_patch>(step);
 #pragma unroll 1
-    for (uint32_t i = 0; i < step.constant_bytes / sizeof *patches; i++)
-        lay_patch<T>(step, &patches[i], tile, rect_moved(rect, step.x, step.y));
+    for (int i = 0; i < step.overlay.patch_count; i++)
+        if (LAYS_IMAGE)
+            lay_image<T>(step, &patches[i], tile, rect_moved(rect, step.x, step.y));
+        else
+            lay_color<T>(step, &patches[i], tile, rect_moved(rect, step.x, step.y));
     store_tile<T>(job, rect, tile, spare.bytes);
 }
 
 void plan_overlay(gpu_job *job)
 {
-    job->kernel = job->step.src.shape.type == TYPE_U8 ? overlay<uint8_t> : overlay<float>;
+    bool has_bytes = job->step.src.shape.type == TYPE_U8;
+    if (job->step.other.data)
+        job->kernel = has_bytes ? overlay<uint8_t, true> : overlay<float, true>;
+    else
+        job->kernel = has_bytes ? overlay<uint8_t, false> : overlay<float, false>;
     plan_plain_tiles(job);
 }

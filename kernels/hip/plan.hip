@@ -32,6 +32,12 @@ static bool plan_primitive(gpu_job *job)
     case PRIMITIVE_WARP: plan_warp(job); return true;
     case PRIMITIVE_PROFILE: plan_profile(job); return true;
     case PRIMITIVE_FIELD: plan_field(job); return true;
+    case PRIMITIVE_GRAY_SUMS: plan_gray_sums(job); return true;
+    case PRIMITIVE_COMPONENTS: plan_components(job); return true;
+    case PRIMITIVE_COMPONENT_ROWS: plan_component_rows(job); return true;
+    case PRIMITIVE_HOG_CELLS: plan_hog_cells(job); return true;
+    case PRIMITIVE_HOG_BLOCKS: plan_hog_blocks(job); return true;
+    case PRIMITIVE_INPAINT: plan_one_block(job, NULL); return true;
     default: return false;
     }
 }

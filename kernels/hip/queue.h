@@ -40,12 +40,13 @@ struct gpu_queue {
     int device, processors;
     bool overlaps; /* see overlap.h */
     hipStream_t stream, own_stream;
+    const gpu_host *host;
     table_shelf shelves[2];
     int shelf;
     size_t shelved_bytes;
     gpu_event *table_sent;
     kept_results kept;
-    growing_memory workspace, groups, members;
+    growing_memory workspace, groups, members, for_host;
     growing_memory staged_jpegs, decoder_memory, staged_encodings, encoder_memory;
 
     bool timed;
@@ -109,5 +110,6 @@ gpu_failure decode_jpegs(gpu_queue *queue, const gpu_jpeg *jpegs, size_t count,
                          const uint32_t **refused);
 gpu_failure encode_jpegs(gpu_queue *queue, const jpeg_coding *coding, const image_view *images,
                          size_t count, gpu_scans *encoded);
+gpu_failure run_on_host(gpu_queue *queue, const gpu_job *jobs, size_t count);
 gpu_failure launch_steps(gpu_queue *queue, const image_step *steps, size_t count,
                          const gpu_gate *gate);

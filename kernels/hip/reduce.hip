@@ -1,22 +1,9 @@
 /* Reductions. They add or compare integers, so the order in which blocks finish changes nothing. */
 #include "kernels/hip/pairs.h"
 #include "kernels/hip/runs.h"
+#include "kernels/hip/sums.h"
 
 enum { WIDEST_TILE = 2048 };
-
-/* Thread 0 gets the sum. */
-DEVICE long long sum_in_block(long long value)
-{
-    __shared__ long long of_warps[BLOCK_THREADS / 32];
-    for (int distance = warpSize / 2; distance > 0; distance /= 2)
-        value += __shfl_down(value, distance);
-    if (threadIdx.x % warpSize == 0)
-        of_warps[threadIdx.x / warpSize] = value;
-    __syncthreads();
-    for (int warp = 1; threadIdx.x == 0 && warp < BLOCK_THREADS / warpSize; warp++)
-        value += of_warps[warp];
-    return value;
-}
 
 /* Of a run's elements. */
 template <typename T> DEVICE float element_of(const uint32_t *words, int index)
@@ -87,6 +74,40 @@ void plan_luma_sum(gpu_job *job)
     job->kernel = shape.type == TYPE_U8 ? luma_sum<uint8_t> : luma_sum<float>;
     plan_runs(job, even_width(shape.width, WIDEST_TILE));
     job->tile_height = ceil_div(job->tile_height, shape_planes(shape));
+}
+
+/* A thread goes down a column. */
+KERNEL void sum_gray(JOB_LIST list)
+{
+    image_rect rect;
+    const image_step &step = find_tile(list, &rect).step;
+    const image_view image = step.src;
+    gray_span_sums own = {};
+    if ((int)threadIdx.x < rect.width) {
+#pragma unroll 4
+        for (int y = rect.y; y < rect.y + rect.height; y++)
+            gray_span_add_at(&own, &image, rect.x + (int)threadIdx.x, y);
+    }
+    gray_sums *all = in_global((gray_sums *)step.counters);
+    auto add = [](int64_t *total, int32_t part) {
+        long long sum = sum_in_block(part);
+        if (threadIdx.x == 0)
+            atomicAdd((unsigned long long *)total, (unsigned long long)sum);
+        __syncthreads();
+    };
+    add(&all->levels, own.levels);
+    add(&all->squares, own.squares);
+    add(&all->laplacians, own.laplacians);
+    add(&all->laplacian_squares, own.laplacian_squares);
+    add(&all->clipped, own.clipped);
+}
+
+void plan_gray_sums(gpu_job *job)
+{
+    job->kernel = sum_gray;
+    job->tile_width = BLOCK_THREADS;
+    job->tile_height = 128;
+    job->least_height = 16;
 }
 
 /* Of one thread's values. */

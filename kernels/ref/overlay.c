@@ -6,11 +6,14 @@ static void lay_patches(const image_step *step, int x, int y, uint8_t *pixel)
     const overlay_params *params = &step->overlay;
     overlay_format format = overlay_format_of(step->src.shape, &step->other, params);
     const overlay_patch *patches = step->constants;
-    for (size_t i = 0; i < step->constant_bytes / sizeof *patches; i++) {
-        if (rect_is_empty(rect_overlap(patches[i].rect, (image_rect){x, y, 1, 1})))
+    for (int i = 0; i < params->patch_count; i++) {
+        if (rect_is_empty(patch_within(&patches[i], (image_rect){x, y, 1, 1})))
             continue;
         overlay_source source = overlay_source_at(&patches[i], &step->other, &params->mask, x, y);
-        overlay_pixel(format, params->white, pixel, source.over, source.mask);
+        if (step->other.data)
+            overlay_pixel(format, params->white, pixel, source.over, source.mask);
+        else
+            overlay_color(format, params->white, pixel, &patches[i], x, y);
     }
 }
 

@@ -51,3 +51,14 @@ void ref_window(const image_step *step, void *workspace);
 
 size_t ref_jpeg_workspace(const image_step *step);
 void ref_jpeg(const image_step *step, void *workspace);
+
+void ref_gray_sums(const image_step *step, void *workspace);
+void ref_hog_cells(const image_step *step, void *workspace);
+void ref_hog_blocks(const image_step *step, void *workspace);
+
+size_t ref_components_workspace(const image_step *step);
+void ref_components(const image_step *step, void *workspace);
+void ref_component_rows(const image_step *step, void *workspace);
+
+size_t ref_inpaint_workspace(const image_step *step);
+void ref_inpaint(const image_step *step, void *workspace);

@@ -45,3 +45,14 @@ void ref_range(const image_step *step, void *workspace)
         ref_widen_range(step, c, low, high);
     }
 }
+
+void ref_gray_sums(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    for (int y = 0; y < step->src.shape.height; y++)
+        for (int x = 0; x < step->src.shape.width; x++) {
+            gray_span_sums own = {0};
+            gray_span_add_at(&own, &step->src, x, y);
+            gray_sums_add(step->counters, own);
+        }
+}

@@ -33,6 +33,12 @@ static const struct {
     [PRIMITIVE_WARP] = {ref_warp, NULL},
     [PRIMITIVE_PROFILE] = {ref_profile, NULL},
     [PRIMITIVE_FIELD] = {ref_field, NULL},
+    [PRIMITIVE_GRAY_SUMS] = {ref_gray_sums, NULL},
+    [PRIMITIVE_COMPONENTS] = {ref_components, ref_components_workspace},
+    [PRIMITIVE_COMPONENT_ROWS] = {ref_component_rows, NULL},
+    [PRIMITIVE_HOG_CELLS] = {ref_hog_cells, NULL},
+    [PRIMITIVE_HOG_BLOCKS] = {ref_hog_blocks, NULL},
+    [PRIMITIVE_INPAINT] = {ref_inpaint, ref_inpaint_workspace},
 };
 
 size_t ref_workspace_bytes(const image_step *step)

@@ -213,8 +213,9 @@ static bool run_lanes(race_state *race, void *(*loop)(void *), double seconds, r
 
 static bool open_lane(race_state *race, int index, bool traced, roccv_error *error)
 {
-    static const sink_type on_cpu = {.place = place_on_host, .commit = count_traffic},
-                           on_gpu = {.commit = count_traffic};
+    static const sink_type on_cpu = {NEEDS_MEASURES, .place = place_on_host,
+                                     .commit = count_traffic},
+                           on_gpu = {NEEDS_MEASURES, .commit = count_traffic};
     const roccv_bench *bench = race->bench;
     bool has_gpu = bench->gpu.backend;
     int batch = bench->info.engine.batch;

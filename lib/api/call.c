@@ -23,6 +23,7 @@ struct roccv_runner {
     roccv_memory *memory;
     part_list pictures, masks;
     object_rows moved;
+    byte_buffer measures;
     bool is_captured;
 };
 
@@ -145,6 +146,8 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     call->items[result->sample->index].warnings =
         input_warnings(&result->sample->picture.info, &call->job->decode);
     return check_result(call, result, error) &&
+           (!call->takes_measures ||
+            measures_extend_list(&runner->measures, measures_of(result), error)) &&
            (!call->objects || call_add_moved(call, result, &runner->moved, error));
 }
 
@@ -187,12 +190,13 @@ static bool run_call(roccv_runner *runner, const roccv_call *call, caller_stream
     static const sink_type memory_sink = {.place = place, .commit = commit};
     runner->call = call;
     runner->memory = NULL;
-    runner->moved.count = 0;
+    runner->moved.count = runner->measures.size = 0;
     engine_job *job = &runner->job;
     job_prepare(job, call->job);
     job->engine.device.kind = runner->gpu.backend ? ROCCV_DEVICE_GPU : ROCCV_DEVICE_CPU;
     job->source = call_source(call);
     sinks_add(&job->sinks, &memory_sink, runner);
+    job->sinks.needs |= call->takes_measures ? NEEDS_MEASURES : 0;
 
     bool done = (call->objects || annotations_do_without(call->job->pipeline, error)) &&
                 check_masks(call, job, error) && job_look_over(job, job->source, error) &&
@@ -214,6 +218,9 @@ static bool capture_call(roccv_runner *runner, const roccv_call *call, caller_st
                          roccv_error *error)
 {
     runner->memory = NULL;
+    if (call->takes_measures)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "a graph cannot capture measures, which the host reads");
     if (!caller.runs_there)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "only a call on a GPU's arrays can be captured in a graph");
@@ -263,6 +270,11 @@ const double *roccv_runner_moved(const roccv_runner *runner, size_t *numbers)
     return runner->moved.items;
 }
 
+const char *roccv_runner_measures(const roccv_runner *runner)
+{
+    return runner->measures.size ? (const char *)runner->measures.data : NULL;
+}
+
 const char *roccv_runner_warning(const roccv_runner *runner)
 {
     for (int i = 0; i < runner->engine.batch_count; i++)
@@ -303,5 +315,6 @@ void roccv_runner_close(roccv_runner *runner)
     array_free(&runner->pictures);
     array_free(&runner->masks);
     array_free(&runner->moved);
+    buffer_free(&runner->measures);
     free(runner);
 }

@@ -9,6 +9,8 @@
 #include "lib/source/files.h"
 #include "lib/source/reader.h"
 
+#define ON_HOST ", on the host even in a GPU job"
+
 typedef struct {
     image_plan plan;
     plan_options options;
@@ -98,8 +100,16 @@ static bool print_steps(explanation *e)
                          node->last_stage);
         image_shape computed = shape_resized(node->shape, node->region.width, node->region.height);
         if (node_is_step(node) &&
-            !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
-                          step_traits(&node->step)->name, roccv_shape_text(computed).text, stages))
+            !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s%s\n",
+                          step_traits(&node->step)->name, roccv_shape_text(computed).text, stages,
+                          step_traits(&node->step)->runs_on_host ? ON_HOST : ""))
+            return false;
+    }
+    FOR_EACH (finding, &e->plan.findings) {
+        const char *table = finding->source.layout->table;
+        if (!buffer_print(&e->text, e->error, "  %-10s  %-22s  %s" ON_HOST "\n",
+                          table ? table : "numbers", "for --measures",
+                          pipeline_stage_at(e->options.pipeline, finding->position - 1)->def->name))
             return false;
     }
     return true;
@@ -130,7 +140,7 @@ static bool explain_first(explanation *e, task_worker *worker)
     if (!job->source.at(job->source.state, 0, &e->sample, e->error))
         return false;
     e->options = job->planning;
-    e->options.replay = true;
+    e->options.replay = e->options.takes_measures = true;
     e->options.sample = &e->sample;
     e->options.partners = partners_finder(worker);
     bool opened = reader_open(worker->reader, &job->decode, &e->sample, picture, e->error);

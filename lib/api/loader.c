@@ -97,9 +97,13 @@ static bool open_job(roccv_loader *loader, sample_source inputs, roccv_loader_op
 {
     engine_job *job = &loader->job;
     job_prepare(job, &loader->request);
-    loader->batches =
-        (batch_sink){&loader->gpu, &loader->order, &loader->request.decode,
-                     (size_t)(options.prefetch ? options.prefetch : USUAL_PREFETCH), job->views};
+    loader->batches = (batch_sink){&loader->gpu,
+                                   &loader->order,
+                                   &loader->request.decode,
+                                   (size_t)(options.prefetch ? options.prefetch : USUAL_PREFETCH),
+                                   job->views,
+                                   job->has_measures};
+    job->sinks.needs |= NEEDS_MEASURES;
     if (!batch_sink_open(&loader->batches, &job->sinks, error) ||
         !epochs_open(&loader->order, inputs, options, job->seed, job->copies, error))
         return false;

@@ -3,6 +3,7 @@
 
 #include "kernels/element.h"
 #include "lib/api/paint_annotations.h"
+#include "lib/base/class_color.h"
 #include "lib/codec/bands.h"
 #include "lib/device/cpu_executor.h"
 #include "lib/device/machine.h"
@@ -60,7 +61,7 @@ static tone_map stretch_if_needed(const image_view *image)
 static tone_map choose_tones(const image_view *image, const roccv_pipeline *pipeline)
 {
     int type = image->shape.type;
-    if (!type_is_float(type) && type != TYPE_U32)
+    if (!type_is_float(type) && type < TYPE_U32)
         return map_range(type_black(type), type_white(type));
     return pipeline_format(pipeline, TYPE_U8).normalised
                ? undo_normalize(pipeline_run(pipeline), map_range(0, 1))
@@ -98,13 +99,21 @@ static void map_channel(const tone_mapping *mapping, int y, int channel)
         map_samples(from, step, shape.type, scale, offset, to, shape.width);
 }
 
+/* Each has a colour of its own, on black. */
+static void map_labels(const tone_mapping *mapping, int y, int channel)
+{
+    const int32_t *labels = (const int32_t *)view_row(&mapping->image, y);
+    for (int x = 0; x < mapping->image.shape.width; x++)
+        *view_at(&mapping->rgba, x, y, channel) = labels[x] ? class_color(labels[x], channel) : 0;
+}
+
 static void map_band(void *context, image_rect band)
 {
     const tone_mapping *mapping = context;
     for (int y = band.y; y < band.y + band.height; y++) {
         memset(view_row(&mapping->rgba, y), UINT8_MAX, shape_row_bytes(mapping->rgba.shape));
         for (int c = 0; c < 3 + mapping->image.shape.alpha; c++)
-            map_channel(mapping, y, c);
+            (mapping->image.shape.type == TYPE_I32 ? map_labels : map_channel)(mapping, y, c);
     }
 }
 

@@ -64,6 +64,11 @@ static bool open_yolo(file_run *run, roccv_error *error)
     /* A manifest's line of an earlier run stands only while the ids in it do. */
     if (read->yolo.path && output->manifest && output->boxes && !yolo_is_output(output))
         run->files.shared_files ^= yolo_numbering_hash(&read->yolo);
+    if (read->boxes.is_traced && yolo_is_output(output) && run->request->inputs.shard.count > 1 &&
+        read->boxes.categories.all.count == 0)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "shards share one list of classes, which none sees whole; give it, as in "
+                    "contours=names=cat:dog");
     return yolo_place_open(&run->plan, output, error) &&
            (!*run->plan.yolo || (yolo_writer_open(&run->yolo, &read->boxes, read->yolo.layout,
                                                   output->yolo_task, error) &&
@@ -73,6 +78,7 @@ static bool open_yolo(file_run *run, roccv_error *error)
 /* Refuses, before anything is written, outputs that would overwrite an input or each other. */
 static bool open_outputs(file_run *run, roccv_error *error)
 {
+    static const sink_type forgetful = {.recall = sink_recalls_nothing};
     const roccv_output_options *output = &run->request->output;
     const roccv_decode_options *decode = &run->job.decode;
     result_traits traits = {run->job.copies,
@@ -84,8 +90,11 @@ static bool open_outputs(file_run *run, roccv_error *error)
     run->job.sinks.needs |=
         run->request->annotations.masks || run->request->inputs.parts ? NEEDS_PIXELS : 0;
     run->job.resumes = output->resume;
+    if (run->job.planning.traces_objects) /* only pixels give those */
+        sinks_add(&run->job.sinks, &forgetful, NULL);
     run->job.writes = output->path || output->manifest;
-    return (destination_plan(&run->plan, output, &run->files.inputs, &traits, error) &&
+    return (measures_check(output, run->request->pipeline, error) &&
+            destination_plan(&run->plan, output, &run->files.inputs, &traits, error) &&
             open_yolo(run, error) && (run->guard = guard_open(&run->plan, output, error)) &&
             outputs_open(&run->job.sinks, &run->plan, run->job.engine.threads, error)) ||
            blame_the_command(error);
@@ -136,6 +145,9 @@ static bool open_records(file_run *run, roccv_error *error)
         (!*plan->ledgers[1].prefix || ledger_begin(&plan->ledgers[1], error)) &&
         (!*plan->ledgers[2].prefix || ledger_begin(&plan->ledgers[2], error)) &&
         (!output->manifest || (manifest = open_manifest(run, header, error))) &&
+        (!output->measures ||
+         measures_sink_open(&run->job.sinks, output, run->request->pipeline, error) ||
+         blame_the_command(error)) &&
         (!output->boxes || *plan->yolo ||
          coco_sink_open(&run->job.sinks, plan, output->boxes, &run->files.annotations.boxes,
                         error) ||

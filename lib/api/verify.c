@@ -61,7 +61,10 @@ static void describe_change(verification *check, unsigned differences,
         SAY(check, "its label, %" PRId32 ", is now %" PRId32, record->label,
             result->sample->input.label);
     else if (!(differences & PIXELS_DIFFER))
-        SAY(check, "its %s", differences & MASK_DIFFERS ? "mask" : "boxes");
+        SAY(check, "its %s",
+            differences & MASK_DIFFERS   ? "mask"
+            : differences & BOXES_DIFFER ? "boxes"
+                                         : "measures");
     else if (strcmp(record->hash, picture->hash.hex) == 0)
         SAY(check, "it is now %s", roccv_shape_text(picture->pixels.shape).text);
     else
@@ -234,6 +237,17 @@ static void check_records(verification *check, bool outputs)
                     &error);
 }
 
+static void check_fonts(verification *check)
+{
+    FOR_EACH (font, &check->manifest->fonts) {
+        content_hash hash;
+        if (hash_file(font->path, &hash, &check->failure) && strcmp(hash.hex, font->hash) != 0) {
+            SAY(check, "the font %s", font->path);
+            add_finding(check, ROCCV_INPUT_CHANGED);
+        }
+    }
+}
+
 /* Checking outputs must not pass for want of any. */
 static bool has_outputs(const roccv_manifest *manifest, roccv_error *error)
 {
@@ -258,8 +272,10 @@ bool roccv_verify(roccv_manifest *manifest, const roccv_job *job, bool outputs,
                     roccv_manifest_give_commands(manifest, &(roccv_input_options){0}, error)) &&
                    (!outputs || has_outputs(manifest, error)) &&
                    run_job(job, (result_sink){&type, &check}, report, error);
-    if (has_run)
+    if (has_run) {
+        check_fonts(&check);
         check_records(&check, outputs);
+    }
     record_free(&check.record);
     verdict->findings = check.findings.items;
     verdict->finding_count = check.findings.count;

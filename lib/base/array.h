@@ -60,6 +60,8 @@
          item && item < (array)->items + (array)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* For the macros above. */
 static inline bool array_has_room(const void *items, size_t capacity, size_t total)
 {

@@ -6,11 +6,11 @@
 #include "kernels/element.h"
 
 const char *const roccv_number_names[] = {"u8",  "i8",  "u16", "f16", "bf16", "f32", "u32",
-                                          "i16", "i32", "i64", "u64", "f64",  NULL};
+                                          "i32", "i16", "i64", "u64", "f64",  NULL};
 
 int roccv_number_size(int type)
 {
-    return type <= TYPE_U32 ? type_size(type) : type == ROCCV_I16 ? 2 : type == ROCCV_I32 ? 4 : 8;
+    return type <= TYPE_I32 ? type_size(type) : type == ROCCV_I16 ? 2 : 8;
 }
 
 static long double stored_at(const roccv_array *array, uint64_t index)
@@ -28,7 +28,7 @@ static long double stored_at(const roccv_array *array, uint64_t index)
     memcpy(&element, array->data + index * size, size);
     switch (array->type) {
     case ROCCV_I16: return element.i16;
-    case ROCCV_I32: return element.i32;
+    case TYPE_I32: return element.i32;
     case TYPE_U32: return element.u32;
     case ROCCV_I64: return element.i64;
     case ROCCV_U64: return element.u64;

@@ -30,16 +30,13 @@ bool tar_may_begin(const uint8_t *bytes, size_t size)
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <unistd.h>
 
-/* libarchive is loaded on first use. Linked, it would bring libxml2, ICU and a dozen more into
- * every run, and most runs meet no tar. */
-#define LIBRARY "libarchive.so.13"
+#include "lib/base/library.h"
 
 // clang-format off
 #define FUNCTIONS(X)                                                                              \
@@ -54,25 +51,27 @@ bool tar_may_begin(const uint8_t *bytes, size_t size)
 // clang-format on
 
 #define DECLARE(name) __typeof__(archive_##name) *(name);
+#define NAME(name) "archive_" #name,
 static struct {
     FUNCTIONS(DECLARE)
-    bool is_loaded;
-    locale_t raw_names; /* in another locale, libarchive would respell names */
 } la;
 
-static void load(void)
+static lazy_library library = {WORDS("libarchive.so.13"), "tars need",
+                               (const char *const[]){FUNCTIONS(NAME) NULL}, &la};
+
+/* In another locale, libarchive would respell names. */
+static locale_t raw_names;
+
+static void make_locale(void)
 {
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    la.raw_names = newlocale(LC_ALL_MASK, "C", NULL);
-#define FIND(name) &&(la.name = dlsym(library, "archive_" #name))
-    la.is_loaded = library FUNCTIONS(FIND);
+    raw_names = newlocale(LC_ALL_MASK, "C", NULL);
 }
 
 bool tar_is_supported(roccv_error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return la.is_loaded || FAIL(error, ROCCV_BAD_INPUT, "tars need " LIBRARY ", which is missing");
+    pthread_once(&once, make_locale);
+    return library_load(&library, error);
 }
 
 static bool fail_damaged(struct archive *archive, roccv_error *error)
@@ -179,7 +178,7 @@ static bool make_pass(tar_pass *pass, roccv_error *error)
     struct archive *archive = la.read_new();
     if (!archive)
         return FAIL_NO_MEMORY(error);
-    locale_t previous = uselocale(la.raw_names);
+    locale_t previous = uselocale(raw_names);
     bool is_sound = open_archive(pass, archive) ? visit_all(pass, archive, error)
                                                 : FAIL(error, ROCCV_BAD_INPUT, "not a tar");
     uselocale(previous);

@@ -9,8 +9,9 @@ enum { MAX_DPI = 65535, ASPECT_STEPS = 1000 };
 static bool check_is_picture(const image_view *pixels, roccv_error *error)
 {
     float outlier = 0;
-    if (pixels->shape.type == TYPE_U32)
-        return FAIL(error, ROCCV_BAD_INPUT, "counts cannot be written as an image; write .npy");
+    if (pixels->shape.type >= TYPE_U32)
+        return FAIL(error, ROCCV_BAD_INPUT, "%s cannot be written as an image; write .npy",
+                    pixels->shape.type == TYPE_U32 ? "counts" : "labels");
     return !type_is_float(pixels->shape.type) || floats_are_picture(pixels, &outlier) ||
            FAIL(error, ROCCV_BAD_INPUT,
                 "it holds %g, but floats must be in 0..1 to be written as an image; write .npy, or "

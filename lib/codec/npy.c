@@ -23,7 +23,7 @@ static const array_type array_types[] = {
     {"u1", TYPE_U8, TYPE_U8},    {"i1", TYPE_I8, TYPE_I8},    {"u2", TYPE_U16, TYPE_U16},
     {"f2", TYPE_F16, TYPE_F16},  {"f4", TYPE_F32, TYPE_F32},  {"u4", TYPE_U32, TYPE_U32},
     {"f8", TYPE_F32, ROCCV_F64}, {"b1", TYPE_U8, TYPE_U8},    {"i2", TYPE_F32, ROCCV_I16},
-    {"i4", TYPE_F32, ROCCV_I32}, {"i8", TYPE_F32, ROCCV_I64}, {"u8", TYPE_F32, ROCCV_U64},
+    {"i4", TYPE_F32, TYPE_I32},  {"i8", TYPE_F32, ROCCV_I64}, {"u8", TYPE_F32, ROCCV_U64},
 };
 
 typedef struct {
@@ -184,7 +184,7 @@ bool npy_make_header(image_shape shape, uint64_t rows, npy_header *header, roccv
     if (shape.type == TYPE_BF16)
         return FAIL(error, ROCCV_BAD_INPUT, ".npy cannot hold bf16; convert to f16 or f32");
     array_layout array = {.type = array_types};
-    while (array.type->type != shape.type)
+    while (array.type->own_type != shape.type)
         array.type++;
     if (rows > 0)
         array.axes[array.axis_count++] = (int64_t)rows;

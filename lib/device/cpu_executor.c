@@ -1,5 +1,7 @@
 #include "lib/device/cpu_executor.h"
 
+#include <stdatomic.h>
+
 #include "lib/base/threads.h"
 
 /* A strip must repay starting a thread, and the rows and taps that it computes over again. */
@@ -63,7 +65,9 @@ bool cpu_execute(cpu_executor *executor, image_plan *plan, image_view input, ima
     uint8_t *scratch = executor->scratch.data, *counters = scratch + plan->scratch_bytes;
     memset(counters, 0, plan->counter_bytes);
     image_step *steps = executor->steps.items;
-    plan_bind(plan, &(plan_memory){input, output, scratch, counters}, steps);
+    plan_memory memory = {input, output, scratch, counters};
+    plan_bind(plan, &memory, steps);
+    plan_locate_findings(plan, &memory);
 
     for (int i = 0; i < plan->step_count; i++) {
         if (!run_step(executor, &steps[i], threads, error))
@@ -71,6 +75,32 @@ bool cpu_execute(cpu_executor *executor, image_plan *plan, image_view input, ima
         timeline_lap(executor->times, WORK_STAGE + wave_stage(steps[i].wave));
     }
     return true;
+}
+
+typedef struct {
+    const image_step *steps;
+    size_t count;
+    atomic_size_t next;
+    atomic_bool lacks_memory;
+} host_steps;
+
+static void run_host_steps(void *context, size_t item, int thread)
+{
+    (void)item, (void)thread;
+    host_steps *all = context;
+    cpu_executor executor = {cpu_best_level()};
+    for (size_t i; (i = all->next++) < all->count;)
+        if (!run_step(&executor, &all->steps[i], 1, &(roccv_error){0}))
+            all->lacks_memory = true;
+    cpu_executor_free(&executor);
+}
+
+bool cpu_run_for_gpu(const gpu_host *host, const image_step *steps, size_t count)
+{
+    host_steps all = {steps, count};
+    int threads = iclamp(host->threads, 1, (int)count);
+    threads_share((size_t)threads, threads, run_host_steps, &all);
+    return !all.lacks_memory;
 }
 
 void cpu_executor_free(cpu_executor *executor)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/base/error.h"
+#include "lib/device/cpu_executor.h"
 #include "lib/device/gpu_untried.h"
 
 bool gpu_buffer_reserve(const gpu_device *gpu, gpu_buffer *buffer, size_t bytes, roccv_error *error)
@@ -37,9 +38,9 @@ void gpu_buffer_free(const gpu_device *gpu, gpu_buffer *buffer)
 bool gpu_executor_open(gpu_executor *executor, const gpu_device *gpu, timeline *times,
                        roccv_error *error)
 {
-    *executor = (gpu_executor){.gpu = gpu, .times = times};
+    *executor = (gpu_executor){.gpu = gpu, .times = times, .host.run = cpu_run_for_gpu};
     return gpu_check(gpu->backend->open_queue(gpu->index, gpu->properties.processors, times != NULL,
-                                              &executor->queue),
+                                              &executor->host, &executor->queue),
                      error);
 }
 
@@ -139,11 +140,13 @@ bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_err
 
     /* The counters of the whole batch lie together, to be zeroed at once. */
     uint8_t *counters = executor->scratch.data;
+    executor->counter_bytes = counter_bytes;
     plan_memory memory = {.scratch = counters + counter_bytes, .counters = counters};
     image_step *steps = executor->steps.items, *next = steps;
     for (gpu_item *item = items; item < items + count; item++) {
         memory.input = item->input;
         memory.output = gpu_output_of(executor, item);
+        item->memory = memory;
         plan_bind(item->plan, &memory, next);
         memory.scratch += item->plan->scratch_bytes;
         memory.counters += item->plan->counter_bytes;

@@ -24,6 +24,7 @@ typedef struct {
     /* If not NULL, and nonzero after the work so far, the input is no image and the result unused.
      */
     const uint32_t *is_void;
+    plan_memory memory; /* set by gpu_launch() too */
 } gpu_item;
 
 typedef struct {
@@ -36,8 +37,10 @@ typedef struct {
     const gpu_device *gpu;
     gpu_queue *queue;
     timeline *times;
+    gpu_host host; /* whoever opens the executor may set its threads */
     gpu_buffer scratch, output;
-    size_t output_bytes; /* of the last launch */
+    size_t output_bytes,
+        counter_bytes; /* of the last launch. The counters begin the scratch memory */
     ARRAY(image_step) steps;
     gpu_buffer sides; /* side images, which stay for as long as batches need no others */
     ARRAY(resident_side) resident; /* which they are, and where */

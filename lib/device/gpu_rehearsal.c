@@ -5,7 +5,7 @@
 
 /* A copy of an item's plan. Binding changes a plan, and the item's own is bound for the launch. */
 typedef struct {
-    image_plan plan; /* which owns only its nodes and operations */
+    image_plan plan; /* which owns only its nodes and operations, and has no findings */
     ARRAY(image_step) steps;
     uint8_t *counters;
 } plan_copy;
@@ -45,6 +45,7 @@ static bool copy_plan(plan_copy *copy, const image_plan *plan, roccv_error *erro
     copy->plan = *plan;
     copy->plan.nodes = own.nodes;
     copy->plan.ops = own.ops;
+    copy->plan.findings.count = 0;
     return array_assign(&copy->plan.nodes, plan->nodes.items, plan->nodes.count, error) &&
            array_assign(&copy->plan.ops, plan->ops.items, plan->ops.count, error) &&
            array_resize(&copy->steps, plan->step_count, error);
@@ -138,9 +139,15 @@ static bool note_kernels(void *context, size_t step, uint64_t kernels)
     return true;
 }
 
-static image_view written_by(const plan_copy *copy, int index)
+static image_view written_by(const rehearsal *r, const plan_copy *copy, int index)
 {
     const image_step *step = &copy->steps.items[index];
+    if (step->primitive == PRIMITIVE_COMPONENT_ROWS) {
+        uint32_t rows = *(const uint32_t *)r->on_cpu.steps.items[index].data;
+        return rows == 0 ? step->src
+                         : view_packed(step->dst.data,
+                                       (image_shape){sizeof(component_row), (int)rows, 1, TYPE_U8});
+    }
     image_shape counters = {(int)copy->plan.counter_bytes, 1, 1, TYPE_U8};
     return step_traits(step)->reduces ? view_packed(copy->counters, counters) : step->dst;
 }
@@ -149,7 +156,7 @@ static bool compare_step(rehearsal *r, int index, uint64_t *kernels, bool *agree
                          roccv_error *error)
 {
     const image_step *step = &r->on_cpu.steps.items[index];
-    image_view got = written_by(&r->on_gpu, index), expected = written_by(&r->on_cpu, index);
+    image_view got = written_by(r, &r->on_gpu, index), expected = written_by(r, &r->on_cpu, index);
     if (!gpu_check(r->aside.gpu->backend->launch(r->aside.queue, &r->on_gpu.steps.items[index], 1,
                                                  &(gpu_gate){note_kernels, kernels}),
                    error) ||
@@ -159,7 +166,7 @@ static bool compare_step(rehearsal *r, int index, uint64_t *kernels, bool *agree
     cpu_run(r->cpu.level, step, r->cpu.workspace.data);
     *agrees = views_agree(&got, &expected);
     return !view_make_finite(&expected) ||
-           upload(r, written_by(&r->on_gpu, index), expected, error);
+           upload(r, written_by(r, &r->on_gpu, index), expected, error);
 }
 
 bool gpu_rehearse(gpu_executor *executor, const gpu_item *item, roccv_error *error)
@@ -179,6 +186,18 @@ bool gpu_rehearse(gpu_executor *executor, const gpu_item *item, roccv_error *err
     return ok;
 }
 
+/* Findings may lie anywhere in a plan's memory. */
+static bool put_for_findings(rehearsal *r, const gpu_item *item, roccv_error *error)
+{
+    const image_plan *plan = item->plan;
+    const uint8_t *scratch = r->cpu.scratch.data;
+    return plan->findings.count == 0 ||
+           (gpu_transfer(&r->aside, GPU_UPLOAD, item->memory.scratch, scratch, plan->scratch_bytes,
+                         error) &&
+            gpu_transfer(&r->aside, GPU_UPLOAD, item->memory.counters,
+                         scratch + plan->scratch_bytes, plan->counter_bytes, error));
+}
+
 bool gpu_stand_in(gpu_executor *executor, const gpu_item *items, size_t count, roccv_error *error)
 {
     rehearsal r = {.cpu = {cpu_best_level()}};
@@ -190,6 +209,7 @@ bool gpu_stand_in(gpu_executor *executor, const gpu_item *items, size_t count, r
              buffer_allocate(&r.output, shape_bytes(shape), error) &&
              cpu_execute(&r.cpu, &r.on_cpu.plan, input, view_packed(r.output.data, shape), 1,
                          error) &&
+             put_for_findings(&r, item, error) &&
              gpu_put(&r.aside, gpu_output_of(executor, item), r.output.data, error);
     }
     rehearsal_close(&r);

@@ -2,24 +2,6 @@
 
 #include "kernels/element.h"
 
-view_extent extent_of(image_view view)
-{
-    ptrdiff_t reaches[] = {view.row_stride * (view.shape.height - 1),
-                           view.plane_stride * (shape_planes(view.shape) - 1)};
-    view_extent extent = {view.data, shape_row_bytes(view.shape)};
-    for (size_t i = 0; i < COUNT_OF(reaches); i++) {
-        extent.data += reaches[i] < 0 ? reaches[i] : 0;
-        extent.bytes += (size_t)(reaches[i] < 0 ? -reaches[i] : reaches[i]);
-    }
-    return extent;
-}
-
-image_view view_moved_to(image_view view, uint8_t *data)
-{
-    view.data = data + (view.data - extent_of(view).data);
-    return view;
-}
-
 bool gpu_step_aside(const gpu_executor *executor, gpu_executor *aside, roccv_error *error)
 {
     const gpu_backend *backend = executor->gpu->backend;

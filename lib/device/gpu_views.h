@@ -4,17 +4,6 @@
 
 #include "lib/device/gpu_executor.h"
 
-/* The memory from an image's lowest byte to its highest. */
-typedef struct {
-    uint8_t *data;
-    size_t bytes;
-} view_extent;
-
-view_extent extent_of(image_view view);
-
-/* The image with the same strides, where its extent begins at `data`. */
-image_view view_moved_to(image_view view, uint8_t *data);
-
 /* Opens `aside`, which is untimed, and returns once `executor` has done all its work so far. Close
  * `aside` even if this fails. */
 bool gpu_step_aside(const gpu_executor *executor, gpu_executor *aside, roccv_error *error);

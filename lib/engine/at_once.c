@@ -264,6 +264,19 @@ static bool launch(work_round *round, caller_stream caller)
                                 : wait_for_batches(engine, error);
 }
 
+static bool report_task(work_round *round, task_worker *worker, size_t index, roccv_error *error)
+{
+    return task_report(worker, &round->engine->tasks.items[index], error);
+}
+
+static bool take_measures(work_round *round)
+{
+    for (int i = 0; i < round->engine->batch_count; i++)
+        if (!batch_fetch_findings(&round->engine->batches[i], round->error))
+            return false;
+    return share_out(round, report_task, round->job->source.count, 1);
+}
+
 static bool run_on_gpu(work_round *round, caller_stream caller)
 {
     at_once_engine *engine = round->engine;
@@ -271,7 +284,7 @@ static bool run_on_gpu(work_round *round, caller_stream caller)
     bool ok = round->stages_early || deal_tasks(round);
     for (int i = 0; ok && i < engine->batch_count; i++)
         ok = upload(round, &engine->batches[i]);
-    ok = ok && launch(round, caller);
+    ok = ok && launch(round, caller) && (!job_takes_measures(round->job) || take_measures(round));
     if (!ok && !engine->gpu->backend->is_capturing(at_once_stream(engine)))
         wait_for_batches(engine, &(roccv_error){0});
     return ok;

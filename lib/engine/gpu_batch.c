@@ -4,8 +4,10 @@
 
 bool batch_open(gpu_batch *batch, const gpu_device *gpu, timeline *times, roccv_error *error)
 {
-    *batch = (gpu_batch){
-        .encoder.downloaded.on_host = true, .staged.on_host = true, .downloaded.on_host = true};
+    *batch = (gpu_batch){.encoder.downloaded.on_host = true,
+                         .staged.on_host = true,
+                         .downloaded.on_host = true,
+                         .found = {.counters.on_host = true, .images.on_host = true}};
     return gpu_executor_open(&batch->executor, gpu, times, error);
 }
 
@@ -13,7 +15,8 @@ void batch_close(gpu_batch *batch)
 {
     gpu_executor_close(&batch->executor);
     encoder_close(&batch->encoder, batch->executor.gpu);
-    gpu_buffer *buffers[] = {&batch->staged, &batch->uploaded, &batch->decoded, &batch->downloaded};
+    gpu_buffer *buffers[] = {&batch->staged,     &batch->uploaded,       &batch->decoded,
+                             &batch->downloaded, &batch->found.counters, &batch->found.images};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         gpu_buffer_free(batch->executor.gpu, buffers[i]);
     array_free(&batch->members);
@@ -27,7 +30,8 @@ void batch_begin(gpu_batch *batch, const engine_job *job)
 {
     batch->job = job;
     batch->executor.cpu_stands_in = job->engine.cpu_stands_in;
-    batch->members.count = batch->repairs.count = 0;
+    batch->executor.host.threads = job->engine.threads;
+    batch->members.count = batch->repairs.count = batch->items.count = 0;
     batch->load = (batch_load){0};
 }
 
@@ -252,6 +256,13 @@ static bool collect_scans(gpu_batch *batch, roccv_error *error)
            (deliver(batch, error) && gpu_wait(&batch->executor, began, error));
 }
 
+bool batch_fetch_findings(gpu_batch *batch, roccv_error *error)
+{
+    return batch->items.count == 0 || !job_takes_measures(batch->job) ||
+           findings_fetch(&batch->executor, batch->items.items, batch->items.count, &batch->found,
+                          error);
+}
+
 bool batch_collect(gpu_batch *batch, roccv_error *error)
 {
     batch->repairs.count = 0;
@@ -268,8 +279,9 @@ bool batch_collect(gpu_batch *batch, roccv_error *error)
         if (needs_cpu && !array_append(&batch->repairs, error, task))
             return false;
     }
-    return batch->repairs.count > 0 || batch->encoder.parts.count == 0 ||
-           collect_scans(batch, error);
+    return batch->repairs.count > 0 ||
+           ((batch->encoder.parts.count == 0 || collect_scans(batch, error)) &&
+            batch_fetch_findings(batch, error));
 }
 
 bool batch_repair(job_task *task, task_worker *worker, roccv_error *error)

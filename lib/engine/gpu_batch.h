@@ -2,6 +2,7 @@
  * when; the functions here need no lock. */
 #pragma once
 
+#include "lib/device/gpu_findings.h"
 #include "lib/engine/gpu_encoder.h"
 #include "lib/engine/task.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     const engine_job *job;
     gpu_executor executor;
     gpu_encoder encoder;
+    findings_memory found;
     gpu_buffer staged, uploaded, decoded, downloaded;
     ARRAY(batch_member) members;
     ARRAY(gpu_item) items;
@@ -59,6 +61,9 @@ bool batch_launch(gpu_batch *batch, roccv_error *error);
 /* Waits. Then either all is well so far, or there are `repairs` to make and upload before the
  * launch. */
 bool batch_collect(gpu_batch *batch, roccv_error *error);
+
+/* After the launch, if the job takes measures. It waits. batch_collect() does this itself. */
+bool batch_fetch_findings(gpu_batch *batch, roccv_error *error);
 
 /* Has the CPU decode one of `repairs`, or say what is wrong with it. */
 bool batch_repair(job_task *task, task_worker *worker, roccv_error *error);

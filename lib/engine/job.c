@@ -6,6 +6,7 @@
 #include "lib/base/threads.h"
 #include "lib/engine/partners.h"
 #include "lib/engine/task.h"
+#include "lib/source/annotations.h"
 
 enum { DRAWS_PER_TASK = 8 };
 
@@ -15,6 +16,7 @@ void job_prepare(engine_job *job, const roccv_job *request)
                         .copies = imax(request->repeat, 1),
                         .views = roccv_pipeline_view_count(request->pipeline),
                         .partner_window = pipeline_partner_window(request->pipeline),
+                        .has_measures = pipeline_has_measures(request->pipeline),
                         .engine = engine_resolve(request->engine),
                         .decode = request->decode,
                         .planning = {.pipeline = request->pipeline,
@@ -22,7 +24,8 @@ void job_prepare(engine_job *job, const roccv_job *request)
                                      .max_pixels = request->decode.max_pixels,
                                      .replay = request->observer.wants_pixels,
                                      .largest = job->largest,
-                                     .samples_boxes = request->annotations.samples_boxes}};
+                                     .samples_boxes = request->annotations.samples_boxes,
+                                     .traces_objects = annotations_are_traced(request)}};
     /* Draws that choose their own size of decode cannot share one. */
     job->draws_per_task =
         job->decode.fast_decode ? 1 : iclamp(DRAWS_PER_TASK / job->views, 1, job->copies);
@@ -30,6 +33,11 @@ void job_prepare(engine_job *job, const roccv_job *request)
     job->decode.drops_alpha |= format.drops_alpha;
     if (format.normalised || job->partner_window)
         roccv_default_to_rgb(&job->decode);
+    if (request->pipeline->stages.items->def->takes_classes &&
+        (job->decode.color == ROCCV_COLOR_AUTO || job->decode.keeps_bands)) {
+        job->decode.color = ROCCV_COLOR_INDEX;
+        job->decode.keeps_bands = false;
+    }
     if (job->decode.color == ROCCV_COLOR_AUTO)
         job->decode.color = ROCCV_COLOR_KEEP;
 }

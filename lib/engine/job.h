@@ -18,6 +18,7 @@ typedef struct {
     sample_source source;
     sink_list sinks;
     bool resumes;                    /* the sinks are asked to recall each result */
+    bool has_measures;               /* some stage gives them */
     bool writes;                     /* the sinks' last two rounds are worth timing */
     image_shape largest[MAX_STAGES]; /* see plan_options */
     int partner_window;              /* 0 unless a stage takes partners */
@@ -55,6 +56,18 @@ static inline bool job_needs(const engine_job *job, unsigned any)
 static inline bool job_reads_pixels(const engine_job *job)
 {
     return job_needs(job, NEEDS_PIXELS | NEEDS_HASHES | NEEDS_ENCODING);
+}
+
+static inline bool job_takes_measures(const engine_job *job)
+{
+    return job->has_measures &&
+           (job->planning.traces_objects || job_needs(job, NEEDS_MEASURES | NEEDS_HASHES));
+}
+
+/* Whether there is any work in task_store(). */
+static inline bool job_stores(const engine_job *job)
+{
+    return job_reads_pixels(job) || job_takes_measures(job);
 }
 
 /* Whether the host needs the pixels of a result that a GPU has made. */

@@ -108,7 +108,7 @@ static void collect(gpu_ring *ring, ring_slot *slot)
     note_distrust(ring->schedule, &slot->batch.executor);
     slot->unready = slot->batch.repairs.count;
     slot->repaired = 0;
-    if (slot->unready > 0 || job_reads_pixels(ring->schedule->job))
+    if (slot->unready > 0 || job_stores(ring->schedule->job))
         set_state(ring, slot, slot->unready > 0 ? REPAIRING : COMPUTED);
     else
         slot->state = COMPUTED;
@@ -129,13 +129,14 @@ static void store_some(task_worker *worker, gpu_ring *ring, ring_slot *slot)
     job_schedule *schedule = ring->schedule;
     const batch_member *members = slot->batch.members.items;
     size_t first = slot->stored,
-           end = job_reads_pixels(schedule->job) ? first + 1 : slot->batch.members.count;
+           end = job_stores(schedule->job) ? first + 1 : slot->batch.members.count;
     slot->stored = end;
     pthread_mutex_unlock(&schedule->lock);
     roccv_error error;
     bool stored = true;
     for (size_t m = first; stored && m < end; m++)
-        stored = task_store(worker, members[m].task, &error);
+        stored = task_report(worker, members[m].task, &error) &&
+                 task_store(worker, members[m].task, &error);
     relock(schedule, stored, &error);
     /* The oldest goes last, so that they are committed in one run. */
     while (end-- > first)

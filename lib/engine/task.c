@@ -132,6 +132,32 @@ bool task_decode(task_worker *worker, job_task *task, roccv_error *error)
     return goes_on || drop_shared(task, false);
 }
 
+static bool report(task_worker *worker, sample_result *result, roccv_error *error)
+{
+    image_plan *plan = &result->parts->plan;
+    if (result->state != RESULT_GOOD)
+        return true;
+    FOR_EACH (finding, &plan->findings) {
+        if (!plan_report(plan, finding, error))
+            return result_fail(result, error);
+        timeline_lap(worker->times, WORK_STAGE + finding->position);
+    }
+    if (worker->job->planning.traces_objects)
+        result_take_boxes(worker->job, result);
+    return true;
+}
+
+bool task_report(task_worker *worker, job_task *task, roccv_error *error)
+{
+    if (!job_takes_measures(worker->job))
+        return true;
+    timeline_resume(worker->times);
+    FOR_EACH (result, &task->results)
+        if (!report(worker, result, error))
+            return false;
+    return true;
+}
+
 static bool compute(task_worker *worker, job_task *task, int threads, roccv_error *error)
 {
     byte_buffer *memory =
@@ -143,13 +169,16 @@ static bool compute(task_worker *worker, job_task *task, int threads, roccv_erro
         return false;
     worker->executor.level = engine_cpu_level(&worker->job->engine);
     worker->executor.times = worker->times;
-    FOR_EACH (part, &task->parts) {
-        if (room_for(part) > 0)
-            part->pixels.data = memory->data + (bytes -= room_for(part));
-        if (part->is_due && !cpu_execute(&worker->executor, &part->plan, result_part_input(part),
-                                         part->pixels, threads, error))
-            return false;
-    }
+    FOR_EACH (result, &task->results)
+        for (result_part *part = result->parts; part < result->parts + result->part_count; part++) {
+            if (room_for(part) > 0)
+                part->pixels.data = memory->data + (bytes -= room_for(part));
+            if (part->is_due &&
+                !(cpu_execute(&worker->executor, &part->plan, result_part_input(part), part->pixels,
+                              threads, error) &&
+                  (part > result->parts || report(worker, result, error))))
+                return false;
+        }
     return true;
 }
 
@@ -175,7 +204,7 @@ static bool check_fill(sample_result *result, const result_part *other, roccv_er
 bool task_store(task_worker *worker, job_task *task, roccv_error *error)
 {
     const engine_job *job = worker->job;
-    if (!job_reads_pixels(job))
+    if (!job_stores(job))
         return true;
     sink_worker lent = {worker->times, &worker->scratch};
     timeline_resume(worker->times);

@@ -60,6 +60,9 @@ bool task_open(task_worker *worker, job_task *task, roccv_error *error);
 bool task_find_layout(const engine_job *job, image_reader *reader, input_sample *sample,
                       sample_part *part, roccv_error *error);
 
+/* Gives a result's part for boxes those that its plan has now. */
+void result_take_boxes(const engine_job *job, const sample_result *result);
+
 /* Whether any result is still to be computed. */
 bool task_is_live(const job_task *task);
 
@@ -83,6 +86,9 @@ size_t task_cpu_bytes(const job_task *task);
 bool task_decode(task_worker *worker, job_task *task,
                  roccv_error *error); /* task_compute() must follow, unless it fails */
 bool task_compute(task_worker *worker, job_task *task, int threads, roccv_error *error);
+
+/* After a GPU's batch: makes measures and boxes of the findings, as task_compute() does itself. */
+bool task_report(task_worker *worker, job_task *task, roccv_error *error);
 
 /* The sinks' three rounds. */
 bool task_store(task_worker *worker, job_task *task, roccv_error *error);

@@ -153,6 +153,8 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
     *planning = job->planning;
     planning->sample = sample;
     planning->replay |= job_needs(job, NEEDS_HASHES);
+    planning->takes_measures = picture->is_first && job_takes_measures(job);
+    planning->traces_objects &= picture->is_first;
     planning->scales_decode =
         picture->info.is_scalable && picture->is_first && job_scales_decode(job);
     planning->samples_boxes |= picture->origin.kind == FROM_SYNTH;
@@ -177,22 +179,27 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
     return task_find_layout(job, worker->reader, sample, picture, error);
 }
 
+void result_take_boxes(const engine_job *job, const sample_result *result)
+{
+    const image_plan *plan = &result->parts->plan;
+    result_part *part = result_find(result, ROLE_BOXES);
+    part->boxes = plan->boxes.items;
+    part->box_count = plan->boxes.count;
+    part->pixels.shape = plan->followed;
+    if (job_needs(job, NEEDS_HASHES))
+        part->hash = coco_hash_boxes(part->boxes, part->box_count);
+}
+
 static void follow_boxes(const engine_job *job, job_task *task, sample_part *boxes)
 {
-    bool hashes = job_needs(job, NEEDS_HASHES);
-    if (hashes)
+    if (job_needs(job, NEEDS_HASHES))
         boxes->hash = coco_hash_boxes(boxes->boxes.items, boxes->boxes.count);
     FOR_EACH (result, &task->results) {
         if (result->state == RESULT_FAILED ||
             (result->state == RESULT_RESUMED && !job_needs(job, NEEDS_PLANS)))
             continue;
-        const image_plan *plan = &result->parts->plan;
-        result_part *part = add_part(result, boxes);
-        part->boxes = plan->boxes.items;
-        part->box_count = plan->boxes.count;
-        part->pixels.shape = plan->followed;
-        if (hashes)
-            part->hash = coco_hash_boxes(part->boxes, part->box_count);
+        add_part(result, boxes);
+        result_take_boxes(job, result);
     }
 }
 

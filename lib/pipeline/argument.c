@@ -117,6 +117,8 @@ static bool parse_list(const pipeline_text *source, text_span text, const arg_de
         return MISTAKE(source, text,
                        "%s has %d values; give one, or one for each of 3 or 4 channels", def->name,
                        arg->count);
+    if (def->is_paint && arg->count != 3 && arg->count != 4)
+        return MISTAKE(source, text, "a colour must be R:G:B, R:G:B:A or one level of grey");
     if (arg->is_range && arg->count > MAX_RANGED_ITEMS)
         return MISTAKE(source, text, "a list with ranges has at most %d values", MAX_RANGED_ITEMS);
 
@@ -145,6 +147,13 @@ static bool parse_names(const pipeline_text *source, text_span text, stage_arg *
         names++;
     }
     return names != NULL;
+}
+
+static bool parse_text(const pipeline_text *source, text_span text, stage_arg *arg)
+{
+    char words[PATH_MAX];
+    return text_unquote(source, text, words) &&
+           ((arg->text = strdup(words)) || FAIL_NO_MEMORY(source->error));
 }
 
 static bool parse_choice(const pipeline_text *source, text_span text, const arg_def *def,
@@ -201,10 +210,12 @@ static bool parse_value(const pipeline_text *source, text_span text, const arg_d
 bool arg_parse(const pipeline_text *source, text_span text, const arg_def *def, stage_arg *arg)
 {
     *arg = (stage_arg){.given = true};
-    if (def->kind == ARG_FILE || def->kind == ARG_INPUT)
+    if (def->kind == ARG_FILE || def->kind == ARG_INPUT || def->kind == ARG_FONT)
         return file_arg_parse(source, text, def, &arg->file);
     if (def->kind == ARG_NAMES)
         return parse_names(source, text, arg);
+    if (def->kind == ARG_TEXT)
+        return parse_text(source, text, arg);
 
     for (const char *joint; (joint = find(text, OR)); text.start = joint + strlen(OR)) {
         stage_arg *next = allocate_zeroed(sizeof *next, source->error);
@@ -275,6 +286,8 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
         [ARG_CHANNELS] = "one value or one per channel, each ",
         [ARG_FILE] = "a file, whose path may hold {name} or {stem}",
         [ARG_INPUT] = ("a file, or " INPUT_PREFIX " and an input's name"),
+        [ARG_FONT] = "a file",
+        [ARG_TEXT] = "any text; in quotes if it holds , | = or #",
         [ARG_NAMES] = "names, with : between them",
         [ARG_BRANCHES] = "pipelines, each in parentheses",
     };

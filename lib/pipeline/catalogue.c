@@ -55,6 +55,13 @@ static bool describe_argument(const arg_def *def, roccv_argument_info *info, roc
     return described;
 }
 
+static void describe_outputs(roccv_stage_info *info, const char *table, const measure_field *fields)
+{
+    for (size_t i = 0; i < field_count(fields); i++)
+        info->measures[info->measure_count++] =
+            (roccv_measure_info){table, fields[i].name, fields[i].help};
+}
+
 bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
 {
     _Static_assert(COUNT_OF(info->arguments) == MAX_STAGE_ARGS, "room for every argument");
@@ -70,6 +77,10 @@ bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
         .has_branches = stage_has_branches(stage),
         .argument_count = stage_arg_count(stage),
     };
+    if (stage->measures) {
+        describe_outputs(info, NULL, stage->measures->fields);
+        describe_outputs(info, stage->measures->table, stage->measures->columns);
+    }
     for (int i = 0; i < info->argument_count; i++) {
         if (!describe_argument(&stage->args[i], &info->arguments[i], error))
             return false;

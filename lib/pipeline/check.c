@@ -49,6 +49,18 @@ static bool check_place(const pipeline_text *source, const pipeline_stage *stage
                    def->name);
 }
 
+static bool check_order(const pipeline_text *source, const pipeline_stage *stage,
+                        const stage_places *places, const roccv_pipeline *pipeline)
+{
+    const stage_def *def = stage->def;
+    for (const pipeline_stage *other = pipeline->stages.items; def->follows && other < stage;
+         other++)
+        if (strcmp(other->def->name, def->follows) == 0)
+            return true;
+    return !def->follows || MISTAKE(source, places->name, "%s goes on from %s: write %s|%s",
+                                    def->name, def->follows, def->follows, def->name);
+}
+
 /* A name that several views share is followed by a number, as no name is. */
 static view_name name_view(const stage_arg *args, int view, int count)
 {
@@ -98,6 +110,7 @@ bool stage_check(const pipeline_text *source, const pipeline_stage *stage,
                  const stage_places *places, stage_context *context, roccv_pipeline *pipeline)
 {
     if (!check_arguments(source, stage, places) || !check_place(source, stage, places, context) ||
+        !check_order(source, stage, places, pipeline) ||
         (stage->def->branching == BRANCHES_ARE_VIEWS &&
          !name_views(source, stage, places, pipeline)))
         return false;

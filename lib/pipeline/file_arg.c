@@ -7,17 +7,17 @@
 #include "lib/codec/synth/synth.h"
 
 /* A quoted token lies just inside its marks, and any within it are doubled. */
-static bool unquote(const pipeline_text *source, text_span text, char path[PATH_MAX])
+bool text_unquote(const pipeline_text *source, text_span text, char words[PATH_MAX])
 {
     char mark = text.start[-1];
     bool is_quoted = mark == '"' || mark == '\'';
     size_t size = 0;
     for (const char *at = text.start; at < text.end; at += is_quoted && *at == mark ? 2 : 1) {
         if (size + 1 == PATH_MAX)
-            return MISTAKE(source, text, "this path is too long");
-        path[size++] = *at;
+            return MISTAKE(source, text, "this is too long: the limit is %d bytes", PATH_MAX - 1);
+        words[size++] = *at;
     }
-    path[size] = '\0';
+    words[size] = '\0';
     return true;
 }
 
@@ -30,8 +30,10 @@ static bool locate(file_arg *file, const char *typed, const char *root, roccv_er
            path_resolve_folder(file->path, file->resolved, error);
 }
 
-static bool read_if_constant(file_arg *file, roccv_error *error)
+static bool read_if_constant(file_arg *file, arg_kind kind, roccv_error *error)
 {
+    if (kind == ARG_FONT)
+        return (file->font = font_read(file->path, error));
     if (file->is_input || (file->resolved[0] && side_path_varies(file->path)))
         return true;
     file->image = side_image_read(file->path, file->color, error);
@@ -48,9 +50,9 @@ bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *
     (*file)->is_input = def->kind == ARG_INPUT;
     char typed[PATH_MAX];
     roccv_error fault;
-    if (!unquote(source, text, typed))
+    if (!text_unquote(source, text, typed))
         return false;
-    if (locate(*file, typed, source->root, &fault) && read_if_constant(*file, &fault))
+    if (locate(*file, typed, source->root, &fault) && read_if_constant(*file, def->kind, &fault))
         return true;
     if (fault.status == ROCCV_MACHINE_FAILED)
         return FAIL(source->error, fault.status, "%s", fault.message);
@@ -62,8 +64,10 @@ bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *
 
 void file_arg_free(file_arg *file)
 {
-    if (file)
+    if (file) {
         side_image_free(file->image);
+        font_free(file->font);
+    }
     free(file);
 }
 
@@ -83,7 +87,7 @@ bool file_arg_print(byte_buffer *text, const file_arg *file, path_spelling spell
 {
     char relative[PATH_MAX], filled[PATH_MAX];
     bool moves = spelling.folder && file->resolved[0],
-         fills = spelling.input && !file->image && !file->is_input;
+         fills = spelling.input && !file->image && !file->font && !file->is_input;
     const char *path = moves ? relative : file->path;
     return (!moves || path_relative(spelling.folder, file->resolved, relative, error)) &&
            (!fills || side_path(path, *spelling.input, filled, error)) &&

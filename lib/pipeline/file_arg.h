@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/path.h"
+#include "lib/draw/font.h"
 #include "lib/pipeline/side_file.h"
 #include "lib/pipeline/stage.h"
 #include "lib/pipeline/text.h"
@@ -14,7 +15,11 @@ struct file_arg {
     roccv_color color;
     bool is_input;     /* an ARG_INPUT, which is no pattern, and which the job reads */
     side_image *image; /* NULL if the path depends on the input */
+    text_font *font;   /* of an ARG_FONT, which has no image */
 };
+
+/* Copies a token, less the doubling of its quotation marks. */
+bool text_unquote(const pipeline_text *source, text_span text, char words[PATH_MAX]);
 
 /* Reads the file too, if it is the same for every input. Free `file` even if this fails. */
 bool file_arg_parse(const pipeline_text *source, text_span text, const arg_def *def,

@@ -22,6 +22,7 @@ static result_format branches_format(stage_arg branches, result_format before)
         all.drops_alpha |= one.drops_alpha;
         all.is_coded |= one.is_coded;
         all.has_overlays |= one.has_overlays;
+        all.tensor = all.tensor ? all.tensor : one.tensor;
     }
     return all;
 }

@@ -180,8 +180,7 @@ static bool parse_argument(parser *p, pipeline_stage *stage, stage_places *place
     bool is_own = index < stage_arg_count(stage->def);
     const arg_def *def = is_own ? &stage->def->args[index] : &probability_def;
     stage_arg *arg = is_own ? &stage->args[index] : &stage->probability;
-    if (def->kind == ARG_BRANCHES ||
-        (*value.start == '(' && def->kind != ARG_FILE && def->kind != ARG_INPUT))
+    if (def->kind == ARG_BRANCHES || (*value.start == '(' && def->kind < ARG_FILE))
         return report_stray_branch(p, stage->def, value);
     if (arg->given)
         return MISTAKE(&p->source, key, "%s is given twice", def->name);

@@ -64,6 +64,30 @@ int pipeline_partner_window(const roccv_pipeline *pipeline)
     return window;
 }
 
+int stage_earlier_of_its_kind(const roccv_pipeline *pipeline, const pipeline_stage *stage)
+{
+    int count = 0;
+    for (const pipeline_stage *other = pipeline->stages.items; other < stage; other++)
+        count += other->def == stage->def;
+    return count;
+}
+
+bool pipeline_has_measures(const roccv_pipeline *pipeline)
+{
+    FOR_EACH (stage, &pipeline->stages)
+        if (stage->def->measures)
+            return true;
+    return false;
+}
+
+const pipeline_stage *pipeline_tracing_stage(const roccv_pipeline *pipeline)
+{
+    FOR_EACH (stage, &pipeline->stages)
+        if (stage->def->traces_objects)
+            return stage;
+    return NULL;
+}
+
 static bool print_run(byte_buffer *text, stage_run run, path_spelling spelling, roccv_error *error)
 {
     FOR_EACH_STAGE (stage, run)
@@ -88,6 +112,7 @@ static bool print_value(byte_buffer *text, const arg_def *def, stage_arg arg,
                         path_spelling spelling, roccv_error *error)
 {
     return def->kind == ARG_BRANCHES ? print_branches(text, arg, spelling, error)
+           : def->kind == ARG_TEXT   ? text_print_quoted(text, arg.text, spelling.is_nested, error)
            : arg.file                ? file_arg_print(text, arg.file, spelling, error)
                                      : arg_print(text, def, arg, error);
 }

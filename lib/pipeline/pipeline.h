@@ -60,6 +60,14 @@ enum { VIEWS_BRANCHES, VIEWS_COUNT, VIEWS_NAMES };
 /* From how many samples back its partners are drawn; 0 if it takes none. */
 int pipeline_partner_window(const roccv_pipeline *pipeline);
 
+/* Those in branches count too. */
+int stage_earlier_of_its_kind(const roccv_pipeline *pipeline, const pipeline_stage *stage);
+
+bool pipeline_has_measures(const roccv_pipeline *pipeline);
+
+/* The first that `traces_objects`, or NULL. */
+const pipeline_stage *pipeline_tracing_stage(const roccv_pipeline *pipeline);
+
 /* As it was given, or else its default. */
 static inline stage_arg stage_argument(const pipeline_stage *stage, int index)
 {

@@ -1,7 +1,7 @@
 /* A stage's table entry. It drives the parser, the help, the tests and the benchmarks. */
 #pragma once
 
-#include "lib/roccv.h"
+#include "lib/sample/measures.h"
 
 enum { MAX_STAGE_ARGS = 10, MAX_RANGED_ITEMS = 16 };
 
@@ -14,7 +14,9 @@ typedef enum {
     ARG_CHOICE,   /* a word, held as its index */
     ARG_FILE,     /* an image or array, or a `synth:` image; {name} and {stem} are the input's */
     ARG_INPUT,    /* a path, or INPUT_PREFIX and the name of one of the job's inputs */
+    ARG_FONT,     /* a path */
     ARG_NAMES,    /* global:local */
+    ARG_TEXT,     /* any words */
     ARG_BRANCHES  /* (gauss=3|noise=5),(copy); only a stage's first argument */
 } arg_kind;
 
@@ -44,7 +46,8 @@ typedef struct stage_arg {
     const struct stage_arg *next; /* the value after `or`, likewise */
     file_arg *file;
     union {
-        const char *names;                    /* `count` of them, each ending with a NUL */
+        const char *names; /* `count` of them, each ending with a NUL */
+        const char *text;
         const pipeline_stage *branches;       /* the first of `count`: see arg_branch() */
         const struct partner_sample *partner; /* of an ARG_INPUT, once its stage has found it */
     };
@@ -59,6 +62,7 @@ typedef struct {
     enum { HAS_DEFAULT, REQUIRED, OPTIONAL } presence;
     stage_arg fallback;
     bool is_color;     /* an ARG_CHANNELS that may leave out alpha */
+    bool is_paint;     /* an ARG_LIST of RGB, RGBA or a grey, whatever the image's channels */
     roccv_color color; /* that an image file is decoded to; by default its own */
     bool is_xy;        /* an ARG_LIST of an x and a y, for which a range is drawn twice */
 } arg_def;
@@ -98,7 +102,12 @@ typedef struct {
     } mode;
     void (*lower)(image_plan *plan, const stage_arg *args);
 
-    bool is_geometric;        /* it may crop, pad, flip, resample or warp, and does nothing else */
+    const measure_layout *measures; /* what it gives besides an image, or NULL */
+    const char *follows;            /* the name of a stage that must come before it, or NULL */
+
+    bool takes_classes;  /* if it comes first, files are by default read as --color index does */
+    bool traces_objects; /* it can make boxes, for the classes that its last argument names */
+    bool is_geometric;   /* it may crop, pad, flip, resample or warp, and does nothing else */
     bool needs_largest_shape; /* so every input's header is read before the job begins */
     bool needs_boxes;         /* it calls plan_boxes() */
     bool needs_partners; /* it takes other samples, from as far back as its last argument says */
@@ -111,8 +120,6 @@ typedef struct {
 
 /* In the order in which they are listed to users. Ends with NULL. */
 extern const stage_def *const stage_table[];
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static inline int stage_arg_count(const stage_def *stage)
 {

@@ -6,14 +6,10 @@ static image_view scratch_view(const plan_node *node, uint8_t *data)
     return view_aligned(data, shape_resized(node->shape, node->region.width, node->region.height));
 }
 
-static bool writes_output(const plan_node *node)
+static bool writes_scratch(const image_plan *plan, int index)
 {
-    return node->readers == 0 && !step_traits(&node->step)->reduces;
-}
-
-static bool writes_scratch(const plan_node *node)
-{
-    return node->readers > 0 && node_is_step(node);
+    const plan_node *node = plan_node_at(plan, index);
+    return index != plan->current.node && node_is_step(node) && !step_traits(&node->step)->reduces;
 }
 
 /* Planar is several one-channel images, wherever the channels need not meet. */
@@ -65,14 +61,17 @@ void plan_lay_out(image_plan *plan)
         wave += node->first_piece ? (uint32_t)node->source_count - 1 : 0;
     }
 
+    FOR_EACH (finding, &plan->findings)
+        plan_node_at(plan, finding->image.node)->last_reader = INT_MAX;
     for (int i = 1; i < plan_node_count(plan); i++)
-        if (writes_scratch(plan_node_at(plan, i)))
+        if (writes_scratch(plan, i))
             take_slot(plan, i);
 
     plan->scratch_bytes = plan->counter_bytes = 0;
     for (int i = 1; i < plan_node_count(plan); i++) {
         plan_node *node = plan_node_at(plan, i);
-        node->offset = node->counter_bytes ? plan->counter_bytes : plan->scratch_bytes;
+        node->offset = plan->scratch_bytes;
+        node->counters_offset = plan->counter_bytes;
         plan->scratch_bytes += node->slot_bytes;
         plan->counter_bytes += align_up(node->counter_bytes, PLAN_ALIGNMENT);
     }
@@ -87,7 +86,7 @@ static image_view result_view(const image_plan *plan, const plan_memory *memory,
         return view_packed(node->side_pixels, node->shape);
     if (node->partner)
         return plan->partners[node->partner - 1].pixels;
-    if (writes_output(node))
+    if (index == plan->current.node)
         return memory->output;
     return scratch_view(node, memory->scratch + plan_node_at(plan, node->slot)->offset);
 }
@@ -112,9 +111,9 @@ static image_step bound_step(image_plan *plan, const plan_memory *memory, int in
     image_view *sources[] = {&step.src, &step.other, &step.overlay.mask};
     for (int s = 0; s < node->source_count && s < (int)COUNT_OF(sources) && !node->first_piece; s++)
         *sources[s] = source_view(plan, memory, node, s);
-    if (step_traits(&step)->reduces)
-        step.counters = memory->counters + node->offset;
-    else
+    if (node->counter_bytes)
+        step.counters = memory->counters + node->counters_offset;
+    if (!step_traits(&step)->reduces)
         step.dst = simplified(result_view(plan, memory, index));
     if (node->upside_down)
         step.dst = view_upside_down(step.dst);
@@ -123,7 +122,7 @@ static image_step bound_step(image_plan *plan, const plan_memory *memory, int in
 
     point_op *ops = plan_ops_of(plan, node);
     if (node->data_node)
-        step.data = memory->counters + plan_node_at(plan, node->data_node)->offset;
+        step.data = memory->counters + plan_node_at(plan, node->data_node)->counters_offset;
     if (node->data_node && step.primitive == PRIMITIVE_POINT)
         ops[0].data = step.data;
     step.ops = ops;
@@ -173,5 +172,19 @@ void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps)
             step.dst = view_crop(whole.dst, pieces[s].place);
             steps = put_planes(steps, &step, planes_of(plan, node));
         }
+    }
+}
+
+void plan_locate_findings(image_plan *plan, const plan_memory *memory)
+{
+    FOR_EACH (finding, &plan->findings) {
+        plan_value image = finding->image;
+        image_rect held = plan_node_at(plan, image.node)->region;
+        finding->pixels = finding_has_image(finding)
+                              ? view_crop(result_view(plan, memory, image.node),
+                                          rect_moved(image.window, -held.x, -held.y))
+                              : (image_view){0};
+        finding->counters =
+            memory->counters + plan_node_at(plan, finding->reduction)->counters_offset;
     }
 }

@@ -34,6 +34,11 @@ static int first_shrink(const image_plan *plan)
     if (shrink == plan_node_count(plan) ||
         plan_node_at(plan, shrink)->step.primitive != PRIMITIVE_RESAMPLE)
         return 0;
+    FOR_EACH (finding, &plan->findings)
+        if (finding_has_image(finding) && finding->image.node < shrink)
+            return 0;
+    if (plan->current.node < shrink)
+        return 0;
     for (int i = 1, previous = 0; i < plan_node_count(plan); i++) {
         const plan_node *node = plan_node_at(plan, i);
         for (int s = 0; s < node->source_count; s++) {

@@ -255,7 +255,7 @@ void emit_resample(image_plan *plan, resample_params resample)
     plan_add_node(plan, PRIMITIVE_RESAMPLE, shape)->step.resample = resample;
 }
 
-static void give_constants(image_plan *plan, plan_node *node, const void *constants, size_t bytes)
+void plan_give_constants(image_plan *plan, plan_node *node, const void *constants, size_t bytes)
 {
     node->constants_offset = plan->constants.size;
     node->step.constant_bytes = (uint32_t)bytes;
@@ -273,7 +273,7 @@ void emit_window_at(image_plan *plan, step_primitive primitive, window_params wi
     node->step.x = -anchor_x;
     node->step.y = -anchor_y;
     node->step.window = window;
-    give_constants(plan, node, constants, bytes);
+    plan_give_constants(plan, node, constants, bytes);
 }
 
 void emit_window(image_plan *plan, step_primitive primitive, window_params window)
@@ -348,26 +348,38 @@ void emit_combine(image_plan *plan, plan_value other, combine_params combination
     node->step.combine = combination;
 }
 
-void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
-                  const plan_value *image, const plan_value *mask)
+static void add_overlay(image_plan *plan, byte_span patches, int count, const plan_value *image,
+                        const plan_value *mask)
 {
     bool planar = plan_shape(plan).planar;
     if (planar)
         emit_layout(plan, false);
     plan_node *node = plan_add_node(plan, PRIMITIVE_OVERLAY, plan_shape(plan));
-    node->step.overlay.white = plan_white(plan);
+    node->step.overlay = (overlay_params){.white = plan_white(plan), count};
     if (image)
         node->sources[node->source_count++] = *image;
-    if (image && mask)
+    if (mask)
         node->sources[node->source_count++] = *mask;
-    give_constants(plan, node, patches, count * sizeof *patches);
+    plan_give_constants(plan, node, patches.data, patches.size);
     if (planar)
         emit_layout(plan, true);
+}
+
+void emit_overlay(image_plan *plan, const plan_value *image, const plan_value *mask,
+                  image_rect place)
+{
+    overlay_patch patch = {place};
+    add_overlay(plan, (byte_span){(const uint8_t *)&patch, sizeof patch}, 1, image, mask);
+}
+
+void emit_patches(image_plan *plan, byte_span patches, int count)
+{
+    add_overlay(plan, patches, count, NULL, NULL);
 }
 
 void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS])
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_JPEG, plan_shape(plan));
     node->step.jpeg = jpeg;
-    give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
+    plan_give_constants(plan, node, steps, 2 * (size_t)JPEG_COEFFICIENTS);
 }

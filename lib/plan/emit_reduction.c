@@ -10,6 +10,12 @@ int emit_luma_sum(image_plan *plan, float scale)
     return plan_node_count(plan) - 1;
 }
 
+int emit_gray_sums(image_plan *plan)
+{
+    plan_add_node(plan, PRIMITIVE_GRAY_SUMS, plan_shape(plan))->counter_bytes = sizeof(gray_sums);
+    return plan_node_count(plan) - 1;
+}
+
 int emit_range(image_plan *plan)
 {
     plan_node *node = plan_add_node(plan, PRIMITIVE_RANGE, plan_shape(plan));

@@ -151,7 +151,10 @@ static void add_sample_boxes(image_plan *plan)
 
 roccv_box *plan_boxes(image_plan *plan, size_t *count)
 {
-    if (!plan->has_boxes && plan->options->samples_boxes)
+    if (plan->options->traces_objects)
+        plan_reject(plan, "it cannot see the objects that contours traces; write those first, and "
+                          "give them as --boxes");
+    else if (!plan->has_boxes && plan->options->samples_boxes)
         add_sample_boxes(plan);
     else if (!plan->has_boxes)
         plan_reject(plan, "the image has no boxes: they come from the command's --boxes");

@@ -14,7 +14,7 @@ static bool store_can_take(const image_plan *plan, const plan_node *producer,
                            const plan_node *point)
 {
     if (changes_nothing(point, producer))
-        return true;
+        return !step_traits(&producer->step)->runs_on_host;
     if (step_traits(&producer->step)->has_plain_store)
         return false;
 
@@ -41,13 +41,18 @@ static bool can_fuse(const image_plan *plan, const plan_node *point)
            point->region.height == producer->region.height && store_can_take(plan, producer, point);
 }
 
+static void follow_fusion(const image_plan *plan, plan_value *image)
+{
+    int producer = plan_node_at(plan, image->node)->fused_into;
+    image->node = producer ? producer : image->node;
+}
+
 void plan_fuse(image_plan *plan)
 {
     for (int i = 1; i < plan_node_count(plan); i++) {
         plan_node *node = plan_node_at(plan, i);
         for (int s = 0; s < node->source_count; s++)
-            if (plan_source_of(plan, node, s)->fused_into)
-                node->sources[s].node = plan_source_of(plan, node, s)->fused_into;
+            follow_fusion(plan, &node->sources[s]);
         if (!can_fuse(plan, node))
             continue;
 
@@ -60,4 +65,7 @@ void plan_fuse(image_plan *plan)
         producer->last_stage = node->last_stage;
         node->fused_into = node->sources[0].node;
     }
+    follow_fusion(plan, &plan->current);
+    FOR_EACH (finding, &plan->findings)
+        follow_fusion(plan, &finding->image);
 }

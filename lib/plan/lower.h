@@ -32,6 +32,15 @@ plan_partner *plan_add_partner(image_plan *plan, const input_sample *sample,
 roccv_box *plan_boxes(image_plan *plan, size_t *count);
 void plan_keep_boxes(image_plan *plan, size_t count);
 
+/* If not, a stage need not add its findings, nor emit what only they need. */
+bool plan_wants_measures(const image_plan *plan);
+
+/* Set its first six, with only the layout of its `source`. */
+void plan_add_finding(image_plan *plan, plan_finding finding);
+
+/* For its name. */
+input_entry plan_input(image_plan *plan);
+
 /* The largest width and height that reach this stage in the whole job. */
 image_shape plan_largest_shape(image_plan *plan);
 
@@ -150,10 +159,23 @@ void emit_displacement(image_plan *plan, field_params field, window_params windo
 /* `other` has the current image's shape. */
 void emit_combine(image_plan *plan, plan_value other, combine_params combination);
 
-/* `image`, if there is one, fills the one patch, and `mask`, if there is one too, has its size.
+/* `image` fills `place`, which lies within the current image, and `mask` is NULL or has its size.
  * Both are interleaved, and of the current image's type. */
-void emit_overlay(image_plan *plan, const overlay_patch *patches, int count,
-                  const plan_value *image, const plan_value *mask);
+void emit_overlay(image_plan *plan, const plan_value *image, const plan_value *mask,
+                  image_rect place);
+
+/* Of colour. Their shapes follow them. */
+void emit_patches(image_plan *plan, byte_span patches, int count);
+
+/* These take one interleaved channel of u8. The second returns the node that counts the labels. */
+void emit_despeckled(image_plan *plan, components_params components);
+int emit_labels(image_plan *plan, components_params components);
+void emit_component_rows(image_plan *plan, int labels);
+
+/* These too take an interleaved image. */
+void emit_hog_cells(image_plan *plan, hog_params hog, const hog_vector *starts);
+void emit_hog_blocks(image_plan *plan, hog_params hog);
+void emit_inpaint(image_plan *plan, plan_value mask, inpaint_params inpaint);
 
 /* The image is interleaved. */
 void emit_jpeg(image_plan *plan, jpeg_params jpeg, const uint8_t steps[2 * JPEG_COEFFICIENTS]);
@@ -165,3 +187,4 @@ int emit_tone_curves(image_plan *plan, tone_params tone);
 int emit_threshold_curve(image_plan *plan, threshold_params threshold);
 int emit_range(image_plan *plan);
 int emit_luma_sum(image_plan *plan, float scale);
+int emit_gray_sums(image_plan *plan);

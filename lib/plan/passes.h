@@ -11,6 +11,8 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
  * part of it, so that the caller need not ask. */
 plan_node *plan_add_node(image_plan *plan, step_primitive primitive, image_shape shape);
 
+void plan_give_constants(image_plan *plan, plan_node *node, const void *constants, size_t bytes);
+
 /* How the replay spells paths. */
 path_spelling plan_spelling(const image_plan *plan);
 

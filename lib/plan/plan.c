@@ -41,6 +41,13 @@ image_shape plan_largest_shape(image_plan *plan)
                                                         : plan->reached;
 }
 
+input_entry plan_input(image_plan *plan)
+{
+    plan->has_drawn = true;
+    return plan->options->sample ? plan->options->sample->input
+                                 : (input_entry){INPUT_SYNTH, .name = "input"};
+}
+
 /* A colour need not say how opaque it is. */
 static bool lists_every_channel(const arg_def *def, stage_arg arg, image_shape shape)
 {
@@ -139,6 +146,7 @@ static void draw_and_lower(image_plan *plan, const pipeline_stage *stage, uint64
 {
     drawn_args drawn;
     plan->draw_key = key;
+    plan->stage = stage;
     if (++plan->drawn_count > MOST_DRAWN_STAGES)
         plan_reject(plan, "the groups come to more than %d stages", MOST_DRAWN_STAGES);
     bool is_applied = draw_arguments(plan, stage, &drawn);
@@ -168,12 +176,14 @@ void emit_upright(image_plan *plan, int orientation)
         emit_flip(plan, orientation_flips_x(orientation), orientation_flips_y(orientation));
 }
 
-/* The last node writes the output, so it must make all of the current image and nothing else. */
+/* The result's node writes the output, so it must make all of the current image and nothing else.
+ */
 static void finish_lowering(image_plan *plan)
 {
-    image_shape shape = plan_shape(plan), made = plan_node_at(plan, plan->current.node)->shape;
-    bool is_last = plan->current.node > 0 && plan->current.node == plan_node_count(plan) - 1;
-    if (!is_last || !shape_same_size(shape, made))
+    image_shape shape = plan_shape(plan);
+    const plan_node *node = plan_node_at(plan, plan->current.node);
+    if (plan->current.node == 0 || node_is_given(node) || step_traits(&node->step)->runs_on_host ||
+        !shape_same_size(shape, node->shape))
         emit_layout(plan, shape.planar);
     plan->result = shape;
     if (plan->options->replay && plan->applied_count == 0 && !plan->failed)
@@ -193,14 +203,16 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
     plan->applied_count = plan->side_count = plan->turn = plan->open_blends = 0;
     plan->drawn_count = plan->partner_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
+    plan->findings.count = 0;
+    measures_clear(&plan->measures);
     plan->nodes.count = plan->ops.count = plan->constants.size = plan->replay.size = 0;
     if (!array_append(&plan->nodes, error, (plan_node){.shape = input}))
         return false;
 
     if (input.channels == 2)
         plan_reject(plan, "stages take 1, 3 or 4 channels, not 2");
-    if (input.type == TYPE_U32)
-        plan_reject(plan, "no stage takes u32");
+    if (input.type >= TYPE_U32)
+        plan_reject(plan, "no stage takes %s", roccv_type_names[input.type]);
     emit_upright(plan, orientation);
     plan->upright = plan_shape(plan);
     return true;
@@ -256,7 +268,8 @@ static plan_premises premises_of(const plan_options *options, const image_info *
                            info->orientation,
                            options->view,
                            options->level,
-                           options->scales_decode};
+                           options->scales_decode,
+                           options->takes_measures};
 }
 
 static bool are_same_premises(const plan_premises *a, const plan_premises *b)
@@ -264,7 +277,7 @@ static bool are_same_premises(const plan_premises *a, const plan_premises *b)
     return a->pipeline == b->pipeline && a->max_pixels == b->max_pixels &&
            shape_same(a->input, b->input) && a->input.alpha == b->input.alpha &&
            a->orientation == b->orientation && a->view == b->view && a->level == b->level &&
-           a->scales_decode == b->scales_decode;
+           a->scales_decode == b->scales_decode && a->takes_measures == b->takes_measures;
 }
 
 static bool follows_from_premises(const image_plan *plan)
@@ -296,6 +309,8 @@ void plan_free(image_plan *plan)
 {
     array_free(&plan->moves);
     array_free(&plan->boxes);
+    array_free(&plan->findings);
+    measures_free(&plan->measures);
     figure_pool_free(&plan->figures);
     buffer_free(&plan->replay);
     array_free(&plan->nodes);

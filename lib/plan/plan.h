@@ -61,6 +61,8 @@ typedef struct plan_options {
     srgb_conversion to_srgb;
     bool sides_to_srgb;       /* a picture that a stage names goes there too */
     bool samples_boxes;       /* with no boxes, make some up for a stage that needs them */
+    bool takes_measures;      /* stages add their findings */
+    bool traces_objects;      /* and `contours` makes boxes of its own */
     const image_plan *leader; /* of the sample's first picture, if this is one of another size */
     partner_finder partners;
 } plan_options;
@@ -108,12 +110,35 @@ typedef struct {
 
     image_rect region;             /* the part of the result that is needed */
     image_rect reads[MAX_SOURCES]; /* the part of each source's buffer that this takes */
-    int readers, last_reader;
-    int fused_into; /* the node that does its work, or 0 */
-    int slot;       /* the node whose scratch memory it uses */
-    size_t offset, slot_bytes;
+    int readers, last_reader;      /* the output and the findings count as readers */
+    int fused_into;                /* the node that does its work, or 0 */
+    int slot;                      /* the node whose scratch memory it uses */
+    size_t offset, slot_bytes, counters_offset;
     int slot_free_after;
 } plan_node;
+
+/* Something that the host reads once the steps have run, to make measures or boxes of. */
+typedef struct plan_finding {
+    bool (*report)(image_plan *plan,
+                   const struct plan_finding *finding); /* sets the plan's error */
+    measure_source source;
+    plan_value image; /* or zeroed */
+    int reduction;    /* the node whose counters it reads, or 0 */
+    size_t row_bytes; /* if the image is a table, whose number of rows is the first counter */
+    int options[5];   /* for report() */
+
+    int position;      /* of its stage */
+    size_t first_move; /* that the picture has made since */
+
+    /* Set by plan_locate_findings(). */
+    image_view pixels;
+    const void *counters;
+} plan_finding;
+
+static inline bool finding_has_image(const plan_finding *finding)
+{
+    return finding->image.window.width > 0;
+}
 
 /* All that a plan follows from, where no draw, file or other part of the sample has a say. */
 typedef struct {
@@ -122,7 +147,7 @@ typedef struct {
     image_shape input;
     int orientation, view;
     plan_level level;
-    bool scales_decode;
+    bool scales_decode, takes_measures;
 } plan_premises;
 
 /* Zero it once, and plan image after image in it without allocating. */
@@ -135,10 +160,12 @@ struct image_plan {
     size_t scratch_bytes, counter_bytes;
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
     int applied_count;   /* of stages, after the draws */
-    bool has_drawn;      /* a random number */
+    bool has_drawn;      /* a random number, or has used the input's name */
     byte_buffer replay;  /* the pipeline with its draws filled in */
     ARRAY(struct plan_move) moves; /* see follow.h */
     ARRAY(roccv_box) boxes;
+    ARRAY(plan_finding) findings;
+    measure_set measures; /* once those have been reported */
     image_shape upright;  /* the input, before the first stage */
     image_shape followed; /* the size of the picture that those are on */
 
@@ -147,13 +174,14 @@ struct image_plan {
     const plan_options *options;
     roccv_error *error;
     bool failed, follows, has_boxes;
+    const pipeline_stage *stage; /* that is being lowered */
     int position;   /* of the stage being lowered, or of the one in whose branch it is */
     int turn;       /* how many geometric stages have begun */
     bool is_moving; /* one of those is being lowered */
     int open_blends, drawn_count;
     uint64_t draw_key, draw_count;
-    element_type stage_type; /* as the stage received it, before any widening */
-    plan_value current;
+    element_type stage_type;  /* as the stage received it, before any widening */
+    plan_value current;       /* in the end, the result */
     const image_plan *leader; /* see follow_in_proportion() */
     double proportion[2];
     figure_pool figures; /* of the boxes */
@@ -186,6 +214,12 @@ enum { PLAN_ALIGNMENT = 64 };
 
 /* Writes `step_count` steps, in the order in which they run. They point into the plan. */
 void plan_bind(image_plan *plan, const plan_memory *memory, image_step *steps);
+
+/* Points the findings into the memory that it was bound to. */
+void plan_locate_findings(image_plan *plan, const plan_memory *memory);
+
+/* Of each in turn, once it is on the host. */
+bool plan_report(image_plan *plan, const plan_finding *finding, roccv_error *error);
 
 /* Turns the resolution of a plan's input into that of its result, so that a page keeps its size. */
 void plan_move_resolution(const image_plan *plan, image_metadata *metadata);

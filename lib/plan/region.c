@@ -100,8 +100,19 @@ static image_rect piece_reads(const plan_node *node, plan_piece *piece, image_re
     return reads;
 }
 
+static void want(image_plan *plan, plan_value image)
+{
+    plan_node *node = plan_node_at(plan, image.node);
+    node->region = rect_union(node->region, image.window);
+    node->readers++;
+}
+
 void plan_find_regions(image_plan *plan)
 {
+    want(plan, plan->current);
+    FOR_EACH (finding, &plan->findings)
+        if (finding_has_image(finding))
+            want(plan, finding->image);
     bool literal = plan->options->level == PLAN_LITERAL;
     for (int i = plan_node_count(plan) - 1; i >= 0; i--) {
         plan_node *node = plan_node_at(plan, i);
@@ -114,14 +125,12 @@ void plan_find_regions(image_plan *plan)
         plan_piece *pieces = plan_pieces_of(plan, node);
         image_rect reads = pieces ? (image_rect){0} : narrow(node);
         for (int s = 0; s < node->source_count; s++) {
-            plan_node *source = plan_source_of(plan, node, s);
             image_rect window = node->sources[s].window;
             node->reads[s] = rect_moved(pieces   ? piece_reads(node, &pieces[s], window)
                                         : s == 0 ? reads
                                                  : other_reads(node, window, reads),
                                         window.x, window.y);
-            source->region = rect_union(source->region, node->reads[s]);
-            source->readers++;
+            want(plan, (plan_value){node->sources[s].node, node->reads[s]});
         }
     }
 

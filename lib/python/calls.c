@@ -157,11 +157,11 @@ static PyObject *call_results(const parsed_call *parsed, const roccv_runner *run
         for (int w = 0; warnings && w < call->items[i].warnings.count; w++)
             append_new(&warnings, PyUnicode_FromString(call->items[i].warnings.texts[w]));
     return Py_BuildValue(
-        "NNNNNz", memory ? memory_capsule(memory) : Py_NewRef(Py_None),
+        "NNNNzNz", memory ? memory_capsule(memory) : Py_NewRef(Py_None),
         view_lists(call->results, call->count, views),
         view_lists(call->moved_masks, parsed->mask_count, views),
         PyByteArray_FromStringAndSize((const char *)moved, (Py_ssize_t)(numbers * sizeof *moved)),
-        warnings, roccv_runner_warning(runner));
+        roccv_runner_measures(runner), warnings, roccv_runner_warning(runner));
 }
 
 static bool read_call(parsed_call *parsed, PyObject *tuples, PyObject *annotations)
@@ -189,16 +189,18 @@ static PyObject *call_runner(PyObject *Py_UNUSED(module), PyObject *args)
     parsed_call parsed = {{&job}};
     roccv_call *call = &parsed.call;
     unsigned long long seed;
-    int threads, returns_early, is_auto;
-    if (!PyArg_ParseTuple(args, "O&OKiiO!OO&pp|O", to_runner, &runner, &owners.job, &seed,
+    int threads, returns_early, is_auto, takes_measures = false;
+    if (!PyArg_ParseTuple(args, "O&OKiiO!OO&pp|Op", to_runner, &runner, &owners.job, &seed,
                           &call->copy, &threads, &PyTuple_Type, &tuples, &annotations, to_address,
-                          &call->stream, &returns_early, &is_auto, &owners.arrays) ||
+                          &call->stream, &returns_early, &is_auto, &owners.arrays,
+                          &takes_measures) ||
         !to_job(owners.job, &job))
         return NULL;
     job.seed = seed;
     job.engine.threads = threads ? threads : job.engine.threads;
     job.engine.cpu_stands_in = is_auto;
     call->returns_early = returns_early;
+    call->takes_measures = takes_measures;
     roccv_memory *memory;
     if (read_call(&parsed, tuples, annotations) && run_call(runner, call, owners, &memory))
         results = call_results(&parsed, runner_of(runner), memory);

@@ -181,9 +181,9 @@ static PyObject *next_batch(PyObject *Py_UNUSED(module), PyObject *capsule)
     for (int view = 0; firsts && view < batch->views; view++)
         append_new(&firsts, view_tuple(batch->firsts[view]));
     roccv_memory_retain(batch->memory);
-    return Py_BuildValue("NNNnNNN", memory_capsule(batch->memory), firsts,
+    return Py_BuildValue("NNNnNNNz", memory_capsule(batch->memory), firsts,
                          PyLong_FromVoidPtr(batch->labels), (Py_ssize_t)batch->unlabelled, names,
-                         indices, notes);
+                         indices, notes, batch->measures);
 }
 
 PyMethodDef loader_functions[] = {

@@ -14,6 +14,8 @@ static void add_annotations(manifest_writer *manifest, cJSON *object, const samp
 {
     const result_part *mask = result_find(result, ROLE_MASK),
                       *boxes = result_find(result, ROLE_BOXES);
+    if (measures_of(result)->groups.count > 0)
+        add_hash(manifest, object, "measures_hash", measures_hash(measures_of(result)));
     if (mask) {
         add_hash(manifest, object, "mask_input_hash", mask->from->hash);
         add_hash(manifest, object, "mask_hash", mask->hash);

@@ -34,6 +34,7 @@ static bool read_written_boxes(roccv_manifest *manifest, roccv_error *error)
 {
     coco_set *set = &manifest->boxes;
     set->wants_digests = true;
+    set->is_traced = manifest->job.annotations.traces_objects;
     return coco_read(set, manifest->boxes_output, error) &&
            ((set->images.count <= manifest->coco_images && set->orphans == 0) ||
             FAIL(error, ROCCV_BAD_INPUT, "it holds images or annotations that were not written"));

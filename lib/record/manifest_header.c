@@ -112,6 +112,19 @@ cJSON *manifest_settings(const manifest_header *header)
     return NULL;
 }
 
+static void add_fonts(manifest_writer *manifest, cJSON *line, const roccv_pipeline *pipeline)
+{
+    cJSON *fonts = NULL;
+    FOR_EACH (stage, &pipeline->stages)
+        for (const stage_arg *arg = stage->args; arg < stage->args + MAX_STAGE_ARGS; arg++)
+            if (arg->file && arg->file->font) {
+                fonts = fonts ? fonts : manifest_add(manifest, line, "fonts", cJSON_CreateArray());
+                cJSON *font = manifest_add(manifest, fonts, NULL, cJSON_CreateObject());
+                manifest_add_path(manifest, font, "path", arg->file->resolved);
+                manifest_add_text(manifest, font, "hash", font_hash(arg->file->font).hex);
+            }
+}
+
 bool manifest_begin_header(manifest_writer *manifest, const manifest_header *header,
                            roccv_error *error)
 {
@@ -120,6 +133,7 @@ bool manifest_begin_header(manifest_writer *manifest, const manifest_header *hea
     manifest_add_integer(manifest, line, "revision", MANIFEST_REVISION);
     manifest_add_text(manifest, line, "pipeline", header->pipeline);
     manifest_add_integer(manifest, line, "seed", header->request->seed);
+    add_fonts(manifest, line, header->request->pipeline);
     cJSON *inputs = manifest_add(manifest, line, "inputs", cJSON_CreateArray());
     const roccv_input_options *given = &header->inputs->options;
     for (size_t i = 0; i < given->path_count; i++)
@@ -147,6 +161,9 @@ bool manifest_begin_header(manifest_writer *manifest, const manifest_header *hea
         add_typed_path(manifest, line, "labels_output", header->request->output.labels);
     add_typed_path(manifest, line, "masks_output", header->request->output.masks);
     add_typed_path(manifest, line, "boxes_output", header->request->output.boxes);
+    add_typed_path(manifest, line, "measures_output", header->request->output.measures);
+    if (header->request->output.measures_per_object)
+        manifest_add(manifest, line, "per_object", cJSON_CreateTrue());
     if (header->request->output.yolo_task != ROCCV_YOLO_AUTO)
         manifest_add_text(manifest, line, "yolo_task_out",
                           roccv_yolo_task_names[header->request->output.yolo_task]);

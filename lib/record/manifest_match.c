@@ -129,5 +129,8 @@ unsigned record_differences(const roccv_manifest *manifest, const manifest_recor
                 : PIXELS_DIFFER) |
            (mask && differ(was->mask, mask->hash) ? MASK_DIFFERS : 0) |
            (boxes && differ(was->boxes, boxes->hash) ? BOXES_DIFFER : 0) |
+           (was->measures && differ(was->measures, measures_hash(measures_of(result)))
+                ? MEASURES_DIFFER
+                : 0) |
            (has_label && record->label != result->sample->input.label ? LABEL_DIFFERS : 0);
 }

@@ -176,6 +176,8 @@ static void read_outputs(manifest_reader *reader, const cJSON *header)
         manifest->output, .manifest = manifest->path,
         .labels = field_find(header, "labels") ? "cls" : manifest->labels_output,
         .masks = manifest->job.inputs.masks_output, .boxes = manifest->boxes_output};
+    written->measures = field_path(reader, header, "measures_output");
+    written->measures_per_object = written->measures && field_find(header, "per_object");
     if (field_find(header, "quality"))
         written->quality =
             (int)field_as_whole(reader, field_find(header, "quality"), "quality", 1, 100);
@@ -210,6 +212,12 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     read_outputs(reader, header);
     job->inputs.has_labels = manifest->has_labels;
     read_options(reader, field_find(header, "options"), job);
+    job->annotations.traces_objects = manifest->boxes_output && !job->annotations.boxes;
+    const cJSON *fonts = field_find(header, "fonts"), *font;
+    cJSON_ArrayForEach (font, fonts)
+        (void)array_append(&manifest->fonts, reader->error,
+                           (recorded_file){field_locate(reader, field_text(reader, font, "path")),
+                                           field_hash(reader, font, "hash")});
     reader->results = field_u64(reader, "results");
     if (field_all_sound(reader))
         job->pipeline = manifest->pipeline = read_pipeline(reader, pipeline);
@@ -225,7 +233,9 @@ static void read_annotations(manifest_reader *reader, const cJSON *line, annotat
         record->mask_output = field_path(reader, line, "mask_output");
         record->mask_output_hash = field_optional_hash(reader, line, "mask_output_hash");
     }
-    if (options->boxes && (is_first || field_find(line, "boxes_hash"))) {
+    record->measures = field_optional_hash(reader, line, "measures_hash");
+    if ((options->boxes || options->traces_objects) &&
+        (is_first || field_find(line, "boxes_hash"))) {
         record->boxes_input = field_hash(reader, line, "boxes_input_hash");
         record->boxes = field_hash(reader, line, "boxes_hash");
         record->image_id = field_find(line, "image_id") ? field_json(reader, "image_id") : NULL;
@@ -470,6 +480,7 @@ void roccv_manifest_free(roccv_manifest *manifest)
     array_free(&manifest->input_paths);
     buffer_free(&manifest->listed);
     buffer_free(&manifest->escaped);
+    array_free(&manifest->fonts);
     coco_free(&manifest->boxes);
     roccv_pipeline_free(manifest->pipeline);
     for (int i = 0; i < MAX_VIEWS; i++)

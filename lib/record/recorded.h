@@ -17,6 +17,7 @@ typedef struct {
 /* What a manifest says of a result's mask and boxes. What does not apply is NULL or 0. */
 typedef struct {
     const char *mask_input, *mask, *boxes_input, *boxes; /* hashes, before and after moving */
+    const char *measures;                                /* a hash too */
     const char *mask_output, *mask_output_hash;
     const char *image_id;          /* in the COCO file that was written, as JSON */
     const char *boxes_file;        /* or else its own file, in YOLO's format */
@@ -92,6 +93,7 @@ struct roccv_manifest {
     bool stacks_views;               /* apart */
     roccv_images *stacks[MAX_VIEWS]; /* once a row of each has been checked */
     opened_tar tar;
+    ARRAY(recorded_file) fonts;
     coco_set boxes; /* those that were written, once any has been checked */
 };
 
@@ -132,7 +134,8 @@ enum {
     BOXES_DIFFER = 4,
     LABEL_DIFFERS = 8,
     NOW_FAILS = 16,
-    NO_LONGER_FAILS = 32
+    NO_LONGER_FAILS = 32,
+    MEASURES_DIFFER = 64
 };
 
 /* A sum of those, or 0. */

@@ -43,6 +43,12 @@ typedef struct {
     const char *joint; /**< what goes between two of its numbers; NULL if it takes none */
 } roccv_argument_info;
 
+/** One of the things that a stage gives besides an image. */
+typedef struct {
+    const char *table; /**< the list of objects that each have it; NULL if it is the image's */
+    const char *name, *help;
+} roccv_measure_info;
+
 typedef struct {
     const char *name, *summary;
     const char *types;                 /**< that it takes: "u8" or "all" */
@@ -51,6 +57,8 @@ typedef struct {
     bool needs_boxes, has_branches;
     int argument_count;
     roccv_argument_info arguments[10];
+    int measure_count;
+    roccv_measure_info measures[16];
 } roccv_stage_info;
 
 int roccv_stage_count(void);

@@ -6,7 +6,7 @@
 #include "lib/roccv.h"
 
 /** The types that arrays can have beyond element_type's, which they follow on from. */
-enum { ROCCV_I16 = TYPE_U32 + 1, ROCCV_I32, ROCCV_I64, ROCCV_U64, ROCCV_F64, ROCCV_NO_TYPE };
+enum { ROCCV_I16 = TYPE_I32 + 1, ROCCV_I64, ROCCV_U64, ROCCV_F64, ROCCV_NO_TYPE };
 
 /** "u8", "f64" and so on, by either kind of type, ending with NULL. */
 extern const char *const roccv_number_names[];

@@ -101,6 +101,8 @@ typedef struct {
     size_t keypoint_count; /**< of each */
     const int64_t *twins;  /**< for each keypoint, the one that a mirror makes of it; or NULL */
 
+    bool takes_measures; /**< so that the call waits for a GPU */
+
     /* These two are filled in. */
     uint64_t ticket; /**< or 0; until it has finished, the inputs and results must stay */
     /** The stream is capturing a graph, so the call has not waited. The pipeline must stay for as
@@ -121,6 +123,11 @@ bool roccv_runner_has_finished(roccv_runner *runner, uint64_t ticket, bool waits
 
 /** The objects that the last call has left, item by item. They are good until the next. */
 const double *roccv_runner_moved(const roccv_runner *runner, size_t *numbers);
+
+/** Its measures likewise, if it took them: a list in JSON, with an object for each view of each
+ * item.
+ */
+const char *roccv_runner_measures(const roccv_runner *runner);
 
 /** Why the CPU stood in for the GPU in the last call, or NULL. */
 const char *roccv_runner_warning(const roccv_runner *runner);
@@ -153,7 +160,8 @@ typedef struct {
     const char *const *names;
     const size_t *indices; /**< among the inputs */
     size_t count;
-    size_t unlabelled; /**< how many of those have no class */
+    size_t unlabelled;    /**< how many of those have no class */
+    const char *measures; /**< a list in JSON, with an object for each view of each row; or NULL */
     const roccv_note *notes;
     size_t note_count;
     const char *gpu_warning; /**< why the CPU stands in for the GPU, the first time; or NULL */

@@ -35,6 +35,17 @@ static inline double point_cross(plane_point a, plane_point b)
     return a.x * b.y - a.y * b.x;
 }
 
+static inline plane_point clockwise_of(plane_point direction)
+{
+    return (plane_point){-direction.y, direction.x};
+}
+
+/* Of the line through two points, which is not level. */
+static inline double line_x_at(plane_point a, plane_point b, double y)
+{
+    return a.x + (y - a.y) * (b.x - a.x) / (b.y - a.y);
+}
+
 static inline double squared_distance(plane_point a, plane_point b)
 {
     return point_dot(point_minus(a, b), point_minus(a, b));

@@ -1,12 +1,9 @@
 #include "lib/sample/rotated_box.h"
 
+#include "lib/sample/hull.h"
+
 /* Rectangles whose areas differ by less than this fraction are equally good. */
 #define AREA_ROUNDING 1e-9
-
-static plane_point clockwise_of(plane_point direction)
-{
-    return (plane_point){-direction.y, direction.x};
-}
 
 plane_point rectangle_corner(rotated_rectangle r, int corner)
 {
@@ -30,46 +27,13 @@ bool rotated_from_rectangle(rotated_box *box, rotated_rectangle rectangle, roccv
     return rotated_from_corners(box, corners, error);
 }
 
-static int compare_points(const void *left, const void *right)
-{
-    const plane_point *a = left, *b = right;
-    return a->x != b->x ? (a->x > b->x) - (a->x < b->x) : (a->y > b->y) - (a->y < b->y);
-}
-
-/* Andrew's monotone chain: along the sorted points, and back. */
-static bool convex_hull(const point_list *points, point_list *hull, roccv_error *error)
-{
-    point_list sorted = {0};
-    size_t count = points->count;
-    bool ok =
-        array_assign(&sorted, points->items, count, error) && array_reserve(hull, 2 * count, error);
-    array_sort(&sorted, compare_points);
-    for (size_t i = 0, fixed = 1; ok && i < 2 * count - 1; i++) {
-        plane_point next = sorted.items[i < count ? i : 2 * count - 2 - i], *kept = hull->items;
-        fixed = i == count ? hull->count : fixed;
-        while (hull->count > fixed &&
-               turn_of(kept[hull->count - 2], kept[hull->count - 1], next) <= 0)
-            hull->count--;
-        kept[hull->count++] = next;
-    }
-    hull->count -= ok; /* it has come back to its first point */
-    array_free(&sorted);
-    return ok;
-}
-
 static void try_direction(rotated_rectangle *best, const point_list *points, plane_point direction)
 {
-    double length = sqrt(point_dot(direction, direction));
-    if (length == 0)
+    if (point_dot(direction, direction) == 0)
         return;
-    plane_point across = {direction.x / length, direction.y / length}, down = clockwise_of(across);
-    plane_bounds b = NO_BOUNDS;
-    FOR_EACH (point, points)
-        b = bounds_with(b, (plane_point){point_dot(*point, across), point_dot(*point, down)});
-    plane_point middle = point_along((plane_point){0}, across, (b.left + b.right) / 2);
-    if (bounds_area(b) < best->width * best->height * (1 - AREA_ROUNDING))
-        *best = (rotated_rectangle){point_along(middle, down, (b.top + b.bottom) / 2), across,
-                                    b.right - b.left, b.bottom - b.top};
+    rotated_rectangle own = rectangle_along(points, direction);
+    if (own.width * own.height < best->width * best->height * (1 - AREA_ROUNDING))
+        *best = own;
 }
 
 bool rotated_to_rectangle(const rotated_box *box, rotated_rectangle *rectangle, roccv_error *error)
@@ -86,10 +50,9 @@ bool rotated_to_rectangle(const rotated_box *box, rotated_rectangle *rectangle, 
         return true;
 
     point_list hull = {0};
-    bool ok = convex_hull(points, &hull, error);
-    for (size_t i = 0; ok && i < hull.count; i++)
-        try_direction(rectangle, &hull,
-                      point_minus(hull.items[(i + 1) % hull.count], hull.items[i]));
+    bool ok = hull_of(points, &hull, error);
+    if (ok)
+        *rectangle = hull_least_rectangle(&hull);
     array_free(&hull);
     return ok;
 }
@@ -114,7 +77,7 @@ bool rotated_to_corners(const rotated_box *box, plane_point corners[4], roccv_er
     const point_list *points = &box->covered.points;
     point_list hull = {0};
     bool ok = points->count == 4 ? array_assign(&hull, points->items, points->count, error)
-                                 : convex_hull(points, &hull, error);
+                                 : hull_of(points, &hull, error);
     while (ok && hull.count > 4)
         cut_least_corner(&hull);
     for (size_t i = 0; ok && i < 4; i++)

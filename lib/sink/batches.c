@@ -16,6 +16,7 @@ typedef struct batch_slot {
     ARRAY(size_t) indices;
     ARRAY(int64_t) labels;
     ARRAY(roccv_note) notes;
+    byte_buffer measures;
     image_view firsts[];
 } batch_slot;
 
@@ -28,6 +29,7 @@ static void free_slot(batch_slot *slot)
     array_free(&slot->indices);
     array_free(&slot->labels);
     array_free(&slot->notes);
+    buffer_free(&slot->measures);
     free(slot);
 }
 
@@ -61,7 +63,8 @@ static bool add_note(batch_slot *slot, input_entry input, const char *failure, c
     return array_append(&slot->notes, error, note);
 }
 
-static bool add_row(batch_slot *slot, sample_result *result, roccv_error *error)
+static bool add_row(const batch_sink *sink, batch_slot *slot, sample_result *result,
+                    roccv_error *error)
 {
     roccv_batch *batch = &slot->batch;
     input_entry input = result->sample->input;
@@ -76,8 +79,12 @@ static bool add_row(batch_slot *slot, sample_result *result, roccv_error *error)
             return result_fail(result, error);
         }
     }
-    FOR_EACH_VIEW (view, result)
+    FOR_EACH_VIEW (view, result) {
         view->parts->row = (int64_t)batch->count;
+        if (sink->has_measures && !measures_extend_list(&slot->measures, measures_of(view), error))
+            return false;
+    }
+    batch->measures = (const char *)slot->measures.data;
     batch->count++;
     batch->unlabelled += input.label < 0;
     return array_append(&slot->names, error, input.name) &&
@@ -106,7 +113,7 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     for (int i = 0; result->copy == sample->first_copy && i < warnings.count; i++)
         if (!add_note(slot, sample->input, NULL, warnings.texts[i], error))
             return false;
-    return (result->state == RESULT_FAILED || add_row(slot, result, error)) &&
+    return (result->state == RESULT_FAILED || add_row(sink, slot, result, error)) &&
            (result->state != RESULT_FAILED ||
             add_note(slot, sample->input, result->failure, NULL, error));
 }

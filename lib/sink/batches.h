@@ -17,13 +17,14 @@ typedef struct {
     size_t bytes;
 } pending_copy;
 
-/* Set the first five, and zero the rest. */
+/* Set the first six, and zero the rest. */
 typedef struct {
     const gpu_device *gpu; /* with no backend for the CPU */
     const epoch_order *order;
     const roccv_decode_options *decode; /* as the user gave them */
     size_t prefetch;
     int views;
+    bool has_measures;
     memory_pool *pool;
 
     /* These belong to the worker that is committing. */

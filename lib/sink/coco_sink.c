@@ -31,7 +31,10 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
         return true;
     char name[PATH_MAX];
     result_part *boxes = result_find(result, ROLE_BOXES);
-    coco_result entry = {boxes->from->boxes.entry,
+    const coco_image *source = boxes->from->boxes.entry;
+    coco_result entry = {source,
+                         source ? (size_t)(source - sink->writer.set->images.items)
+                                : result->sample->number,
                          result->copy * result->view_count + result->view,
                          name,
                          result->parts->row,
@@ -59,8 +62,8 @@ static void close_sink(void *state)
     coco_writer_close(&sink->writer);
 }
 
-bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
-                    const coco_set *set, roccv_error *error)
+bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path, coco_set *set,
+                    roccv_error *error)
 {
     static const sink_type type = {NEEDS_PLANS, .commit = commit, .finish = finish,
                                    .close = close_sink};
@@ -70,7 +73,7 @@ bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
     if (sink)
         *sink = (coco_sink){plan,
                             {set, plan->traits.copies * roccv_pipeline_view_count(pipeline),
-                             pipeline_partner_window(pipeline) > 0}};
+                             pipeline_partner_window(pipeline) > 0, plan->inputs->options.shard}};
     return sink && path_resolve(path, resolved, error) &&
            coco_writer_open(&sink->writer, resolved, error);
 }

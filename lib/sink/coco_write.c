@@ -1,12 +1,11 @@
 /* Writing a COCO file. The annotations go out as they come, and only the images wait in memory. */
-#include <cJSON.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #include "kernels/elementary.h"
 #include "lib/base/error.h"
-#include "lib/base/utf8.h"
+#include "lib/base/quote.h"
 #include "lib/sink/coco_write.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
@@ -73,20 +72,19 @@ static const char *choose_id(const coco_writer *writer, size_t own, size_t sourc
     return spell_id(first + source * each + (uint64_t)number, fresh);
 }
 
-static size_t image_index(const coco_writer *writer, const coco_result *result)
-{
-    return (size_t)(result->source - writer->set->images.items);
-}
-
 /* A partner's box may turn up in any result, so it goes by its place in this one. */
 static const char *choose_box_id(const coco_writer *writer, const coco_result *result, size_t place,
                                  char *fresh)
 {
     const roccv_box *box = &result->boxes[place];
+    if (writer->set->is_traced)
+        return spell_id(1 + writer->box_count * (uint64_t)imax(writer->shard.count, 1) +
+                            (uint64_t)writer->shard.index,
+                        fresh);
     if (!writer->has_partners)
         return choose_id(writer, coco_annotation_of(writer->set, box)->id, box->source,
                          result->number, fresh);
-    uint64_t slot = place * writer->set->images.count + image_index(writer, result);
+    uint64_t slot = place * writer->set->images.count + result->index;
     return spell_id(1 + slot * (uint64_t)writer->results_each + (uint64_t)result->number, fresh);
 }
 
@@ -120,7 +118,7 @@ static bool flush(coco_writer *writer, byte_buffer *text, roccv_error *error)
 bool coco_writer_open(coco_writer *writer, const char *path, roccv_error *error)
 {
     const byte_buffer *kept = &writer->set->kept;
-    writer->kept_digest = XXH3_64bits(kept->data, kept->size);
+    writer->kept_digest = writer->set->is_traced ? 0 : XXH3_64bits(kept->data, kept->size);
     return atomic_open(&writer->file, path, error) && buffer_print(&writer->pending, error, "{") &&
            (kept->size == 0 ||
             (buffer_append(&writer->pending, kept->data + 1, kept->size - 1, error) &&
@@ -139,21 +137,17 @@ static bool begin_entry(byte_buffer *text, bool is_first, size_t *start, roccv_e
 static bool add_image(coco_writer *writer, const coco_result *result, const char *id,
                       uint64_t *digest, roccv_error *error)
 {
-    const char *escaped = utf8_escape(result->name, &writer->escaped, error);
-    cJSON *string = escaped ? cJSON_CreateStringReference(escaped) : NULL;
-    char *name = cJSON_PrintUnformatted(string);
     byte_buffer *text = &writer->images;
     size_t start;
-    bool added = (name || FAIL_NO_MEMORY(error)) &&
-                 begin_entry(text, text->size == 0, &start, error) &&
-                 buffer_print(text, error, "{\"id\":%s,\"file_name\":%s", id, name) &&
+    bool added = begin_entry(text, text->size == 0, &start, error) &&
+                 buffer_print(text, error, "{\"id\":%s,\"file_name\":", id) &&
+                 json_print_string(text, result->name, error) &&
                  (result->row < 0 || buffer_print(text, error, ",\"row\":%" PRId64, result->row)) &&
                  buffer_print(text, error, ",\"width\":%d,\"height\":%d%s}", result->shape.width,
-                              result->shape.height, coco_text(writer->set, result->source->kept));
+                              result->shape.height,
+                              coco_text(writer->set, result->source ? result->source->kept : 0));
     if (added && digest)
         *digest += XXH3_64bits(text->data + start, text->size - start);
-    cJSON_free(name);
-    cJSON_Delete(string);
     return added;
 }
 
@@ -225,7 +219,7 @@ static bool add_box(coco_writer *writer, const roccv_box *box, const char *id, c
 bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receipt *receipt,
                      roccv_error *error)
 {
-    const char *id = choose_id(writer, result->source->id, image_index(writer, result),
+    const char *id = choose_id(writer, result->source ? result->source->id : 0, result->index,
                                result->number, writer->fresh_id);
     char fresh[COCO_ID_SIZE];
     uint64_t sum = writer->kept_digest, *digest = receipt ? &sum : NULL;
@@ -233,7 +227,9 @@ bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receip
         if (!add_box(writer, &result->boxes[i], choose_box_id(writer, result, i, fresh), id, digest,
                      error))
             return false;
-    if (!add_image(writer, result, id, digest, error))
+    if (!add_image(writer, result, id, digest, error) ||
+        (writer->set->is_traced &&
+         !coco_note_categories(writer->set, result->boxes, result->box_count, error)))
         return false;
     if (receipt)
         *receipt = (coco_receipt){id, spell_digest(sum)};
@@ -242,7 +238,10 @@ bool coco_writer_add(coco_writer *writer, const coco_result *result, coco_receip
 
 bool coco_writer_publish(coco_writer *writer, roccv_error *error)
 {
-    return buffer_print(&writer->pending, error, "],\n\"images\":[") &&
+    coco_set *set = writer->set;
+    return (!set->is_traced || coco_describe_categories(set, error)) &&
+           buffer_print(&writer->pending, error, "]%s,\n\"images\":[",
+                        set->is_traced ? (const char *)set->kept.data : "") &&
            buffer_print(&writer->images, error, "]}\n") && flush(writer, &writer->pending, error) &&
            flush(writer, &writer->images, error) && atomic_publish(&writer->file, error);
 }
@@ -252,5 +251,4 @@ void coco_writer_close(coco_writer *writer)
     atomic_discard(&writer->file);
     buffer_free(&writer->pending);
     buffer_free(&writer->images);
-    buffer_free(&writer->escaped);
 }

@@ -27,21 +27,23 @@ content_hash coco_hash_boxes(const roccv_box *boxes, size_t count);
 
 enum { COCO_ID_SIZE = 24 };
 
-/* Zeroed, it is closed. Set the first three before it is opened. */
+/* Zeroed, it is closed. Set the first four before it is opened. */
 typedef struct {
-    const coco_set *set;
+    coco_set *set;
     int results_each;  /* of an image: its copies times its views */
     bool has_partners; /* a result may hold the boxes of other images */
+    roccv_shard shard;
     atomic_file file;
     size_t box_count;
     char fresh_id[COCO_ID_SIZE];
     uint64_t kept_digest;
-    byte_buffer pending, images, escaped;
+    byte_buffer pending, images;
 } coco_writer;
 
 typedef struct {
-    const coco_image *source;
-    int number; /* among the results of its image */
+    const coco_image *source; /* NULL if the set `is_traced` */
+    size_t index;             /* of that in the set; or else of the input among all */
+    int number;               /* among the results of its image */
     const char *name;
     int64_t row; /* of a stack, or -1 */
     image_shape shape;

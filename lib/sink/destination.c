@@ -18,6 +18,7 @@ const struct record_output record_outputs[RECORD_OUTPUTS] = {
     {"trace", offsetof(roccv_output_options, trace)},
     {"labels", offsetof(roccv_output_options, labels)},
     {"boxes", offsetof(roccv_output_options, boxes)},
+    {"measures", offsetof(roccv_output_options, measures)},
     {"report", offsetof(roccv_output_options, more_reports[0])},
     {"report", offsetof(roccv_output_options, more_reports[1])},
     {"report", offsetof(roccv_output_options, more_reports[2])},
@@ -117,6 +118,10 @@ static bool check_traits(const destination *plan, roccv_error *error)
                     "normalised values cannot be written as %s: write .npy, or look at them with "
                     "`roccv preview`",
                     plan->codec->name);
+    if (is_picture && plan->traits.format.tensor)
+        return FAIL(error, ROCCV_BAD_USAGE,
+                    "%s cannot be written as %s: write .npy, or look at them with `roccv preview`",
+                    plan->traits.format.tensor, plan->codec->name);
     if (!is_picture && !plan->is_safetensors && plan->codec != &raw_codec &&
         plan->traits.format.type == TYPE_BF16)
         return FAIL(error, ROCCV_BAD_USAGE,

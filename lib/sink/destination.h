@@ -56,7 +56,7 @@ typedef struct destination {
 } destination;
 
 /* The files that describe a job's results. The user names each. */
-enum { RECORD_OUTPUTS = 9 };
+enum { RECORD_OUTPUTS = 10 };
 extern const struct record_output {
     const char *role;
     size_t offset; /* of its path, in roccv_output_options */

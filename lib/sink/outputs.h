@@ -15,13 +15,19 @@ bool tar_sink_open(sink_list *sinks, destination *plan, roccv_error *error);
 /* It follows the sink of the pictures, whose names it records. */
 struct coco_set;
 bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
-                    const struct coco_set *set, roccv_error *error);
+                    struct coco_set *set, roccv_error *error);
 
 /* It comes before the sink of the pictures: one that a run left with no labels would pass for a
  * background. */
 struct yolo_writer;
 bool yolo_sink_open(sink_list *sinks, const destination *plan, const struct yolo_writer *writer,
                     roccv_error *error);
+
+/* The first refuses options that make no sense. */
+bool measures_check(const roccv_output_options *options, const roccv_pipeline *pipeline,
+                    roccv_error *error);
+bool measures_sink_open(sink_list *sinks, const roccv_output_options *options,
+                        const roccv_pipeline *pipeline, roccv_error *error);
 
 /* Those of the masks and the pictures. */
 bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error);

@@ -12,9 +12,9 @@
 enum { START = sizeof(uint64_t), LONGEST_HEADER = 100000000 };
 
 static const char *const type_names[] = {
-    [TYPE_U8] = "U8",    [TYPE_I8] = "I8",     [TYPE_U16] = "U16",  [TYPE_U32] = "U32",
-    [TYPE_F16] = "F16",  [TYPE_BF16] = "BF16", [TYPE_F32] = "F32",  [ROCCV_I16] = "I16",
-    [ROCCV_I32] = "I32", [ROCCV_I64] = "I64",  [ROCCV_U64] = "U64", [ROCCV_F64] = "F64"};
+    [TYPE_U8] = "U8",   [TYPE_I8] = "I8",     [TYPE_U16] = "U16",  [TYPE_U32] = "U32",
+    [TYPE_F16] = "F16", [TYPE_BF16] = "BF16", [TYPE_F32] = "F32",  [ROCCV_I16] = "I16",
+    [TYPE_I32] = "I32", [ROCCV_I64] = "I64",  [ROCCV_U64] = "U64", [ROCCV_F64] = "F64"};
 
 static uint64_t row_bytes(element_type type, const int axes[3])
 {
@@ -69,7 +69,7 @@ static roccv_array array_of(const char *type_name, const cJSON *shape, uint64_t 
 
 static void find_images(safetensors_entry *tensor)
 {
-    if (tensor->array.type > TYPE_U32 || tensor->size == 0)
+    if (tensor->array.type > TYPE_I32 || tensor->size == 0)
         return;
     roccv_array_form form = roccv_form_of(&tensor->array);
     if (!form.is_image || form.width > ROCCV_MAX_SIDE || form.height > ROCCV_MAX_SIDE)

@@ -135,3 +135,15 @@ void sinks_close(sink_list *sinks)
             free(sinks->items[i].state);
     sinks->count = 0;
 }
+
+const measure_set *measures_of(const sample_result *result)
+{
+    static const measure_set none;
+    return result->state == RESULT_GOOD ? &result->parts->plan.measures : &none;
+}
+
+bool sink_recalls_nothing(void *state, sample_result *result)
+{
+    (void)state, (void)result;
+    return false;
+}

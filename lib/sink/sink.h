@@ -65,7 +65,8 @@ typedef struct {
     bool was_written; /* some sink did not have these very bytes already */
     uint64_t carried; /* a hash of what it has carried along, by output_load_carried(); or 0 */
     written_file *files;
-    content_hash companions; /* of the members that follow the picture's in a tar, or empty */
+    content_hash companions;   /* of the members that follow the picture's in a tar, or empty */
+    const char *measure_lines; /* that --measures is to get */
     void *ticket; /* what the sink that holds the pictures leaves for itself, from round to round */
 } sample_result;
 
@@ -87,6 +88,12 @@ result_part *result_of(const sample_result *result, const sample_part *from);
 /* The same, for what sample_find() gives. */
 result_part *result_find(const sample_result *result, part_role role);
 
+/* Empty unless the result is good. */
+const measure_set *measures_of(const sample_result *result);
+
+/* For a sink that needs every result to be computed again. */
+bool sink_recalls_nothing(void *state, sample_result *result);
+
 /* Fails the result, and returns whether the job can go on: as it can after ROCCV_BAD_INPUT. */
 bool result_fail(sample_result *result, roccv_error *error);
 
@@ -101,7 +108,8 @@ enum {
     NEEDS_PIXELS_LATER = 2, /* until the last round; alone, it leaves them on their device */
     NEEDS_HASHES = 4,       /* and each plan's replay */
     NEEDS_PLANS = 8,        /* even of the results that are resumed */
-    NEEDS_ENCODING = 16 /* what output_encode() does: the pixels, unless a GPU has encoded them */
+    NEEDS_ENCODING = 16, /* what output_encode() does: the pixels, unless a GPU has encoded them */
+    NEEDS_MEASURES = 32  /* and the boxes that stages trace. Hashes cover these too */
 };
 
 /* Every function is optional, and is given the sink's own state. False ends the job; to fail only

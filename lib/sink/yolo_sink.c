@@ -80,8 +80,11 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     if (result->state != RESULT_FAILED && !file_of(result) &&
         !write_boxes(sink, result, &sink->text, error))
         return false;
+    const result_part *boxes = result_find(result, ROLE_BOXES);
+    coco_set *set = sink->writer->set;
     return result->state == RESULT_FAILED ||
-           record(sink->plan, file_of(result), result->sample->identity, error);
+           (record(sink->plan, file_of(result), result->sample->identity, error) &&
+            (!set->is_traced || coco_note_categories(set, boxes->boxes, boxes->box_count, error)));
 }
 
 /* An earlier run's file goes when its picture does: see retract() in folder.c. */

@@ -1,11 +1,10 @@
 #include "lib/sink/yolo_write.h"
 
-#include <cJSON.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "lib/base/error.h"
-#include "lib/base/utf8.h"
+#include "lib/base/quote.h"
 
 /* For a keypoint with no visibility. Ultralytics takes a negative one as missing, and refuses one
  * below -0.01. */
@@ -140,13 +139,17 @@ bool yolo_print_boxes(const yolo_writer *writer, const roccv_box *boxes, size_t 
     for (const roccv_box *box = boxes; box < boxes + count; box++) {
         if (coco_annotation_of(set, box)->is_crowd)
             continue;
-        const object_category *category = categories_find(&set->categories, box->category);
-        if (!category)
+        /* Traced classes are their own numbers, and their list is still growing. */
+        const object_category *category =
+            set->is_traced ? NULL : categories_find(&set->categories, box->category);
+        if (!category && !set->is_traced)
             return FAIL(error, ROCCV_BAD_INPUT,
                         "%s: the category_id %" PRId64
                         " is not among the \"categories\", so it has no class in YOLO's files",
                         set->path, box->category);
-        if (!buffer_print(text, error, "%td", category - set->categories.all.items) ||
+        if (!buffer_print(text, error, "%td",
+                          category ? category - set->categories.all.items
+                                   : (ptrdiff_t)box->category) ||
             !print_shape(&(line_printer){size, text, error}, box, &writer->layout) ||
             !buffer_print(text, error, "\n"))
             return false;
@@ -157,14 +160,8 @@ bool yolo_print_boxes(const yolo_writer *writer, const roccv_box *boxes, size_t 
 /* A string of JSON is one of YAML. */
 static bool print_quoted(byte_buffer *text, const char *key, const char *value, roccv_error *error)
 {
-    byte_buffer escaped = {0};
-    cJSON *string = cJSON_CreateStringReference(utf8_escape(value, &escaped, error));
-    char *quoted = cJSON_GetStringValue(string) ? cJSON_PrintUnformatted(string) : NULL;
-    bool ok = quoted ? buffer_print(text, error, "%s %s\n", key, quoted) : FAIL_NO_MEMORY(error);
-    cJSON_free(quoted);
-    cJSON_Delete(string);
-    buffer_free(&escaped);
-    return ok;
+    return buffer_print(text, error, "%s ", key) && json_print_string(text, value, error) &&
+           buffer_print(text, error, "\n");
 }
 
 static bool print_names(const category_list *categories, byte_buffer *text, roccv_error *error)
@@ -228,7 +225,8 @@ bool yolo_print_data(const yolo_writer *writer, const char *pictures, byte_buffe
 {
     const yolo_layout *layout = &writer->layout;
     const category_list *categories = &writer->set->categories;
-    return (!pictures ||
+    return (!writer->set->is_traced || coco_fill_categories(writer->set, error)) &&
+           (!pictures ||
             (buffer_print(text, error,
                           "# To train, give val pictures that are not among these.\n") &&
              print_quoted(text, "train:", pictures, error) &&

@@ -4,7 +4,7 @@
 #include "lib/source/yolo.h"
 
 typedef struct yolo_writer {
-    const coco_set *set; /* that the boxes are from */
+    coco_set *set; /* that the boxes are from */
     yolo_layout layout;
 } yolo_writer;
 

@@ -22,6 +22,13 @@ bool annotations_do_without(const roccv_pipeline *pipeline, roccv_error *error)
                           stage->name);
 }
 
+bool annotations_are_traced(const roccv_job *request)
+{
+    return !request->annotations.boxes &&
+           (request->output.boxes || request->annotations.traces_objects) &&
+           pipeline_tracing_stage(request->pipeline);
+}
+
 static bool refuse(roccv_error *error, const char *cause)
 {
     return FAIL(error, ROCCV_BAD_USAGE, "%s", cause);
@@ -68,8 +75,8 @@ static bool check_options(const roccv_job *request, const input_list *inputs, ro
                                       given->box_orientation == ROCCV_LABELS_UPRIGHT))
         return refuse(error,
                       "upright labels do not lie on images that --no-orient leaves as stored");
-    if (!given->boxes && output->boxes)
-        return refuse(error, "--boxes-out needs --boxes");
+    if (!given->boxes && output->boxes && !annotations_are_traced(request))
+        return refuse(error, "--boxes-out needs --boxes, or the stage contours");
     if (output->path && given->masks && !output->masks)
         return refuse(error, "the moved masks would be lost: give --masks-out FOLDER too");
     if (output->path && given->boxes && !output->boxes && !stage)
@@ -111,13 +118,29 @@ static bool open_boxes(annotation_files *files, input_list *inputs, roccv_error 
            coco_claim(set, inputs, error) && inputs_protect(inputs, options->boxes, error);
 }
 
+/* Classes with no names are listed as they are met. */
+static bool open_traced(coco_set *set, const roccv_pipeline *pipeline, roccv_error *error)
+{
+    const pipeline_stage *stage = pipeline_tracing_stage(pipeline);
+    stage_arg names = stage->args[stage_arg_count(stage->def) - 1];
+    set->is_traced = set->has_outlines = true;
+    for (int i = 0; i < names.count; i++)
+        if (!categories_add(&set->categories, i, arg_name(names, i), error))
+            return false;
+    return (names.given || !pipeline_format(pipeline, TYPE_U8).thresholded ||
+            categories_add(&set->categories, 0, "object", error)) &&
+           buffer_add_text(&set->text, "", error);
+}
+
 bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
                       roccv_error *error)
 {
     const roccv_annotation_options *options = files->options = &request->annotations;
     return check_options(request, inputs, error) &&
            (!options->masks || mask_place_open(&files->masks, options->masks, inputs, error)) &&
-           (!options->boxes || open_boxes(files, inputs, error));
+           (!options->boxes || open_boxes(files, inputs, error)) &&
+           (!annotations_are_traced(request) ||
+            open_traced(&files->boxes, request->pipeline, error));
 }
 
 static bool orient_boxes(const annotation_files *files, const coco_image *listed,
@@ -140,7 +163,8 @@ static bool orient_boxes(const annotation_files *files, const coco_image *listed
 bool annotations_add_boxes(const annotation_files *files, input_sample *sample, roccv_error *error)
 {
     if (!files->options->boxes)
-        return true;
+        return !files->boxes.is_traced ||
+               sample_add(sample, ROLE_BOXES, (part_origin){FROM_NOWHERE, .path = "traced"}, error);
     const coco_image *listed = files->yolo.path ? yolo_find(&files->yolo, sample->input, error)
                                                 : coco_find(&files->boxes, sample->input, error);
     sample_part *part = listed

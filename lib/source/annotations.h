@@ -11,6 +11,9 @@ typedef struct {
     yolo_folder yolo;
 } annotation_files;
 
+/* Whether the job's boxes are those that a stage traces. */
+bool annotations_are_traced(const roccv_job *request);
+
 /* Refuses options that make no sense together. From now on no output may replace these files. */
 bool annotations_open(annotation_files *files, const roccv_job *request, input_list *inputs,
                       roccv_error *error);

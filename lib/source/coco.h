@@ -57,6 +57,8 @@ typedef struct coco_set {
     int64_t largest_id;                 /* of an annotation */
     size_t orphans;                     /* annotations of no image */
     category_list categories;
+    bool is_traced; /* a stage makes its boxes, so it has no images. Set it before reading those
+                       back */
     bool has_outlines, has_crowds;
     bool has_rotations; /* CVAT gives every box one, so only a set with some that are not 0 has */
     size_t most_keypoints;
@@ -84,6 +86,11 @@ bool coco_imply_categories(coco_set *set, roccv_error *error);
 
 /* For a set that is from no COCO file: puts its categories among the members that are `kept`. */
 bool coco_describe_categories(coco_set *set, roccv_error *error);
+
+/* For a set that `is_traced`: adds the categories of some boxes; or all that are missing below the
+ * last. */
+bool coco_note_categories(coco_set *set, const roccv_box *boxes, size_t count, roccv_error *error);
+bool coco_fill_categories(coco_set *set, roccv_error *error);
 
 /* The id of such a category. COCO's count from 1, since trainers keep 0 for the background. */
 static inline int64_t coco_made_up_id(int64_t category)

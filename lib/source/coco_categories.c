@@ -1,6 +1,7 @@
 /* The categories of a COCO file: as it lists them, and as they are listed for boxes from elsewhere.
  */
 #include <cJSON.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "lib/base/error.h"
@@ -117,4 +118,37 @@ bool coco_describe_categories(coco_set *set, roccv_error *error)
     cJSON_free(text);
     cJSON_Delete(list);
     return ok;
+}
+
+/* It is named after its class in the masks. */
+static bool note_category(category_list *list, int64_t id, roccv_error *error)
+{
+    if (categories_find(list, id))
+        return true;
+    char name[24];
+    snprintf(name, sizeof name, "%" PRId64, coco_made_up_id(id));
+    size_t place = list->all.count;
+    if (!categories_add(list, id, name, error))
+        return false;
+    object_category *all = list->all.items, added = all[place];
+    for (; place > 0 && all[place - 1].id > id; place--)
+        all[place] = all[place - 1];
+    all[place] = added;
+    return true;
+}
+
+bool coco_note_categories(coco_set *set, const roccv_box *boxes, size_t count, roccv_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!note_category(&set->categories, boxes[i].category, error))
+            return false;
+    return true;
+}
+
+bool coco_fill_categories(coco_set *set, roccv_error *error)
+{
+    for (int64_t id = 0; (size_t)id < set->categories.all.count; id++)
+        if (!note_category(&set->categories, id, error))
+            return false;
+    return true;
 }

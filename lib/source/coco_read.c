@@ -377,13 +377,19 @@ static bool read_text(coco_reader *reader, const char *text, size_t size)
     coco_set *set = reader->set;
     if (!buffer_append(&set->text, "", 1, reader->error) || !read_members(reader))
         return false;
-    uint64_t kept_digest = XXH3_64bits(set->kept.data, set->kept.size);
+    uint64_t kept_digest = set->is_traced ? 0 : XXH3_64bits(set->kept.data, set->kept.size);
     FOR_EACH (image, &set->images)
         image->digest += kept_digest;
     const char *stray = utf8_first_fault(text);
     if (stray)
         json_fault(&reader->json, stray, "this is not UTF-8 text; save the file as UTF-8");
-    return !stray && coco_index(reader);
+    if (stray || !coco_index(reader))
+        return false;
+    FOR_EACH (box, &set->boxes) {
+        const object_category *category = categories_find(&set->categories, box->category);
+        box->name = category ? category->name : NULL;
+    }
+    return true;
 }
 
 bool coco_read(coco_set *set, const char *path, roccv_error *error)

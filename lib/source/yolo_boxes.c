@@ -150,8 +150,11 @@ static bool read_lines(const line_reader *reader, yolo_file *file, const coco_im
             error_prefix(reader->error, "line %zu", file->line);
             return false;
         }
-        if (!categories_find(&reader->folder->set->categories, boxes[i].category))
+        const object_category *category =
+            categories_find(&reader->folder->set->categories, boxes[i].category);
+        if (!category)
             return fail_changed(reader->error);
+        boxes[i].name = category->name;
     }
     return !yolo_file_has_line(file) || fail_changed(reader->error);
 }

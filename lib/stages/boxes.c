@@ -1,7 +1,6 @@
-/* Stages that work on the image's boxes: thinning them, and drawing them. */
+/* Stages that thin out the image's boxes. */
 #include <stdlib.h>
 
-#include "lib/base/class_color.h"
 #include "lib/stages/box_tree.h"
 #include "lib/stages/stages.h"
 
@@ -133,100 +132,5 @@ const stage_def stage_nms = {
              SWITCH_ARG("per_class", "0 lets a box drop those of other classes too", 1)},
     .mode = TAKES_ANY_TYPE,
     .lower = lower_nms,
-    .needs_boxes = true,
-};
-
-enum { BOXES_THICKNESS, BOXES_COLOR, BOXES_FILL };
-
-typedef ARRAY(overlay_patch) patch_list;
-
-/* A patch of the argument's colour; or if there is none, of the class's. */
-static overlay_patch paint_of(const image_plan *plan, stage_arg color, int64_t category)
-{
-    overlay_patch patch = {0};
-    for (int c = 0; c < MAX_CHANNELS; c++) {
-        float value = plan_white(plan);
-        if (color.given && (c < 3 || arg_length(color) == 4))
-            value = plan_pixel_value(plan, arg_item(color, c));
-        else if (c < 3)
-            value = value * class_color(category, c) / UINT8_MAX;
-        element_store(patch.color.bytes, c, plan_shape(plan).type, value);
-    }
-    return patch;
-}
-
-/* To the nearest edges of pixels, but never to nothing. */
-static void round_span(double from, double to, int limit, int *start, int *size)
-{
-    *start = imin(half_up(from), limit - 1);
-    *size = iclamp(half_up(to) - *start, 1, limit - *start);
-}
-
-static bool add_patch(patch_list *patches, overlay_patch patch, image_rect rect, roccv_error *error)
-{
-    patch.rect = rect;
-    return rect_is_empty(rect) || array_append(patches, error, patch);
-}
-
-/* The outline lies within the box. No patch overlaps another, so each pixel is blended once. */
-static bool add_box(image_plan *plan, patch_list *patches, const roccv_box *box,
-                    const stage_arg *args)
-{
-    image_rect whole;
-    round_span(box->left, box->right, plan_shape(plan).width, &whole.x, &whole.width);
-    round_span(box->top, box->bottom, plan_shape(plan).height, &whole.y, &whole.height);
-    int edge = arg_int(args[BOXES_THICKNESS]);
-    image_rect inside = {whole.x + edge, whole.y + edge, whole.width - 2 * edge,
-                         whole.height - 2 * edge};
-    overlay_patch outline = paint_of(plan, args[BOXES_COLOR], box->category);
-    if (rect_is_empty(inside))
-        return add_patch(patches, outline, whole, plan->error);
-
-    image_rect sides[] = {{whole.x, whole.y, whole.width, edge},
-                          {whole.x, inside.y + inside.height, whole.width, edge},
-                          {whole.x, inside.y, edge, inside.height},
-                          {inside.x + inside.width, inside.y, edge, inside.height}};
-    for (size_t i = 0; i < COUNT_OF(sides); i++)
-        if (!add_patch(patches, outline, sides[i], plan->error))
-            return false;
-    return !args[BOXES_FILL].given ||
-           add_patch(patches, paint_of(plan, args[BOXES_FILL], 0), inside, plan->error);
-}
-
-static void lower_boxes(image_plan *plan, const stage_arg *args)
-{
-    size_t count;
-    const roccv_box *boxes = plan_boxes(plan, &count);
-    patch_list patches = {0};
-    for (size_t i = 0; i < count && !plan->failed; i++)
-        plan->failed = !add_box(plan, &patches, &boxes[i], args);
-    if (patches.count > 0)
-        emit_overlay(plan, patches.items, (int)patches.count, NULL, NULL);
-    array_free(&patches);
-}
-
-static arg_conflict check_boxes(const stage_arg *args)
-{
-    for (int i = BOXES_COLOR; i <= BOXES_FILL; i++)
-        if (arg_length(args[i]) == 2 || arg_length(args[i]) > 4)
-            return (arg_conflict){"a colour must be R:G:B, R:G:B:A or one level of grey", i};
-    return (arg_conflict){0};
-}
-
-const stage_def stage_boxes = {
-    .name = "boxes",
-    .summary = "draw the image's boxes",
-    .reference = "the formula",
-    .tolerance = ONE_LEVEL,
-    .examples = WORDS("boxes", "boxes=thickness=1..9,color=255:0:40:200,fill=0:90:255:64",
-                      "boxes=thickness=0,fill=0.5"),
-    .args = {{"thickness", "of the outline, which lies inside the box", ARG_NUMBER,
-              WHOLE(0, ROCCV_MAX_SIDE), .fallback.number = 2},
-             {"color", "R:G:B or R:G:B:A of the outline; by class if not given", ARG_LIST,
-              ANY_NUMBER, .presence = OPTIONAL},
-             {"fill", "R:G:B or R:G:B:A to lay over the inside", ARG_LIST, ANY_NUMBER,
-              .presence = OPTIONAL}},
-    .lower = lower_boxes,
-    .check = check_boxes,
     .needs_boxes = true,
 };

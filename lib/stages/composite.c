@@ -51,13 +51,13 @@ static void lower_composite(image_plan *plan, const stage_arg *args)
 
     image_shape under = plan_shape(plan);
     int x = arg_int(args[COMPOSITE_X]), y = arg_int(args[COMPOSITE_Y]);
-    overlay_patch patch = {rect_overlap(rect_moved(image.window, x, y), shape_rect(under))};
-    if (rect_is_empty(patch.rect))
+    image_rect place = rect_overlap(rect_moved(image.window, x, y), shape_rect(under));
+    if (rect_is_empty(place))
         return;
-    image = part_to_match(plan, image, rect_moved(patch.rect, -x, -y));
+    image = part_to_match(plan, image, rect_moved(place, -x, -y));
     if (has_mask)
-        mask = part_to_match(plan, mask, rect_moved(patch.rect, -x, -y));
-    emit_overlay(plan, &patch, 1, &image, has_mask ? &mask : NULL);
+        mask = part_to_match(plan, mask, rect_moved(place, -x, -y));
+    emit_overlay(plan, &image, has_mask ? &mask : NULL, place);
 }
 
 static bool reformat_composite(const stage_arg *args, result_format *format)

@@ -145,6 +145,11 @@ resample_params emit_resize(image_plan *plan, int width, int height, bool antial
                              axis_between(from.height, height, FILTER_LINEAR, antialias)};
 }
 
+void emit_pillow_resize(image_plan *plan, int width, int height, resample_filter filter)
+{
+    resample_like_pillow(plan, (image_size){width, height}, filter);
+}
+
 /* `match` comes after `antialias`. */
 static arg_conflict check_filter(const stage_arg *args, int filter, int antialias)
 {

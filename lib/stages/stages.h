@@ -16,7 +16,9 @@
     X(solarize) X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) \
     X(gauss) X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) \
     X(adaptive) X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) \
-    X(composite) X(sanitize) X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy) X(group) \
+    X(despeckle) X(inpaint) X(components) X(contours) X(minarearect) X(hog) X(measure) \
+    X(composite) X(text) X(line) X(arrow) X(circle) X(polygon) \
+    X(sanitize) X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy) X(group) \
     X(oneof) X(someof) X(views) X(randaugment) X(trivialaugment) X(autoaugment) X(augmix)
 // clang-format on
 
@@ -99,6 +101,19 @@ bool box_is_centred_in(const roccv_box *box, image_rect rect);
 
 /* `resize` to an exact size, unrecorded. Returns the resampling that masks and boxes follow. */
 resample_params emit_resize(image_plan *plan, int width, int height, bool antialias);
+
+void emit_pillow_resize(image_plan *plan, int width, int height, resample_filter filter);
+
+void emit_interleaved(image_plan *plan);
+
+/* From black and white to 0 and 255. */
+void emit_as_bytes(image_plan *plan);
+
+/* One interleaved channel of u8, that is 0 just where all the image's colours are. */
+void emit_nonzero(image_plan *plan);
+
+/* The same of an ARG_FILE, which must have one channel, and the current image's size. */
+plan_value plan_side_mask(image_plan *plan, stage_arg file);
 
 enum { SKIP_FOURTH_CHANNEL = 1 << 3 };
 

@@ -24,7 +24,10 @@ MAN_PAGES = {
         "what roccv reads and writes",
         ["formats", "colour", "data-sets", "masks-and-boxes"],
     ),
-    "roccv-pipeline.7": ("the pipeline language of roccv", ["pipelines", "augmentation"]),
+    "roccv-pipeline.7": (
+        "the pipeline language of roccv",
+        ["pipelines", "augmentation", "measuring"],
+    ),
     "roccv-stages.7": ("every stage of a roccv pipeline", ["stages"]),
 }
 SYNOPSIS = "# Synopsis\n\n    roccv [COMMAND] [OPTION...] [ARGUMENT...]"
@@ -64,6 +67,12 @@ def stages() -> Iterator[str]:
         ]
         if rows:
             yield table(["Argument", "Means", "Takes", "Default"], *rows)
+        rows = [
+            [f"`{field['table'] + '.' if 'table' in field else ''}{field['name']}`", field["help"]]
+            for field in stage.get("measures", [])
+        ]
+        if rows:
+            yield table(["Measure", "Is"], *rows)
     yield "## Presets"
     presets = re.findall(r"(?m)^  (@\S+) +(.*)", roccv("ops"))
     yield table(["Preset", "Is"], *([f"`{name}`", f"`{text}`"] for name, text in presets))

@@ -17,7 +17,7 @@ typedef struct {
     image_plan plan;
     block input, output, scratch, counters;
     byte_buffer sides; /* of blocks */
-    image_view output_on_host;
+    image_view input_on_host, output_on_host;
 } job;
 
 void require(const char *failure)
@@ -125,6 +125,7 @@ static void prepare(const contender *who, job *j, const trial *t, dice *d, image
     image_view needed = view_crop(t->input, j->plan.input_region);
     image_view input = place(who, &j->input, needed.shape, 0, d);
     copy_image(&input, &needed, false);
+    j->input_on_host = input;
     j->output_on_host = place(who, &j->output, j->plan.result, GUARD_BYTES, d);
     j->scratch = block_filled(who, j->plan.scratch_bytes + GUARD_BYTES, GUARD_VALUE);
     j->counters = block_filled(who, j->plan.counter_bytes, 0);
@@ -138,8 +139,19 @@ static void prepare(const contender *who, job *j, const trial *t, dice *d, image
     plan_bind(&j->plan, &memory, steps);
 }
 
-static uint8_t *collect(const contender *who, job *j)
+static content_hash measure(job *j)
 {
+    roccv_error error;
+    plan_locate_findings(&j->plan, &(plan_memory){j->input_on_host, j->output_on_host,
+                                                  j->scratch.host, j->counters.host});
+    FOR_EACH (finding, &j->plan.findings)
+        require(plan_report(&j->plan, finding, &error) ? NULL : error.message);
+    return measures_hash(&j->plan.measures);
+}
+
+static outcome collect(const contender *who, job *j)
+{
+    content_hash measures = measure(j);
     image_view result = view_packed(allocate(shape_bytes(j->plan.result)), j->plan.result);
     copy_image(&result, &j->output_on_host, true);
     if (!is_all_guard(j->output.host, j->output.bytes) ||
@@ -154,7 +166,7 @@ static uint8_t *collect(const contender *who, job *j)
         block_free(who, (block *)j->sides.data + i);
     buffer_free(&j->sides);
     plan_free(&j->plan);
-    return result.data;
+    return (outcome){result.data, measures};
 }
 
 /* In strips, sometimes, as the engine shares a large image between threads. */
@@ -173,9 +185,10 @@ static void run_on_cpu(const contender *who, const image_step *step, dice *d)
 }
 
 void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial *trials, int count,
-               dice *d, uint8_t **results)
+               dice *d, outcome *results)
 {
-    plan_options options = {.pipeline = pipeline, .level = who->level, .samples_boxes = true};
+    plan_options options = {
+        .pipeline = pipeline, .level = who->level, .samples_boxes = true, .takes_measures = true};
     job *jobs = memset(allocate(count * sizeof *jobs), 0, count * sizeof *jobs);
     byte_buffer steps = {0};
     roccv_error error;
@@ -199,6 +212,7 @@ void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial
         for (int i = 0; i < count; i++) {
             block_move(who, &jobs[i].output, GPU_DOWNLOAD);
             block_move(who, &jobs[i].scratch, GPU_DOWNLOAD);
+            block_move(who, &jobs[i].counters, GPU_DOWNLOAD);
         }
         require(who->gpu->wait(who->queue, &(const gpu_span *){NULL}, &(size_t){0}));
     } else {

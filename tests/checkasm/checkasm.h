@@ -12,6 +12,7 @@ typedef struct {
     srgb_conversion to_srgb;
     image_view input; /* packed */
     image_view expected;
+    content_hash measures;
 } trial;
 
 typedef struct {
@@ -41,7 +42,11 @@ void conversion_free(srgb_conversion *conversion);
 bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest, bool has_profile);
 void trial_free(trial *t);
 
-/* Runs the trials as one batch, in memory with odd strides and guard bytes. Each result is
- * returned packed, for the caller to free; or as NULL, if a guard byte was overwritten. */
+typedef struct {
+    uint8_t *pixels; /* packed, for the caller to free; or NULL, if a guard byte was overwritten */
+    content_hash measures;
+} outcome;
+
+/* Runs the trials as one batch, in memory with odd strides and guard bytes. */
 void run_batch(const contender *who, const roccv_pipeline *pipeline, const trial *trials, int count,
-               dice *d, uint8_t **results);
+               dice *d, outcome *results);

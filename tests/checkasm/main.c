@@ -7,6 +7,7 @@
 
 #include <xxhash.h>
 
+#include "lib/device/cpu_executor.h"
 #include "lib/device/gpu_module.h"
 #include "tests/checkasm/checkasm.h"
 
@@ -38,10 +39,15 @@ static void print_image(const char *label, image_shape shape)
 }
 
 /* Prints the first element whose bits differ. Any NaN is as good as another. */
-static bool matches(const trial *t, uint8_t *result)
+static bool matches(const trial *t, outcome got_back)
 {
+    uint8_t *result = got_back.pixels;
     if (!result) {
         printf("  a guard byte was overwritten\n");
+        return false;
+    }
+    if (strcmp(got_back.measures.hex, t->measures.hex) != 0) {
+        printf("  the measures differ\n");
         return false;
     }
     image_shape shape = t->expected.shape;
@@ -63,7 +69,7 @@ static bool matches(const trial *t, uint8_t *result)
 static void compare(const contender *who, const roccv_pipeline *pipeline, const trial *trials,
                     int count, dice d)
 {
-    uint8_t *results[MAX_TRIALS];
+    outcome results[MAX_TRIALS];
     run_batch(who, pipeline, trials, count, &d, results);
     bool good = true;
     for (int i = 0; i < count; i++) {
@@ -75,7 +81,7 @@ static void compare(const contender *who, const roccv_pipeline *pipeline, const 
             printf(", orientation %d\n", trials[i].orientation);
             good = false;
         }
-        free(results[i]);
+        free(results[i].pixels);
     }
     passed += good;
     failed += !good;
@@ -130,14 +136,21 @@ static const char *random_example(dice *d, bool is_first)
     return stage->examples[roll(d, examples)];
 }
 
+static bool ends_in_tensor(const char *text)
+{
+    roccv_pipeline *pipeline = roccv_pipeline_parse(text, &(roccv_error){0});
+    bool ends_so = pipeline && pipeline_format(pipeline, TYPE_U8).tensor;
+    roccv_pipeline_free(pipeline);
+    return ends_so;
+}
+
 /* Chains are where regions and fusion are put to work. Some take no image, which is no fault. */
 static void check_chains(void)
 {
     dice d = {options.seed, 0};
     for (int i = 0; i < options.chains; i++) {
         char text[2048] = "";
-        for (int length = 2 + roll(&d, LONGEST_CHAIN - 1);
-             length > 0 && !strstr(text, "histogram"); /* which no stage can follow */
+        for (int length = 2 + roll(&d, LONGEST_CHAIN - 1); length > 0 && !ends_in_tensor(text);
              length--)
             snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? "|" : "",
                      random_example(&d, !*text));
@@ -187,9 +200,10 @@ static void enlist_gpu(void)
         skipped++;
         return;
     }
+    static const gpu_host host = {cpu_run_for_gpu, 2};
     gpu_queue *queue, *finely;
-    require(gpu->open_queue(0, 0, false, &queue));
-    require(gpu->open_queue(0, 16, false, &finely));
+    require(gpu->open_queue(0, 0, false, &host, &queue));
+    require(gpu->open_queue(0, 16, false, &host, &finely));
     contenders[contender_count++] = (contender){"gpu", PLAN_FUSED, .gpu = gpu, .queue = queue};
     contenders[contender_count++] =
         (contender){"gpu unfused", PLAN_UNFUSED, .gpu = gpu, .queue = queue, .fine_queue = finely};

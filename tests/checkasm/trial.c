@@ -58,7 +58,8 @@ bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest, 
     plan_options options = {.pipeline = pipeline,
                             .level = PLAN_LITERAL,
                             .max_pixels = 8u * longest * longest + 400000,
-                            .samples_boxes = true};
+                            .samples_boxes = true,
+                            .takes_measures = true};
     image_plan plan = {0};
     roccv_error error;
     bool planned = false;
@@ -78,10 +79,11 @@ bool trial_make(trial *t, const roccv_pipeline *pipeline, dice *d, int longest, 
         t->input = view_packed(allocate(shape_bytes(t->input.shape)), t->input.shape);
         fill(&t->input, d);
         contender reference = {.level = PLAN_LITERAL, .cpu = CPU_SCALAR};
-        uint8_t *expected;
+        outcome expected;
         run_batch(&reference, pipeline, t, 1, d, &expected);
-        require(expected ? NULL : "the reference wrote outside its result");
-        t->expected = view_packed(expected, plan.result);
+        require(expected.pixels ? NULL : "the reference wrote outside its result");
+        t->expected = view_packed(expected.pixels, plan.result);
+        t->measures = expected.measures;
     }
     plan_free(&plan);
     return planned;

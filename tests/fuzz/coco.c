@@ -30,7 +30,7 @@ static written_set write_clipped(coco_set *set, const char *path)
         char name[32];
         snprintf(name, sizeof name, "%zu.png", i);
         coco_receipt receipt;
-        insist(coco_writer_add(&writer, &(coco_result){image, 0, name, -1, shape, boxes, count},
+        insist(coco_writer_add(&writer, &(coco_result){image, i, 0, name, -1, shape, boxes, count},
                                &receipt, &error),
                error.message);
         written = (written_set){written.images + 1, written.boxes + count, receipt.hash};

@@ -22,6 +22,8 @@ TESTED_APART = {"sanitize", "nms", "boxes", "rrc", "rcrop", "bc", "noise", "pads
 TESTED_APART |= {"oneof", "someof", "views", "mosaic", "raffine", "elastic", "zoomout", "ioucrop"}
 TESTED_APART |= {"scalejitter", "randaugment", "trivialaugment", "autoaugment", "augmix"}
 TESTED_APART |= {"tvaffine", "rperspective"}  # through the transforms, in tests/python
+TESTED_APART |= {"components", "despeckle", "contours", "minarearect", "hog", "inpaint", "measure"}
+TESTED_APART |= {"text", "line", "arrow", "circle", "polygon"}
 
 
 @pytest.fixture(scope="module")

@@ -136,6 +136,11 @@ inline unsigned __umulhi(unsigned a, unsigned b)
     return (unsigned)(uint64_t{a} * b >> 32);
 }
 
+inline int __popc(unsigned bits)
+{
+    return __builtin_popcount(bits);
+}
+
 inline int __popcll(unsigned long long bits)
 {
     return __builtin_popcountll(bits);

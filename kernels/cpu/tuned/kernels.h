@@ -46,6 +46,17 @@ void LEVELED(stencil)(const image_step *step, void *workspace);
 
 void LEVELED(warp)(const image_step *step, void *workspace);
 
+void LEVELED(gray_sums)(const image_step *step, void *workspace);
+
+size_t LEVELED(components_workspace)(const image_step *step);
+void LEVELED(components)(const image_step *step, void *workspace);
+
+size_t LEVELED(component_rows_workspace)(const image_step *step);
+void LEVELED(component_rows)(const image_step *step, void *workspace);
+
+size_t LEVELED(hog_cells_workspace)(const image_step *step);
+void LEVELED(hog_cells)(const image_step *step, void *workspace);
+
 void LEVELED(run_lanes)(const lane_codes *codes, lane_text text, lane_stretch *stretch);
 size_t LEVELED(canvas_bytes)(const jpeg_canvas *canvas);
 bool LEVELED(paint_mcus)(const jpeg_canvas *canvas, const int16_t *blocks, int row);

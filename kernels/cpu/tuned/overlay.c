@@ -36,6 +36,26 @@ static void lay_patch(const image_step *step, uint8_t *pixels, overlay_source so
     lay_span(format, white, pixels, source.over, over_step, source.mask, count);
 }
 
+static void lay_coverage(const image_step *step, uint8_t *pixel, const overlay_patch *patch,
+                         image_rect part)
+{
+    overlay_format format = overlay_format_of(step->src.shape, &step->other, &step->overlay);
+    for (int x = part.x; x < part.x + part.width; x++, pixel += shape_pixel_bytes(step->src.shape))
+        overlay_color(format, step->overlay.white, pixel, patch, x, part.y);
+}
+
+/* The processor stops fetching while the copy is drawn on and stored, unless it is asked to. */
+static uint8_t *copy_ahead(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    size_t done = 0;
+    for (; done + BLOCK <= bytes; done += BLOCK) {
+        prefetch(from + bytes + done, BLOCK);
+        memcpy(to + done, from + done, BLOCK);
+    }
+    memcpy(to + done, from + done, bytes - done);
+    return to;
+}
+
 /* Makes `piece`, which is one row high, and returns where: in `target`, unless nothing covers it.
  */
 static const uint8_t *make_piece(const image_step *step, image_rect piece, uint8_t *target)
@@ -44,15 +64,20 @@ static const uint8_t *make_piece(const image_step *step, image_rect piece, uint8
     size_t pixel_bytes = (size_t)shape_pixel_bytes(step->src.shape);
     piece = rect_moved(piece, step->x, step->y);
     const overlay_patch *patches = step->constants;
-    for (size_t i = 0; i < step->constant_bytes / sizeof *patches; i++) {
-        image_rect part = rect_overlap(patches[i].rect, piece);
+    for (int i = 0; i < step->overlay.patch_count; i++) {
+        image_rect part = patch_within(&patches[i], piece);
         if (rect_is_empty(part))
             continue;
         if (made != target)
-            made = memcpy(target, made, piece.width * pixel_bytes);
-        lay_patch(step, target + (part.x - piece.x) * pixel_bytes,
-                  overlay_source_at(&patches[i], &step->other, &step->overlay.mask, part.x, part.y),
-                  part.width);
+            made = copy_ahead(target, made, piece.width * pixel_bytes);
+        uint8_t *pixels = target + (part.x - piece.x) * pixel_bytes;
+        if (patches[i].form == PATCH_COVERAGE)
+            lay_coverage(step, pixels, &patches[i], part);
+        else
+            lay_patch(
+                step, pixels,
+                overlay_source_at(&patches[i], &step->other, &step->overlay.mask, part.x, part.y),
+                part.width);
     }
     return made;
 }

@@ -137,3 +137,26 @@ void LEVELED(range)(const image_step *step, void *workspace)
         else
             range_of_plane(step, plane, TYPE_F32);
 }
+
+void LEVELED(gray_sums)(const image_step *step, void *workspace)
+{
+    (void)workspace;
+    const image_view *src = &step->src;
+    int last = src->shape.width - 1, height = src->shape.height;
+    for (int y = 0; y < height; y++) {
+        const uint8_t *row = view_row(src, y),
+                      *above = view_row(src, gray_neighbour(y - 1, height)),
+                      *below = view_row(src, gray_neighbour(y + 1, height));
+        for (int first = 1; first < last; first += MOST_GRAY_SPAN) {
+            gray_span_sums span = {0};
+            for (int x = first; x < imin(first + MOST_GRAY_SPAN, last); x++)
+                gray_span_add(&span, row[x],
+                              (int16_t)(row[x - 1] + row[x + 1] + above[x] + below[x]));
+            gray_sums_add(step->counters, span);
+        }
+        gray_span_sums ends = {0};
+        for (int x = 0; x <= last; x += imax(last, 1))
+            gray_span_add_at(&ends, src, x, y);
+        gray_sums_add(step->counters, ends);
+    }
+}

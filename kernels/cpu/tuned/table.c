@@ -31,6 +31,11 @@ const cpu_table LEVELED(cpu_table) = {
             [PRIMITIVE_WARP] = {LEVELED(warp), NULL},
             [PRIMITIVE_PROFILE] = {LEVELED(profile), NULL},
             [PRIMITIVE_FIELD] = {LEVELED(field), NULL},
+            [PRIMITIVE_GRAY_SUMS] = {LEVELED(gray_sums), NULL},
+            [PRIMITIVE_COMPONENTS] = {LEVELED(components), LEVELED(components_workspace)},
+            [PRIMITIVE_COMPONENT_ROWS] = {LEVELED(component_rows),
+                                          LEVELED(component_rows_workspace)},
+            [PRIMITIVE_HOG_CELLS] = {LEVELED(hog_cells), LEVELED(hog_cells_workspace)},
         },
     .codecs =
         {

@@ -62,7 +62,7 @@ static bool add_value(synth_matrix *matrix, int key, char *value, roccv_error *e
                FAIL(error, ROCCV_BAD_USAGE, "channels must be 1 to 4, not '%s'", value);
     case KEY_DTYPE:
         number = matrix->types[matrix->type_count++] = find_name(roccv_type_names, value);
-        return (number >= 0 && number != TYPE_U32) ||
+        return (number >= 0 && number < TYPE_U32) ||
                FAIL(error, ROCCV_BAD_USAGE, "dtype must be u8, i8, u16, f16, bf16 or f32, not '%s'",
                     value);
     default:

@@ -21,6 +21,7 @@ TYPES = {
     "bf16": ((4, 16), None),
     "f32": ((2, 32), f"{_ORDER}f4"),
     "u32": ((1, 32), f"{_ORDER}u4"),
+    "i32": ((0, 32), f"{_ORDER}i4"),
     "i64": ((0, 64), f"{_ORDER}i8"),
 }
 PIXEL_TYPES = _core.type_names()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -74,6 +75,14 @@ class Job:
     def _word(self, name: str) -> str:
         return str(self.options.get(name, "auto")).lower()
 
+    def measures_from(self, text: str | None) -> list[Any]:
+        """For each image, from the engine's list, which has each of its views in turn."""
+        listed: list[Any] = json.loads(text or "[]")
+        if not (count := len(self.view_names)):
+            return listed
+        starts = range(0, len(listed), count)
+        return [dict(zip(self.view_names, listed[i : i + count], strict=True)) for i in starts]
+
     def keeps_rgb(self, pixels: int) -> bool:
         """Whether a file of this many pixels of 8-bit RGB is decoded to just what it stores."""
         fits = pixels <= int(self.options.get("max_pixels", _core.MAX_PIXELS))
@@ -96,7 +105,7 @@ class Job:
         """Of the variant whose results' order in memory is that of their axes, for any array."""
         try:
             laid_out = self.variant(self.gives_chw if self.layout_is_chw is None else None, False)
-        except UsageError:  # no stage can follow a histogram
+        except UsageError:  # no stage can follow one that gives a tensor
             laid_out = self
         return short_way(laid_out.handle, self.takes_chw, self.gives_chw)
 

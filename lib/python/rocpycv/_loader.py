@@ -38,6 +38,9 @@ class Batch:
     """For each input that would have been in this batch, its name and why it is not."""
     views: dict[str, Array]
     """The images of each view, by its name; empty unless the pipeline has `views`."""
+    measures: list[Any]
+    """For each image, a dict of the numbers that stages give; with views, a dict of those by name.
+    It is empty if no stage gives any."""
     _labels: Array = field(repr=False)
     _all_have_classes: bool = field(repr=False)
 
@@ -221,7 +224,7 @@ class Loader:
         with engine.lock:
             if engine.current_pass is not this_pass or not engine.handles:
                 raise UsageError("this pass has ended, since the loader was closed or begun again")
-            memory, firsts, labels, unlabelled, names, indices, notes = _core.next_batch(
+            memory, firsts, labels, unlabelled, names, indices, notes, measures = _core.next_batch(
                 engine.handles[0]
             )
         for name, message, _, warning in notes:
@@ -240,6 +243,7 @@ class Loader:
             indices,
             {name: message for name, message, failed, _ in notes if failed},
             dict(zip(self._job.view_names, images, strict=False)),
+            self._job.measures_from(measures),
             Array(memory, labels, engine.device, "i64", (len(names),), (1,)),
             unlabelled == 0 or self._has_own_labels,
         )

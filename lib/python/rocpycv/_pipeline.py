@@ -99,7 +99,9 @@ def apply(
     device: object = None,
     out: Any = None,
     stream: Any = None,
+    measures: list[Any] | None = None,
 ) -> Any:
+    """`measures` is extended by each image's."""
     is_list = isinstance(images, list | tuple)
     if stream is None and any(map(is_on_gpu, (out, *listed_images(images)[:1]))):
         stream = capturing_stream()
@@ -131,7 +133,7 @@ def apply(
     count = len(inputs)
     outputs = _destinations(target, arrays, count) if target else [None] * count
     planar = target.planar if target else job.gives_chw
-    memory, views, _, _, notes, distrust = _core.call_runner(
+    memory, views, _, _, numbers, notes, distrust = _core.call_runner(
         thread_runner(where),
         _fitted(job, arrays, len(arrays) < len(sources), planar, is_list).handle,
         seed,
@@ -144,7 +146,10 @@ def apply(
         stream is not None,
         _is_auto(device),
         (arrays, target),
+        measures is not None,
     )
+    if measures is not None:
+        measures += job.measures_from(numbers)
     if notes:
         tally = Tally()
         for note in notes:
@@ -264,9 +269,7 @@ class Pipeline:
         order, and the call does not wait for it. With `names`, the draws are those that the
         command makes for inputs of those names, as their `copy` under `--repeat`.
         """
-        seed = self._seed
-        if seed is None:  # given names draw what the command would, whose seed is then 0
-            seed = random.getrandbits(64) if names is None else 0
+        seed = self._seed_for(names)
         if names is None and copy == 0 and self._has_short_way:
             device = open_gpu(CURRENT_GPU).number if self._follows_current else self._short_device
             runners, way, stem = this_thread.runners, self._job.short_way, self._name_stem()
@@ -275,14 +278,32 @@ class Pipeline:
             )
             if result is not None:
                 return result
+        return self._apply(images, names, copy, seed=seed, out=out, stream=stream)
+
+    def measure(
+        self, images: Any, *, names: str | Sequence[str] | None = None, copy: int = 0
+    ) -> tuple[Any, list[Any]]:
+        """Returns what a call does, and for each image a dict of the numbers that stages give.
+
+        With `views`, each image has a dict of those, by name.
+        """
+        measures: list[Any] = []
+        results = self._apply(images, names, copy, seed=self._seed_for(names), measures=measures)
+        return results, measures
+
+    def _seed_for(self, names: object) -> int:
+        if self._seed is not None:
+            return self._seed
+        # Given names draw what the command would, whose seed is then 0.
+        return random.getrandbits(64) if names is None else 0
+
+    def _apply(self, images: Any, names: str | Sequence[str] | None, copy: int, **rest: Any) -> Any:
         are_arrays = all(map(_is_array, listed_images(images)))
         return apply(
             self._job_for_arrays if are_arrays else self._job,
             images,
             self._new_names if names is None else partial(_given_names, names),
-            seed=seed,
             copy=whole("copy", copy, 0, 2**31 - 1),
             device=self._device,
-            out=out,
-            stream=stream,
+            **rest,
         )

@@ -144,7 +144,7 @@ class Collator:
         return Computed(whole, image, annotations, job, device, seed, results)
 
     def _moved_in_view(self, computed: Computed, view: int) -> dict[Field, Any]:
-        memory, pictures, masks, objects, _, _ = computed.results
+        memory, pictures, masks, objects, *_ = computed.results
         annotations, count = computed.annotations, len(computed.whole.values)
         device = _torch_device(computed.device)
         is_chw = computed.job.layout_is_chw is not False
