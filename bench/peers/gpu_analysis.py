@@ -43,11 +43,13 @@ def our_first(pipeline: str, images: Any) -> Any:
 
 def components(track: Track, frames: Frames, seconds: float, *, with_statistics: bool) -> Row:
     """Theirs are numbered in no set order, so the areas are compared. Their statistics stay on the
-    GPU, while ours, which `bench` times, come to the host."""
+    GPU, while ours, which `bench` times, come to the host. They join only 4 neighbours, and number
+    without gaps only with statistics."""
     masks = on_gpu(np.load(frames.masks))
     wrapped = Wrapped(masks)
     background = cv.as_tensor(torch.zeros(COUNT, dtype=torch.uint8, device="cuda"), "N")
-    kinds = cv.ConnectivityType.CONNECTIVITY_8_2D, cv.LABEL.SEQUENTIAL
+    numbering = cv.LABEL.SEQUENTIAL if with_statistics else cv.LABEL.FAST
+    kinds = cv.ConnectivityType.CONNECTIVITY_4_2D, numbering
     asked = {"count": True, "stats": with_statistics, "max_labels": MOST_LABELS}
     fresh = partial(cv.label, wrapped.source, *kinds, bg_label=background, **asked)
     into = partial(cv.label_into, *fresh(), wrapped.source, *kinds, bg_label=background)
@@ -55,15 +57,15 @@ def components(track: Track, frames: Frames, seconds: float, *, with_statistics:
     verdict = agreement(
         *(
             np.sort(np.unique(np.asarray(labels)[is_set], return_counts=True)[1])
-            for labels in (wrapped.first_of(fresh()[0]), our_first("components", masks))
+            for labels in (wrapped.first_of(fresh()[0]), our_first("components=4", masks))
         ),
         close=False,
     )
     theirs = {"a new result": fresh, "into an array": into}
     if not with_statistics:
-        return verdict | race_calls("components", masks, theirs, seconds)
+        return verdict | race_calls("components=4", masks, theirs, seconds)
     ours = analysis.bench(
-        track, "components", frames.masks, seconds, "--device=gpu", f"--batch={COUNT}"
+        track, "components=4", frames.masks, seconds, "--device=gpu", f"--batch={COUNT}"
     )
     return verdict | figures(1e6 * COUNT / ours, best_time(theirs, seconds))
 
