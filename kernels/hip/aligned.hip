@@ -4,9 +4,9 @@
 
 enum {
     CHUNKS_AT_ONCE = per_vendor(6, 4), /* that a thread looks up */
-    RUN_PIXELS = per_vendor(16, 8),    /* of three channels */
+    RUN_PIXELS = 8,                    /* of three channels; more would take too many registers */
     RUN_WORDS = RUN_PIXELS * 3 / 4,
-    RUNS_EACH = per_vendor(4, 2)
+    RUNS_EACH = per_vendor(8, 2)
 };
 
 /* A tile's rows, as cells of so many bytes. */
@@ -79,10 +79,9 @@ template <int PERIOD> KERNEL void look_up_chunks(JOB_LIST list)
 }
 
 using pixel_run = pixel_set<RUN_PIXELS, 3>;
-using run_part = std::conditional_t<FOR_AMD, uint2, uint4>;
 
 struct run_words {
-    run_part parts[3];
+    uint2 parts[3];
 };
 
 DEVICE void unpack(pixel_run *run, const run_words &packed, const loaded_chain &chain)
