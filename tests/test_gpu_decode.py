@@ -126,11 +126,26 @@ def test_other_progressions(roccv, tmp_path, name):
 
 
 def test_few_or_long_progressive_files_stay_on_the_cpu(roccv, tmp_path):
-    short, long = (encode(noise(n, n, 3), "444", 100, progressive=1) for n in (16, 400))
+    short, long = (encode(noise(n, n, 3), "444", 100, progressive=1) for n in (16, 560))
     folder = write_all(tmp_path, [short] * 15 + [long])
     for threads, on_gpu in (2, 15), (3, 0):
         options = "--device", "gpu", "--threads", threads, "--report", "-"
         assert json.loads(roccv("crop=8x8", folder, *options).stdout)["decoded"]["gpu"] == on_gpu
+
+
+def test_rare_progressive_files_stay_on_the_cpu(roccv, tmp_path):
+    plain, progressive = (encode(picture(8, 8), progressive=flag) for flag in (0, 1))
+    folder = write_all(tmp_path, [plain] * 999 + [progressive])
+    report = roccv("copy", folder, "--device=gpu", "--threads=1", "--report=-").stdout
+    assert json.loads(report)["decoded"] == {"cpu": 1, "gpu": 999}
+
+
+def test_progressive_files_get_more_queues(roccv, tmp_path):
+    folder = write_all(tmp_path, [encode(picture(8 + i, 9), progressive=1) for i in range(40)])
+    job = "copy", folder, "--manifest=-", "--batch=2"
+    on_gpu = roccv(*job, "--decode=gpu", "--trace", tmp_path / "trace.json")
+    assert on_gpu.stdout == roccv(*job, "--device=cpu").stdout
+    assert "GPU queue 6" in (tmp_path / "trace.json").read_text()
 
 
 def test_frames_of_video_have_no_tables(roccv, tmp_path):

@@ -18,6 +18,7 @@ enum { MOST_COEFFICIENT_BITS = 14 };
 struct alignas(8) block_tile {
     int16_t coefficients[TILE_BLOCKS][JPEG_COEFFICIENTS];
     uint64_t nonzero[TILE_BLOCKS];
+    uint8_t zeros[TILE_BLOCKS][JPEG_COEFFICIENTS]; /* the places of those in a refined band */
 };
 
 /* What a refining scan adds to the coefficients of a block that were nonzero already. */
@@ -50,6 +51,11 @@ DEVICE int number_in(const decoder_job &job, image_rect mcus, const block_grid &
         return -1;
     return (row * mcus.width + column) * job.mcu_blocks + grid.first_in_mcu +
            ((y & grid.halvings_down) << grid.halvings_across) + (x & grid.halvings_across);
+}
+
+DEVICE uint64_t band_of(int first, int last)
+{
+    return ~0ull << first & ~0ull >> (JPEG_COEFFICIENTS - 1 - last);
 }
 
 struct band_reader : serial_reader {
@@ -94,46 +100,57 @@ struct band_reader : serial_reader {
         return made;
     }
 
-    __device__ void take_corrections(uint64_t *taken, uint64_t coefficients)
+    __device__ void take_corrections(uint64_t *taken, int wanted)
     {
-        for (int left = __popcll(coefficients); left > 0;) {
-            int some = imin(left, 31);
+#pragma unroll 1
+        while (wanted > imin(count, MOST_TAKEN_BITS)) {
             refill();
+            int some = imin(wanted, MOST_TAKEN_BITS);
             *taken = *taken << some | take(some);
-            left -= some;
+            wanted -= some;
         }
+        *taken = *taken << wanted | take(wanted);
     }
 
-    __device__ uint64_t read_next_bits(const serial_codes &codes, int16_t *block, uint64_t nonzero,
+    /* A symbol's run counts only zeros, and each other coefficient that it passes has a bit. */
+    __device__ uint64_t read_next_bits(const serial_codes &codes, block_tile *tile, int block,
                                        corrections *found)
     {
-        uint64_t band = ~0ull << first & ~0ull >> (JPEG_COEFFICIENTS - 1 - last);
-        uint64_t uncorrected = band & nonzero, zeros = band & ~nonzero, made = 0, taken = 0;
-        found->corrected = uncorrected;
-        for (int place = 0; empty_blocks == 0 && place < last;) {
-            int symbol = take_symbol(codes), value_bits = symbol & 15;
+        uint64_t band = band_of(first, last), made = 0, taken = 0;
+        found->corrected = band & tile->nonzero[block];
+        int zeros = __popcll(band & ~found->corrected), passed = 0, place = first - 1;
+        while (empty_blocks == 0 && place < last) {
+            int symbol = take_symbol(codes), value_bits = symbol & 15, run = symbol >> 4;
             if (take_ends(symbol))
                 break;
-            for (int run = symbol >> 4; run > 0; run--)
-                zeros &= zeros - 1;
-            if (zeros == 0 || value_bits > 1) {
+            if (passed + run >= zeros || value_bits > 1) {
                 is_faulty = true;
                 break;
             }
-            uint64_t before = (zeros - 1) & ~zeros;
-            place = __popcll(before);
-            zeros &= zeros - 1;
-            block[place] = (int16_t)(take_value(value_bits) * (1 << low_bit));
-            made |= (uint64_t)value_bits << place;
-            take_corrections(&taken, uncorrected & before);
-            uncorrected &= ~before;
+            int next = tile->zeros[block][passed + run], value = 2 * take(value_bits) - value_bits;
+            tile->coefficients[block][next] = (int16_t)(value * (1 << low_bit));
+            made |= (uint64_t)value_bits << next;
+            take_corrections(&taken, next - place - (run + 1));
+            passed += run + 1;
+            place = next;
         }
-        take_corrections(&taken, uncorrected);
+        take_corrections(&taken, last - place - (zeros - passed));
         found->bits = taken;
         empty_blocks -= empty_blocks > 0;
         return made;
     }
 };
+
+/* All threads do this for a reader, which would take far longer to count its way to each zero. */
+DEVICE void list_zeros(uint8_t *places, uint64_t zeros, int first)
+{
+    uint32_t own = (uint32_t)(zeros >> first);
+    places += __popcll(zeros & ~(~0ull << first));
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        if (own >> i & 1)
+            *places++ = (uint8_t)(first + i);
+}
 
 DEVICE void correct_quad(int16_t *quad, int first, corrections found, int low_bit)
 {
@@ -151,7 +168,8 @@ struct band_memory {
     serial_codes codes[CREWS];
     block_tile tiles[CREWS];
     corrections found[CREWS][TILE_BLOCKS];
-    int refined_bits[CREWS]; /* or -1 where the scan gives the first */
+    uint64_t refined[CREWS]; /* the band; or 0, where the scan gives the first bits */
+    int low_bits[CREWS];
 };
 
 /* Finds the scan that this crew reads, and returns how many the component has. */
@@ -173,8 +191,10 @@ DEVICE void read_bands(const decoder_job &job, int component, band_memory *memor
     bool refines = scan->refines, is_reader = member == 0 && crew < crews;
     serial_codes *codes = &memory->codes[crew];
     count_serial_codes(codes, tables_of(job) + scan->first_table, member);
-    if (member == 0)
-        memory->refined_bits[crew] = refines ? scan->low_bit : -1;
+    if (member == 0) {
+        memory->refined[crew] = refines ? band_of(scan->first, scan->last) : 0;
+        memory->low_bits[crew] = scan->low_bit;
+    }
     for (int i = thread; i < CREWS * (int)(sizeof(block_tile) / sizeof(uint2));
          i += CREWS * CREW_SIZE)
         ((uint2 *)memory->tiles)[i] = make_uint2(0, 0);
@@ -187,6 +207,15 @@ DEVICE void read_bands(const decoder_job &job, int component, band_memory *memor
     int own_block = thread / (JPEG_COEFFICIENTS / QUAD), first = thread * QUAD % JPEG_COEFFICIENTS;
     for (int round = 0; round < tiles + crews - 1; round++) {
         __syncthreads();
+#pragma unroll 1
+        for (int of = 0; of < crews && thread < TILE_QUADS; of++) {
+            block_tile *due = &memory->tiles[(round - of) & (CREWS - 1)];
+            if (memory->refined[of])
+                list_zeros(due->zeros[own_block], memory->refined[of] & ~due->nonzero[own_block],
+                           first);
+        }
+        __syncthreads();
+
         int tile = round - crew;
         block_tile *read = &memory->tiles[tile & (CREWS - 1)];
         int count = is_reader && tile >= 0 ? imin(TILE_BLOCKS, blocks - tile * TILE_BLOCKS) : 0;
@@ -195,8 +224,7 @@ DEVICE void read_bands(const decoder_job &job, int component, band_memory *memor
             if (reader.begin_unit())
                 reader.is_faulty |= reader.empty_blocks > 0;
             read->nonzero[i] |=
-                refines ? reader.read_next_bits(*codes, read->coefficients[i], read->nonzero[i],
-                                                &memory->found[crew][i])
+                refines ? reader.read_next_bits(*codes, read, i, &memory->found[crew][i])
                         : reader.read_first_bits(*codes, read->coefficients[i]);
         }
         __syncthreads();
@@ -208,8 +236,8 @@ DEVICE void read_bands(const decoder_job &job, int component, band_memory *memor
                 continue;
             block_tile *passed = &memory->tiles[(round - of) & (CREWS - 1)];
             int16_t *quad = &passed->coefficients[own_block][first];
-            if (memory->refined_bits[of] >= 0)
-                correct_quad(quad, first, memory->found[of][own_block], memory->refined_bits[of]);
+            if (memory->refined[of])
+                correct_quad(quad, first, memory->found[of][own_block], memory->low_bits[of]);
             if (of < crews - 1)
                 continue;
             int kept = number_in(job, job.mcus, grid, block % grid.across, block / grid.across);

@@ -4,7 +4,7 @@
 
 #include "kernels/hip/decode.h"
 
-enum { SERIAL_BRIEF_BITS = 9 };
+enum { SERIAL_BRIEF_BITS = 9, MOST_TAKEN_BITS = 31 };
 
 struct serial_codes {
     uint16_t brief[1 << SERIAL_BRIEF_BITS]; /* a symbol above its length; 0 for a longer code */
@@ -92,10 +92,10 @@ struct serial_reader {
         read_ahead();
     }
 
-    /* Up to 31 bits that are there already. */
+    /* Of bits that are there already. */
     __device__ uint32_t take(int wanted)
     {
-        uint32_t taken = (uint32_t)(bits >> 33) >> (31 - wanted);
+        uint32_t taken = (uint32_t)(bits >> 33) >> (MOST_TAKEN_BITS - wanted);
         bits <<= wanted;
         count -= wanted;
         return taken;

@@ -39,7 +39,7 @@ static bool list_paths(const roccv_bench *bench, const stopwatch *watch, byte_bu
                        roccv_error *error)
 {
     const roccv_input_options *inputs = &bench->job->inputs;
-    size_t batches = watch->warm_up_batches + watch->trial->steps + GPU_QUEUES;
+    size_t batches = watch->warm_up_batches + watch->trial->steps + MOST_GPU_QUEUES;
     size_t wanted = batches * watch->batch + bench->info.engine.threads;
     for (size_t listed = 0; listed < wanted; listed += bench->info.images)
         if (!buffer_append(paths, inputs->paths, inputs->path_count * sizeof(char *), error))

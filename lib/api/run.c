@@ -178,7 +178,7 @@ static bool run_source(file_run *run, roccv_error *error)
 
 static bool run_tasks(file_run *run, roccv_error *error)
 {
-    timeline *times = &run->schedule.times.items[GPU_QUEUES];
+    timeline *times = &run->schedule.times.items[MOST_GPU_QUEUES];
     timeline_lap(times, WORK_START_UP);
     if (!run_source(run, error))
         return false;

@@ -61,6 +61,7 @@ static void add_image(batch_load *load, sample_part *part)
     load->decoded += layout ? bytes : 0;
     /* The pixels, and for each of their bytes a coefficient of two and a sample of one. */
     load->scratch += layout ? 4 * bytes : 0;
+    load->is_slow |= layout && jpeg_is_progressive(layout);
 }
 
 batch_load batch_load_of(job_task *task)
@@ -80,8 +81,8 @@ batch_load batch_load_of(job_task *task)
 
 batch_load batch_load_sum(batch_load a, batch_load b)
 {
-    return (batch_load){a.staged + b.staged, a.decoded + b.decoded, a.scratch + b.scratch,
-                        a.results + b.results, a.draws + b.draws};
+    return (batch_load){a.staged + b.staged,   a.decoded + b.decoded, a.scratch + b.scratch,
+                        a.results + b.results, a.draws + b.draws,     a.is_slow || b.is_slow};
 }
 
 bool batch_add(gpu_batch *batch, job_task *task, batch_load load, roccv_error *error)

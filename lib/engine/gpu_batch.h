@@ -8,12 +8,13 @@
 
 #define MOST_RESULT_BYTES ((size_t)256 << 20) /* of a batch with more than one task */
 
-/* In bytes, but for the draws. */
+/* In bytes, but for the last two. */
 typedef struct {
     size_t staged;  /* what is uploaded: the files that the GPU decodes, and the others' pixels */
     size_t decoded; /* the pixels that the GPU decodes */
     size_t scratch, results;
     int draws;
+    bool is_slow; /* to come back, though it leaves the GPU mostly idle: a progressive file is */
 } batch_load;
 
 typedef struct {

@@ -5,7 +5,11 @@
 #include "lib/sink/sink.h"
 #include "lib/source/source.h"
 
-enum { GPU_QUEUES = 3, MOST_NAMED_PARTNERS = 12 };
+enum {
+    GPU_QUEUES = 3,
+    MOST_GPU_QUEUES = 7, /* with a sink's, they fill the eight that NVIDIA's hardware has */
+    MOST_NAMED_PARTNERS = 12
+};
 
 typedef struct {
     uint64_t seed;

@@ -47,8 +47,8 @@ typedef struct {
 typedef struct {
     job_schedule *schedule;
     const gpu_device *gpu;
-    ring_slot slots[GPU_QUEUES];
-    size_t current; /* the slot that is filled next, counted from the first */
+    ring_slot slots[MOST_GPU_QUEUES];
+    size_t length, current; /* the slots in use, and the one that is filled next */
 
     line_entry line[TASK_WINDOW];
     size_t next_to_join, next_to_stage; /* task numbers */
@@ -77,7 +77,7 @@ static void set_state(gpu_ring *ring, ring_slot *slot, batch_state state)
 /* The current slot is the oldest, if it is not open. */
 static ring_slot *slot_by_age(gpu_ring *ring, size_t age)
 {
-    return &ring->slots[(ring->current + age) % GPU_QUEUES];
+    return &ring->slots[(ring->current + age) % ring->length];
 }
 
 static void note_distrust(job_schedule *schedule, const gpu_executor *executor)
@@ -153,11 +153,12 @@ static void reopen(gpu_ring *ring, ring_slot *slot)
 /* Each of the functions that return bool from here on does one thing, if there is one to do. */
 static bool move_batch(task_worker *worker, gpu_ring *ring)
 {
-    for (size_t age = 0; age < GPU_QUEUES; age++) {
+    for (size_t age = 0; age < ring->length; age++) {
         ring_slot *slot = slot_by_age(ring, age);
         batch_state state = slot->state;
-        /* Once the next batch is launched too, this one is done or the GPU is what holds us up. */
-        bool is_due = age + 1 < GPU_QUEUES && slot_by_age(ring, age + 1)->state >= LAUNCHED;
+        /* Once all but one are launched, the oldest is done or the GPU is what holds us up. */
+        size_t later = age + ring->length - 2;
+        bool is_due = later < ring->length && slot_by_age(ring, later)->state >= LAUNCHED;
         if ((state == CLOSED || state == REPAIRING) && slot->unready == 0)
             launch(ring, slot);
         else if (state == LAUNCHED && is_due)
@@ -177,7 +178,7 @@ static bool move_batch(task_worker *worker, gpu_ring *ring)
 
 static bool await_gpu(gpu_ring *ring)
 {
-    for (size_t age = 0; age < GPU_QUEUES; age++)
+    for (size_t age = 0; age < ring->length; age++)
         if (slot_by_age(ring, age)->state == LAUNCHED) {
             collect(ring, slot_by_age(ring, age));
             return true;
@@ -214,12 +215,33 @@ static void pin_memory(gpu_ring *ring, gpu_batch *batch, const job_task *first, 
     ring->pinning = false;
 }
 
+static bool add_slot(gpu_ring *ring, roccv_error *error)
+{
+    gpu_batch *batch = &ring->slots[ring->length].batch;
+    bool opened = batch_open(batch, ring->gpu, &ring->schedule->times.items[ring->length++], error);
+    batch_begin(batch, ring->schedule->job);
+    return opened;
+}
+
+/* More slow batches at once are faster, but they may take only an eighth of the GPU's memory. */
+static bool wants_another_slot(const gpu_ring *ring, batch_load load)
+{
+    enum { MEMORY_SHARE = 8 };
+    size_t bytes = load.staged + load.decoded + load.scratch + load.results;
+    return load.is_slow && ring->length < MOST_GPU_QUEUES &&
+           (ring->length + 1) * bytes <= ring->gpu->properties.memory_bytes / MEMORY_SHARE;
+}
+
 static void close_current(gpu_ring *ring)
 {
     ring_slot *slot = slot_by_age(ring, 0);
     slot->batch.members.items[slot->batch.members.count - 1].task->ends_batch = true;
     set_state(ring, slot, CLOSED);
-    ring->current++;
+    roccv_error error;
+    if (++ring->current == ring->length && wants_another_slot(ring, slot->batch.load) &&
+        !add_slot(ring, &error))
+        schedule_stop(ring->schedule, &error);
+    ring->current %= ring->length;
 }
 
 static bool join_next(gpu_ring *ring)
@@ -328,7 +350,7 @@ static void free_reader(image_reader *reader)
 static void free_ring(gpu_ring *ring)
 {
     job_task **done = ring->schedule->done;
-    for (ring_slot *slot = ring->slots; slot < ring->slots + GPU_QUEUES; slot++) {
+    for (ring_slot *slot = ring->slots; slot < ring->slots + ring->length; slot++) {
         for (size_t m = slot->stored; m < slot->batch.members.count; m++) {
             job_task *task = slot->batch.members.items[m].task;
             done[task->number % TASK_WINDOW] = task;
@@ -351,21 +373,22 @@ void schedule_run_on_gpu(job_schedule *schedule, const gpu_device *gpu)
     gpu_ring *ring =
         calloc(1, sizeof *ring + (size_t)threads * READERS_PER_THREAD * sizeof(image_reader *));
     roccv_error error;
-    bool opened = ring || FAIL_NO_MEMORY(&error);
-    timeline *times = schedule->times.items;
-    timeline_resume(&times[GPU_QUEUES]);
-    for (int i = 0; i < GPU_QUEUES && opened; i++) {
-        opened = batch_open(&ring->slots[i].batch, gpu, &times[i], &error);
-        batch_begin(&ring->slots[i].batch, schedule->job);
-    }
-    timeline_lap(&times[GPU_QUEUES], WORK_START_UP);
-    if (!opened)
+    if (!ring) {
+        (void)FAIL_NO_MEMORY(&error);
         schedule_abandon(schedule, &error);
-    if (!ring)
         return;
+    }
     ring->schedule = schedule;
     ring->gpu = gpu;
     ring->next_to_join = ring->next_to_stage = schedule->started;
+    timeline *times = &schedule->times.items[MOST_GPU_QUEUES];
+    timeline_resume(times);
+    bool opened = true;
+    while (opened && ring->length < GPU_QUEUES)
+        opened = add_slot(ring, &error);
+    timeline_lap(times, WORK_START_UP);
+    if (!opened)
+        schedule_abandon(schedule, &error);
     schedule_run_workers(schedule, threads, work, ring);
     free_ring(ring);
 }

@@ -11,10 +11,10 @@ bool schedule_open(job_schedule *schedule, engine_job *job, roccv_error *error)
     *schedule =
         (job_schedule){job, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
                        .readers.has_work = PTHREAD_COND_INITIALIZER};
-    for (int i = -GPU_QUEUES; i < job->engine.threads; i++)
-        if (!array_append(
-                &schedule->times, error,
-                (timeline){i < 0, job->engine.trace, i < 0 ? i + GPU_QUEUES : i, roccv_clock()}))
+    for (int i = -MOST_GPU_QUEUES; i < job->engine.threads; i++)
+        if (!array_append(&schedule->times, error,
+                          (timeline){i < 0, job->engine.trace, i < 0 ? i + MOST_GPU_QUEUES : i,
+                                     roccv_clock()}))
             return false;
     /* Those that are under way must not push out the oldest that they need. */
     size_t slots =
@@ -253,7 +253,7 @@ static void run_worker(void *context, size_t number, int thread)
     const worker_orders *orders = context;
     job_schedule *schedule = orders->schedule;
     image_reader reader = {0};
-    task_worker worker = {schedule->job, &reader, &schedule->times.items[GPU_QUEUES + number],
+    task_worker worker = {schedule->job, &reader, &schedule->times.items[MOST_GPU_QUEUES + number],
                           schedule->cache.slots.count ? &schedule->cache : NULL};
     pthread_mutex_lock(&schedule->lock);
     orders->loop(&worker, orders->context);

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     engine_job *job;
-    ARRAY(timeline) times; /* GPU_QUEUES of them, then one for each worker */
+    ARRAY(timeline) times; /* MOST_GPU_QUEUES of them, then one for each worker */
     picture_cache cache;
     _Atomic bool gpu_is_wrong; /* once it is set, `distrust` says how, and never changes */
     roccv_error distrust;

@@ -94,15 +94,24 @@ static void make_due(result_part *part, sample_part *from)
     from->decoding.wanted = rect_union(from->decoding.wanted, part->plan.input_region);
 }
 
-/* One of a GPU's threads reads a progressive scan, more slowly than a core does. That gains only
- * where many files are read at once, and a batch waits for its longest. */
-static bool is_worth_a_gpu(const engine_job *job, const jpeg_layout *layout)
+/* One of a GPU's threads reads a progressive scan, more slowly than a core does, and a batch waits
+ * for its longest. That gains only where many files are read at once, and where they are too large
+ * a share of the job for the cores to keep up with. */
+static bool is_worth_a_gpu(const engine_job *job, image_reader *reader, const jpeg_layout *layout)
 {
-    enum { LONGEST_FILE = 256 << 10, LEAST_FILES_A_THREAD = 8 };
-    size_t least = (size_t)job->engine.threads * LEAST_FILES_A_THREAD;
-    return !jpeg_is_progressive(layout) || job->engine.decoder == ROCCV_DECODER_GPU ||
-           (layout->length <= LONGEST_FILE && job->source.count >= least &&
-            (size_t)job->engine.batch * GPU_QUEUES >= least);
+    enum { LONGEST_FILE = 512 << 10, LEAST_FILES_A_THREAD = 8, THREADS_LIKE_A_GPU = 128 };
+    enum { MOST_RECENT = 256 };
+    if (reader->recent_jpegs++ == MOST_RECENT) {
+        reader->recent_jpegs /= 2;
+        reader->recent_progressive /= 2;
+    }
+    if (!jpeg_is_progressive(layout) || job->engine.decoder == ROCCV_DECODER_GPU)
+        return true;
+    int threads = job->engine.threads;
+    size_t least = (size_t)threads * LEAST_FILES_A_THREAD;
+    return ++reader->recent_progressive * THREADS_LIKE_A_GPU > reader->recent_jpegs * threads &&
+           layout->length <= LONGEST_FILE && job->source.count >= least &&
+           (size_t)job->engine.batch * GPU_QUEUES >= least;
 }
 
 bool task_find_layout(const engine_job *job, image_reader *reader, input_sample *sample,
@@ -114,7 +123,7 @@ bool task_find_layout(const engine_job *job, image_reader *reader, input_sample 
     const jpeg_layout *layout = may_use_gpu && part->bytes
                                     ? decoder_plain_layout(&reader->decoder, part->info.shape)
                                     : NULL;
-    return !layout || !is_worth_a_gpu(job, layout) ||
+    return !layout || !is_worth_a_gpu(job, reader, layout) ||
            (part->decoding.layout = sample_copy(sample, layout, jpeg_layout_bytes(layout), error));
 }
 

@@ -10,6 +10,7 @@ typedef struct image_reader {
     const sample_part *part; /* that the decoder has open */
     byte_buffer file;        /* of the last sample's first picture */
     byte_buffer mask, classes;
+    int recent_jpegs, recent_progressive; /* for whoever chooses their decoder */
 } image_reader;
 
 /* Replaces `bytes` with those of a file, or with those that define a row or a `synth:` image. */
