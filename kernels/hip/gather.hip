@@ -99,6 +99,16 @@ template <int TAPS> DEVICE float sum_taps(const float *weights, const float *val
     return sum;
 }
 
+/* As the windows of a halving do, which can then share their rows. */
+template <int COUNT> DEVICE bool overlap_by_half(const source_span *spans)
+{
+    bool all = true;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        all &= spans[i].count == QUAD && spans[i].first == spans->first + 2 * i;
+    return all;
+}
+
 template <int TAPS> KERNEL void gather_floats(JOB_LIST list)
 {
     constexpr int ROWS = TAPS == 2 ? 2 * ROWS_AT_ONCE : ROWS_AT_ONCE;
@@ -120,27 +130,42 @@ template <int TAPS> KERNEL void gather_floats(JOB_LIST list)
     }
     const image_view image = step.src;
 
+    auto narrow = [&](int y) {
+        const float *row = (const float *)view_row(&image, y);
+        float values[TAPS];
+#pragma unroll
+        for (int tap = 0; tap < TAPS; tap++)
+            values[tap] = __ldg(row + offsets[tap]);
+        return sum_taps<TAPS>(across, values, columns.count);
+    };
+
 #pragma unroll 1
     for (int first = (int)threadIdx.x / TILE_COLUMNS * ROWS; first < rect.height;
          first += STRIPS * ROWS) {
         float made[ROWS];
+        if (TAPS == QUAD && first + ROWS <= rect.height &&
+            overlap_by_half<ROWS>(taps.down.spans + first)) {
+            float narrowed[2 * ROWS + 2];
 #pragma unroll
-        for (int i = 0; i < ROWS; i++) {
-            int y = imin(first + i, rect.height - 1);
-            source_span rows = taps.down.spans[y];
-            float narrowed[TAPS], down[TAPS];
+            for (int j = 0; j < 2 * ROWS + 2; j++)
+                narrowed[j] = narrow(taps.down.spans[first].first + j);
 #pragma unroll
-            for (int j = 0; j < TAPS; j++) {
-                const float *row =
-                    (const float *)view_row(&image, rows.first + imin(j, rows.count - 1));
-                float values[TAPS];
+            for (int i = 0; i < ROWS; i++)
+                made[i] =
+                    sum_taps<TAPS>(weights_of<float>(taps.down, first + i), narrowed + 2 * i, TAPS);
+        } else {
 #pragma unroll
-                for (int tap = 0; tap < TAPS; tap++)
-                    values[tap] = __ldg(row + offsets[tap]);
-                narrowed[j] = sum_taps<TAPS>(across, values, columns.count);
-                down[j] = weights_of<float>(taps.down, y)[j];
+            for (int i = 0; i < ROWS; i++) {
+                int y = imin(first + i, rect.height - 1);
+                source_span rows = taps.down.spans[y];
+                float narrowed[TAPS], down[TAPS];
+#pragma unroll
+                for (int j = 0; j < TAPS; j++) {
+                    narrowed[j] = narrow(rows.first + imin(j, rows.count - 1));
+                    down[j] = weights_of<float>(taps.down, y)[j];
+                }
+                made[i] = sum_taps<TAPS>(down, narrowed, rows.count);
             }
-            made[i] = sum_taps<TAPS>(down, narrowed, rows.count);
         }
         store_floats(step, made, rect.x + x, rect.y + first, c, rect.height - first);
     }

@@ -7,6 +7,15 @@
 
 #define KERNEL static __global__ __launch_bounds__(BLOCK_THREADS)
 
+/* For one that mostly waits for memory: on NVIDIA it gets 64 registers, so that more blocks fit. */
+#if FOR_AMD
+#define DENSE_KERNEL_IF(condition) KERNEL
+#else
+#define DENSE_KERNEL_IF(condition) \
+    static __global__ __launch_bounds__(BLOCK_THREADS, (condition) ? 8 : 0)
+#endif
+#define DENSE_KERNEL DENSE_KERNEL_IF(true)
+
 enum {
     BLOCK_THREADS = per_vendor(128, 512),
     TABLE_ENTRIES = 256,

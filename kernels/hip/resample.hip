@@ -236,7 +236,9 @@ INLINE constexpr int rows_at_once(int source_size, int middle_size)
 }
 
 /* T is the type of the source, and Middle that of the rows between the passes. */
-template <typename T, typename Middle, int CHANNELS> KERNEL void resample(JOB_LIST list)
+template <typename T, typename Middle, int CHANNELS>
+DENSE_KERNEL_IF(sizeof(T) > 1)
+void resample(JOB_LIST list)
 {
     constexpr int BAND_BYTES = band_bytes(sizeof(T), sizeof(Middle));
     __shared__ tile_memory<BAND_BYTES> source;

@@ -133,7 +133,8 @@ DEVICE float weighted_sum(float sum, const float *weights, const float *values, 
  *     row across(first, stride)   what the window's row gives, from its first element
  *     down(rows, y)               the result whose window begins at rows[y]
  *     mend(made, rows, ...)       a last word on a strip's results, if it `mends` */
-template <template <int> class Windows, int SIDE> KERNEL void small_float_window(JOB_LIST list)
+template <template <int> class Windows, int SIDE>
+DENSE_KERNEL void small_float_window(JOB_LIST list)
 {
     constexpr int ROW_BYTES = FLOAT_TILE_ELEMENTS * sizeof(float);
     constexpr int LOADED_BYTES = ROW_BYTES + (SIDE + GROUP_PIXELS + 2) * CHUNK_BYTES;

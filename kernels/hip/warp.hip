@@ -160,7 +160,7 @@ DEVICE void warp_pixels(const image_step &step, const loaded_source &source, con
 }
 
 /* Linear sampling has a kernel for each number of CHANNELS. */
-template <typename T, int CHANNELS> KERNEL void warp_tile(JOB_LIST list)
+template <typename T, int CHANNELS> DENSE_KERNEL_IF(sizeof(T) > 1) void warp_tile(JOB_LIST list)
 {
     __shared__ tile_memory<FOOTPRINT_BYTES> memory;
     constexpr int BYTE_TILE = WIDEST_TILE * TALLEST_TILE * MAX_CHANNELS;

@@ -1,5 +1,7 @@
 /* Warping floats, sampled linearly. A tile would hold only a few pixels for each thread, so here a
- * thread reads its own through the cache, and stores them from its registers. */
+ * thread reads its own through the cache, and stores them from its registers. Threads locate a
+ * pixel each, but then take an element each, so that a load touches as few cache lines as it can.
+ */
 #include "kernels/hip/warp.h"
 
 enum {
@@ -9,62 +11,53 @@ enum {
 };
 
 template <int CHANNELS>
-DEVICE void sample_floats(float (*made)[ROWS], const image_step &step,
-                          const warp_position *positions)
+DEVICE void sample_column(float (&made)[ROWS], const image_step &step,
+                          const warp_position *positions, int c)
 {
     const image_view image = step.src;
     border_mode border = step.window.border.mode;
     int outside = 0;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        warp_position at = positions[i];
+        warp_position at = positions[i * TILE_WIDTH];
         int x = warp_first(at.x, WARP_LINEAR), y = warp_first(at.y, WARP_LINEAR);
         int inner_x = iclamp(x, 0, image.shape.width - 2),
             inner_y = iclamp(y, 0, image.shape.height - 2);
         outside |= (x != inner_x || y != inner_y) << i;
-        const uint8_t *first = view_row(&image, inner_y) + inner_x * CHANNELS * (int)sizeof(float);
-#pragma unroll
-        for (int c = 0; c < CHANNELS; c++)
-            made[c][i] = weigh_window<WARP_LINEAR>(at, border, [&](int right, int down) {
-                return __ldg((const float *)(first + down * image.row_stride) + right * CHANNELS +
-                             c);
-            });
-    }
-    if (!outside)
-        return;
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        if (!(outside >> i & 1))
-            continue;
-        float pixel[CHANNELS] = {};
-        int c = 0;
-        rotate_through(pixel, [&](float) {
-            return warp_sample(&step.src, &step.window.border, positions[i], c++, WARP_LINEAR,
-                               TYPE_F32);
+        const uint8_t *first =
+            view_row(&image, inner_y) + (inner_x * CHANNELS + c) * (int)sizeof(float);
+        made[i] = weigh_window<WARP_LINEAR>(at, border, [&](int right, int down) {
+            return __ldg((const float *)(first + down * image.row_stride) + right * CHANNELS);
         });
-#pragma unroll
-        for (c = 0; c < CHANNELS; c++)
-            made[c][i] = pixel[c];
     }
+    if (outside)
+        rotate_through(made, [&, i = -1](float inner) mutable {
+            return outside >> ++i & 1
+                       ? warp_sample(&step.src, &step.window.border, positions[i * TILE_WIDTH], c,
+                                     WARP_LINEAR, TYPE_F32)
+                       : inner;
+        });
 }
 
-template <int CHANNELS> KERNEL void warp_floats(JOB_LIST list)
+template <int CHANNELS> DENSE_KERNEL void warp_floats(JOB_LIST list)
 {
+    __shared__ warp_position positions[TILE_HEIGHT * TILE_WIDTH];
     image_rect rect;
     const image_step &step = find_tile(list, &rect).step;
-    int x = (int)threadIdx.x % TILE_WIDTH, y = (int)threadIdx.x / TILE_WIDTH * ROWS;
-    if (x >= rect.width || y >= rect.height)
-        return;
-    warp_position positions[ROWS];
+    int lane = (int)threadIdx.x % TILE_WIDTH, y = (int)threadIdx.x / TILE_WIDTH * ROWS;
+    warp_position *own = positions + y * TILE_WIDTH;
 #pragma unroll
-    for (int i = 0; i < ROWS; i++)
-        positions[i] = warp_locate(&step, step.x + rect.x + x,
-                                   step.y + rect.y + imin(y + i, rect.height - 1), WARP_LINEAR);
-    float made[CHANNELS][ROWS];
-    sample_floats<CHANNELS>(made, step, positions);
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-        store_floats(step, made[c], rect.x + x, rect.y + y, c, rect.height - y);
+    for (int i = 0; i < ROWS && lane < rect.width && y < rect.height; i++)
+        own[i * TILE_WIDTH + lane] =
+            warp_locate(&step, step.x + rect.x + lane,
+                        step.y + rect.y + imin(y + i, rect.height - 1), WARP_LINEAR);
+    __syncthreads();
+#pragma unroll 1
+    for (int i = lane; i < rect.width * CHANNELS && y < rect.height; i += TILE_WIDTH) {
+        float made[ROWS];
+        sample_column<CHANNELS>(made, step, own + i / CHANNELS, i % CHANNELS);
+        store_floats(step, made, rect.x + i / CHANNELS, rect.y + y, i % CHANNELS, rect.height - y);
+    }
 }
 
 bool plan_warp_of_floats(gpu_job *job)

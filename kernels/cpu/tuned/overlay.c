@@ -1,4 +1,4 @@
-/* Overlays: a piece of a row is copied, and the patches that cross it are laid on the copy. */
+/* Overlays: the part of a row that patches cross is copied, and they are laid on the copy. */
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/store.h"
 
@@ -44,32 +44,33 @@ static void lay_coverage(const image_step *step, uint8_t *pixel, const overlay_p
         overlay_color(format, step->overlay.white, pixel, patch, x, part.y);
 }
 
-/* The processor stops fetching while the copy is drawn on and stored, unless it is asked to. */
-static uint8_t *copy_ahead(uint8_t *to, const uint8_t *from, size_t bytes)
+/* The part of `piece`, which is one row high, that patches touch. It ends on whole cache lines. */
+static image_rect touched_part(const image_step *step, image_rect piece)
 {
-    size_t done = 0;
-    for (; done + BLOCK <= bytes; done += BLOCK) {
-        prefetch(from + bytes + done, BLOCK);
-        memcpy(to + done, from + done, BLOCK);
+    enum { LINE_PIXELS = 64 };
+    const overlay_patch *patches = step->constants;
+    image_rect placed = rect_moved(piece, step->x, step->y);
+    int first = piece.width, end = 0;
+    for (int i = 0; i < step->overlay.patch_count; i++) {
+        image_rect part = patch_within(&patches[i], placed);
+        if (!rect_is_empty(part)) {
+            first = imin(first, (part.x - placed.x) & -LINE_PIXELS);
+            end = imax(end, (int)align_up(part.x + part.width - placed.x, LINE_PIXELS));
+        }
     }
-    memcpy(to + done, from + done, bytes - done);
-    return to;
+    return (image_rect){piece.x + first, piece.y, imax(imin(end, piece.width) - first, 0), 1};
 }
 
-/* Makes `piece`, which is one row high, and returns where: in `target`, unless nothing covers it.
- */
-static const uint8_t *make_piece(const image_step *step, image_rect piece, uint8_t *target)
+static void make_piece(const image_step *step, image_rect piece, uint8_t *target)
 {
-    const uint8_t *made = view_at(&step->src, piece.x, piece.y, 0);
     size_t pixel_bytes = (size_t)shape_pixel_bytes(step->src.shape);
+    memcpy(target, view_at(&step->src, piece.x, piece.y, 0), piece.width * pixel_bytes);
     piece = rect_moved(piece, step->x, step->y);
     const overlay_patch *patches = step->constants;
     for (int i = 0; i < step->overlay.patch_count; i++) {
         image_rect part = patch_within(&patches[i], piece);
         if (rect_is_empty(part))
             continue;
-        if (made != target)
-            made = copy_ahead(target, made, piece.width * pixel_bytes);
         uint8_t *pixels = target + (part.x - piece.x) * pixel_bytes;
         if (patches[i].form == PATCH_COVERAGE)
             lay_coverage(step, pixels, &patches[i], part);
@@ -79,7 +80,12 @@ static const uint8_t *make_piece(const image_step *step, image_rect piece, uint8
                 overlay_source_at(&patches[i], &step->other, &step->overlay.mask, part.x, part.y),
                 part.width);
     }
-    return made;
+}
+
+static void store_unchanged(row_store *store, const image_step *step, int first, int end, int y)
+{
+    if (first < end)
+        store_row(store, view_at(&step->src, first, y, 0), first, y, end - first);
 }
 
 void LEVELED(overlay)(const image_step *step, void *workspace)
@@ -91,9 +97,15 @@ void LEVELED(overlay)(const image_step *step, void *workspace)
     int width = step->dst.shape.width;
     for (int y = 0; y < step->dst.shape.height; y++)
         for (int x = 0; x < width; x += store.piece) {
-            image_rect piece = {x, y, imin(store.piece, width - x), 1};
-            uint8_t *target = store_target(&store, spare.bytes, x, y, piece.width);
-            store_row(&store, make_piece(step, piece, target), x, y, piece.width);
+            int end = imin(x + store.piece, width);
+            image_rect part = touched_part(step, (image_rect){x, y, end - x, 1});
+            store_unchanged(&store, step, x, part.x, y);
+            if (part.width > 0) {
+                uint8_t *target = store_target(&store, spare.bytes, part.x, y, part.width);
+                make_piece(step, part, target);
+                store_row(&store, target, part.x, y, part.width);
+            }
+            store_unchanged(&store, step, part.x + part.width, end, y);
         }
     store_close(&store);
 }
