@@ -17,7 +17,9 @@ foreach(pipeline "resize=556x62|hqresize=278x31"
                  "resize=1571x67|autocontrast|color=hsv|convert=u8|equalize"
                  "resize=3x4000|hqresize=2x2"
                  "resize=90x70|median=7|median=9|convert=f32|median=7|median=9|median=13x11"
-                 "resize=5x3|convert=f32|median=63x3")
+                 "resize=5x3|convert=f32|median=63x3"
+                 "resize=50x44|convert=f32|resize=25x22"
+                 "resize=700x90|line=10:10:600:80,3|gray|threshold=128|despeckle=9|components")
     add_test(NAME "checkasm ${pipeline}" COMMAND checkasm --trials 8 --chains 0 ${pipeline})
     set_tests_properties("checkasm ${pipeline}" PROPERTIES LABELS gpu)
 endforeach()
