@@ -120,7 +120,8 @@ DEVICE uint32_t foreground_bits(const uint8_t *levels, int count, components_par
         bits |= (uint32_t)level_is_within((uint8_t)(four >> i % 4 * 8), params.low, params.high)
                 << i;
     }
-    return bits & ~0u >> (WORD_PIXELS - count);
+    /* Of one mask for every count, clang makes an instruction for AMD that takes 32 as 0. */
+    return count < WORD_PIXELS ? bits & ((1u << count) - 1) : bits;
 }
 
 KERNEL void plant_runs(JOB_LIST list)
