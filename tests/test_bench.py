@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,7 +38,8 @@ def test_rates_count_the_pixels_and_bytes(roccv):
 
 def test_every_stage_is_timed_or_said_to_be_left_out(roccv):
     done = roccv("bench", "--size", "24", "--dtype", "f32", *QUICK, "--json", "-")
-    timed = {row["label"].split("=")[0] for row in json.loads(done.stdout)["results"]}
+    rows = json.loads(done.stdout)["results"]
+    timed = {re.sub(r"\(.*\)", "", row["label"]).split("|")[-1].split("=")[0] for row in rows}
     for stage in json.loads(roccv("ops", "--json").stdout):
         assert (stage["name"] in timed) != (f"left out {stage['name']} " in done.stderr)
     assert "crop" in timed  # whose first example is larger than these images
