@@ -26,6 +26,7 @@ from peers import (
     analysis,
     codecs,
     commands,
+    everyday,
     gpu_analysis,
     gpu_calls,
     imagenet,
@@ -346,6 +347,10 @@ def compare_commands(run: Comparison) -> None:
     run.measure_all(commands.races(run.track, list_photos(run.options.photos)))
 
 
+def compare_everyday(run: Comparison) -> None:
+    run.measure_all(everyday.races(run.track, list_photos(run.options.photos)))
+
+
 def compare_codecs(run: Comparison) -> None:
     run.measure_all(codecs.races(run.track, list_photos(run.options.photos), run.devices))
 
@@ -376,6 +381,7 @@ def measure_gpu_jobs(run: Comparison) -> None:
 PARTS = {
     "pipeline": compare_pipeline,
     "commands": compare_commands,
+    "everyday": compare_everyday,
     "codecs": compare_codecs,
     "analysis": compare_analysis,
     "scale": measure_scale,

@@ -72,6 +72,13 @@ static bool set_shard(roccv_setting s)
            roccv_refuse(s, "auto, or I/N with I from 0 to N - 1");
 }
 
+static bool set_pages(roccv_setting s)
+{
+    bool *takes_all = s.field;
+    *takes_all = strcasecmp(s.text, "all") == 0;
+    return *takes_all || strcasecmp(s.text, "first") == 0 || roccv_refuse(s, "first or all");
+}
+
 const roccv_option input_options[] = {
     {"files-from", "LIST", "also take the files or tars listed, one a line; - is standard input",
      IN_JOB(inputs.list.path), roccv_set_text},
@@ -80,6 +87,8 @@ const roccv_option input_options[] = {
     {"by-content", NULL,
      "also take files whose bytes are an image's, though their extension is not",
      IN_JOB(inputs.by_content)},
+    {"pages", "WHICH", "first (default), or all: each page or frame of a file is an input",
+     IN_JOB(inputs.takes_all_pages), set_pages},
     {"shard", "I/N", "do every Nth input or tar, from number I; auto asks torchrun or srun",
      IN_JOB(inputs.shard), set_shard},
     {0},

@@ -61,7 +61,8 @@ static bool on_result(void *context, const roccv_result *result)
         p->last_named = result->input + 1;
     }
     if (p->has_bar)
-        draw_bar(p, result->input * p->copies + result->copy + 1, result->input_count * p->copies);
+        draw_bar(p, result->input * p->copies + imin(result->copy + 1, p->copies),
+                 result->input_count * p->copies);
     return !signal_has_come() &&
            (!p->inner.on_result || p->inner.on_result(p->inner.context, result));
 }

@@ -22,6 +22,10 @@ void print_summary(const roccv_report *report)
         fprintf(stderr, "; %zu class%s", report->classes, report->classes == 1 ? "" : "es");
     if (report->resumed)
         fprintf(stderr, "; %zu already done", report->resumed);
+    for (int reason = ROCCV_NOT_LEFT_OUT + 1; reason < ROCCV_REASON_COUNT; reason++)
+        if (report->left_out[reason])
+            fprintf(stderr, "; %zu left out (%s)", report->left_out[reason],
+                    roccv_reason_names[reason]);
     if (report->failed)
         fprintf(stderr, "; %zu failed", report->failed);
     if (report->skipped.count)
@@ -59,6 +63,10 @@ int write_report(const char *path, const roccv_job *job, const roccv_report *rep
     cJSON_AddNumberToObject(json, "batch", report->batch);
     cJSON_AddNumberToObject(json, "images", (double)report->images);
     cJSON_AddNumberToObject(json, "failed", (double)report->failed);
+    cJSON *left_out = cJSON_AddObjectToObject(json, "left_out");
+    for (int reason = ROCCV_NOT_LEFT_OUT + 1; reason < ROCCV_REASON_COUNT; reason++)
+        cJSON_AddNumberToObject(left_out, roccv_reason_names[reason],
+                                (double)report->left_out[reason]);
     cJSON_AddNumberToObject(json, "resumed", (double)report->resumed);
     cJSON_AddNumberToObject(json, "classes", (double)report->classes);
     json_add_skipped(json, &report->skipped);

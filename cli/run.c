@@ -1,5 +1,7 @@
 /* roccv run: the main job. */
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "cli/job_options.h"
 #include "cli/progress.h"
@@ -9,23 +11,39 @@
 typedef struct {
     roccv_job job;
     uint64_t max_failures;
-    bool fail_fast, quiet;
+    bool fail_fast, quiet, is_dry;
     size_t failures, last_failed; /* so far; the latter is one past the input */
 } run_settings;
 
 #define SETTING(field) offsetof(run_settings, field)
 
+static bool set_on_collision(roccv_setting s)
+{
+    bool *renames = s.field;
+    *renames = strcasecmp(s.text, "rename") == 0;
+    return *renames || strcasecmp(s.text, "refuse") == 0 || roccv_refuse(s, "refuse or rename");
+}
+
 static const roccv_option output_options[] = {
     {"output", "PATH",
      "a folder, DIR/{stem}_s.png, an image, a .npy or .safetensors stack, x.tar, x-%05d.tar or -",
      SETTING(job.output.path), roccv_set_text, .letter = 'o'},
-    {"format", "FORMAT", "%s; for -o -, also safetensors or tar", SETTING(job.output.format),
-     roccv_set_text},
-    {"quality", "N", "of lossy formats (default 90)", SETTING(job.output.quality), roccv_set_int, 1,
-     100},
+    {"format", "FORMAT",
+     "%s, with any options, as in jpg,chroma=444; for -o -, also safetensors or tar",
+     SETTING(job.output.format), roccv_set_text},
+    {"quality", "N", "of lossy formats (default 90; for AVIF, 60)", SETTING(job.output.quality),
+     roccv_set_int, 1, 100},
+    {"keep", "LIST", "metadata to carry besides the colour profile: exif, gps, xmp",
+     SETTING(job.output.keep), roccv_set_text},
     {"overwrite", NULL,
      "let files in a folder, or a series of tars, replace ones that are not roccv's",
      SETTING(job.output.overwrite)},
+    {"on-collision", "HOW",
+     "for results of the same name: refuse (default), or rename the later ones",
+     SETTING(job.output.renames), set_on_collision},
+    {"split", "LIST", "deal the inputs to the {split} in -o by these shares: train=90,val=10",
+     SETTING(job.output.split), roccv_set_text},
+    {"dry-run", NULL, "list the files that would be written, and write none", SETTING(is_dry)},
     {"repeat", "N", "make N draws of each input", SETTING(job.repeat), roccv_set_int, 1, 1e9},
     {"labels", "FILE", "write each row's class as a .npy; or, given cls, add it to samples in tars",
      SETTING(job.output.labels), roccv_set_text},
@@ -46,6 +64,8 @@ static const roccv_option output_options[] = {
 };
 
 static const roccv_option sample_options[] = {
+    {"dedupe", "HOW", "leave out copies: exact, or near for those scaled or compressed too",
+     offsetof(roccv_job, inputs.dedupe), roccv_set_choice, .choices = roccv_dedupe_names},
     {"classes", "FILE", "the names of the classes, one a line, in the order of their numbers",
      offsetof(roccv_job, inputs.classes.path), roccv_set_text},
     {"parts", "LIST",
@@ -115,6 +135,19 @@ static int finish(const run_settings *settings, const roccv_report *report)
     return status;
 }
 
+static int list_outputs(const roccv_job *job)
+{
+    roccv_error error;
+    char *paths;
+    size_t size;
+    if (!roccv_list_outputs(job, &paths, &size, &error))
+        return complain_of(&error);
+    for (size_t at = 0; at < size; at += strlen(paths + at) + 1)
+        puts(paths + at);
+    free(paths);
+    return ROCCV_OK;
+}
+
 static int run_job(roccv_job *job, void *context)
 {
     run_settings *settings = context;
@@ -128,6 +161,11 @@ static int run_job(roccv_job *job, void *context)
     if (!names)
         return complain_of(&error);
 
+    if (settings->is_dry) {
+        int status = list_outputs(job);
+        free(names);
+        return status;
+    }
     job->engine.trace = job->output.trace != NULL;
     job->observer = (roccv_observer){on_result, settings};
     roccv_report report;

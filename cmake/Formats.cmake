@@ -36,3 +36,5 @@ endfunction()
 
 lazy_library(TAR base/tar.c libarchive>=3.3)
 lazy_library(FONTS draw/font.c harfbuzz>=4.0)
+lazy_library(HEIF codec/heif/libheif.c libheif>=1.14)
+lazy_library(JXL codec/jxl.c libjxl>=0.7)

@@ -18,10 +18,24 @@ typedef enum {
     ROCCV_MACHINE_FAILED /**< no GPU, no memory, no disk space */
 } roccv_status;
 
+/** Why an input is left out on purpose. */
+typedef enum {
+    ROCCV_NOT_LEFT_OUT,
+    ROCCV_LEFT_OUT_SIZE,
+    ROCCV_LEFT_OUT_ASPECT,
+    ROCCV_LEFT_OUT_SHARPNESS,
+    ROCCV_LEFT_OUT_DUPLICATE,
+    ROCCV_REASON_COUNT
+} roccv_reason;
+
+/** "size", "aspect" and so on, by roccv_reason, ending with NULL. */
+extern const char *const roccv_reason_names[];
+
 typedef struct {
     roccv_status status;
-    char message[1024]; /**< for the user; no final newline */
-    bool lacks_memory;  /**< with ROCCV_MACHINE_FAILED: less work at a time might succeed */
+    char message[1024];    /**< for the user; no final newline */
+    bool lacks_memory;     /**< with ROCCV_MACHINE_FAILED: less work at a time might succeed */
+    roccv_reason left_out; /**< with ROCCV_BAD_INPUT: it is no fault */
 } roccv_error;
 
 /** Returns false, having set the error to ROCCV_BAD_USAGE and the message. */
@@ -198,6 +212,16 @@ typedef struct {
 /** What an input that is a command begins with. */
 #define ROCCV_PIPE "pipe:"
 
+/** Which inputs count as one. */
+typedef enum {
+    ROCCV_DEDUPE_NONE,
+    ROCCV_DEDUPE_EXACT, /**< those with the same bytes */
+    ROCCV_DEDUPE_NEAR   /**< and those that are one picture, scaled, brightened or compressed */
+} roccv_dedupe;
+
+/** "none", "exact" and "near", by roccv_dedupe, ending with NULL. */
+extern const char *const roccv_dedupe_names[];
+
 /** Where the inputs are. */
 typedef struct {
     const char *const *paths; /**< files, folders, tars, "-" and `synth:` descriptions */
@@ -212,8 +236,10 @@ typedef struct {
     const char *parts;                /**< "seg.png=mask,depth.npy=depth", or NULL */
     const char *sidecars;             /**< "txt,json" or "none"; NULL for the output's default */
     roccv_class_list classes;
-    bool has_labels;     /**< find each input's class, though no labels are written */
-    bool splits_samples; /**< each picture of a tar's sample is an input of its own */
+    bool has_labels;      /**< find each input's class, though no labels are written */
+    bool takes_all_pages; /**< each page or frame of a file is an input of its own */
+    bool splits_samples;  /**< each picture of a tar's sample is an input of its own */
+    roccv_dedupe dedupe;
 } roccv_input_options;
 
 /** For paths that the user has typed, and no others: expands ranges such as {000..127}, and finds
@@ -280,8 +306,8 @@ enum { ROCCV_DEFAULT_TAR_SIZE = 10000 };
 /** Where the results go. */
 typedef struct {
     const char *path;     /**< a folder, an image file, a stack, tars or "-"; NULL for nowhere */
-    const char *format;   /**< of files in a folder or tar, or of "-"; NULL to follow each input */
-    int quality;          /**< of lossy formats, 1 to 100; 0 for 90 */
+    const char *format;   /**< "png" or "jpg,chroma=444"; NULL to follow each input or the path */
+    int quality;          /**< of lossy formats, 1 to 100; 0 for the format's usual one */
     const char *manifest; /**< NULL for none */
     const char *labels;   /**< a .npy file beside a stack, or "cls" for members of tars; or NULL */
     int tar_size;         /**< inputs in each of a series of tars; 0 for ROCCV_DEFAULT_TAR_SIZE */
@@ -290,6 +316,9 @@ typedef struct {
     const char *masks;    /**< a folder or a .png for the moved masks, or NULL */
     const char *boxes;    /**< a COCO file or a YOLO folder for the moved boxes, or NULL */
     const char *measures; /**< a .jsonl or .csv file for the stages' numbers, or NULL */
+    const char *keep;     /**< the metadata to carry, of "exif,gps,xmp"; or NULL */
+    const char *split;    /**< "train=90,val=10", for {split} in the path; or NULL */
+    bool renames;         /**< results whose names clash, which are otherwise refused */
     bool measures_per_object; /**< that has a line for each component or contour */
     /** Files that the caller will write, checked like the others; or NULL. */
     const char *report, *trace, *more_reports[4];
@@ -409,6 +438,7 @@ typedef struct {
     image_view pixels;             /**< packed; `data` is NULL unless the observer wants pixels */
     roccv_annotations annotations; /**< if it does */
     const char *replay;            /**< likewise: the stages as they were drawn */
+    const char *left_out;          /**< why there is no result, if that is no fault; or NULL */
 } roccv_result;
 
 /** Hears of each result in input order, one call at a time, on any thread. */
@@ -478,7 +508,8 @@ typedef struct {
 roccv_skipped_text roccv_describe_skipped(const roccv_skipped *skipped);
 
 typedef struct {
-    size_t images, failed; /**< results made, and inputs that failed */
+    size_t images, failed;               /**< results made, and inputs that failed */
+    size_t left_out[ROCCV_REASON_COUNT]; /**< inputs, by reason */
     roccv_skipped skipped;
     bool has_gaps;         /**< one of those failures stands for an unknown number of inputs */
     size_t classes;        /**< that labels go by, if they have names */
@@ -505,6 +536,10 @@ typedef struct {
 /** Runs a whole job. Inputs that fail are counted and told to the observer, and the job goes on;
  * false means that it could not. Either way, free the report afterwards. */
 bool roccv_run(const roccv_job *job, roccv_report *report, roccv_error *error);
+
+/** The files that the job would write, each ending with a NUL, for the caller to free(). It refuses
+ * what roccv_run() would, and writes nothing. */
+bool roccv_list_outputs(const roccv_job *job, char **paths, size_t *size, roccv_error *error);
 
 void roccv_report_free(roccv_report *report);
 

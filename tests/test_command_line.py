@@ -188,7 +188,7 @@ def test_a_script_may_override_its_own_device_and_limits(roccv):
     ("pipeline", "meant"),
     [
         ("smartcrop=8", None),
-        ("deskew", None),
+        ("liquidrescale", None),
         ("resize=8,filter=mitchell", None),
         ("resize=8,width=3", None),
         ("@mnist", None),

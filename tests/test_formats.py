@@ -200,7 +200,7 @@ def test_ink_on_a_transparent_page_survives_thresholding(roccv, tmp_path, mode):
     path = save(tmp_path / "page.png", Image.fromarray(page).convert(mode))
     roccv("adaptive=7,5", path, "-o", tmp_path / "out.png")
     with Image.open(tmp_path / "out.png") as result:
-        assert_same(np.asarray(result), 255 - page[..., 3])
+        assert_same(np.asarray(result.convert("L")), 255 - page[..., 3])
 
 
 def test_bytes_decide_the_format(roccv, tmp_path):
@@ -273,8 +273,6 @@ def test_jpeg_without_huffman_tables_borrows_none_from_the_file_before(roccv, tm
         (b"", "empty"),
         (b"<!DOCTYPE html><title>Not found</title>", "HTML"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
-        (b"\0\0\0\x1cftypavif\0\0\0\0avifmif1", "AVIF"),
         (b"some notes, which are not an image", "not an image"),
     ],
 )

@@ -18,7 +18,7 @@ from .libraries import Image
 from .timing import MALLOC_SETTINGS, USERS_ENVIRONMENT, Row, agreement
 
 THUMBNAIL = "resize=224,filter=lanczos|ccrop=224"
-PROGRAMS = {"libvips": "vipsthumbnail", "graphicsmagick": "gm"}
+PROGRAMS = {"libvips": "vipsthumbnail", "graphicsmagick": "gm", "imagemagick": "convert"}
 ROUNDS = 3
 MOSAICS, MOSAIC_SIZE, MOSAIC_CELL = 24, (4000, 3000), (500, 375)
 ONE_THREAD = {"VIPS_CONCURRENCY": "1", "OMP_NUM_THREADS": "1"}

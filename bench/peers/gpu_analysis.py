@@ -96,8 +96,9 @@ def drawing(_: Track, frames: Frames, seconds: float, *, shape: str) -> Row:
 
 
 def rectangles(track: Track, frames: Frames, seconds: float) -> Row:
-    """They have no tracer, and are given each frame's polygons on the GPU. Our time is what the stage
-    adds to a GPU job that traces. They try whole degrees only, so their rectangles are not compared."""
+    """They have no tracer, and are given each frame's polygons on the GPU. Our time is what the
+    stage adds to a GPU job that traces. They try whole degrees only, so their rectangles are not
+    compared."""
     calls = []
     for mask in np.load(frames.masks):
         rings = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

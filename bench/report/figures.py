@@ -15,6 +15,7 @@ NAMES = {
     "albumentations": "Albumentations",
     "libvips": "libvips",
     "graphicsmagick": "GraphicsMagick",
+    "imagemagick": "ImageMagick",
     "scikit-image": "scikit-image",
     "imagehash": "OpenCV and imagehash",
     "npp": "NPP",

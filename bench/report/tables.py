@@ -115,6 +115,7 @@ def race_table(machine: Machine, title: str, **wanted: str) -> Table:
 def race_tables(machine: Machine) -> list[Table]:
     frames = "Analysis and drawing, on 1080p frames and "
     return [
+        race_table(machine, "Everyday jobs, as whole commands", part="everyday"),
         race_table(machine, "Reading and writing files", part="codecs"),
         race_table(machine, frames + "one core", part="analysis", device="cpu"),
         race_table(machine, frames + "the GPU", part="analysis", device="gpu"),

@@ -76,8 +76,9 @@ static bool paint_result(void *context, const roccv_result *result)
         memset(view_row(&cell, y), EMPTY_CELL, shape_row_bytes(cell.shape));
 
     char caption[sizeof(roccv_error)];
+    const char *lack = result->error ? result->error : result->left_out;
     roccv_shape_name shape = roccv_shape_text(result->pixels.shape);
-    const char *about = result->error ? result->error : shape.text;
+    const char *about = lack ? lack : shape.text;
     if (is_input) {
         draw_label(strip(s, top, LABEL_HEIGHT), result->name, bright);
         snprintf(caption, sizeof caption, "input: %s", about);
@@ -92,7 +93,7 @@ static bool paint_result(void *context, const roccv_result *result)
     draw_label(view_crop(s->sheet, below), caption, result->error ? red : dim);
     name_stages(caption, sizeof caption, is_input ? NULL : result->replay);
     draw_label(view_crop(s->sheet, rect_moved(below, 0, CAPTION_HEIGHT)), caption, dim);
-    return result->error || roccv_paint(result, s->painting, &cell, &s->error);
+    return lack || roccv_paint(result, s->painting, &cell, &s->error);
 }
 
 static bool paint_inputs(contact_sheet *s, roccv_error *error)

@@ -198,7 +198,8 @@ static bool run_call(roccv_runner *runner, const roccv_call *call, caller_stream
     sinks_add(&job->sinks, &memory_sink, runner);
     job->sinks.needs |= call->takes_measures ? NEEDS_MEASURES : 0;
 
-    bool done = (call->objects || annotations_do_without(call->job->pipeline, error)) &&
+    bool done = pipeline_check_untiled(call->job->pipeline, error) &&
+                (call->objects || annotations_do_without(call->job->pipeline, error)) &&
                 check_masks(call, job, error) && job_look_over(job, job->source, error) &&
                 take_turn(runner, call, caller, error) &&
                 at_once_run(&runner->engine, job, caller, error) &&

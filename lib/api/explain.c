@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
+#include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
 #include "lib/source/files.h"
 #include "lib/source/reader.h"
@@ -143,6 +144,7 @@ static bool explain_first(explanation *e, task_worker *worker)
     e->options.replay = e->options.takes_measures = true;
     e->options.sample = &e->sample;
     e->options.partners = partners_finder(worker);
+    e->options.viewer = looking_viewer(worker);
     bool opened = reader_open(worker->reader, &job->decode, &e->sample, picture, e->error);
     e->options.scales_decode = picture->info.is_scalable && job_scales_decode(job);
     if (opened &&

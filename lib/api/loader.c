@@ -104,7 +104,8 @@ static bool open_job(roccv_loader *loader, sample_source inputs, roccv_loader_op
                                    job->views,
                                    job->has_measures};
     job->sinks.needs |= NEEDS_MEASURES;
-    if (!batch_sink_open(&loader->batches, &job->sinks, error) ||
+    if (!pipeline_check_untiled(loader->request.pipeline, error) ||
+        !batch_sink_open(&loader->batches, &job->sinks, error) ||
         !epochs_open(&loader->order, inputs, options, job->seed, job->copies, error))
         return false;
     /* The first batch of a small set should not wait for several epochs to be decoded. */

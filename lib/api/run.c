@@ -9,8 +9,11 @@
 #include "lib/base/stream.h"
 #include "lib/engine/auto_device.h"
 #include "lib/engine/feed.h"
+#include "lib/engine/survey.h"
 #include "lib/record/settings.h"
+#include "lib/sink/clashes.h"
 #include "lib/sink/guard.h"
+#include "lib/sink/output_name.h"
 #include "lib/sink/outputs.h"
 #include "lib/sink/own_results.h"
 #include "lib/sink/yolo_place.h"
@@ -33,7 +36,29 @@ typedef struct {
     output_guard *guard;
     settings_record settings;
     char manifest_folder[PATH_MAX];
+    byte_buffer *listing; /* of a dry run */
 } file_run;
+
+/* What it is that needs to know every result beforehand, or NULL. */
+static const char *need_of_results(const file_run *run)
+{
+    const roccv_job *request = run->request;
+    return run->listing             ? "--dry-run"
+           : request->inputs.dedupe ? "--dedupe"
+           : output_has_sizes(request->output.path) || output_has_sizes(request->output.masks)
+               ? "a size in an output's name"
+               : NULL;
+}
+
+/* An observer that is shown the pixels has room for one result of each draw. */
+static const char *need_of_survey(const file_run *run)
+{
+    const roccv_job *request = run->request;
+    return need_of_results(run)      ? need_of_results(run)
+           : request->output.renames ? "--on-collision rename"
+           : pipeline_tiling_end(request->pipeline) && !request->observer.wants_pixels ? "tile"
+                                                                                       : NULL;
+}
 
 static bool open_inputs(file_run *run, roccv_error *error)
 {
@@ -42,6 +67,9 @@ static bool open_inputs(file_run *run, roccv_error *error)
     find_output_places(&run->places, output->path ? output->path : inputs->earlier_output,
                        output->masks ? output->masks : inputs->masks_output,
                        run->request->pipeline);
+    input_needs *needs = &run->files.inputs.needs;
+    needs->whole = need_of_survey(run);
+    needs->is_surveyed = needs->opens_every_tar = needs->whole != NULL;
     return files_open(&run->files, run->request, &run->places, error);
 }
 
@@ -57,7 +85,7 @@ static bool open_device(file_run *run, roccv_error *error)
                : gpu_device_open(&run->gpu, device.index, error);
 }
 
-static bool open_yolo(file_run *run, roccv_error *error)
+static bool plan_yolo(file_run *run, roccv_error *error)
 {
     const roccv_output_options *output = &run->request->output;
     annotation_files *read = &run->files.annotations;
@@ -70,13 +98,27 @@ static bool open_yolo(file_run *run, roccv_error *error)
                     "shards share one list of classes, which none sees whole; give it, as in "
                     "contours=names=cat:dog");
     return yolo_place_open(&run->plan, output, error) &&
-           (!*run->plan.yolo || (yolo_writer_open(&run->yolo, &read->boxes, read->yolo.layout,
-                                                  output->yolo_task, error) &&
-                                 yolo_sink_open(&run->job.sinks, &run->plan, &run->yolo, error)));
+           (!*run->plan.yolo || yolo_writer_open(&run->yolo, &read->boxes, read->yolo.layout,
+                                                 output->yolo_task, error));
+}
+
+static bool look_over(file_run *run, roccv_error *error)
+{
+    input_list *inputs = &run->files.inputs;
+    sample_source all = files_of_all_shards(&run->files);
+    outputs_declare(&run->job.sinks, &run->plan);
+    if (!inputs->needs.is_surveyed)
+        return job_look_over(&run->job, all, error);
+    return array_extend(&inputs->surveys, inputs->total, error) &&
+           survey_tiles(&run->job, all, inputs, error) &&
+           destination_check_count(&run->plan, inputs->images, error) &&
+           job_look_over(&run->job, all, error) &&
+           (!need_of_results(run) || survey_results(&run->job, all, inputs, error)) &&
+           clashes_settle(&run->plan, inputs, run->request->output.renames, error);
 }
 
 /* Refuses, before anything is written, outputs that would overwrite an input or each other. */
-static bool open_outputs(file_run *run, roccv_error *error)
+static bool plan_outputs(file_run *run, roccv_error *error)
 {
     static const sink_type forgetful = {.recall = sink_recalls_nothing};
     const roccv_output_options *output = &run->request->output;
@@ -84,8 +126,10 @@ static bool open_outputs(file_run *run, roccv_error *error)
     result_traits traits = {run->job.copies,
                             pipeline_format(run->request->pipeline,
                                             decode->depth == ROCCV_DEPTH_F32 ? TYPE_F32 : TYPE_U8),
-                            decode->color == ROCCV_COLOR_INDEX, decode->background,
-                            run->request->pipeline};
+                            decode->color == ROCCV_COLOR_INDEX,
+                            decode->background,
+                            run->request->pipeline,
+                            run->job.seed};
     /* A mask's fill is checked on the host. */
     run->job.sinks.needs |=
         run->request->annotations.masks || run->request->inputs.parts ? NEEDS_PIXELS : 0;
@@ -93,9 +137,18 @@ static bool open_outputs(file_run *run, roccv_error *error)
     if (run->job.planning.traces_objects) /* only pixels give those */
         sinks_add(&run->job.sinks, &forgetful, NULL);
     run->job.writes = output->path || output->manifest;
-    return (measures_check(output, run->request->pipeline, error) &&
-            destination_plan(&run->plan, output, &run->files.inputs, &traits, error) &&
-            open_yolo(run, error) && (run->guard = guard_open(&run->plan, output, error)) &&
+    if (!measures_check(output, run->request->pipeline, error) ||
+        !destination_plan(&run->plan, output, &run->files.inputs, &traits, error))
+        return blame_the_command(error);
+    run->plan.listing = run->listing;
+    return (plan_yolo(run, error) && look_over(run, error) &&
+            (run->guard = guard_open(&run->plan, output, error))) ||
+           blame_the_command(error);
+}
+
+static bool open_outputs(file_run *run, roccv_error *error)
+{
+    return ((!*run->plan.yolo || yolo_sink_open(&run->job.sinks, &run->plan, &run->yolo, error)) &&
             outputs_open(&run->job.sinks, &run->plan, run->job.engine.threads, error)) ||
            blame_the_command(error);
 }
@@ -212,11 +265,12 @@ static bool finish_report(const file_run *run, roccv_error *error)
                             run->request->pipeline, run->began, report, error);
 }
 
-bool run_job(const roccv_job *request, result_sink own, roccv_report *report, roccv_error *error)
+static bool run_or_list(const roccv_job *request, result_sink own, byte_buffer *listing,
+                        roccv_report *report, roccv_error *error)
 {
     *report = (roccv_report){0};
     roccv_job settled = *request;
-    file_run run = {&settled, report, roccv_clock()};
+    file_run run = {&settled, report, roccv_clock(), .listing = listing};
     destination_kind kind = destination_kind_of(&request->output);
     if (kind == TO_STACK)
         roccv_default_to_rgb(&settled.decode);
@@ -224,10 +278,9 @@ bool run_job(const roccv_job *request, result_sink own, roccv_report *report, ro
         settled.inputs.sidecars = SIDECARS_OF_TARS;
     job_prepare(&run.job, &settled);
     bool ok = schedule_open(&run.schedule, &run.job, error) && open_inputs(&run, error) &&
-              open_device(&run, error) && open_outputs(&run, error) &&
-              job_look_over(&run.job, files_of_all_shards(&run.files), error) &&
-              open_records(&run, error);
-    if (ok) {
+              (listing || open_device(&run, error)) && plan_outputs(&run, error) &&
+              (listing || (open_outputs(&run, error) && open_records(&run, error)));
+    if (ok && !listing) {
         const input_list *inputs = &run.files.inputs;
         job_tally tally = {&run.job, &request->observer, report,
                            inputs->has_streams ? 0 : inputs->count};
@@ -245,6 +298,22 @@ bool run_job(const roccv_job *request, result_sink own, roccv_report *report, ro
     destination_close(&run.plan);
     files_close(&run.files);
     return ok;
+}
+
+bool run_job(const roccv_job *request, result_sink own, roccv_report *report, roccv_error *error)
+{
+    return run_or_list(request, own, NULL, report, error);
+}
+
+bool roccv_list_outputs(const roccv_job *job, char **paths, size_t *size, roccv_error *error)
+{
+    byte_buffer listing = {0};
+    bool is_listed = run_or_list(job, (result_sink){0}, &listing, &(roccv_report){0}, error);
+    if (!is_listed)
+        buffer_free(&listing);
+    *paths = (char *)listing.data;
+    *size = listing.size;
+    return is_listed;
 }
 
 bool roccv_run(const roccv_job *request, roccv_report *report, roccv_error *error)

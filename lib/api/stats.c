@@ -56,6 +56,8 @@ static bool add_text(survey *s, cJSON *object, const char *key, const char *text
 static bool count(void *state, sample_result *result, roccv_error *error)
 {
     survey *s = state;
+    if (result->left_out)
+        return true;
     if (result->state == RESULT_FAILED) {
         char title[PATH_MAX];
         cJSON *entry = cJSON_CreateObject();

@@ -68,9 +68,10 @@ static bool announce(const job_tally *tally, const sample_result *result, roccv_
                          sample->input.name,
                          input_title(sample->input, title),
                          info->warning,
-                         result->failure,
+                         result->left_out ? NULL : result->failure,
                          sample->input.kind == INPUT_FAULT,
-                         .array = info->is_array ? info->stored : (image_shape){0}};
+                         .array = info->is_array ? info->stored : (image_shape){0},
+                         .left_out = result->left_out ? result->failure : NULL};
     if (result->state == RESULT_GOOD)
         told.pixels = view_packed(observer->wants_pixels ? result->parts->pixels.data : NULL,
                                   result->parts->pixels.shape);
@@ -98,9 +99,11 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     }
     report->lost_depth |= sample->picture.info.lost_depth;
     if (result->state == RESULT_FAILED) {
-        report->failed += tally->last_failed != sample->index + 1;
+        size_t *last = result->left_out ? &tally->last_left_out : &tally->last_failed;
+        *(result->left_out ? &report->left_out[result->left_out] : &report->failed) +=
+            *last != sample->index + 1;
+        *last = sample->index + 1;
         report->has_gaps |= sample->input.kind == INPUT_FAULT;
-        tally->last_failed = sample->index + 1;
     }
     return (result->state == RESULT_FAILED || count_good(tally, result, error)) &&
            (!tally->observer->on_result || announce(tally, result, error));

@@ -12,7 +12,7 @@ typedef struct {
     size_t input_count; /* 0 if it is not known */
     size_t results;
 
-    size_t last_failed, last_decoded; /* one past those inputs */
+    size_t last_failed, last_left_out, last_decoded; /* one past those inputs */
     double batch_began;
     ARRAY(double) batch_seconds;
 } job_tally;

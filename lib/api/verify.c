@@ -54,7 +54,8 @@ static void describe_change(verification *check, unsigned differences,
     const sample_result *result = made.result;
     const result_part *picture = made.image;
     if (differences & NOW_FAILS)
-        SAY(check, "it now fails: %s", result->failure);
+        SAY(check, result->left_out ? "it is now left out: %s" : "it now fails: %s",
+            result->failure);
     else if (differences & NO_LONGER_FAILS)
         SAY(check, "it no longer fails: %s", record->error);
     else if (differences == LABEL_DIFFERS)
@@ -75,7 +76,7 @@ static void note_changed_result(verification *check, unsigned differences,
                                 const manifest_record *record, made_image made)
 {
     SAY(check, "%s", record->name);
-    if (check->manifest->job.repeat > 1)
+    if (check->manifest->job.repeat > 1 || input_tiles(made.result->sample->input) > 1)
         SAY(check, ", copy %d", record->copy);
     if (made.result->view_count > 1)
         SAY(check, ", view %s", roccv_pipeline_view(check->manifest->pipeline, record->view));
@@ -134,7 +135,8 @@ static void check_image(verification *check, made_image made)
     } else if (differences) {
         note_changed_result(check, differences, record, made);
     } else {
-        *(record->error ? &check->verdict->same_failures : &check->verdict->matches) += 1;
+        *(record->error && !result->left_out ? &check->verdict->same_failures
+                                             : &check->verdict->matches) += 1;
     }
 }
 

@@ -8,6 +8,7 @@ void error_set_list(roccv_error *error, roccv_status status, const char *format,
     vsnprintf(error->message, sizeof error->message, format, arguments);
     error->status = status;
     error->lacks_memory = false;
+    error->left_out = ROCCV_NOT_LEFT_OUT;
 }
 
 void error_set(roccv_error *error, roccv_status status, const char *format, ...)
@@ -35,6 +36,7 @@ void error_prefix(roccv_error *error, const char *format, ...)
     roccv_error cause = *error;
     error_set(error, cause.status, "%s: %s", prefix, cause.message);
     error->lacks_memory = cause.lacks_memory;
+    error->left_out = cause.left_out;
 }
 
 void *allocate_zeroed(size_t size, roccv_error *error)

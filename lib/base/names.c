@@ -53,3 +53,6 @@ roccv_words roccv_list_words(const char *const *words)
                  words[i]);
     return list;
 }
+
+const char *const roccv_reason_names[] = {"none", "size", "aspect", "sharpness", "duplicate", NULL};
+const char *const roccv_dedupe_names[] = {"none", "exact", "near", NULL};

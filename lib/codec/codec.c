@@ -3,22 +3,6 @@
 #include <inttypes.h>
 #include <strings.h>
 
-static bool is_avif(const uint8_t *bytes, size_t size)
-{
-    return HAS_SIGNATURE(bytes, size, 4, "ftypavi");
-}
-
-static bool is_heic(const uint8_t *bytes, size_t size)
-{
-    return HAS_SIGNATURE(bytes, size, 4, "ftyphe") || HAS_SIGNATURE(bytes, size, 4, "ftypmif1") ||
-           HAS_SIGNATURE(bytes, size, 4, "ftypmsf1");
-}
-
-static bool is_jpeg_xl(const uint8_t *bytes, size_t size)
-{
-    return HAS_SIGNATURE(bytes, size, 0, "\xff\x0a") || HAS_SIGNATURE(bytes, size, 4, "JXL \r\n");
-}
-
 static bool is_jpeg_2000(const uint8_t *bytes, size_t size)
 {
     return HAS_SIGNATURE(bytes, size, 0, "\xff\x4f\xff\x51") ||
@@ -41,9 +25,6 @@ static bool is_openexr(const uint8_t *bytes, size_t size)
 #define ROW(name) &name##_codec,
 const image_codec *const codec_table[] = {
     CODECS(ROW) //
-    UNSUPPORTED("AVIF", is_avif, ".avif"),
-    UNSUPPORTED("HEIC", is_heic, ".heic", ".heif"),
-    UNSUPPORTED("JPEG XL", is_jpeg_xl, ".jxl"),
     UNSUPPORTED("JPEG 2000", is_jpeg_2000, ".jp2", ".j2k"),
     UNSUPPORTED("OpenEXR", is_openexr, ".exr"),
     NULL,
@@ -144,4 +125,13 @@ image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted)
 {
     (void)image;
     return wanted;
+}
+
+void codec_pack_bits(uint8_t *packed, const uint8_t *row, int width)
+{
+    for (int x = 0; x < width; x += 8) {
+        uint64_t pixels = 0;
+        memcpy(&pixels, row + x, width - x < 8 ? (size_t)(width - x) : 8);
+        *packed++ = (uint8_t)((pixels & 0x0101010101010101) * 0x8040201008040201 >> 56);
+    }
 }

@@ -5,9 +5,10 @@
 #include "lib/base/buffer.h"
 #include "lib/base/bytes.h"
 #include "lib/base/error.h"
+#include "lib/codec/encoding.h"
 #include "lib/sample/metadata.h"
 
-enum { DEFAULT_QUALITY = 90 };
+enum { DEFAULT_QUALITY = 90, EVERY_PAGE = -1 };
 
 /* No stream gives more bytes than this for each of its own. */
 enum { DEFLATE_BEST_RATIO = 1032, LZW_BEST_RATIO = 4096 };
@@ -21,8 +22,10 @@ typedef struct {
     byte_buffer *scratch;         /* the codec's, and kept from input to input */
     int threads;                  /* that decode() may use, its caller's among them */
     const codec_kernels *kernels; /* that it may use */
+    int page; /* the one that is wanted, from 1; 0 for the first, of a file that is one input */
 
     /* Filled in by open(). */
+    int pages;         /* or frames; 0 is 1. All are counted only for EVERY_PAGE */
     image_shape shape; /* what decode() writes; two channels of an image are grey and alpha */
     int orientation;   /* 0 if the file doesn't say */
     size_t length;     /* of the bytes that belong to it, if the codec can tell; or 0 */
@@ -37,9 +40,11 @@ typedef struct {
 typedef struct {
     image_view pixels; /* packed, and of a shape that the codec takes */
     image_metadata metadata;
-    int quality;           /* 0 if the user gave none */
-    image_palette palette; /* for PNG, of one channel of u8 */
+    encoding_choice choice;
+    image_palette palette; /* of one channel of u8; or that colours may turn out to be from */
     byte_span scan; /* for JPEG, if a GPU has encoded it: of the pixels, only the shape is read */
+    bool is_thresholded; /* so that it may turn out to be black and white */
+    bool has_one_bit;    /* for the codec: each pixel is 0 or 255, and is to take a bit */
 } encode_request;
 
 typedef struct image_codec {
@@ -51,6 +56,7 @@ typedef struct image_codec {
     bool is_left_out;     /* of this build; with its library it could be written too */
     bool concatenates;    /* its files can lie end to end, as video tools write frames */
     bool is_array;        /* samples keep their type and channels, both ways */
+    bool has_pages;       /* or frames, and can read any of them */
 
     size_t state_size;
     bool (*open)(encoded_image *image, roccv_error *error);
@@ -70,15 +76,20 @@ typedef struct image_codec {
 
     /* Optional. It fills `file`, which is empty. All take u8 RGB, and some take more. */
     bool (*encode)(const encode_request *request, byte_buffer *file, roccv_error *error);
+    bool (*can_encode)(roccv_error *error); /* optional: whether the library is at hand */
     bool encodes_gray, encodes_alpha, encodes_u16, encodes_icc;
     bool encodes_measurements; /* floats as they are, and a fourth band that is not alpha */
     bool encodes_primaries; /* colours that are named by a gamma, chromaticities or code points */
-    bool is_lossy;          /* unless it is told otherwise */
+    bool encodes_palette, encodes_exif, encodes_xmp;
+    unsigned options;  /* a bit for each encoder_option that it takes */
+    int usual_quality; /* if that is not DEFAULT_QUALITY */
+    bool is_lossy;     /* unless it is told otherwise */
     bool is_always_lossy;
 } image_codec;
 
 /* Each is NAME_codec. They are listed to users in this order. */
-#define CODECS(X) X(png) X(jpeg) X(webp) X(tiff) X(bmp) X(tga) X(pnm) X(npy) X(gif)
+#define CODECS(X) \
+    X(png) X(jpeg) X(webp) X(avif) X(jxl) X(tiff) X(bmp) X(tga) X(pnm) X(npy) X(gif) X(heic)
 #define DECLARE_CODEC(name) extern const image_codec name##_codec;
 CODECS(DECLARE_CODEC)
 DECLARE_CODEC(synth)
@@ -135,10 +146,22 @@ static inline bool codec_holds_arrays(const image_codec *codec)
     return codec && codec->is_array;
 }
 
-static inline int codec_quality(const encode_request *request)
+/* `codec` may be NULL. */
+static inline int codec_quality(const image_codec *codec, const encoding_choice *choice)
 {
-    return request->quality ? request->quality : DEFAULT_QUALITY;
+    int usual = codec && codec->usual_quality ? codec->usual_quality : DEFAULT_QUALITY;
+    return choice->quality ? choice->quality : usual;
 }
+
+/* In a format that can be either, what was lossless stays so. */
+static inline bool codec_wants_lossless(const encode_request *request)
+{
+    return encoding_value(&request->choice, OPTION_LOSSLESS,
+                          request->metadata.is_lossless && !request->choice.quality);
+}
+
+/* Eight pixels of a row go into a byte, from its highest bit. */
+void codec_pack_bits(uint8_t *packed, const uint8_t *row, int width);
 
 /* The cover() of a codec that can reach any pixel. */
 image_rect codec_cover_exactly(const encoded_image *image, image_rect wanted);

@@ -52,8 +52,11 @@ static bool open_codec(image_decoder *decoder, const image_codec *codec, const u
         .options = &decoder->options,
         .state = memset(decoder->codec_state.data, 0, codec->state_size),
         .scratch = &decoder->codec_scratch,
+        .page = decoder->page,
     };
-    return codec->open(&decoder->image, error);
+    return codec->open(&decoder->image, error) &&
+           (decoder->page <= imax(decoder->image.pages, 1) ||
+            FAIL(error, ROCCV_BAD_INPUT, "it has no page %d", decoder->page));
 }
 
 bool decoder_accepts(void *decoder, const uint8_t *bytes, size_t size, roccv_error *error)
@@ -165,11 +168,10 @@ static image_info describe(const image_decoder *decoder)
     return info;
 }
 
-/* Leaves the indices as the image. A palette of one channel is only a format's way to hold grey. */
-static image_palette set_palette_aside(encoded_image *image)
+/* A palette of one channel is only a format's way to hold grey. */
+static image_palette find_palette(encoded_image *image)
 {
     int channels = image->palette_channels;
-    image->palette_channels = 0;
     for (int i = 0; channels == 3 && i < 256; i++)
         image->palette[i][3] = UINT8_MAX;
     if (channels < 3)
@@ -197,11 +199,14 @@ static bool open_file(image_decoder *decoder, const image_codec *codec, const ui
 {
     if (!open_codec(decoder, codec, bytes, size, error))
         return false;
-    if (decoder_has_next_image(decoder))
+    if (decoder_has_next_image(decoder) || (decoder->image.pages > 1 && !decoder->page))
         decoder->image.warning = WARNING_FIRST_FRAME;
-    image_palette palette = decoder->options.color == ROCCV_COLOR_INDEX
-                                ? set_palette_aside(&decoder->image)
+    roccv_color color = decoder->options.color;
+    image_palette palette = color == ROCCV_COLOR_INDEX || color == ROCCV_COLOR_KEEP
+                                ? find_palette(&decoder->image)
                                 : (image_palette){0};
+    if (color == ROCCV_COLOR_INDEX) /* which leaves the indices as the image */
+        decoder->image.palette_channels = 0;
     *info = describe(decoder);
     info->palette = palette;
     return true;

@@ -7,12 +7,13 @@
 
 #include "lib/codec/codec.h"
 
-/* Set `options` and perhaps `threads` and `kernels`, and zero the rest. ROCCV_COLOR_AUTO is read as
+/* Set `options` and perhaps the next three, and zero the rest. ROCCV_COLOR_AUTO is read as
  * KEEP. */
 typedef struct {
     roccv_decode_options options;
     int threads;                  /* that decoder_decode() may use for a large image; 0 is 1 */
     const codec_kernels *kernels; /* NULL for the best that the processor has */
+    int page;                     /* see encoded_image */
     const image_codec *codec;     /* while a file is open */
     encoded_image image;
     byte_buffer codec_state, codec_scratch;

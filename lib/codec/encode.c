@@ -2,6 +2,8 @@
 
 #include "lib/codec/color/space.h"
 #include "lib/codec/convert.h"
+#include "lib/codec/exif.h"
+#include "lib/codec/palette.h"
 #include "lib/sample/mask_classes.h"
 
 enum { MAX_DPI = 65535, ASPECT_STEPS = 1000 };
@@ -59,6 +61,77 @@ static image_metadata fitting_metadata(const image_codec *codec, image_metadata 
     return metadata;
 }
 
+static bool is_black_and_white(const image_view *pixels)
+{
+    uint8_t greys = pixels->shape.channels != 1 || pixels->shape.type != TYPE_U8;
+    for (size_t i = 0, count = greys ? 0 : shape_bytes(pixels->shape); i < count; i++)
+        greys |= (uint8_t)(pixels->data[i] + 1) & 0xfe;
+    return !greys;
+}
+
+/* In as few bits as give the very pixels back, where the source or the pipeline suggests it. */
+static bool encode_compactly(const image_codec *codec, encode_request request, byte_buffer *file,
+                             roccv_error *error)
+{
+    int bits = encoding_value(&request.choice, OPTION_BITS, 0);
+    bool may_have_one =
+        bits == 1 || (!bits && request.is_thresholded && !request.metadata.holds_classes &&
+                      codec->options >> OPTION_BITS & 1);
+    request.has_one_bit = may_have_one && is_black_and_white(&request.pixels);
+    if (bits == 1 && !request.has_one_bit)
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "bits=1 holds only black and white; end the pipeline with gray|threshold=otsu");
+    /* A mask has indices already, and readers of formats other than PNG expect them as greys. */
+    bool has_indices = request.pixels.shape.channels == 1;
+    if (!codec->encodes_palette || request.has_one_bit || (has_indices && codec != &png_codec))
+        request.palette = (image_palette){0};
+    if (request.palette.size == 0 || has_indices)
+        return codec->encode(&request, file, error);
+
+    byte_buffer indices = {0};
+    image_shape shape = request.pixels.shape;
+    bool is_paletted =
+        !bits && (shape.channels == 3 || (shape.channels == 4 && codec == &png_codec));
+    if (!buffer_allocate(&indices, (size_t)shape.width * shape.height, error))
+        return false;
+    if (is_paletted && palette_find_indices(request.palette, &request.pixels, indices.data)) {
+        shape.channels = 1;
+        request.pixels = view_packed(indices.data, shape);
+    } else {
+        request.palette = (image_palette){0};
+    }
+    bool encoded = codec->encode(&request, file, error);
+    buffer_free(&indices);
+    return encoded;
+}
+
+static bool check_holds(const image_codec *codec, bool holds, byte_span kept, const char *what,
+                        roccv_error *error)
+{
+    return holds || kept.size == 0 ||
+           FAIL(error, ROCCV_BAD_INPUT, "its %s cannot be kept in %s; give --format png or jpg",
+                what, codec->name);
+}
+
+static bool encode_with_metadata(const image_codec *codec, encode_request request,
+                                 byte_buffer *file, roccv_error *error)
+{
+    image_metadata *metadata = &request.metadata;
+    metadata_edit edit = {request.choice.keeps, codec->encodes_exif ? metadata->orientation : 0,
+                          request.pixels.shape.width, request.pixels.shape.height};
+    byte_buffer exif = {0}, xmp = {0};
+    bool encoded = exif_rewrite(metadata->exif, edit, &exif, error) &&
+                   xmp_rewrite(metadata->xmp, edit, &xmp, error);
+    metadata->exif = (byte_span){exif.data, exif.size};
+    metadata->xmp = (byte_span){xmp.data, xmp.size};
+    encoded = encoded && check_holds(codec, codec->encodes_exif, metadata->exif, "EXIF", error) &&
+              check_holds(codec, codec->encodes_xmp, metadata->xmp, "XMP", error) &&
+              encode_compactly(codec, request, file, error);
+    buffer_free(&exif);
+    buffer_free(&xmp);
+    return encoded;
+}
+
 static bool encode_picture(const image_codec *codec, encode_request request,
                            roccv_background background, byte_buffer *file, roccv_error *error)
 {
@@ -75,7 +148,7 @@ static bool encode_picture(const image_codec *codec, encode_request request,
         shape.type = TYPE_F32;
     if (shape.channels == given.shape.channels && shape.type == given.shape.type &&
         !given.shape.planar)
-        return codec->encode(&request, file, error);
+        return encode_with_metadata(codec, request, file, error);
 
     byte_buffer converted = {0};
     if ((shape.type != TYPE_F32 && !check_is_picture(&given, error)) ||
@@ -84,7 +157,7 @@ static bool encode_picture(const image_codec *codec, encode_request request,
     request.pixels = view_packed(converted.data, shape);
     convert_image(
         &(image_conversion){.from = given, .to = request.pixels, .background = background});
-    bool encoded = codec->encode(&request, file, error);
+    bool encoded = encode_with_metadata(codec, request, file, error);
     buffer_free(&converted);
     return encoded;
 }
@@ -122,5 +195,7 @@ int encode_gpu_quality(const image_codec *codec, const encode_request *request)
 {
     bool is_as_it_is =
         !request->metadata.holds_classes && jpeg_can_be_written(request->pixels.shape);
-    return codec == &jpeg_codec && is_as_it_is ? codec_quality(request) : 0;
+    return codec == &jpeg_codec && is_as_it_is && !request->choice.given
+               ? codec_quality(codec, &request->choice)
+               : 0;
 }

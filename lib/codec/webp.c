@@ -39,8 +39,7 @@ static bool read_container(encoded_image *image, const WebPDemuxer *demuxer, roc
     bool has_alpha = frame.has_alpha || (WebPDemuxGetI(demuxer, WEBP_FF_FORMAT_FLAGS) & ALPHA_FLAG);
     image->metadata.is_lossless =
         HAS_SIGNATURE(frame.fragment.bytes, frame.fragment.size, 0, "VP8L");
-    if (frame.num_frames > 1)
-        image->warning = WARNING_FIRST_FRAME;
+    image->pages = frame.num_frames;
     WebPDemuxReleaseIterator(&frame);
 
     WebPData icc = find_chunk(demuxer, "ICCP"), exif = find_chunk(demuxer, "EXIF");
@@ -83,10 +82,28 @@ static size_t working_bytes(const encoded_image *image)
     return pixel_bytes * place.width * place.height;
 }
 
+/* Each is laid over those before it. */
+static bool decode_later_frame(const encoded_image *image, const image_view *view,
+                               roccv_error *error)
+{
+    WebPAnimDecoder *decoder = WebPAnimDecoderNew(&(WebPData){image->bytes, image->size}, NULL);
+    uint8_t *canvas = NULL;
+    bool is_decoded = decoder != NULL;
+    for (int i = 0; is_decoded && i < image->page; i++)
+        is_decoded = WebPAnimDecoderGetNext(decoder, &canvas, &(int){0});
+    for (int y = 0; is_decoded && y < view->shape.height; y++)
+        for (int x = 0; x < view->shape.width; x++, canvas += 4)
+            memcpy(view_at(view, x, y, 0), canvas, view->shape.channels);
+    WebPAnimDecoderDelete(decoder);
+    return is_decoded || FAIL(error, ROCCV_BAD_INPUT, "damaged WebP: its frames cannot be decoded");
+}
+
 static bool decode(encoded_image *image, image_rect cover, const image_view *view,
                    roccv_error *error)
 {
     const webp_state *webp = image->state;
+    if (image->page > 1)
+        return decode_later_frame(image, view, error);
     if (webp->place.width < cover.width || webp->place.height < cover.height)
         for (int y = 0; y < cover.height; y++)
             memset(view_row(view, y), 0, shape_row_bytes(view->shape));
@@ -101,21 +118,20 @@ static bool decode(encoded_image *image, image_rect cover, const image_view *vie
 
 static bool set_chunk(WebPMux *mux, const char *name, const uint8_t *bytes, size_t size)
 {
-    return WebPMuxSetChunk(mux, name, &(WebPData){bytes, size}, true) == WEBP_MUX_OK;
+    return size == 0 || WebPMuxSetChunk(mux, name, &(WebPData){bytes, size}, true) == WEBP_MUX_OK;
 }
 
 static bool append_with_metadata(WebPData plain, const image_metadata *metadata, byte_buffer *file,
                                  roccv_error *error)
 {
     const color_tag *colors = &metadata->colors;
-    bool is_turned = metadata->orientation > 1;
-    if (!colors->icc && !is_turned)
+    if (!colors->icc && metadata->exif.size + metadata->xmp.size == 0)
         return buffer_append(file, plain.bytes, plain.size, error);
     WebPMux *mux = WebPMuxCreate(&plain, false);
     WebPData whole = {0};
-    exif_segment exif = exif_of_orientation(metadata->orientation);
     bool assembled = (!colors->icc || set_chunk(mux, "ICCP", colors->icc, colors->icc_size)) &&
-                     (!is_turned || set_chunk(mux, "EXIF", exif.block, sizeof exif.block)) &&
+                     set_chunk(mux, "EXIF", metadata->exif.data, metadata->exif.size) &&
+                     set_chunk(mux, "XMP ", metadata->xmp.data, metadata->xmp.size) &&
                      WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK;
     bool appended =
         assembled ? buffer_append(file, whole.bytes, whole.size, error) : FAIL_NO_MEMORY(error);
@@ -129,12 +145,12 @@ static bool compress(const encode_request *request, WebPMemoryWriter *writer)
     const image_view *pixels = &request->pixels;
     WebPConfig config;
     WebPPicture picture;
-    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, (float)codec_quality(request)) ||
+    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT,
+                          (float)codec_quality(&webp_codec, &request->choice)) ||
         !WebPPictureInit(&picture))
         return false;
     /* Unless it is `exact`, even lossless WebP changes the colours of transparent pixels. */
-    config.lossless = config.exact = picture.use_argb =
-        request->metadata.is_lossless && !request->quality;
+    config.lossless = config.exact = picture.use_argb = codec_wants_lossless(request);
     picture.width = pixels->shape.width;
     picture.height = pixels->shape.height;
     picture.writer = WebPMemoryWrite;
@@ -169,6 +185,7 @@ const image_codec webp_codec = {
     .extensions = EXTENSIONS(".webp"),
     .recognise = recognise,
 #ifdef ROCCV_HAVE_WEBP
+    .has_pages = true,
     .state_size = sizeof(webp_state),
     .open = open_webp,
     .working_bytes = working_bytes,
@@ -176,6 +193,9 @@ const image_codec webp_codec = {
     .encode = encode,
     .encodes_alpha = true,
     .encodes_icc = true,
+    .encodes_exif = true,
+    .encodes_xmp = true,
+    .options = 1 << OPTION_LOSSLESS,
     .is_lossy = true,
 #else
     .is_left_out = true,

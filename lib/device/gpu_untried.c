@@ -147,7 +147,7 @@ static kernel_use use_of_encoder(image_shape shape)
 /* There is no verdict if the CPU refuses the image. */
 static bool compare_encode(gpu_executor *executor, encode_request encoded, roccv_error *error)
 {
-    encode_request plain = {encoded.pixels, .quality = encoded.quality};
+    encode_request plain = {encoded.pixels, .choice = encoded.choice};
     byte_buffer fetched = {0}, got = {0}, expected = {0};
     gpu_executor aside;
     bool ok = gpu_step_aside(executor, &aside, error) &&

@@ -63,7 +63,8 @@ bool text_lay_out(text_block *block, text_style style, const char *text, roccv_e
     plane_point pen = {0};
     block->strokes.count = 0;
     block->width = 0;
-    for (char *rest = own, *line; ok && (line = strsep(&rest, "\n")); pen.x = 0) {
+    for (char *rest = own, *line; ok && (line = strsep(&rest, "\n"));) {
+        pen.x = 0;
         ok = add_line(&block->strokes, style, line, strlen(line), &pen, error);
         block->width = imax(block->width, (int)ceil(fmin(pen.x, ROCCV_MAX_SIDE * 4)));
     }

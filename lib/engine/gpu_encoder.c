@@ -47,7 +47,7 @@ bool encoder_collect(gpu_encoder *encoder, gpu_executor *executor, roccv_error *
         byte_span scan = {encoder->downloaded.data + sizeof(uint32_t) * places[i].first_word,
                           places[i].bytes};
         encoder->parts.items[i]->scan = scan;
-        encode_request request = {encoder->images.items[i], .quality = encoder->quality,
+        encode_request request = {encoder->images.items[i], .choice.quality = encoder->quality,
                                   .scan = scan};
         if (!executor->gpu->is_tried && !untried_check_encode(executor, request, &needs_cpu, error))
             return false;

@@ -1,11 +1,9 @@
 #include "lib/engine/job.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
-#include "lib/base/threads.h"
 #include "lib/engine/partners.h"
-#include "lib/engine/task.h"
+#include "lib/engine/trials.h"
 #include "lib/source/annotations.h"
 
 enum { DRAWS_PER_TASK = 8 };
@@ -17,6 +15,7 @@ void job_prepare(engine_job *job, const roccv_job *request)
                         .views = roccv_pipeline_view_count(request->pipeline),
                         .partner_window = pipeline_partner_window(request->pipeline),
                         .has_measures = pipeline_has_measures(request->pipeline),
+                        .looks = pipeline_looks(request->pipeline),
                         .engine = engine_resolve(request->engine),
                         .decode = request->decode,
                         .planning = {.pipeline = request->pipeline,
@@ -43,81 +42,42 @@ void job_prepare(engine_job *job, const roccv_job *request)
 }
 
 typedef struct {
-    const engine_job *job;
-    sample_source all;
-    plan_options planning; /* as far as the stage */
-    atomic_size_t next;
-    pthread_mutex_t lock; /* guards the rest */
+    int stage_limit;
+    pthread_mutex_t lock;
     image_shape largest;
-    roccv_error *error;
 } size_search;
 
-static void widen(image_shape *largest, image_shape shape)
-{
-    *largest = shape_resized(shape, imax(largest->width, shape.width),
-                             imax(largest->height, shape.height));
-}
-
 /* A bad input adds nothing here. It is named when the job comes to it. */
-static bool measure(const size_search *s, image_reader *reader, input_sample *sample,
-                    image_plan *plan, image_shape *largest, roccv_error *error)
+static bool measure(void *context, sample_trial *trial, roccv_error *error)
 {
-    plan_options planning = s->planning;
-    planning.sample = sample;
-    if (!reader_open(reader, &s->job->decode, sample, &sample->picture, error))
-        return error->status == ROCCV_BAD_INPUT;
-    for (int copy = 0; copy < s->job->copies; copy++)
-        for (planning.view = 0; planning.view < s->job->views; planning.view++)
-            if (plan_picture(plan, &planning, &sample->picture.info, s->job->seed,
-                             sample->first_copy + copy, error))
-                widen(largest, plan->reached);
-            else if (error->status != ROCCV_BAD_INPUT)
-                return false;
-    return true;
-}
-
-static void search(void *context, size_t item, int thread)
-{
-    (void)item, (void)thread;
     size_search *s = context;
-    image_reader reader = {0};
-    input_sample sample = {0};
-    image_plan plan = {0};
-    image_shape largest = {0};
-    roccv_error error;
-    bool measured = true;
-    for (size_t index; measured && (index = s->next++) < s->all.count; sample_clear(&sample)) {
-        measured = s->all.at(s->all.state, index, &sample, &error) &&
-                   measure(s, &reader, &sample, &plan, &largest, &error);
-    }
-    pthread_mutex_lock(&s->lock);
-    widen(&s->largest, largest);
-    if (!measured) {
-        *s->error = error;
-        s->next = s->all.count;
-    }
-    pthread_mutex_unlock(&s->lock);
-    reader_release(&reader);
-    sample_free(&sample);
-    plan_free(&plan);
+    const engine_job *job = trial->worker.job;
+    trial->planning.stage_limit = s->stage_limit;
+    for (int copy = 0; copy < job->copies * input_tiles(trial->sample.input); copy++)
+        for (int view = 0; view < job->views; view++)
+            if (trial_plan(trial, copy, view, error)) {
+                image_shape shape = trial->plan.reached;
+                pthread_mutex_lock(&s->lock);
+                s->largest = shape_resized(shape, imax(s->largest.width, shape.width),
+                                           imax(s->largest.height, shape.height));
+                pthread_mutex_unlock(&s->lock);
+            } else if (error->status != ROCCV_BAD_INPUT) {
+                return false;
+            }
+    return true;
 }
 
 static bool find_largest(engine_job *job, sample_source all, roccv_error *error)
 {
     const roccv_pipeline *pipeline = job->planning.pipeline;
-    error->status = ROCCV_OK;
-    for (int i = 0; i < pipeline_length(pipeline) && error->status == ROCCV_OK; i++) {
-        if (!pipeline_stage_at(pipeline, i)->def->needs_largest_shape)
-            continue;
-        size_search s = {job, all, job->planning, .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .error = error};
-        s.planning.stage_limit = i + 1;
-        s.planning.samples_boxes = true; /* any will do, since no box changes a size */
-        size_t threads = (size_t)job->engine.threads;
-        threads_share(all.count < threads ? all.count : threads, (int)threads, search, &s);
+    for (int i = 0; i < pipeline_length(pipeline); i++) {
+        size_search s = {i + 1, PTHREAD_MUTEX_INITIALIZER};
+        if (pipeline_stage_at(pipeline, i)->def->needs_largest_shape &&
+            !try_samples(job, all, 0, all.count, measure, &s, error))
+            return false;
         job->largest[i] = s.largest;
     }
-    return error->status == ROCCV_OK;
+    return true;
 }
 
 bool job_look_over(engine_job *job, sample_source all, roccv_error *error)

@@ -23,6 +23,7 @@ typedef struct {
     sink_list sinks;
     bool resumes;                    /* the sinks are asked to recall each result */
     bool has_measures;               /* some stage gives them */
+    bool looks;                      /* some stage does */
     bool writes;                     /* the sinks' last two rounds are worth timing */
     image_shape largest[MAX_STAGES]; /* see plan_options */
     int partner_window;              /* 0 unless a stage takes partners */
@@ -46,10 +47,11 @@ static inline size_t job_tasks_per_sample(const engine_job *job)
     return (size_t)ceil_div(job->copies, job->draws_per_task);
 }
 
-/* Views and partners share a decode, so none can choose its size. */
+/* Views, tiles, partners and looks share a decode, so none can choose its size. */
 static inline bool job_scales_decode(const engine_job *job)
 {
-    return job->views == 1 && !job->partner_window;
+    return job->views == 1 && !job->partner_window && !job->looks &&
+           !pipeline_tiling_end(job->planning.pipeline);
 }
 
 static inline bool job_needs(const engine_job *job, unsigned any)

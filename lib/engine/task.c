@@ -267,6 +267,8 @@ void worker_release(task_worker *worker)
     buffer_release(&worker->decoded);
     buffer_release(&worker->pixels);
     buffer_release(&worker->scratch);
+    buffer_release(&worker->seen);
+    plan_free(&worker->look);
     reader_release(worker->reader);
     reader_release(&worker->partner_reader);
 }

@@ -44,6 +44,8 @@ typedef struct {
     image_reader partner_reader;
     cpu_executor executor;
     byte_buffer decoded, pixels, scratch;
+    image_plan look; /* and its result, for looking.c */
+    byte_buffer seen;
 } task_worker;
 
 /* Gives up all its memory, and its reader's. It can be used again. */

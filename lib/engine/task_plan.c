@@ -2,7 +2,9 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/shape.h"
+#include "lib/codec/exif.h"
 #include "lib/engine/colors.h"
+#include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
 #include "lib/engine/task.h"
 #include "lib/sink/coco_write.h"
@@ -29,7 +31,9 @@ static result_part *add_part(sample_result *result, const sample_part *from)
 static bool begin_results(const engine_job *job, job_task *task, roccv_error *error)
 {
     int first = (int)(task->number % job_tasks_per_sample(job)) * job->draws_per_task;
-    size_t count = (size_t)imin(job->copies - first, job->draws_per_task) * (size_t)job->views,
+    int tiles = input_tiles(task->sample.input);
+    size_t count = (size_t)imin(job->copies - first, job->draws_per_task) * (size_t)tiles *
+                   (size_t)job->views,
            room = room_for_parts(job, &task->sample);
     task->parts.count = task->most_parts;
     if (!array_reserve(&task->parts, count * room, error) ||
@@ -42,13 +46,14 @@ static bool begin_results(const engine_job *job, job_task *task, roccv_error *er
         part->is_due = false;
     for (size_t i = 0; i < count; i++) {
         sample_result *result = &task->results.items[i];
-        *result =
-            (sample_result){&task->sample, task->sample.first_copy + first + (int)i / job->views,
-                            (int)i % job->views, job->views, .parts = task->parts.items + i * room};
+        *result = (sample_result){
+            &task->sample, task->sample.first_copy + first * tiles + (int)i / job->views,
+            (int)i % job->views, job->views, .parts = task->parts.items + i * room};
         FOR_EACH_PART (part, &task->sample)
             if (part_is_image(part))
                 add_part(result, part);
-        if (job->resumes && !task->fault && sinks_recall(&job->sinks, result))
+        if (job->resumes && !task->fault && !input_twin(task->sample.input) &&
+            sinks_recall(&job->sinks, result))
             result->state = RESULT_RESUMED;
         result->files = NULL;
     }
@@ -120,14 +125,14 @@ bool task_find_layout(const engine_job *job, image_reader *reader, input_sample 
     const roccv_engine_options *engine = &job->engine;
     bool may_use_gpu =
         engine->decoder != ROCCV_DECODER_CPU && engine->device.kind != ROCCV_DEVICE_CPU;
-    const jpeg_layout *layout = may_use_gpu && part->bytes
+    const jpeg_layout *layout = may_use_gpu && part->bytes && part->origin.kind != FROM_PIXELS
                                     ? decoder_plain_layout(&reader->decoder, part->info.shape)
                                     : NULL;
     return !layout || !is_worth_a_gpu(job, reader, layout) ||
            (part->decoding.layout = sample_copy(sample, layout, jpeg_layout_bytes(layout), error));
 }
 
-/* A picture of another size than the first follows that one's plan. */
+/* A picture of another size than the first follows that one's plan, as any does if stages look. */
 static bool plan_draw(const engine_job *job, plan_options *planning, sample_result *result,
                       sample_part *picture, roccv_error *error)
 {
@@ -135,7 +140,8 @@ static bool plan_draw(const engine_job *job, plan_options *planning, sample_resu
     const image_info *info = &picture->info;
     result_part *part = result_of(result, picture);
     if (!picture->is_first &&
-        !shape_same_size(shape_upright(info->shape, info->orientation), first->upright)) {
+        (job->looks ||
+         !shape_same_size(shape_upright(info->shape, info->orientation), first->upright))) {
         planning->leader = first;
         planning->replay = false;
     }
@@ -150,6 +156,28 @@ static bool plan_draw(const engine_job *job, plan_options *planning, sample_resu
     return true;
 }
 
+/* What the decoder points to is gone when it opens the next file. A TIFF's EXIF is all of it. */
+static bool hold_metadata(task_worker *worker, input_sample *sample, image_info *info,
+                          roccv_error *error)
+{
+    image_metadata *metadata = &info->metadata;
+    byte_buffer *exif = &worker->scratch;
+    exif->size = 0;
+    if (!job_needs(worker->job, NEEDS_METADATA))
+        metadata->xmp.size = 0;
+    else if (!exif_rewrite(metadata->exif, (metadata_edit){KEEP_EXIF | KEEP_GPS}, exif, error))
+        return false;
+    metadata->exif = (byte_span){exif->data, exif->size};
+    byte_span *blocks[] = {&metadata->exif, &metadata->xmp};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        if (blocks[i]->size > 0 &&
+            !(blocks[i]->data = sample_copy(sample, blocks[i]->data, blocks[i]->size, error)))
+            return false;
+    return info->palette.size == 0 ||
+           (info->palette.colors = sample_copy(sample, info->palette.colors,
+                                               256 * sizeof *info->palette.colors, error));
+}
+
 static bool plan_pictures(task_worker *worker, job_task *task, sample_part *picture,
                           roccv_error *error)
 {
@@ -157,7 +185,7 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
     input_sample *sample = &task->sample;
     plan_options *planning =
         picture->is_first ? &task->planning : sample_allocate(sample, sizeof *planning, error);
-    if (!planning)
+    if (!planning || !hold_metadata(worker, sample, &picture->info, error))
         return false;
     *planning = job->planning;
     planning->sample = sample;
@@ -174,6 +202,7 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
         return blame_part(picture, error) || task_fail(task, error);
 
     planning->partners = partners_finder(worker);
+    planning->viewer = looking_viewer(worker);
     FOR_EACH (result, &task->results)
         if ((result->state == RESULT_GOOD || (result->state == RESULT_RESUMED &&
                                               picture->is_first && job_needs(job, NEEDS_PLANS))) &&
@@ -282,6 +311,11 @@ bool task_open(task_worker *worker, job_task *task, roccv_error *error)
     if (!is_open ||
         (job->source.complete && !job->source.complete(job->source.state, sample, error)))
         return task_fail(task, error);
+    if (input_twin(sample->input)) {
+        error_set(error, ROCCV_BAD_INPUT, "it is a duplicate of %s", input_twin(sample->input));
+        error->left_out = ROCCV_LEFT_OUT_DUPLICATE;
+        return task_fail(task, error);
+    }
     if (task->fault) {
         error_set(error, ROCCV_BAD_INPUT, "%s", task->fault);
         return task_fail(task, error);

@@ -187,6 +187,21 @@ static bool parse_range(const pipeline_text *source, text_span text, const arg_d
                       &arg->second);
 }
 
+/* Takes the unit off the text. */
+static arg_unit take_unit(text_span *text, const arg_def *def)
+{
+    if (!def->is_relative || text->end - text->start < 2)
+        return UNIT_PLAIN;
+    bool is_size = def->kind == ARG_SIZE;
+    arg_unit unit = text->end[-1] == '%'                       ? UNIT_PERCENT
+                    : is_size && tolower(text->end[-1]) == 'x' ? UNIT_WIDTH
+                    : is_size && tolower(*text->start) == 'x'  ? UNIT_HEIGHT
+                                                               : UNIT_PLAIN;
+    text->start += unit == UNIT_HEIGHT;
+    text->end -= unit == UNIT_PERCENT || unit == UNIT_WIDTH;
+    return unit;
+}
+
 static bool parse_value(const pipeline_text *source, text_span text, const arg_def *def,
                         stage_arg *arg)
 {
@@ -196,8 +211,12 @@ static bool parse_value(const pipeline_text *source, text_span text, const arg_d
     if ((def->kind == ARG_LIST || def->kind == ARG_CHANNELS) && find(text, ":"))
         return parse_list(source, text, def, arg);
 
+    static const arg_def percent_def = {"a percentage", .numbers = NUMBERS_DOUBLE, FLT_MIN, 1e6};
+    arg->unit = take_unit(&text, def);
+    if (arg->unit == UNIT_PERCENT && !find(text, ".."))
+        return parse_number(source, text, &percent_def, &arg->number);
     const char *times = find(text, "x") ? find(text, "x") : find(text, "X");
-    if (def->kind == ARG_SIZE && times)
+    if (def->kind == ARG_SIZE && times && !arg->unit)
         return parse_number(source, (text_span){text.start, times}, def, &arg->number) &&
                parse_number(source, (text_span){times + 1, text.end}, def, &arg->second);
     if (find(text, ".."))
@@ -267,10 +286,13 @@ static bool print_value(byte_buffer *text, const arg_def *def, stage_arg arg, ro
 
 bool arg_print(byte_buffer *text, const arg_def *def, stage_arg arg, roccv_error *error)
 {
+    static const char *const endings[] = {"", "%", "x", ""};
     if (def->kind == ARG_NAMES)
         return print_names(text, arg, error);
     for (const stage_arg *value = &arg; value; value = value->next)
-        if (!print_value(text, def, *value, error) ||
+        if (!buffer_print(text, error, "%s", value->unit == UNIT_HEIGHT ? "x" : "") ||
+            !print_value(text, def, *value, error) ||
+            !buffer_print(text, error, "%s", endings[value->unit]) ||
             (value->next && !buffer_print(text, error, OR)))
             return false;
     return true;
@@ -301,7 +323,8 @@ bool arg_describe(byte_buffer *text, const arg_def *def, roccv_error *error)
         if (!buffer_print(text, error, "%s%s", joint, def->choices[i]))
             return false;
     }
-    return true;
+    return !def->is_relative ||
+           buffer_print(text, error, def->kind == ARG_SIZE ? "; or Wx, xH or N%%" : "; or N%%");
 }
 
 const char *arg_joint(const arg_def *def)

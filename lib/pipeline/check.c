@@ -40,7 +40,8 @@ static bool check_place(const pipeline_text *source, const pipeline_stage *stage
                         const stage_places *places, const stage_context *context)
 {
     const stage_def *def = stage->def;
-    if (context->owner && (def->needs_largest_shape || def->branching == BRANCHES_ARE_VIEWS))
+    if (context->owner &&
+        (def->needs_largest_shape || def->tiles || def->branching == BRANCHES_ARE_VIEWS))
         return MISTAKE(source, places->name, "%s cannot stand inside %s", def->name,
                        context->owner->name);
     return !def->needs_partners || !context->follows_stage ||
@@ -53,6 +54,10 @@ static bool check_order(const pipeline_text *source, const pipeline_stage *stage
                         const stage_places *places, const roccv_pipeline *pipeline)
 {
     const stage_def *def = stage->def;
+    if (def->tiles && (pipeline->views.count || stage->probability.given ||
+                       stage_earlier_of_its_kind(pipeline, stage)))
+        return MISTAKE(source, places->name,
+                       "%s can stand only once, before any views, and takes no p", def->name);
     for (const pipeline_stage *other = pipeline->stages.items; def->follows && other < stage;
          other++)
         if (strcmp(other->def->name, def->follows) == 0)

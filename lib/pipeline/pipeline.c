@@ -1,5 +1,7 @@
 #include "lib/pipeline/pipeline.h"
 
+#include "lib/base/error.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -204,4 +206,28 @@ void roccv_pipeline_free(roccv_pipeline *pipeline)
     buffer_free(&pipeline->text);
     buffer_free(&pipeline->files);
     free(pipeline);
+}
+
+bool pipeline_looks(const roccv_pipeline *pipeline)
+{
+    FOR_EACH (stage, &pipeline->stages)
+        if (stage->def->looks)
+            return true;
+    return false;
+}
+
+int pipeline_tiling_end(const roccv_pipeline *pipeline)
+{
+    int position = 0;
+    FOR_EACH_STAGE (stage, pipeline_run(pipeline))
+        if (position++, stage->def->tiles)
+            return position;
+    return 0;
+}
+
+bool pipeline_check_untiled(const roccv_pipeline *pipeline, roccv_error *error)
+{
+    return !pipeline_tiling_end(pipeline) ||
+           FAIL(error, ROCCV_BAD_USAGE,
+                "tile is only for the command; rcrop takes one piece at random");
 }

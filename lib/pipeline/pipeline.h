@@ -95,3 +95,12 @@ roccv_pipeline *pipeline_parse_at(const char *text, const char *root, roccv_erro
 /* Appends the paths or patterns of the files that its stages name, each ending with a NUL. */
 bool pipeline_list_side_files(const roccv_pipeline *pipeline, byte_buffer *patterns,
                               roccv_error *error);
+
+/* Whether a stage must see the pixels before the rest can be planned. */
+bool pipeline_looks(const roccv_pipeline *pipeline);
+
+/* How many stages there are up to and with the one that tiles; or 0. */
+int pipeline_tiling_end(const roccv_pipeline *pipeline);
+
+/* For a way in that has a set number of results for each input. */
+bool pipeline_check_untiled(const roccv_pipeline *pipeline, roccv_error *error);

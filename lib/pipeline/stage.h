@@ -28,6 +28,14 @@ typedef enum {
     NUMBERS_ODD
 } arg_numbers;
 
+/* What a length may be besides pixels. */
+typedef enum {
+    UNIT_PLAIN,
+    UNIT_PERCENT, /* 50% */
+    UNIT_WIDTH,   /* 1600x */
+    UNIT_HEIGHT   /* x900 */
+} arg_unit;
+
 typedef struct file_arg file_arg;
 typedef struct pipeline_stage pipeline_stage;
 
@@ -39,6 +47,7 @@ typedef struct stage_arg {
     int count;
     int stride;                   /* of a range of whole numbers; 0 unless it was written */
     uint8_t place;                /* how many arguments were written before it */
+    uint8_t unit;                 /* an arg_unit */
     bool given;                   /* not the default */
     bool keyed;                   /* written key=value, and printed so again */
     bool is_word;                 /* one of `choices`, where another kind has those too */
@@ -65,6 +74,7 @@ typedef struct {
     bool is_paint;     /* an ARG_LIST of RGB, RGBA or a grey, whatever the image's channels */
     roccv_color color; /* that an image file is decoded to; by default its own */
     bool is_xy;        /* an ARG_LIST of an x and a y, for which a range is drawn twice */
+    bool is_relative;  /* it may be in per cent, and an ARG_SIZE may give only one side */
 } arg_def;
 
 /* What is known of the results before any input is seen. */
@@ -109,6 +119,8 @@ typedef struct {
     bool traces_objects; /* it can make boxes, for the classes that its last argument names */
     bool is_geometric;   /* it may crop, pad, flip, resample or warp, and does nothing else */
     bool needs_largest_shape; /* so every input's header is read before the job begins */
+    bool looks;               /* it may call plan_look() */
+    bool tiles;               /* it makes several results of each draw */
     bool needs_boxes;         /* it calls plan_boxes() */
     bool needs_partners; /* it takes other samples, from as far back as its last argument says */
     /* For a stage with ARG_BRANCHES, what they must do to the type, channels and layout. */

@@ -53,6 +53,16 @@ float plan_pixel_value(const image_plan *plan, double value);
 /* Fails this input. */
 __attribute__((format(printf, 2, 3))) void plan_reject(image_plan *plan, const char *format, ...);
 
+/* Gives it no result, though that is no fault. */
+__attribute__((format(printf, 3, 4))) void plan_leave_out(image_plan *plan, roccv_reason reason,
+                                                          const char *format, ...);
+
+/* For a stage whose steps depend on the pixels: computes now, on the host, what prepare() makes of
+ * the current image. That returns the reduction whose counters are wanted, or 0 if the image is.
+ * The plan stays as it was. The result is good until the next look; it is NULL after a failure, and
+ * where only a plan's shape is tried. */
+const plan_finding *plan_look(image_plan *plan, int (*prepare)(image_plan *plan));
+
 /* Applies another stage, from one that DRAWS_STAGES. Arguments left zeroed take their defaults. */
 void plan_stage(image_plan *plan, const stage_def *stage, const stage_arg args[MAX_STAGE_ARGS]);
 

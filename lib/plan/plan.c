@@ -22,6 +22,18 @@ void plan_reject(image_plan *plan, const char *format, ...)
     plan->failed = true;
 }
 
+void plan_leave_out(image_plan *plan, roccv_reason reason, const char *format, ...)
+{
+    if (plan->failed)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(plan->error, ROCCV_BAD_INPUT, format, arguments);
+    va_end(arguments);
+    plan->error->left_out = reason;
+    plan->failed = true;
+}
+
 float plan_white(const image_plan *plan)
 {
     return type_white(plan->stage_type == TYPE_I8 ? TYPE_U8 : (int)plan->stage_type);
@@ -204,6 +216,7 @@ bool plan_begin(image_plan *plan, const plan_options *options, image_shape input
     plan->drawn_count = plan->partner_count = 0;
     plan->current = (plan_value){0, shape_rect(input)};
     plan->findings.count = 0;
+    plan->tiles = (tile_grid){0};
     measures_clear(&plan->measures);
     plan->nodes.count = plan->ops.count = plan->constants.size = plan->replay.size = 0;
     if (!array_append(&plan->nodes, error, (plan_node){.shape = input}))
@@ -250,7 +263,9 @@ bool plan_image(image_plan *plan, const plan_options *options, image_shape input
             break;
         plan->reached = (image_shape){0};
         draw_and_lower(plan, stage, random_bits(key, (uint64_t)plan->position++));
-        /* What follows the views draws afresh for each. */
+        /* What follows the views or the tiles draws afresh for each. */
+        if (stage->def->tiles)
+            key = draw_branch_key(key, plan->tile);
         if (stage->def->branching == BRANCHES_ARE_VIEWS)
             key = draw_branch_key(key, options->view);
     }
@@ -297,8 +312,10 @@ bool plan_picture(image_plan *plan, const plan_options *options, const image_inf
         return true;
     }
     input_entry input = options->sample->input;
+    plan->tile = copy % input_tiles(input);
     if (!plan_image(plan, options, info->shape, info->orientation,
-                    plan_key(seed, input.name, input_draw(input, copy)), error))
+                    plan_key(seed, input.name, input_draw(input, copy / input_tiles(input))),
+                    error))
         return false;
     if (follows_from_premises(plan))
         plan->premises = premises;

@@ -45,6 +45,14 @@ typedef struct {
     void *state;
 } partner_finder;
 
+/* Runs a plan of the options' sample on the host, so that its findings can be read. Zeroed, no
+ * stage sees anything. */
+typedef struct {
+    bool (*run)(void *state, image_plan *plan, roccv_error *error);
+    void *state;
+    image_plan *spare; /* in which that is made */
+} pixel_viewer;
+
 typedef struct plan_options {
     const roccv_pipeline *pipeline;
     plan_level level;
@@ -65,6 +73,7 @@ typedef struct plan_options {
     bool traces_objects;      /* and `contours` makes boxes of its own */
     const image_plan *leader; /* of the sample's first picture, if this is one of another size */
     partner_finder partners;
+    pixel_viewer viewer;
 } plan_options;
 
 /* A window onto the result of a node. Cropping only narrows the window. */
@@ -159,6 +168,7 @@ struct image_plan {
     plan_partner partners[MAX_PARTNERS];
     size_t scratch_bytes, counter_bytes;
     image_shape reached; /* what came to plan_largest_shape() in the last stage planned, or zero */
+    tile_grid tiles;     /* that a stage has cut the image into, or zeroed */
     int applied_count;   /* of stages, after the draws */
     bool has_drawn;      /* a random number, or has used the input's name */
     byte_buffer replay;  /* the pipeline with its draws filled in */
@@ -178,6 +188,7 @@ struct image_plan {
     int position;   /* of the stage being lowered, or of the one in whose branch it is */
     int turn;       /* how many geometric stages have begun */
     bool is_moving; /* one of those is being lowered */
+    int tile;       /* the one that is wanted, if the input has been surveyed */
     int open_blends, drawn_count;
     uint64_t draw_key, draw_count;
     element_type stage_type;  /* as the stage received it, before any widening */

@@ -98,7 +98,12 @@ static bool print_line(manifest_writer *manifest, const sample_result *result,
         manifest_add_text(manifest, object, "view", view);
     if (image != result->parts)
         manifest_add_text(manifest, object, "follows", result->sample->input.name);
-    if (result->state == RESULT_FAILED) {
+    if (result->left_out) {
+        manifest_add_text(manifest, object, "left_out", roccv_reason_names[result->left_out]);
+        manifest_add_text(manifest, object, "cause", result->failure);
+        if (result->left_out == ROCCV_LEFT_OUT_DUPLICATE)
+            manifest_add_text(manifest, object, "twin", input_twin(result->sample->input));
+    } else if (result->state == RESULT_FAILED) {
         manifest_add_text(manifest, object, "error", result->failure);
         /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */
         add_hash(manifest, object, "unwritten", image->hash);

@@ -80,6 +80,9 @@ static void add_options(manifest_writer *manifest, cJSON *options, const manifes
         manifest_add_integer(manifest, options, "max_pixels", decode->max_pixels);
     if (decode->profile != ROCCV_PROFILE_AUTO)
         manifest_add_text(manifest, options, "profile", roccv_profile_names[decode->profile]);
+    if (header->request->inputs.dedupe)
+        manifest_add_text(manifest, options, "dedupe",
+                          roccv_dedupe_names[header->request->inputs.dedupe]);
     if (header->request->inputs.parts)
         manifest_add_text(manifest, options, "parts", header->request->inputs.parts);
     add_typed_path(manifest, options, "masks", header->request->annotations.masks);
@@ -150,6 +153,14 @@ bool manifest_begin_header(manifest_writer *manifest, const manifest_header *hea
     add_typed_path(manifest, line, "output", header->request->output.path);
     if (header->format)
         manifest_add_text(manifest, line, "format", header->format);
+    if (header->request->output.format && strchr(header->request->output.format, ','))
+        manifest_add_text(manifest, line, "encoder", header->request->output.format);
+    if (header->request->output.split)
+        manifest_add_text(manifest, line, "split", header->request->output.split);
+    if (header->request->output.renames)
+        manifest_add_text(manifest, line, "on_collision", "rename");
+    if (header->request->output.keep)
+        manifest_add_text(manifest, line, "keep", header->request->output.keep);
     if (header->request->output.quality)
         manifest_add_integer(manifest, line, "quality", (uint64_t)header->request->output.quality);
     if (header->request->output.tar_size)
@@ -230,6 +241,8 @@ bool manifest_end_header(manifest_writer *manifest, size_t results, roccv_error 
            (!inputs->classes.are_used || write_classes(manifest, &inputs->classes, error)) &&
            (!inputs->options.by_content ||
             buffer_print(&manifest->pending, error, "\"by_content\":true,")) &&
+           (!inputs->options.takes_all_pages ||
+            buffer_print(&manifest->pending, error, "\"pages\":\"all\",")) &&
            (shard.count < 2 || buffer_print(&manifest->pending, error,
                                             "\"shard\":{\"index\":%d,\"count\":%d,\"block\":%d},",
                                             shard.index, shard.count, shard.block)) &&

@@ -62,6 +62,8 @@ static void read_options(manifest_reader *reader, const cJSON *options, roccv_jo
         job->annotations.box_orientation =
             field_choice(reader, options, "box_orientation", roccv_label_orientation_names);
     read_shape_options(reader, options, &job->annotations);
+    if (field_find(options, "dedupe"))
+        job->inputs.dedupe = field_choice(reader, options, "dedupe", roccv_dedupe_names);
     if (field_find(options, "parts"))
         job->inputs.parts = field_text(reader, options, "parts");
     if (field_find(options, "sidecars"))
@@ -178,6 +180,13 @@ static void read_outputs(manifest_reader *reader, const cJSON *header)
         .masks = manifest->job.inputs.masks_output, .boxes = manifest->boxes_output};
     written->measures = field_path(reader, header, "measures_output");
     written->measures_per_object = written->measures && field_find(header, "per_object");
+    if (field_find(header, "encoder"))
+        written->format = field_text(reader, header, "encoder");
+    if (field_find(header, "split"))
+        written->split = field_text(reader, header, "split");
+    written->renames = field_find(header, "on_collision");
+    if (field_find(header, "keep"))
+        written->keep = field_text(reader, header, "keep");
     if (field_find(header, "quality"))
         written->quality =
             (int)field_as_whole(reader, field_find(header, "quality"), "quality", 1, 100);
@@ -207,6 +216,7 @@ static void read_header(manifest_reader *reader, const cJSON *header)
     read_listed(reader, header, &job->inputs.list);
     job->inputs.by_content =
         field_find(header, "by_content") && field_flag(reader, header, "by_content");
+    job->inputs.takes_all_pages = field_find(header, "pages");
     job->inputs.shard = read_shard(reader, field_find(header, "shard"));
     read_classes(reader, header, &job->inputs.classes);
     read_outputs(reader, header);
@@ -314,10 +324,11 @@ static void read_record(manifest_reader reader, const cJSON *line, manifest_reco
     record->name = field_text(&reader, line, "input");
     record->copy = field_int(&reader, line, "copy", 0);
     record->view = read_view(&reader, line);
-    if (field_find(line, "input_hash") || !field_find(line, "error"))
+    const char *lack = field_find(line, "left_out") ? "cause" : "error";
+    if (field_find(line, "input_hash") || !field_find(line, lack))
         record->input_hash = field_hash(&reader, line, "input_hash");
-    if (field_find(line, "error")) {
-        record->error = field_text(&reader, line, "error");
+    if (field_find(line, lack)) {
+        record->error = field_text(&reader, line, lack);
         record->hash = field_optional_hash(&reader, line, "unwritten");
     } else {
         read_result(&reader, line, record);

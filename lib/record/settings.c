@@ -39,10 +39,9 @@ static bool digest_name(void *context, input_sample *sample, roccv_error *error)
 static bool add_inputs(cJSON *settings, const destination *plan)
 {
     const input_list *inputs = plan->inputs;
-    name_digest digest = {plan->kind == TO_TARS,
-                          inputs->needs.opens_every_tar || inputs->options.shard.block};
-    if ((!digest.by_place && !inputs->needs.opens_every_tar) || inputs->has_streams ||
-        inputs->has_gaps)
+    bool depends_on_all = inputs->needs.opens_every_tar && !inputs->needs.is_surveyed;
+    name_digest digest = {plan->kind == TO_TARS, depends_on_all || inputs->options.shard.block};
+    if ((!digest.by_place && !depends_on_all) || inputs->has_streams || inputs->has_gaps)
         return true;
     if (!inputs_walk(inputs, digest_name, &digest, &(roccv_error){0}))
         return false;
@@ -73,7 +72,13 @@ static cJSON *describe(const destination *plan, const manifest_header *run)
 {
     cJSON *settings = as_texts(manifest_settings(run));
     if (cJSON_AddStringToObject(settings, "format", plan->codec ? plan->extension + 1 : "auto") &&
-        add_number(settings, "quality", plan->quality ? plan->quality : DEFAULT_QUALITY) &&
+        add_number(settings, "quality", codec_quality(plan->codec, &plan->encoding)) &&
+        (!plan->encoding.given ||
+         cJSON_AddStringToObject(settings, "encoder", run->request->output.format)) &&
+        (!plan->encoding.keeps ||
+         cJSON_AddStringToObject(settings, "keep", run->request->output.keep)) &&
+        (!plan->splits.count ||
+         cJSON_AddStringToObject(settings, "split", run->request->output.split)) &&
         (plan->tar_size == 0 || add_number(settings, "shard_size", plan->tar_size)) &&
         (!plan->writes_cls || cJSON_AddStringToObject(settings, "labels", "cls")) &&
         add_inputs(settings, plan))

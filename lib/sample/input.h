@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/roccv.h"
+#include "lib/sample/tiles.h"
 
 typedef enum {
     INPUT_FILE,
@@ -21,19 +22,45 @@ typedef enum {
 } class_source;
 
 typedef struct {
+    uint16_t width, height;
+} result_size;
+
+/* What a look at every input, before the job, has found of one. */
+typedef struct {
+    tile_grid tiles;
+    result_size *sizes; /* by copy and then view, with zeros where there is no result; or NULL */
+    char *twin;         /* the name of the input that is kept in its place, or NULL */
+    bool is_nameless;   /* it has no result, and its outputs' names may be another's */
+    uint32_t suffix;    /* that keeps those apart from another's, or 0 */
+} input_survey;
+
+typedef struct {
     input_kind kind;
     const char *path; /* as the user would type it; NULL for an image that is only timed */
     const char *name; /* decides the random draws and the output's name */
-    uint32_t row;     /* of a batch array, or the number of a `synth:` image or a frame */
-    int32_t label;    /* its class, or -1 */
-    uint64_t place;   /* in the sequence that is cut into tars */
-    uint32_t repeat;  /* how often the same file was listed under this name before */
+    uint32_t
+        row; /* of a batch array; or the number of a `synth:` image, a frame, or a page from 1 */
+    int32_t label;   /* its class, or -1 */
+    uint64_t place;  /* in the sequence that is cut into tars */
+    uint32_t repeat; /* how often the same file was listed under this name before */
     /* The one that its bytes call for, if its name has no image's; or NULL. It may be empty. */
     const char *found_extension;
     uint16_t key_length; /* of the beginning of `name` that its sample's other files share */
     class_source class_from;
-    bool is_foreign; /* it belongs to another shard */
+    bool is_foreign;            /* it belongs to another shard */
+    const input_survey *survey; /* or NULL */
 } input_entry;
+
+/* Each draw of the input has so many copies in a row. */
+static inline int input_tiles(input_entry input)
+{
+    return input.survey ? (int)grid_tiles(input.survey->tiles) : 1;
+}
+
+static inline const char *input_twin(input_entry input)
+{
+    return input.survey ? input.survey->twin : NULL;
+}
 
 static inline bool input_has_extension(input_entry input)
 {

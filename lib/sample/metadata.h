@@ -1,7 +1,7 @@
 /* What travels from an input file to its output beside the pixels. */
 #pragma once
 
-#include "lib/roccv.h"
+#include "lib/base/buffer.h"
 
 /* What a file's samples are, alpha apart. */
 typedef enum {
@@ -53,6 +53,7 @@ enum {
 typedef struct {
     color_model model;
     color_tag colors;
+    byte_span exif, xmp;
     double dpi_x, dpi_y;
     bool is_only_aspect; /* the resolution has no unit, and only says that pixels are not square */
     int orientation;     /* EXIF's, if it has not been applied */
@@ -85,5 +86,5 @@ typedef struct image_info {
     const char *warning;     /* about this input, or NULL; a literal */
     size_t working_bytes; /* about the most that decoding takes, besides the file and the pixels */
     image_metadata metadata;
-    image_palette palette; /* with ROCCV_COLOR_INDEX */
+    image_palette palette; /* with ROCCV_COLOR_INDEX; or that its colours came from, with KEEP */
 } image_info;

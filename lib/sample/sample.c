@@ -8,8 +8,11 @@ void sample_begin(input_sample *sample, input_entry input, size_t index, part_or
     sample->input = input;
     sample->index = sample->number = sample->turn = index;
     sample->first_copy = 0;
-    sample->picture = (sample_part){
-        .role = ROLE_PICTURE, .is_first = true, .name = input.name, .origin = picture};
+    sample->picture = (sample_part){.role = ROLE_PICTURE,
+                                    .is_first = true,
+                                    .name = input.name,
+                                    .origin = picture,
+                                    .page = input.kind == INPUT_FILE ? input.row : 0};
 }
 
 sample_part *sample_add(input_sample *sample, part_role role, part_origin origin,

@@ -57,6 +57,7 @@ typedef struct sample_part {
     bool is_named;    /* by --parts or --sidecars */
     const char *name; /* as an input's, if it is one of the sample's own files; or NULL */
     part_origin origin;
+    uint32_t page; /* of its file, from 1; or 0 */
     union {
         struct {
             int fill;           /* the class of what no pixel moves to */

@@ -18,7 +18,7 @@ static bool name_picture(const destination *plan, const sample_result *result, c
         return path_relative(plan->path, picture->path, name, error);
     if (picture->path && strcmp(picture->path, STANDARD_STREAM) != 0 && !picture->member)
         return path_print(name, error, "%s", path_base(picture->path));
-    if (picture->member || plan->traits.copies == 1)
+    if (picture->member || plan->traits.copies * input_tiles(input) == 1)
         return path_print(name, error, "%s", picture->member ? picture->member : input.name);
     return destination_name(plan, input, number_of(result), path_extension(input.name), name,
                             error);
@@ -72,7 +72,9 @@ bool coco_sink_open(sink_list *sinks, const destination *plan, const char *path,
     const roccv_pipeline *pipeline = plan->traits.pipeline;
     if (sink)
         *sink = (coco_sink){plan,
-                            {set, plan->traits.copies * roccv_pipeline_view_count(pipeline),
+                            {set,
+                             plan->traits.copies * imax(plan->inputs->most_tiles, 1) *
+                                 roccv_pipeline_view_count(pipeline),
                              pipeline_partner_window(pipeline) > 0, plan->inputs->options.shard}};
     return sink && path_resolve(path, resolved, error) &&
            coco_writer_open(&sink->writer, resolved, error);

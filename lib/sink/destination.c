@@ -69,7 +69,7 @@ destination_kind destination_kind_of(const roccv_output_options *options)
 static bool check_writable(const image_codec *codec, const char *name, roccv_error *error)
 {
     if (codec && codec->encode)
-        return true;
+        return !codec->can_encode || codec->can_encode(error) || blame_the_command(error);
     if (codec && codec->is_left_out)
         return FAIL(error, ROCCV_BAD_USAGE, "%s", codec->refusal);
     return FAIL(error, ROCCV_BAD_USAGE, "cannot write %s: the format must be %s", name,
@@ -81,9 +81,12 @@ static bool choose_codec(destination *plan, const roccv_output_options *options,
     const char *format = options->format ? options->format + (options->format[0] == '.') : NULL;
     bool is_container = plan->kind == TO_STACK || plan->kind == TO_TARS;
     if (format && !(is_container && strcasecmp(format, output_suffix(options)) == 0)) {
-        snprintf(plan->extension, sizeof plan->extension, ".%s", format);
+        const char *end = strchrnul(format, ',');
+        snprintf(plan->extension, sizeof plan->extension, ".%.*s", (int)(end - format), format);
         plan->codec = codec_for_output(plan->extension);
-        if (!check_writable(plan->codec, options->format, error))
+        if (!check_writable(plan->codec, options->format, error) ||
+            !encoding_read_options(&plan->encoding, end, plan->codec->name, plan->codec->options,
+                                   error))
             return false;
     }
     const image_codec *named = plan->kind == TO_STACK ? &npy_codec
@@ -261,9 +264,19 @@ static bool check_names(const destination *plan, const roccv_output_options *opt
                         roccv_error *error)
 {
     int takes = NAME_TAKES_PATTERN | (plan->traits.pipeline->views.count ? NAME_TAKES_VIEW : 0);
-    return output_check_name(options->path, plan->kind == TO_TARS ? NAME_TAKES_COUNTER : takes,
+    bool names_splits = output_has(options->path, SPLIT_PLACEHOLDER) ||
+                        output_has(options->masks, SPLIT_PLACEHOLDER);
+    return output_check_name(options->path,
+                             plan->kind == TO_TARS
+                                 ? NAME_TAKES_COUNTER
+                                 : takes | (plan->kind == TO_FOLDER ? NAME_TAKES_FACTS : 0),
                              error) &&
-           output_check_name(options->masks, takes, error) && check_stacks(plan, error);
+           output_check_name(options->masks, takes | NAME_TAKES_FACTS, error) &&
+           check_stacks(plan, error) &&
+           (names_splits == (options->split != NULL) ||
+            FAIL(error, ROCCV_BAD_USAGE,
+                 "--split and {split} go together, as in --split train=90,val=10 -o "
+                 "'set/{split}/'"));
 }
 
 static bool check_options(const destination *plan, const roccv_output_options *options,
@@ -273,14 +286,18 @@ static bool check_options(const destination *plan, const roccv_output_options *o
         return FAIL(error, ROCCV_BAD_USAGE, "--%s needs -o",
                     options->format ? "format" : "quality");
     if (plan->kind != TO_NOWHERE && plan->traits.holds_classes &&
-        ((plan->codec && plan->codec->is_always_lossy) || options->quality))
+        ((plan->codec && plan->codec->is_always_lossy) || options->quality ||
+         !encoding_value(&plan->encoding, OPTION_LOSSLESS, 1)))
         return FAIL(error, ROCCV_BAD_USAGE,
                     "lossy compression would change the numbers of --color index; write png, with "
                     "no --quality");
     if (options->quality && !may_be_lossy(plan))
         return FAIL(error, ROCCV_BAD_USAGE,
-                    "--quality is for JPEG and WebP, and no result is either; leave it out, or "
+                    "--quality is for JPEG, WebP, AVIF and JPEG XL, and no result is any of them; "
+                    "leave it out, or "
                     "write one of those");
+    if (options->keep && (plan->kind == TO_NOWHERE || codec_holds_arrays(plan->codec)))
+        return FAIL(error, ROCCV_BAD_USAGE, "--keep needs pictures as the output");
     if (options->tar_size && !plan->tar_size)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "--shard-size needs a series of tars, such as -o 'x-%%05d.tar'");
@@ -354,7 +371,7 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
     destination_kind kind = destination_kind_of(options);
     *plan = (destination){
         .kind = kind,
-        .quality = options->quality,
+        .encoding.quality = options->quality,
         .is_safetensors = kind == TO_STACK && strcasecmp(output_suffix(options), "npy") != 0,
         .stacks = kind == TO_STACK && strstr(options->path, VIEW_PLACEHOLDER)
                       ? roccv_pipeline_view_count(traits->pipeline)
@@ -372,6 +389,8 @@ bool destination_plan(destination *plan, const roccv_output_options *options,
         pretend_codec(plan, options->as_format);
     bool is_sound =
         check_names(plan, options, error) &&
+        encoding_read_keeps(&plan->encoding, options->keep, error) &&
+        splits_read(&plan->splits, options->split, error) &&
         (kind == TO_NOWHERE || (output_locate(options->path, plan->path, plan->pattern, error) &&
                                 choose_codec(plan, options, error) && check_traits(plan, error) &&
                                 check_path(plan, options->path, error))) &&

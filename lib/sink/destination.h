@@ -6,6 +6,7 @@
 #include "lib/pipeline/stage.h"
 #include "lib/sink/ledger.h"
 #include "lib/sink/sink.h"
+#include "lib/sink/splits.h"
 #include "lib/source/inputs.h"
 
 /* What the command line alone says about the results. It decides their names and formats. */
@@ -15,6 +16,7 @@ typedef struct {
     bool holds_classes;             /* --color index, whose numbers must stay exact */
     roccv_background background;    /* for alpha that a format cannot hold */
     const roccv_pipeline *pipeline; /* which names the views */
+    uint64_t seed;
 } result_traits;
 
 /* Which of its sample's results one is. */
@@ -35,7 +37,7 @@ typedef struct destination {
     char pattern[PATH_MAX];   /* of the names in a folder, less its extension; or empty */
     const image_codec *codec; /* of every result; NULL to follow each input */
     char extension[8];        /* that goes with `codec` */
-    int quality;              /* 0 if none was given */
+    encoding_choice encoding;
     bool is_safetensors;
     int stacks;          /* one for each view if the path has {view}, or else one for all */
     bool follows_inputs; /* each chooses its own format */
@@ -51,6 +53,8 @@ typedef struct destination {
     output_ledger ledgers[3]; /* of the results, and of masks and boxes in folders of their own */
     char yolo[PATH_MAX];      /* resolved; empty unless the boxes go to a folder */
     output_ledger *yolo_ledger;
+    split_list splits;
+    byte_buffer *listing; /* set it to have the guard list every file there */
     result_traits traits;
     const input_list *inputs;
 } destination;
@@ -101,6 +105,9 @@ static inline bool destination_takes(const sample_part *part)
     return part_is_result(part) || part->is_named;
 }
 
+/* Whether a result may have a name. A survey knows of some that there will be none. */
+bool destination_names(const destination *plan, input_entry input, result_number number);
+
 /* The path of a part that is not stacked, or else its name in a tar. `part` is NULL for the mask
  * that --masks-out takes. */
 bool destination_of(const destination *plan, const input_sample *sample, const sample_part *part,
@@ -110,8 +117,8 @@ bool destination_of(const destination *plan, const input_sample *sample, const s
 const image_codec *destination_part_codec(const destination *plan, const input_sample *sample,
                                           const sample_part *part);
 
-/* An input's name less its extension, then any view, then the copy if there are several, then
- * `extension`. */
+/* An input's name less its extension, then any view, tile and suffix, then the copy if there are
+ * several, then `extension`. */
 bool destination_name(const destination *plan, input_entry input, result_number number,
                       const char *extension, char *name, roccv_error *error);
 

@@ -36,39 +36,91 @@ static const char *view_of(const destination *plan, result_number number)
 }
 
 typedef struct {
-    char text[16];
+    char text[48];
 } copy_mark;
 
-static copy_mark mark_copy(const destination *plan, result_number number)
+/* What tells the result from the others of its name. */
+static copy_mark mark_copy(const destination *plan, input_entry input, result_number number)
 {
     copy_mark mark = {""};
+    char *end = mark.text, *limit = end + sizeof mark.text;
+    const input_survey *survey = input.survey;
+    if (survey && survey->suffix)
+        end += snprintf(end, (size_t)(limit - end), "-%08" PRIx32, survey->suffix);
+    if (survey && survey->tiles.across.length) {
+        image_rect tile = grid_tile(survey->tiles, number.copy % input_tiles(input));
+        end += snprintf(end, (size_t)(limit - end), "-x%d-y%d", tile.x, tile.y);
+    }
     if (plan->traits.copies > 1)
-        snprintf(mark.text, sizeof mark.text, "-%d", number.copy);
+        snprintf(end, (size_t)(limit - end), "-%d", number.copy / input_tiles(input));
     return mark;
 }
 
-static bool name_by_pattern(const destination *plan, const char *pattern, input_entry input,
-                            result_number number, const char *extension, char *name,
-                            roccv_error *error)
+static const result_size *size_of(const destination *plan, input_entry input, result_number number)
 {
-    char viewed[PATH_MAX], stem[PATH_MAX];
-    return output_name_view(*pattern ? pattern : "{stem}", view_of(plan, number), viewed, error) &&
-           side_path(viewed, input, stem, error) &&
-           path_print(name, error, "%s%s%s", stem, mark_copy(plan, number).text, extension);
+    int views = roccv_pipeline_view_count(plan->traits.pipeline);
+    return input.survey && input.survey->sizes
+               ? &input.survey->sizes[number.copy * views + number.view]
+               : NULL;
+}
+
+bool destination_names(const destination *plan, input_entry input, result_number number)
+{
+    const result_size *size = size_of(plan, input, number);
+    return !(input.survey && input.survey->is_nameless) && (!size || size->width > 0);
+}
+
+static bool fill_in_facts(const destination *plan, input_entry whole, result_number number,
+                          char *pattern, roccv_error *error)
+{
+    const result_size *size = size_of(plan, whole, number);
+    char width[8], height[8];
+    snprintf(width, sizeof width, "%d", size ? size->width : 0);
+    snprintf(height, sizeof height, "%d", size ? size->height : 0);
+    return (!size || (output_fill_in(pattern, WIDTH_PLACEHOLDER, width, error) &&
+                      output_fill_in(pattern, HEIGHT_PLACEHOLDER, height, error))) &&
+           (plan->splits.count == 0 ||
+            output_fill_in(pattern, SPLIT_PLACEHOLDER,
+                           splits_choose(&plan->splits, whole.name, plan->traits.seed), error));
+}
+
+static int count_steps_up(const char *path)
+{
+    int count = 0;
+    for (const char *at = path; (at = strstr(at, "../")); at++)
+        count += at == path || at[-1] == '/';
+    return count;
+}
+
+/* `whole` is the sample's own entry, and `input` that of the part. Its name goes in last, so that
+ * it stays text. */
+static bool name_by_pattern(const destination *plan, const char *pattern, input_entry whole,
+                            input_entry input, result_number number, const char *extension,
+                            char *name, roccv_error *error)
+{
+    char filled[PATH_MAX], stem[PATH_MAX];
+    return output_name_view(*pattern ? pattern : "{stem}", view_of(plan, number), filled, error) &&
+           fill_in_facts(plan, whole, number, filled, error) &&
+           side_path(filled, input, stem, error) &&
+           path_print(name, error, "%s%s%s", stem, mark_copy(plan, input, number).text,
+                      extension) &&
+           (count_steps_up(name) <= count_steps_up(filled) ||
+            FAIL(error, ROCCV_BAD_INPUT, "the name %s would lead out of the output's folder",
+                 input.name));
 }
 
 bool destination_name(const destination *plan, input_entry input, result_number number,
                       const char *extension, char *name, roccv_error *error)
 {
-    return name_by_pattern(plan, "", input, number, extension, name, error);
+    return name_by_pattern(plan, "", input, input, number, extension, name, error);
 }
 
-static bool path_in_folder(const destination *plan, bool is_mask, input_entry input,
-                           result_number number, const char *extension, char *path,
-                           roccv_error *error)
+static bool path_in_folder(const destination *plan, bool is_mask, input_entry whole,
+                           input_entry input, result_number number, const char *extension,
+                           char *path, roccv_error *error)
 {
     char name[PATH_MAX];
-    return name_by_pattern(plan, is_mask ? plan->mask_pattern : plan->pattern, input, number,
+    return name_by_pattern(plan, is_mask ? plan->mask_pattern : plan->pattern, whole, input, number,
                            extension, name, error) &&
            path_print(path, error, "%s/%s", is_mask ? plan->masks : plan->path, name);
 }
@@ -137,8 +189,11 @@ bool destination_of(const destination *plan, const input_sample *sample, const s
 {
     if (!part ? plan->is_one_mask : plan->kind != TO_FOLDER && plan->kind != TO_TARS)
         return path_print(path, error, "%s", part ? plan->path : plan->masks);
+    if (!destination_names(plan, sample->input, number))
+        return FAIL(error, ROCCV_BAD_INPUT, "it has changed since the job began");
     if (!part)
-        return path_in_folder(plan, true, sample->input, number, ".png", path, error);
+        return path_in_folder(plan, true, sample->input, sample->input, number, ".png", path,
+                              error);
     input_entry input = part_input(sample, part);
     const char *ending = extension_of(plan, sample, part);
     char key[PATH_MAX], suffix[PATH_MAX];
@@ -152,10 +207,10 @@ bool destination_of(const destination *plan, const input_sample *sample, const s
         ending = suffix;
     }
     return plan->kind == TO_TARS
-               ? name_in_tar(input, mark_copy(plan, number),
+               ? name_in_tar(input, mark_copy(plan, input, number),
                              part->role == ROLE_CARRIED ? NULL : view_of(plan, number), ending,
                              path, error)
-               : path_in_folder(plan, false, input, number, ending, path, error);
+               : path_in_folder(plan, false, sample->input, input, number, ending, path, error);
 }
 
 bool destination_stack(const destination *plan, int index, char *path, roccv_error *error)

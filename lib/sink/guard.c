@@ -9,6 +9,7 @@
 #include "lib/sink/output_name.h"
 #include "lib/sink/read_files.h"
 #include "lib/sink/record_file.h"
+#include "lib/sink/sample_names.h"
 #include "lib/sink/yolo_place.h"
 
 enum { FILES_AT_ONCE = 4096 };
@@ -41,6 +42,11 @@ struct output_guard {
     ARRAY(unnamed_file) batch;
     byte_buffer texts;
 };
+
+static bool note_written(const output_guard *guard, const char *path, roccv_error *error)
+{
+    return !guard->plan->listing || buffer_add_text(guard->plan->listing, path, error);
+}
 
 static bool check_differs(const char *path, const char *other, const char *role, roccv_error *error)
 {
@@ -95,7 +101,7 @@ static bool check_record(output_guard *guard, const char *typed, char *target, r
     if (is_own_record(path_base(typed)))
         return FAIL(error, ROCCV_BAD_USAGE, "%s is the name of roccv's own record", typed);
     return output_check_name(typed, NAME_IS_LITERAL, error) && path_resolve(typed, path, error) &&
-           check_named(guard, path, target, error);
+           check_named(guard, path, target, error) && note_written(guard, path, error);
 }
 
 /* A run may have written here with an output further up, or further down. A record with no ledger
@@ -181,7 +187,7 @@ static bool add_to_batch(output_guard *guard, const char *path, output_ledger *l
 static bool add_unnamed(output_guard *guard, const char *path, bool is_mask, roccv_error *error)
 {
     output_ledger *ledger = destination_ledger(guard->plan, is_mask);
-    if (!check_is_apart(guard, path, error) ||
+    if (!check_is_apart(guard, path, error) || !note_written(guard, path, error) ||
         (is_mask && !check_differs(path, guard->results, "result", error)))
         return false;
     if (guard->is_new_folder[is_mask])
@@ -197,78 +203,32 @@ static bool fail_collision(const output_guard *guard, uint64_t place, const char
     if (!spool_read(&guard->titles, place, other, left < PATH_MAX ? left : PATH_MAX, error))
         return false;
     if (*title != 'm' && *other != 'm')
-        return FAIL(error, ROCCV_BAD_INPUT, "%s and %s would both be written to %s%s", other + 1,
-                    title + 1, guard->plan->kind == TO_TARS ? "the sample of " : "", path);
+        return FAIL(error, ROCCV_BAD_INPUT,
+                    "%s and %s would both be written to %s%s; --on-collision rename keeps both",
+                    other + 1, title + 1, guard->plan->kind == TO_TARS ? "the sample of " : "",
+                    path);
     const char *mask = *other == 'm' ? other : title, *rest = mask == other ? title : other;
     return FAIL(error, ROCCV_BAD_INPUT,
                 "the mask of %s and the %s of %s would both be written to %s", mask + 1,
                 *rest == 'm' ? "mask" : "result", rest + 1, path);
 }
 
-/* If two inputs collide at all, their first copies do. In a tar, two files that share a key would
- * be read as one sample. */
-static bool take_name(output_guard *guard, input_entry input, const char *path, bool is_mask,
-                      roccv_error *error)
+static bool take_name(output_guard *guard, const output_name *name, roccv_error *error)
 {
     char text[PATH_MAX], title[PATH_MAX];
-    bool by_key = guard->plan->kind == TO_TARS && !is_mask && input.kind != INPUT_MEMBER;
     uint64_t place = spool_size(&guard->titles) + 1;
-    snprintf(title, sizeof title, "%c%s", is_mask ? 'm' : 'r', input_title(input, text));
-    return table_swap(
-               &guard->names,
-               table_key_of(path, by_key ? (size_t)(path_suffixes(path) - path) : strlen(path), 0),
-               place, &place, error) &&
+    snprintf(title, sizeof title, "%c%s", name->kind == NAME_OF_MASK ? 'm' : 'r',
+             input_title(name->input, text));
+    return table_swap(&guard->names, name->key, place, &place, error) &&
            spool_append(&guard->titles, title, strlen(title) + 1, error) &&
-           (place == 0 || fail_collision(guard, place - 1, title, path, error));
-}
-
-static input_entry title_entry(const input_sample *sample, const sample_part *part)
-{
-    input_entry input = part ? part_input(sample, part) : sample->input;
-    input.path = part && part->origin.kind == FROM_FILE ? part->origin.path : input.path;
-    return input;
-}
-
-/* `part` is NULL for the mask that --masks-out takes. */
-static bool check_part(output_guard *guard, const input_sample *sample, const sample_part *part,
-                       roccv_error *error)
-{
-    const destination *plan = guard->plan;
-    bool is_file = !sample->input.is_foreign && (!part || plan->kind == TO_FOLDER);
-    int views =
-        plan->kind == TO_TARS && part ? 1 : roccv_pipeline_view_count(plan->traits.pipeline);
-    for (int copy = 0; copy < (is_file ? plan->traits.copies : 1); copy++)
-        for (int view = 0; view < views; view++) {
-            char path[PATH_MAX];
-            if (!destination_of(plan, sample, part, (result_number){copy, view}, path, error) ||
-                (copy == 0 && !take_name(guard, title_entry(sample, part), path, !part, error)) ||
-                (is_file && !add_unnamed(guard, path, !part, error)))
-                return false;
-        }
-    return true;
+           (place == 0 || fail_collision(guard, place - 1, title, name->path, error));
 }
 
 static bool add_yolo_file(output_guard *guard, const char *path, roccv_error *error)
 {
-    return check_is_apart(guard, path, error) &&
+    return check_is_apart(guard, path, error) && note_written(guard, path, error) &&
            check_differs(path, guard->results, "result", error) &&
            add_to_batch(guard, path, guard->plan->yolo_ledger, error);
-}
-
-static bool check_yolo_files(output_guard *guard, const input_sample *sample, roccv_error *error)
-{
-    const result_traits *traits = &guard->plan->traits;
-    int views = roccv_pipeline_view_count(traits->pipeline);
-    for (int i = 0; i < (sample->input.is_foreign ? 1 : traits->copies) * views; i++) {
-        char path[PATH_MAX];
-        bool takes_name = guard->plan->kind == TO_TARS ? i == 0 : i < views;
-        if (!yolo_path_of(guard->plan, sample, (result_number){i / views, i % views}, path,
-                          error) ||
-            (takes_name && !take_name(guard, sample->input, path, false, error)) ||
-            (!sample->input.is_foreign && !add_yolo_file(guard, path, error)))
-            return false;
-    }
-    return true;
 }
 
 static bool check_yolo_folder(output_guard *guard, roccv_error *error)
@@ -292,18 +252,18 @@ static bool check_tar(output_guard *guard, input_entry input, roccv_error *error
     return destination_tar(plan, number, path, error) && add_unnamed(guard, path, false, error);
 }
 
+static bool check_name(void *guard, const output_name *name, roccv_error *error)
+{
+    return (!name->may_clash || take_name(guard, name, error)) &&
+           (!name->is_own_file ||
+            (name->kind == NAME_OF_BOXES
+                 ? add_yolo_file(guard, name->path, error)
+                 : add_unnamed(guard, name->path, name->kind == NAME_OF_MASK, error)));
+}
+
 static bool check_names(output_guard *guard, const input_sample *sample, roccv_error *error)
 {
-    const destination *plan = guard->plan;
-    if (sample->input.kind == INPUT_FAULT)
-        return true;
-    FOR_EACH_PART (part, sample)
-        if ((plan->kind == TO_FOLDER ? destination_takes(part)
-                                     : plan->kind == TO_TARS && part->is_first) &&
-            !check_part(guard, sample, part, error))
-            return false;
-    return (!destination_has_mask_folder(plan) || check_part(guard, sample, NULL, error)) &&
-           (!*plan->yolo || check_yolo_files(guard, sample, error));
+    return input_twin(sample->input) || names_visit(guard->plan, sample, check_name, guard, error);
 }
 
 static bool check_sample(void *guard, input_sample *sample, roccv_error *error)
@@ -408,7 +368,10 @@ static bool check_results(output_guard *guard, roccv_error *error)
     char path[PATH_MAX];
     for (int i = 0; i < plan->stacks; i++)
         if ((plan->kind == TO_STACK && !destination_stack(plan, i, path, error)) ||
-            !check_named(guard, plan->kind == TO_STACK ? path : plan->path, guard->results, error))
+            !check_named(guard, plan->kind == TO_STACK ? path : plan->path, guard->results,
+                         error) ||
+            (plan->kind != TO_FOLDER && !plan->tar_size &&
+             !note_written(guard, plan->kind == TO_STACK ? path : plan->path, error)))
             return false;
     return true;
 }
@@ -430,6 +393,7 @@ static bool check_all(output_guard *guard, const roccv_output_options *options, 
                        destination_has_mask_folder(plan) || *plan->yolo;
     return (plan->kind == TO_NOWHERE || check_results(guard, error)) &&
            (!plan->is_one_mask || (check_named(guard, plan->masks, mask, error) &&
+                                   note_written(guard, plan->masks, error) &&
                                    check_differs(mask, guard->results, "result", error))) &&
            (!*plan->yolo || check_yolo_folder(guard, error)) &&
            (plan->inputs->has_streams || !has_unnamed ||

@@ -29,7 +29,8 @@ static bool print_json(byte_buffer *text, const measures_format *format,
            buffer_print(text, error, ",\"copy\":%d", result->copy) &&
            (!view || buffer_print(text, error, ",\"view\":\"%s\"", view)) &&
            (!result->failure || (buffer_print(text, error, ",") &&
-                                 print_member(text, "error", result->failure, error))) &&
+                                 print_member(text, result->left_out ? "left_out" : "error",
+                                              result->failure, error))) &&
            (set->groups.count == 0 ||
             (buffer_print(text, error, ",") && measures_print_members(text, set, error))) &&
            buffer_print(text, error, "}\n");

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "lib/base/array.h"
 #include "lib/base/error.h"
 #include "lib/codec/codec.h"
 #include "lib/sample/input.h"
@@ -47,15 +48,28 @@ static const char *new_part(const char *typed)
     return part;
 }
 
+bool output_has(const char *typed, const char *placeholder)
+{
+    return typed && strstr(typed, placeholder);
+}
+
+bool output_fill_in(char *pattern, const char *placeholder, const char *text, roccv_error *error)
+{
+    char before[PATH_MAX];
+    for (char *at = pattern; (at = strstr(at, placeholder)); at += strlen(text))
+        if (!path_print(before, error, "%s", pattern) ||
+            !path_print(pattern, error, "%.*s%s%s", (int)(at - pattern), before, text,
+                        before + (at - pattern) + strlen(placeholder)))
+            return false;
+    return true;
+}
+
 bool output_name_view(const char *pattern, const char *view, char *named, roccv_error *error)
 {
-    const char *at = view ? strstr(pattern, VIEW_PLACEHOLDER) : NULL;
-    if (!at)
-        return path_print(named, error, "%s%s%s", pattern, view ? "-" : "", view ? view : "");
-    char rest[PATH_MAX];
-    const char *after = at + strlen(VIEW_PLACEHOLDER);
-    return output_name_view(after, strstr(after, VIEW_PLACEHOLDER) ? view : NULL, rest, error) &&
-           path_print(named, error, "%.*s%s%s", (int)(at - pattern), pattern, view, rest);
+    bool goes_last = view && !output_has(pattern, VIEW_PLACEHOLDER);
+    return path_print(named, error, "%s%s%s", pattern, goes_last ? "-" : "",
+                      goes_last ? view : "") &&
+           (!view || output_fill_in(named, VIEW_PLACEHOLDER, view, error));
 }
 
 static const char *earlier(const char *a, const char *b)
@@ -73,8 +87,10 @@ static bool names_container(const char *typed)
 const char *output_pattern(const char *typed)
 {
     const char *first = earlier(strstr(typed, "{stem}"), strstr(typed, "{name}"));
-    if (first || !names_container(typed))
-        first = earlier(first, strstr(typed, VIEW_PLACEHOLDER));
+    const char *const *others =
+        WORDS(VIEW_PLACEHOLDER, WIDTH_PLACEHOLDER, HEIGHT_PLACEHOLDER, SPLIT_PLACEHOLDER);
+    for (bool names_files = first || !names_container(typed); names_files && *others; others++)
+        first = earlier(first, strstr(typed, *others));
     while (first && first > typed && first[-1] != '/')
         first--;
     return first;
@@ -134,9 +150,11 @@ static const char *find_braces(const char *text, int takes)
         const char *end = at + 1;
         while (isalnum((unsigned char)*end) || (*end && strchr("_.,:", *end)))
             end++;
-        char braces[sizeof "{stem}"] = "";
+        char braces[sizeof HEIGHT_PLACEHOLDER] = "";
         memccpy(braces, at, '}', sizeof braces - 1);
         if (*end == '}' && !((takes & NAME_TAKES_PATTERN) && side_path_varies(braces)) &&
+            !((takes & NAME_TAKES_FACTS) &&
+              (output_has_sizes(braces) || output_has(braces, SPLIT_PLACEHOLDER))) &&
             !((takes & NAME_TAKES_VIEW) && strcmp(braces, VIEW_PLACEHOLDER) == 0))
             return at;
     }
@@ -157,6 +175,9 @@ static const char *find_mistake(const char *typed, int takes)
         return takes & NAME_TAKES_COUNTER
                    ? "a tar keeps the views of an input in one sample, so its name takes no {view}"
                    : "{view} needs the stage views";
+    if (braces && takes && !(takes & NAME_TAKES_FACTS) &&
+        (output_has_sizes(part) || output_has(part, SPLIT_PLACEHOLDER)))
+        return "{width}, {height} and {split} are for files in a folder";
     if ((takes & NAME_TAKES_COUNTER) && braces)
         return "a series of tars is named as in x-%03d.tar, and --shard-size is how many inputs "
                "each holds";
@@ -167,7 +188,7 @@ static const char *find_mistake(const char *typed, int takes)
     return takes & NAME_TAKES_COUNTER ? "a series of tars has one counter, in the name of its files"
            : takes & NAME_TAKES_PATTERN
                ? "of placeholders it takes only {stem} and {name}, as in out/{stem}_s.png, and "
-                 "{view} and {shard}"
+                 "{view}, {width}, {height}, {split} and {shard}"
                : "it is one file, and takes no placeholder but the {shard} of 'roccv run'";
 }
 

@@ -14,9 +14,12 @@ static const image_codec *codec_for(void *plan, input_entry input)
 static encode_request request_for(const destination *plan, const result_part *part)
 {
     const image_info *info = &part->from->info;
-    bool is_mask = part->from->role != ROLE_PICTURE;
-    return (encode_request){part->pixels, info->metadata, is_mask ? 0 : plan->quality,
-                            is_mask ? info->palette : (image_palette){0}, part->scan};
+    if (part->from->role != ROLE_PICTURE)
+        return (encode_request){part->pixels, info->metadata, .palette = info->palette};
+    bool may_be_paletted = part->pixels.shape.channels >= 3 && !info->metadata.holds_classes;
+    image_palette palette = may_be_paletted ? info->palette : (image_palette){0};
+    return (encode_request){part->pixels, info->metadata, plan->encoding,
+                            palette,      part->scan,     plan->traits.format.thresholded};
 }
 
 static int jpeg_quality(void *state, const sample_result *result, const result_part *part)
@@ -28,11 +31,16 @@ static int jpeg_quality(void *state, const sample_result *result, const result_p
     return encode_gpu_quality(destination_part_codec(plan, result->sample, part->from), &request);
 }
 
-bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error)
+void outputs_declare(sink_list *sinks, destination *plan)
 {
     /* Even a job that writes nothing may make its results as if for files. */
     static const sink_type format = {.codec_for = codec_for, .jpeg_quality = jpeg_quality};
     sinks_add(sinks, &format, plan);
+    sinks->needs |= plan->encoding.keeps ? NEEDS_METADATA : 0;
+}
+
+bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error)
+{
     /* A mask is written before its picture, so a picture that a run has left always has one. */
     if (plan->masks[0] && !folder_sink_open(sinks, plan, true, error))
         return false;

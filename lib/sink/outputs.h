@@ -29,6 +29,9 @@ bool measures_check(const roccv_output_options *options, const roccv_pipeline *p
 bool measures_sink_open(sink_list *sinks, const roccv_output_options *options,
                         const roccv_pipeline *pipeline, roccv_error *error);
 
+/* Adds a sink that only tells of the formats, which the job may ask about from then on. */
+void outputs_declare(sink_list *sinks, destination *plan);
+
 /* Those of the masks and the pictures. */
 bool outputs_open(sink_list *sinks, destination *plan, int threads, roccv_error *error);
 

@@ -12,7 +12,8 @@ struct result_sieve {
     const char *extension; /* that the pattern gives; or empty */
     const roccv_pipeline *pipeline;
     output_ledger ledger;
-    hash_table stems; /* the results' names, less their extensions */
+    bool goes_by_ledger; /* alone, since the names cannot be told from the inputs' */
+    hash_table stems;    /* the results' names, less their extensions */
 };
 
 static void close_sieve(result_sieve *sieve)
@@ -33,6 +34,8 @@ static bool open_sieve(result_sieve **opened, const output_places *places, const
         !path_resolve(folder, resolved, error))
         return false;
     sieve->pipeline = places->pipeline;
+    sieve->goes_by_ledger = output_has_sizes(output) || output_has(output, SPLIT_PLACEHOLDER) ||
+                            pipeline_tiling_end(places->pipeline);
     sieve->extension = codec_for_extension(path_extension(output)) ? path_extension(output) : "";
     if (strcmp(sieve->folder, resolved) == 0)
         return path_print(prefix, error, "%s/", resolved) &&
@@ -81,7 +84,8 @@ static bool holds_result(result_sieve *sieve, const char *file)
     bool has_copy = copy < end && copy > file && copy[-1] == '-';
     char path[PATH_MAX];
     return (!*sieve->extension || strcmp(end, sieve->extension) == 0) &&
-           (has_stem(sieve, file, end) || (has_copy && has_stem(sieve, file, copy - 1))) &&
+           (sieve->goes_by_ledger || has_stem(sieve, file, end) ||
+            (has_copy && has_stem(sieve, file, copy - 1))) &&
            path_print(path, &(roccv_error){0}, "%s/%s", sieve->folder, file) &&
            ledger_has_file(&sieve->ledger, path, 0);
 }

@@ -23,6 +23,7 @@ bool result_fail(sample_result *result, roccv_error *error)
     FOR_EACH_VIEW (view, result) {
         view->state = RESULT_FAILED;
         view->failure = failure;
+        view->left_out = error->left_out;
         for (int i = 0; i < view->part_count; i++)
             view->parts[i].is_due = false;
     }

@@ -60,7 +60,8 @@ typedef struct {
     int copy, view, view_count;
     result_state state;
     const char *failure;
-    result_part *parts; /* the first picture, the other images, and then the boxes */
+    roccv_reason left_out; /* if that is no fault */
+    result_part *parts;    /* the first picture, the other images, and then the boxes */
     int part_count;
     bool was_written; /* some sink did not have these very bytes already */
     uint64_t carried; /* a hash of what it has carried along, by output_load_carried(); or 0 */
@@ -109,7 +110,8 @@ enum {
     NEEDS_HASHES = 4,       /* and each plan's replay */
     NEEDS_PLANS = 8,        /* even of the results that are resumed */
     NEEDS_ENCODING = 16, /* what output_encode() does: the pixels, unless a GPU has encoded them */
-    NEEDS_MEASURES = 32  /* and the boxes that stages trace. Hashes cover these too */
+    NEEDS_MEASURES = 32, /* and the boxes that stages trace. Hashes cover these too */
+    NEEDS_METADATA = 64  /* EXIF and XMP */
 };
 
 /* Every function is optional, and is given the sink's own state. False ends the job; to fail only

@@ -170,7 +170,7 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     if (result->state != RESULT_FAILED && result->view == 0 && !check_shapes(sink, result, error) &&
         !result_fail(result, error))
         return false;
-    sink->has_failures |= result->state == RESULT_FAILED;
+    sink->has_failures |= result->state == RESULT_FAILED && !result->left_out;
     if (result->state == RESULT_FAILED)
         return true;
     if (stack->rows == 0) {

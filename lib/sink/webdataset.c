@@ -262,7 +262,7 @@ static bool commit(void *state, sample_result *result, roccv_error *error)
     tar_sink *sink = state;
     const input_entry *input = &result->sample->input;
     const packed_sample *packed = result->ticket;
-    sink->has_failures |= result->state == RESULT_FAILED;
+    sink->has_failures |= result->state == RESULT_FAILED && !result->left_out;
     if (input->kind == INPUT_FAULT && sink->ledger &&
         !check_gap(sink, *input, result->failure, error))
         return false;

@@ -35,6 +35,7 @@ enum { STREAM_OF_FILE, STREAM_OF_COMMAND, STREAM_OF_NAMES };
 typedef struct {
     const char *found; /* see input_entry.found_extension */
     uint32_t rows;     /* if it is a batch array */
+    uint32_t pages;    /* if it has several, and all are wanted */
 } file_facts;
 
 /* inputs.c */
@@ -53,7 +54,7 @@ bool gather_turn(gathering *g, const char *name);
 /* Adds an input that fails for this cause, and stands for an unknown number of them. */
 bool gather_fault(gathering *g, const char *path, const char *name, const char *cause);
 
-/* Adds `g->sample`, which is of a file; or a sample for each of its rows. */
+/* Adds `g->sample`, which is of a file; or a sample for each of its rows or pages. */
 bool gather_file(gathering *g, file_facts facts);
 
 /* For taking back all that is gathered from a point on. */

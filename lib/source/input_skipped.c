@@ -1,11 +1,11 @@
-/* Files whose extension is no image's: counting them, and looking at what they hold. */
+/* Looking into files for what their names leave open, and counting those that are no images. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "lib/base/load.h"
 #include "lib/base/path.h"
-#include "lib/codec/codec.h"
+#include "lib/codec/decoder.h"
 #include "lib/source/gather.h"
 #include "lib/source/npy_batch.h"
 
@@ -31,6 +31,29 @@ static const char *extension_of_file(const char *path)
     return extension;
 }
 
+/* One that cannot be opened is one input, which then fails by name. */
+static uint32_t count_pages(const char *path)
+{
+    image_decoder decoder = {{ROCCV_COLOR_RGB, ROCCV_DEPTH_KEEP, .max_pixels = UINT64_MAX},
+                             .page = EVERY_PAGE};
+    byte_buffer file = {0};
+    roccv_error ignored;
+    if (load_file(path, &file, &ignored))
+        decoder_open(&decoder, file.data, file.size, &(image_info){0}, &ignored);
+    int pages = decoder.image.pages;
+    decoder_release(&decoder);
+    buffer_free(&file);
+    return pages > 1 ? (uint32_t)pages : 0;
+}
+
+static bool may_have_pages(const char *path, const char *found)
+{
+    struct stat status;
+    const image_codec *codec = codec_for_extension(found ? found : path_extension(path));
+    return (codec ? codec->has_pages : found != NULL) && stat(path, &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
 /* Only a regular file is looked into: a pipe can't be read twice. */
 file_facts look_at_file(const roccv_input_options *options, const char *path, bool may_be_batch)
 {
@@ -39,7 +62,9 @@ file_facts look_at_file(const roccv_input_options *options, const char *path, bo
                  stat(path, &status) == 0 && S_ISREG(status.st_mode);
     const char *found = looks ? extension_of_file(path) : NULL;
     may_be_batch |= found && codec_holds_arrays(codec_for_extension(found));
-    return (file_facts){found, may_be_batch ? npy_batch_rows(path) : 0};
+    return (file_facts){found, may_be_batch ? npy_batch_rows(path) : 0,
+                        options->takes_all_pages && may_have_pages(path, found) ? count_pages(path)
+                                                                                : 0};
 }
 
 /* In lower case, and cut where it stops being a word, so that .jpg?w=800 and .jpg?w=90 are one. */

@@ -42,6 +42,11 @@ static void free_gathering(gathering *g)
 
 void inputs_free(input_list *inputs)
 {
+    FOR_EACH (survey, &inputs->surveys) {
+        free(survey->sizes);
+        free(survey->twin);
+    }
+    array_free(&inputs->surveys);
     part_rules_free(&inputs->rules);
     classes_free(&inputs->classes);
     spool_free(&inputs->listed);
@@ -187,11 +192,40 @@ bool gather_fault(gathering *g, const char *path, const char *name, const char *
     return gather_sample(g, false);
 }
 
+/* The page's number goes between the key and the suffix of each of the sample's files. */
+static bool gather_pages(gathering *g, uint32_t pages)
+{
+    byte_buffer file = {0};
+    bool is_gathered = sample_pack(&g->sample, &file, g->error);
+    for (uint32_t page = 1; is_gathered && page <= pages; page++) {
+        input_entry *input = &g->sample.input;
+        sample_clear(&g->sample);
+        is_gathered = sample_unpack(&g->sample, file.data, g->error);
+        size_t length = strlen(input->name);
+        char name[PATH_MAX];
+        FOR_EACH_PART (part, &g->sample)
+            is_gathered = is_gathered &&
+                          path_print(name, g->error, "%.*s-%04u%s", input->key_length, part->name,
+                                     page, part_suffix(&g->sample, part)) &&
+                          (part->name = sample_copy_text(&g->sample, name, g->error));
+        if (!is_gathered)
+            break;
+        input->name = g->sample.picture.name;
+        input->key_length += strlen(input->name) - length;
+        input->row = g->sample.picture.page = page;
+        is_gathered = gather_sample(g, true);
+    }
+    buffer_free(&file);
+    return is_gathered;
+}
+
 bool gather_file(gathering *g, file_facts facts)
 {
     input_entry file = g->sample.input;
     g->sample.input.found_extension = file.found_extension = facts.found;
     g->sample.input.key_length = (uint16_t)(input_stem_end(file) - file.name);
+    if (facts.pages > 0)
+        return gather_pages(g, facts.pages);
     if (facts.rows == 0)
         return gather_sample(g, true);
     for (uint32_t row = 0; row < facts.rows; row++) {
@@ -259,6 +293,12 @@ static bool read_entry(const input_list *inputs, uint64_t offset, size_t size, i
            sample_unpack(sample, packed, error);
 }
 
+static void give_number(const input_list *inputs, input_sample *sample, size_t number)
+{
+    sample->number = sample->turn = number;
+    sample->input.survey = number < inputs->surveys.count ? &inputs->surveys.items[number] : NULL;
+}
+
 static bool sample_at(const input_list *inputs, const byte_spool *places, size_t index,
                       input_sample *sample, roccv_error *error)
 {
@@ -267,7 +307,7 @@ static bool sample_at(const input_list *inputs, const byte_spool *places, size_t
         !read_entry(inputs, entry.offset, entry.size, sample, error))
         return false;
     sample->index = index;
-    sample->number = sample->turn = entry.number;
+    give_number(inputs, sample, entry.number);
     sample->input.place = entry.place;
     return true;
 }
@@ -302,7 +342,7 @@ typedef struct {
     const input_list *inputs;
     sample_visitor *visit;
     void *context;
-    uint64_t places;
+    uint64_t places, number;
 } list_walk;
 
 static bool walk_one(void *context, input_sample *sample, roccv_error *error)
@@ -311,6 +351,8 @@ static bool walk_one(void *context, input_sample *sample, roccv_error *error)
     if (sample->input.kind == INPUT_STREAM)
         return true;
     find_place(walk->inputs, &sample->input, &walk->places);
+    if (walk->inputs->needs.is_surveyed)
+        give_number(walk->inputs, sample, walk->number++);
     return walk->visit(walk->context, sample, error);
 }
 

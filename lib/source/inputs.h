@@ -31,6 +31,7 @@ typedef struct {
     const char *whole;    /* what it is that needs every input before the first, or NULL */
     bool whole_of_lists;  /* it only needs a list of files to have ended */
     bool opens_every_tar; /* other shards' too */
+    bool is_surveyed;     /* which takes those two */
     bool is_shuffled;     /* so keep it in memory, where its texts last as long as it does */
     bool needs_labels;
     size_t most; /* of the samples in streams, which are then read at once; or 0 */
@@ -54,6 +55,9 @@ typedef struct input_list {
     uint64_t dealt;  /* a hash of all that was dealt to the shards, and of any classes */
     roccv_skipped skipped;
     byte_spool listed; /* the entries of the list of files, each ending with a NUL */
+
+    ARRAY(input_survey) surveys; /* of every shard's samples, if it `is_surveyed` */
+    int most_tiles;              /* of any of those; or 0 */
 
     byte_buffer side_patterns; /* of files that are read beside the inputs; like `listed` */
     byte_buffer other_files;   /* that the job reads, and no output may replace; like `listed` */

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <sys/stat.h>
 
+#include "lib/base/hash.h"
 #include "lib/base/load.h"
 #include "lib/base/shape.h"
 #include "lib/base/tar.h"
@@ -67,21 +68,31 @@ void sample_read_ahead(input_sample *sample, size_t size, byte_buffer *memory)
     }
 }
 
-static void close_part(image_reader *reader, const roccv_decode_options *options, part_role next)
+static void close_part(image_reader *reader, const roccv_decode_options *options,
+                       const sample_part *next)
 {
     decoder_close(&reader->decoder);
     reader->part = NULL;
-    reader->decoder.options = next == ROLE_PICTURE ? *options : mask_decode_options(options, next);
+    reader->decoder.options =
+        next->role == ROLE_PICTURE ? *options : mask_decode_options(options, next->role);
+    reader->decoder.page = (int)next->page;
 }
 
 static bool load(image_reader *reader, input_sample *sample, sample_part *part, roccv_error *error)
 {
     const part_origin *origin = &part->origin;
     byte_buffer own = {0}, *file = part == &sample->picture ? &reader->file : &own;
-    bool loaded = origin->kind == FROM_FILE
+    struct stat status;
+    uint64_t stamp = part->page && stat(origin->path, &status) == 0
+                         ? file_stamp(&status) ^ hash_name(origin->path)
+                         : 0;
+    bool loaded = stamp && stamp == reader->paged_file ? true
+                  : origin->kind == FROM_FILE
                       ? load_judged_file(origin->path, reader->decoder.threads, file,
                                          decoder_accepts, &reader->decoder, error)
                       : origin_load(origin, file, error);
+    if (file != &own)
+        reader->paged_file = loaded ? stamp : 0;
     if ((own.data && !sample_hold(sample, (sample_holding){own.data, free}, own.size, error)) ||
         !loaded)
         return false;
@@ -124,7 +135,7 @@ bool reader_open(image_reader *reader, const roccv_decode_options *options, inpu
         info->is_array = true;
         return true;
     }
-    close_part(reader, options, part->role);
+    close_part(reader, options, part);
     part->bytes = origin->bytes;
     part->size = origin->bytes ? origin->size : 0;
     if ((!part->bytes && !load(reader, sample, part, error)) ||
@@ -176,7 +187,7 @@ bool reader_decode(image_reader *reader, const roccv_decode_options *options, sa
         return true;
     }
     if (reader->part != part || part->decoding.reader != reader) {
-        close_part(reader, options, part->role);
+        close_part(reader, options, part);
         if (!open_bytes(reader, part, &(image_info){0}, error))
             return blame_part(part, error);
         decoder_scale_down(&reader->decoder, part->decoding.divisor);
@@ -192,6 +203,7 @@ void reader_release(image_reader *reader)
 {
     decoder_release(&reader->decoder);
     reader->part = NULL;
+    reader->paged_file = 0;
     buffer_release(&reader->file);
     buffer_release(&reader->mask);
     buffer_release(&reader->classes);

@@ -9,6 +9,7 @@ typedef struct image_reader {
     image_decoder decoder;
     const sample_part *part; /* that the decoder has open */
     byte_buffer file;        /* of the last sample's first picture */
+    uint64_t paged_file;     /* stands for that, if it has more pages that may come next; or 0 */
     byte_buffer mask, classes;
     int recent_jpegs, recent_progressive; /* for whoever chooses their decoder */
 } image_reader;

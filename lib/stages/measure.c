@@ -1,4 +1,4 @@
-/* Numbers that describe a picture. It stays as it is. */
+/* Numbers that describe a picture, and requirements on them. It stays as it is. */
 #include "lib/analysis/phash.h"
 #include "lib/stages/stages.h"
 
@@ -72,4 +72,60 @@ const stage_def stage_measure = {
     .mode = TAKES_ANY_TYPE,
     .lower = lower_measure,
     .measures = &picture_measures,
+};
+
+enum { REQUIRE_MIN, REQUIRE_MAX, REQUIRE_ASPECT, REQUIRE_SHARPNESS };
+
+static int sum_gray(image_plan *plan)
+{
+    emit_interleaved(plan);
+    emit_as_bytes(plan);
+    emit_gray(plan);
+    return emit_gray_sums(plan);
+}
+
+static void require_sharpness(image_plan *plan, double least)
+{
+    const plan_finding *seen = plan_look(plan, sum_gray);
+    if (!seen)
+        return;
+    const gray_sums *sums = seen->counters;
+    double count = (double)plan_shape(plan).width * plan_shape(plan).height;
+    double sharpness = variance(sums->laplacians, sums->laplacian_squares, count);
+    if (sharpness < least)
+        plan_leave_out(plan, ROCCV_LEFT_OUT_SHARPNESS, "its sharpness is %.4g", sharpness);
+}
+
+/* A sample's first picture speaks for its others. */
+static void lower_require(image_plan *plan, const stage_arg *args)
+{
+    int width = plan_shape(plan).width, height = plan_shape(plan).height;
+    stage_arg aspect = args[REQUIRE_ASPECT];
+    float own = (float)((double)width / height);
+    if (plan->leader)
+        return;
+    if (imin(width, height) < args[REQUIRE_MIN].number ||
+        imax(width, height) > args[REQUIRE_MAX].number)
+        plan_leave_out(plan, ROCCV_LEFT_OUT_SIZE, "it is %dx%d", width, height);
+    if (aspect.given && (own < aspect.number || own > aspect.second))
+        plan_leave_out(plan, ROCCV_LEFT_OUT_ASPECT, "it is %dx%d", width, height);
+    if (args[REQUIRE_SHARPNESS].number > 0)
+        require_sharpness(plan, args[REQUIRE_SHARPNESS].number);
+}
+
+const stage_def stage_require = {
+    .name = "require",
+    .summary = "leave out an image that is too small, too narrow or blurred; no pixel changes",
+    .reference = "the numbers of measure",
+    .tolerance = EXACT,
+    .examples = WORDS("require=min=1"),
+    .args = {{"min", "for the short side", ARG_NUMBER, WHOLE(0, ROCCV_MAX_SIDE)},
+             {"max", "for the long side", ARG_NUMBER, WHOLE(1, ROCCV_MAX_SIDE),
+              .fallback.number = ROCCV_MAX_SIDE},
+             {"aspect", "for its width over its height", ARG_INTERVAL, FROM_ZERO,
+              .presence = OPTIONAL},
+             {"sharpness", "the least, as measure gives it", ARG_NUMBER, FROM_ZERO}},
+    .mode = TAKES_ANY_TYPE,
+    .lower = lower_require,
+    .looks = true,
 };

@@ -58,7 +58,14 @@ static int other_side(double side, double from, int to, int mode, int ties)
 
 static image_size resized_size(double width, double height, stage_arg size, int mode, int ties)
 {
+    if (size.unit == UNIT_PERCENT)
+        return (image_size){side_of(width * size.number / 100 + 0.5),
+                            side_of(height * size.number / 100 + 0.5)};
     image_size box = {arg_width(size), arg_height(size)};
+    if (size.unit == UNIT_WIDTH)
+        return (image_size){box.width, other_side(height, width, box.width, MODE_FIT, ties)};
+    if (size.unit == UNIT_HEIGHT)
+        return (image_size){other_side(width, height, box.height, MODE_FIT, ties), box.height};
     if (mode == MODE_AUTO && size.second != 0)
         return box;
 
@@ -168,6 +175,9 @@ static arg_conflict check_resize(const stage_arg *args)
         arg_int(args[RESIZE_MODE]) == MODE_AUTO)
         return (arg_conflict){"max goes with one number for the short side; WxH is exact",
                               RESIZE_MAX};
+    if (args[RESIZE_SIZE].unit && args[RESIZE_MODE].given)
+        return (arg_conflict){"mode goes with N or WxH; this size keeps the shape already",
+                              RESIZE_MODE};
     return check_filter(args, RESIZE_FILTER, RESIZE_ANTIALIAS);
 }
 
@@ -180,9 +190,13 @@ const stage_def stage_resize = {
                       "resize=48,mode=fit,filter=lanczos,enlarge=0", "resize=9x7,filter=box",
                       "resize=40x30,mode=cover,filter=cubic,match=pillow", "resize=2x3",
                       "resize=8..64 by 8,max=50,filter=linear or cubic", "resize=50x19,antialias=0",
-                      "resize=23x70,filter=cubic,antialias=0", "resize=21,mode=fit,ties=even"),
+                      "resize=23x70,filter=cubic,antialias=0", "resize=21,mode=fit,ties=even",
+                      "resize=31x", "resize=x9..40", "resize=62.5%"),
     .positional = 1,
-    .args = {SIZE_ARG("one number is the short side; WxH is exact"),
+    .args = {{"size",
+              "one number is the short side, and WxH is exact; 1600x fixes the width, x900 the "
+              "height, and 50% scales both",
+              ARG_SIZE, WHOLE(1, ROCCV_MAX_SIDE), .presence = REQUIRED, .is_relative = true},
              FILTER_ARG,
              MODE_ARG,
              SWITCH_ARG("enlarge", "0 never makes a side longer", 1),
@@ -373,4 +387,64 @@ const stage_def stage_scalejitter = {
     .lower = lower_scalejitter,
     .is_geometric = true,
     .check = check_scalejitter,
+};
+
+enum { BUCKET_SIDE, BUCKET_MULTIPLE, BUCKET_RATIO, BUCKET_FILTER };
+
+/* Each short side gets the longest other that the area allows. Of equals, the larger wins. */
+static image_size nearest_bucket(double aspect, const stage_arg *args)
+{
+    int side = arg_int(args[BUCKET_SIDE]), step = arg_int(args[BUCKET_MULTIPLE]);
+    image_size best = {side / step * step, side / step * step};
+    double least = aspect;
+    for (int height = best.height; height > 0; height -= step) {
+        int64_t width = (int64_t)side * side / height / step * step;
+        if ((double)width > args[BUCKET_RATIO].number * height || width > ROCCV_MAX_SIDE)
+            break;
+        double own = (double)width / height, distance = fmax(own / aspect, aspect / own);
+        if (distance < least) {
+            least = distance;
+            best = (image_size){(int)width, height};
+        }
+    }
+    return best;
+}
+
+static void lower_bucket(image_plan *plan, const stage_arg *args)
+{
+    double width = plan_shape(plan).width, height = plan_shape(plan).height;
+    image_size lying = nearest_bucket(fmax(width / height, height / width), args);
+    stage_arg size =
+        width < height ? size_arg(lying.height, lying.width) : size_arg(lying.width, lying.height);
+    image_size cover = resized_size(width, height, size, MODE_COVER, TIES_UP);
+    plan_resize(plan, cover.width, cover.height, &args[BUCKET_FILTER]);
+    plan_stage(plan, &stage_ccrop, STAGE_ARGS(size));
+}
+
+static arg_conflict check_bucket(const stage_arg *args)
+{
+    if (args[BUCKET_MULTIPLE].number > args[BUCKET_SIDE].number)
+        return (arg_conflict){"the side must be at least the multiple", BUCKET_MULTIPLE};
+    return check_filter(args, BUCKET_FILTER, BUCKET_FILTER + 1);
+}
+
+const stage_def stage_bucket = {
+    .name = "bucket",
+    .summary = "scale and crop to the nearest shape of a set that have about the same area",
+    .reference = "torchvision's resize and center_crop",
+    .tolerance = EXACT,
+    .examples = WORDS("bucket=256,multiple=32", "bucket=30,multiple=4,ratio=1.5,filter=cubic"),
+    .positional = 1,
+    .args = {{"side", "of the square whose area no shape exceeds", ARG_NUMBER,
+              WHOLE(1, ROCCV_MAX_SIDE), .presence = REQUIRED},
+             {"multiple", "that both sides are of", ARG_NUMBER, WHOLE(1, ROCCV_MAX_SIDE),
+              .fallback.number = 64},
+             {"ratio", "the most that the long side may be over the short one", ARG_NUMBER,
+              .min = 1, .max = INFINITY, .fallback.number = 4},
+             FILTER_ARG,
+             SMOOTHING_ARGS},
+    .mode = DRAWS_STAGES,
+    .lower = lower_bucket,
+    .is_geometric = true,
+    .check = check_bucket,
 };

@@ -8,7 +8,8 @@
 /* Each is stage_NAME. They are listed to users in this order. */
 // clang-format off
 #define STAGES(X) \
-    X(resize) X(hqresize) X(rrc) X(scalejitter) X(crop) X(ccrop) X(rcrop) X(ioucrop) X(pad) \
+    X(resize) X(hqresize) X(rrc) X(scalejitter) X(bucket) \
+    X(crop) X(ccrop) X(rcrop) X(ioucrop) X(tile) X(trim) X(deskew) X(pad) \
     X(padstack) X(zoomout) X(flip) X(rot90) X(rotate) X(translate) X(shear) X(affine) X(raffine) \
     X(tvaffine) X(rperspective) \
     X(perspective) X(remap) X(elastic) X(mosaic) X(bc) X(brightness) X(contrast) X(saturation) \
@@ -16,7 +17,7 @@
     X(solarize) X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) \
     X(gauss) X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) \
     X(adaptive) X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) \
-    X(despeckle) X(inpaint) X(components) X(contours) X(minarearect) X(hog) X(measure) \
+    X(despeckle) X(inpaint) X(components) X(contours) X(minarearect) X(hog) X(measure) X(require) \
     X(composite) X(text) X(line) X(arrow) X(circle) X(polygon) \
     X(sanitize) X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy) X(group) \
     X(oneof) X(someof) X(views) X(randaugment) X(trivialaugment) X(autoaugment) X(augmix)

@@ -8,10 +8,10 @@
 /* One random image, and what the reference makes of it. */
 typedef struct {
     uint64_t key;
-    int orientation;
     srgb_conversion to_srgb;
     image_view input; /* packed */
     image_view expected;
+    int orientation;
     content_hash measures;
 } trial;
 

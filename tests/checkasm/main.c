@@ -129,7 +129,8 @@ static const char *random_example(dice *d, bool is_first)
     while (stage_table[stages])
         stages++;
     const stage_def *stage = stage_table[roll(d, stages)];
-    if (!is_first && (stage->needs_partners || stage->branching == BRANCHES_ARE_VIEWS))
+    if (!is_first &&
+        (stage->needs_partners || stage->tiles || stage->branching == BRANCHES_ARE_VIEWS))
         return random_example(d, is_first);
     while (stage->examples[examples])
         examples++;

@@ -11,7 +11,7 @@ function(add_fuzzer name source)
     target_compile_definitions(fuzz-${name} PRIVATE ${ARGN})
 endfunction()
 
-foreach(codec bmp gif npy png pnm tga tiff)
+foreach(codec avif bmp gif heic npy png pnm tga tiff)
     add_fuzzer(${codec} image.c FUZZED_CODEC=${codec}_codec)
 endforeach()
 foreach(name braces coco exif gpu_jpeg icc jpeg list manifest pipeline png_rows resume safetensors stream synth tar yaml yolo)

@@ -7,8 +7,10 @@
 
 static void read_as_settings(const char *path, const char *prefix)
 {
-    destination plan = {
-        .kind = TO_FOLDER, .quality = 90, .resumes = true, .inputs = &(input_list){.count = 0}};
+    destination plan = {.kind = TO_FOLDER,
+                        .encoding.quality = 90,
+                        .resumes = true,
+                        .inputs = &(input_list){.count = 0}};
     roccv_job job = {.inputs.shard = {1, 2}};
     manifest_header run = {&job, "copy", 1, &(roccv_decode_options){.color = ROCCV_COLOR_KEEP}};
     settings_record record = {0};

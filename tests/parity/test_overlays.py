@@ -22,7 +22,7 @@ def font():
 
 
 def assert_within_a_pixel(ours, theirs, what):
-    """Beside the image's edge the nearest pixel may be cut off, and OpenCV's clipping moves lines."""
+    """At the image's edge the nearest pixel may be cut off, and OpenCV's clipping moves lines."""
     assert theirs.any()
     for one, other in (ours, theirs), (theirs, ours):
         strays = (one > 0) & (cv2.dilate(other, np.ones((3, 3))) == 0)

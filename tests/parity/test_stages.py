@@ -24,6 +24,7 @@ TESTED_APART |= {"scalejitter", "randaugment", "trivialaugment", "autoaugment", 
 TESTED_APART |= {"tvaffine", "rperspective"}  # through the transforms, in tests/python
 TESTED_APART |= {"components", "despeckle", "contours", "minarearect", "hog", "inpaint", "measure"}
 TESTED_APART |= {"text", "line", "arrow", "circle", "polygon"}
+TESTED_APART |= {"bucket", "require", "tile", "trim", "deskew"}
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 /* Writing JPEG, through libjpeg-turbo. It writes the headers even where a GPU has made the scan. */
 #include "lib/codec/encode.h"
-#include "lib/codec/exif.h"
 #include "lib/codec/jpeg/jpeg.h"
 #include "lib/codec/jpeg/trap.h"
 
@@ -53,6 +52,32 @@ static bool finish_with_scan(jpeg_writer *writer, byte_span scan)
     return buffer_append(file, (const uint8_t[]){0xff, MARKER_END}, 2, writer->trap.error);
 }
 
+static bool write_metadata(jpeg_writer *writer, const char *name, size_t name_size, byte_span block)
+{
+    enum { MOST_BYTES = UINT16_MAX - 2 };
+    if (block.size == 0)
+        return true;
+    if (name_size + block.size > MOST_BYTES)
+        return FAIL(writer->trap.error, ROCCV_BAD_INPUT,
+                    "%zu bytes of metadata are too many for JPEG; keep less, or write PNG or WebP",
+                    block.size);
+    jpeg_write_m_header(&writer->jpeg, JPEG_APP0 + 1, (unsigned)(name_size + block.size));
+    for (size_t i = 0; i < name_size + block.size; i++)
+        jpeg_write_m_byte(&writer->jpeg, i < name_size ? name[i] : block.data[i - name_size]);
+    return true;
+}
+
+static void choose_coding(struct jpeg_compress_struct *jpeg, const encoding_choice *choice)
+{
+    int chroma = encoding_value(choice, OPTION_CHROMA, 420);
+    if (jpeg->num_components > 1) {
+        jpeg->comp_info->h_samp_factor = chroma == 444 ? 1 : 2;
+        jpeg->comp_info->v_samp_factor = chroma == 420 ? 2 : 1;
+    }
+    if (encoding_value(choice, OPTION_PROGRESSIVE, 0))
+        jpeg_simple_progression(jpeg);
+}
+
 static bool compress(jpeg_writer *writer, const encode_request *request)
 {
     struct jpeg_compress_struct *jpeg = &writer->jpeg;
@@ -60,7 +85,8 @@ static bool compress(jpeg_writer *writer, const encode_request *request)
         return false;
     const image_view *pixels = &request->pixels;
     const image_metadata *metadata = &request->metadata;
-    set_up(jpeg, pixels->shape.channels, codec_quality(request));
+    set_up(jpeg, pixels->shape.channels, codec_quality(&jpeg_codec, &request->choice));
+    choose_coding(jpeg, &request->choice);
     jpeg->dest = &writer->destination;
     jpeg->image_width = (JDIMENSION)pixels->shape.width;
     jpeg->image_height = (JDIMENSION)pixels->shape.height;
@@ -71,10 +97,9 @@ static bool compress(jpeg_writer *writer, const encode_request *request)
     }
 
     jpeg_start_compress(jpeg, TRUE);
-    if (metadata->orientation > 1) {
-        exif_segment exif = exif_of_orientation(metadata->orientation);
-        jpeg_write_marker(jpeg, JPEG_APP0 + 1, (const JOCTET *)&exif, sizeof exif);
-    }
+    if (!write_metadata(writer, JPEG_EXIF_NAME, sizeof JPEG_EXIF_NAME - 1, metadata->exif) ||
+        !write_metadata(writer, JPEG_XMP_NAME, sizeof JPEG_XMP_NAME - 1, metadata->xmp))
+        return false;
     if (metadata->colors.icc)
         jpeg_write_icc_profile(jpeg, metadata->colors.icc, (unsigned)metadata->colors.icc_size);
     if (request->scan.data)

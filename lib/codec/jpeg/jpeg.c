@@ -157,6 +157,9 @@ const image_codec jpeg_codec = {
     .encode = jpeg_encode,
     .encodes_gray = true,
     .encodes_icc = true,
+    .encodes_exif = true,
+    .encodes_xmp = true,
+    .options = 1 << OPTION_CHROMA | 1 << OPTION_PROGRESSIVE,
     .is_lossy = true,
     .is_always_lossy = true,
 };

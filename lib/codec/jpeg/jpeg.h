@@ -4,6 +4,9 @@
 #include "lib/codec/codec.h"
 #include "lib/codec/jpeg/markers.h"
 
+#define JPEG_EXIF_NAME "Exif\0\0"
+#define JPEG_XMP_NAME "http://ns.adobe.com/xap/1.0/\0"
+
 enum { JFIF_NO_UNIT, JFIF_INCH, JFIF_CENTIMETRE };
 
 /* layout.c. Returns whether the file is plain. */

@@ -122,11 +122,12 @@ bool jpeg_read_segments(encoded_image *image, byte_buffer *icc, roccv_error *err
     if (jfif)
         read_density(image, jfif);
     for (jpeg_segment segment = first; jpeg_next_header(&segment);)
-        if (SEGMENT_IS(segment, MARKER_APP1, "Exif\0\0"))
+        if (SEGMENT_IS(segment, MARKER_APP1, JPEG_EXIF_NAME))
             exif_read(image, segment.data, segment.size);
     for (jpeg_segment segment = first; jpeg_next_header(&segment);)
-        if (SEGMENT_IS(segment, MARKER_APP1, "http://ns.adobe.com/xap/1.0/\0"))
-            xmp_read(image, segment.data, segment.size);
+        if (SEGMENT_IS(segment, MARKER_APP1, JPEG_XMP_NAME))
+            xmp_read(image, segment.data + sizeof JPEG_XMP_NAME - 1,
+                     segment.size - (sizeof JPEG_XMP_NAME - 1));
     if (has_index)
         read_picture_index(image);
     if (icc_count == 0)

@@ -72,8 +72,8 @@ static bool load_text(uint8_t kind, byte_span chunk, byte_buffer *text, roccv_er
 }
 
 /* XMP's orientation waits in `by_xmp`, since EXIF's counts first wherever it is. */
-static bool read_text(encoded_image *image, encoded_image *by_xmp, uint8_t kind, byte_span chunk,
-                      roccv_error *error)
+static bool read_text(encoded_image *image, encoded_image *by_xmp, png_chunks *chunks, uint8_t kind,
+                      byte_span chunk, roccv_error *error)
 {
     bool is_xmp = HAS_SIGNATURE(chunk.data, chunk.size, 0, "XML:com.adobe.xmp\0");
     bool is_raw_xmp = HAS_SIGNATURE(chunk.data, chunk.size, 0, "Raw profile type xmp\0");
@@ -81,7 +81,8 @@ static bool read_text(encoded_image *image, encoded_image *by_xmp, uint8_t kind,
                        HAS_SIGNATURE(chunk.data, chunk.size, 0, "Raw profile type APP1\0");
     if (!is_xmp && !is_raw_xmp && !is_raw_exif)
         return true;
-    byte_buffer *text = image->scratch;
+    byte_buffer *text = is_raw_exif ? &chunks->exif : &chunks->xmp;
+    text = text->size > 0 ? image->scratch : text; /* the first of each kind stays */
     if (!load_text(kind, chunk, text, error))
         return false;
     if (text->size == 0)
@@ -153,7 +154,7 @@ static bool read_chunk(encoded_image *image, encoded_image *by_xmp, png_chunks *
     if (is_named(type, "iCCP"))
         return read_profile(image, chunk, &chunks->icc, error);
     if (is_named(type, "tEXt") || is_named(type, "zTXt") || is_named(type, "iTXt"))
-        return read_text(image, by_xmp, *type, chunk, error);
+        return read_text(image, by_xmp, chunks, *type, chunk, error);
     read_small_chunk(image, chunks, type, chunk);
     return true;
 }
@@ -174,6 +175,7 @@ bool png_read_chunks(encoded_image *image, png_chunks *chunks, roccv_error *erro
                  !read_chunk(image, &by_xmp, chunks, type, chunk, error))
             return false;
     }
+    image->metadata.xmp = by_xmp.metadata.xmp;
     if (image->orientation == 0)
         image->orientation = by_xmp.orientation;
     return true;

@@ -11,7 +11,7 @@ extern const char png_color_chunk_names[PNG_COLOR_CHUNKS][5];
 
 /* What the image's metadata points into. Zero it, and free `icc` afterwards. */
 typedef struct {
-    byte_buffer icc;
+    byte_buffer icc, exif, xmp;
     const uint8_t *alphas; /* of a palette */
     size_t alpha_count;
 } png_chunks;

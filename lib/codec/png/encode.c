@@ -2,7 +2,6 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 
-#include "lib/codec/exif.h"
 #include "lib/codec/png/chunks.h"
 #include "lib/codec/png/filters.h"
 
@@ -50,11 +49,13 @@ static bool compress(png_writer *writer, const void *bytes, size_t size, int lev
     return stream != NULL;
 }
 
-static bool write_header(png_writer *writer, image_shape shape, bool has_palette)
+static bool write_header(png_writer *writer, const encode_request *request)
 {
+    image_shape shape = request->pixels.shape;
     static const uint8_t color_types[] = {[1] = 0, [3] = 2, [4] = 6};
-    uint8_t header[13] = {[8] = (uint8_t)(8 * type_size(shape.type)),
-                          has_palette ? COLOR_TYPE_PALETTE : color_types[shape.channels]};
+    uint8_t header[13] = {[8] = (uint8_t)(request->has_one_bit ? 1 : 8 * type_size(shape.type)),
+                          request->palette.size > 0 ? COLOR_TYPE_PALETTE
+                                                    : color_types[shape.channels]};
     store_be32(header, (uint32_t)shape.width);
     store_be32(header + 4, (uint32_t)shape.height);
     return buffer_append(writer->file, "\x89PNG\r\n\x1a\n", 8, writer->error) &&
@@ -103,6 +104,17 @@ static bool write_resolution(png_writer *writer, const image_metadata *metadata)
     return write_chunk(writer, "pHYs", per_metre, sizeof per_metre);
 }
 
+static bool write_xmp(png_writer *writer, byte_span xmp)
+{
+    static const char name_flags_and_language[] = "XML:com.adobe.xmp\0\0\0\0";
+    byte_buffer *text = &writer->compressed;
+    text->size = 0;
+    return buffer_append(text, name_flags_and_language, sizeof name_flags_and_language,
+                         writer->error) &&
+           buffer_append(text, xmp.data, xmp.size, writer->error) &&
+           write_chunk(writer, "iTXt", text->data, text->size);
+}
+
 static void filter_paeth(const uint8_t *row, const uint8_t *above, int size, int step,
                          uint8_t *restrict filtered)
 {
@@ -129,17 +141,20 @@ static bool is_drawing(const image_view *pixels)
     return flat > 32 * gentle;
 }
 
-static bool write_pixels(png_writer *writer, const image_view *pixels)
+static bool write_pixels(png_writer *writer, const image_view *pixels, bool has_one_bit,
+                         bool has_palette)
 {
     image_shape shape = pixels->shape;
-    size_t row_bytes = shape_row_bytes(shape);
+    size_t row_bytes = has_one_bit ? (size_t)ceil_div(shape.width, 8) : shape_row_bytes(shape);
     if (!buffer_allocate(&writer->filtered, (row_bytes + 1) * shape.height, writer->error))
         return false;
-    bool drawing = is_drawing(pixels);
+    bool drawing = has_one_bit || has_palette || is_drawing(pixels);
     for (int y = 0; y < shape.height; y++) {
         uint8_t *line = writer->filtered.data + (row_bytes + 1) * y, *bytes = line + 1;
         *line = drawing || y == 0 ? FILTER_NONE : FILTER_PAETH;
-        if (*line == FILTER_NONE)
+        if (has_one_bit)
+            codec_pack_bits(bytes, view_row(pixels, y), shape.width);
+        else if (*line == FILTER_NONE)
             memcpy(bytes, view_row(pixels, y), row_bytes);
         else
             filter_paeth(view_row(pixels, y), view_row(pixels, y - 1), (int)row_bytes,
@@ -166,14 +181,15 @@ bool png_encode(const encode_request *request, byte_buffer *file, roccv_error *e
     png_writer writer = {.file = file, .error = error};
     const image_metadata *metadata = &request->metadata;
     image_palette palette = request->palette;
-    exif_segment exif = exif_of_orientation(metadata->orientation);
-    bool encoded = write_header(&writer, request->pixels.shape, palette.size > 0) &&
-                   write_colors(&writer, &metadata->colors) &&
+    bool encoded = write_header(&writer, request) && write_colors(&writer, &metadata->colors) &&
                    (palette.size == 0 || write_palette(&writer, palette, &request->pixels)) &&
                    (metadata->dpi_x == 0 || write_resolution(&writer, metadata)) &&
-                   (metadata->orientation <= 1 ||
-                    write_chunk(&writer, "eXIf", exif.block, sizeof exif.block)) &&
-                   write_pixels(&writer, &request->pixels) && write_chunk(&writer, "IEND", "", 0);
+                   (metadata->exif.size == 0 ||
+                    write_chunk(&writer, "eXIf", metadata->exif.data, metadata->exif.size)) &&
+                   (metadata->xmp.size == 0 || write_xmp(&writer, metadata->xmp)) &&
+                   write_pixels(&writer, &request->pixels, request->has_one_bit,
+                                palette.size > 0 && !metadata->holds_classes) &&
+                   write_chunk(&writer, "IEND", "", 0);
     buffer_free(&writer.filtered);
     buffer_free(&writer.compressed);
     return encoded;

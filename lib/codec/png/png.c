@@ -149,6 +149,8 @@ static void close_png(encoded_image *image)
     png_state *state = image->state;
     png_destroy_read_struct(&state->png, &state->info, NULL);
     buffer_free(&state->chunks.icc);
+    buffer_free(&state->chunks.exif);
+    buffer_free(&state->chunks.xmp);
 }
 
 const image_codec png_codec = {
@@ -166,5 +168,9 @@ const image_codec png_codec = {
     .encodes_alpha = true,
     .encodes_u16 = true,
     .encodes_icc = true,
+    .encodes_palette = true,
+    .encodes_exif = true,
+    .encodes_xmp = true,
+    .options = 1 << OPTION_BITS,
     .encodes_primaries = true,
 };

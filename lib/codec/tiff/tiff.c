@@ -32,25 +32,25 @@ static bool is_raw(const encoded_image *image, TIFF *tiff)
            HAS_SIGNATURE(image->bytes, image->size, 8, "CR\2");
 }
 
-/* Goes to the first page; or, if there is none, stays where it is. */
+/* Goes to the page that is wanted; or, if there is none, stays where it is. A directory that cannot
+ * be read counts as a page, so that it fails by name. */
 static bool find_page(encoded_image *image, tiff_memory *file, roccv_error *error)
 {
     TIFF *tiff = file->tiff;
     if (TIFFLastDirectory(tiff))
         return true;
-    uint64_t first = TIFFCurrentDirOffset(tiff);
-    int pages = 0;
+    uint64_t found = TIFFCurrentDirOffset(tiff);
+    int wanted = imax(image->page, 1);
     image->metadata.quirks |= is_page(tiff) ? 0 : QUIRK_PREVIEW_FIRST;
-    for (bool is_read = true; is_read && pages < 2;) {
-        if (is_page(tiff) && pages++ == 0)
-            first = TIFFCurrentDirOffset(tiff);
+    for (bool is_read = true; is_read && (image->page == EVERY_PAGE || image->pages <= wanted);) {
+        if (is_page(tiff) && ++image->pages == wanted)
+            found = TIFFCurrentDirOffset(tiff);
         bool has_next = !TIFFLastDirectory(tiff);
         is_read = has_next && TIFFReadDirectory(tiff);
-        pages += has_next && !is_read;
+        if (has_next && !is_read && ++image->pages == image->page)
+            return tiff_fail(file, error);
     }
-    if (pages > 1)
-        image->warning = WARNING_FIRST_FRAME;
-    return TIFFSetSubDirectory(tiff, first) || tiff_fail(file, error);
+    return TIFFSetSubDirectory(tiff, found) || tiff_fail(file, error);
 }
 
 /* A TIFF does not say where it ends, so another is looked for after its pixels. EXIF begins as a
@@ -86,6 +86,7 @@ static void read_metadata(encoded_image *image, TIFF *tiff)
             image, x, y, unit == RESUNIT_CENTIMETER ? CENTIMETRES_PER_INCH : unit != RESUNIT_NONE);
     if (TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation))
         image->orientation = orientation;
+    image->metadata.exif = (byte_span){image->bytes, image->size};
     if (TIFFGetField(tiff, TIFFTAG_XMLPACKET, &size, &bytes))
         xmp_read(image, bytes, size);
 }
@@ -230,7 +231,8 @@ static bool open_tiff(encoded_image *image, roccv_error *error)
     state->format = state->format == SAMPLEFORMAT_VOID ? SAMPLEFORMAT_UINT : state->format;
     state->separate = tiff_short(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
     read_metadata(image, tiff);
-    find_next_file(image, tiff);
+    if (image->page == 0)
+        find_next_file(image, tiff);
 
     int channels, type;
     uint32_t width = 0, height = 0;
@@ -254,6 +256,7 @@ const image_codec tiff_codec = {
     .extensions = EXTENSIONS(".tiff", ".tif"),
     .recognise = recognise,
 #ifdef ROCCV_HAVE_TIFF
+    .has_pages = true,
     .state_size = sizeof(tiff_state),
     .open = open_tiff,
     .working_bytes = tiff_working_bytes,
@@ -264,6 +267,9 @@ const image_codec tiff_codec = {
     .encodes_alpha = true,
     .encodes_u16 = true,
     .encodes_icc = true,
+    .encodes_palette = true,
+    .encodes_xmp = true,
+    .options = 1 << OPTION_BITS,
     .encodes_measurements = true,
 #else
     .is_left_out = true,
