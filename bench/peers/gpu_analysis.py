@@ -54,14 +54,12 @@ def components(track: Track, frames: Frames, seconds: float, *, with_statistics:
     fresh = partial(cv.label, wrapped.source, *kinds, bg_label=background, **asked)
     into = partial(cv.label_into, *fresh(), wrapped.source, *kinds, bg_label=background)
     is_set = masks[0].cpu().numpy() > 0
-    verdict = agreement(
-        *(
-            np.sort(np.unique(np.asarray(labels)[is_set], return_counts=True)[1])
-            for labels in (wrapped.first_of(fresh()[0]), our_first("components=4", masks))
-        ),
-        close=False,
+    their_areas, our_areas = (
+        np.sort(np.unique(np.asarray(labels)[is_set], return_counts=True)[1])
+        for labels in (wrapped.first_of(fresh()[0]), our_first("components=4", masks))
     )
-    theirs = {"a new result": fresh, "into an array": into}
+    verdict = agreement(their_areas, our_areas, close=False)
+    theirs: Ways = {"a new result": fresh, "into an array": into}
     if not with_statistics:
         return verdict | race_calls("components=4", masks, theirs, seconds)
     ours = analysis.bench(

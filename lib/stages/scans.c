@@ -44,9 +44,10 @@ static void lower_deskew(image_plan *plan, const stage_arg *args)
 {
     enum { ROTATE_VALUE = ROTATE_FILTER + 2 };
     const plan_finding *seen = plan_look(plan, as_small_bytes);
-    double degrees = 0, paper[MAX_CHANNELS];
-    if (seen)
-        plan->failed = !skew_find(&seen->pixels, args[DESKEW_MOST].number, &degrees, plan->error);
+    if (!seen)
+        return;
+    double degrees = 0, paper[MAX_CHANNELS] = {0};
+    plan->failed = !skew_find(&seen->pixels, args[DESKEW_MOST].number, &degrees, plan->error);
     if (degrees == 0)
         return;
     image_shape shape = plan_shape(plan);
