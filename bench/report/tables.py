@@ -108,8 +108,14 @@ def race_table(machine: Machine, title: str, **wanted: str) -> Table:
         ]
         for row in machine.select(**wanted)
     ]
+    notes = [
+        f"`--dedupe near` found {row['found']:,} of {row['copies']:,} copies at half size, 15% "
+        f"brighter or darker and at quality 60, and joined {row['wrongly_joined']} distinct photos."
+        for row in machine.select(**wanted)
+        if "copies" in row
+    ]
     header = ["Images/s", "roccv", "Against", "Its rate", "Ratio"]
-    return Table(title, header, rows, [])
+    return Table(title, header, rows, notes)
 
 
 def race_tables(machine: Machine) -> list[Table]:
