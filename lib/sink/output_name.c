@@ -55,12 +55,15 @@ bool output_has(const char *typed, const char *placeholder)
 
 bool output_fill_in(char *pattern, const char *placeholder, const char *text, roccv_error *error)
 {
-    char before[PATH_MAX];
-    for (char *at = pattern; (at = strstr(at, placeholder)); at += strlen(text))
-        if (!path_print(before, error, "%s", pattern) ||
-            !path_print(pattern, error, "%.*s%s%s", (int)(at - pattern), before, text,
-                        before + (at - pattern) + strlen(placeholder)))
+    char rest[PATH_MAX];
+    for (char *at = pattern; (at = strstr(at, placeholder)); at = strchr(at, '\0') - strlen(rest)) {
+        char start[PATH_MAX];
+        *at = '\0';
+        if (!path_print(start, error, "%s", pattern) ||
+            !path_print(rest, error, "%s", at + strlen(placeholder)) ||
+            !path_print(pattern, error, "%s%s%s", start, text, rest))
             return false;
+    }
     return true;
 }
 
