@@ -143,7 +143,7 @@ static const roccv_option subject_options[] = {
     {"from-files", NULL, "time reading and decoding the inputs too", SETTING(manner.from_files)},
     {"format", "FORMAT", "and encoding the results, as jpg or any other format",
      SETTING(manner.format), roccv_set_text},
-    {"fast-decode", NULL, "and decode a JPEG smaller ahead of a shrink",
+    {"fast-decode", NULL, "and decode JPEGs at a reduced size before downscaling",
      SETTING(manner.fast_decode)},
     {"decode", "DEVICE", "where --from-files decodes JPEGs: auto (default), cpu or gpu",
      SETTING(manner.decoder), roccv_set_choice, .choices = roccv_decoder_names},

@@ -96,11 +96,10 @@ static int check_could_fail(const comparison *c)
         return complain(ROCCV_BAD_USAGE, "--margin %d leaves no value to compare",
                         c->tolerance.margin);
     if (c->blind_path && (c->hides_difference || !c->has_fair_pair))
-        return complain(
-            ROCCV_BAD_USAGE,
-            "the tolerance spans black to white in %s, so any picture would pass; it is "
-            "in the images' own units, and for floats in 0..1 one level is 0.004",
-            c->blind_path);
+        return complain(ROCCV_BAD_USAGE,
+                        "the tolerance spans black to white in %s, so any image would pass; it is "
+                        "in the images' own units, and for floats in 0..1 one level is 0.004",
+                        c->blind_path);
     return ROCCV_OK;
 }
 
@@ -209,7 +208,7 @@ static const roccv_option reading_options[] = {
 };
 
 static const roccv_option finding_options[] = {
-    {"diff", "PATH", "a folder for pictures of each difference and a page; or a .png heat map",
+    {"diff", "PATH", "a folder for an HTML page that shows each difference; or a .png heat map",
      SETTING(diff), set_diff},
     {"json", NULL, "print the findings as JSON", SETTING(json)},
     {"junit", "FILE", "write them as JUnit's XML", SETTING(junit.path), roccv_set_text},

@@ -1,6 +1,6 @@
 #include "kernels/ref/march.h"
 
-#include "kernels/cpu/edges.h"
+#include "kernels/edges.h"
 
 #define NEVER 1e6f
 

@@ -1,6 +1,6 @@
 #include "lib/analysis/borders.h"
 
-#include "kernels/cpu/edges.h"
+#include "kernels/edges.h"
 #include "lib/base/error.h"
 
 static bool is_right(uint32_t edge)

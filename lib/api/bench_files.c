@@ -61,7 +61,7 @@ static bool run_job(const roccv_bench *bench, stopwatch *watch, const byte_buffe
     job.observer = (roccv_observer){on_result, watch};
     roccv_report unwanted = {0};
     if (roccv_run(&job, job.engine.trace ? watch->trial->trace : &unwanted, error))
-        error_set(error, ROCCV_BAD_INPUT, "too many of the draws fail");
+        error_set(error, ROCCV_BAD_INPUT, "too many of the augmented copies fail");
     roccv_report_free(&unwanted);
     return watch->finished;
 }

@@ -1,13 +1,13 @@
 /* Running a pipeline on images that the caller names or holds, into memory. */
 #include <stdatomic.h>
 
+#include "lib/annotations/annotations.h"
 #include "lib/api/call_source.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/device/memory_pool.h"
 #include "lib/engine/at_once.h"
 #include "lib/sample/input_warnings.h"
-#include "lib/source/annotations.h"
 
 typedef ARRAY(result_part *) part_list;
 
@@ -92,10 +92,9 @@ static bool check_fit_for_graph(const sample_result *result, roccv_error *error)
         return FAIL(error, ROCCV_BAD_USAGE,
                     "a graph cannot capture a stage that reads a file for each image");
     return !plan->has_drawn ||
-           FAIL(
-               error, ROCCV_BAD_USAGE,
-               "a graph would repeat this call's random draws at every replay; capture only stages "
-               "that draw nothing");
+           FAIL(error, ROCCV_BAD_USAGE,
+                "a graph would repeat this call's random parameters at every replay; capture only "
+                "stages that are not random");
 }
 
 static bool list_parts(roccv_runner *runner, const sample_result *result, roccv_error *error)

@@ -7,6 +7,7 @@
 #include "lib/codec/bands.h"
 #include "lib/device/cpu_executor.h"
 #include "lib/device/machine.h"
+#include "lib/pipeline/format.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/stages/stages.h"
 

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "lib/annotations/files.h"
+#include "lib/annotations/yolo_write.h"
 #include "lib/api/tally.h"
 #include "lib/base/atomic_file.h"
 #include "lib/base/error.h"
@@ -10,6 +12,7 @@
 #include "lib/engine/auto_device.h"
 #include "lib/engine/feed.h"
 #include "lib/engine/survey.h"
+#include "lib/pipeline/format.h"
 #include "lib/record/settings.h"
 #include "lib/sink/clashes.h"
 #include "lib/sink/guard.h"
@@ -17,8 +20,6 @@
 #include "lib/sink/outputs.h"
 #include "lib/sink/own_results.h"
 #include "lib/sink/yolo_place.h"
-#include "lib/sink/yolo_write.h"
-#include "lib/source/files.h"
 
 #define SIDECARS_OF_TARS "txt,json,cls"
 

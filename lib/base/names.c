@@ -1,6 +1,5 @@
+/* The words that stand for the public enums and for shapes. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
 
 #include "lib/roccv.h"
 
@@ -12,6 +11,8 @@ const char *const roccv_depth_names[] = {"u8", "f32", "keep", NULL};
 const char *const roccv_label_orientation_names[] = {"auto", "stored", "upright", NULL};
 const char *const roccv_shapes_names[] = {"move", "fit", "drop", NULL};
 const char *const roccv_yolo_task_names[] = {"auto", "detect", "segment", "pose", "obb", NULL};
+const char *const roccv_reason_names[] = {"none", "size", "aspect", "sharpness", "duplicate", NULL};
+const char *const roccv_dedupe_names[] = {"none", "exact", "near", NULL};
 
 const char *const roccv_cpu_names[] = {"auto", "scalar", "portable", "avx2", "avx512", NULL};
 const char *const roccv_decoder_names[] = {"auto", "cpu", "gpu", NULL};
@@ -22,24 +23,6 @@ roccv_shape_name roccv_shape_text(image_shape shape)
     snprintf(name.text, sizeof name.text, "%dx%dx%d %s%s", shape.width, shape.height,
              shape.channels, roccv_type_names[shape.type], shape.planar ? " chw" : "");
     return name;
-}
-
-bool roccv_background_parse(const char *text, roccv_background *background)
-{
-    *background = (roccv_background){strcasecmp(text, "white") == 0  ? ROCCV_BACKGROUND_WHITE
-                                     : strcasecmp(text, "none") == 0 ? ROCCV_BACKGROUND_NONE
-                                                                     : ROCCV_BACKGROUND_RGB};
-    if (background->kind != ROCCV_BACKGROUND_RGB || strcasecmp(text, "black") == 0)
-        return true;
-    for (int c = 0; c < 3; c++) {
-        char *end;
-        long level = strtol(text, &end, 10);
-        if (end == text || *end != (c < 2 ? ':' : '\0') || level < 0 || level > UINT8_MAX)
-            return false;
-        background->rgb[c] = (uint8_t)level;
-        text = end + 1;
-    }
-    return true;
 }
 
 roccv_words roccv_list_words(const char *const *words)
@@ -53,6 +36,3 @@ roccv_words roccv_list_words(const char *const *words)
                  words[i]);
     return list;
 }
-
-const char *const roccv_reason_names[] = {"none", "size", "aspect", "sharpness", "duplicate", NULL};
-const char *const roccv_dedupe_names[] = {"none", "exact", "near", NULL};

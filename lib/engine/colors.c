@@ -2,6 +2,7 @@
 
 #include "lib/codec/color/profile.h"
 #include "lib/codec/encode.h"
+#include "lib/pipeline/format.h"
 
 /* No draw changes the channels, so any will do; and if it fails, the input most likely does. */
 static image_shape result_shape(const color_request *request, const image_info *info,

@@ -2,9 +2,10 @@
 
 #include <pthread.h>
 
+#include "lib/annotations/annotations.h"
 #include "lib/engine/partners.h"
 #include "lib/engine/trials.h"
-#include "lib/source/annotations.h"
+#include "lib/pipeline/format.h"
 
 enum { DRAWS_PER_TASK = 8 };
 

@@ -1,5 +1,7 @@
 #include "lib/pipeline/check.h"
 
+#include "lib/pipeline/format.h"
+
 #include <stdio.h>
 #include <strings.h>
 

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "lib/pipeline/pipeline.h"
-
 static result_format run_format(stage_run run, result_format format)
 {
     FOR_EACH_STAGE (stage, run)

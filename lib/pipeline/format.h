@@ -1,8 +1,7 @@
 /* What is known of a pipeline's results before any input is seen. */
 #pragma once
 
-#include "lib/pipeline/stage.h"
-#include "lib/roccv.h"
+#include "lib/pipeline/pipeline.h"
 
 /* That of an ordinary input: interleaved RGB. */
 static inline result_format usual_format(element_type type)

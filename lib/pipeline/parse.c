@@ -14,6 +14,7 @@
 #include "lib/pipeline/argument.h"
 #include "lib/pipeline/catalogue.h"
 #include "lib/pipeline/check.h"
+#include "lib/pipeline/format.h"
 #include "lib/pipeline/pipeline.h"
 
 enum { MAX_NESTING = 8, MAX_DEPTH = 16, MAX_FILE_BYTES = 1 << 20 };

@@ -3,7 +3,8 @@
 
 #include "lib/base/array.h"
 #include "lib/pipeline/file_arg.h"
-#include "lib/pipeline/format.h"
+#include "lib/pipeline/stage.h"
+#include "lib/roccv.h"
 
 enum { MAX_STAGES = 256, MAX_VIEWS = 256 };
 

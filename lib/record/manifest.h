@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/hash.h"
-#include "lib/sink/ledger.h"
+#include "lib/resume/ledger.h"
 #include "lib/sink/sink.h"
 #include "lib/source/inputs.h"
 

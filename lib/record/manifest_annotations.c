@@ -1,10 +1,10 @@
 /* Reading back the masks and boxes that a manifest says were written. */
 #include <unistd.h>
 
+#include "lib/annotations/coco_write.h"
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/record/recorded.h"
-#include "lib/sink/coco_write.h"
 
 static output_state compared(content_hash hash, const char *recorded)
 {

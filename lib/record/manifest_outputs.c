@@ -5,8 +5,9 @@
 #include "lib/base/path.h"
 #include "lib/codec/encode.h"
 #include "lib/codec/npy.h"
+#include "lib/compare/image_list.h"
+#include "lib/pipeline/format.h"
 #include "lib/pipeline/pipeline.h"
-#include "lib/record/image_list.h"
 #include "lib/record/recorded.h"
 
 output_state recorded_check_bytes(const char *path, uint64_t offset, uint64_t size,

@@ -2,10 +2,10 @@
  * answer from those, so that its length costs no memory. */
 #pragma once
 
+#include "lib/annotations/coco.h"
 #include "lib/base/table.h"
 #include "lib/roccv/check.h"
 #include "lib/sink/sink.h"
-#include "lib/source/coco.h"
 
 /* The tar whose members are being checked. */
 typedef struct {

@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 #include "lib/record/shards.h"
-#include "lib/sink/record_file.h"
+#include "lib/resume/record_file.h"
 
 static bool add_number(cJSON *settings, const char *key, int number)
 {

@@ -1,7 +1,13 @@
 /* Convex hulls, and the least rectangle around one. */
 #pragma once
 
-#include "lib/sample/rotated_box.h"
+#include "lib/sample/polygon.h"
+
+typedef struct {
+    plane_point center;
+    plane_point across; /* the direction of its width, of length 1 */
+    double width, height;
+} rotated_rectangle;
 
 /* The hull runs clockwise from the first point, and has no three in a line. The points, of which
  * there are some, are in order of x and then y; or of y and then x. */

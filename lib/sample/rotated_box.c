@@ -1,7 +1,5 @@
 #include "lib/sample/rotated_box.h"
 
-#include "lib/sample/hull.h"
-
 /* Rectangles whose areas differ by less than this fraction are equally good. */
 #define AREA_ROUNDING 1e-9
 

@@ -2,18 +2,12 @@
  * corners are found again only when one is asked for. */
 #pragma once
 
-#include "lib/sample/polygon.h"
+#include "lib/sample/hull.h"
 
 typedef struct {
     polygon_set covered;
     plane_point sides[2]; /* the directions of its width and height; zero if they are not known */
 } rotated_box;
-
-typedef struct {
-    plane_point center;
-    plane_point across; /* the direction of its width, of length 1 */
-    double width, height;
-} rotated_rectangle;
 
 /* Clockwise, from the one that is the top left if `across` points right. */
 plane_point rectangle_corner(rotated_rectangle rectangle, int corner);

@@ -1,5 +1,5 @@
 /* Results' boxes as a COCO file, which names the pictures where their own sink has put them. */
-#include "lib/sink/coco_write.h"
+#include "lib/annotations/coco_write.h"
 #include "lib/sink/outputs.h"
 
 typedef struct {

@@ -9,8 +9,8 @@
 
 #include "lib/base/tar.h"
 #include "lib/codec/encode.h"
+#include "lib/resume/record_file.h"
 #include "lib/sink/output_name.h"
-#include "lib/sink/record_file.h"
 
 const struct record_output record_outputs[RECORD_OUTPUTS] = {
     {"manifest", offsetof(roccv_output_options, manifest)},

@@ -4,7 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/codec/codec.h"
 #include "lib/pipeline/stage.h"
-#include "lib/sink/ledger.h"
+#include "lib/resume/ledger.h"
 #include "lib/sink/sink.h"
 #include "lib/sink/splits.h"
 #include "lib/source/inputs.h"

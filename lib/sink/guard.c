@@ -6,9 +6,9 @@
 
 #include "lib/base/atomic_file.h"
 #include "lib/base/threads.h"
+#include "lib/resume/record_file.h"
 #include "lib/sink/output_name.h"
 #include "lib/sink/read_files.h"
-#include "lib/sink/record_file.h"
 #include "lib/sink/sample_names.h"
 #include "lib/sink/yolo_place.h"
 

@@ -4,7 +4,7 @@
 
 #include "lib/codec/codec.h"
 #include "lib/pipeline/pipeline.h"
-#include "lib/sink/ledger.h"
+#include "lib/resume/ledger.h"
 #include "lib/sink/output_name.h"
 
 struct result_sieve {

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "lib/annotations/yolo.h"
 #include "lib/sink/output_name.h"
-#include "lib/source/yolo.h"
 
 bool yolo_is_output(const roccv_output_options *options)
 {

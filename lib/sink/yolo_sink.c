@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/annotations/yolo_write.h"
 #include "lib/base/atomic_file.h"
 #include "lib/sink/outputs.h"
 #include "lib/sink/yolo_place.h"
-#include "lib/sink/yolo_write.h"
 
 typedef struct {
     const destination *plan;

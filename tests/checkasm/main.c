@@ -9,6 +9,7 @@
 
 #include "lib/device/cpu_executor.h"
 #include "lib/device/gpu_module.h"
+#include "lib/pipeline/format.h"
 #include "tests/checkasm/checkasm.h"
 
 /* Fewer images would each be cut into more tiles than a stand-in for a GPU has time for. */

@@ -1,6 +1,6 @@
 /* A COCO file is refused as the user's mistake; or it is read, and can be written and read again.
  */
-#include "lib/sink/coco_write.h"
+#include "lib/annotations/coco_write.h"
 
 #include "tests/fuzz/boxes.h"
 

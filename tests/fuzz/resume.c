@@ -2,7 +2,7 @@
 #include "lib/record/earlier_manifest.h"
 #include "lib/record/settings.h"
 #include "lib/record/shards.h"
-#include "lib/sink/record_file.h"
+#include "lib/resume/record_file.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_settings(const char *path, const char *prefix)

@@ -1,5 +1,5 @@
 /* A data set's YAML file is refused as the user's mistake, or gives twins that can be swapped. */
-#include "lib/source/yolo.h"
+#include "lib/annotations/yolo.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* A label file is refused; or it is read, and what is written of it, for any task, can be read. */
-#include "lib/sink/yolo_write.h"
+#include "lib/annotations/yolo_write.h"
 #include "tests/fuzz/boxes.h"
 
 /* Returns the number of lines. */

@@ -1,8 +1,8 @@
 /* Components, by union and find on the runs of rows. A run's parent is always an earlier run, so a
  * component's root is its first. */
-#include "kernels/cpu/edges.h"
 #include "kernels/cpu/tuned/kernels.h"
 #include "kernels/cpu/tuned/vector.h"
+#include "kernels/edges.h"
 
 enum { LABELS_AT_ONCE = VECTOR_BYTES / sizeof(int32_t) };
 
