@@ -80,16 +80,16 @@ static bool set_pages(roccv_setting s)
 }
 
 const roccv_option input_options[] = {
-    {"files-from", "LIST", "also take the files or tars listed, one a line; - is standard input",
+    {"files-from", "LIST",
+     "also read the files or tars in this list, one a line; - is standard input",
      IN_JOB(inputs.list.path), roccv_set_text},
     {"null", NULL, "the list's names end with NULs, as from find -print0",
      IN_JOB(inputs.list.null_separated), .letter = '0'},
-    {"by-content", NULL,
-     "also take files whose bytes are an image's, though their extension is not",
+    {"by-content", NULL, "find images by their content, whatever their extension",
      IN_JOB(inputs.by_content)},
     {"pages", "WHICH", "first (default), or all: each page or frame of a file is an input",
      IN_JOB(inputs.takes_all_pages), set_pages},
-    {"shard", "I/N", "do every Nth input or tar, from number I; auto asks torchrun or srun",
+    {"shard", "I/N", "process every Nth input or tar, from number I; auto asks torchrun or srun",
      IN_JOB(inputs.shard), set_shard},
     {0},
 };
@@ -103,21 +103,21 @@ static bool set_mask_fill(roccv_setting s)
 }
 
 const roccv_option annotation_options[] = {
-    {"masks", "FOLDER", "class masks to move with the images, named as they are",
+    {"masks", "FOLDER", "segmentation masks to transform with the images, matched by name",
      IN_JOB(annotations.masks), roccv_set_text},
     {"mask-fill", "N", "the class of pixels that are added to a mask (default 255)",
      IN_JOB(annotations), set_mask_fill, 0, UINT16_MAX},
     {"mask-orientation", "HOW", "whether masks of EXIF-rotated images lie as stored or upright",
      IN_JOB(annotations.mask_orientation), roccv_set_choice,
      .choices = roccv_label_orientation_names},
-    {"boxes", "PATH", "annotations to move with the images: a COCO file or a YOLO folder",
+    {"boxes", "PATH", "annotations to transform with the images: a COCO file or a YOLO folder",
      IN_JOB(annotations.boxes), roccv_set_text},
     {"box-orientation", "HOW", "whether boxes of EXIF-rotated images lie as stored or upright",
      IN_JOB(annotations.box_orientation), roccv_set_choice,
      .choices = roccv_label_orientation_names},
-    {"shapes", "HOW", "outlines and keypoints: move (default), fit the boxes to them too, or drop",
+    {"shapes", "HOW", "polygons and keypoints: move (default), fit the boxes to them too, or drop",
      IN_JOB(annotations.shapes), roccv_set_choice, .choices = roccv_shapes_names},
-    {"flip-idx", "LIST", "each keypoint's twin in a mirror, as in 0,2,1; or none",
+    {"flip-idx", "LIST", "which keypoints swap in a flip, as in 0,2,1; or none",
      IN_JOB(annotations.flip_idx), roccv_set_text},
     {"yolo-task", "TASK", "what a YOLO folder holds: detect, segment, pose or obb",
      IN_JOB(annotations.yolo_task), roccv_set_choice, .choices = roccv_yolo_task_names},

@@ -28,6 +28,7 @@ static cJSON *stage_json(const roccv_stage_info *stage)
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", stage->name);
     cJSON_AddStringToObject(json, "summary", stage->summary);
+    cJSON_AddStringToObject(json, "family", stage->family);
     cJSON_AddStringToObject(json, "types", stage->types);
     cJSON_AddStringToObject(json, "reference", stage->reference);
     cJSON_AddStringToObject(json, "tolerance", stage->tolerance);
@@ -82,15 +83,26 @@ static int print_presets(void)
         if (status != ROCCV_OK)
             return status;
     }
-    puts("\n'roccv ops NAME' shows a stage's arguments. A number may be a range, LOW..HIGH,\n"
-         "drawn for each image; p=0.5 applies a stage to half of them.");
+    puts(
+        "\n'roccv ops NAME' shows a stage's arguments and an example. A number may be a range,\n"
+        "LOW..HIGH, to pick a random value for each image. p=0.5 applies a stage to half of them.");
     return ROCCV_OK;
+}
+
+/* `family` is that of the line before, or NULL. */
+static void print_line(const roccv_stage_info *stage, const char **family)
+{
+    if (stage->family != *family)
+        printf("%s%s:\n", *family ? "\n" : "", stage->family);
+    *family = stage->family;
+    printf("%-14s %s\n", stage->name, stage->summary);
 }
 
 /* `only` is a stage's index, or -1 for all. */
 static int list_stages(int only, bool as_json)
 {
     cJSON *list = as_json ? cJSON_CreateArray() : NULL;
+    const char *family = NULL;
     for (int i = 0; i < roccv_stage_count(); i++) {
         roccv_stage_info stage;
         roccv_error error;
@@ -105,7 +117,7 @@ static int list_stages(int only, bool as_json)
         else if (only >= 0)
             print_stage(&stage);
         else
-            printf("%-12s %-24s %s\n", stage.name, stage.examples[0], stage.summary);
+            print_line(&stage, &family);
     }
     return as_json ? json_write("-", list) : only >= 0 ? ROCCV_OK : print_presets();
 }

@@ -31,27 +31,44 @@ static const roccv_option output_options[] = {
     {"format", "FORMAT",
      "%s, with any options, as in jpg,chroma=444; for -o -, also safetensors or tar",
      SETTING(job.output.format), roccv_set_text},
-    {"quality", "N", "of lossy formats (default 90; for AVIF, 60)", SETTING(job.output.quality),
-     roccv_set_int, 1, 100},
-    {"keep", "LIST", "metadata to carry besides the colour profile: exif, gps, xmp",
+    {"quality", "N", "the quality of lossy formats (default 90; for AVIF, 60)",
+     SETTING(job.output.quality), roccv_set_int, 1, 100},
+    {"keep", "LIST", "metadata to keep besides the colour profile: exif, gps, xmp",
      SETTING(job.output.keep), roccv_set_text},
-    {"overwrite", NULL,
-     "let files in a folder, or a series of tars, replace ones that are not roccv's",
+    {"repeat", "N", "make N augmented copies of each input", SETTING(job.repeat), roccv_set_int, 1,
+     1e9},
+    {"overwrite", NULL, "replace existing files, even those that roccv did not write",
      SETTING(job.output.overwrite)},
     {"on-collision", "HOW",
-     "for results of the same name: refuse (default), or rename the later ones",
+     "for outputs of the same name: refuse (default), or rename the later ones",
      SETTING(job.output.renames), set_on_collision},
-    {"split", "LIST", "deal the inputs to the {split} in -o by these shares: train=90,val=10",
-     SETTING(job.output.split), roccv_set_text},
     {"dry-run", NULL, "list the files that would be written, and write none", SETTING(is_dry)},
-    {"repeat", "N", "make N draws of each input", SETTING(job.repeat), roccv_set_int, 1, 1e9},
+    {0},
+};
+
+static const roccv_option data_set_options[] = {
+    {"dedupe", "HOW", "skip duplicates: exact, or near to include rescaled and recompressed ones",
+     SETTING(job.inputs.dedupe), roccv_set_choice, .choices = roccv_dedupe_names},
+    {"split", "LIST", "fill {split} in -o, in these proportions: train=90,val=10",
+     SETTING(job.output.split), roccv_set_text},
     {"labels", "FILE", "write each row's class as a .npy; or, given cls, add it to samples in tars",
      SETTING(job.output.labels), roccv_set_text},
+    {"classes", "FILE", "the names of the classes, one a line, in the order of their numbers",
+     SETTING(job.inputs.classes.path), roccv_set_text},
+    {"parts", "LIST",
+     "files to transform with each image: seg.png=mask,depth.npy=depth,hr.png=picture",
+     SETTING(job.inputs.parts), roccv_set_text},
+    {"sidecars", "LIST", "files to copy with each image, or none (default txt,json,cls into tars)",
+     SETTING(job.inputs.sidecars), roccv_set_text},
     {"shard-size", "N", "inputs in each tar of x-%05d.tar (default 10000)",
      SETTING(job.output.tar_size), roccv_set_int, 1, 1e9},
-    {"manifest", "FILE", "record each result's hash and draws, as JSON Lines",
+    {0},
+};
+
+static const roccv_option report_options[] = {
+    {"manifest", "FILE", "record each result's hash and random parameters, as JSON Lines",
      SETTING(job.output.manifest), roccv_set_text},
-    {"measures", "FILE", "write the numbers that stages give, as .jsonl or .csv",
+    {"measures", "FILE", "write the numbers that measuring stages give, as .jsonl or .csv",
      SETTING(job.output.measures), roccv_set_text},
     {"per-object", NULL, "give that CSV a line for each component or contour",
      SETTING(job.output.measures_per_object)},
@@ -63,30 +80,18 @@ static const roccv_option output_options[] = {
     {0},
 };
 
-static const roccv_option sample_options[] = {
-    {"dedupe", "HOW", "leave out copies: exact, or near for those scaled or compressed too",
-     offsetof(roccv_job, inputs.dedupe), roccv_set_choice, .choices = roccv_dedupe_names},
-    {"classes", "FILE", "the names of the classes, one a line, in the order of their numbers",
-     offsetof(roccv_job, inputs.classes.path), roccv_set_text},
-    {"parts", "LIST",
-     "files that move with each picture: seg.png=mask,depth.npy=depth,hr.png=picture",
-     offsetof(roccv_job, inputs.parts), roccv_set_text},
-    {"sidecars", "LIST", "files to carry along unchanged, or none (default txt,json,cls into tars)",
-     offsetof(roccv_job, inputs.sidecars), roccv_set_text},
-    {0},
-};
-
 static const roccv_option annotation_outputs[] = {
-    {"masks-out", "FOLDER", "write the moved masks, as PNG", SETTING(job.output.masks),
+    {"masks-out", "FOLDER", "write the transformed masks, as PNG", SETTING(job.output.masks),
      roccv_set_text},
-    {"boxes-out", "PATH", "write the moved or traced objects, to a COCO file or a YOLO folder",
+    {"boxes-out", "PATH",
+     "write transformed or traced annotations, to a COCO file or a YOLO folder",
      SETTING(job.output.boxes), roccv_set_text},
-    {"yolo-task-out", "TASK", "what that folder is to hold (default: as much as it can)",
+    {"yolo-task-out", "TASK", "the task of that YOLO folder (default: the one that keeps the most)",
      SETTING(job.output.yolo_task), roccv_set_choice, .choices = roccv_yolo_task_names},
     {0},
 };
 
-static const roccv_option fault_options[] = {
+static const roccv_option failure_options[] = {
     {"resume", NULL, "skip the files or tars that an earlier run finished",
      SETTING(job.output.resume)},
     {"max-failures", "N", "exit with 0 if no more than N inputs fail", SETTING(max_failures),
@@ -183,11 +188,12 @@ static int run(int argc, char **argv)
     run_settings settings = {0};
     const option_group groups[] = {
         {"Inputs", input_options, &settings.job},
-        {NULL, sample_options, &settings.job},
         {"Output", output_options, &settings},
+        {"Data sets", data_set_options, &settings},
         {"Masks and boxes", annotation_options, &settings.job},
         {NULL, annotation_outputs, &settings},
-        {"Faults", fault_options, &settings},
+        {"Reports", report_options, &settings},
+        {"Failures", failure_options, &settings},
         {"Pixels", roccv_seed_table, &settings.job},
         {NULL, roccv_decode_table, &settings.job},
         {"Speed (none of these changes a pixel)", roccv_engine_table, &settings.job},

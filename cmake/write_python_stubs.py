@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from rocpycv import stages
-from rocpycv._table import STAGES, Stage
+from rocpycv._table import STAGES_WITH_FUNCTIONS, Stage
 
 HEAD = '''"""Made from the stage table when the package is built."""
 
@@ -50,8 +50,8 @@ def definition(stage: Stage, out: str, result: str) -> str:
 
 
 def main() -> None:
-    parts = [HEAD, f"__all__ = {list(STAGES)}\n"]
-    for stage in STAGES.values():
+    parts = [HEAD, f"__all__ = {stages.__all__}\n"]
+    for stage in STAGES_WITH_FUNCTIONS:
         parts.append(definition(stage, "out: None = None", "Array | Any"))
         parts.append(definition(stage, "out: _Out", "_Out"))
     Path(sys.argv[1]).write_text("\n".join(parts), encoding="utf-8")

@@ -5,7 +5,7 @@ local program=${~words[1]} command=run
 local -a commands options operands
 
 _roccv_pipeline() {
-    local -a stages=(${(f)"$($program ops | sed -nE 's/^([a-z]+) +[^ ]+ +/\1:/p; s/^  (@[^ ]+) +/\1:/p')"})
+    local -a stages=(${(f)"$($program ops | sed -nE 's/^([a-z0-9]+) +/\1:/p; s/^  (@[^ ]+) +/\1:/p')"})
     compset -P '*\|' || (( ! $#commands )) || _describe -t commands command commands
     _describe -t stages stage stages -S ''
 }

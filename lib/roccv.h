@@ -175,7 +175,7 @@ static inline void roccv_default_to_rgb(roccv_decode_options *options)
 bool roccv_array_is_as_asked(image_shape array, const roccv_decode_options *options);
 
 #define ROCCV_WARNING_LOST_DEPTH \
-    "16-bit images kept only their high byte; --dtype keep or f32 keeps all"
+    "images of over 8 bits kept only their high byte; --dtype keep or f32 keeps all"
 
 #define ROCCV_WARNING_KEPT_PROFILE \
     "a colour profile other than sRGB was not applied; --profile srgb applies it"

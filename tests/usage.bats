@@ -63,7 +63,7 @@ load helper
 
 @test "ops lists the stages, and describes one" {
     exits 0 ops
-    prints resize normalize imagenet-train
+    prints Resizing: resize normalize imagenet-train
     exits 0 ops GAUSS
     prints sigma gauss=
     exits 0 ops @imagenet-val
@@ -71,7 +71,7 @@ load helper
     exits 2 ops gaus
     says "did you mean 'gauss'"
     exits 0 ops --json
-    prints_json 'length > 10 and all(.name and .summary and .arguments and .example)'
+    prints_json 'length > 10 and all(.name and .family and .summary and .arguments and .example)'
 }
 
 @test "explain shows the shape after each stage" {

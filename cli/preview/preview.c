@@ -87,7 +87,7 @@ static bool paint_result(void *context, const roccv_result *result)
         if (view)
             snprintf(caption, sizeof caption, "%s: %s", view, about);
         else
-            snprintf(caption, sizeof caption, "draw %d: %s", result->copy, about);
+            snprintf(caption, sizeof caption, "copy %d: %s", result->copy, about);
     }
     image_rect below = {place.x, place.y + s->cell_side + 2, s->cell_side, LABEL_HEIGHT};
     draw_label(view_crop(s->sheet, below), caption, result->error ? red : dim);
@@ -134,7 +134,7 @@ static int make_sheet(roccv_job *job, void *context)
     roccv_error error = {0};
     if (completed && paint_inputs(s, &error) && roccv_write_image(s->path, s->sheet, &error)) {
         if (!s->quiet)
-            fprintf(stderr, "%s: %d of %zu input%s, with %d draw%s of each\n", s->path, s->rows,
+            fprintf(stderr, "%s: %d of %zu input%s, with %d result%s for each\n", s->path, s->rows,
                     s->input_count, plural(s->input_count), job->repeat,
                     plural((size_t)job->repeat));
     } else if (completed || s->error.status != ROCCV_OK) {
@@ -149,10 +149,10 @@ static int make_sheet(roccv_job *job, void *context)
 static const roccv_option sheet_options[] = {
     {"output", "FILE", "the sheet: a .png, a .jpg or another image", SETTING(path), set_image,
      .letter = 'o'},
-    {"repeat", "N", "draws of each input (default 4, or fewer with views)", SETTING(job.repeat),
-     roccv_set_int, 1, 32},
+    {"repeat", "N", "augmented copies of each input (default 4, or fewer with views)",
+     SETTING(job.repeat), roccv_set_int, 1, 32},
     {"limit", "N", "show the first N inputs (default 12)", SETTING(rows), roccv_set_int, 1, 256},
-    {"cell", "PIXELS", "the side of each picture (default 224)", SETTING(cell_side), roccv_set_int,
+    {"cell", "PIXELS", "the side of each image (default 224)", SETTING(cell_side), roccv_set_int,
      32, 1024},
     {"quiet", NULL, "show no summary", SETTING(quiet), .letter = 'q'},
     {0},
@@ -182,5 +182,5 @@ static int preview(int argc, char **argv)
 }
 
 const command command_preview = {"preview", "PIPELINE INPUT... -o sheet.png",
-                                 "make a contact sheet of each input beside several draws",
+                                 "make a contact sheet of each input beside augmented copies of it",
                                  preview};

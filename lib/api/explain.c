@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/annotations/files.h"
 #include "lib/base/error.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
 #include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
-#include "lib/source/files.h"
 #include "lib/source/reader.h"
 
 #define ON_HOST ", on the host even in a GPU job"
@@ -58,7 +58,7 @@ static bool print_branches(explanation *e, const pipeline_stage *stage)
 static bool print_stages(explanation *e)
 {
     const char *view = roccv_pipeline_view(e->options.pipeline, e->options.view);
-    if (!buffer_print(&e->text, e->error, "\nStages%s%s, as drawn for this input:\n",
+    if (!buffer_print(&e->text, e->error, "\nStages%s%s, with the parameters for this input:\n",
                       view ? " of the view " : "", view ? view : ""))
         return false;
     size_t shown = 0;
@@ -67,7 +67,7 @@ static bool print_stages(explanation *e)
             return false;
         const char *drawn = e->plan.applied_count ? (const char *)e->plan.replay.data + shown : "";
         shown += strlen(drawn);
-        if (!buffer_print(&e->text, e->error, "  %-10s  %-22s  %s\n",
+        if (!buffer_print(&e->text, e->error, "  %-14s  %-22s  %s\n",
                           pipeline_stage_at(e->options.pipeline, stages - 1)->def->name,
                           roccv_shape_text(e->plan.result).text,
                           *drawn ? drawn + (*drawn == '|') : "(skipped)") ||
@@ -101,14 +101,14 @@ static bool print_steps(explanation *e)
                          node->last_stage);
         image_shape computed = shape_resized(node->shape, node->region.width, node->region.height);
         if (node_is_step(node) &&
-            !buffer_print(&e->text, e->error, "  %-10s  %-22s  %s%s\n",
+            !buffer_print(&e->text, e->error, "  %-14s  %-22s  %s%s\n",
                           step_traits(&node->step)->name, roccv_shape_text(computed).text, stages,
                           step_traits(&node->step)->runs_on_host ? ON_HOST : ""))
             return false;
     }
     FOR_EACH (finding, &e->plan.findings) {
         const char *table = finding->source.layout->table;
-        if (!buffer_print(&e->text, e->error, "  %-10s  %-22s  %s" ON_HOST "\n",
+        if (!buffer_print(&e->text, e->error, "  %-14s  %-22s  %s" ON_HOST "\n",
                           table ? table : "numbers", "for --measures",
                           pipeline_stage_at(e->options.pipeline, finding->position - 1)->def->name))
             return false;

@@ -87,7 +87,7 @@ static bool set_layout(roccv_setting s)
 #define IN_JOB(field) offsetof(roccv_job, field)
 
 const roccv_option roccv_seed_table[] = {
-    {"seed", "N", "decides every random draw (default 0)", IN_JOB(seed), roccv_set_u64},
+    {"seed", "N", "the seed of all random parameters (default 0)", IN_JOB(seed), roccv_set_u64},
     {0},
 };
 
@@ -97,14 +97,14 @@ const roccv_option roccv_decode_table[] = {
     {"dtype", "TYPE", "u8 (default), f32 from 0 to 1, or keep", IN_JOB(decode.depth),
      roccv_set_choice, .choices = roccv_depth_names},
     {"profile", "MODE",
-     "keep or srgb (default: srgb only for a picture that cannot hold its profile)",
+     "keep or srgb (default: srgb only where the output cannot hold an ICC profile)",
      IN_JOB(decode.profile), roccv_set_choice, .choices = roccv_profile_names},
     {"background", "COLOR", "what alpha is blended over: white (default), black, R:G:B or none",
      IN_JOB(decode.background), set_background},
     {"input-layout", "ORDER", "the axes of .npy inputs: hwc (default) or chw",
      IN_JOB(decode.planar_arrays), set_layout},
-    {"no-orient", NULL, "leave EXIF orientation unapplied", IN_JOB(decode.no_orient)},
-    {"fast-decode", NULL, "decode a JPEG smaller ahead of a shrink; this changes pixels",
+    {"no-orient", NULL, "ignore EXIF orientation", IN_JOB(decode.no_orient)},
+    {"fast-decode", NULL, "decode JPEGs at a reduced size before downscaling; this changes pixels",
      IN_JOB(decode.fast_decode)},
     {"max-pixels", "N", "refuse a larger image at any stage (default 268435456)",
      IN_JOB(decode.max_pixels), roccv_set_u64, .min = 1, .is_limit = true},
@@ -122,7 +122,7 @@ const roccv_option roccv_engine_table[] = {
      roccv_set_int, 1, 1 << 20, .is_limit = true},
     {"cpu", "LEVEL", "use at most scalar, portable, avx2 or avx512", IN_JOB(engine.cpu),
      roccv_set_choice, .choices = roccv_cpu_names, .is_limit = true},
-    {"no-fuse", NULL, "make a pass over memory for each step", IN_JOB(engine.no_fuse)},
+    {"no-fuse", NULL, "turn off kernel fusion", IN_JOB(engine.no_fuse)},
     {0},
 };
 

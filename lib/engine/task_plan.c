@@ -1,4 +1,5 @@
 /* The first half of a task: from a source's sample to a plan for each part of each result. */
+#include "lib/annotations/coco_write.h"
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/shape.h"
@@ -7,7 +8,6 @@
 #include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
 #include "lib/engine/task.h"
-#include "lib/sink/coco_write.h"
 
 /* A mask may need a second plan: see plan_masks(). Boxes have yet to be added. */
 static size_t room_for_parts(const engine_job *job, const input_sample *sample)

@@ -43,7 +43,7 @@ static short_text numbers_text(const arg_def *def)
     else if (def->min == FLT_MIN)
         snprintf(described.text, sizeof described.text, "%s above 0, up to %g", kind, def->max);
     else
-        snprintf(described.text, sizeof described.text, "%s from %g to %g", kind, def->min,
+        snprintf(described.text, sizeof described.text, "%s from %.10g to %.10g", kind, def->min,
                  def->max);
     return described;
 }

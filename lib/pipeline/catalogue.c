@@ -5,8 +5,6 @@
 #include "lib/pipeline/argument.h"
 #include "lib/roccv/catalogue.h"
 
-enum { MAX_STAGE_KINDS = 128 };
-
 int roccv_stage_count(void)
 {
     int count = 0;
@@ -69,12 +67,14 @@ bool roccv_describe_stage(int index, roccv_stage_info *info, roccv_error *error)
     *info = (roccv_stage_info){
         .name = stage->name,
         .summary = stage->summary,
+        .family = stage_family(stage),
         .types = stage->mode == TAKES_U8 ? "u8" : "all",
         .reference = stage->reference,
         .tolerance = stage->tolerance,
         .examples = stage->examples,
         .needs_boxes = stage->needs_boxes,
         .has_branches = stage_has_branches(stage),
+        .makes_one_image = !stage->keeps_pixels && !stage->tiles,
         .argument_count = stage_arg_count(stage),
     };
     if (stage->measures) {

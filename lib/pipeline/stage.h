@@ -121,6 +121,7 @@ typedef struct {
     bool needs_largest_shape; /* so every input's header is read before the job begins */
     bool looks;               /* it may call plan_look() */
     bool tiles;               /* it makes several results of each draw */
+    bool keeps_pixels;        /* its result is the image that it was given */
     bool needs_boxes;         /* it calls plan_boxes() */
     bool needs_partners; /* it takes other samples, from as far back as its last argument says */
     /* For a stage with ARG_BRANCHES, what they must do to the type, channels and layout. */
@@ -130,8 +131,13 @@ typedef struct {
     bool (*reformat)(const stage_arg *args, result_format *format);
 } stage_def;
 
+enum { MAX_STAGE_KINDS = 128 };
+
 /* In the order in which they are listed to users. Ends with NULL. */
 extern const stage_def *const stage_table[];
+
+/* The title that one of them is listed under. */
+const char *stage_family(const stage_def *stage);
 
 static inline int stage_arg_count(const stage_def *stage)
 {

@@ -117,11 +117,12 @@ void follow_finish(image_plan *plan)
 {
     FOR_EACH (box, &plan->boxes)
         if (box->figure && box->figure->is_mirrored && figure_labelled_keypoints(box->figure))
-            plan_reject(plan,
-                        "it is mirrored, and nothing says which of its %zu keypoints are left and "
-                        "right; give --flip-idx with each one's twin, as in 0,2,1, or --flip-idx "
-                        "none",
-                        box->figure->keypoints.count);
+            plan_reject(
+                plan,
+                "it is mirrored, and nothing says which of its %zu keypoints are left and "
+                "right; give --flip-idx with their flipped order, as in 0,2,1, or --flip-idx "
+                "none",
+                box->figure->keypoints.count);
 }
 
 void boxes_count_strays(const roccv_box *boxes, size_t count, image_shape image,

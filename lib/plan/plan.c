@@ -4,6 +4,7 @@
 #include "kernels/random.h"
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
+#include "lib/pipeline/format.h"
 #include "lib/plan/draw.h"
 #include "lib/plan/follow.h"
 #include "lib/plan/lower.h"
@@ -11,27 +12,30 @@
 
 enum { MOST_DRAWN_STAGES = 4096 };
 
-void plan_reject(image_plan *plan, const char *format, ...)
+/* The first failure is the one that is reported. */
+static void fail(image_plan *plan, roccv_reason left_out, const char *format, va_list arguments)
 {
     if (plan->failed)
         return;
+    error_set_list(plan->error, ROCCV_BAD_INPUT, format, arguments);
+    plan->error->left_out = left_out;
+    plan->failed = true;
+}
+
+void plan_reject(image_plan *plan, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    error_set_list(plan->error, ROCCV_BAD_INPUT, format, arguments);
+    fail(plan, ROCCV_NOT_LEFT_OUT, format, arguments);
     va_end(arguments);
-    plan->failed = true;
 }
 
 void plan_leave_out(image_plan *plan, roccv_reason reason, const char *format, ...)
 {
-    if (plan->failed)
-        return;
     va_list arguments;
     va_start(arguments, format);
-    error_set_list(plan->error, ROCCV_BAD_INPUT, format, arguments);
+    fail(plan, reason, format, arguments);
     va_end(arguments);
-    plan->error->left_out = reason;
-    plan->failed = true;
 }
 
 float plan_white(const image_plan *plan)
@@ -188,8 +192,7 @@ void emit_upright(image_plan *plan, int orientation)
         emit_flip(plan, orientation_flips_x(orientation), orientation_flips_y(orientation));
 }
 
-/* The result's node writes the output, so it must make all of the current image and nothing else.
- */
+/* The result's node writes the output, so it must make exactly the current image. */
 static void finish_lowering(image_plan *plan)
 {
     image_shape shape = plan_shape(plan);

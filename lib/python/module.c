@@ -192,7 +192,8 @@ static PyObject *stages(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
             append_new(&list, raise_error(&error));
         else if (!stage.needs_boxes && !stage.has_branches)
             append_new(&list,
-                       Py_BuildValue("ssN", stage.name, stage.summary, argument_list(&stage)));
+                       Py_BuildValue("ssNN", stage.name, stage.summary, argument_list(&stage),
+                                     PyBool_FromLong(stage.makes_one_image)));
     }
     return list;
 }

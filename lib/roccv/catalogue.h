@@ -51,10 +51,12 @@ typedef struct {
 
 typedef struct {
     const char *name, *summary;
-    const char *types;                 /**< that it takes: "u8" or "all" */
+    const char *family; /**< a title; the stages of a family have consecutive indices */
+    const char *types;  /**< that it takes: "u8" or "all" */
     const char *reference, *tolerance; /**< what its results match, and how closely on u8 */
     const char *const *examples;       /**< at least one, ending with NULL */
     bool needs_boxes, has_branches;
+    bool makes_one_image; /**< it neither leaves the pixels as they are, nor cuts them into tiles */
     int argument_count;
     roccv_argument_info arguments[10];
     int measure_count;

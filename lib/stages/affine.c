@@ -144,9 +144,9 @@ static arg_conflict check_raffine(const stage_arg *args)
 
 const stage_def stage_raffine = {
     .name = "raffine",
-    .summary = "random affine: tilt, turn, scale and shear about the middle, and then move that",
+    .summary = "YOLO's random affine: tilt, turn, scale and shear about the centre, and then move",
     .reference = "Ultralytics' RandomPerspective",
-    .tolerance = "within one level, given the same draws",
+    .tolerance = "within one level, given the same random parameters",
     .examples = WORDS("raffine=640,translate=0.1,scale=0.5..1.5,value=114",
                       "raffine=degrees=180,shear=10,perspective=0.001,filter=nearest"),
     .positional = 1,

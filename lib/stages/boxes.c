@@ -43,6 +43,7 @@ const stage_def stage_sanitize = {
              {"aspect", "the greatest ratio of the longer side to the shorter", ARG_NUMBER,
               .min = 1, .max = INFINITY, .presence = OPTIONAL}},
     .mode = TAKES_ANY_TYPE,
+    .keeps_pixels = true,
     .lower = lower_sanitize,
 };
 
@@ -131,6 +132,7 @@ const stage_def stage_nms = {
               NUMBERS_DOUBLE, ANY_NUMBER},
              SWITCH_ARG("per_class", "0 lets a box drop those of other classes too", 1)},
     .mode = TAKES_ANY_TYPE,
+    .keeps_pixels = true,
     .lower = lower_nms,
     .needs_boxes = true,
 };

@@ -3,6 +3,7 @@
 #include "lib/analysis/borders.h"
 #include "lib/analysis/objects.h"
 #include "lib/base/error.h"
+#include "lib/pipeline/format.h"
 #include "lib/plan/follow.h"
 #include "lib/sample/mask_classes.h"
 #include "lib/stages/stages.h"
@@ -217,6 +218,7 @@ const stage_def stage_contours = {
              {"names", "for --boxes-out: of the classes from 1 up", ARG_NAMES,
               .presence = OPTIONAL}},
     .mode = TAKES_ANY_TYPE,
+    .keeps_pixels = true,
     .lower = lower_contours,
     .measures = &contour_measures,
     .takes_classes = true,

@@ -160,7 +160,7 @@ const stage_def stage_bc = {
     .name = "bc",
     .summary = "colour jitter: random brightness, contrast, saturation and hue, in random order",
     .reference = "torchvision's ColorJitter",
-    .tolerance = "within one level, given the same draws",
+    .tolerance = "within one level, given the same random parameters",
     .examples = WORDS("bc=0.2,0.2", "bc=0.8,0.8,0.8,0.2"),
     .positional = BC_COUNT,
     .args = {{"brightness", "the factor is drawn within this of 1", ARG_NUMBER, FROM_ZERO},

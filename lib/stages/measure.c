@@ -65,11 +65,12 @@ static void lower_measure(image_plan *plan, const stage_arg *args)
 const stage_def stage_measure = {
     .name = "measure",
     .summary =
-        "measure size, brightness, contrast and sharpness, and hash the picture; no pixel changes",
+        "measure size, brightness, contrast and sharpness, and hash the image; no pixel changes",
     .reference = "OpenCV's meanStdDev and Laplacian; imagehash's phash",
     .tolerance = EXACT,
     .examples = WORDS("measure"),
     .mode = TAKES_ANY_TYPE,
+    .keeps_pixels = true,
     .lower = lower_measure,
     .measures = &picture_measures,
 };
@@ -126,6 +127,7 @@ const stage_def stage_require = {
               .presence = OPTIONAL},
              {"sharpness", "the least, as measure gives it", ARG_NUMBER, FROM_ZERO}},
     .mode = TAKES_ANY_TYPE,
+    .keeps_pixels = true,
     .lower = lower_require,
     .looks = true,
 };

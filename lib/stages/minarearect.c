@@ -103,6 +103,7 @@ const stage_def stage_minarearect = {
     .tolerance = "within 0.001",
     .examples = WORDS("gray|threshold=128|contours|minarearect"),
     .mode = TAKES_ANY_TYPE,
+    .keeps_pixels = true,
     .lower = lower_minarearect,
     .measures = &rectangle_measures,
     .follows = "contours",

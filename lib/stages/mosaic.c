@@ -146,7 +146,7 @@ const stage_def stage_mosaic = {
     .summary =
         "put the image and three other inputs around a random point of a canvas of twice the size",
     .reference = "Ultralytics' Mosaic",
-    .tolerance = "within one level, given the same draws",
+    .tolerance = "within one level, given the same random parameters",
     .examples = WORDS("mosaic=320", "mosaic=7..40,center=5:9,value=9:200:31,antialias=1"),
     .positional = 1,
     .args = {{"size", "the longer side of each image", ARG_NUMBER, WHOLE(1, ROCCV_MAX_SIDE / 2.0),

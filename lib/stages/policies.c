@@ -1,7 +1,7 @@
 /* Augmentation policies: stages that draw other stages. */
 #include "lib/stages/operations.h"
 
-#define SAME_DRAWS "that of its stages, given the same draws"
+#define SAME_DRAWS "that of its stages, given the same random parameters"
 #define BINS_ARG                                                                                   \
     {                                                                                              \
         "bins", "how many magnitudes there are", ARG_NUMBER, WHOLE(2, 1000), .fallback.number = 31 \
@@ -297,7 +297,7 @@ const stage_def stage_augmix = {
     .name = "augmix",
     .summary = "AugMix: blend the image with several chains of random operations",
     .reference = "torchvision's AugMix",
-    .tolerance = "one level more than its stages, given the same draws",
+    .tolerance = "one level more than its stages, given the same random parameters",
     .examples = WORDS("augmix", "augmix=10,width=2,depth=1,alpha=0.2,all_ops=0,filter=nearest"),
     .positional = 1,
     .args = {{"severity", "how many of the 10 magnitudes are drawn from", ARG_NUMBER,

@@ -337,7 +337,7 @@ const stage_def stage_rrc = {
     .name = "rrc",
     .summary = "random resized crop: cut out a random area and shape, and resize it",
     .reference = "torchvision's RandomResizedCrop",
-    .tolerance = "exact, given the same draws",
+    .tolerance = "exact, given the same random parameters",
     .examples = WORDS("rrc=224", "rrc=31x17,scale=0.5..1,ratio=2..3,filter=cubic",
                       "rrc=20,match=pillow", "rrc=9,antialias=0"),
     .positional = 1,
@@ -374,7 +374,7 @@ const stage_def stage_scalejitter = {
     .name = "scalejitter",
     .summary = "large-scale jitter: scale the image to fit a size, times a random factor",
     .reference = "torchvision's ScaleJitter",
-    .tolerance = "exact, given the same draws",
+    .tolerance = "exact, given the same random parameters",
     .examples =
         WORDS("scalejitter=256", "scalejitter=40x30,scale=0.5..1,filter=cubic,match=pillow"),
     .positional = 1,

@@ -5,26 +5,46 @@
 
 #include "lib/plan/lower.h"
 
-/* Each is stage_NAME. They are listed to users in this order. */
+/* Each is stage_NAME. They are listed to users in this order, under their families' titles. */
 // clang-format off
-#define STAGES(X) \
-    X(resize) X(hqresize) X(rrc) X(scalejitter) X(bucket) \
-    X(crop) X(ccrop) X(rcrop) X(ioucrop) X(tile) X(trim) X(deskew) X(pad) \
-    X(padstack) X(zoomout) X(flip) X(rot90) X(rotate) X(translate) X(shear) X(affine) X(raffine) \
-    X(tvaffine) X(rperspective) \
-    X(perspective) X(remap) X(elastic) X(mosaic) X(bc) X(brightness) X(contrast) X(saturation) \
-    X(hue) X(hsv) X(linear) X(equalize) X(clahe) X(autocontrast) X(gamma) X(invert) X(posterize) \
-    X(solarize) X(threshold) X(histogram) X(color) X(ycbcr) X(gray) X(channels) X(noise) X(erase) \
-    X(gauss) X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) \
-    X(adaptive) X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) X(blackhat) X(jpeg) \
-    X(despeckle) X(inpaint) X(components) X(contours) X(minarearect) X(hog) X(measure) X(require) \
-    X(composite) X(text) X(line) X(arrow) X(circle) X(polygon) \
-    X(sanitize) X(nms) X(boxes) X(normalize) X(convert) X(layout) X(copy) X(group) \
-    X(oneof) X(someof) X(views) X(randaugment) X(trivialaugment) X(autoaugment) X(augmix)
+#define STAGES(FAMILY, X) \
+    FAMILY("Resizing") \
+        X(resize) X(hqresize) X(rrc) X(scalejitter) X(bucket) \
+    FAMILY("Cropping and padding") \
+        X(crop) X(ccrop) X(rcrop) X(ioucrop) X(tile) X(trim) X(pad) X(padstack) X(zoomout) \
+    FAMILY("Flipping, rotating and warping") \
+        X(flip) X(rot90) X(rotate) X(deskew) X(translate) X(shear) X(affine) X(raffine) \
+        X(tvaffine) X(perspective) X(rperspective) X(remap) X(elastic) \
+    FAMILY("Brightness, contrast and colour") \
+        X(bc) X(brightness) X(contrast) X(saturation) X(hue) X(hsv) X(linear) X(gamma) \
+        X(invert) X(posterize) X(solarize) X(equalize) X(clahe) X(autocontrast) \
+    FAMILY("Colour spaces and channels") \
+        X(color) X(ycbcr) X(gray) X(channels) \
+    FAMILY("Filters") \
+        X(gauss) X(blur) X(median) X(bilateral) X(sharpness) X(conv) X(sobel) X(laplacian) \
+        X(inpaint) \
+    FAMILY("Thresholds and morphology") \
+        X(threshold) X(adaptive) X(erode) X(dilate) X(open) X(close) X(gradient) X(tophat) \
+        X(blackhat) X(despeckle) \
+    FAMILY("Noise and distortion") \
+        X(noise) X(erase) X(jpeg) \
+    FAMILY("Augmentation policies") \
+        X(randaugment) X(trivialaugment) X(autoaugment) X(augmix) X(mosaic) \
+    FAMILY("Combining stages") \
+        X(group) X(oneof) X(someof) X(views) \
+    FAMILY("Bounding boxes") \
+        X(sanitize) X(nms) X(boxes) \
+    FAMILY("Drawing") \
+        X(composite) X(text) X(line) X(arrow) X(circle) X(polygon) \
+    FAMILY("Measuring") \
+        X(measure) X(require) X(histogram) X(components) X(contours) X(minarearect) X(hog) \
+    FAMILY("Types and layouts") \
+        X(normalize) X(convert) X(layout) X(copy)
 // clang-format on
 
+#define NO_TITLE(title)
 #define DECLARE_STAGE(name) extern const stage_def stage_##name;
-STAGES(DECLARE_STAGE)
+STAGES(NO_TITLE, DECLARE_STAGE)
 
 enum { NORMALIZE_MEAN, NORMALIZE_STD };
 

@@ -17,7 +17,7 @@ static void lower_tile(image_plan *plan, const stage_arg *args)
         plan_reject(plan, "the %dx%d image would have more than %d tiles", shape.width,
                     shape.height, MOST_TILES);
     if (known && memcmp(known, &grid, sizeof grid) != 0)
-        plan_reject(plan, "the image that comes to it must be of one size in every draw");
+        plan_reject(plan, "the image that comes to it must not have a random size");
     if (plan->failed)
         return;
     plan->tiles = grid;

@@ -52,9 +52,9 @@ static arg_conflict check_tvaffine(const stage_arg *args)
 
 const stage_def stage_tvaffine = {
     .name = "tvaffine",
-    .summary = "shear, scale, turn clockwise and move the image, by torchvision's arguments",
+    .summary = "torchvision's affine and RandomAffine: shear, scale, turn clockwise and move",
     .reference = "torchvision's affine and RandomAffine",
-    .tolerance = "that of its matrix in affine, given the same draws",
+    .tolerance = "that of its matrix in affine, given the same random parameters",
     .examples = WORDS("tvaffine=-15..15,0.9..1.1,translate=0.1",
                       "tvaffine=30,shear=-20..20:5,shift=2.5:-1,center=0,filter=nearest,value=9"),
     .positional = 2,
@@ -133,9 +133,9 @@ static arg_conflict check_rperspective(const stage_arg *args)
 
 const stage_def stage_rperspective = {
     .name = "rperspective",
-    .summary = "random perspective: draw each corner of the image inwards",
+    .summary = "random perspective: move each corner of the image inwards",
     .reference = "torchvision's RandomPerspective",
-    .tolerance = "that of its matrix in perspective, given the same draws",
+    .tolerance = "that of its matrix in perspective, given the same random parameters",
     .examples = WORDS("rperspective", "rperspective=1,filter=cubic,match=pillow,value=77"),
     .positional = 1,
     .args = {{"scale", "how far a corner may move, as a share of half of each side", ARG_NUMBER,

@@ -186,6 +186,7 @@ def test_an_overtaken_pass_says_so(photos):
         ({"batch": 0}, rocpycv.UsageError, "batch must be a whole number"),
         ({"seed": -1}, rocpycv.UsageError, "seed must be a whole number"),
         ({"shard": (2, 2)}, rocpycv.UsageError, "rank must be a whole number from 0 to 1"),
+        ({"shard": "auto"}, rocpycv.UsageError, "shard must be a pair"),
         ({"color": "grey"}, rocpycv.UsageError, "color must be"),
         ({"device": "tpu"}, rocpycv.UsageError, "device must be"),
         ({"device": "gpu:99"}, rocpycv.MachineError, "GPU|gpu:99"),

@@ -50,7 +50,10 @@ def test_every_stage_has_a_function_and_gives_the_commands_bytes(roccv, command,
     for stage in json.loads(roccv("ops", "--json").stdout):
         if stage["name"] in ("nms", "boxes", "group", "oneof", "someof", "views", "tile"):
             continue
-        assert stage["summary"][1:] in getattr(rocpycv, stage["name"]).__doc__
+        if stage["summary"].endswith("no pixel changes"):
+            assert not hasattr(rocpycv, stage["name"])
+        else:
+            assert stage["summary"][1:] in getattr(rocpycv, stage["name"]).__doc__
         if device == "gpu" and stage["name"] in ("deskew", "trim", "require"):
             continue  # they look at the pixels on the host
         pipeline = rocpycv.Pipeline(stage["example"], device=device, seed=3)

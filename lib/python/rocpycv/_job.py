@@ -43,6 +43,15 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return operator.index(value)
 
 
+def checked_shard(shard: Any) -> tuple[int, int]:
+    try:
+        rank, world = shard
+    except (TypeError, ValueError):
+        raise UsageError(f"shard must be a pair (rank, world), not {shard!r}") from None
+    world = whole("world", world, 1, 1 << 20)
+    return whole("rank", rank, 0, world - 1), world
+
+
 def checked_seed(seed: int) -> int:
     return whole("seed", seed, 0, 2**64 - 1)
 

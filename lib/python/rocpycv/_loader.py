@@ -14,7 +14,7 @@ from rocpycv import _core
 from rocpycv._array import Array, array_of
 from rocpycv._device import CURRENT_GPU, gpu_number, open_device, torch_worker
 from rocpycv._inputs import Inputs, Labels, Path, are_arrays, encoded_paths
-from rocpycv._job import Job, Options, checked_seed, jobs_of, whole
+from rocpycv._job import Job, Options, checked_seed, checked_shard, jobs_of, whole
 from rocpycv._tally import Tally
 from rocpycv.errors import InputError, InputWarning, MachineError, UsageError
 
@@ -118,7 +118,6 @@ class Loader:
         decode: Literal["auto", "cpu", "gpu"] = "auto",
         **options: Unpack[Options],
     ) -> None:
-        rank, world = (0, 1) if shard is None else shard
         self._has_own_inputs = shard is None
         paths = encoded_paths(inputs)
         for_files, for_arrays = jobs_of(pipeline, options, seed=checked_seed(seed), decode=decode)
@@ -130,7 +129,7 @@ class Loader:
             "prefetch": whole("prefetch", prefetch, 1, 1024),
             "shuffle": shuffle,
             "drop_last": drop_last,
-            "shard": (whole("rank", rank, 0, whole("world", world, 1, 1 << 20) - 1), world),
+            "shard": (0, 1) if shard is None else checked_shard(shard),
             "device": gpu_for(device),
             "is_auto": device == "auto",
         }

@@ -31,6 +31,7 @@ class Stage(NamedTuple):
     name: str
     summary: str
     arguments: list[Argument]
+    makes_one_image: bool
 
 
 PROBABILITY = Argument(
@@ -43,9 +44,11 @@ PROBABILITY = Argument(
     False,
 )
 STAGES = {
-    name: Stage(name, summary, [*map(Argument._make, arguments), PROBABILITY])
-    for name, summary, arguments in _core.stages()
+    name: Stage(name, summary, [*map(Argument._make, arguments), PROBABILITY], makes_one_image)
+    for name, summary, arguments, makes_one_image in _core.stages()
 }
+# A function returns one image for each that it is given, which the others have no use for.
+STAGES_WITH_FUNCTIONS = [stage for stage in STAGES.values() if stage.makes_one_image]
 
 
 def listed(value: Any) -> list[float]:

@@ -13,7 +13,7 @@ from rocpycv._picture import is_picture
 from rocpycv._pipeline import apply, listed_images
 from rocpycv._runners import this_thread
 from rocpycv._short_way import ANY_DEVICE
-from rocpycv._table import STAGES, Stage, bind
+from rocpycv._table import STAGES_WITH_FUNCTIONS, Stage, bind
 
 # Every function takes these too, unless its stage has an argument of the same name.
 _COMMON = {"out": None, "stream": None, "device": None, "seed": None, "input_layout": "hwc"}
@@ -100,5 +100,5 @@ def _function(stage: Stage) -> Callable[..., Any]:
     return function
 
 
-__all__ = list(STAGES)
-globals().update({name: _function(stage) for name, stage in STAGES.items()})
+__all__ = [stage.name for stage in STAGES_WITH_FUNCTIONS]
+globals().update({stage.name: _function(stage) for stage in STAGES_WITH_FUNCTIONS})

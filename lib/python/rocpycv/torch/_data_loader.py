@@ -17,7 +17,7 @@ from torch.utils import data
 from rocpycv import _core
 from rocpycv._device import gpu_number
 from rocpycv._inputs import Labels, Path
-from rocpycv._job import Options, checked_seed, whole
+from rocpycv._job import Options, checked_seed, checked_shard, whole
 from rocpycv.errors import InputError, UsageError
 from rocpycv.torch._collator import Collator, Computed
 from rocpycv.torch._datasets import Found, Stream, is_iterable, unread
@@ -137,8 +137,7 @@ class DataLoader(data.DataLoader[Any]):
             generator=generator,
             **({} if found.is_quick else workers),
         )
-        if shard:
-            whole("rank", shard[0], 0, whole("world", shard[1], 1, 1 << 20) - 1)
+        shard = None if shard is None else checked_shard(shard)
         self.seed, self.shard, self._collator = seed, shard, collate_fn
         self._position = Position(draw_seed(generator) if seed is None else checked_seed(seed))
         self._is_resumed, self._told_epoch = True, self._epoch_of_sampler()
