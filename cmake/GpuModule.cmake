@@ -33,9 +33,11 @@ function(roccv_add_gpu_module vendor)
         list(APPEND objects ${object})
     endforeach()
 
+    string(TOUPPER ROCCV_${vendor}_LINK_FLAGS own_flags)
+    separate_arguments(own_flags UNIX_COMMAND "${${own_flags}}")
     add_custom_command(
         OUTPUT ${module}
-        COMMAND ${arg_COMPILER} -shared ${objects} ${arg_LINK} -o ${module}
+        COMMAND ${arg_COMPILER} -shared ${objects} ${arg_LINK} ${own_flags} -o ${module}
                 -Xlinker --no-undefined -Xlinker --exclude-libs=ALL
         DEPENDS ${objects}
         COMMENT "Linking libroccv-${vendor}.so"

@@ -2,6 +2,7 @@
 # What every script needs: installing packages, and building. Sourcing it enters the project's root.
 
 set -euo pipefail
+shopt -s extglob
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/roccv
@@ -31,7 +32,7 @@ debian_packages() {
 install_debian() {
     local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
     command -v dpkg-query >/dev/null ||
-        die "this script is for Debian and Ubuntu; docs/development.md shows how to build elsewhere"
+        die "this script is for Debian and Ubuntu; docs/install.md shows how to build elsewhere"
     for package in $(debian_packages "$@"); do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
             missing+=("$package")
@@ -50,6 +51,18 @@ install_amd_toolchain() {
         micromamba create -q -y -p "$libraries" -c conda-forge --no-deps rocm-device-libs=6.4.3
     fi
     install_debian amd "amd-$1"
+}
+
+# conda_licenses PREFIX PACKAGE: the folder of its licence's texts.
+conda_licenses() {
+    jq -r --arg name "$2" 'select(.name == $name) | .extracted_package_dir + "/info/licenses"' \
+        "$1"/conda-meta/*.json
+}
+
+# use_manylinux_compiler PREFIX: and only the libraries beside it.
+use_manylinux_compiler() {
+    export CC=$1/bin/x86_64-conda-linux-gnu-gcc CXX=$1/bin/x86_64-conda-linux-gnu-g++
+    export PKG_CONFIG_LIBDIR=$1/lib/pkgconfig
 }
 
 # python_packages COLUMN

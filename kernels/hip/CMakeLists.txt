@@ -3,6 +3,8 @@
 option(ROCCV_CUDA "Build the NVIDIA module if nvcc is found" ON)
 option(ROCCV_HIP "Build the AMD module if a HIP compiler is found" ON)
 set(ROCCV_HIP_FLAGS "" CACHE STRING "More flags for the HIP compiler")
+set(ROCCV_CUDA_LINK_FLAGS "" CACHE STRING "More flags for nvcc, when it links the module")
+set(ROCCV_HIP_LINK_FLAGS "" CACHE STRING "More flags for the HIP compiler, when it links the module")
 
 include(GpuArchitectures)
 include(GpuModule)

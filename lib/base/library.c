@@ -5,11 +5,12 @@
 
 #include "lib/base/error.h"
 
-static bool load(const lazy_library *library)
+/* The wheel has the libraries whose licences allow it in one file; see scripts/wheel/libraries. */
+#define BUNDLE "$ORIGIN/libroccv-bundled.so"
+
+static bool load_from(const char *file, const lazy_library *library)
 {
-    void *handle = NULL;
-    for (const char *const *file = library->files; *file && !handle; file++)
-        handle = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
+    void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     for (size_t i = 0; handle && library->names[i]; i++) {
         void *function = dlsym(handle, library->names[i]);
         if (!function)
@@ -25,10 +26,13 @@ bool library_load(lazy_library *library, roccv_error *error)
     if (library->state == LIBRARY_UNTRIED) {
         pthread_mutex_lock(&lock);
         if (library->state == LIBRARY_UNTRIED)
-            library->state = load(library) ? LIBRARY_LOADED : LIBRARY_MISSING;
+            library->state = load_from(BUNDLE, library) || load_from(library->file, library)
+                                 ? LIBRARY_LOADED
+                                 : LIBRARY_MISSING;
         pthread_mutex_unlock(&lock);
     }
     return library->state == LIBRARY_LOADED ||
-           FAIL(error, ROCCV_BAD_INPUT, "%s %s, which is missing or too old", library->need,
-                library->files[0]);
+           FAIL(error, ROCCV_BAD_INPUT,
+                "%s %s, which is missing or too old; Debian and Ubuntu have it in the package %s",
+                library->need, library->file, library->package);
 }

@@ -5,9 +5,10 @@
 
 /* Set all but `state`. `functions` is a structure of nothing but a pointer for each name. */
 typedef struct {
-    const char *const *files; /* the first that loads is taken; ends with NULL */
     const char *need;         /* "tars need" */
-    const char *const *names; /* likewise */
+    const char *file;         /* the soname */
+    const char *package;      /* Debian's name for it */
+    const char *const *names; /* ends with NULL */
     void *functions;
     _Atomic enum { LIBRARY_UNTRIED, LIBRARY_LOADED, LIBRARY_MISSING } state;
 } lazy_library;

@@ -56,7 +56,7 @@ static struct {
     FUNCTIONS(DECLARE)
 } la;
 
-static lazy_library library = {WORDS("libarchive.so.13"), "tars need",
+static lazy_library library = {"tars need", "libarchive.so.13", "libarchive13",
                                (const char *const[]){FUNCTIONS(NAME) NULL}, &la};
 
 /* In another locale, libarchive would respell names. */

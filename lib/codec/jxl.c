@@ -37,10 +37,11 @@ static struct {
 } jxl;
 
 /* Each minor version has an interface and a name of its own. */
-#define SPELL(major, minor) "libjxl.so." #major "." #minor
-#define FILE_OF(major, minor) SPELL(major, minor)
-static lazy_library library = {WORDS(FILE_OF(JPEGXL_MAJOR_VERSION, JPEGXL_MINOR_VERSION)),
-                               "JPEG XL needs", (const char *const[]){FUNCTIONS(NAME) NULL}, &jxl};
+#define SPELL(major, minor) #major "." #minor
+#define SPELL_EXPANDED(major, minor) SPELL(major, minor)
+#define VERSION SPELL_EXPANDED(JPEGXL_MAJOR_VERSION, JPEGXL_MINOR_VERSION)
+static lazy_library library = {"JPEG XL needs", "libjxl.so." VERSION, "libjxl" VERSION,
+                               (const char *const[]){FUNCTIONS(NAME) NULL}, &jxl};
 
 #if JPEGXL_MAJOR_VERSION == 0 && JPEGXL_MINOR_VERSION < 9
 #define OF_PIXELS NULL, JXL_COLOR_PROFILE_TARGET_DATA

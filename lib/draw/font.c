@@ -29,7 +29,7 @@ static struct {
     void (*draw_glyph)(hb_font_t *, hb_codepoint_t, hb_draw_funcs_t *, void *);
 } hb;
 
-static lazy_library library = {WORDS("libharfbuzz.so.0"), "fonts need",
+static lazy_library library = {"fonts need", "libharfbuzz.so.0", "libharfbuzz0b",
                                WORDS(FUNCTIONS(NAME) "hb_font_get_glyph_shape"), &hb};
 
 struct text_font {

@@ -40,8 +40,19 @@ foreach(vendor cuda hip)
     endif()
 endforeach()
 
-if(SKBUILD)
-    install(DIRECTORY ${package} DESTINATION . COMPONENT python USE_SOURCE_PERMISSIONS
-            PATTERN __pycache__ EXCLUDE PATTERN libroccv-* EXCLUDE)
-    install(PROGRAMS ${gpu_modules} DESTINATION rocpycv COMPONENT python)
+if(NOT SKBUILD)
+    return()
+endif()
+
+set(ROCCV_WHEEL_BUNDLE "" CACHE PATH "A folder that scripts/wheel/libraries filled, for the wheel")
+
+install(DIRECTORY ${package} DESTINATION . COMPONENT python USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE PATTERN libroccv-* EXCLUDE)
+# The program lies beside the GPU modules too, and a script on the user's PATH leads to it.
+install(TARGETS roccv DESTINATION rocpycv COMPONENT python)
+install(PROGRAMS ${gpu_modules} DESTINATION rocpycv COMPONENT python)
+install(PROGRAMS command.py RENAME roccv DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+if(ROCCV_WHEEL_BUNDLE)
+    install(PROGRAMS ${ROCCV_WHEEL_BUNDLE}/lib/libroccv-bundled.so DESTINATION rocpycv COMPONENT python)
+    install(DIRECTORY ${ROCCV_WHEEL_BUNDLE}/licenses DESTINATION ${SKBUILD_METADATA_DIR} COMPONENT python)
 endif()

@@ -29,7 +29,7 @@ static struct {
     FUNCTIONS(DECLARE)
 } lh;
 
-static lazy_library library = {WORDS("libheif.so.1"), "HEIC and AVIF need",
+static lazy_library library = {"HEIC and AVIF need", "libheif.so.1", "libheif1",
                                (const char *const[]){FUNCTIONS(NAME) NULL}, &lh};
 
 static void load_plugins(void)
