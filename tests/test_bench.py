@@ -145,6 +145,7 @@ def test_peers_are_compared_and_reported(tmp_path):
     script("analyze_results.py", results, "--docs", tmp_path)
     assert "| flip=h | 300 | 100 | 3.0\N{MULTIPLICATION SIGN} |" in page.read_text()
     assert "| resize to half | 50.0 |  |  |" in page.read_text()
+    assert "| operators, u8 batches, CPU | 3.0\N{MULTIPLICATION SIGN} |" in page.read_text()
     assert page.read_text().endswith("kept")
     html = (tmp_path / "performance.html").read_text()
     assert "<script>" not in html

@@ -84,26 +84,22 @@ def read(path: Path) -> Row:
     raise ValueError(f"{path} was written by none of the compare_ scripts")
 
 
-def load(paths: list[Path]) -> list[Machine]:
-    """The machines with a GPU come first."""
-    machines: list[Machine] = []
+def load_machine(paths: list[Path]) -> Machine:
     records = list(map(read, paths))
-    for record in (record for record in records if "roccv_peers" in record):
-        cpu, cores, gpu = (record["machine"][key] for key in ("cpu", "cores", "gpu"))
-        for machine in machines:
-            same_gpu = not gpu or machine.gpu in (gpu, None)
-            if (machine.cpu, machine.cores) == (cpu, cores) and same_gpu:
-                break
-        else:
-            machines.append(machine := Machine(cpu, cores))
+    peers = [record for record in records if "roccv_peers" in record]
+    kinds = {(record["machine"]["cpu"], record["machine"]["cores"]) for record in peers}
+    if len(kinds) != 1:
+        raise ValueError(f"{paths[0].parent} must hold results of compare_peers.py on one machine")
+    machine = Machine(*kinds.pop())
+    for record in peers:
         machine.add(record)
     for kind, record in ((k, r) for k in KINDS[1:] for r in records if f"roccv_{k}" in r):
-        setting = record["setting"]
-        wanted = setting["device"], setting["cores"]
-        alike = [each for each in machines if (each.gpu or "cpu", each.cores) == wanted]
-        alike = [each for each in alike if setting.get("cpu", each.cpu) == each.cpu]
-        if machines and not alike:
-            raise ValueError(f"no results of compare_peers.py go with the {kind}' on {wanted}")
-        for machine in alike:
-            setattr(machine, kind, record)
+        setattr(machine, kind, record)
+    return machine
+
+
+def load(paths: list[Path]) -> list[Machine]:
+    """Each folder is a machine. Those with a GPU come first."""
+    folders = dict.fromkeys(path.parent for path in paths)
+    machines = (load_machine([p for p in paths if p.parent == folder]) for folder in folders)
     return sorted(machines, key=lambda machine: (not machine.gpu, -machine.cores))

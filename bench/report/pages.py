@@ -7,8 +7,9 @@ from .figures import Machine
 from .tables import Table, tables
 
 LEGEND = (
-    "An operator's ratio is roccv's rate over its fastest peer's on the same device. A starred "
-    "peer does the same job with another filter or rounding; all others are within one level."
+    "A ratio above 1 means that roccv is faster. An operator's ratio is to its fastest peer on the "
+    "same device. A starred peer does the same job with another filter or rounding. The results of "
+    "all others are within one level of roccv's."
 )
 
 STYLE = """
@@ -31,10 +32,10 @@ def markdown_table(table: Table) -> str:
         escaped = (escape(cell, False).replace("|", r"\|").replace("*", r"\*") for cell in cells)
         return f"| {' | '.join(escaped)} |"
 
-    rule = "|---|" + "--:|" * (len(table.header) - 1)
+    rule = "|" + "---|" * table.labels + "--:|" * (len(table.header) - table.labels)
     grid = "\n".join([line(table.header), rule, *map(line, table.rows)])
     notes = "\n".join(f"- {note}" for note in table.notes)
-    return "\n\n".join(filter(None, [f"### {table.title}", grid, notes]))
+    return "\n\n".join(filter(None, [table.title and f"### {table.title}", grid, notes]))
 
 
 def markdown(machines: list[Machine]) -> str:

@@ -29,6 +29,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
+    labels: int = 1  # how many columns hold words, and are aligned to the left
 
 
 def number(value: float) -> str:
@@ -245,6 +246,11 @@ def call_table(machine: Machine) -> Table:
     )
 
 
+def call_leads(machine: Machine, who: str, load: str) -> dict[str, float]:
+    rows = machine.select(part="gpu-calls", shape=load, who=who)
+    return {row["operator"]: row["ratio"] for row in rows}
+
+
 def gpu_call_table(machine: Machine, load: str) -> Table:
     """roccv is timed beside each peer, and its column is from the race with the first."""
     peers = "cvcuda", "dali"
@@ -256,8 +262,7 @@ def gpu_call_table(machine: Machine, load: str) -> Table:
         for row in theirs:
             rows[-1] += [cell(row, "us"), times(row["ratio"]) if row else ""]
     for who in peers:
-        leads = {row["operator"]: row["ratio"] for row in raced if row["who"] == who}
-        notes += summarise(f"Against {NAMES[who]}", leads)
+        notes += summarise(f"Against {NAMES[who]}", call_leads(machine, who, load))
     header = ["Microseconds", "roccv", *(text for who in peers for text in (NAMES[who], "Ratio"))]
     return Table(f"Calls from Python on the GPU, {LOADS[load]}", header, rows, notes)
 
@@ -291,9 +296,13 @@ def lead_over_reference(machine: Machine, ours: Row) -> float | None:
     )
 
 
-def summary(machine: Machine, shape: str, device: str) -> list[str]:
+def operator_leads(machine: Machine, shape: str, device: str) -> dict[str, float]:
     ours = machine.select(shape=shape, device=device, who="roccv")
-    leads = {row["operator"]: x for row in ours if (x := lead_over_reference(machine, row))}
+    return {row["operator"]: x for row in ours if (x := lead_over_reference(machine, row))}
+
+
+def summary(machine: Machine, shape: str, device: str) -> list[str]:
+    leads = operator_leads(machine, shape, device)
     against = "NPP" if device == "gpu" else "OpenCV (else the faster of Pillow and torchvision)"
     return summarise(f"{device.upper()} against {against}", leads)
 
@@ -338,7 +347,7 @@ def failure_table(machine: Machine) -> Table:
         if tuple(map(row.get, KEYS)) not in machine.rows
     }
     lines = [[*key, " ".join(row["failure"].split())[:120]] for key, row in rows.items()]
-    return Table("Not compared", ["Who", "On", "Why"], lines, [])
+    return Table("Not compared", ["Who", "On", "Why"], lines, [], labels=3)
 
 
 def tables(machine: Machine) -> list[Table]:
