@@ -1,8 +1,8 @@
 /* The masks and boxes that --masks and --boxes add to samples. */
 #pragma once
 
+#include "lib/annotations/mask_place.h"
 #include "lib/annotations/yolo.h"
-#include "lib/source/mask_file.h"
 
 typedef struct {
     const roccv_annotation_options *options;

@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/base/threads.h"
+#include "lib/engine/look_over.h"
 
 #define NAME "bench"
 #define MOST_SET_BYTES ((size_t)2 << 30)

@@ -7,6 +7,7 @@
 #include "lib/base/shape.h"
 #include "lib/device/memory_pool.h"
 #include "lib/engine/at_once.h"
+#include "lib/engine/look_over.h"
 #include "lib/sample/input_warnings.h"
 
 typedef ARRAY(result_part *) part_list;

@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
+#include "lib/engine/look_over.h"
 #include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
 #include "lib/source/reader.h"

@@ -2,6 +2,7 @@
  * batches. It runs on from one epoch into the next, so that there is no pause between them. */
 #include "lib/api/inputs.h"
 #include "lib/base/error.h"
+#include "lib/engine/look_over.h"
 #include "lib/engine/schedule.h"
 #include "lib/sink/batches.h"
 

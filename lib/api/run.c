@@ -11,6 +11,7 @@
 #include "lib/base/stream.h"
 #include "lib/engine/auto_device.h"
 #include "lib/engine/feed.h"
+#include "lib/engine/look_over.h"
 #include "lib/engine/survey.h"
 #include "lib/pipeline/format.h"
 #include "lib/record/settings.h"

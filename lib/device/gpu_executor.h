@@ -1,4 +1,4 @@
-/* Takes a batch of images through their plans on one queue of a GPU. */
+/* One queue of a GPU, and the memory that its batches use. */
 #pragma once
 
 #include "lib/device/gpu_verdicts.h"
@@ -56,10 +56,9 @@ bool gpu_executor_open(gpu_executor *executor, const gpu_device *gpu, timeline *
                        roccv_error *error);
 void gpu_executor_close(gpu_executor *executor);
 
-/* These two return before the work is done. The plans may be reused as soon as they do. */
+/* It returns before the bytes have moved. */
 bool gpu_transfer(gpu_executor *executor, gpu_activity direction, void *to, const void *from,
                   size_t bytes, roccv_error *error);
-bool gpu_launch(gpu_executor *executor, gpu_item *items, size_t count, roccv_error *error);
 
 /* Where the result of an item that was launched lies. */
 image_view gpu_output_of(const gpu_executor *executor, const gpu_item *item);

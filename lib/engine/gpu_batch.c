@@ -1,5 +1,6 @@
 #include "lib/engine/gpu_batch.h"
 
+#include "lib/device/gpu_launch.h"
 #include "lib/device/gpu_untried.h"
 
 bool batch_open(gpu_batch *batch, const gpu_device *gpu, timeline *times, roccv_error *error)

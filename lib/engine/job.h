@@ -38,10 +38,6 @@ typedef struct {
  * has no source and no sinks, and must not move. */
 void job_prepare(engine_job *job, const roccv_job *request);
 
-/* Finds what the stages need to know of all the samples: `largest` from their headers, and the
- * partners that are named. Most pipelines need neither. */
-bool job_look_over(engine_job *job, sample_source all, roccv_error *error);
-
 static inline size_t job_tasks_per_sample(const engine_job *job)
 {
     return (size_t)ceil_div(job->copies, job->draws_per_task);

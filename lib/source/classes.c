@@ -8,7 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/threads.h"
 #include "lib/base/utf8.h"
-#include "lib/source/gather.h"
+#include "lib/source/hidden.h"
 #include "lib/source/lines.h"
 #include "lib/source/reader.h"
 
@@ -168,7 +168,7 @@ static folder_level look_below(const class_table *classes, bool takes_hidden)
         const char *rest = *folder + length;
         size_t size = strcspn(rest, "/");
         level.has_files |= size == 0;
-        if (size > 0 && (takes_hidden || !is_passed_over(rest, size))) {
+        if (size > 0 && (takes_hidden || !is_hidden_name(rest, size))) {
             level.has_several |= level.below && strncmp(rest, level.below, size + 1) != 0;
             level.below = rest;
         }
@@ -214,14 +214,14 @@ static bool mention_root(class_table *classes, const char outputs[2][PATH_MAX], 
     FOR_EACH (folder, &classes->folders) {
         const char *rest = strncmp(*folder, classes->root, length) == 0 ? *folder + length : "";
         int size = (int)strcspn(rest, "/");
-        if (size > 0 && !is_passed_over(rest, (size_t)size) &&
+        if (size > 0 && !is_hidden_name(rest, (size_t)size) &&
             !(path_print(path, error, "%.*s", size, rest) && add_name(classes, path, error)))
             return false;
     }
     DIR *root = opendir(classes->root);
     bool mentioned = true;
     for (const struct dirent *entry; mentioned && root && (entry = readdir(root));)
-        if (entry->d_type != DT_REG && !is_passed_over(entry->d_name, strlen(entry->d_name)) &&
+        if (entry->d_type != DT_REG && !is_hidden_name(entry->d_name, strlen(entry->d_name)) &&
             path_print(path, &(roccv_error){0}, "%s%s/", classes->root, entry->d_name) &&
             (entry->d_type == DT_DIR || access(path, F_OK) == 0) && !is_output(path, outputs))
             mentioned = add_name(classes, entry->d_name, error);

@@ -81,12 +81,6 @@ bool gather_entries(gathering *g, const byte_buffer *entries);
 
 bool gather_folder(gathering *g, const char *path);
 
-/* Whether a name is hidden, or is one that a system gives to a folder of its own. */
-bool is_passed_over(const char *name, size_t length);
-
-/* Whether any of the names in a path is. */
-bool passes_over_any(const char *path);
-
 /* input_skipped.c */
 
 /* The extension that bytes call for: empty if their format can't be told or written. */

@@ -3,24 +3,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "lib/base/threads.h"
 #include "lib/codec/codec.h"
 #include "lib/source/gather.h"
+#include "lib/source/hidden.h"
 
 enum { FOLDERS_AT_ONCE = 64 };
-
-/* What operating systems, file servers and notebooks leave among the user's folders. */
-static const char *const system_folders[] = {"__MACOSX",        "__pycache__",
-                                             "lost+found",      "$RECYCLE.BIN",
-                                             "RECYCLER",        "@eaDir",
-                                             "#recycle",        "#snapshot",
-                                             "@Recycle",        "@Recently-Snapshot",
-                                             "~snapshot",       "@tmp",
-                                             "@sharebin",       "Network Trash Folder",
-                                             "Temporary Items", "System Volume Information"};
 
 typedef struct {
     uint32_t name; /* an offset into the texts. A folder's ends with a slash, which sorts it */
@@ -48,23 +38,6 @@ typedef struct {
     size_t results;          /* that those have held back */
     bool is_rehearsal;       /* that only tells the sieves of the inputs */
 } folder_walk;
-
-bool is_passed_over(const char *name, size_t length)
-{
-    for (size_t i = 0; i < COUNT_OF(system_folders); i++)
-        if (length == strlen(system_folders[i]) &&
-            strncasecmp(name, system_folders[i], length) == 0)
-            return true;
-    return *name == '.';
-}
-
-bool passes_over_any(const char *path)
-{
-    for (size_t length; *path; path += length + (path[length] == '/'))
-        if (is_passed_over(path, length = strcspn(path, "/")))
-            return true;
-    return false;
-}
 
 static char *name_of(const listing *folder, const folder_entry *entry)
 {
@@ -100,7 +73,7 @@ static int read_names(listing *folder, DIR *names)
 {
     roccv_error error;
     for (const struct dirent *entry; errno = 0, entry = readdir(names);)
-        if (!is_passed_over(entry->d_name, strlen(entry->d_name)) &&
+        if (!is_hidden_name(entry->d_name, strlen(entry->d_name)) &&
             !(folder->texts.size < UINT32_MAX &&
               array_append(&folder->entries, &error,
                            (folder_entry){(uint32_t)folder->texts.size, entry->d_type}) &&

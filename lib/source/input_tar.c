@@ -8,6 +8,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/tar.h"
 #include "lib/codec/codec.h"
+#include "lib/source/hidden.h"
 #include "lib/source/tar_listing.h"
 
 /* More members than this under one key are files such as cat.0.jpg and cat.1.jpg, and no sample. */
@@ -178,7 +179,7 @@ static bool add_member(void *context, const tar_member *found, roccv_error *erro
     char name[PATH_MAX];
     if (!print_name(tar, found->name, name, error))
         return false;
-    if (passes_over_any(name + strlen(tar->stem) + 1))
+    if (is_hidden_path(name + strlen(tar->stem) + 1))
         return true;
     if (found->hard_link && !tar->is_stream && !tar->is_regrouped) {
         tar->is_regrouped = true;

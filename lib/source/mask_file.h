@@ -1,17 +1,7 @@
-/* Finding an input's mask, and making class numbers of its pixels. */
+/* Making class numbers of the pixels of a mask's file. */
 #pragma once
 
-#include "lib/source/inputs.h"
-
-/* Where a job's masks are. */
-typedef struct {
-    char pattern[PATH_MAX];
-    bool lacks_extension;
-} mask_place;
-
-/* `typed` is a folder, a pattern or one file. From now on no output may replace a mask. */
-bool mask_place_open(mask_place *place, const char *typed, input_list *inputs, roccv_error *error);
-bool mask_locate(const mask_place *place, input_entry input, char *path, roccv_error *error);
+#include "lib/sample/sample.h"
 
 roccv_decode_options mask_decode_options(const roccv_decode_options *picture, part_role role);
 

@@ -5,6 +5,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/load.h"
+#include "lib/base/path.h"
 #include "lib/base/shape.h"
 #include "lib/base/tar.h"
 #include "lib/codec/synth/synth.h"
