@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(roccv VERSION 0.1.0 LANGUAGES C)
+project(roccv VERSION 0.2.0 LANGUAGES C)
 
 option(ROCCV_WERROR "Treat warnings as errors" OFF)
 option(ROCCV_SANITIZE "Build with assertions, AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -22,7 +22,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include_directories(${PROJECT_SOURCE_DIR})
-add_compile_definitions(_GNU_SOURCE ROCCV_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wvla $<$<BOOL:${ROCCV_WERROR}>:-Werror>)
 # Contraction would change results between compilers. The other two change no result: they let
 # loops that round, compare or take roots vectorise.

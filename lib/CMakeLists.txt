@@ -13,6 +13,7 @@ endforeach()
 configure_file(pipeline/presets.c.in presets.c @ONLY)
 
 add_library(roccv_lib STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/presets.c)
+target_compile_definitions(roccv_lib PUBLIC ROCCV_VERSION="${PROJECT_VERSION}")
 # GCC 12 drops the rounding when it packs two doubles that go to floats and back, which changes draws.
 target_compile_options(roccv_lib PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 
