@@ -4,7 +4,7 @@
 load helper
 
 plant_tree() {
-    mkdir -p cli lib/{roccv,base,codec,sink,engine} kernels
+    mkdir -p cli lib/{roccv,base,codec,sink,engine} kernels/ref
     printf '#include "cli/options.h"\n#include "lib/roccv.h"\n#include "lib/roccv/a.h"\n' >cli/main.c
     printf '#include <setjmp.h>\n#include "kernels/image.h"\n' >lib/codec/jpeg.c
     printf '#include "kernels/image.h"\n' >lib/roccv.h
@@ -31,6 +31,7 @@ refuses() {
     refuses lib/a.c '#include "../cli/options.h"'
     refuses kernels/a.hip '#include "lib/roccv.h"'
     refuses kernels/a.h '#  include <cli/options.h>'
+    refuses kernels/ref/a.c '#include "kernels/cpu/simd.h"'
 }
 
 @test "within lib, a folder includes only those before it" {

@@ -67,7 +67,7 @@ def test_a_loader_counts_the_inputs_that_share_a_warning_once(folder, device):
         for _ in range(2):
             list(loader)
     depth, frames = messages
-    assert depth.startswith(f"{folder}/deep0.png: 16-bit")
+    assert depth.startswith(f"{folder}/deep0.png: images of over 8 bits")
     assert depth.endswith("(5 inputs in all)")
     assert frames.startswith(f"{folder}/film0.gif: it has several frames")
     assert frames.endswith("(3 inputs in all)")

@@ -1,6 +1,6 @@
 """beside_torch.py torch-first|rocpycv-first: the wheel shares a process with PyTorch's OpenMP and
-libjpeg, and with its GPU if there is one. Every library's symbols are made global, which is the worst
-case for a clash."""
+libjpeg, and with its GPU if there is one. Every library's symbols are made global, which is the
+worst case for a clash."""
 
 import os
 import sys
