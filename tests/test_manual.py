@@ -95,6 +95,10 @@ def test_generated_pages_are_current():
     subprocess.run([sys.executable, ROOT / "scripts/manual/write.py", "--check"], check=True)
 
 
+def test_figures_are_those_of_the_stored_results():
+    subprocess.run([sys.executable, ROOT / "bench/analyze_results.py", "--check"], check=True)
+
+
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
