@@ -17,7 +17,7 @@ assert "libheif1" in refused.stderr, refused.stderr
 
 for extension in "jpg", "png", "webp", "tiff", "jxl", "bmp", "tga", "tar":
     assert roccv("copy", "photos/png.png", "-o", f"/tmp/made.{extension}").returncode == 0
-    assert "1 image" in roccv("stats", f"/tmp/made.{extension}").stdout
+    assert "500x375: 1" in roccv("stats", f"/tmp/made.{extension}").stdout
 
 reasons = roccv("devices").stdout
 for module in "libroccv-cuda.so", "libroccv-hip.so":
