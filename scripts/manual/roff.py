@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-LINE_WIDTH = 78  # mandoc -Tlint frowns on lines over 80 bytes
+LINE_WIDTH = 77  # with room for a join, since mandoc -Tlint frowns on lines over 80 bytes
 
 
 def escaped(text: str) -> str:
@@ -37,7 +37,8 @@ def cells(row: str) -> list[str]:
 def table(rows: list[str]) -> Iterator[str]:
     headings = cells(rows[0])
     for tag, meaning, *others in map(cells, rows[2:]):
-        yield from (".TP", as_text(inline(tag)))
+        # A tag is one line, unless each of its lines is joined to the next.
+        yield from (".TP", " \\c\n".join(filled(tag)))
         yield from filled(meaning if len(headings) == 2 else f"{headings[1]}: {meaning}")
         for heading, cell in zip(headings[2:], others, strict=True):
             if cell:

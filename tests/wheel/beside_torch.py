@@ -20,7 +20,7 @@ jpeg = Path("photos/jpg.jpg")
 for _ in range(3):
     assert (torch.ones(512, 512, device=device) @ torch.ones(512, 512, device=device) == 512).all()
     theirs = torchvision.io.decode_image(torchvision.io.read_file(str(jpeg)))
-    ours = rocpycv.Pipeline("layout=chw")(jpeg.read_bytes(), device=device)
+    ours = rocpycv.Pipeline("layout=chw", device=device)(jpeg.read_bytes())
     assert torch.equal(torch.from_dlpack(ours).cpu(), theirs)
 
     (batch,) = rocpycv.Loader("@imagenet-train", "photos", device=device)
