@@ -129,6 +129,24 @@ def test_adding_files_moves_none_between_splits(roccv):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("change", [["--split=a=1,b=1", "--seed=1"], ["--split=a=1,b=3"]])
+def test_splitting_again_puts_no_image_in_two_splits(roccv, change):
+    job = "copy", "synth:flat,size=1,count=40", "-o", "set/{split}/", "--format=png"
+    for _ in range(2):
+        roccv(*job, "--split=a=1,b=1")
+    first = files_in("set")
+    for more in [], ["--overwrite"], ["--resume"]:
+        assert "in two splits" in roccv(*job, *change, *more, status=2).stderr
+    assert files_in("set") == first
+
+    shutil.rmtree("set/a")
+    shutil.rmtree("set/b")
+    Path("set/.roccv-settings.json").unlink()
+    roccv(*job, *change)
+    assert len(files_in("set")) == 40
+    assert set(files_in("set")) != set(first)
+
+
 def test_the_whole_job_is_the_same_in_shards_and_resumed(roccv):
     for number, name in enumerate(["a/1.png", "a/1.jpg", "b/1.png", "b/{width}.png", "c/1.png"]):
         save(name, number)

@@ -93,14 +93,19 @@ static const char *value_in(const cJSON *settings, const char *key)
     return value ? value : "unset";
 }
 
+static bool has_changed(const cJSON *stored, const cJSON *settings, const char *key)
+{
+    return strcmp(value_in(stored, key), value_in(settings, key)) != 0;
+}
+
 static void note_difference(const cJSON *stored, const cJSON *settings, const char *key,
                             roccv_error *error)
 {
-    const char *was = value_in(stored, key), *is = value_in(settings, key);
     size_t used = strlen(error->message);
-    if (strcmp(was, is) != 0)
+    if (has_changed(stored, settings, key))
         snprintf(error->message + used, sizeof error->message - used,
-                 "\n  %s: was %.300s, is now %.300s", key, was, is);
+                 "\n  %s: was %.300s, is now %.300s", key, value_in(stored, key),
+                 value_in(settings, key));
 }
 
 /* One that lacks the digest of the inputs goes with any. Those of a release with no ledger were
@@ -136,6 +141,28 @@ static bool check_same(const cJSON *record, const cJSON *settings, roccv_error *
     return false;
 }
 
+/* An input that went to another split would leave its earlier result behind, and so be in two. */
+static bool check_same_split(const settings_record *record, roccv_error *error)
+{
+    cJSON *file = NULL;
+    if (!record->plan->splits.count || !record_read(record->path, &file, &(roccv_error){0}))
+        return true;
+    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(file, "settings");
+    bool deals_anew =
+        cJSON_HasObjectItem(stored, "split") && (has_changed(stored, record->settings, "split") ||
+                                                 has_changed(stored, record->settings, "seed"));
+    if (deals_anew) {
+        error_set(error, ROCCV_BAD_USAGE,
+                  "this folder was split differently before, so images would be in two splits; "
+                  "write elsewhere, or remove the earlier splits and %s",
+                  record->path);
+        note_difference(stored, record->settings, "split", error);
+        note_difference(stored, record->settings, "seed", error);
+    }
+    cJSON_Delete(file);
+    return !deals_anew;
+}
+
 /* Under other settings, the same input has another identity. */
 static uint64_t hash_settings(const cJSON *settings)
 {
@@ -158,6 +185,8 @@ bool settings_open(settings_record *record, destination *plan, const manifest_he
     if (!record->settings)
         return FAIL_NO_MEMORY(error);
     plan->ledgers[0].settings = plan->ledgers[1].settings = hash_settings(record->settings);
+    if (!check_same_split(record, error))
+        return false;
 
     cJSON *file = NULL;
     bool agrees = !plan->resumes || (record_read(record->path, &file, error) &&
