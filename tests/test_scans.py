@@ -88,6 +88,26 @@ def test_deskew_leaves_what_is_level_or_has_no_lines(roccv):
     assert replays(roccv, "deskew", "level.png", "noise.png", "flat.png") == ["copy"] * 3
 
 
+@pytest.mark.parametrize("degrees", [-3, 8])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_uneven_light_leaves_no_frame(roccv, device, degrees, mode):
+    turned = page().rotate(degrees, Image.BICUBIC, fillcolor=235)
+    lit = np.array(turned) * np.linspace(0.55, 1, turned.width) + noise(800, 620, top=8)
+    Image.fromarray(lit.astype("u1")).convert(mode).save("a.png")
+    roccv("deskew|@document", "a.png", "-o", "b.png", "--device", device)
+    rows, columns = np.nonzero(~np.array(Image.open("b.png")))
+    text_rows, text_columns = np.nonzero(np.array(page()) < 128)
+    for found, text in (rows, text_rows), (columns, text_columns):
+        assert (found.min(), found.max()) == pytest.approx((text.min(), text.max()), abs=4)
+
+
+def test_deskew_does_not_smear_ink_at_the_edges(roccv):
+    turned = page().rotate(4, Image.BICUBIC).crop((120, 150, 420, 650))
+    Image.fromarray((np.array(turned) * np.linspace(0.55, 1, 300)).astype("u1")).save("a.png")
+    (replay,) = replays(roccv, "deskew", "a.png")
+    assert re.fullmatch(r"rotate=.*,value=\d+", replay)
+
+
 def test_trim(roccv, device):
     pixels = 200 + noise(50, 60, 3, top=20)
     pixels[7, 20], pixels[30, 11], pixels[12, 44] = 0, (210, 210, 120), 255

@@ -38,11 +38,54 @@ static int median_level(const image_view *pixels, int channel)
     return level;
 }
 
+typedef struct {
+    size_t pixels;
+    size_t shaded; /* unlike the paper */
+    size_t marked; /* unlike a pixel a little further in, as ink is */
+} edge_counts;
+
+static void count_edge_pixel(edge_counts *counts, const image_view *page, const int *paper, int x,
+                             int y)
+{
+    enum { DEPTH = 4, SHADE_LEVELS = 8, MARK_LEVELS = 40 };
+    int inner_x = x + DEPTH < page->shape.width ? x + DEPTH : imax(x - DEPTH, 0);
+    int inner_y = y + DEPTH < page->shape.height ? y + DEPTH : imax(y - DEPTH, 0);
+    int from_paper = 0, from_inner = 0;
+    for (int c = 0; c < page->shape.channels; c++) {
+        int level = *view_at(page, x, y, c);
+        from_paper = imax(from_paper, abs(level - paper[c]));
+        from_inner = imax(from_inner, abs(level - *view_at(page, inner_x, inner_y, c)));
+    }
+    counts->pixels++;
+    counts->shaded += from_paper > SHADE_LEVELS;
+    counts->marked += from_inner > MARK_LEVELS;
+}
+
+/* Under uneven light, corners of one colour would meet the page in a step, which a threshold takes
+ * for a line. Extending the edges avoids that, but would draw out any ink on them into streaks. */
+static bool should_extend_edges(const image_view *page, const int *paper)
+{
+    edge_counts counts = {0};
+    int width = page->shape.width, height = page->shape.height;
+    for (int x = 0; x < width; x++) {
+        count_edge_pixel(&counts, page, paper, x, 0);
+        count_edge_pixel(&counts, page, paper, x, height - 1);
+    }
+    for (int y = 0; y < height; y++) {
+        count_edge_pixel(&counts, page, paper, 0, y);
+        count_edge_pixel(&counts, page, paper, width - 1, y);
+    }
+    return counts.shaded > counts.pixels / 16 && counts.marked <= counts.pixels / 100;
+}
+
 enum { DESKEW_MOST, DESKEW_FILTER };
 
 static void lower_deskew(image_plan *plan, const stage_arg *args)
 {
-    enum { ROTATE_VALUE = ROTATE_FILTER + 2 };
+    enum {
+        ROTATE_BORDER = ROTATE_FILTER + SAMPLING_BORDER,
+        ROTATE_VALUE = ROTATE_FILTER + SAMPLING_VALUE
+    };
     const plan_finding *seen = plan_look(plan, as_small_bytes);
     if (!seen)
         return;
@@ -52,19 +95,24 @@ static void lower_deskew(image_plan *plan, const stage_arg *args)
         return;
     image_shape shape = plan_shape(plan);
     double black = type_black(shape.type), white = type_white(shape.type);
-    for (int c = 0; c < shape.channels; c++)
-        paper[c] = (float)(black + (white - black) * median_level(&seen->pixels, c) / UINT8_MAX);
-    plan_stage(
-        plan, &stage_rotate,
-        STAGE_ARGS(number_arg(degrees), [ROTATE_FILTER] = args[DESKEW_FILTER],
-                   [ROTATE_VALUE] = keyed(shape.channels > 1 ? list_arg(paper, shape.channels)
-                                                             : number_arg(*paper))));
+    int levels[MAX_CHANNELS] = {0};
+    for (int c = 0; c < shape.channels; c++) {
+        levels[c] = median_level(&seen->pixels, c);
+        paper[c] = (float)(black + (white - black) * levels[c] / UINT8_MAX);
+    }
+    stage_arg border = {0}, value = {0};
+    if (should_extend_edges(&seen->pixels, levels))
+        border = keyed(number_arg(BORDER_REPLICATE));
+    else
+        value = keyed(shape.channels > 1 ? list_arg(paper, shape.channels) : number_arg(*paper));
+    plan_stage(plan, &stage_rotate,
+               STAGE_ARGS(number_arg(degrees), [ROTATE_FILTER] = args[DESKEW_FILTER],
+                          [ROTATE_BORDER] = border, [ROTATE_VALUE] = value));
 }
 
 const stage_def stage_deskew = {
     .name = "deskew",
-    .summary =
-        "turn a page so that its lines are level, and fill the corners with its paper's colour",
+    .summary = "turn a page so that its lines are level, and fill the corners to match its paper",
     .reference = "the angle that a page was turned by",
     .tolerance = "within 0.2 degrees",
     .examples = WORDS("deskew"),
