@@ -73,11 +73,15 @@ static const command *command_named(const char *name)
     return NULL;
 }
 
-/* A bare word that is no stage may as well be a misspelt command. */
-static bool is_stray_word(const char *word)
+/* A first word that is no stage may be an input out of its place, or a misspelt command. */
+static const char *advice_on(const char *word)
 {
-    return word[strspn(word, "abcdefghijklmnopqrstuvwxyz")] == '\0' &&
-           roccv_find_stage(word, &(roccv_error){0}) < 0;
+    if (roccv_find_stage(word, &(roccv_error){0}) >= 0)
+        return "";
+    if (access(word, F_OK) == 0)
+        return "The pipeline comes before the inputs, as in 'roccv resize=256 photos/ -o out/'.\n";
+    bool is_bare = word[strspn(word, "abcdefghijklmnopqrstuvwxyz")] == '\0';
+    return is_bare ? "If a command was meant, 'roccv --help' lists them.\n" : "";
 }
 
 static int dispatch(int argc, char **argv)
@@ -93,10 +97,10 @@ static int dispatch(int argc, char **argv)
     if (named)
         return named->run(argc - 1, argv + 1);
 
-    bool may_be_command = is_stray_word(argv[1]);
+    const char *advice = advice_on(argv[1]);
     int status = command_run.run(argc, argv);
-    if (may_be_command && status == ROCCV_BAD_USAGE)
-        fputs("If a command was meant, 'roccv --help' lists them.\n", stderr);
+    if (status == ROCCV_BAD_USAGE)
+        fputs(advice, stderr);
     return status;
 }
 

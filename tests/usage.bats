@@ -33,6 +33,7 @@ load helper
     refused "cannot go with --device cpu" copy "$TINY" -o out --device cpu --decode gpu
     refused "R:G:B" copy "$TINY" -o out --background 1:2:256
     refused "nowhere.png: No such file" copy "$TINY" nowhere.png -o out
+    refused "The pipeline comes before the inputs" empty copy -o out
     refused "no inputs" copy -o out
     refused "no inputs" copy empty -o out
     refused "nothing would be written" copy "$TINY"
