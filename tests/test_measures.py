@@ -84,6 +84,18 @@ def test_a_line_for_each_object(roccv, cells):
     assert len(rows) == 8
 
 
+@pytest.mark.parametrize(
+    ("dark", "light", "dtype"), [(20, 200, "u1"), (100, 240, "u2"), (200, 3000, "u2")]
+)
+def test_the_recipe_counts_cells_at_any_depth(roccv, device, dark, light, dtype):
+    y, x = np.mgrid[:150, :200] % 50 - 25
+    noise = np.random.default_rng(0).integers(-15, 16, y.shape)
+    save("well.png", (np.where(x * x + y * y < 100, light, dark) + noise).astype(dtype))
+    pipeline = "gray|gauss=5|autocontrast|convert=u8|threshold=otsu|despeckle=20|components"
+    line = roccv(pipeline, "well.png", "--dtype=keep", "--measures=-", "--device", device).stdout
+    assert json.loads(line)["count"] == 12
+
+
 def test_stages_measure_where_they_stand(roccv, device):
     pipeline = "measure|views=(resize=10x4|measure),(measure=p=0)"
     options = "synth:photo,size=30x20", "--repeat=2", "--device", device

@@ -148,7 +148,7 @@ static void lower_copy(image_plan *plan, const stage_arg *args)
 
 const stage_def stage_copy = {
     .name = "copy",
-    .summary = "change nothing, so that only the file's format is converted",
+    .summary = "change no pixel; the file is still encoded anew, which in JPEG loses detail",
     .reference = "the input",
     .tolerance = EXACT,
     .examples = WORDS("copy"),

@@ -142,7 +142,9 @@ static void lower_threshold(image_plan *plan, const stage_arg *args)
         threshold_params search = {(level_method)arg_int(level), type, on};
         emit_point_with(plan, on_levels(plan, POINT_LOOK_UP), emit_threshold_curve(plan, search));
     } else {
-        plan_reject(plan, "otsu and triangle take u8, not %s; put convert=u8 before it",
+        plan_reject(plan,
+                    "otsu and triangle take u8, not %s; put convert=u8 before it, or "
+                    "autocontrast|convert=u8 if the image is dim",
                     roccv_type_names[plan->stage_type]);
     }
 }
