@@ -142,25 +142,38 @@ static bool check_same(const cJSON *record, const cJSON *settings, roccv_error *
 }
 
 /* An input that went to another split would leave its earlier result behind, and so be in two. */
-static bool check_same_split(const settings_record *record, roccv_error *error)
+static bool check_same_split(const cJSON *file, const settings_record *record, roccv_error *error)
 {
-    cJSON *file = NULL;
-    if (!record->plan->splits.count || !record_read(record->path, &file, &(roccv_error){0}))
-        return true;
     const cJSON *stored = cJSON_GetObjectItemCaseSensitive(file, "settings");
-    bool deals_anew =
-        cJSON_HasObjectItem(stored, "split") && (has_changed(stored, record->settings, "split") ||
-                                                 has_changed(stored, record->settings, "seed"));
-    if (deals_anew) {
-        error_set(error, ROCCV_BAD_USAGE,
-                  "this folder was split differently before, so images would be in two splits; "
-                  "write elsewhere, or remove the earlier splits and %s",
-                  record->path);
-        note_difference(stored, record->settings, "split", error);
-        note_difference(stored, record->settings, "seed", error);
+    const cJSON *own = record->settings;
+    if (!record->plan->splits.count || !cJSON_HasObjectItem(stored, "split") ||
+        !(has_changed(stored, own, "split") || has_changed(stored, own, "seed")))
+        return true;
+
+    error_set(error, ROCCV_BAD_USAGE,
+              "this folder was split differently before, so images would be in two splits; "
+              "write elsewhere, or remove the earlier splits and %s",
+              record->path);
+    note_difference(stored, own, "split", error);
+    note_difference(stored, own, "seed", error);
+    return false;
+}
+
+/* A record that cannot be read stops only a run that resumes. Any other replaces it. */
+static bool check_stored(const settings_record *record, roccv_error *error)
+{
+    bool resumes = record->plan->resumes;
+    if (!resumes && !record->plan->splits.count)
+        return true;
+    cJSON *file = NULL;
+    bool is_read = record_read(record->path, &file, resumes ? error : &(roccv_error){0});
+    bool agrees = check_same_split(file, record, error);
+    if (agrees && resumes && !(is_read && check_same(file, record->settings, error))) {
+        error_prefix(error, "cannot resume: %s", record->path);
+        agrees = false;
     }
     cJSON_Delete(file);
-    return !deals_anew;
+    return agrees;
 }
 
 /* Under other settings, the same input has another identity. */
@@ -185,16 +198,7 @@ bool settings_open(settings_record *record, destination *plan, const manifest_he
     if (!record->settings)
         return FAIL_NO_MEMORY(error);
     plan->ledgers[0].settings = plan->ledgers[1].settings = hash_settings(record->settings);
-    if (!check_same_split(record, error))
-        return false;
-
-    cJSON *file = NULL;
-    bool agrees = !plan->resumes || (record_read(record->path, &file, error) &&
-                                     check_same(file, record->settings, error));
-    cJSON_Delete(file);
-    if (!agrees)
-        error_prefix(error, "cannot resume: %s", record->path);
-    return agrees || blame_the_command(error);
+    return check_stored(record, error) || blame_the_command(error);
 }
 
 static bool put_settings(cJSON *file, void *context, roccv_error *error)
