@@ -97,10 +97,10 @@ static int dispatch(int argc, char **argv)
     if (named)
         return named->run(argc - 1, argv + 1);
 
-    const char *advice = advice_on(argv[1]);
+    const char *first = argv[1]; /* getopt reorders them */
     int status = command_run.run(argc, argv);
     if (status == ROCCV_BAD_USAGE)
-        fputs(advice, stderr);
+        fputs(advice_on(first), stderr);
     return status;
 }
 
