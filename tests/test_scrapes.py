@@ -60,7 +60,7 @@ def test_sharpness_is_the_laplacians_variance(roccv):
         assert ("left_out" in line) == (factor > 1)
 
 
-def test_the_largest_twin_is_kept(roccv, device, test_data):
+def test_the_largest_duplicate_is_kept(roccv, device, test_data):
     Path("in").mkdir()
     for photo in (test_data / "photos").glob("*.jpg"):
         image = Image.open(shutil.copy(photo, f"in/{photo.stem}.jpg")).convert("RGB")
@@ -73,7 +73,7 @@ def test_the_largest_twin_is_kept(roccv, device, test_data):
         lines = lines_of(roccv, *job, "--threads=3")
         for name, line in lines.items():
             stems = [name.partition(mark)[0] for mark in marks if mark in name]
-            assert line.get("twin") == (f"{stems[0]}.jpg" if stems else None)
+            assert line.get("duplicate_of") == (f"{stems[0]}.jpg" if stems else None)
         assert lines_of(roccv, *job, "--shard=0/2") | lines_of(roccv, *job, "--shard=1/2") == lines
 
 
@@ -91,11 +91,11 @@ def test_pictures_that_only_look_alike_are_kept(roccv):
         ImageDraw.Draw(shirt).ellipse((9, 9, 50, 40), color)
         shirt.save(f"in/{color}.png")
     assert not any(
-        "twin" in line for line in lines_of(roccv, "copy", "in", "--dedupe=near").values()
+        "duplicate_of" in line for line in lines_of(roccv, "copy", "in", "--dedupe=near").values()
     )
 
 
-def test_a_better_twin_takes_over_on_resuming(roccv):
+def test_a_better_duplicate_takes_over_on_resuming(roccv):
     save("a/x.png", 0)
     save("a/y.png", 1)
     job = "copy", "a", "b", "-o", "out/", "--dedupe=near", "--resume"

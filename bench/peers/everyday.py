@@ -59,9 +59,9 @@ def race_scrape(track: Track, photos: list[Path]) -> Row:
     probe = [track.roccv, "crop=1", folder, "--dedupe=near", "--no-orient", "--manifest=-", "-q"]
     lines = map(json.loads, subprocess.check_output(list(map(str, probe))).splitlines()[1:])
     right = [
-        line["twin"].split(".")[0] == line["input"].split(".")[0]
+        line["duplicate_of"].split(".")[0] == line["input"].split(".")[0]
         for line in lines
-        if "twin" in line
+        if "duplicate_of" in line
     ]
     script = Path(__file__).with_name("scrape_by_hand.py")
     ours: Words = [SCRAPE, folder, "--dedupe=near", "--split=train=90,val=10"]

@@ -6,7 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/shape.h"
 #include "lib/base/threads.h"
-#include "lib/engine/look_over.h"
+#include "lib/engine/prepass.h"
 
 #define NAME "bench"
 #define MOST_SET_BYTES ((size_t)2 << 30)
@@ -222,7 +222,7 @@ bool roccv_bench_time(roccv_bench *bench, const roccv_trial *trial, roccv_timing
         job_prepare(&job,
                     &(roccv_job){trial->pipeline, bench->job->seed, .decode = bench->job->decode,
                                  .engine = bench->info.engine, .annotations.samples_boxes = true});
-        if (!job_look_over(&job, bench_source(&(bench_images){bench}, bench->info.images), error))
+        if (!job_prepass(&job, bench_source(&(bench_images){bench}, bench->info.images), error))
             return false;
     }
     double bytes = 0;

@@ -7,7 +7,7 @@
 #include "lib/base/shape.h"
 #include "lib/device/memory_pool.h"
 #include "lib/engine/at_once.h"
-#include "lib/engine/look_over.h"
+#include "lib/engine/prepass.h"
 #include "lib/sample/input_warnings.h"
 
 typedef ARRAY(result_part *) part_list;
@@ -200,7 +200,7 @@ static bool run_call(roccv_runner *runner, const roccv_call *call, caller_stream
 
     bool done = pipeline_check_untiled(call->job->pipeline, error) &&
                 (call->objects || annotations_do_without(call->job->pipeline, error)) &&
-                check_masks(call, job, error) && job_look_over(job, job->source, error) &&
+                check_masks(call, job, error) && job_prepass(job, job->source, error) &&
                 take_turn(runner, call, caller, error) &&
                 at_once_run(&runner->engine, job, caller, error) &&
                 (!caller.returns_early || runner->is_captured ||

@@ -6,9 +6,9 @@
 #include "lib/base/error.h"
 #include "lib/engine/colors.h"
 #include "lib/engine/job.h"
-#include "lib/engine/look_over.h"
-#include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
+#include "lib/engine/prepass.h"
+#include "lib/engine/viewer.h"
 #include "lib/source/reader.h"
 
 #define ON_HOST ", on the host even in a GPU job"
@@ -145,7 +145,7 @@ static bool explain_first(explanation *e, task_worker *worker)
     e->options.replay = e->options.takes_measures = true;
     e->options.sample = &e->sample;
     e->options.partners = partners_finder(worker);
-    e->options.viewer = looking_viewer(worker);
+    e->options.viewer = viewer_of(worker);
     bool opened = reader_open(worker->reader, &job->decode, &e->sample, picture, e->error);
     e->options.scales_decode = picture->info.is_scalable && job_scales_decode(job);
     if (opened &&
@@ -166,7 +166,7 @@ char *roccv_explain(const roccv_job *request, roccv_error *error)
     job_prepare(&job, request);
     bool opened = files_open(&files, request, &(output_places){0}, error);
     job.source = files_source(&files);
-    if (!opened || !job_look_over(&job, files_of_all_shards(&files), error) ||
+    if (!opened || !job_prepass(&job, files_of_all_shards(&files), error) ||
         !explain_first(&e, &worker))
         buffer_free(&e.text);
     plan_free(&e.plan);

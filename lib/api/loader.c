@@ -2,7 +2,7 @@
  * batches. It runs on from one epoch into the next, so that there is no pause between them. */
 #include "lib/api/inputs.h"
 #include "lib/base/error.h"
-#include "lib/engine/look_over.h"
+#include "lib/engine/prepass.h"
 #include "lib/engine/schedule.h"
 #include "lib/sink/batches.h"
 
@@ -17,7 +17,7 @@ struct roccv_loader {
     job_schedule schedule;
 
     pthread_t thread;
-    bool is_running, has_looked_over, has_told_distrust;
+    bool is_running, has_done_prepass, has_told_distrust;
     int next_epoch; /* of the batch that is to be taken next */
     size_t next_batch;
 };
@@ -27,9 +27,9 @@ static void *run(void *context)
     roccv_loader *loader = context;
     job_schedule *schedule = &loader->schedule;
     roccv_error error;
-    loader->has_looked_over =
-        loader->has_looked_over || job_look_over(&loader->job, loader->order.all, &error);
-    if (!loader->has_looked_over)
+    loader->has_done_prepass =
+        loader->has_done_prepass || job_prepass(&loader->job, loader->order.all, &error);
+    if (!loader->has_done_prepass)
         schedule_abandon(schedule, &error);
     else if (loader->gpu.backend)
         schedule_run_on_gpu(schedule, &loader->gpu);

@@ -11,7 +11,7 @@
 #include "lib/base/stream.h"
 #include "lib/engine/auto_device.h"
 #include "lib/engine/feed.h"
-#include "lib/engine/look_over.h"
+#include "lib/engine/prepass.h"
 #include "lib/engine/survey.h"
 #include "lib/pipeline/format.h"
 #include "lib/record/settings.h"
@@ -104,17 +104,17 @@ static bool plan_yolo(file_run *run, roccv_error *error)
                                                  output->yolo_task, error));
 }
 
-static bool look_over(file_run *run, roccv_error *error)
+static bool prepass(file_run *run, roccv_error *error)
 {
     input_list *inputs = &run->files.inputs;
     sample_source all = files_of_all_shards(&run->files);
     outputs_declare(&run->job.sinks, &run->plan);
     if (!inputs->needs.is_surveyed)
-        return job_look_over(&run->job, all, error);
+        return job_prepass(&run->job, all, error);
     return array_extend(&inputs->surveys, inputs->total, error) &&
            survey_tiles(&run->job, all, inputs, error) &&
            destination_check_count(&run->plan, inputs->images, error) &&
-           job_look_over(&run->job, all, error) &&
+           job_prepass(&run->job, all, error) &&
            (!need_of_results(run) || survey_results(&run->job, all, inputs, error)) &&
            clashes_settle(&run->plan, inputs, run->request->output.renames, error);
 }
@@ -143,7 +143,7 @@ static bool plan_outputs(file_run *run, roccv_error *error)
         !destination_plan(&run->plan, output, &run->files.inputs, &traits, error))
         return blame_the_command(error);
     run->plan.listing = run->listing;
-    return (plan_yolo(run, error) && look_over(run, error) &&
+    return (plan_yolo(run, error) && prepass(run, error) &&
             (run->guard = guard_open(&run->plan, output, error))) ||
            blame_the_command(error);
 }

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "lib/analysis/twins.h"
+#include "lib/analysis/duplicates.h"
 #include "lib/base/error.h"
-#include "lib/engine/looking.h"
 #include "lib/engine/trials.h"
+#include "lib/engine/viewer.h"
 
 enum { SAMPLES_AT_ONCE = 4096 };
 
@@ -51,8 +51,8 @@ typedef struct {
     input_list *inputs;
     roccv_pipeline *shrink;      /* to a print */
     ARRAY(candidate) candidates; /* by number at first; zeroed for the others */
-    picture_print *prints;       /* of the samples that are being tried */
-    byte_spool all_prints;
+    fingerprint *fingerprints;   /* of the samples that are being tried */
+    byte_spool all_fingerprints;
 } result_survey;
 
 static bool take_print(result_survey *survey, sample_trial *trial, roccv_error *error)
@@ -62,10 +62,10 @@ static bool take_print(result_survey *survey, sample_trial *trial, roccv_error *
     const image_info *info = &trial->sample.picture.info;
     if (!plan_image(&trial->plan, &trial->planning, info->shape, info->orientation, 0, error))
         return false;
-    image_view small = looking_run(&trial->worker, &trial->plan, error);
+    image_view small = viewer_run(&trial->worker, &trial->plan, error);
     if (small.data)
-        survey->prints[trial->sample.number % SAMPLES_AT_ONCE] =
-            print_of(&small, trial->plan.upright);
+        survey->fingerprints[trial->sample.number % SAMPLES_AT_ONCE] =
+            fingerprint_of(&small, trial->plan.upright);
     return small.data != NULL;
 }
 
@@ -116,20 +116,20 @@ static int compare_candidates(const void *left, const void *right)
                                   : (a->number > b->number) - (a->number < b->number);
 }
 
-static bool note_twin(input_list *inputs, size_t number, size_t twin, roccv_error *error)
+static bool note_duplicate(input_list *inputs, size_t number, size_t original, roccv_error *error)
 {
     input_sample kept = {0};
-    bool is_noted =
-        inputs_any_at(inputs, twin, &kept, error) &&
-        ((inputs->surveys.items[number].twin = strdup(kept.input.name)) || FAIL_NO_MEMORY(error));
+    bool is_noted = inputs_any_at(inputs, original, &kept, error) &&
+                    ((inputs->surveys.items[number].duplicate_of = strdup(kept.input.name)) ||
+                     FAIL_NO_MEMORY(error));
     sample_free(&kept);
     return is_noted;
 }
 
-static bool find_twins(result_survey *survey, roccv_error *error)
+static bool find_duplicates(result_survey *survey, roccv_error *error)
 {
     hash_table by_content = {0}; /* one past the number of the one that is kept for it */
-    twin_index near = {&survey->all_prints};
+    duplicate_index near = {&survey->all_fingerprints};
     bool is_sound = true;
     qsort(survey->candidates.items, survey->candidates.count, sizeof(candidate),
           compare_candidates);
@@ -138,22 +138,25 @@ static bool find_twins(result_survey *survey, roccv_error *error)
         if (own->pixels == 0 ||
             !(is_sound = is_sound && table_get(&by_content, own->content, &known, error)))
             break;
-        size_t twin = known ? known - 1 : own->number;
-        is_sound = (known || ((!survey->shrink || twins_find(&near, own->number, &twin, error)) &&
-                              table_swap(&by_content, own->content, twin + 1, &known, error))) &&
-                   (twin == own->number || note_twin(survey->inputs, own->number, twin, error));
+        size_t original = known ? known - 1 : own->number;
+        is_sound =
+            (known || ((!survey->shrink || duplicates_find(&near, own->number, &original, error)) &&
+                       table_swap(&by_content, own->content, original + 1, &known, error))) &&
+            (original == own->number ||
+             note_duplicate(survey->inputs, own->number, original, error));
     }
     table_free(&by_content);
-    twins_free(&near);
+    duplicates_free(&near);
     return is_sound;
 }
 
-static bool open_prints(result_survey *survey, roccv_error *error)
+static bool open_fingerprints(result_survey *survey, roccv_error *error)
 {
-    _Static_assert(PRINT_SIDE == 32, "the pipeline spells it out");
+    _Static_assert(FINGERPRINT_SIDE == 32, "the pipeline spells it out");
     return (survey->shrink =
                 roccv_pipeline_parse("resize=32x32,filter=box|convert=u8|layout=hwc", error)) &&
-           (survey->prints = allocate_zeroed(SAMPLES_AT_ONCE * sizeof *survey->prints, error));
+           (survey->fingerprints =
+                allocate_zeroed(SAMPLES_AT_ONCE * sizeof *survey->fingerprints, error));
 }
 
 bool survey_results(const engine_job *job, sample_source all, input_list *inputs,
@@ -164,17 +167,18 @@ bool survey_results(const engine_job *job, sample_source all, input_list *inputs
     FOR_EACH (own, &inputs->surveys)
         own->is_nameless = true;
     bool is_sound = (!dedupe || array_extend(&survey.candidates, all.count, error)) &&
-                    (dedupe != ROCCV_DEDUPE_NEAR || open_prints(&survey, error));
+                    (dedupe != ROCCV_DEDUPE_NEAR || open_fingerprints(&survey, error));
     for (size_t first = 0, count; is_sound && first < all.count; first += count) {
         count = all.count - first < SAMPLES_AT_ONCE ? all.count - first : SAMPLES_AT_ONCE;
-        is_sound = try_samples(job, all, first, first + count, survey_one, &survey, error) &&
-                   (!survey.prints || spool_append(&survey.all_prints, survey.prints,
-                                                   count * sizeof *survey.prints, error));
+        is_sound =
+            try_samples(job, all, first, first + count, survey_one, &survey, error) &&
+            (!survey.fingerprints || spool_append(&survey.all_fingerprints, survey.fingerprints,
+                                                  count * sizeof *survey.fingerprints, error));
     }
-    is_sound = is_sound && (survey.candidates.count == 0 || find_twins(&survey, error));
+    is_sound = is_sound && (survey.candidates.count == 0 || find_duplicates(&survey, error));
     roccv_pipeline_free(survey.shrink);
     array_free(&survey.candidates);
-    free(survey.prints);
-    spool_free(&survey.all_prints);
+    free(survey.fingerprints);
+    spool_free(&survey.all_fingerprints);
     return is_sound;
 }

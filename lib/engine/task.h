@@ -44,7 +44,7 @@ typedef struct {
     image_reader partner_reader;
     cpu_executor executor;
     byte_buffer decoded, pixels, scratch;
-    image_plan look; /* and its result, for looking.c */
+    image_plan look; /* and its result, for viewer.c */
     byte_buffer seen;
 } task_worker;
 

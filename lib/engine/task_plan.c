@@ -5,9 +5,9 @@
 #include "lib/base/shape.h"
 #include "lib/codec/exif.h"
 #include "lib/engine/colors.h"
-#include "lib/engine/looking.h"
 #include "lib/engine/partners.h"
 #include "lib/engine/task.h"
+#include "lib/engine/viewer.h"
 
 /* A mask may need a second plan: see plan_masks(). Boxes have yet to be added. */
 static size_t room_for_parts(const engine_job *job, const input_sample *sample)
@@ -52,7 +52,7 @@ static bool begin_results(const engine_job *job, job_task *task, roccv_error *er
         FOR_EACH_PART (part, &task->sample)
             if (part_is_image(part))
                 add_part(result, part);
-        if (job->resumes && !task->fault && !input_twin(task->sample.input) &&
+        if (job->resumes && !task->fault && !input_duplicate_of(task->sample.input) &&
             sinks_recall(&job->sinks, result))
             result->state = RESULT_RESUMED;
         result->files = NULL;
@@ -202,7 +202,7 @@ static bool plan_pictures(task_worker *worker, job_task *task, sample_part *pict
         return blame_part(picture, error) || task_fail(task, error);
 
     planning->partners = partners_finder(worker);
-    planning->viewer = looking_viewer(worker);
+    planning->viewer = viewer_of(worker);
     FOR_EACH (result, &task->results)
         if ((result->state == RESULT_GOOD || (result->state == RESULT_RESUMED &&
                                               picture->is_first && job_needs(job, NEEDS_PLANS))) &&
@@ -311,8 +311,9 @@ bool task_open(task_worker *worker, job_task *task, roccv_error *error)
     if (!is_open ||
         (job->source.complete && !job->source.complete(job->source.state, sample, error)))
         return task_fail(task, error);
-    if (input_twin(sample->input)) {
-        error_set(error, ROCCV_BAD_INPUT, "it is a duplicate of %s", input_twin(sample->input));
+    if (input_duplicate_of(sample->input)) {
+        error_set(error, ROCCV_BAD_INPUT, "it is a duplicate of %s",
+                  input_duplicate_of(sample->input));
         error->left_out = ROCCV_LEFT_OUT_DUPLICATE;
         return task_fail(task, error);
     }

@@ -4,7 +4,7 @@
 
 #include "lib/base/threads.h"
 #include "lib/engine/colors.h"
-#include "lib/engine/looking.h"
+#include "lib/engine/viewer.h"
 
 typedef struct {
     const engine_job *job;
@@ -37,7 +37,7 @@ static bool open_trial(sample_trial *trial, roccv_error *error)
     bool is_open =
         reader_open(trial->worker.reader, &job->decode, sample, &sample->picture, error) &&
         colors_settle(&colors, &trial->planning, error);
-    trial->planning.viewer = looking_viewer(&trial->worker);
+    trial->planning.viewer = viewer_of(&trial->worker);
     return is_open;
 }
 

@@ -102,7 +102,8 @@ static bool print_line(manifest_writer *manifest, const sample_result *result,
         manifest_add_text(manifest, object, "left_out", roccv_reason_names[result->left_out]);
         manifest_add_text(manifest, object, "cause", result->failure);
         if (result->left_out == ROCCV_LEFT_OUT_DUPLICATE)
-            manifest_add_text(manifest, object, "twin", input_twin(result->sample->input));
+            manifest_add_text(manifest, object, "duplicate_of",
+                              input_duplicate_of(result->sample->input));
     } else if (result->state == RESULT_FAILED) {
         manifest_add_text(manifest, object, "error", result->failure);
         /* A job that writes nothing cannot meet the same failure, so it is told what to compute. */

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     tile_grid tiles;
     result_size *sizes; /* by copy and then view, with zeros where there is no result; or NULL */
-    char *twin;         /* the name of the input that is kept in its place, or NULL */
+    char *duplicate_of; /* the name of the input that is kept in its place, or NULL */
     bool is_nameless;   /* it has no result, and its outputs' names may be another's */
     uint32_t suffix;    /* that keeps those apart from another's, or 0 */
 } input_survey;
@@ -57,9 +57,9 @@ static inline int input_tiles(input_entry input)
     return input.survey ? (int)grid_tiles(input.survey->tiles) : 1;
 }
 
-static inline const char *input_twin(input_entry input)
+static inline const char *input_duplicate_of(input_entry input)
 {
-    return input.survey ? input.survey->twin : NULL;
+    return input.survey ? input.survey->duplicate_of : NULL;
 }
 
 static inline bool input_has_extension(input_entry input)

@@ -37,7 +37,7 @@ static bool deal_names(void *context, input_sample *sample, roccv_error *error)
 {
     name_dealer *dealer = context;
     input_survey *own = &dealer->inputs->surveys.items[sample->number];
-    if (own->twin)
+    if (own->duplicate_of)
         return true;
     table_key tries_key = table_key_of_text(sample->input.name, UINT64_MAX);
     uint64_t tries = 0;
@@ -55,7 +55,7 @@ static bool give_up_names(void *context, input_sample *sample, roccv_error *erro
 {
     name_dealer *dealer = context;
     input_survey *own = &dealer->inputs->surveys.items[sample->number];
-    if (!own->twin)
+    if (!own->duplicate_of)
         return true;
     bool is_sound = find_clash(dealer, sample, error);
     own->is_nameless |= dealer->clashes;

@@ -263,7 +263,8 @@ static bool check_name(void *guard, const output_name *name, roccv_error *error)
 
 static bool check_names(output_guard *guard, const input_sample *sample, roccv_error *error)
 {
-    return input_twin(sample->input) || names_visit(guard->plan, sample, check_name, guard, error);
+    return input_duplicate_of(sample->input) ||
+           names_visit(guard->plan, sample, check_name, guard, error);
 }
 
 static bool check_sample(void *guard, input_sample *sample, roccv_error *error)

@@ -44,7 +44,7 @@ void inputs_free(input_list *inputs)
 {
     FOR_EACH (survey, &inputs->surveys) {
         free(survey->sizes);
-        free(survey->twin);
+        free(survey->duplicate_of);
     }
     array_free(&inputs->surveys);
     part_rules_free(&inputs->rules);

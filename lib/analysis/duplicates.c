@@ -1,7 +1,7 @@
-/* A hash only proposes twins. Two hashes that differ in under eight bits have a quarter that
+/* A hash only proposes duplicates. Two hashes that differ in under eight bits have a quarter that
  * differs in at most one, so those are the only values looked up. Among millions some agree by
  * chance, and pages of text agree by their layout, so the small pictures themselves then decide. */
-#include "lib/analysis/twins.h"
+#include "lib/analysis/duplicates.h"
 
 #include <stdlib.h>
 
@@ -23,12 +23,12 @@ static int level_at(const image_view *small, int x, int y, int channel)
     return (pixel[channels > 1 ? channel : 0] * alpha + ground * (UINT8_MAX - alpha)) / UINT8_MAX;
 }
 
-picture_print print_of(const image_view *small, image_shape whole)
+fingerprint fingerprint_of(const image_view *small, image_shape whole)
 {
-    enum { CELL = PRINT_SIDE / TINT_SIDE };
-    picture_print print = {.width = whole.width, .height = whole.height};
-    for (int y = 0; y < PRINT_SIDE; y++)
-        for (int x = 0; x < PRINT_SIDE; x++) {
+    enum { CELL = FINGERPRINT_SIDE / TINT_SIDE };
+    fingerprint print = {.width = whole.width, .height = whole.height};
+    for (int y = 0; y < FINGERPRINT_SIDE; y++)
+        for (int x = 0; x < FINGERPRINT_SIDE; x++) {
             int red = level_at(small, x, y, 0), blue = level_at(small, x, y, 2);
             int gray = (77 * red + 150 * level_at(small, x, y, 1) + 29 * blue + 128) >> 8;
             int16_t *tint = print.tints[y / CELL * TINT_SIDE + x / CELL];
@@ -37,21 +37,26 @@ picture_print print_of(const image_view *small, image_shape whole)
             tint[1] = (int16_t)(tint[1] + blue - gray);
         }
     image_view gray = view_packed(
-        *print.gray, (image_shape){.width = PRINT_SIDE, .height = PRINT_SIDE, .channels = 1});
+        *print.gray,
+        (image_shape){.width = FINGERPRINT_SIDE, .height = FINGERPRINT_SIDE, .channels = 1});
     print.hash = phash_of(&gray);
     return print;
 }
 
 /* To within 2%, and the rounding of the smaller's sides. */
-static bool have_one_shape(const picture_print *a, const picture_print *b)
+static bool have_one_shape(const fingerprint *a, const fingerprint *b)
 {
     double one = (double)a->width * b->height, other = (double)b->width * a->height;
     return fabs(one - other) <= 0.02 * one + imax(a->width + a->height, b->width + b->height) / 2.0;
 }
 
-static bool have_one_tint(const picture_print *a, const picture_print *b)
+static bool have_one_tint(const fingerprint *a, const fingerprint *b)
 {
-    enum { CELL_PIXELS = PRINT_SIDE * PRINT_SIDE / COUNT_OF(a->tints), MOST_MEAN = 12, MOST = 48 };
+    enum {
+        CELL_PIXELS = FINGERPRINT_SIDE * FINGERPRINT_SIDE / COUNT_OF(a->tints),
+        MOST_MEAN = 12,
+        MOST = 48
+    };
     int sum = 0, most = 0;
     for (size_t i = 0; i < 2 * COUNT_OF(a->tints); i++) {
         int difference = abs(a->tints[i / 2][i % 2] - b->tints[i / 2][i % 2]);
@@ -65,12 +70,12 @@ static bool have_one_tint(const picture_print *a, const picture_print *b)
 /* The correlation of the steps between neighbours, which is blind to brightness and contrast but
  * not to a changed word. Pictures with next to no detail cannot be told apart, and are not joined.
  */
-static bool have_one_detail(const picture_print *a, const picture_print *b)
+static bool have_one_detail(const fingerprint *a, const fingerprint *b)
 {
-    enum { LEAST_SQUARES = 2 * PRINT_SIDE * PRINT_SIDE };
+    enum { LEAST_SQUARES = 2 * FINGERPRINT_SIDE * FINGERPRINT_SIDE };
     double products = 0, squares_a = 0, squares_b = 0;
-    for (int y = 1; y < PRINT_SIDE; y++)
-        for (int x = 1; x < PRINT_SIDE; x++)
+    for (int y = 1; y < FINGERPRINT_SIDE; y++)
+        for (int x = 1; x < FINGERPRINT_SIDE; x++)
             for (int up = 0; up < 2; up++) {
                 int one = a->gray[y][x] - a->gray[y - up][x - !up],
                     other = b->gray[y][x] - b->gray[y - up][x - !up];
@@ -82,49 +87,51 @@ static bool have_one_detail(const picture_print *a, const picture_print *b)
            products >= 0.93 * sqrt(squares_a * squares_b);
 }
 
-static bool read_print(const twin_index *index, size_t number, picture_print *print,
-                       roccv_error *error)
+static bool read_fingerprint(const duplicate_index *index, size_t number, fingerprint *print,
+                             roccv_error *error)
 {
-    return spool_read(index->prints, number * sizeof *print, print, sizeof *print, error);
+    return spool_read(index->fingerprints, number * sizeof *print, print, sizeof *print, error);
 }
 
-static uint32_t *latest_with(const twin_index *index, int part, uint64_t hash, uint32_t flipped)
+static uint32_t *latest_with(const duplicate_index *index, int part, uint64_t hash,
+                             uint32_t flipped)
 {
     return &index->latest[part * PART_VALUES +
                           ((hash >> part * PART_BITS ^ flipped) & (PART_VALUES - 1))];
 }
 
-static bool search_chain(const twin_index *index, int part, uint32_t at, const picture_print *own,
-                         size_t *twin, bool *is_found, roccv_error *error)
+static bool search_chain(const duplicate_index *index, int part, uint32_t at,
+                         const fingerprint *own, size_t *original, bool *is_found,
+                         roccv_error *error)
 {
     for (int seen = 0; at && seen < MOST_IN_CHAIN && !*is_found; seen++) {
         const kept_picture *kept = &index->kept.items[at - 1];
-        picture_print other;
+        fingerprint other;
         at = kept->earlier[part];
         if (__builtin_popcountll(kept->hash ^ own->hash) > MOST_DIFFERING_BITS)
             continue;
-        if (!read_print(index, kept->number, &other, error))
+        if (!read_fingerprint(index, kept->number, &other, error))
             return false;
         *is_found = have_one_shape(own, &other) && have_one_tint(own, &other) &&
                     have_one_detail(own, &other);
-        *twin = *is_found ? kept->number : *twin;
+        *original = *is_found ? kept->number : *original;
     }
     return true;
 }
 
-bool twins_find(twin_index *index, size_t number, size_t *twin, roccv_error *error)
+bool duplicates_find(duplicate_index *index, size_t number, size_t *original, roccv_error *error)
 {
-    picture_print own;
+    fingerprint own;
     bool is_found = false;
-    *twin = number;
+    *original = number;
     if (!index->latest)
         index->latest = allocate_zeroed(sizeof *index->latest * HASH_PARTS * PART_VALUES, error);
-    if (!index->latest || !read_print(index, number, &own, error))
+    if (!index->latest || !read_fingerprint(index, number, &own, error))
         return false;
     for (int bit = 0; bit <= PART_BITS; bit++)
         for (int part = 0; part < HASH_PARTS; part++)
             if (!search_chain(index, part, *latest_with(index, part, own.hash, 1u << bit >> 1),
-                              &own, twin, &is_found, error))
+                              &own, original, &is_found, error))
                 return false;
     if (is_found)
         return true;
@@ -136,7 +143,7 @@ bool twins_find(twin_index *index, size_t number, size_t *twin, roccv_error *err
     return array_append(&index->kept, error, kept);
 }
 
-void twins_free(twin_index *index)
+void duplicates_free(duplicate_index *index)
 {
     array_free(&index->kept);
     free(index->latest);

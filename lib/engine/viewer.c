@@ -1,4 +1,4 @@
-#include "lib/engine/looking.h"
+#include "lib/engine/viewer.h"
 
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ static bool decode_whole(task_worker *worker, input_sample *sample, roccv_error 
     return is_decoded;
 }
 
-image_view looking_run(task_worker *worker, image_plan *plan, roccv_error *error)
+image_view viewer_run(task_worker *worker, image_plan *plan, roccv_error *error)
 {
     input_sample *sample = plan->options->sample;
     if (!decode_whole(worker, sample, error) ||
@@ -50,10 +50,10 @@ image_view looking_run(task_worker *worker, image_plan *plan, roccv_error *error
 
 static bool run(void *worker, image_plan *plan, roccv_error *error)
 {
-    return looking_run(worker, plan, error).data != NULL;
+    return viewer_run(worker, plan, error).data != NULL;
 }
 
-pixel_viewer looking_viewer(task_worker *worker)
+pixel_viewer viewer_of(task_worker *worker)
 {
     return (pixel_viewer){run, worker, &worker->look};
 }

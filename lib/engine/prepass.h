@@ -5,4 +5,4 @@
 
 /* Finds the job's `largest` from the samples' headers, and the partners that are named. Most
  * pipelines need neither. */
-bool job_look_over(engine_job *job, sample_source all, roccv_error *error);
+bool job_prepass(engine_job *job, sample_source all, roccv_error *error);

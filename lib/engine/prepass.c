@@ -1,4 +1,4 @@
-#include "lib/engine/look_over.h"
+#include "lib/engine/prepass.h"
 
 #include <pthread.h>
 
@@ -44,7 +44,7 @@ static bool find_largest(engine_job *job, sample_source all, roccv_error *error)
     return true;
 }
 
-bool job_look_over(engine_job *job, sample_source all, roccv_error *error)
+bool job_prepass(engine_job *job, sample_source all, roccv_error *error)
 {
     job->all = all;
     return find_largest(job, all, error) &&
