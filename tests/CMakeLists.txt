@@ -5,6 +5,8 @@ add_test(NAME checkasm COMMAND checkasm)
 
 # The examples are too small for streaming stores, and for a second tile along a row.
 foreach(pipeline "pad=to=1536x1024|flip=h" "resize=1536x1024|gauss=3|normalize"
+                 "pad=to=1920x1080,border=reflect"
+                 "resize=2400x700|line=5:9:2390:40,6|text=streams,1000,300,size=90"
                  "resize=9000x12|blur=5|gradient=5|median=5|jpeg=50")
     add_test(NAME "checkasm ${pipeline}"
              COMMAND checkasm --cpu-only --trials 2 --chains 0 --longest 500 ${pipeline})

@@ -44,21 +44,20 @@ static void lay_coverage(const image_step *step, uint8_t *pixel, const overlay_p
         overlay_color(format, step->overlay.white, pixel, patch, x, part.y);
 }
 
-/* The part of `piece`, which is one row high, that patches touch. It ends on whole cache lines. */
-static image_rect touched_part(const image_step *step, image_rect piece)
+/* The part of row `y` that patches touch, in whole blocks, which are whole cache lines. */
+static image_rect touched_part(const image_step *step, int y)
 {
-    enum { LINE_PIXELS = 64 };
     const overlay_patch *patches = step->constants;
-    image_rect placed = rect_moved(piece, step->x, step->y);
-    int first = piece.width, end = 0;
+    image_rect placed = {step->x, step->y + y, step->dst.shape.width, 1};
+    int first = placed.width, end = 0;
     for (int i = 0; i < step->overlay.patch_count; i++) {
         image_rect part = patch_within(&patches[i], placed);
         if (!rect_is_empty(part)) {
-            first = imin(first, (part.x - placed.x) & -LINE_PIXELS);
-            end = imax(end, (int)align_up(part.x + part.width - placed.x, LINE_PIXELS));
+            first = imin(first, (part.x - placed.x) & -BLOCK);
+            end = imax(end, whole_blocks(part.x + part.width - placed.x));
         }
     }
-    return (image_rect){piece.x + first, piece.y, imax(imin(end, piece.width) - first, 0), 1};
+    return (image_rect){first, y, imax(imin(end, placed.width) - first, 0), 1};
 }
 
 static void make_piece(const image_step *step, image_rect piece, uint8_t *target)
@@ -95,17 +94,17 @@ void LEVELED(overlay)(const image_step *step, void *workspace)
     store_open(&store, step);
     piece_buffer spare;
     int width = step->dst.shape.width;
-    for (int y = 0; y < step->dst.shape.height; y++)
-        for (int x = 0; x < width; x += store.piece) {
-            int end = imin(x + store.piece, width);
-            image_rect part = touched_part(step, (image_rect){x, y, end - x, 1});
-            store_unchanged(&store, step, x, part.x, y);
-            if (part.width > 0) {
-                uint8_t *target = store_target(&store, spare.bytes, part.x, y, part.width);
-                make_piece(step, part, target);
-                store_row(&store, target, part.x, y, part.width);
-            }
-            store_unchanged(&store, step, part.x + part.width, end, y);
+    for (int y = 0; y < step->dst.shape.height; y++) {
+        image_rect touched = touched_part(step, y);
+        int end = touched.x + touched.width;
+        store_unchanged(&store, step, 0, touched.x, y);
+        for (int x = touched.x; x < end; x += store.piece) {
+            image_rect piece = {x, y, imin(store.piece, end - x), 1};
+            uint8_t *target = store_target(&store, spare.bytes, x, y, piece.width);
+            make_piece(step, piece, target);
+            store_row(&store, target, x, y, piece.width);
         }
+        store_unchanged(&store, step, end, width, y);
+    }
     store_close(&store);
 }

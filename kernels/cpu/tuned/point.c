@@ -77,6 +77,16 @@ void LEVELED(point)(const image_step *step, void *workspace)
     store_close(&store);
 }
 
+/* How many pixels from `x` to stream at once. Those inside the source go straight from there, so a
+ * piece that holds some border is kept short. Pieces meet on whole blocks. */
+static int pad_piece(const row_store *store, int x)
+{
+    const image_step *step = store->step;
+    int first = whole_blocks(imax(-step->x, 0));
+    int end = (step->src.shape.width - step->x) & -BLOCK;
+    return imin(store->piece, x < first ? first - x : x < end ? end - x : store->piece);
+}
+
 void LEVELED(pad)(const image_step *step, void *workspace)
 {
     (void)workspace;
@@ -84,10 +94,10 @@ void LEVELED(pad)(const image_step *step, void *workspace)
     row_store store;
     store_open(&store, step);
     piece_buffer spare;
-    int width = step->dst.shape.width, piece = store.streams ? store.piece : width;
+    int width = step->dst.shape.width;
     for (int y = 0; y < step->dst.shape.height; y++)
-        for (int x = 0; x < width; x += piece) {
-            int count = imin(piece, width - x);
+        for (int x = 0, count; x < width; x += count) {
+            count = store.streams ? imin(pad_piece(&store, x), width - x) : width;
             uint8_t *target = store_target(&store, spare.bytes, x, y, count);
             store_row(&store, bordered_span(&source, target, step->x + x, step->y + y, count), x, y,
                       count);

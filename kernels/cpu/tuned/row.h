@@ -42,9 +42,14 @@ enum { CAN_STREAM = VECTOR_BYTES > 16, STREAM_ALIGNMENT = 16 };
 INLINE void row_stream(uint8_t *to, const uint8_t *from, size_t bytes)
 {
 #ifdef X86
+    /* The processor's own prefetching stops at the end of each page. */
+    enum { BYTES_AHEAD = 768 };
 #pragma GCC unroll 4
-    for (size_t i = 0; i < bytes; i += STREAM_ALIGNMENT)
+    for (size_t i = 0; i < bytes; i += STREAM_ALIGNMENT) {
+        if (i % CACHE_LINE == 0)
+            __builtin_prefetch((const void *)((uintptr_t)from + i + BYTES_AHEAD));
         _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
+    }
 #else
     memcpy(to, from, bytes);
 #endif
