@@ -23,6 +23,8 @@ function(add_cuda_module)
     endif()
 
     choose_cuda_targets(${ROCCV_NVCC})
+    # Ubuntu's GCC turns on glibc's checked memset, which nvcc 13.0 cannot compile in a kernel.
+    list(APPEND host_flags -U_FORTIFY_SOURCE)
     list(JOIN host_flags , host_flags)
     set(flags -x cu ${targets} --fmad=false --compiler-options=${host_flags})
     if(ROCCV_WERROR)
