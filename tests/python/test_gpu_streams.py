@@ -72,7 +72,7 @@ def test_a_graph_refuses_draws_and_the_hosts_images():
     images, graph = PIXELS.cuda(), torch.cuda.CUDAGraph()
     rocpycv.flip(images)
     with torch.cuda.graph(graph):
-        with pytest.raises(rocpycv.UsageError, match="random draws"):
+        with pytest.raises(rocpycv.UsageError, match="random parameters"):
             rocpycv.flip(images, p=0.5)
         with pytest.raises(rocpycv.UsageError, match="a GPU's arrays"):
             rocpycv.flip(PIXELS, device="gpu", stream=torch.cuda.current_stream())
