@@ -55,7 +55,7 @@ typedef struct {
     byte_spool all_fingerprints;
 } result_survey;
 
-static bool take_print(result_survey *survey, sample_trial *trial, roccv_error *error)
+static bool take_fingerprint(result_survey *survey, sample_trial *trial, roccv_error *error)
 {
     trial->planning.pipeline = survey->shrink;
     trial->planning.largest = NULL;
@@ -96,7 +96,8 @@ static bool survey_one(void *context, sample_trial *trial, roccv_error *error)
     const input_sample *sample = &trial->sample;
     const sample_part *picture = &sample->picture;
     input_survey *own = &survey->inputs->surveys.items[sample->number];
-    if (!find_sizes(trial, own, error) || (survey->shrink && !take_print(survey, trial, error)))
+    if (!find_sizes(trial, own, error) ||
+        (survey->shrink && !take_fingerprint(survey, trial, error)))
         return false;
     own->is_nameless = false;
     if (survey->inputs->options.dedupe)
