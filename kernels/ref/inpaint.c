@@ -119,7 +119,8 @@ INLINE void add_by_front(weighted_sums *sums, const known_pixel *known, disc_pla
                          const float normal[2], float time_gap)
 {
     float x = (float)-from.x, y = (float)-from.y, along = x * normal[0] + y * normal[1];
-    float likeness = 1 / (1 + fabsf(time_gap));
+    /* In doubles, as in PyPI's build of OpenCV. conda-forge's build adds in floats. */
+    float likeness = (float)(1 / (1 + (double)fabsf(time_gap)));
     float weight =
         fabsf(from.nearness * likeness * (fabsf(along) <= 0.01f ? LEAST_ALIGNMENT : along));
     sums->levels += weight * levels_at(known, 0);

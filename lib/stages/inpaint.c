@@ -19,7 +19,7 @@ const stage_def stage_inpaint = {
     .name = "inpaint",
     .summary = "fill in the pixels that a mask marks, from those around them",
     .reference = "OpenCV's inpaint",
-    .tolerance = ONE_LEVEL,
+    .tolerance = "exact against PyPI's build; other builds can be a few levels away",
     .examples = WORDS("ccrop=96x64|inpaint='synth:checker,size=96x64,channels=1'",
                       "ccrop=21x40|inpaint='synth:checker,size=21x40,channels=1,dtype=f32',radius="
                       "1..5,method=ns"),

@@ -55,7 +55,10 @@ def test_inpaint(process, method, flag, radius):
         for image, (result, _) in zip(images, made, strict=True):
             parts = [image[..., :3], image[..., 3:]] if image.shape[2] == 4 else [image]
             expected = np.dstack([cv2.inpaint(part.copy(), mask, radius, flag) for part in parts])
-            assert np.abs(result.astype(int) - expected).max() <= 1
+            difference = np.abs(result.astype(int) - expected)
+            # Builds of OpenCV round one of Telea's weights differently, and the fill spreads that.
+            assert difference.max() <= (4 if method == "telea" else 0)
+            assert (difference > 0).mean() < 0.01
             assert np.array_equal(result[mask == 0], image[mask == 0])
 
 
