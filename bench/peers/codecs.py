@@ -71,18 +71,21 @@ def decode_png(track: Track, photos: list[Path]) -> Row:
     return decode(track, save_again(photos[::4], track.scratch / "png", ".png"), by_pillow)
 
 
-def write_with_all_cores(track: Track, path: Path, size: int) -> None:
+def write_with_all_cores(track: Track, path: Path, size: int, synced: bool) -> None:
     block = os.urandom(WRITE_BYTES)
     with path.open("wb") as file, ThreadPoolExecutor(track.cores) as threads:
         file.truncate(size)
         list(threads.map(partial(os.pwrite, file.fileno(), block), range(0, size, WRITE_BYTES)))
+        if synced:
+            os.fsync(file)
 
 
-def to_stack(track: Track, folder: Path, count: int) -> Row:
+def to_stack(track: Track, folder: Path, count: int, synced: bool) -> Row:
+    """roccv always waits for the disk. The plain writes do so only if `synced`."""
     stack = track.scratch / "stack.npy"
     job = command(track, "@imagenet-train", folder, "-o", stack, "--profile=keep", "--device=gpu")
     job()
-    plain = partial(write_with_all_cores, track, stack, stack.stat().st_size)
+    plain = partial(write_with_all_cores, track, stack, stack.stat().st_size, synced)
 
     def afresh(work: Callable[[], object]) -> Callable[[], object]:
         def work_and_clear() -> None:
@@ -92,7 +95,8 @@ def to_stack(track: Track, folder: Path, count: int) -> Row:
         return work_and_clear
 
     stack.unlink()
-    return race(count, afresh(job), afresh(plain), 2) | {"against": "as many bytes, by all cores"}
+    against = f"as many bytes, by all cores, {'synced' if synced else 'not synced'}"
+    return race(count, afresh(job), afresh(plain), 2) | {"against": against}
 
 
 def to_tars(track: Track, folder: Path, count: int) -> Row:
@@ -117,5 +121,6 @@ def races(track: Track, photos: list[Path], devices: list[str]) -> Iterator[Entr
         folder.mkdir()
         fill_folder(photos, count, folder)
         yield entry("Photos to tars of JPEGs at 256, GPU", "roccv", to_tars, folder, count)
-        yield entry("imagenet-train to a stack, GPU", "roccv", to_stack, folder, count)
+        yield entry("imagenet-train to a stack, GPU", "roccv", to_stack, folder, count, False)
+        yield entry("The same, against synced writes", "roccv", to_stack, folder, count, True)
         shutil.rmtree(folder)

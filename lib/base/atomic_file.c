@@ -19,6 +19,8 @@
 
 #define ACCESS_LIST "system.posix_acl_access"
 
+enum { WRITEBACK_BYTES = 16 << 20 };
+
 /* Those that have a temporary. */
 static atomic_file *open_files;
 static pthread_mutex_t open_files_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -178,6 +180,7 @@ bool atomic_open(atomic_file *file, const char *path, roccv_error *error)
 {
     file->is_open = file->outlives_run = false;
     file->is_synced = true;
+    file->bytes_written = 0;
     file->spool = NULL;
     file->temporary[0] = '\0';
     if (!path_print(file->path, error, "%s", path))
@@ -200,6 +203,15 @@ bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *erro
                                "cannot make a temporary file in $TMPDIR: %s", strerror(errno));
 }
 
+/* Left alone, Linux lets gigabytes gather in memory, and the disk is idle until the final sync. So
+ * it is set to work as the file grows. A failure shows at that sync. */
+void atomic_note_written(atomic_file *file, size_t size)
+{
+    uint64_t before = atomic_fetch_add(&file->bytes_written, size);
+    if (file->is_synced && file->temporary[0] && before % WRITEBACK_BYTES + size >= WRITEBACK_BYTES)
+        sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error *error)
 {
     for (size_t done = 0; done < size;) {
@@ -208,6 +220,7 @@ bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error
             return fail_from_errno(file, error);
         done += written < 0 ? 0 : (size_t)written;
     }
+    atomic_note_written(file, size);
     return true;
 }
 
@@ -216,12 +229,13 @@ bool atomic_take(void *file, const void *bytes, size_t size, roccv_error *error)
     return atomic_write(file, bytes, size, error);
 }
 
-bool atomic_write_at(const atomic_file *file, uint64_t offset, const void *bytes, size_t size,
+bool atomic_write_at(atomic_file *file, uint64_t offset, const void *bytes, size_t size,
                      roccv_error *error)
 {
-    return write_all_at(file->spool ? fileno(file->spool) : file->descriptor, offset, bytes,
-                        size) ||
-           fail_from_errno(file, error);
+    if (!write_all_at(file->spool ? fileno(file->spool) : file->descriptor, offset, bytes, size))
+        return fail_from_errno(file, error);
+    atomic_note_written(file, size);
+    return true;
 }
 
 bool atomic_truncate(atomic_file *file, uint64_t size, roccv_error *error)
@@ -290,9 +304,9 @@ void atomic_discard(atomic_file *file)
 bool atomic_save(const char *path, const void *bytes, size_t size, roccv_error *error)
 {
     atomic_file file;
-    bool saved = atomic_open(&file, path, error) && atomic_write(&file, bytes, size, error);
+    bool saved = atomic_open(&file, path, error);
     file.is_synced = false;
-    saved = saved && atomic_publish(&file, error);
+    saved = saved && atomic_write(&file, bytes, size, error) && atomic_publish(&file, error);
     atomic_discard(&file);
     return saved;
 }

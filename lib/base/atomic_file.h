@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "lib/roccv.h"
@@ -13,6 +14,7 @@ typedef struct atomic_file {
     bool is_synced;    /* to the disk before it is named. It is, unless this is cleared */
     bool outlives_run; /* set it to have its temporary left for a later run to read */
     int descriptor;
+    _Atomic uint64_t bytes_written;
     char path[PATH_MAX];
     char temporary[PATH_MAX]; /* empty for a device or pipe, which is written in place */
     FILE *spool;              /* where the bytes wait, if a pipe is to get them; or NULL */
@@ -37,8 +39,11 @@ bool atomic_take(void *file, const void *bytes, size_t size, roccv_error *error)
 bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *error);
 
 /* Any thread may call it. */
-bool atomic_write_at(const atomic_file *file, uint64_t offset, const void *bytes, size_t size,
+bool atomic_write_at(atomic_file *file, uint64_t offset, const void *bytes, size_t size,
                      roccv_error *error);
+
+/* For bytes that were stored through a mapping of the file. Any thread may call it. */
+void atomic_note_written(atomic_file *file, size_t size);
 
 bool atomic_truncate(atomic_file *file, uint64_t size, roccv_error *error);
 

@@ -82,8 +82,7 @@ static void unmap(stack_writer *stack)
 
 /* The pages are claimed first, since storing into one on a full disk would raise SIGBUS; and given
  * up afterwards, so that the process does not grow with the file. */
-static bool copy_into_mapping(const stack_writer *stack, uint64_t offset, const void *bytes,
-                              size_t size)
+static bool copy_into_mapping(stack_writer *stack, uint64_t offset, const void *bytes, size_t size)
 {
     size_t lead = offset % (size_t)getpagesize();
     uint8_t *pages = stack->mapping + offset - lead;
@@ -91,6 +90,7 @@ static bool copy_into_mapping(const stack_writer *stack, uint64_t offset, const 
         return false;
     memcpy(pages + lead, bytes, size);
     madvise(pages, lead + size, MADV_DONTNEED);
+    atomic_note_written(&stack->file, size);
     return true;
 }
 
