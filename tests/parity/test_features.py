@@ -1,5 +1,7 @@
 """hog, inpaint and measure against scikit-image, OpenCV and imagehash."""
 
+import zlib
+
 import cv2
 import imagehash
 import numpy as np
@@ -48,6 +50,8 @@ def masks(width, height):
 @pytest.mark.parametrize("radius", [1, 3, 8])
 @pytest.mark.parametrize(("method", "flag"), [("telea", cv2.INPAINT_TELEA), ("ns", cv2.INPAINT_NS)])
 def test_inpaint(process, method, flag, radius):
+    # Builds of OpenCV round one of Telea's weights differently, and a small radius spreads that.
+    tolerance = 0 if method == "ns" else 3 if radius == 1 else 1
     images = [picture(120, 90, channels) for channels in (1, 3, 4)]
     for mask in masks(120, 90):
         path = side_file(f"hole-{method}-{radius}", mask)
@@ -56,10 +60,17 @@ def test_inpaint(process, method, flag, radius):
             parts = [image[..., :3], image[..., 3:]] if image.shape[2] == 4 else [image]
             expected = np.dstack([cv2.inpaint(part.copy(), mask, radius, flag) for part in parts])
             difference = np.abs(result.astype(int) - expected)
-            # Builds of OpenCV round one of Telea's weights differently, and the fill spreads that.
-            assert difference.max() <= (4 if method == "telea" else 0)
+            assert difference.max() <= tolerance
             assert (difference > 0).mean() < 0.01
             assert np.array_equal(result[mask == 0], image[mask == 0])
+
+
+def test_inpaint_rounds_as_pypis_opencv(process):
+    """The checksum is of cv2.inpaint's result with opencv-python-headless 4.13.0.92."""
+    y, x = np.indices((90, 120))
+    image, mask = (x * x + 7 * x * y).astype("u1"), ((x * x + y * y) % 997 < 600).astype("u1")
+    ((result, _),) = process(f"inpaint={side_file('rings', mask)},radius=1", [image])
+    assert zlib.crc32(result.tobytes()) == 0x94BBEF9A
 
 
 def test_measure(process):
