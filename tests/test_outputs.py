@@ -1,6 +1,7 @@
 """Which files are taken, where results go, and that nothing is ever lost."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import cv2
@@ -177,6 +178,20 @@ def test_stack_leaves_out_bad_inputs(roccv):
         name: row for row, name in enumerate(good)
     }
     assert len(lines) == 13
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="there is no /dev/shm")
+def test_stack_on_tmpfs_is_whole(roccv):
+    """There, large rows go through a mapping that has room for the inputs that fail, too."""
+    paths = [save(Path(f"in/{seed}.ppm"), noise(299, 301, 3, seed=seed)) for seed in range(8)]
+    Path("in/3.jpg").touch()
+    expected = np.repeat([pillow_pixels(path) for path in paths], 12, axis=0)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        stack = Path(folder, "a.npy")
+        roccv("copy", "in", "-o", stack, "--repeat", "12", "--threads", "8", status=1)
+        with stack.open("rb") as file:
+            assert_same(np.load(file), expected)
+            assert file.read() == b""
 
 
 def test_stack_is_rgb_with_copies_adjacent(roccv):

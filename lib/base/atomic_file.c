@@ -205,7 +205,7 @@ bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *erro
 
 /* Left alone, Linux lets gigabytes gather in memory, and the disk is idle until the final sync. So
  * it is set to work as the file grows. A failure shows at that sync. */
-void atomic_note_written(atomic_file *file, size_t size)
+static void start_writeback(atomic_file *file, size_t size)
 {
     uint64_t before = atomic_fetch_add(&file->bytes_written, size);
     if (file->is_synced && file->temporary[0] && before % WRITEBACK_BYTES + size >= WRITEBACK_BYTES)
@@ -220,7 +220,7 @@ bool atomic_write(atomic_file *file, const void *bytes, size_t size, roccv_error
             return fail_from_errno(file, error);
         done += written < 0 ? 0 : (size_t)written;
     }
-    atomic_note_written(file, size);
+    start_writeback(file, size);
     return true;
 }
 
@@ -234,7 +234,7 @@ bool atomic_write_at(atomic_file *file, uint64_t offset, const void *bytes, size
 {
     if (!write_all_at(file->spool ? fileno(file->spool) : file->descriptor, offset, bytes, size))
         return fail_from_errno(file, error);
-    atomic_note_written(file, size);
+    start_writeback(file, size);
     return true;
 }
 

@@ -42,9 +42,6 @@ bool atomic_open_seekable(atomic_file *file, const char *path, roccv_error *erro
 bool atomic_write_at(atomic_file *file, uint64_t offset, const void *bytes, size_t size,
                      roccv_error *error);
 
-/* For bytes that were stored through a mapping of the file. Any thread may call it. */
-void atomic_note_written(atomic_file *file, size_t size);
-
 bool atomic_truncate(atomic_file *file, uint64_t size, roccv_error *error);
 
 /* Gives the file its name, and closes it. Discard it if this fails. */

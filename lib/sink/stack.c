@@ -52,8 +52,8 @@ static uint64_t row_offset(const stack_writer *stack, uint64_t row)
 }
 
 /* Local file systems let one write() into a file at a time, which holds a stack to the speed of one
- * core. Copies into a mapping cost up to twice as much, but run side by side; so they are for the
- * threads that would otherwise wait. */
+ * core. On tmpfs, copies into a mapping cost up to twice as much, but run side by side; so they are
+ * for the threads that would otherwise wait. On a disk they cost more than the wait. */
 static void map_for_workers(stack_writer *stack)
 {
     struct statfs system;
@@ -62,9 +62,7 @@ static void map_for_workers(stack_writer *stack)
     if (!stack->file.temporary[0] || stack->writers == 1 || stack->most_rows == 0 ||
         shape_bytes(stack->shape) < SMALLEST_MAPPED_ROW ||
         __builtin_mul_overflow(stack->most_rows + 1, shape_bytes(stack->shape), &size) ||
-        fstatfs(descriptor, &system) != 0 ||
-        (system.f_type != TMPFS_MAGIC && system.f_type != EXT4_SUPER_MAGIC &&
-         system.f_type != XFS_SUPER_MAGIC))
+        fstatfs(descriptor, &system) != 0 || system.f_type != TMPFS_MAGIC)
         return;
     size = row_offset(stack, stack->most_rows);
     void *mapping = ftruncate(descriptor, (off_t)size) == 0
@@ -90,7 +88,6 @@ static bool copy_into_mapping(stack_writer *stack, uint64_t offset, const void *
         return false;
     memcpy(pages + lead, bytes, size);
     madvise(pages, lead + size, MADV_DONTNEED);
-    atomic_note_written(&stack->file, size);
     return true;
 }
 
